@@ -1,0 +1,38 @@
+set(INTERLANE_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO if nvcc is found")
+set_property(CACHE INTERLANE_CUDA PROPERTY STRINGS AUTO ON OFF)
+option(INTERLANE_SHARED "Build a shared library, which hides every dependency from its users" ON)
+option(INTERLANE_BUILD_CLI "Build the interlane command" ${PROJECT_IS_TOP_LEVEL})
+option(INTERLANE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(INTERLANE_WERROR "Treat warnings as errors" OFF)
+set(INTERLANE_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+if(INTERLANE_SANITIZE)
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${INTERLANE_SANITIZE};-fno-sanitize-recover=all>")
+  add_link_options(-fsanitize=${INTERLANE_SANITIZE})
+endif()
+
+# Gives one of this project's own targets the private headers and the warnings.
+function(interlane_configure target)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wconversion;-Wno-sign-conversion>")
+  if(INTERLANE_WERROR)
+    target_compile_options(${target} PRIVATE
+      $<$<COMPILE_LANGUAGE:CXX>:-Werror> $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
+  endif()
+endfunction()

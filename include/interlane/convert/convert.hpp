@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "interlane/device/cuda.hpp"
+#include "interlane/layout/layout.hpp"
+#include "interlane/record/schema.hpp"
+#include "interlane/view/dynamic_view.hpp"
+
+namespace interlane {
+
+namespace detail {
+struct plan_state;
+}
+
+/// Says that a destination field comes from a source field of another name. Either name may be a
+/// leaf (`sh[0]`), a nested record (`pos`) or an array.
+struct field_pair {
+  std::string from;
+  std::string to;
+};
+
+using field_map = std::vector<field_pair>;
+
+struct convert_options {
+  /// The most CPU threads to use, the caller's included. With 0 the size of the data decides.
+  unsigned threads = 0;
+  /// The stream that orders any work on the GPU.
+  cuda_stream stream = nullptr;
+};
+
+/// A conversion worked out once, to run on any records of the same schemas and layouts, of any
+/// count and on any device. Immutable, cheap to copy, and safe to run from several threads at once.
+class plan {
+ public:
+  plan(const schema& record, const layout& from, const layout& to);
+  plan(const schema& from_record, const layout& from, const schema& to_record, const layout& to,
+       const field_map& map = {});
+
+  /// For views arranged like these two. The plan keeps neither their addresses nor their count.
+  plan(const dynamic_view& from, const dynamic_view& to, const field_map& map = {});
+
+  // There is no move, so that every plan can run.
+  plan(const plan&) = default;
+  plan& operator=(const plan&) = default;
+
+  /// As convert(). Between device or pinned buffers it only launches kernels, so a CUDA graph can
+  /// capture it, and the graph may outlive the plan.
+  void run(const dynamic_view& from, const dynamic_view& to,
+           const convert_options& options = {}) const;
+
+ private:
+  std::shared_ptr<const detail::plan_state> state_;
+};
+
+/// Fills every field of `to` from the field of `from` with the same name and type, bit for bit.
+///
+/// On return it has finished with any host memory that is not pinned; work on the GPU is ordered on
+/// `options.stream`. A missing or differently typed field, unequal counts or overlapping buffers
+/// throw argument_error before anything is written.
+void convert(const dynamic_view& from, const dynamic_view& to, const convert_options& options = {});
+
+/// The same, with the fields in `map` matched as it says and the others by name.
+void convert(const dynamic_view& from, const dynamic_view& to, const field_map& map,
+             const convert_options& options);
+
+}  // namespace interlane

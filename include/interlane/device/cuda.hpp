@@ -1,0 +1,13 @@
+#pragma once
+
+struct CUstream_st;  // NOLINT(readability-identifier-naming): CUDA's own name
+
+namespace interlane {
+
+/// The same type as cudaStream_t, without CUDA's headers.
+using cuda_stream = CUstream_st*;
+
+/// Whether this build has CUDA, and the machine has a driver and a GPU for it.
+bool cuda_available();
+
+}  // namespace interlane

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "interlane/base/error.hpp"
+#include "interlane/container/dynamic_vector.hpp"
+#include "interlane/convert/convert.hpp"
+#include "interlane/device/cuda.hpp"
+#include "interlane/layout/layout.hpp"
+#include "interlane/record/schema.hpp"
+#include "interlane/view/dynamic_view.hpp"

@@ -1,0 +1,42 @@
+if(INTERLANE_SHARED)
+  add_library(interlane SHARED)
+else()
+  add_library(interlane STATIC)
+endif()
+add_library(interlane::interlane ALIAS interlane)
+interlane_configure(interlane)
+
+target_compile_features(interlane PUBLIC cxx_std_20)
+target_include_directories(interlane PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(interlane PRIVATE
+  hwy::hwy fmt::fmt Threads::Threads
+  $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+target_compile_options(interlane PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
+set_target_properties(interlane PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  VISIBILITY_INLINES_HIDDEN ON)
+
+target_sources(interlane PRIVATE
+  base/scanner.cpp
+  record/rules.cpp
+  record/schema.cpp
+  record/text.cpp
+  layout/geometry.cpp
+  layout/layout.cpp
+  layout/rule.cpp
+  view/dynamic_view.cpp
+  view/strided.cpp
+  device/host_memory.cpp
+  convert/plan.cpp
+  convert/routes.cpp
+  container/dynamic_vector.cpp)
+
+if(INTERLANE_HAS_CUDA)
+  target_sources(interlane PRIVATE device/cuda_runtime.cpp)
+  target_link_libraries(interlane PRIVATE CUDA::cudart_static)
+else()
+  target_sources(interlane PRIVATE device/cuda_absent.cpp)
+endif()
+
+add_subdirectory(io)

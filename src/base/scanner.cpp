@@ -1,0 +1,121 @@
+#include "base/scanner.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/fail.hpp"
+
+namespace interlane::detail {
+namespace {
+
+bool is_word_character(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' ||
+         static_cast<unsigned char>(c) >= 0x80;
+}
+
+bool is_utf8_continuation(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
+
+}  // namespace
+
+std::string quote(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char c : text) {
+    const auto code = static_cast<unsigned char>(c);
+    if (code < 0x20 || code == 0x7F) {
+      quoted += fmt::format("\\x{:02x}", code);
+      continue;
+    }
+    if (c == '"' || c == '\\') quoted += '\\';
+    quoted += c;
+  }
+  return quoted + '"';
+}
+
+std::string quote_if_needed(std::string_view name) {
+  const bool bare = !name.empty() && std::all_of(name.begin(), name.end(), is_word_character);
+  return bare ? std::string(name) : quote(name);
+}
+
+void scanner::skip_space() {
+  position_ = std::min(text_.find_first_not_of(" \t\r\n", position_), text_.size());
+  token_ = position_;
+}
+
+bool scanner::at_end() {
+  skip_space();
+  return position_ == text_.size();
+}
+
+bool scanner::next_is(char symbol) { return !at_end() && text_[position_] == symbol; }
+
+bool scanner::accept(char symbol) {
+  if (!next_is(symbol)) return false;
+  ++position_;
+  return true;
+}
+
+void scanner::expect(char symbol, std::string_view purpose) {
+  if (!accept(symbol)) fail(fmt::format("expected '{}' {}", symbol, purpose));
+}
+
+bool scanner::accept_keyword(std::string_view keyword) {
+  const std::size_t start = position_;
+  if (word() == keyword && !next_is(':')) return true;
+  position_ = start;
+  return false;
+}
+
+std::string_view scanner::word() {
+  skip_space();
+  while (position_ < text_.size() && is_word_character(text_[position_])) ++position_;
+  return text_.substr(token_, position_ - token_);
+}
+
+std::string scanner::name() {
+  if (!accept('"')) {
+    const std::string_view bare = word();
+    if (bare.empty()) fail("expected a field's name");
+    return std::string(bare);
+  }
+  std::string unquoted;
+  while (position_ < text_.size()) {
+    const char c = text_[position_++];
+    if (c == '"') return unquoted;
+    unquoted += c == '\\' ? escaped_character() : c;
+  }
+  fail("this quote is never closed");
+}
+
+char scanner::escaped_character() {
+  const std::string_view rest = text_.substr(position_);
+  if (rest.starts_with('"') || rest.starts_with('\\')) return text_[position_++];
+  unsigned char code = 0;
+  if (rest.size() < 3 || rest[0] != 'x' ||
+      std::from_chars(rest.data() + 1, rest.data() + 3, code, 16).ptr != rest.data() + 3) {
+    fail(R"(a backslash in a name must start \", \\ or \x and two hexadecimal digits)");
+  }
+  position_ += 3;
+  return static_cast<char>(code);
+}
+
+std::size_t scanner::number(std::string_view purpose) {
+  const std::string_view digits = word();
+  std::size_t value = 0;
+  const auto [end, status] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  if (status == std::errc::result_out_of_range) fail(fmt::format("{} is too large", purpose));
+  if (status != std::errc() || end != digits.data() + digits.size()) {
+    fail(fmt::format("expected {}, a whole number", purpose));
+  }
+  return value;
+}
+
+void scanner::fail(std::string_view cause) const {
+  if (token_ == text_.size()) detail::fail("{}, at its end: {}", subject_, cause);
+  constexpr std::size_t excerpt_bytes = 24;
+  std::size_t end = std::min(token_ + excerpt_bytes, text_.size());
+  while (end > token_ && end < text_.size() && is_utf8_continuation(text_[end])) --end;
+  detail::fail("{}, at column {} ({}): {}", subject_, token_ + 1,
+               quote(text_.substr(token_, end - token_)), cause);
+}
+
+}  // namespace interlane::detail

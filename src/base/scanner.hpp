@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace interlane::detail {
+
+/// `text` between double quotes, with quotes, backslashes and control characters escaped.
+std::string quote(std::string_view text);
+
+/// `name` as scanner::name() reads it: bare if it can be, otherwise quoted.
+std::string quote_if_needed(std::string_view name);
+
+/// Reads the tokens that record text and layout text share. White space between them is skipped.
+class scanner {
+ public:
+  /// `subject` opens each error message.
+  scanner(std::string_view subject, std::string_view text) : subject_(subject), text_(text) {}
+
+  bool at_end();
+  bool next_is(char symbol);
+  bool accept(char symbol);
+  void expect(char symbol, std::string_view purpose);
+
+  /// Takes `keyword` unless it is the name of a field, which a colon would follow.
+  bool accept_keyword(std::string_view keyword);
+
+  /// A run of letters, digits, underscores and non-ASCII bytes; empty if none stands here.
+  std::string_view word();
+  /// A word, or any text in double quotes.
+  std::string name();
+  std::size_t number(std::string_view purpose);
+
+  /// Throws argument_error, pointing at the token that was last looked at.
+  [[noreturn]] void fail(std::string_view cause) const;
+
+ private:
+  void skip_space();
+  char escaped_character();
+
+  std::string_view subject_;
+  std::string_view text_;
+  std::size_t position_ = 0;
+  std::size_t token_ = 0;
+};
+
+}  // namespace interlane::detail

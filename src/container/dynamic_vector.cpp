@@ -1,0 +1,44 @@
+#include "interlane/container/dynamic_vector.hpp"
+
+#include <utility>
+
+#include "device/cuda.hpp"
+#include "device/host_memory.hpp"
+#include "interlane/convert/convert.hpp"
+#include "view/storage.hpp"
+
+namespace interlane {
+
+using detail::view_access;
+
+dynamic_vector::dynamic_vector(const interlane::schema& record, const interlane::layout& layout,
+                               std::size_t count, interlane::device where)
+    : size_bytes_(0), view_(record, layout, static_cast<void*>(nullptr), 0, where) {
+  const detail::shared_geometry shape = view_access::shape(view_);
+  size_bytes_ = shape->block_offsets(count).back();
+  const auto allocate = where == device::cuda ? detail::allocate_cuda : detail::allocate_host;
+  memory_ = allocate(size_bytes_, shape->block_alignment());
+  view_ = view_access::make_block(shape, memory_.get(), count, where);
+}
+
+dynamic_vector::dynamic_vector(const dynamic_vector& other)
+    : dynamic_vector(other.schema(), other.layout(), other.size(), other.device()) {
+  convert(other, *this);
+  if (device() == device::cuda) detail::synchronize(nullptr);
+}
+
+dynamic_vector::dynamic_vector(dynamic_vector&& other) noexcept
+    : size_bytes_(std::exchange(other.size_bytes_, 0)),
+      memory_(std::move(other.memory_)),
+      view_(std::exchange(other.view_, view_access::emptied(other.view_))) {}
+
+dynamic_vector& dynamic_vector::operator=(dynamic_vector other) noexcept {
+  size_bytes_ = other.size_bytes_;
+  memory_ = std::move(other.memory_);
+  view_ = other.view_;
+  return *this;
+}
+
+dynamic_view dynamic_vector::view() const noexcept { return view_access::read_only(view_); }
+
+}  // namespace interlane

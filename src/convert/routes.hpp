@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "interlane/convert/convert.hpp"
+#include "layout/geometry.hpp"
+
+namespace interlane::detail {
+
+/// For each leaf of `to`, the leaf of `from` that fills it.
+std::vector<std::size_t> match_leaves(const schema& from, const schema& to, const field_map& map);
+
+/// `size` bytes of every record that travel together: a leaf, or leaves that are neighbours on both
+/// sides.
+struct route {
+  leaf_place from;
+  leaf_place to;
+  std::size_t size;
+};
+
+/// What a conversion does, whichever processor does it.
+struct routing {
+  shared_geometry from;
+  shared_geometry to;
+  std::vector<route> routes;     ///< In the order of their places in the destination.
+  std::size_t record_bytes = 0;  ///< The sum of their sizes.
+};
+
+routing find_routes(shared_geometry from, shared_geometry to,
+                    const std::vector<std::size_t>& sources);
+
+/// Whether neighbouring records have a route's values side by side, and not a stride apart.
+inline bool in_lanes(const geometry& shape, const leaf_place& place, std::size_t size) {
+  return shape.width > 1 ||
+         shape.groups[place.group].tile_stride == static_cast<std::ptrdiff_t>(size);
+}
+
+}  // namespace interlane::detail

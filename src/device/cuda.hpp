@@ -1,0 +1,22 @@
+#pragma once
+
+// The GPU as the rest of the library needs it, free of CUDA's headers. A build without CUDA has
+// these functions too, and they throw device_error.
+
+#include <cstddef>
+#include <memory>
+
+#include "interlane/device/cuda.hpp"
+
+namespace interlane::detail {
+
+/// Throws device_error, saying what is missing, unless a GPU can be used.
+void require_cuda();
+
+/// Device memory, already zero when this returns.
+std::shared_ptr<std::byte> allocate_cuda(std::size_t bytes, std::size_t alignment);
+
+/// Waits for the work on a stream.
+void synchronize(cuda_stream stream);
+
+}  // namespace interlane::detail

@@ -1,0 +1,85 @@
+#include "device/cuda_runtime.hpp"
+
+#include <cstdint>
+
+#include "base/fail.hpp"
+#include "interlane/base/arithmetic.hpp"
+
+namespace interlane {
+
+bool cuda_available() {
+  int devices = 0;
+  return cudaGetDeviceCount(&devices) == cudaSuccess && devices > 0;
+}
+
+namespace detail {
+
+void check_cuda(cudaError_t status, const char* action) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // Reported here, so the next launch must not find it again.
+  fail<device_error>("cannot {}: {}", action, cudaGetErrorString(status));
+}
+
+void require_cuda() {
+  int devices = 0;
+  const cudaError_t status = cudaGetDeviceCount(&devices);
+  if (status == cudaSuccess && devices > 0) return;
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  if (driver == 0) fail<device_error>("cannot use CUDA: no NVIDIA driver is installed");
+  if (status == cudaErrorInsufficientDriver) {
+    fail<device_error>(
+        "cannot use CUDA: the NVIDIA driver supports CUDA {}.{}, but interlane was built with {}; "
+        "update the driver",
+        driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
+  }
+  check_cuda(status == cudaSuccess ? cudaErrorNoDevice : status, "use CUDA");
+}
+
+std::shared_ptr<std::byte> allocate_cuda(std::size_t bytes, std::size_t alignment) {
+  require_cuda();
+  if (bytes == 0) return nullptr;
+  constexpr std::size_t given_alignment = 256;
+  void* block = nullptr;
+  check_cuda(cudaMalloc(&block, bytes + (alignment > given_alignment ? alignment : 0)),
+             fmt::format("allocate {} bytes on the GPU", bytes).c_str());
+  const auto start = round_up<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(block), alignment);
+  std::shared_ptr<std::byte> memory(reinterpret_cast<std::byte*>(start),
+                                    [block](std::byte*) { cudaFree(block); });
+  // The caller's first use may be on any stream, so the zeros must be there on return.
+  const owned_stream stream = make_stream();
+  check_cuda(cudaMemsetAsync(memory.get(), 0, bytes, stream.get()), "clear GPU memory");
+  synchronize(stream.get());
+  return memory;
+}
+
+std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes) {
+  void* block = nullptr;
+  check_cuda(cudaMallocHost(&block, bytes), fmt::format("pin {} bytes of memory", bytes).c_str());
+  return {static_cast<std::byte*>(block), [](std::byte* p) { cudaFreeHost(p); }};
+}
+
+void synchronize(cuda_stream stream) {
+  check_cuda(cudaStreamSynchronize(stream), "finish the work on the GPU");
+}
+
+owned_stream make_stream() {
+  cudaStream_t stream = nullptr;
+  check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a CUDA stream");
+  return owned_stream(stream);
+}
+
+owned_event make_event(unsigned flags) {
+  cudaEvent_t event = nullptr;
+  check_cuda(cudaEventCreateWithFlags(&event, flags), "create a CUDA event");
+  return owned_event(event);
+}
+
+int current_cuda_device() {
+  int index = 0;
+  check_cuda(cudaGetDevice(&index), "find the current CUDA device");
+  return index;
+}
+
+}  // namespace detail
+}  // namespace interlane

@@ -1,0 +1,94 @@
+#include "record/rules.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "base/scanner.hpp"
+#include "interlane/base/arithmetic.hpp"
+
+namespace interlane::detail {
+
+std::size_t element_size(const field& member) {
+  const auto* nested = std::get_if<schema>(&member.element);
+  return nested ? nested->size() : std::get<leaf_type>(member.element).size;
+}
+
+std::size_t element_alignment(const field& member) {
+  const auto* nested = std::get_if<schema>(&member.element);
+  return nested ? nested->alignment() : std::get<leaf_type>(member.element).alignment;
+}
+
+std::size_t element_count(const field& member) {
+  std::size_t count = 1;
+  for (const std::size_t extent : member.extents) count *= extent;
+  return count;
+}
+
+std::size_t default_offset(const field& member, std::size_t cursor, bool packed) {
+  return packed ? cursor : round_up(cursor, element_alignment(member));
+}
+
+std::size_t default_alignment(std::span<const field> fields, bool packed) {
+  std::size_t alignment = 1;
+  if (packed) return alignment;
+  for (const field& member : fields) alignment = std::max(alignment, element_alignment(member));
+  return alignment;
+}
+
+std::size_t default_size(std::span<const field> fields, std::size_t alignment) {
+  std::size_t end = 0;
+  for (const field& member : fields) end = std::max(end, *member.offset + field_size(member));
+  return round_up(end, alignment);
+}
+
+bool is_packed(std::span<const field> fields, std::size_t alignment) {
+  return alignment < default_alignment(fields, false);
+}
+
+bool has_holes(const schema& record) {
+  const bool packed = is_packed(record.fields(), record.alignment());
+  std::size_t cursor = 0;
+  for (const field& member : record.fields()) {
+    if (*member.offset != default_offset(member, cursor, packed)) return true;
+    const auto* nested = std::get_if<schema>(&member.element);
+    if (nested && has_holes(*nested)) return true;
+    cursor = *member.offset + field_size(member);
+  }
+  return record.size() != default_size(record.fields(), record.alignment());
+}
+
+std::size_t field_index(const schema& record, std::string_view name) {
+  const auto fields = record.fields();
+  if (const auto leaf = record.find_leaf(name)) {
+    const std::size_t owner = record.leaves()[*leaf].field;
+    if (fields[owner].name == name) return owner;
+  }
+  const auto found = std::find_if(fields.begin(), fields.end(),
+                                  [&](const field& member) { return member.name == name; });
+  if (found == fields.end()) {
+    fail("there is no top-level field {}; the fields are {}", quote(name), list_fields(record));
+  }
+  return static_cast<std::size_t>(found - fields.begin());
+}
+
+schema select_fields(const schema& record, const std::vector<std::string>& names) {
+  std::vector<field> chosen;
+  for (const std::string& name : names) {
+    chosen.push_back(record.fields()[field_index(record, name)]);
+    chosen.back().offset.reset();
+  }
+  return schema(std::move(chosen), {.packed = is_packed(record.fields(), record.alignment())});
+}
+
+std::string list_fields(const schema& record) {
+  constexpr std::size_t most = 12;
+  const auto fields = record.fields();
+  std::string list;
+  for (const field& member : fields.first(std::min(most, fields.size()))) {
+    list += (list.empty() ? "" : ", ") + quote_if_needed(member.name);
+  }
+  if (fields.size() > most) list += fmt::format(" and {} more", fields.size() - most);
+  return list;
+}
+
+}  // namespace interlane::detail

@@ -1,0 +1,108 @@
+#include "interlane/view/dynamic_view.hpp"
+
+#include <cstdint>
+
+#include "base/fail.hpp"
+#include "base/scanner.hpp"
+#include "interlane/layout/formula.hpp"
+#include "record/rules.hpp"
+#include "view/storage.hpp"
+#include "view/strided.hpp"
+
+namespace interlane {
+
+using detail::fail;
+using detail::view_access;
+
+dynamic_view view_access::make_block(shared_geometry shape, std::byte* block, std::size_t count,
+                                     device where, bool writable) {
+  if (block == nullptr && count > 0) fail("the pointer to {} records is null", count);
+  const std::vector<std::size_t> offsets = shape->block_offsets(count);
+  std::vector<std::byte*> bases(shape->groups.size());
+  for (std::size_t group = 0; group < bases.size(); ++group) bases[group] = block + offsets[group];
+  return make(std::move(shape), std::move(bases), count, where, writable);
+}
+
+dynamic_view::dynamic_view(std::shared_ptr<const detail::storage> storage, std::size_t first,
+                           std::size_t count, bool writable)
+    : storage_(std::move(storage)), first_(first), count_(count), writable_(writable) {}
+
+dynamic_view::dynamic_view(const interlane::schema& record, const interlane::layout& layout,
+                           void* data, std::size_t count, interlane::device where)
+    : dynamic_view(view_access::make_block(detail::arrange(record, layout),
+                                           static_cast<std::byte*>(data), count, where)) {}
+
+dynamic_view::dynamic_view(const interlane::schema& record, const interlane::layout& layout,
+                           const void* data, std::size_t count, interlane::device where)
+    : dynamic_view(record, layout, const_cast<void*>(data), count, where) {
+  writable_ = false;
+}
+
+dynamic_view::dynamic_view(const interlane::schema& record, const std::vector<strided>& fields,
+                           std::size_t count, interlane::device where)
+    : dynamic_view(detail::describe(record, fields, count, where)) {}
+
+const schema& dynamic_view::schema() const noexcept { return storage_->shape->record; }
+
+const std::optional<layout>& dynamic_view::layout() const noexcept { return storage_->shape->rule; }
+
+device dynamic_view::device() const noexcept { return storage_->where; }
+
+void* dynamic_view::address(std::size_t leaf, std::size_t i) const {
+  const detail::geometry& shape = *storage_->shape;
+  if (leaf >= shape.leaves.size()) {
+    fail("there is no leaf {}: the record has {}", leaf, shape.leaves.size());
+  }
+  if (i >= count_) fail("there is no record {}: the view has {}", i, count_);
+  const auto [group, offset] = shape.leaves[leaf];
+  return storage_->bases[group] + offset +
+         detail::lane_offset(first_ + i, shape.width, shape.groups[group].tile_stride,
+                             shape.record.leaves()[leaf].type.size);
+}
+
+void* dynamic_view::address(std::string_view leaf, std::size_t i) const {
+  const auto index = schema().find_leaf(leaf);
+  if (!index) {
+    fail("there is no leaf {}; the fields are {}", detail::quote(leaf),
+         detail::list_fields(schema()));
+  }
+  return address(*index, i);
+}
+
+dynamic_view dynamic_view::slice(std::size_t first, std::size_t count) const {
+  if (first > count_ || count > count_ - first) {
+    fail("cannot take {} records from record {} of a view that has {}", count, first, count_);
+  }
+  return {storage_, first_ + first, count, writable_};
+}
+
+dynamic_view dynamic_view::select(const std::vector<std::string>& fields) const {
+  const detail::geometry& whole = *storage_->shape;
+  detail::geometry part{.record = detail::select_fields(whole.record, fields),
+                        .rule = std::nullopt,
+                        .width = whole.width};
+  constexpr std::size_t unused = SIZE_MAX;
+  std::vector<std::size_t> new_group(whole.groups.size(), unused);
+  std::vector<std::byte*> bases;
+  for (const leaf& value : part.record.leaves()) {
+    const auto [group, offset] = whole.leaves[*whole.record.find_leaf(value.name)];
+    if (new_group[group] == unused) {
+      new_group[group] = bases.size();
+      bases.push_back(storage_->bases[group]);
+      part.groups.push_back({.tile_stride = whole.groups[group].tile_stride});
+    }
+    part.leaves.push_back({new_group[group], offset});
+  }
+  part.measure_groups();
+  for (std::size_t group = 0; group < whole.groups.size(); ++group) {
+    if (new_group[group] == unused) continue;
+    detail::group_geometry& kept = part.groups[new_group[group]];
+    kept.owned = whole.groups[group].owned && kept.leaf_bytes == whole.groups[group].leaf_bytes;
+  }
+  const dynamic_view all =
+      view_access::make(std::make_shared<const detail::geometry>(std::move(part)), std::move(bases),
+                        first_ + count_, device(), writable_);
+  return all.slice(first_, count_);
+}
+
+}  // namespace interlane

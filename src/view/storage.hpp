@@ -1,0 +1,62 @@
+#pragma once
+
+// What the library sees of a dynamic_view.
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "interlane/view/dynamic_view.hpp"
+#include "layout/geometry.hpp"
+
+namespace interlane::detail {
+
+struct storage {
+  shared_geometry shape;
+  std::vector<std::byte*> bases;  ///< The first tile of each group.
+  device where;
+};
+
+/// Records `first` onwards of some groups. It borrows from a storage, or from the like.
+struct records {
+  const geometry* shape;
+  std::byte* const* bases;
+  std::size_t first;
+
+  records from(std::size_t skipped) const { return {shape, bases, first + skipped}; }
+
+  /// The tile of a group that holds record `i`.
+  std::byte* tile(std::size_t group, std::size_t i) const {
+    const std::size_t index = shape->width == 1 ? first + i : (first + i) / shape->width;
+    return bases[group] + static_cast<std::ptrdiff_t>(index) * shape->groups[group].tile_stride;
+  }
+};
+
+struct view_access {
+  /// A view of groups that start at `bases`, which need not lie in one block.
+  static dynamic_view make(shared_geometry shape, std::vector<std::byte*> bases, std::size_t count,
+                           device where = device::cpu, bool writable = true) {
+    return {std::make_shared<const storage>(storage{std::move(shape), std::move(bases), where}), 0,
+            count, writable};
+  }
+
+  /// A view of one block, laid out for `count` records.
+  static dynamic_view make_block(shared_geometry shape, std::byte* block, std::size_t count,
+                                 device where = device::cpu, bool writable = true);
+
+  static dynamic_view read_only(const dynamic_view& view) noexcept {
+    return {view.storage_, view.first_, view.count_, false};
+  }
+
+  static dynamic_view emptied(const dynamic_view& view) noexcept {
+    return {view.storage_, 0, 0, view.writable_};
+  }
+
+  static const shared_geometry& shape(const dynamic_view& view) { return view.storage_->shape; }
+
+  static records records_of(const dynamic_view& view) {
+    return {view.storage_->shape.get(), view.storage_->bases.data(), view.first_};
+  }
+};
+
+}  // namespace interlane::detail
