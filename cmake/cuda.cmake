@@ -30,3 +30,6 @@ if(INTERLANE_HAS_CUDA)
 else()
   message(STATUS "interlane: building without CUDA (it needs nvcc ${cuda_minimum} and CMake 3.25)")
 endif()
+
+# ./dev reads this.
+set(INTERLANE_HAS_CUDA ${INTERLANE_HAS_CUDA} CACHE INTERNAL "Whether this build has CUDA")

@@ -3,6 +3,8 @@ set_property(CACHE INTERLANE_CUDA PROPERTY STRINGS AUTO ON OFF)
 option(INTERLANE_SHARED "Build a shared library, which hides every dependency from its users" ON)
 option(INTERLANE_BUILD_CLI "Build the interlane command" ${PROJECT_IS_TOP_LEVEL})
 option(INTERLANE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(INTERLANE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(INTERLANE_UNITY "Compile the sources of each folder as one, which is faster" OFF)
 option(INTERLANE_WERROR "Treat warnings as errors" OFF)
 set(INTERLANE_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
 
@@ -18,6 +20,7 @@ endif()
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 if(INTERLANE_SANITIZE)
@@ -28,6 +31,7 @@ endif()
 
 # Gives one of this project's own targets the private headers and the warnings.
 function(interlane_configure target)
+  set_property(GLOBAL APPEND PROPERTY INTERLANE_TARGETS ${target})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(${target} PRIVATE
     "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wconversion;-Wno-sign-conversion>")

@@ -1,0 +1,130 @@
+"""Runs clang-tidy on C++ files, joined as in the unity build so that headers are parsed once."""
+
+import argparse
+import json
+import re
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+CLANG_TIDY = Path(sys.executable).parent / "clang-tidy"
+INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
+INCLUDE_FOLDERS = [ROOT / "include", ROOT / "src", ROOT / "tests", ROOT]
+
+
+@dataclass
+class Unit:
+    """Files that are checked in one run."""
+
+    files: list[Path]
+    flags: list[str]
+
+
+def parse_flags(command: str) -> list[str]:
+    """The flags that change how a file parses. Warnings are the compiler's job."""
+    flags = []
+    words = iter(shlex.split(command))
+    for word in words:
+        if word in ("-isystem", "-include"):
+            flags += [word, next(words)]
+        elif word.startswith(("-D", "-U", "-I", "-m", "-std=")):
+            flags.append(word)
+    return flags
+
+
+def compiled_units(builds: list[Path], files: set[Path]) -> list[Unit]:
+    """Each source goes with the first build that compiles it."""
+    units = []
+    remaining = set(files)
+    for build in builds:
+        for entry in json.loads((build / "compile_commands.json").read_text()):
+            members = [Path(entry["file"])]
+            if members[0].parent.name == "Unity":
+                members = [Path(name) for name in INCLUDE.findall(members[0].read_text())]
+            members = [file.resolve() for file in members if file.resolve() in remaining]
+            if members:
+                remaining -= set(members)
+                units.append(Unit(members, parse_flags(entry["command"])))
+    return units
+
+
+def reached_from(sources: list[Path], files: set[Path]) -> set[Path]:
+    """The sources, and those of `files` that they include, however indirectly."""
+    reached = set()
+    pending = list(sources)
+    while pending:
+        file = pending.pop()
+        if file not in reached:
+            reached.add(file)
+            for name in INCLUDE.findall(file.read_text()):
+                pending += {(at / name).resolve() for at in [file.parent, *INCLUDE_FOLDERS]} & files
+    return reached
+
+
+def leftover_units(units: list[Unit], files: set[Path], has_cuda: bool) -> list[Unit]:
+    """What no build compiles as C++: outside projects, and headers that only .cu files include."""
+    flags = ["-std=c++20", *(f"-I{folder}" for folder in INCLUDE_FOLDERS)]
+    system_folders = {
+        unit.flags[i + 1]
+        for unit in units
+        for i, flag in enumerate(unit.flags)
+        if flag == "-isystem"
+    }
+    flags += [f"-isystem{folder}" for folder in sorted(system_folders)]
+    leftovers = []
+    for file in sorted(files - reached_from([f for unit in units for f in unit.files], files)):
+        needs_cuda = any("#include <cu" in f.read_text() for f in reached_from([file], files))
+        if needs_cuda and not has_cuda:
+            print(f"skipped, since it needs CUDA: {file.relative_to(ROOT)}")
+        else:
+            leftovers.append(Unit([file], flags))
+    return leftovers
+
+
+def check(unit: Unit, joined: Path) -> bool:
+    main_file = unit.files[0]
+    if len(unit.files) > 1 or main_file.suffix != ".cpp":
+        joined.write_text("".join(f'#include "{file}"\n' for file in unit.files))
+        main_file = joined
+    options = ["--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
+    result = subprocess.run(
+        [str(CLANG_TIDY), *options, str(main_file), "--", "-w", *unit.flags],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+    if result.returncode != 0:
+        print(result.stdout, flush=True)
+    return result.returncode == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, action="append", required=True)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("files", type=Path, nargs="+")
+    arguments = parser.parse_args()
+
+    files = {file.resolve() for file in arguments.files}
+    first_build = arguments.build[0]
+    has_cuda = "INTERLANE_HAS_CUDA:INTERNAL=ON" in (first_build / "CMakeCache.txt").read_text()
+    units = compiled_units(arguments.build, files)
+    units += leftover_units(units, files, has_cuda)
+    # The largest go first, so that no core waits long at the end.
+    units.sort(key=lambda unit: -sum(file.stat().st_size for file in unit.files))
+
+    folder = first_build / "tidy"
+    folder.mkdir(exist_ok=True)
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        passed = list(pool.map(check, units, [folder / f"{i}.cpp" for i in range(len(units))]))
+    print(f"clang-tidy: {sum(passed)} of {len(units)} units are clean")
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,23 @@
+#include <cstdio>
+#include <cstring>
+#include <vector>
+
+#include <interlane/interlane.hpp>
+
+namespace il = interlane;
+
+int main() try {
+  const std::vector<float> points = {1, 2, 3, 4, 5, 6};
+  const il::schema record("x:f32 y:f32");
+  il::dynamic_vector columns(record, "soa", 3);
+  il::convert(il::dynamic_view(record, "aos", points.data(), 3), columns);
+
+  std::vector<float> y(3);
+  std::memcpy(y.data(), columns.view().address("y", 0), y.size() * sizeof(float));
+  const bool right = y == std::vector<float>{2, 4, 6};
+  std::puts(right ? "the installed library converts" : "the y column is wrong");
+  return right ? 0 : 1;
+} catch (const il::error& failure) {
+  std::puts(failure.what());
+  return 1;
+}
