@@ -42,7 +42,7 @@ class dynamic_vector {
   operator dynamic_view() const noexcept { return view(); }
 
  private:
-  std::size_t size_bytes_;
+  std::size_t size_bytes_ = 0;
   std::shared_ptr<std::byte> memory_;
   dynamic_view view_;
 };
