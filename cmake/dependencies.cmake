@@ -12,6 +12,7 @@ endmacro()
 
 function(interlane_fetch package repository tag)
   set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
+  set(CMAKE_POLICY_VERSION_MINIMUM 3.5)  # CMake 4 refuses projects that ask for less.
   set(BUILD_SHARED_LIBS OFF)
   foreach(setting IN LISTS ARGN)
     string(REGEX MATCH "^([^=]+)=(.*)$" matched ${setting})
@@ -41,7 +42,8 @@ if(INTERLANE_INSTALL AND NOT INTERLANE_SHARED)
 endif()
 
 find_package(Threads REQUIRED)
-interlane_require(hwy 1.0.3 google/highway 1.2.0 HWY_ENABLE_INSTALL=${install_fetched}
+# A fetched Highway is always installed: 1.0.3, for one, fails with HWY_ENABLE_INSTALL off.
+interlane_require(hwy 1.0.3 google/highway 1.2.0
   HWY_ENABLE_CONTRIB=OFF HWY_ENABLE_EXAMPLES=OFF HWY_ENABLE_TESTS=OFF)
 if(NOT TARGET hwy::hwy)
   add_library(hwy::hwy ALIAS hwy)
