@@ -1,0 +1,64 @@
+#pragma once
+
+// A file's ending chooses its format: .ply, .npy, .safetensors, or .bin and .raw for raw bytes.
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "interlane/base/device.hpp"
+#include "interlane/device/cuda.hpp"
+#include "interlane/io/dataset.hpp"
+#include "interlane/layout/layout.hpp"
+#include "interlane/record/schema.hpp"
+#include "interlane/view/dynamic_view.hpp"
+
+namespace interlane {
+
+struct load_options {
+  /// Without one, the records keep the layout that they have in the file.
+  std::optional<interlane::layout> layout = {};
+  interlane::device device = interlane::device::cpu;
+  /// Only these tables.
+  std::vector<std::string> tables = {};
+  /// Only these fields, leaves and lists, in this order, and only the tables that have one of them.
+  /// `vertex.x` names a field of one table.
+  std::vector<std::string> fields = {};
+  /// What a file of raw bytes holds, one record after another.
+  std::optional<schema> record = {};
+  /// As in convert_options.
+  unsigned threads = 0;
+};
+
+enum class ply_encoding { ascii, binary_little_endian, binary_big_endian };
+
+struct save_options {
+  /// Only `.safetensors` holds a layout other than `aos`. Without one, records keep their own
+  /// there, and memory described field by field becomes `columns`.
+  std::optional<interlane::layout> layout = {};
+  /// Without one, that of the PLY that the data came from, or else binary and little-endian.
+  std::optional<interlane::ply_encoding> ply_encoding = {};
+  /// As in convert_options.
+  unsigned threads = 0;
+  /// Records on the GPU are read after the work that is already on this stream.
+  cuda_stream stream = nullptr;
+};
+
+/// Reads a file. Values arrive in this machine's byte order, and are in place on return.
+///
+/// Throws file_error if the file is unreadable or malformed, and argument_error if the options do
+/// not fit it.
+dataset load(const std::filesystem::path& path, const load_options& options = {});
+
+/// Writes a file through buffers of bounded size. It appears whole or not at all.
+///
+/// Throws argument_error if the format cannot hold a table, a list or a field. Only metadata and
+/// empty tables are left out where the format has no place for them.
+void save(const std::filesystem::path& path, const dataset& data, const save_options& options = {});
+
+/// The same for one table without a name, which a PLY calls `vertex`.
+void save(const std::filesystem::path& path, const dynamic_view& records,
+          const save_options& options = {});
+
+}  // namespace interlane

@@ -1,0 +1,36 @@
+#pragma once
+
+// Records that lie in a file by the layout formula: the body of a .npy, a binary PLY table without
+// lists, or the tensors of a .safetensors table.
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "io/input_file.hpp"
+#include "io/output_file.hpp"
+#include "io/stream.hpp"
+#include "layout/geometry.hpp"
+
+namespace interlane::detail {
+
+struct file_block {
+  shared_geometry shape;
+  std::size_t count;
+  std::vector<std::size_t> starts;  ///< Of each group, in the file.
+  /// For each leaf, the size of the big-endian numbers in it, or 1. Empty if there are none, as it
+  /// must be for tiles wider than one record.
+  std::vector<std::size_t> swaps = {};
+};
+
+/// Leaves out the reads that bring no leaf of `wanted`.
+std::unique_ptr<table_reader> read_block(const input_file& file, file_block block,
+                                         const schema& wanted);
+
+/// The file must already extend over the block. Padding and unused lanes become zero.
+std::unique_ptr<table_writer> write_block(output_file& file, file_block block);
+
+/// A sink for a file whose one table is this block.
+std::unique_ptr<sink> block_sink(output_file& file, file_block block);
+
+}  // namespace interlane::detail

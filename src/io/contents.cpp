@@ -1,0 +1,69 @@
+#include "io/contents.hpp"
+
+#include <set>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "io/text.hpp"
+#include "record/rules.hpp"
+
+namespace interlane::detail {
+
+std::size_t table_info::data_bytes() const {
+  std::size_t bytes = record ? count * record->size() : 0;
+  for (const list_info& list : lists) bytes += list.values * list.type.size;
+  return bytes;
+}
+
+void check_totals(std::size_t tables, std::size_t leaves) {
+  if (tables > max_tables) fail("a file holds at most {} tables", max_tables);
+  if (leaves > max_file_leaves) {
+    fail("the tables of a file have at most {} leaves together", max_file_leaves);
+  }
+}
+
+void check_header_size(std::size_t bytes) {
+  if (bytes > max_header_bytes)
+    fail("a header takes at most 16 MiB, and this one would take {} bytes", bytes);
+}
+
+void check_contents(const contents& data) {
+  std::set<std::string_view> tables;
+  std::size_t leaves = 0;
+  for (const table_info& table : data.tables) {
+    if (!tables.insert(table.name).second) fail("two tables are named {}", excerpt(table.name));
+    leaves += table.lists.size() + (table.record ? table.record->leaves().size() : 0);
+    check_totals(tables.size(), leaves);
+    if (table.lists.size() > max_lists) fail("a table has at most {} lists", max_lists);
+    std::set<std::string_view> lists;
+    for (const list_info& list : table.lists) {
+      if (list.name.empty()) fail("{} has a list without a name", table_label(table));
+      if (!lists.insert(list.name).second || (table.record && table.record->find_leaf(list.name))) {
+        fail("{} has two fields named {}", table_label(table), excerpt(list.name));
+      }
+    }
+  }
+}
+
+std::string table_label(const table_info& table) {
+  return table.name.empty() ? "the table" : "table " + excerpt(table.name);
+}
+
+schema record_as_placed(std::vector<field> fields, std::size_t size) {
+  bool as_in_c = true;
+  std::size_t cursor = 0;
+  for (const field& member : fields) {
+    as_in_c &= member.offset == default_offset(member, cursor, false);
+    cursor = *member.offset + field_size(member);
+  }
+  as_in_c &= size == default_size(fields, default_alignment(fields, false));
+  return schema(std::move(fields), {.packed = !as_in_c, .size = size});
+}
+
+schema dense_record(std::vector<field> fields) {
+  for (field& member : fields) member.offset.reset();
+  const schema packed(std::move(fields), {.packed = true});
+  return record_as_placed({packed.fields().begin(), packed.fields().end()}, packed.size());
+}
+
+}  // namespace interlane::detail

@@ -1,0 +1,90 @@
+#pragma once
+
+// What a file holds, without the data.
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "interlane/layout/layout.hpp"
+#include "interlane/record/schema.hpp"
+
+namespace interlane::detail {
+
+inline constexpr std::size_t max_header_bytes = std::size_t{16} << 20;
+inline constexpr std::size_t max_tables = 4096;
+inline constexpr std::size_t max_lists = 1024;
+/// Over all tables. A few bytes of record text can stand for megabytes of leaves.
+inline constexpr std::size_t max_file_leaves = 131072;
+
+inline constexpr std::string_view reserved_prefix = "interlane.";
+/// The metadata that keeps the header of the file that the data came from. Writers take from it
+/// whatever still fits the data.
+inline constexpr const char* ply_header_key = "interlane.ply_header";
+inline constexpr const char* npy_header_key = "interlane.npy_header";
+
+struct list_info {
+  std::string name;
+  leaf_type type;
+  std::size_t values = 0;   ///< In all records together.
+  std::size_t longest = 0;  ///< The most that one record has.
+};
+
+struct table_info {
+  std::string name;
+  std::size_t count = 0;
+  std::optional<schema> record = {};  ///< The fields of fixed size.
+  interlane::layout layout = "aos";
+  std::vector<list_info> lists = {};
+
+  /// Whether there is nothing to read or write.
+  bool empty() const { return count == 0 || (!record && lists.empty()); }
+
+  /// The bytes of the records and the lists' values, as `aos`.
+  std::size_t data_bytes() const;
+};
+
+struct contents {
+  std::vector<table_info> tables;
+  std::map<std::string, std::string> metadata = {};
+};
+
+/// Throws argument_error if a limit is passed, or two tables or two fields share a name.
+void check_contents(const contents& data);
+
+/// The same for the limits alone, for a parser to call as it goes.
+void check_totals(std::size_t tables, std::size_t leaves);
+
+/// For writers, so that we write no file that we would refuse to read.
+void check_header_size(std::size_t bytes);
+
+/// `table "vertex"`, or `the table` if it has no name.
+std::string table_label(const table_info& table);
+
+/// A record of `size` bytes whose fields all give their offsets. Files do not store alignment: it
+/// is C's if C's rules lead to these offsets and this size, and otherwise the record is packed.
+schema record_as_placed(std::vector<field> fields, std::size_t size);
+
+/// A record of these fields with nothing between them.
+schema dense_record(std::vector<field> fields);
+
+/// The index of the item with this name, or the number of items.
+template <class Named>
+std::size_t index_of(const std::vector<Named>& items, std::string_view name) {
+  const auto named = [&](const Named& item) { return item.name == name; };
+  return static_cast<std::size_t>(std::find_if(items.begin(), items.end(), named) - items.begin());
+}
+
+template <class Range>
+std::vector<std::string> names_of(const Range& items) {
+  std::vector<std::string> names;
+  names.reserve(items.size());
+  for (const auto& item : items) names.push_back(item.name);
+  return names;
+}
+
+}  // namespace interlane::detail

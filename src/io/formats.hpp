@@ -1,0 +1,51 @@
+#pragma once
+
+// The file formats, and what they share. Each has a source and a sink in files of its own.
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "interlane/io/file.hpp"
+#include "io/input_file.hpp"
+#include "io/output_file.hpp"
+#include "io/stream.hpp"
+
+namespace interlane::detail {
+
+enum class file_format { ply, npy, safetensors, raw };
+
+std::string_view format_name(file_format format);
+
+/// These go by the path's ending, and throw argument_error if it or the options do not fit.
+file_format input_format(const std::string& path, const std::optional<schema>& record);
+file_format output_format(const std::string& path, const save_options& options);
+
+/// Reads the header and checks it against the file, which must outlive the source.
+std::unique_ptr<source> open_source(const input_file& file, const std::optional<schema>& record);
+
+/// Writes the header. The file and `data` must outlive the sink.
+std::unique_ptr<sink> open_sink(output_file& file, file_format format, const contents& data,
+                                const save_options& options);
+
+/// Sentences that say which metadata and empty tables the format has no place for.
+std::vector<std::string> omissions(file_format format, const contents& data);
+
+/// The table to put in a file that holds one, of fixed-size fields. Refuses to lose any records.
+const table_info& only_table(file_format format, const contents& data);
+
+// These may throw argument_error, to which open_source() and open_sink() add the path.
+std::unique_ptr<source> ply_source(const input_file& file);
+std::unique_ptr<source> npy_source(const input_file& file);
+std::unique_ptr<source> safetensors_source(const input_file& file);
+std::unique_ptr<source> raw_source(const input_file& file, const schema& record);
+
+std::unique_ptr<sink> ply_sink(output_file& file, const contents& data,
+                               std::optional<ply_encoding> encoding);
+std::unique_ptr<sink> npy_sink(output_file& file, const contents& data);
+std::unique_ptr<sink> safetensors_sink(output_file& file, const contents& data);
+std::unique_ptr<sink> raw_sink(output_file& file, const contents& data);
+
+}  // namespace interlane::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "io/descriptor.hpp"
+
+namespace interlane::detail {
+
+/// A regular file, read at any offset. It is not mapped: its pages would count as our memory, and
+/// a file that shrinks would raise SIGBUS.
+class input_file {
+ public:
+  explicit input_file(std::string path);
+
+  const std::string& path() const { return path_; }
+  std::size_t size() const { return size_; }
+
+  void read(std::size_t offset, std::span<std::byte> bytes) const;
+
+  /// Up to `most` bytes; fewer where the file ends first.
+  std::string read_text(std::size_t offset, std::size_t most) const;
+
+  /// Throws file_error, with the path in front.
+  template <class... Arguments>
+  [[noreturn]] void fail(fmt::format_string<Arguments...> cause, Arguments&&... arguments) const {
+    detail::fail<file_error>("{}: {}", path_,
+                             fmt::format(cause, std::forward<Arguments>(arguments)...));
+  }
+
+ private:
+  std::string path_;
+  descriptor descriptor_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace interlane::detail

@@ -1,0 +1,180 @@
+#include "io/memory.hpp"
+
+#include <utility>
+
+#include "base/fail.hpp"
+#include "device/cuda.hpp"
+#include "interlane/convert/convert.hpp"
+#include "io/list_arrays.hpp"
+#include "io/text.hpp"
+
+namespace interlane::detail {
+namespace {
+
+/// Copies between host and device memory in any pairing, and waits until that is done.
+void copy_bytes(const std::byte* from, device from_device, std::byte* to, device to_device,
+                std::size_t size, cuda_stream stream) {
+  static const schema one_byte = "byte:u8";
+  convert({one_byte, "aos", from, size, from_device}, {one_byte, "aos", to, size, to_device},
+          {.stream = stream});
+  if (from_device == device::cuda || to_device == device::cuda) synchronize(stream);
+}
+
+array_reader vector_reader(const dynamic_vector& array, cuda_stream stream) {
+  return [&array, stream](std::size_t offset, std::span<std::byte> bytes) {
+    copy_bytes(array.data() + offset, array.device(), bytes.data(), device::cpu, bytes.size(),
+               stream);
+  };
+}
+
+array_writer vector_writer(dynamic_vector& array) {
+  return [&array](std::size_t offset, std::span<const std::byte> bytes) {
+    copy_bytes(bytes.data(), device::cpu, array.data() + offset, array.device(), bytes.size(),
+               nullptr);
+  };
+}
+
+/// The type of a vector that is a plain array in every layout.
+std::optional<leaf_type> plain_array_type(const dynamic_vector& array) {
+  const auto leaves = array.schema().leaves();
+  if (leaves.size() != 1 || leaves[0].type.size != array.schema().size()) return std::nullopt;
+  return leaves[0].type;
+}
+
+list_info describe_list(const list_field& list, std::size_t count, cuda_stream stream) {
+  const auto type = plain_array_type(list.values);
+  if (!type || plain_array_type(list.offsets) != leaf_type::of(scalar::i64)) {
+    fail("list {} needs offsets of one i64 leaf and values of one leaf, not \"{}\" and \"{}\"",
+         excerpt(list.name), list.offsets.schema().text(), list.values.schema().text());
+  }
+  if (list.offsets.size() != count + 1) {
+    fail("list {} has {}, but a table of {} needs {}", excerpt(list.name),
+         count_of(list.offsets.size(), "offset"), count_of(count, "record"), count + 1);
+  }
+  list_info info{list.name, *type, list.values.size()};
+  info.longest = check_offsets(info, count, vector_reader(list.offsets, stream));
+  return info;
+}
+
+class view_reader final : public table_reader {
+ public:
+  explicit view_reader(const dynamic_view& records) : records_(records) {}
+
+  batch next(std::size_t most) override {
+    return {most, records_.slice(std::exchange(done_, done_ + most), most)};
+  }
+
+ private:
+  dynamic_view records_;
+  std::size_t done_ = 0;
+};
+
+class view_writer final : public table_writer {
+ public:
+  explicit view_writer(const dynamic_view& records) : rest_(records) {}
+
+  std::optional<dynamic_view> room() override { return rest_; }
+  void commit(const batch& read) override {
+    rest_ = rest_.slice(read.count, rest_.size() - read.count);
+  }
+
+ private:
+  dynamic_view rest_;
+};
+
+class view_source final : public source {
+ public:
+  explicit view_source(const dynamic_view& records) : records_(records) {
+    contents_.tables.push_back(
+        {"", records.size(), records.schema(), records.layout().value_or("columns")});
+  }
+
+  std::unique_ptr<table_reader> read(const table_info& /*wanted*/) const override {
+    return std::make_unique<view_reader>(records_);
+  }
+
+ private:
+  dynamic_view records_;
+};
+
+class dataset_source final : public source {
+ public:
+  dataset_source(const dataset& data, cuda_stream stream) : data_(data), stream_(stream) {
+    contents_.metadata = data.metadata;
+    for (const table& held : data.tables) {
+      table_info& info = contents_.tables.emplace_back(table_info{held.name, held.size()});
+      if (held.records) {
+        info.record = held.records->schema();
+        info.layout = held.records->layout();
+      }
+      for (const list_field& list : held.lists) {
+        info.lists.push_back(describe_list(list, info.count, stream));
+      }
+    }
+    check_contents(contents_);
+  }
+
+  std::unique_ptr<table_reader> read(const table_info& wanted) const override {
+    const table& held = data_.at(wanted.name);
+    std::vector<list_arrays<array_reader>> lists;
+    for (const list_info& info : wanted.lists) {
+      const list_field& list = held.lists[index_of(held.lists, info.name)];
+      lists.push_back({vector_reader(list.offsets, stream_), vector_reader(list.values, stream_)});
+    }
+    return read_lists_beside(wanted.record ? std::make_unique<view_reader>(*held.records) : nullptr,
+                             wanted, std::move(lists));
+  }
+
+ private:
+  const dataset& data_;
+  cuda_stream stream_;
+};
+
+class dataset_sink final : public sink {
+ public:
+  dataset_sink(dataset& data, const contents& wanted) : data_(data), wanted_(wanted) {}
+
+  std::unique_ptr<table_writer> write(std::size_t index) override {
+    table& held = data_.tables[index];
+    std::vector<list_arrays<array_writer>> lists;
+    for (list_field& list : held.lists) {
+      lists.push_back({vector_writer(list.offsets), vector_writer(list.values)});
+    }
+    return write_lists_beside(held.records ? std::make_unique<view_writer>(*held.records) : nullptr,
+                              wanted_.tables[index], std::move(lists));
+  }
+
+ private:
+  dataset& data_;
+  const contents& wanted_;
+};
+
+}  // namespace
+
+std::unique_ptr<source> memory_source(const dataset& data, cuda_stream stream) {
+  return std::make_unique<dataset_source>(data, stream);
+}
+
+std::unique_ptr<source> memory_source(const dynamic_view& records) {
+  return std::make_unique<view_source>(records);
+}
+
+dataset allocate_dataset(const contents& wanted, device where) {
+  dataset data{.tables = {}, .metadata = wanted.metadata};
+  for (const table_info& info : wanted.tables) {
+    table& held = data.tables.emplace_back(table{info.name, std::nullopt});
+    if (info.record) held.records.emplace(*info.record, info.layout, info.count, where);
+    for (const list_info& list : info.lists) {
+      const schema value(std::vector{field{"value", list.type}});
+      held.lists.push_back({list.name, dynamic_vector("offset:i64", "aos", info.count + 1, where),
+                            dynamic_vector(value, "aos", list.values, where)});
+    }
+  }
+  return data;
+}
+
+std::unique_ptr<sink> memory_sink(dataset& data, const contents& wanted) {
+  return std::make_unique<dataset_sink>(data, wanted);
+}
+
+}  // namespace interlane::detail

@@ -1,0 +1,163 @@
+// A .npy file: a magic string, a version, the header's length, the header, and the array.
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <utility>
+
+#include "interlane/base/arithmetic.hpp"
+#include "io/block.hpp"
+#include "io/formats.hpp"
+#include "io/npy_header.hpp"
+#include "io/text.hpp"
+#include "record/rules.hpp"
+
+namespace interlane::detail {
+namespace {
+
+constexpr std::string_view npy_magic = "\x93NUMPY";
+constexpr std::size_t npy_data_alignment = 64;
+
+constexpr std::size_t npy_length_bytes(int version) { return version == 1 ? 2 : 4; }
+constexpr std::size_t npy_preamble_bytes(int version) {
+  return npy_magic.size() + 2 + npy_length_bytes(version);
+}
+
+struct npy_front {
+  std::string dictionary;  ///< In UTF-8.
+  std::size_t data_start;
+};
+
+npy_front read_npy_front(const input_file& file) {
+  const std::string preamble = file.read_text(0, npy_preamble_bytes(2));
+  if (preamble.starts_with("PK")) file.fail("this is a ZIP archive (.npz); unzip it first");
+  if (!preamble.starts_with(npy_magic)) {
+    file.fail("this is not a .npy file: it starts with {}", excerpt(preamble));
+  }
+  if (preamble.size() < npy_preamble_bytes(2)) {
+    file.fail("the file ends inside its header, at byte {}", file.size());
+  }
+  const int version = static_cast<unsigned char>(preamble[npy_magic.size()]);
+  if (version < 1 || version > 3) file.fail("this is .npy version {}; 1 to 3 are known", version);
+  std::size_t length = 0;
+  std::memcpy(&length, preamble.data() + npy_magic.size() + 2, npy_length_bytes(version));
+  if (length > max_header_bytes) {
+    file.fail("a header takes at most 16 MiB, and this one declares {} bytes", length);
+  }
+  const std::size_t start = npy_preamble_bytes(version);
+  if (length > file.size() - start) {
+    file.fail("the header should end at byte {}, but the file has {} bytes", start + length,
+              file.size());
+  }
+  std::string text = file.read_text(start, length);
+  text.erase(text.find_last_not_of(" \n") + 1);
+  if (version == 3) return {text, start + length};
+  std::string utf8;
+  for (const char latin1 : text) append_utf8(utf8, static_cast<unsigned char>(latin1));
+  return {utf8, start + length};
+}
+
+/// The oldest version that can hold the dictionary, as NumPy chooses.
+std::string print_npy_front(const std::string& dictionary) {
+  std::string latin1;
+  int version = 1;
+  for (std::string_view rest = dictionary; !rest.empty();) {
+    const char32_t code = take_character(rest).code;
+    if (code > 0xFF) version = 3;
+    latin1 += static_cast<char>(code);
+  }
+  std::string text = version == 3 ? dictionary : latin1;
+  const auto padded_length = [&] {
+    const std::size_t start = npy_preamble_bytes(version);
+    return round_up(start + text.size() + 2, npy_data_alignment) - start;
+  };
+  if (version == 1 && padded_length() > UINT16_MAX) version = 2;
+  const std::size_t length = padded_length();
+  text.resize(length - 1, ' ');
+
+  std::string front(npy_magic);
+  front += {static_cast<char>(version), '\0'};
+  front.append(reinterpret_cast<const char*>(&length), npy_length_bytes(version));
+  return front + text + '\n';
+}
+
+/// In Fortran order each element of a row is a column of its own, and the first index runs fastest.
+file_block transposed_block(const schema& record, std::size_t count, std::size_t start) {
+  const field& row = record.fields()[0];
+  const std::size_t size = element_size(row);
+  geometry shape{.record = record, .rule = std::nullopt};
+  for (const leaf& value : record.leaves()) {
+    shape.leaves.push_back({value.offset / size, value.offset % size});
+  }
+  std::vector<std::size_t> starts;
+  for (std::size_t element = 0; element < element_count(row); ++element) {
+    std::size_t column = 0;
+    std::size_t rest = element;
+    for (std::size_t axis = row.extents.size(); axis-- > 0; rest /= row.extents[axis]) {
+      column = column * row.extents[axis] + rest % row.extents[axis];
+    }
+    starts.push_back(start + column * count * size);
+    shape.groups.push_back({.tile_stride = static_cast<std::ptrdiff_t>(size)});
+  }
+  shape.measure_groups();
+  return {std::make_shared<const geometry>(std::move(shape)), count, std::move(starts)};
+}
+
+class npy_file final : public source {
+ public:
+  explicit npy_file(const input_file& file) : file_(file) {
+    const auto [dictionary, start] = read_npy_front(file);
+    const auto [record, count, transposed, details] = parse_npy_header(dictionary);
+    const std::size_t left = file.size() - start;
+    if (count > left / record.size()) {
+      file.fail("the array declares {} of {} bytes, but only {} bytes follow the header",
+                count_of(count, "record"), record.size(), left);
+    }
+    if (count * record.size() < left) {
+      file.fail("the array ends at byte {}, but the file has {} bytes; does it hold several?",
+                start + count * record.size(), file.size());
+    }
+    block_ = transposed ? transposed_block(record, count, start)
+                        : file_block{arrange(record, "aos"), count, {start}};
+    block_.swaps = npy_swaps(record, details);
+    contents_.tables.push_back({"", count, record, transposed ? "soa" : "aos"});
+    contents_.metadata[npy_header_key] = dictionary;
+  }
+
+  std::unique_ptr<table_reader> read(const table_info& wanted) const override {
+    return read_block(file_, block_, *wanted.record);
+  }
+
+ private:
+  const input_file& file_;
+  file_block block_{};
+};
+
+npy_details kept_npy_details(const contents& data) {
+  const auto kept = data.metadata.find(npy_header_key);
+  if (kept == data.metadata.end()) return {};
+  try {
+    return parse_npy_header(kept->second).details;
+  } catch (const argument_error& fault) {
+    fail("the metadata {} is damaged: {}", npy_header_key, fault.what());
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<source> npy_source(const input_file& file) {
+  return std::make_unique<npy_file>(file);
+}
+
+std::unique_ptr<sink> npy_sink(output_file& file, const contents& data) {
+  const table_info& table = only_table(file_format::npy, data);
+  const schema record = npy_record(*table.record);
+  const npy_details details = kept_npy_details(data);
+  file.append(print_npy_front(print_npy_header(record, table.count, details)));
+  check_header_size(file.size());
+  const std::size_t start = file.extend(checked_multiply(table.count, record.size()));
+  return block_sink(file,
+                    {arrange(record, "aos"), table.count, {start}, npy_swaps(record, details)});
+}
+
+}  // namespace interlane::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "io/descriptor.hpp"
+
+namespace interlane::detail {
+
+/// A file that appears at its path whole, on publish(), or not at all.
+class output_file {
+ public:
+  /// Where the bytes wait. A file without a name vanishes however the process ends, but only some
+  /// file systems have such files; on the others `unnamed` falls back to a hidden name.
+  enum class draft { unnamed, hidden };
+
+  explicit output_file(std::string path, draft kind = draft::unnamed);
+  output_file(const output_file&) = delete;
+  output_file& operator=(const output_file&) = delete;
+  ~output_file();
+
+  const std::string& path() const { return path_; }
+  std::size_t size() const { return size_; }
+
+  void write(std::size_t offset, std::span<const std::byte> bytes);
+  void append(std::string_view text) { write(size_, std::as_bytes(std::span(text))); }
+
+  /// Adds bytes to be written later, and returns where they start. Those never written are zero.
+  std::size_t extend(std::size_t bytes);
+
+  void publish();
+
+ private:
+  [[noreturn]] void fail_to(std::string_view action) const;
+  void open_draft(draft kind);
+  void forget_hidden_name();
+
+  std::string path_;
+  std::string target_;  ///< The path, with symbolic links followed.
+  std::string hidden_;  ///< The draft's name, while it has one.
+  descriptor descriptor_;
+  std::size_t size_ = 0;
+};
+
+/// Removes the newest draft that has a hidden name. For the signal handler of a program that writes
+/// one file at a time.
+void remove_hidden_draft() noexcept;
+
+}  // namespace interlane::detail

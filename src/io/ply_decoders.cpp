@@ -1,0 +1,164 @@
+#include "io/ply_decoders.hpp"
+
+#include <charconv>
+#include <cmath>
+#include <limits>
+#include <type_traits>
+
+#include "io/text.hpp"
+
+namespace interlane::detail {
+namespace {
+
+/// A double written out in full with `%f` takes some 320 characters.
+constexpr std::size_t max_word_bytes = 2048;
+
+bool ends_ply_line(char c) { return c == '\n' || c == '\r'; }
+bool is_ply_blank(char c) { return c == ' ' || c == '\t' || c == '\f' || c == '\v'; }
+
+const ply_property& property_at(const ply_run& run, std::size_t index) {
+  return run.first[run.first->length_type ? 0 : index];
+}
+
+template <class Number>
+std::errc parse_whole_word(std::string_view word, Number& value) {
+  const auto [end, status] = std::from_chars(word.data(), word.data() + word.size(), value);
+  return end == word.data() + word.size() ? status : std::errc::invalid_argument;
+}
+
+/// The spellings that from_chars refuses though their meaning is clear: `+1`, `255.0` for an
+/// integer, and a number so small that it rounds to zero.
+template <class Number>
+Number parse_unusual_number(std::string_view word, scalar type, const std::string& name) {
+  const bool plus = word.starts_with('+') && !word.starts_with("+-");
+  const std::string_view bare = word.substr(plus ? 1 : 0);
+  Number value{};
+  if (parse_whole_word(bare, value) == std::errc()) return value;
+
+  long double wide = 0;
+  if (parse_whole_word(bare, wide) == std::errc::invalid_argument) {
+    fail<ply_fault>("property {} is {}, which is not a number{}", excerpt(name), excerpt(word),
+                    word.find(',') == std::string_view::npos
+                        ? ""
+                        : "; PLY has spaces between values, and a point before the decimals");
+  }
+  const bool in_range = parse_whole_word(bare, wide) == std::errc() &&
+                        wide >= std::numeric_limits<Number>::lowest() &&
+                        wide <= std::numeric_limits<Number>::max();
+  if (!in_range || (std::is_integral_v<Number> && wide != std::floor(wide))) {
+    fail<ply_fault>("property {} is {}, which does not fit the type {}", excerpt(name),
+                    excerpt(word), ply_type_name(type));
+  }
+  return static_cast<Number>(wide);
+}
+
+template <class Number>
+Number parse_ply_number(std::string_view word, scalar type, const std::string& name) {
+  Number value{};
+  if (parse_whole_word(word, value) == std::errc()) return value;
+  return parse_unusual_number<Number>(word, type, name);
+}
+
+}  // namespace
+
+void ply_binary_decoder::read_in_pieces(std::byte* values, std::size_t bytes) {
+  if (bytes > in_.remaining()) fail_end();
+  while (bytes > 0) {
+    const std::string_view piece = in_.peek(1).substr(0, bytes);
+    std::memcpy(values, piece.data(), piece.size());
+    in_.skip(piece.size());
+    values += piece.size();
+    bytes -= piece.size();
+  }
+}
+
+void ply_binary_decoder::fail_end() { throw ply_fault("the file ends inside this record"); }
+
+void ply_binary_decoder::fail_length(const ply_run& list, std::int64_t length) {
+  fail<ply_fault>("list {} has the length {}", excerpt(list.first->name), length);
+}
+
+bool ply_text_decoder::at_end() {
+  for (;; in_.skip(1)) {
+    const std::string_view ahead = in_.peek(2);
+    if (ahead.empty()) return true;
+    if (ends_ply_line(ahead[0])) {
+      line_ += ahead.starts_with("\r\n") ? 0 : 1;
+    } else if (!is_ply_blank(ahead[0])) {
+      return false;
+    }
+  }
+}
+
+void ply_text_decoder::skip_line() {
+  for (;;) {
+    const std::string_view ahead = in_.peek(1);
+    const auto* end =
+        std::find_if(ahead.begin(), ahead.end(), [](char c) { return ends_ply_line(c); });
+    in_.skip(static_cast<std::size_t>(end - ahead.begin()));
+    if (end != ahead.end() || ahead.empty()) return;
+  }
+}
+
+std::string_view ply_text_decoder::word() {
+  std::string_view ahead = in_.peek(max_word_bytes);
+  while (!ahead.empty() && is_ply_blank(ahead[0])) {
+    in_.skip(1);
+    ahead = in_.peek(max_word_bytes);
+  }
+  const std::size_t most = std::min(ahead.size(), max_word_bytes);
+  std::size_t size = 0;
+  while (size < most &&
+         (ahead[size] > ' ' || !(is_ply_blank(ahead[size]) || ends_ply_line(ahead[size])))) {
+    ++size;
+  }
+  if (size == max_word_bytes) fail<ply_fault>("{} is too long to be a number", excerpt(ahead));
+  in_.skip(size);
+  return ahead.substr(0, size);
+}
+
+std::string_view ply_text_decoder::word_for(const ply_run& run, std::size_t index) {
+  const std::string_view found = word();
+  if (found.empty()) {
+    fail<ply_fault>("the {} ends where a value of {} should stand",
+                    in_.remaining() == 0 ? "file" : "line", excerpt(property_at(run, index).name));
+  }
+  return found;
+}
+
+void ply_text_decoder::begin_record() {
+  if (at_end()) throw ply_fault("the file ends before this record");
+}
+
+void ply_text_decoder::end_record() {
+  if (const std::string_view extra = word(); !extra.empty()) {
+    fail<ply_fault>("{} follows the last value that the header declares", excerpt(extra));
+  }
+}
+
+std::size_t ply_text_decoder::length(const ply_run& list) {
+  const scalar type = *list.first->length_type;
+  const std::string_view digits = word_for(list, 0);
+  const auto value = with_ply_type(type, [&](auto zero) {
+    return static_cast<std::int64_t>(
+        parse_ply_number<decltype(zero)>(digits, type, list.first->name));
+  });
+  if (value < 0) fail<ply_fault>("list {} has the length {}", excerpt(list.first->name), digits);
+  return static_cast<std::size_t>(value);
+}
+
+void ply_text_decoder::read(const ply_run& run, std::byte* values, std::size_t count) {
+  with_ply_type(run.first->type, [&](auto value) {
+    for (std::size_t i = 0; i < count; ++i) {
+      value = parse_ply_number<decltype(value)>(word_for(run, i), run.first->type,
+                                                property_at(run, i).name);
+      std::memcpy(values + i * sizeof value, &value, sizeof value);
+    }
+  });
+}
+
+void ply_text_decoder::skip(const ply_run& run, std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) word_for(run, i);
+}
+
+}  // namespace interlane::detail

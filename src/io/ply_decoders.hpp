@@ -1,0 +1,105 @@
+#pragma once
+
+// The values of a PLY body, one after another. The two decoders have the same members, and throw
+// ply_fault, to which the reader adds the table and the record.
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+#include "io/byte_order.hpp"
+#include "io/cursor.hpp"
+#include "io/ply_header.hpp"
+
+namespace interlane::detail {
+
+struct ply_position {
+  std::size_t offset;
+  std::size_t line;  ///< Counted only in text.
+};
+
+class ply_fault : public error {
+ public:
+  using error::error;
+};
+
+class ply_binary_decoder {
+ public:
+  ply_binary_decoder(const input_file& file, ply_position start, ply_encoding encoding)
+      : in_(file, start.offset), swapped_(encoding == ply_encoding::binary_big_endian) {}
+
+  ply_position position() const { return {in_.offset(), 0}; }
+  std::string place() const { return fmt::format("byte {}", in_.offset()); }
+
+  void begin_record() {}
+  void end_record() {}
+
+  std::size_t length(const ply_run& list) {
+    return with_ply_type(*list.first->length_type, [&](auto value) {
+      read_values(reinterpret_cast<std::byte*>(&value), sizeof value, 1);
+      if (static_cast<std::int64_t>(value) < 0) fail_length(list, static_cast<std::int64_t>(value));
+      return static_cast<std::size_t>(value);
+    });
+  }
+
+  void read(const ply_run& run, std::byte* values, std::size_t count) {
+    read_values(values, run.size, count);
+  }
+
+  void skip(const ply_run& run, std::size_t count) {
+    std::size_t bytes = 0;
+    if (__builtin_mul_overflow(count, run.size, &bytes) || bytes > in_.remaining()) fail_end();
+    in_.skip(bytes);
+  }
+
+ private:
+  void read_values(std::byte* values, std::size_t size, std::size_t count) {
+    const std::string_view ahead = in_.peek(size * count);
+    if (ahead.size() >= size * count) {
+      std::memcpy(values, ahead.data(), size * count);
+      in_.skip(size * count);
+    } else {
+      read_in_pieces(values, size * count);
+    }
+    if (swapped_) reverse_bytes(values, size, size, count);
+  }
+
+  void read_in_pieces(std::byte* values, std::size_t bytes);
+  [[noreturn]] static void fail_end();
+  [[noreturn]] static void fail_length(const ply_run& list, std::int64_t length);
+
+  read_cursor in_;
+  bool swapped_;
+};
+
+/// A record is a line. Blank lines are passed over, and any kind of line ending is taken.
+class ply_text_decoder {
+ public:
+  ply_text_decoder(const input_file& file, ply_position start, ply_encoding /*encoding*/)
+      : in_(file, start.offset), line_(start.line) {}
+
+  ply_position position() const { return {in_.offset(), line_}; }
+  std::string place() const { return fmt::format("line {}", line_); }
+
+  void begin_record();
+  void end_record();
+  std::size_t length(const ply_run& list);
+  void read(const ply_run& run, std::byte* values, std::size_t count);
+  void skip(const ply_run& run, std::size_t count);
+
+  /// Passes over white space, and returns whether the file ends there.
+  bool at_end();
+  void skip_line();
+
+ private:
+  /// Empty at the end of the line.
+  std::string_view word();
+  std::string_view word_for(const ply_run& run, std::size_t index);
+
+  read_cursor in_;
+  std::size_t line_;
+};
+
+}  // namespace interlane::detail

@@ -1,0 +1,254 @@
+#include "io/ply_header.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <set>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "io/text.hpp"
+#include "record/rules.hpp"
+
+namespace interlane::detail {
+namespace {
+
+struct ply_type {
+  scalar type;
+  std::string_view name;
+  std::string_view sized_name;
+};
+
+// The 64-bit integers are not in PLY's description, but some programs write them.
+constexpr std::array<ply_type, 10> ply_types = {{{scalar::i8, "char", "int8"},
+                                                 {scalar::u8, "uchar", "uint8"},
+                                                 {scalar::i16, "short", "int16"},
+                                                 {scalar::u16, "ushort", "uint16"},
+                                                 {scalar::i32, "int", "int32"},
+                                                 {scalar::u32, "uint", "uint32"},
+                                                 {scalar::i64, "int64", "int64"},
+                                                 {scalar::u64, "uint64", "uint64"},
+                                                 {scalar::f32, "float", "float32"},
+                                                 {scalar::f64, "double", "float64"}}};
+
+// In the order of `ply_encoding`.
+constexpr std::array<std::string_view, 3> ply_encoding_names = {"ascii", "binary_little_endian",
+                                                                "binary_big_endian"};
+
+class ply_header_parser {
+ public:
+  std::optional<ply_header> parse(std::string_view text, bool more_follows) {
+    const std::size_t first_end = text.find_first_of("\r\n");
+    const std::string_view ending = text.substr(std::min(first_end, text.size()), 3);
+    header_.newline = ending.starts_with("\r\n") || ending == "\r\r\n" ? "\r\n"
+                      : ending.starts_with('\r')                       ? "\r"
+                                                                       : "\n";
+    // Binary data may start with a byte that looks like a line ending, so only one kind counts.
+    const char separator = header_.newline.back();
+    for (bool ended = false; !ended;) {
+      const std::size_t end = text.find(separator, header_.size);
+      if (end == std::string_view::npos && more_follows && header_.lines > 0) return std::nullopt;
+      if (header_.size == text.size()) fail("the file ends before the header's end_header line");
+      line_ = text.substr(header_.size, end - header_.size);
+      while (line_.ends_with('\r')) line_.remove_suffix(1);
+      header_.size = std::min(end, text.size() - 1) + 1;
+      ++header_.lines;
+      ended = read_line();
+    }
+    return std::move(header_);
+  }
+
+ private:
+  /// Returns whether it is the last.
+  bool read_line() {
+    rest_ = line_;
+    const std::string keyword = lower_case(word());
+    if (!started_) {
+      started_ = !keyword.empty();
+      if (started_ && keyword != "ply") {
+        fail("this is not a PLY file: it starts with {}, not \"ply\"", excerpt(line_));
+      }
+    } else if (keyword == "comment" || keyword == "obj_info") {
+      if (header_.comments.size() == max_comments) reject("there are too many comments");
+      header_.comments.emplace_back(line_.substr(line_.find_first_not_of(" \t")));
+      return false;
+    } else if (keyword == "format") {
+      read_format();
+    } else if (keyword == "element") {
+      read_element();
+    } else if (keyword == "property") {
+      read_property();
+    } else if (keyword == "end_header") {
+      if (!has_format_) reject("the header has no format line");
+    } else if (!keyword.empty()) {
+      reject("expected format, comment, obj_info, element, property or end_header");
+    }
+    if (const auto extra = word(); !extra.empty()) reject("unexpected " + excerpt(extra));
+    return keyword == "end_header";
+  }
+
+  void read_format() {
+    if (std::exchange(has_format_, true)) reject("the header has a second format line");
+    const auto encoding = ply_encoding_named(lower_case(word()));
+    if (!encoding) {
+      reject("the format must be ascii, binary_little_endian or binary_big_endian");
+    }
+    header_.encoding = *encoding;
+    const std::string_view version = word();
+    if (version != "1.0" && version != "1") reject("the version must be 1.0");
+  }
+
+  void read_element() {
+    ply_element element{std::string(word())};
+    const std::string_view digits = word();
+    const char* end = digits.data() + digits.size();
+    const auto read = std::from_chars(digits.data(), end, element.count);
+    if (read.ec == std::errc::result_out_of_range) reject("the count is too large");
+    if (read.ec != std::errc() || read.ptr != end) reject("expected a name and a whole number");
+    header_.elements.push_back(std::move(element));
+    check_totals(header_.elements.size(), properties_);
+    names_.clear();
+  }
+
+  void read_property() {
+    if (header_.elements.empty()) reject("a property must follow an element");
+    std::string type = lower_case(word());
+    std::optional<scalar> length_type;
+    if (type == "list") {
+      length_type = type_named(lower_case(word()));
+      if (length_type == scalar::f32 || length_type == scalar::f64) {
+        reject("the length of a list must have an integer type");
+      }
+      type = lower_case(word());
+    }
+    const scalar value_type = type_named(type);
+    const std::string_view name = word();
+    if (name.empty()) reject("the property has no name");
+    if (!names_.insert(name).second) reject("the element already has a property of this name");
+    if (names_.size() > max_leaves)
+      reject(fmt::format("a record has at most {} leaves", max_leaves));
+    check_totals(header_.elements.size(), ++properties_);
+    header_.elements.back().properties.push_back({std::string(name), value_type, length_type});
+  }
+
+  scalar type_named(std::string_view name) const {
+    for (const ply_type& known : ply_types) {
+      if (name == known.name || name == known.sized_name) return known.type;
+    }
+    reject(excerpt(name) +
+           " is not a type; PLY has char, uchar, short, ushort, int, uint, float "
+           "and double");
+  }
+
+  std::string_view word() {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+    const std::string_view found = rest_.substr(0, rest_.find_first_of(" \t\r\n"));
+    rest_.remove_prefix(found.size());
+    return found;
+  }
+
+  [[noreturn]] void reject(std::string_view cause) const {
+    fail("line {} of the header ({}): {}", header_.lines, excerpt(line_), cause);
+  }
+
+  static constexpr std::size_t max_comments = std::size_t{1} << 20;
+
+  ply_header header_;
+  std::string_view line_;
+  std::string_view rest_;
+  std::set<std::string_view> names_;  ///< Of the last element's properties.
+  std::size_t properties_ = 0;
+  bool started_ = false;
+  bool has_format_ = false;
+};
+
+}  // namespace
+
+std::optional<ply_header> parse_ply_header(std::string_view text, bool more_follows) {
+  return ply_header_parser().parse(text, more_follows);
+}
+
+std::string print_ply_header(const ply_header& header) {
+  std::string text = fmt::format("ply\nformat {} 1.0\n", ply_encoding_name(header.encoding));
+  for (std::string comment : header.comments) {
+    std::replace(comment.begin(), comment.end(), '\n', ' ');
+    text += comment + '\n';
+  }
+  for (const ply_element& element : header.elements) {
+    text += fmt::format("element {} {}\n", element.name, element.count);
+    for (const auto& [name, type, length_type] : element.properties) {
+      const std::string list =
+          length_type ? fmt::format("list {} ", ply_type_name(*length_type)) : "";
+      text += fmt::format("property {}{} {}\n", list, ply_type_name(type), name);
+    }
+  }
+  return text + "end_header\n";
+}
+
+std::optional<ply_header> kept_ply_header(const contents& data) {
+  const auto kept = data.metadata.find(ply_header_key);
+  if (kept == data.metadata.end()) return std::nullopt;
+  try {
+    return parse_ply_header(kept->second, false);
+  } catch (const argument_error& fault) {
+    fail("the metadata {} is damaged: {}", ply_header_key, fault.what());
+  }
+}
+
+std::string_view ply_encoding_name(ply_encoding encoding) {
+  return ply_encoding_names.at(static_cast<std::size_t>(encoding));
+}
+
+std::optional<ply_encoding> ply_encoding_named(std::string_view name) {
+  const auto* found = std::find(ply_encoding_names.begin(), ply_encoding_names.end(), name);
+  if (found == ply_encoding_names.end()) return std::nullopt;
+  return static_cast<ply_encoding>(found - ply_encoding_names.begin());
+}
+
+std::string_view ply_type_name(scalar type) {
+  for (const ply_type& known : ply_types) {
+    if (known.type == type) return known.name;
+  }
+  return {};
+}
+
+std::optional<schema> ply_record(const ply_element& element) {
+  std::vector<field> fields;
+  for (const ply_property& property : element.properties) {
+    if (!property.length_type) fields.push_back({property.name, leaf_type::of(property.type)});
+  }
+  if (fields.empty()) return std::nullopt;
+  return dense_record(std::move(fields));
+}
+
+file_block ply_block(const schema& record, std::size_t count, std::size_t start,
+                     ply_encoding encoding) {
+  file_block block{arrange(record, "aos"), count, {start}};
+  if (encoding == ply_encoding::binary_big_endian) {
+    for (const leaf& value : record.leaves()) block.swaps.push_back(value.type.size);
+  }
+  return block;
+}
+
+std::vector<ply_run> ply_runs(const ply_element& element) {
+  std::vector<ply_run> runs;
+  std::size_t offset = 0;
+  std::size_t lists = 0;
+  for (const ply_property& property : element.properties) {
+    const std::size_t size = leaf_type::of(property.type).size;
+    if (property.length_type) {
+      runs.push_back({&property, 1, size, lists++});
+      continue;
+    }
+    const ply_property* last = runs.empty() ? nullptr : runs.back().first;
+    if (last && !last->length_type && last->type == property.type) {
+      ++runs.back().count;
+    } else {
+      runs.push_back({&property, 1, size, offset});
+    }
+    offset += size;
+  }
+  return runs;
+}
+
+}  // namespace interlane::detail

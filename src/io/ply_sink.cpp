@@ -1,0 +1,261 @@
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+#include <unordered_map>
+#include <utility>
+
+#include "interlane/base/arithmetic.hpp"
+#include "interlane/container/dynamic_vector.hpp"
+#include "io/byte_order.hpp"
+#include "io/cursor.hpp"
+#include "io/formats.hpp"
+#include "io/ply_header.hpp"
+#include "io/text.hpp"
+
+namespace interlane::detail {
+namespace {
+
+class ply_binary_encoder {
+ public:
+  ply_binary_encoder(output_file& file, const ply_header& header)
+      : out_(file), swapped_(header.encoding == ply_encoding::binary_big_endian) {}
+
+  void write(const ply_property& /*first*/, scalar type, std::span<const std::byte> values) {
+    while (!values.empty()) {
+      const std::size_t bytes = std::min(values.size(), cursor_bytes);
+      auto* copy = reinterpret_cast<std::byte*>(out_.reserve(bytes));
+      std::memcpy(copy, values.data(), bytes);
+      if (swapped_) {
+        const std::size_t size = leaf_type::of(type).size;
+        reverse_bytes(copy, size, size, bytes / size);
+      }
+      out_.advance(bytes);
+      values = values.subspan(bytes);
+    }
+  }
+
+  void end_record() {}
+  void flush() { out_.flush(); }
+
+ private:
+  write_cursor out_;
+  bool swapped_;
+};
+
+class ply_text_encoder {
+ public:
+  ply_text_encoder(output_file& file, const ply_header& header)
+      : file_(file), out_(file), newline_(header.newline) {}
+
+  void write(const ply_property& first, scalar type, std::span<const std::byte> values) {
+    with_ply_type(type, [&](auto value) {
+      for (std::size_t i = 0; i < values.size() / sizeof value; ++i) {
+        std::memcpy(&value, values.data() + i * sizeof value, sizeof value);
+        if (has_payload(value)) {
+          fail("{}: property {} has a NaN whose bits text cannot hold; choose a binary encoding",
+               file_.path(), excerpt((&first)[first.length_type ? 0 : i].name));
+        }
+        constexpr std::size_t longest_number = 32;
+        char* start = out_.reserve(longest_number);
+        char* digits = start;
+        if (std::exchange(inside_record_, true)) *digits++ = ' ';
+        out_.advance(std::to_chars(digits, start + longest_number, value).ptr - start);
+      }
+    });
+  }
+
+  void end_record() {
+    out_.advance(newline_.copy(out_.reserve(newline_.size()), newline_.size()));
+    inside_record_ = false;
+  }
+
+  void flush() { out_.flush(); }
+
+ private:
+  /// Text has only `nan` and `-nan`.
+  template <class Number>
+  static bool has_payload(Number value) {
+    if constexpr (std::is_floating_point_v<Number>) {
+      using bits = std::conditional_t<sizeof value == 4, std::uint32_t, std::uint64_t>;
+      constexpr auto plain = std::bit_cast<bits>(std::numeric_limits<Number>::quiet_NaN());
+      return std::isnan(value) && std::bit_cast<bits>(value) << 1 != plain << 1;
+    }
+    return false;
+  }
+
+  const output_file& file_;
+  write_cursor out_;
+  std::string_view newline_;
+  bool inside_record_ = false;
+};
+
+template <class Encoder>
+class ply_writer final : public table_writer {
+ public:
+  ply_writer(output_file& file, const ply_header& header, const ply_element& element,
+             const table_info& table)
+      : out_(file, header), runs_(ply_runs(element)) {
+    if (const auto record = ply_record(element)) {
+      records_.emplace(*record, "aos", batch_capacity(record->size(), element.count));
+    }
+    for (ply_run& run : runs_) {
+      if (run.first->length_type) run.place = index_of(table.lists, run.first->name);
+    }
+  }
+
+  std::optional<dynamic_view> room() override {
+    return records_ ? std::optional(records_->view()) : std::nullopt;
+  }
+
+  void commit(const batch& read) override {
+    const std::size_t record_bytes = records_ ? records_->schema().size() : 0;
+    for (std::size_t i = 0; i < read.count; ++i) {
+      for (const ply_run& run : runs_) {
+        if (run.first->length_type) {
+          write_list(run, read.lists[run.place], read.lists[run.place].lengths[i]);
+        } else {
+          out_.write(*run.first, run.first->type,
+                     {records_->data() + i * record_bytes + run.place, run.count * run.size});
+        }
+      }
+      out_.end_record();
+    }
+    out_.flush();
+  }
+
+ private:
+  void write_list(const ply_run& run, const list_batch& list, std::size_t length) {
+    const scalar length_type = *run.first->length_type;
+    const auto low_bytes = std::as_bytes(std::span(&length, 1));
+    out_.write(*run.first, length_type, low_bytes.first(leaf_type::of(length_type).size));
+    while (length > 0) {
+      const auto values = list.take(length);
+      out_.write(*run.first, run.first->type, values);
+      length -= values.size() >> std::countr_zero(run.size);
+    }
+  }
+
+  Encoder out_;
+  std::vector<ply_run> runs_;
+  std::optional<dynamic_vector> records_;
+};
+
+bool holds_length(scalar type, std::size_t length) {
+  return with_ply_type(type, [&](auto zero) {
+    return static_cast<long double>(length) <= std::numeric_limits<decltype(zero)>::max();
+  });
+}
+
+/// The element for a table, as like `kept`, the one that it came from, as the data allows.
+ply_element element_for(const table_info& table, const ply_element& kept) {
+  const auto checked = [&](const std::string& name) {
+    if (name.find_first_of(" \t\r\n") != std::string::npos) {
+      fail("a name in a PLY cannot have white space, and {} has", excerpt(name));
+    }
+    return name;
+  };
+  ply_element element{checked(kept.name), table.count};
+  // A dataset does not count records that have no fields.
+  if (!table.record && table.lists.empty() && kept.properties.empty()) {
+    element.count = std::max(table.count, kept.count);
+  }
+  std::unordered_map<std::string_view, const ply_property*> was;
+  for (const ply_property& property : kept.properties) was[property.name] = &property;
+
+  bool all_kept = true;
+  const auto add = [&](const std::string& name, const leaf_type& type) {
+    const ply_property* before = was.contains(name) ? was[name] : nullptr;
+    all_kept &= before != nullptr;
+    // Most readers refuse 64-bit integers, so they go only where a PLY had them.
+    const bool unusual = type.kind == scalar::i64 || type.kind == scalar::u64;
+    if (ply_type_name(type.kind).empty() || (unusual && !(before && before->type == type.kind))) {
+      fail(
+          "PLY has no type for field {}, which is {}; leave it out with --fields, or write "
+          "a .safetensors or .npy file",
+          excerpt(name), to_string(type));
+    }
+    element.properties.push_back({checked(name), type.kind});
+    return before;
+  };
+  const ply_property* previous = nullptr;
+  for (const leaf& value : table.record ? table.record->leaves() : std::span<const leaf>()) {
+    const ply_property* before = add(value.name, value.type);
+    all_kept &= std::less<>()(std::exchange(previous, before), before);
+  }
+  for (const list_info& list : table.lists) {
+    const ply_property* before = add(list.name, list.type);
+    scalar length_type = before ? before->length_type.value_or(scalar::u8) : scalar::u8;
+    for (const scalar wider : {scalar::u32, scalar::u64}) {
+      if (!holds_length(length_type, list.longest)) length_type = wider;
+    }
+    element.properties.back().length_type = length_type;
+  }
+  // Lists go back between the other properties, unless those have changed.
+  if (all_kept) {
+    std::sort(element.properties.begin(), element.properties.end(),
+              [&](const auto& a, const auto& b) { return was[a.name] < was[b.name]; });
+  }
+  return element;
+}
+
+class ply_output final : public sink {
+ public:
+  ply_output(output_file& file, const contents& data, std::optional<ply_encoding> encoding)
+      : file_(file), data_(data) {
+    const ply_header kept = kept_ply_header(data).value_or(ply_header{});
+    header_ = {.encoding = encoding.value_or(kept.encoding), .comments = kept.comments};
+    for (const table_info& table : data.tables) {
+      const ply_element fresh{table.name.empty() ? "vertex" : table.name};
+      if (index_of(header_.elements, fresh.name) < header_.elements.size()) {
+        fail("a table without a name becomes \"vertex\", and there already is one");
+      }
+      const std::size_t index = index_of(kept.elements, fresh.name);
+      header_.elements.push_back(
+          element_for(table, index < kept.elements.size() ? kept.elements[index] : fresh));
+    }
+    if (kept.size > 0 && kept.encoding == header_.encoding && kept.elements == header_.elements) {
+      const std::string_view text = data.metadata.at(ply_header_key);
+      file.append(text.substr(0, kept.size));
+      trailer_ = text.substr(kept.size);
+      header_.newline = kept.newline;
+    } else {
+      file.append(print_ply_header(header_));
+    }
+    check_header_size(file.size());
+  }
+
+  std::unique_ptr<table_writer> write(std::size_t index) override {
+    const ply_element& element = header_.elements[index];
+    const table_info& table = data_.tables[index];
+    if (header_.encoding == ply_encoding::ascii) {
+      return std::make_unique<ply_writer<ply_text_encoder>>(file_, header_, element, table);
+    }
+    if (!table.lists.empty()) {
+      return std::make_unique<ply_writer<ply_binary_encoder>>(file_, header_, element, table);
+    }
+    const schema record = *ply_record(element);
+    const std::size_t start = file_.extend(checked_multiply(table.count, record.size()));
+    return write_block(file_, ply_block(record, table.count, start, header_.encoding));
+  }
+
+  void finish() override { file_.append(trailer_); }
+
+ private:
+  output_file& file_;
+  const contents& data_;
+  ply_header header_;
+  std::string_view trailer_;
+};
+
+}  // namespace
+
+std::unique_ptr<sink> ply_sink(output_file& file, const contents& data,
+                               std::optional<ply_encoding> encoding) {
+  return std::make_unique<ply_output>(file, data, encoding);
+}
+
+}  // namespace interlane::detail

@@ -1,0 +1,283 @@
+// A table with lists, or in text, has no fixed stride. Opening the file walks such tables once, to
+// find where each starts and how many values its lists have. Reading walks them again.
+
+#include <algorithm>
+#include <type_traits>
+#include <utility>
+
+#include "interlane/container/dynamic_vector.hpp"
+#include "io/formats.hpp"
+#include "io/ply_decoders.hpp"
+#include "io/text.hpp"
+
+namespace interlane::detail {
+namespace {
+
+/// The most white space after a binary body that passes for a stray line ending.
+constexpr std::size_t max_trailer_bytes = 16;
+
+struct ply_table {
+  const input_file& file;
+  const ply_element& element;
+  ply_encoding encoding;
+  ply_position start;
+
+  /// Runs `action`, and turns a decoder's fault into an error that gives the place.
+  template <class Decoder, class Action>
+  void locate_faults(const Decoder& in, const std::size_t& record, const Action& action) const {
+    try {
+      action();
+    } catch (const ply_fault& fault) {
+      file.fail("{}, in record {} of {} of table {}: {}", in.place(), record + 1, element.count,
+                excerpt(element.name), fault.what());
+    }
+  }
+};
+
+template <class Decoder>
+class ply_reader final : public table_reader {
+ public:
+  ply_reader(const ply_table& table, const table_info& stored, const table_info& wanted)
+      : table_(table),
+        in_(table.file, table.start, table.encoding),
+        runs_(ply_runs(table.element)),
+        lists_(stored.lists.size()),
+        record_bytes_(stored.record ? stored.record->size() : 0),
+        capacity_(
+            batch_capacity(record_bytes_ + lists_.size() * sizeof(std::size_t), stored.count)) {
+    if (stored.record) records_.emplace(*stored.record, "aos", capacity_);
+    for (const list_info& list : wanted.lists) {
+      wanted_.push_back(&lists_[index_of(stored.lists, list.name)]);
+      wanted_.back()->wanted = true;
+    }
+  }
+
+  batch next(std::size_t most) override {
+    for (list_buffer& list : lists_) list.clear();
+    buffered_ = 0;
+    batch read;
+    table_.locate_faults(in_, done_, [&] {
+      for (; read.count < std::min(most, capacity_) && buffered_ < batch_bytes; ++done_) {
+        read_record(records_ ? records_->data() + read.count * record_bytes_ : nullptr);
+        ++read.count;
+      }
+    });
+    if (records_) read.records = records_->view().slice(0, read.count);
+    for (list_buffer* list : wanted_) {
+      read.lists.push_back({list->lengths, [this, list](std::size_t n) { return take(*list, n); }});
+    }
+    return read;
+  }
+
+ private:
+  struct list_buffer {
+    bool wanted = false;
+    const ply_run* run = nullptr;
+    std::vector<std::size_t> lengths;
+    std::vector<std::byte> values;
+    std::size_t used = 0;   ///< Bytes of `values`.
+    std::size_t taken = 0;  ///< Likewise.
+    /// The last record's values stay in the file if there are too many.
+    std::size_t postponed = 0;
+    ply_position postponed_at{};
+
+    void clear() {
+      lengths.clear();
+      // Lists that take turns at being long must not each keep a large buffer.
+      if (values.size() > 4 * used) values = std::vector<std::byte>();
+      used = taken = postponed = 0;
+    }
+  };
+
+  void read_record(std::byte* record) {
+    in_.begin_record();
+    for (const ply_run& run : runs_) {
+      if (run.first->length_type) {
+        read_list(run, lists_[run.place]);
+      } else {
+        in_.read(run, record + run.place, run.count);
+      }
+    }
+    in_.end_record();
+  }
+
+  void read_list(const ply_run& run, list_buffer& list) {
+    const std::size_t length = in_.length(run);
+    if (!list.wanted) return in_.skip(run, length);
+    list.run = &run;
+    list.lengths.push_back(length);
+    if (length == 0) return;
+    if (length > batch_bytes || buffered_ + length * run.size > 2 * batch_bytes) {
+      list.postponed = length;
+      list.postponed_at = in_.position();
+      buffered_ = 2 * batch_bytes;
+      return in_.skip(run, length);
+    }
+    const std::size_t bytes = length * run.size;
+    if (list.used + bytes > list.values.size()) list.values.resize(2 * (list.used + bytes));
+    in_.read(run, list.values.data() + list.used, length);
+    list.used += bytes;
+    buffered_ += bytes;
+  }
+
+  std::span<const std::byte> take(list_buffer& list, std::size_t most) {
+    const ply_run& run = *list.run;
+    most = std::min(most, batch_bytes);
+    if (list.taken < list.used) {
+      const std::size_t bytes = std::min(most * run.size, list.used - list.taken);
+      return std::span(list.values).subspan(std::exchange(list.taken, list.taken + bytes), bytes);
+    }
+    const std::size_t count = std::min({most, list.postponed, batch_bytes / run.size});
+    Decoder in(table_.file, list.postponed_at, table_.encoding);
+    piece_.resize(count * run.size);
+    table_.locate_faults(in, done_ - 1, [&] { in.read(run, piece_.data(), count); });
+    list.postponed -= count;
+    list.postponed_at = in.position();
+    return piece_;
+  }
+
+  ply_table table_;
+  Decoder in_;
+  std::vector<ply_run> runs_;
+  std::vector<list_buffer> lists_;
+  std::vector<list_buffer*> wanted_;
+  std::size_t record_bytes_;
+  std::size_t capacity_;
+  std::optional<dynamic_vector> records_;
+  std::vector<std::byte> piece_;  ///< Of a postponed list.
+  std::size_t buffered_ = 0;      ///< Bytes of values in this batch.
+  std::size_t done_ = 0;
+};
+
+/// Counts the values of the table's lists, and returns where it ends.
+template <class Decoder>
+ply_position walk_table(const ply_table& table, std::vector<list_info>& lists) {
+  Decoder in(table.file, table.start, table.encoding);
+  const std::vector<ply_run> runs = ply_runs(table.element);
+  std::size_t record = 0;
+  table.locate_faults(in, record, [&] {
+    for (; record < table.element.count; ++record) {
+      in.begin_record();
+      if constexpr (std::is_same_v<Decoder, ply_text_decoder>) {
+        // The first line is looked at closely, so that a stray one is blamed and not the count.
+        if (lists.empty() && record > 0) {
+          in.skip_line();
+          continue;
+        }
+      }
+      for (const ply_run& run : runs) {
+        const std::size_t count = run.first->length_type ? in.length(run) : run.count;
+        in.skip(run, count);
+        if (!run.first->length_type) continue;
+        lists[run.place].values += count;
+        lists[run.place].longest = std::max(lists[run.place].longest, count);
+      }
+      in.end_record();
+    }
+  });
+  return in.position();
+}
+
+class ply_file final : public source {
+ public:
+  explicit ply_file(const input_file& file) : file_(file) {
+    ply_position position = read_header();
+    for (const ply_element& element : header_.elements) {
+      table_info& table = contents_.tables.emplace_back(describe(element));
+      starts_.push_back(position);
+      if (!table.empty()) position = pass_over({file, element, header_.encoding, position}, table);
+    }
+    read_trailer(position);
+  }
+
+  std::unique_ptr<table_reader> read(const table_info& wanted) const override {
+    const std::size_t index = index_of(contents_.tables, wanted.name);
+    const table_info& stored = contents_.tables[index];
+    const ply_table table{file_, header_.elements[index], header_.encoding, starts_[index]};
+    if (is_text()) return std::make_unique<ply_reader<ply_text_decoder>>(table, stored, wanted);
+    if (!stored.lists.empty()) {
+      return std::make_unique<ply_reader<ply_binary_decoder>>(table, stored, wanted);
+    }
+    return read_block(file_,
+                      ply_block(*stored.record, stored.count, table.start.offset, table.encoding),
+                      *wanted.record);
+  }
+
+ private:
+  bool is_text() const { return header_.encoding == ply_encoding::ascii; }
+
+  /// Returns where the body starts.
+  ply_position read_header() {
+    const std::string mark = file_.read_text(0, 3);
+    if (mark.starts_with("\xFF\xFE") || mark.starts_with("\xFE\xFF")) {
+      file_.fail("this is UTF-16 text; save it as ASCII or UTF-8");
+    }
+    const std::size_t start = mark == "\xEF\xBB\xBF" ? mark.size() : 0;
+    for (std::size_t size = 64 << 10; size <= max_header_bytes; size *= 16) {
+      const std::string text = file_.read_text(start, size);
+      if (auto parsed = parse_ply_header(text, start + text.size() < file_.size())) {
+        header_ = std::move(*parsed);
+        contents_.metadata[ply_header_key] = text.substr(0, header_.size);
+        return {start + header_.size, header_.lines + 1};
+      }
+    }
+    file_.fail("a header takes at most 16 MiB, and there is no end_header line within that");
+  }
+
+  static table_info describe(const ply_element& element) {
+    table_info table{element.name, element.count, ply_record(element)};
+    for (const ply_property& property : element.properties) {
+      if (property.length_type)
+        table.lists.push_back({property.name, leaf_type::of(property.type)});
+    }
+    return table;
+  }
+
+  ply_position pass_over(const ply_table& stored, table_info& table) const {
+    if (is_text()) return walk_table<ply_text_decoder>(stored, table.lists);
+    std::size_t least = table.record ? table.record->size() : 0;
+    for (const ply_property& property : stored.element.properties) {
+      if (property.length_type) least += leaf_type::of(*property.length_type).size;
+    }
+    const std::size_t left = file_.size() - stored.start.offset;
+    if (table.count > left / least) {
+      file_.fail("{} declares {} of {}{} bytes, but only {} bytes follow {}", table_label(table),
+                 count_of(table.count, "record"), table.lists.empty() ? "" : "at least ", least,
+                 left,
+                 stored.start.offset == starts_[0].offset
+                     ? "the header"
+                     : fmt::format("its start at byte {}", stored.start.offset));
+    }
+    if (!table.lists.empty()) return walk_table<ply_binary_decoder>(stored, table.lists);
+    return {stored.start.offset + table.count * least, 0};
+  }
+
+  /// More data than the header declares means a wrong count, and would be lost without a word.
+  void read_trailer(ply_position end) {
+    if (is_text()) {
+      ply_text_decoder in(file_, end, header_.encoding);
+      if (in.at_end()) return;
+      file_.fail("{}: there is more text after the last record that the header declares",
+                 in.place());
+    }
+    const std::string trailer = file_.read_text(end.offset, max_trailer_bytes + 1);
+    if (trailer.size() > max_trailer_bytes ||
+        trailer.find_first_not_of(" \r\n") != std::string::npos) {
+      file_.fail("the records that the header declares end at byte {}, but the file has {} bytes",
+                 end.offset, file_.size());
+    }
+    contents_.metadata[ply_header_key] += trailer;
+  }
+
+  const input_file& file_;
+  ply_header header_;
+  std::vector<ply_position> starts_;
+};
+
+}  // namespace
+
+std::unique_ptr<source> ply_source(const input_file& file) {
+  return std::make_unique<ply_file>(file);
+}
+
+}  // namespace interlane::detail

@@ -1,0 +1,278 @@
+#include "io/safetensors_header.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "interlane/base/arithmetic.hpp"
+#include "io/contents.hpp"
+#include "io/text.hpp"
+
+namespace interlane::detail {
+namespace {
+
+using nlohmann::json;
+
+constexpr const char* version_key = "interlane.version";
+constexpr const char* tables_key = "interlane.tables";
+
+// In the order of `scalar`.
+constexpr std::array<std::string_view, 13> dtype_names = {
+    "I8", "I16", "I32", "I64", "U8", "U16", "U32", "U64", "F16", "BF16", "F32", "F64", "BOOL"};
+
+/// A parsed value takes up to a hundred times the bytes of its text, so count them first.
+void check_json_size(std::string_view text, std::string_view subject) {
+  constexpr std::size_t most_values = 12 * max_file_leaves;
+  std::size_t values = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\\') {
+      ++i;
+    } else if (text[i] == '"') {
+      in_string = !in_string;
+    } else if (!in_string && (text[i] == ',' || text[i] == '[' || text[i] == '{')) {
+      ++values;
+    }
+  }
+  if (values > most_values) fail("{} has more than {} values", subject, most_values);
+}
+
+json parse_json(std::string_view text, std::string_view subject) {
+  check_json_size(text, subject);
+  try {
+    return json::parse(text.begin(), text.end());
+  } catch (const json::parse_error& fault) {
+    const std::size_t at = std::clamp<std::size_t>(fault.byte, 1, text.size() + 1) - 1;
+    fail("{} is not valid JSON, at its byte {} ({})", subject, at, excerpt(text.substr(at)));
+  } catch (const json::exception&) {
+    fail("{} has a number that is too large", subject);
+  }
+}
+
+/// The members of a JSON object, each checked for its type.
+class json_members {
+ public:
+  json_members(const json& object, std::string owner) : object_(object), owner_(std::move(owner)) {
+    if (!object.is_object()) fail("{} must be a JSON object", owner_);
+  }
+
+  bool has(const char* key) const { return object_.contains(key); }
+  std::string string(const char* key) const { return as_string(at(key), key); }
+  std::size_t number(const char* key) const { return as_number(at(key), key); }
+
+  const json::array_t& array(const char* key) const {
+    if (!at(key).is_array()) reject(key, "an array");
+    return at(key).get_ref<const json::array_t&>();
+  }
+
+  std::vector<std::size_t> numbers(const char* key) const {
+    std::vector<std::size_t> values;
+    for (const json& item : array(key)) values.push_back(as_number(item, key));
+    return values;
+  }
+
+  std::vector<std::string> strings(const char* key) const {
+    std::vector<std::string> values;
+    for (const json& item : array(key)) values.push_back(as_string(item, key));
+    return values;
+  }
+
+ private:
+  const json& at(const char* key) const {
+    if (!has(key)) fail("{} lacks \"{}\"", owner_, key);
+    return object_[key];
+  }
+
+  std::string as_string(const json& value, const char* key) const {
+    if (!value.is_string()) reject(key, "text");
+    return value.get<std::string>();
+  }
+
+  std::size_t as_number(const json& value, const char* key) const {
+    if (!value.is_number_unsigned()) reject(key, "whole numbers from 0 up");
+    return value.get<std::size_t>();
+  }
+
+  [[noreturn]] void reject(const char* key, std::string_view wanted) const {
+    fail("{} must have {} in \"{}\"", owner_, wanted, key);
+  }
+
+  const json& object_;
+  std::string owner_;
+};
+
+void check_version(const std::string& text) {
+  unsigned version = 0;
+  const auto read = std::from_chars(text.data(), text.data() + text.size(), version);
+  if (version > safetensors_version) {
+    fail(
+        "the file has interlane's format version {}, and this release reads up to version {}; "
+        "update interlane",
+        version, safetensors_version);
+  }
+  if (version == 0 || read.ptr != text.data() + text.size()) {
+    fail("{} is {}, which is no format version", version_key, excerpt(text));
+  }
+}
+
+std::vector<stored_table> parse_stored_tables(const std::string& text) {
+  const json entries = parse_json(text, tables_key);
+  if (!entries.is_array()) fail("{} must be a JSON array", tables_key);
+  check_totals(entries.size(), 0);
+  std::vector<stored_table> tables;
+  for (const json& entry : entries) {
+    const json_members members(entry, fmt::format("entry {} of {}", tables.size(), tables_key));
+    stored_table table{percent_decode(members.string("name")), members.number("count")};
+    if (members.has("record")) {
+      table.record = percent_decode(members.string("record"));
+      table.layout = percent_decode(members.string("layout"));
+      table.groups = members.strings("groups");
+    }
+    if (members.has("lists")) {
+      for (const json& item : members.array("lists")) {
+        const json_members list(item, fmt::format("a list of table {}", excerpt(table.name)));
+        table.lists.push_back({percent_decode(list.string("name")), list.string("type"),
+                               list.string("offsets"), list.string("values")});
+      }
+    }
+    tables.push_back(std::move(table));
+  }
+  return tables;
+}
+
+void parse_metadata(const json& object, safetensors_header& header) {
+  if (!object.is_object()) fail("__metadata__ must be a JSON object");
+  for (const auto& [key, value] : object.get_ref<const json::object_t&>()) {
+    if (!value.is_string()) fail("the metadata {} must be text", excerpt(key));
+    header.metadata[key] = value.get<std::string>();
+  }
+  const auto version = header.metadata.extract(version_key);
+  const auto tables = header.metadata.extract(tables_key);
+  if (version) check_version(version.mapped());
+  if (version.empty() != tables.empty()) {
+    fail("the metadata has only one of {} and {}", version_key, tables_key);
+  }
+  if (tables) header.tables = parse_stored_tables(tables.mapped());
+  for (auto& [key, value] : header.metadata) {
+    if (key.starts_with(reserved_prefix)) value = percent_decode(value);
+  }
+}
+
+tensor parse_tensor(const std::string& name, const json& entry) {
+  const json_members members(entry, "tensor " + excerpt(name));
+  const std::string dtype = members.string("dtype");
+  const auto* found = std::find(dtype_names.begin(), dtype_names.end(), dtype);
+  if (found == dtype_names.end()) {
+    fail("tensor {} has the dtype {}, which interlane lacks; view it as U8 and save it again",
+         excerpt(name), excerpt(dtype));
+  }
+  const std::vector<std::size_t> range = members.numbers("data_offsets");
+  if (range.size() != 2 || range[0] > range[1]) {
+    fail("tensor {} must have a start and an end in \"data_offsets\"", excerpt(name));
+  }
+  tensor parsed{name, static_cast<scalar>(found - dtype_names.begin()), members.numbers("shape"),
+                range[0]};
+  if (parsed.bytes() != range[1] - range[0]) {
+    fail("tensor {} takes {} bytes by its shape, but {} by its data_offsets", excerpt(name),
+         parsed.bytes(), range[1] - range[0]);
+  }
+  return parsed;
+}
+
+void check_tensors_fill(const std::vector<tensor>& tensors, std::size_t data_bytes) {
+  std::size_t end = 0;
+  for (const tensor& next : tensors) {
+    if (next.begin != end) {
+      fail("tensor {} starts at byte {} of the data, but the one before it ends at {}",
+           excerpt(next.name), next.begin, end);
+    }
+    end += next.bytes();
+    if (end > data_bytes) {
+      fail("tensor {} ends at byte {} of the data, but only {} bytes follow the header",
+           excerpt(next.name), end, data_bytes);
+    }
+  }
+  if (end < data_bytes)
+    fail("the tensors take {} bytes, but {} follow the header", end, data_bytes);
+}
+
+// Text is written directly: nlohmann::json sorts keys, and ordered_json takes quadratic time.
+
+std::string json_bytes(std::string_view bytes) { return json_string(percent_encode(bytes)); }
+
+template <class Item, class Print>
+std::string json_array(const std::vector<Item>& items, const Print& print) {
+  std::vector<std::string> parts(items.size());
+  std::transform(items.begin(), items.end(), parts.begin(), print);
+  return fmt::format("[{}]", join(parts, ","));
+}
+
+std::string print_stored_list(const stored_list& list) {
+  return fmt::format(R"({{"name":{},"type":{},"offsets":{},"values":{}}})", json_bytes(list.name),
+                     json_string(list.type), json_string(list.offsets), json_string(list.values));
+}
+
+std::string print_stored_table(const stored_table& table) {
+  std::string text = fmt::format(R"({{"name":{},"count":{})", json_bytes(table.name), table.count);
+  if (!table.record.empty()) {
+    text += fmt::format(R"(,"record":{},"layout":{},"groups":{})", json_bytes(table.record),
+                        json_bytes(table.layout), json_array(table.groups, json_string));
+  }
+  if (!table.lists.empty()) text += R"(,"lists":)" + json_array(table.lists, print_stored_list);
+  return text + '}';
+}
+
+}  // namespace
+
+std::size_t tensor::bytes() const {
+  if (std::find(shape.begin(), shape.end(), 0) != shape.end()) return 0;
+  std::size_t product = leaf_type::of(type).size;
+  for (const std::size_t extent : shape) product = checked_multiply(product, extent);
+  return product;
+}
+
+safetensors_header parse_safetensors_header(std::string_view text, std::size_t data_bytes) {
+  const json root = parse_json(text, "the header");
+  if (!root.is_object()) fail("the header must be a JSON object");
+  safetensors_header header;
+  // The version comes first: a later one may have tensors that this release would find fault with.
+  if (const auto metadata = root.find("__metadata__");
+      metadata != root.end() && !metadata->is_null()) {
+    parse_metadata(*metadata, header);
+  }
+  for (const auto& [name, entry] : root.get_ref<const json::object_t&>()) {
+    if (name != "__metadata__") header.tensors.push_back(parse_tensor(name, entry));
+  }
+  std::stable_sort(header.tensors.begin(), header.tensors.end(), [](auto& a, auto& b) {
+    return std::pair(a.begin, a.bytes()) < std::pair(b.begin, b.bytes());
+  });
+  check_tensors_fill(header.tensors, data_bytes);
+  return header;
+}
+
+std::string print_safetensors_header(const safetensors_header& header) {
+  std::string text =
+      fmt::format(R"({{"__metadata__":{{"{}":"{}","{}":{})", version_key, safetensors_version,
+                  tables_key, json_string(json_array(header.tables.value(), print_stored_table)));
+  for (const auto& [key, value] : header.metadata) {
+    if (key == version_key || key == tables_key) fail("the metadata key {} is reserved", key);
+    const bool ours = key.starts_with(reserved_prefix);
+    if (!is_utf8(key) || (!ours && !is_utf8(value))) {
+      fail("the metadata {} is not valid UTF-8", excerpt(key));
+    }
+    text += fmt::format(",{}:{}", json_string(key), ours ? json_bytes(value) : json_string(value));
+  }
+  text += '}';
+  for (const tensor& next : header.tensors) {
+    text += fmt::format(R"(,{}:{{"dtype":"{}","shape":{},"data_offsets":[{},{}]}})",
+                        json_string(next.name), dtype_names.at(static_cast<std::size_t>(next.type)),
+                        json_array(next.shape, [](std::size_t n) { return std::to_string(n); }),
+                        next.begin, next.begin + next.bytes());
+  }
+  return text + '}';
+}
+
+}  // namespace interlane::detail

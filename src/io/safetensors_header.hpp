@@ -1,0 +1,56 @@
+#pragma once
+
+// The JSON at the head of a .safetensors file. docs/file-formats.md specifies our part of it, which
+// every later release must go on reading. Failures are argument_error.
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "interlane/record/schema.hpp"
+
+namespace interlane::detail {
+
+/// Raise it only for a change that would make an earlier release misread a file.
+inline constexpr unsigned safetensors_version = 1;
+
+struct tensor {
+  std::string name;
+  scalar type;  ///< Never `bytes`.
+  std::vector<std::size_t> shape;
+  std::size_t begin = 0;  ///< From the end of the header.
+
+  std::size_t bytes() const;
+};
+
+struct stored_list {
+  std::string name;
+  std::string type;     ///< As in record text.
+  std::string offsets;  ///< A tensor's name.
+  std::string values;   ///< Likewise.
+};
+
+struct stored_table {
+  std::string name;
+  std::size_t count;
+  std::string record = {};  ///< Record text; empty if there are only lists.
+  std::string layout = {};
+  std::vector<std::string> groups = {};  ///< The name of each group's tensor.
+  std::vector<stored_list> lists = {};
+};
+
+struct safetensors_header {
+  std::vector<tensor> tensors;                      ///< In the order of their data, without holes.
+  std::optional<std::vector<stored_table>> tables;  ///< Nothing if another program wrote the file.
+  std::map<std::string, std::string> metadata;      ///< Apart from the version and the tables.
+};
+
+/// Checks that the tensors fill the `data_bytes` after the header exactly.
+safetensors_header parse_safetensors_header(std::string_view text, std::size_t data_bytes);
+
+std::string print_safetensors_header(const safetensors_header& header);
+
+}  // namespace interlane::detail

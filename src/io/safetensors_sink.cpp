@@ -1,0 +1,165 @@
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "interlane/base/arithmetic.hpp"
+#include "io/block.hpp"
+#include "io/formats.hpp"
+#include "io/list_arrays.hpp"
+#include "io/safetensors_header.hpp"
+#include "io/text.hpp"
+#include "layout/rule.hpp"
+#include "record/rules.hpp"
+
+namespace interlane::detail {
+namespace {
+
+/// A reader that maps the file then finds every tensor aligned to its type.
+constexpr std::size_t tensor_data_alignment = 8;
+
+struct group_summary {
+  const leaf* first = nullptr;
+  std::size_t leaves = 0;
+  bool one_type = true;
+};
+
+std::vector<group_summary> summarize_groups(const geometry& shape) {
+  std::vector<group_summary> groups(shape.groups.size());
+  for (std::size_t i = 0; i < shape.leaves.size(); ++i) {
+    const leaf& value = shape.record.leaves()[i];
+    group_summary& group = groups[shape.leaves[i].group];
+    if (group.leaves++ == 0) group.first = &value;
+    group.one_type &= value.type == group.first->type;
+  }
+  return groups;
+}
+
+/// A tensor of the leaves' own type where they share one and have no padding, and else of bytes.
+tensor group_tensor(const geometry& shape, layout_rule::family kind, std::size_t index,
+                    const group_summary& group, std::size_t count) {
+  using family = layout_rule::family;
+  const auto stride = static_cast<std::size_t>(shape.groups[index].tile_stride);
+  const field& owner = shape.record.fields()[group.first->field];
+  tensor result{kind == family::soa       ? group.first->name
+                : kind == family::columns ? owner.name
+                : kind == family::groups  ? fmt::format("group{}", index)
+                                          : "records",
+                scalar::u8,
+                {divide_up(count, shape.width)}};
+  const leaf_type& type = group.first->type;
+  if (!group.one_type || type.kind == scalar::bytes || shape.groups[index].leaf_bytes != stride) {
+    result.shape.push_back(stride);
+    return result;
+  }
+  result.type = type.kind;
+  if (kind == family::columns) {
+    result.shape.insert(result.shape.end(), owner.extents.begin(), owner.extents.end());
+    if (std::holds_alternative<schema>(owner.element)) {
+      result.shape.push_back(group.leaves / element_count(owner));
+    }
+  } else if (kind != family::soa) {
+    result.shape.push_back(group.leaves);
+    if (shape.width > 1) result.shape.push_back(shape.width);
+  }
+  return result;
+}
+
+tensor values_tensor(const list_info& list) {
+  const std::string name = list.name + ".values";
+  if (list.type.kind == scalar::bytes) return {name, scalar::u8, {list.values, list.type.size}};
+  return {name, list.type.kind, {list.values}};
+}
+
+class safetensors_output final : public sink {
+ public:
+  safetensors_output(output_file& file, const contents& data)
+      : file_(file), data_(data), header_{{}, std::vector<stored_table>(), data.metadata} {
+    for (const table_info& table : data.tables) header_.tables->push_back(add_tensors(table));
+    // Holes are not allowed, so only this order keeps every tensor aligned.
+    std::stable_sort(header_.tensors.begin(), header_.tensors.end(), [](auto& a, auto& b) {
+      return leaf_type::of(a.type).size > leaf_type::of(b.type).size;
+    });
+    std::size_t data_bytes = 0;
+    for (tensor& next : header_.tensors) {
+      begins_[next.name] = next.begin = data_bytes;
+      data_bytes = checked_add(data_bytes, next.bytes());
+    }
+
+    std::string text = print_safetensors_header(header_);
+    const std::size_t length = round_up(text.size(), tensor_data_alignment);
+    check_header_size(length);
+    text.resize(length, ' ');
+    file.write(0, std::as_bytes(std::span(&length, 1)));
+    file.append(text);
+    data_start_ = file.extend(data_bytes);
+  }
+
+  std::unique_ptr<table_writer> write(std::size_t index) override {
+    const table_info& table = data_.tables[index];
+    const stored_table& stored = (*header_.tables)[index];
+    std::unique_ptr<table_writer> records;
+    if (table.record) {
+      file_block block{arrange(*table.record, table.layout), table.count, {}};
+      for (const std::string& name : stored.groups) block.starts.push_back(start_of(name));
+      records = write_block(file_, std::move(block));
+    }
+    std::vector<list_arrays<array_writer>> lists;
+    for (const stored_list& list : stored.lists) {
+      lists.push_back({tensor_writer(list.offsets), tensor_writer(list.values)});
+    }
+    return write_lists_beside(std::move(records), table, std::move(lists));
+  }
+
+ private:
+  stored_table add_tensors(const table_info& table) {
+    stored_table stored{table.name, table.count};
+    if (table.record) {
+      stored.record = table.record->text();
+      stored.layout = table.layout.text();
+      const shared_geometry shape = arrange(*table.record, table.layout);
+      const auto kind = parse_layout(stored.layout).kind;
+      const std::vector<group_summary> groups = summarize_groups(*shape);
+      for (std::size_t i = 0; i < groups.size(); ++i) {
+        stored.groups.push_back(add(table, group_tensor(*shape, kind, i, groups[i], table.count)));
+      }
+    }
+    for (const list_info& list : table.lists) {
+      stored.lists.push_back({list.name, to_string(list.type),
+                              add(table, {list.name + ".offsets", scalar::i64, {table.count + 1}}),
+                              add(table, values_tensor(list))});
+    }
+    return stored;
+  }
+
+  /// Returns the tensor's name in the file, which is valid UTF-8 and no other's.
+  std::string add(const table_info& table, tensor next) {
+    std::string name = table.name.empty() ? next.name : table.name + '.' + next.name;
+    if (!is_utf8(name)) name = percent_encode(name);
+    while (name == "__metadata__" || !begins_.emplace(name, 0).second) name += '_';
+    next.name = name;
+    header_.tensors.push_back(std::move(next));
+    return name;
+  }
+
+  std::size_t start_of(const std::string& name) const { return data_start_ + begins_.at(name); }
+
+  array_writer tensor_writer(const std::string& name) {
+    return [this, start = start_of(name)](std::size_t offset, std::span<const std::byte> bytes) {
+      file_.write(start + offset, bytes);
+    };
+  }
+
+  output_file& file_;
+  const contents& data_;
+  safetensors_header header_;
+  std::map<std::string, std::size_t> begins_;  ///< Of each tensor, by name.
+  std::size_t data_start_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<sink> safetensors_sink(output_file& file, const contents& data) {
+  return std::make_unique<safetensors_output>(file, data);
+}
+
+}  // namespace interlane::detail

@@ -1,0 +1,195 @@
+#include <map>
+#include <utility>
+
+#include "io/block.hpp"
+#include "io/formats.hpp"
+#include "io/list_arrays.hpp"
+#include "io/safetensors_header.hpp"
+#include "io/text.hpp"
+
+namespace interlane::detail {
+namespace {
+
+leaf_type parse_list_type(const stored_list& list) {
+  const schema value = "value:" + list.type;
+  const leaf_type type = value.leaves()[0].type;
+  if (to_string(type) != list.type) {
+    fail("list {} has the type {}, which is not one leaf", excerpt(list.name), excerpt(list.type));
+  }
+  return type;
+}
+
+class safetensors_file final : public source {
+ public:
+  explicit safetensors_file(const input_file& file) : file_(file) {
+    safetensors_header header = read_header();
+    contents_.metadata = std::move(header.metadata);
+    if (!header.tables) {
+      add_plain_table(header.tensors);
+      return;
+    }
+    unclaimed_tensors unclaimed;
+    for (const tensor& next : header.tensors) unclaimed[next.name] = &next;
+    std::size_t leaves = 0;
+    for (const stored_table& stored : *header.tables) {
+      try {
+        add_table(stored, unclaimed);
+      } catch (const argument_error& fault) {
+        fail("in {}, {}", table_label({stored.name}), fault.what());
+      }
+      const auto& record = contents_.tables.back().record;
+      check_totals(places_.size(), leaves += record ? record->leaves().size() : 0);
+    }
+    if (!unclaimed.empty()) {
+      fail(
+          "tensor {} belongs to no table; if another program added it, save the file without the "
+          "interlane.* metadata",
+          excerpt(unclaimed.begin()->first));
+    }
+  }
+
+  std::unique_ptr<table_reader> read(const table_info& wanted) const override {
+    const std::size_t index = index_of(contents_.tables, wanted.name);
+    const table_place& place = places_[index];
+    std::vector<list_arrays<array_reader>> lists;
+    for (const list_info& list : wanted.lists) {
+      lists.push_back(place.lists[index_of(contents_.tables[index].lists, list.name)]);
+    }
+    return read_lists_beside(
+        wanted.record ? read_block(file_, place.records, *wanted.record) : nullptr, wanted,
+        std::move(lists));
+  }
+
+ private:
+  using unclaimed_tensors = std::map<std::string_view, const tensor*>;
+
+  struct table_place {
+    file_block records{};
+    std::vector<list_arrays<array_reader>> lists;
+  };
+
+  safetensors_header read_header() {
+    std::size_t length = 0;
+    const std::string front = file_.read_text(0, sizeof length + 1);
+    if (front.size() <= sizeof length || front.back() != '{') {
+      fail("this is not a .safetensors file: it starts with {}", excerpt(front));
+    }
+    file_.read(0, std::as_writable_bytes(std::span(&length, 1)));
+    if (length > max_header_bytes) {
+      fail("a header takes at most 16 MiB, and this one declares {} bytes", length);
+    }
+    data_start_ = sizeof length + length;
+    if (data_start_ > file_.size()) {
+      fail("the header should end at byte {}, but the file has {} bytes", data_start_,
+           file_.size());
+    }
+    return parse_safetensors_header(file_.read_text(sizeof length, length),
+                                    file_.size() - data_start_);
+  }
+
+  /// In another program's file, each tensor is a field and its first dimension counts the records.
+  void add_plain_table(const std::vector<tensor>& tensors) {
+    if (tensors.empty()) return;
+    std::vector<field> fields;
+    std::vector<std::size_t> starts;
+    for (const tensor& column : tensors) {
+      if (column.shape.empty()) {
+        fail("tensor {} has no dimensions, so it cannot be a field of records",
+             excerpt(column.name));
+      }
+      if (column.shape[0] != tensors[0].shape[0]) {
+        fail(
+            "tensors must share their first dimension to be fields of the same records, but {} "
+            "has {} and {} has {}",
+            excerpt(tensors[0].name), tensors[0].shape[0], excerpt(column.name), column.shape[0]);
+      }
+      fields.push_back({column.name, leaf_type::of(column.type),
+                        std::vector(column.shape.begin() + 1, column.shape.end())});
+      starts.push_back(data_start_ + column.begin);
+    }
+    const schema record = dense_record(std::move(fields));
+    const std::size_t count = tensors[0].shape[0];
+    contents_.tables.push_back({"", count, record, "columns"});
+    places_.push_back({{arrange(record, "columns"), count, std::move(starts)}, {}});
+  }
+
+  void add_table(const stored_table& stored, unclaimed_tensors& unclaimed) {
+    table_info& table = contents_.tables.emplace_back(table_info{stored.name, stored.count});
+    table_place& place = places_.emplace_back();
+    if (!stored.record.empty()) {
+      table.record = stored.record;
+      table.layout = stored.layout;
+      place.records = locate_groups(table, stored.groups, unclaimed);
+    }
+    for (const stored_list& list : stored.lists) {
+      list_info& info = table.lists.emplace_back(list_info{list.name, parse_list_type(list)});
+      const tensor& offsets = claim(list.offsets, unclaimed);
+      if (offsets.type != scalar::i64 || offsets.bytes() == 0 ||
+          offsets.bytes() / sizeof(std::int64_t) - 1 != table.count) {
+        fail("tensor {} must be I64, with one offset more than the {}", excerpt(offsets.name),
+             count_of(table.count, "record"));
+      }
+      const tensor& values = claim(list.values, unclaimed);
+      info.values = values.bytes() / info.type.size;
+      check_tensor(values, info.type.kind, info.values * info.type.size);
+      place.lists.push_back({tensor_reader(offsets), tensor_reader(values)});
+      info.longest = check_offsets(info, table.count, place.lists.back().offsets);
+    }
+  }
+
+  file_block locate_groups(const table_info& table, const std::vector<std::string>& names,
+                           unclaimed_tensors& unclaimed) const {
+    file_block block{arrange(*table.record, table.layout), table.count, {}};
+    const geometry& shape = *block.shape;
+    if (names.size() != shape.groups.size()) {
+      fail("the layout has {}, but the metadata names {}", count_of(shape.groups.size(), "group"),
+           count_of(names.size(), "tensor"));
+    }
+    std::vector<scalar> types(names.size());
+    for (std::size_t i = 0; i < shape.leaves.size(); ++i) {
+      types[shape.leaves[i].group] = shape.record.leaves()[i].type.kind;
+    }
+    for (std::size_t group = 0; group < names.size(); ++group) {
+      const tensor& held = claim(names[group], unclaimed);
+      check_tensor(held, types[group], shape.group_bytes(group, table.count));
+      block.starts.push_back(data_start_ + held.begin);
+    }
+    return block;
+  }
+
+  static const tensor& claim(const std::string& name, unclaimed_tensors& unclaimed) {
+    const auto found = unclaimed.extract(name);
+    if (!found) fail("tensor {} is missing, or is named twice in the metadata", excerpt(name));
+    return *found.mapped();
+  }
+
+  static void check_tensor(const tensor& held, scalar type, std::size_t bytes) {
+    if (held.bytes() != bytes) {
+      fail("tensor {} has {} bytes, but its records take {}", excerpt(held.name), held.bytes(),
+           bytes);
+    }
+    if (held.type != type && held.type != scalar::u8) {
+      fail("tensor {} is {}, which is not the type that the metadata gives it", excerpt(held.name),
+           to_string(leaf_type::of(held.type)));
+    }
+  }
+
+  array_reader tensor_reader(const tensor& array) const {
+    return
+        [this, start = data_start_ + array.begin](std::size_t offset, std::span<std::byte> bytes) {
+          file_.read(start + offset, bytes);
+        };
+  }
+
+  const input_file& file_;
+  std::size_t data_start_ = 0;
+  std::vector<table_place> places_;
+};
+
+}  // namespace
+
+std::unique_ptr<source> safetensors_source(const input_file& file) {
+  return std::make_unique<safetensors_file>(file);
+}
+
+}  // namespace interlane::detail

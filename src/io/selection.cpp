@@ -1,0 +1,122 @@
+#include "io/selection.hpp"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "io/text.hpp"
+#include "layout/rule.hpp"
+
+namespace interlane::detail {
+namespace {
+
+const field* top_level_field(const table_info& table, std::string_view name) {
+  if (!table.record) return nullptr;
+  const auto fields = table.record->fields();
+  const auto found = std::find_if(fields.begin(), fields.end(),
+                                  [&](const field& member) { return member.name == name; });
+  return found == fields.end() ? nullptr : &*found;
+}
+
+void require_all_found(const std::vector<std::string>& names, const std::set<std::string>& found,
+                       const contents& data, std::string_view purpose) {
+  for (const std::string& name : names) {
+    if (found.contains(name)) continue;
+    std::vector<std::string> known;
+    for (const table_info& table : data.tables) {
+      if (table.record) {
+        for (const field& member : table.record->fields()) known.push_back(member.name);
+      }
+      for (const list_info& list : table.lists) known.push_back(list.name);
+    }
+    fail("there is no field {} {}; the fields are {}", excerpt(name), purpose, list_names(known));
+  }
+}
+
+/// The part of a table that `names` asks for. Adds the names that it has to `found`.
+table_info select_in_table(const table_info& table, const std::vector<std::string>& names,
+                           std::set<std::string>& found) {
+  table_info part{.name = table.name, .count = table.count, .layout = table.layout};
+  std::vector<field> fields;
+  const auto add = [&](const std::string& name) {
+    if (const field* member = top_level_field(table, name)) {
+      fields.push_back(*member);
+    } else if (const auto leaf = table.record ? table.record->find_leaf(name) : std::nullopt) {
+      // A field named like the leaf has a leaf of that name again, so conversion matches them.
+      fields.push_back({name, table.record->leaves()[*leaf].type});
+    } else if (const std::size_t list = index_of(table.lists, name); list < table.lists.size()) {
+      part.lists.push_back(table.lists[list]);
+    } else {
+      return false;
+    }
+    return true;
+  };
+  const std::string prefix = table.name + '.';
+  for (const std::string& name : names) {
+    if (add(name) || (name.starts_with(prefix) && add(name.substr(prefix.size())))) {
+      found.insert(name);
+    }
+  }
+  if (!fields.empty()) part.record = dense_record(std::move(fields));
+  return part;
+}
+
+/// The layout without the listed fields that the table lacks.
+layout layout_for_table(const table_info& table, const layout& whole) {
+  layout_rule rule = parse_layout(whole.text());
+  if (rule.kind != layout_rule::family::groups) return whole;
+  for (auto& group : rule.groups) {
+    std::erase_if(group, [&](const std::string& name) { return !top_level_field(table, name); });
+  }
+  std::erase_if(rule.groups, [](const auto& group) { return group.empty(); });
+  if (rule.groups.empty()) rule.kind = layout_rule::family::aosoa;
+  return print_layout(rule);
+}
+
+}  // namespace
+
+contents select_contents(contents all, const std::vector<std::string>& tables,
+                         const std::vector<std::string>& fields) {
+  for (const std::string& name : tables) {
+    if (index_of(all.tables, name) == all.tables.size()) {
+      fail("there is no table {}; the tables are {}", excerpt(name),
+           list_names(names_of(all.tables)));
+    }
+  }
+  if (!tables.empty()) {
+    std::erase_if(all.tables, [&](const table_info& table) {
+      return std::find(tables.begin(), tables.end(), table.name) == tables.end();
+    });
+  }
+  if (fields.empty()) return all;
+
+  std::set<std::string> found;
+  std::vector<table_info> parts;
+  for (const table_info& table : all.tables) {
+    table_info part = select_in_table(table, fields, found);
+    part.layout = layout_for_table(part, table.layout);
+    if (part.record || !part.lists.empty()) parts.push_back(std::move(part));
+  }
+  require_all_found(fields, found, all, "to select");
+  all.tables = std::move(parts);
+  check_contents(all);
+  return all;
+}
+
+void set_layout(contents& data, const layout& rule) {
+  std::vector<std::string> listed;
+  for (const auto& group : parse_layout(rule.text()).groups) {
+    listed.insert(listed.end(), group.begin(), group.end());
+  }
+  std::set<std::string> found;
+  for (table_info& table : data.tables) {
+    table.layout = layout_for_table(table, rule);
+    for (const std::string& name : listed) {
+      if (top_level_field(table, name)) found.insert(name);
+    }
+  }
+  require_all_found(listed, found, data, "of fixed size to put in a group");
+}
+
+}  // namespace interlane::detail

@@ -1,0 +1,87 @@
+#pragma once
+
+// Every format, and memory, is a source and a sink of tables. A table passes between them in
+// batches, so any pairing works in bounded memory:
+//
+//   file --> reader's buffer --plan--> writer's buffer --> file      (fields of fixed size)
+//   file --> lengths, values ------------------------------> file    (lists)
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "interlane/view/dynamic_view.hpp"
+#include "io/contents.hpp"
+
+namespace interlane::detail {
+
+/// Large enough to make system calls cheap, and small enough to stay in the last-level cache from
+/// the read to the write.
+inline constexpr std::size_t batch_bytes = std::size_t{4} << 20;
+
+/// The records that make a batch, when each needs this many bytes of buffer.
+inline std::size_t batch_capacity(std::size_t record_bytes, std::size_t count) {
+  return std::min(count, std::max<std::size_t>(1, batch_bytes / record_bytes));
+}
+
+struct list_batch {
+  std::span<const std::size_t> lengths;
+  /// Takes the next values: at least one and at most `most`, valid until the next call. They are
+  /// pulled piece by piece because one record's list may be larger than memory.
+  std::function<std::span<const std::byte>(std::size_t most)> take;
+};
+
+/// Consecutive records of a table, valid until the reader's next batch.
+struct batch {
+  std::size_t count = 0;
+  std::optional<dynamic_view> records = {};
+  std::vector<list_batch> lists = {};
+};
+
+class table_reader {
+ public:
+  virtual ~table_reader() = default;
+
+  /// At least one record and at most `most`, which is no more than remain.
+  virtual batch next(std::size_t most) = 0;
+};
+
+class table_writer {
+ public:
+  virtual ~table_writer() = default;
+
+  /// Room for the fixed fields of the next records, if the table has any. The first is the largest.
+  virtual std::optional<dynamic_view> room() = 0;
+
+  /// Accepts the records that were put at the start of room(), and takes their lists from `read`.
+  virtual void commit(const batch& read) = 0;
+};
+
+class source {
+ public:
+  virtual ~source() = default;
+
+  const detail::contents& contents() const { return contents_; }
+
+  /// Reads the table of this name, which is not empty. Batches have the lists of `wanted`, and at
+  /// least its leaves.
+  virtual std::unique_ptr<table_reader> read(const table_info& wanted) const = 0;
+
+ protected:
+  detail::contents contents_;
+};
+
+class sink {
+ public:
+  virtual ~sink() = default;
+
+  /// Called in order for each table that is not empty, once the one before it is written.
+  virtual std::unique_ptr<table_writer> write(std::size_t table) = 0;
+
+  virtual void finish() {}
+};
+
+}  // namespace interlane::detail

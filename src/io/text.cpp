@@ -1,0 +1,130 @@
+#include "io/text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+#include <cstdint>
+
+#include "base/scanner.hpp"
+
+namespace interlane::detail {
+
+character take_character(std::string_view& text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  character found{lead, text.substr(0, 1), lead < 0x80};
+  const auto length = static_cast<std::size_t>(std::countl_one(lead));
+  if (length >= 2 && length <= 4 && length <= text.size()) {
+    char32_t code = lead & (0x7FU >> length);
+    bool continued = true;
+    for (const char next : text.substr(1, length - 1)) {
+      continued &= (next & 0xC0) == 0x80;
+      code = code << 6 | (next & 0x3F);
+    }
+    constexpr std::array<char32_t, 5> least = {0, 0, 0x80, 0x800, 0x10000};
+    const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
+    if (continued && code >= least[length] && code <= 0x10FFFF && !surrogate) {
+      found = {code, text.substr(0, length), true};
+    }
+  }
+  text.remove_prefix(found.bytes.size());
+  return found;
+}
+
+bool is_utf8(std::string_view text) {
+  while (!text.empty()) {
+    if (!take_character(text).valid) return false;
+  }
+  return true;
+}
+
+void append_utf8(std::string& text, char32_t code) {
+  const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  constexpr std::array<char32_t, 4> lead = {0x00, 0xC0, 0xE0, 0xF0};
+  text += static_cast<char>(lead[more] | code >> (6 * more));
+  for (int i = more - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
+
+std::string percent_encode(std::string_view bytes) {
+  std::string text;
+  while (!bytes.empty()) {
+    const character next = take_character(bytes);
+    if (next.valid && next.code != '%') {
+      text += next.bytes;
+    } else {
+      text += fmt::format("%{:02X}", std::uint32_t{next.code});
+    }
+  }
+  return text;
+}
+
+std::string percent_decode(std::string_view text) {
+  std::string bytes;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    unsigned char code = 0;
+    const char* digits = text.data() + i + 1;
+    const bool escape = text[i] == '%' && i + 2 < text.size() &&
+                        std::from_chars(digits, digits + 2, code, 16).ptr == digits + 2;
+    bytes += escape ? static_cast<char>(code) : text[i];
+    if (escape) i += 2;
+  }
+  return bytes;
+}
+
+std::string json_string(std::string_view text) {
+  std::string json = "\"";
+  while (!text.empty()) {
+    const char32_t code = take_character(text).code;
+    if (code == '\n') {
+      json += "\\n";
+    } else if (code < 0x20 || (code >= 0x7F && code < 0xA0)) {
+      json += fmt::format("\\u{:04x}", std::uint32_t{code});
+    } else {
+      if (code == '"' || code == '\\') json += '\\';
+      append_utf8(json, code);
+    }
+  }
+  return json + '"';
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t most_characters = 48;
+  std::string start;
+  for (std::size_t i = 0; i < most_characters && !text.empty(); ++i) {
+    append_utf8(start, take_character(text).code);
+  }
+  return quote(text.empty() ? start : start + "...");
+}
+
+std::string count_of(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string joined;
+  for (const std::string& part : parts) {
+    if (&part != parts.data()) joined += separator;
+    joined += part;
+  }
+  return joined;
+}
+
+std::string list_names(const std::vector<std::string>& names) {
+  constexpr std::size_t most = 12;
+  std::vector<std::string> shown(std::min(most, names.size()));
+  std::transform(names.begin(), names.begin() + shown.size(), shown.begin(), excerpt);
+  if (names.size() > most) {
+    return fmt::format("{} and {} more", join(shown, ", "), names.size() - most);
+  }
+  return names.empty() ? "none" : join(shown, ", ");
+}
+
+}  // namespace interlane::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+// Names and comments in files are bytes in no promised encoding. These make them fit elsewhere.
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace interlane::detail {
+
+struct character {
+  char32_t code;  ///< For a byte that is not part of valid UTF-8, what it means in Latin-1.
+  std::string_view bytes;
+  bool valid;
+};
+
+/// Removes the first character from `text`, which must not be empty.
+character take_character(std::string_view& text);
+
+bool is_utf8(std::string_view text);
+void append_utf8(std::string& text, char32_t code);
+
+/// Lowers ASCII letters only, whatever the locale.
+std::string lower_case(std::string_view text);
+
+/// Valid UTF-8 for any bytes: `%` and the bytes that are not valid become `%` and two hex digits.
+std::string percent_encode(std::string_view bytes);
+std::string percent_decode(std::string_view text);
+
+/// A JSON string, quotes included. Bytes that are not UTF-8 are read as Latin-1.
+std::string json_string(std::string_view text);
+
+/// The start of some text from a file, quoted for a message.
+std::string excerpt(std::string_view text);
+
+/// Like `1 record` and `2 records`.
+std::string count_of(std::size_t count, std::string_view noun);
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+/// The first few names, quoted for a message.
+std::string list_names(const std::vector<std::string>& names);
+
+}  // namespace interlane::detail
