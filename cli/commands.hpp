@@ -1,0 +1,52 @@
+#pragma once
+
+// Each command is a struct of its arguments and a function. Only main.cpp knows the parser.
+
+#include <string>
+#include <vector>
+
+#include "interlane/base/error.hpp"
+
+namespace interlane::cli {
+
+/// The arguments are wrong whatever the files hold. The exit status is 2.
+class usage_error : public error {
+ public:
+  using error::error;
+};
+
+/// Runs `check`, which looks at arguments alone, so that its refusal is a usage_error.
+template <class Check>
+auto as_usage(const Check& check) {
+  try {
+    return check();
+  } catch (const argument_error& fault) {
+    throw usage_error(fault.what());
+  }
+}
+
+struct info_arguments {
+  std::string path;
+  std::string record;
+  bool json = false;
+};
+
+void run_info(const info_arguments& arguments);
+
+struct convert_arguments {
+  std::string input;
+  std::string output;
+  std::string layout;
+  std::vector<std::string> tables;
+  std::vector<std::string> fields;
+  std::string record;
+  std::string ply_encoding;
+  std::string device = "cpu";
+  unsigned threads = 0;
+  bool quiet = false;
+  bool json = false;
+};
+
+void run_convert(const convert_arguments& arguments);
+
+}  // namespace interlane::cli

@@ -1,0 +1,160 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdio>
+#include <memory>
+#include <new>
+#include <string_view>
+
+#include "commands.hpp"
+#include "io/descriptor.hpp"
+#include "io/text.hpp"
+#include "terminal.hpp"
+
+namespace interlane::cli {
+namespace {
+
+constexpr int exit_failure = 1;
+constexpr int exit_usage = 2;
+
+constexpr const char* general_footer = R"(
+A file's ending chooses its format: .ply, .npy, .safetensors, or .bin and .raw for raw bytes.
+The exit status is 0 on success, 1 on failure and 2 on wrong usage.
+
+Examples:
+  interlane info scan.ply
+  interlane convert scan.ply scan.safetensors --layout soa
+  interlane convert --help)";
+
+constexpr const char* info_footer = R"(
+Examples:
+  interlane info scan.ply
+  interlane info points.bin --record 'packed x:f32 y:f32 z:f32 rgb:u8[3]' --json)";
+
+constexpr const char* convert_footer = R"(
+Layouts (only .safetensors holds one other than aos):
+  aos               one whole record after another
+  soa               an array for each leaf: pos.x, pos.y, rgb[0], ...
+  columns           an array for each top-level field: pos is n x 3
+  aosoa:K           tiles of K records, soa inside each; aosoa alone is aosoa:32
+  groups:x,y/z[@K]  the listed fields together and the rest in a last group, in tiles of K
+
+Files larger than memory are fine. OUT appears whole or not at all, and may be IN.
+
+Examples:
+  interlane convert scan.ply scan.safetensors --layout soa
+  interlane convert scan.safetensors again.ply
+  interlane convert mesh.ply points.npy --fields x,y,z
+  interlane convert text.ply binary.ply --ply-encoding binary_little_endian
+  interlane convert dump.bin dump.npy --record 'id:u32 pos:{x:f32 y:f32} m:f64[3][3]')";
+
+void add_json_flag(CLI::App& command, bool& json) {
+  command.add_flag("--json", json, "Print one JSON object instead of text");
+}
+
+void add_record_option(CLI::App& command, std::string& record) {
+  command.add_option("--record", record, "Read the input as raw bytes, holding records like this")
+      ->option_text("TEXT");
+}
+
+void add_names_option(CLI::App& command, const std::string& flags, std::vector<std::string>& names,
+                      const std::string& help) {
+  // Without the last setting, the option would take the file names that follow it.
+  command.add_option(flags, names, help)
+      ->option_text("A,B")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
+void add_info(CLI::App& app) {
+  const auto arguments = std::make_shared<info_arguments>();
+  CLI::App& command =
+      *app.add_subcommand("info", "Show a file's tables, fields, counts and layout");
+  command.add_option("FILE", arguments->path, "The file to describe")->required()->option_text(" ");
+  add_record_option(command, arguments->record);
+  add_json_flag(command, arguments->json);
+  command.footer(info_footer)->callback([=] { run_info(*arguments); });
+}
+
+void add_convert(CLI::App& app) {
+  const auto arguments = std::make_shared<convert_arguments>();
+  CLI::App& command = *app.add_subcommand("convert", "Write a file in another layout or format");
+  command.add_option("IN", arguments->input, "The file to read")->required()->option_text(" ");
+  command.add_option("OUT", arguments->output, "The file to write")->required()->option_text(" ");
+  command
+      .add_option("--layout", arguments->layout,
+                  "For .safetensors; by default columns, or that of a .safetensors input")
+      ->option_text("LAYOUT");
+  add_names_option(command, "--fields", arguments->fields,
+                   "Keep only these fields and lists, in this order");
+  add_names_option(command, "--table", arguments->tables, "Keep only these tables");
+  add_record_option(command, arguments->record);
+  command
+      .add_option("--ply-encoding", arguments->ply_encoding,
+                  "ascii, binary_little_endian or binary_big_endian; by default as it was")
+      ->check(CLI::IsMember({"ascii", "binary_little_endian", "binary_big_endian"}))
+      ->option_text("NAME");
+  command.add_option("--device", arguments->device, "Where the layout is changed; by default cpu")
+      ->check(CLI::IsMember({"cpu", "cuda"}))
+      ->option_text("cpu|cuda");
+  command
+      .add_option("--threads", arguments->threads,
+                  "The most CPU threads to use; by default the data's size decides")
+      ->check(CLI::Range(0, 4096))
+      ->option_text("N");
+  command.add_flag("-q,--quiet", arguments->quiet, "Show no progress bar and no summary");
+  add_json_flag(command, arguments->json);
+  command.footer(convert_footer)->callback([=] { run_convert(*arguments); });
+}
+
+void run_command(int argc, char** argv) {
+  CLI::App app("Convert files of records between layouts and formats.", "interlane");
+  app.set_version_flag("--version", "interlane " INTERLANE_VERSION, "Print the version and exit");
+  app.require_subcommand(0, 1);
+  add_info(app);
+  add_convert(app);
+  app.footer(general_footer);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return;
+  } catch (const CLI::ParseError& fault) {
+    const auto chosen = app.get_subcommands();
+    throw usage_error(fmt::format("{}; see interlane {}--help", fault.what(),
+                                  chosen.empty() ? "" : chosen[0]->get_name() + ' '));
+  }
+  if (app.get_subcommands().empty()) {
+    fmt::print(stderr, "{}\n", app.help());
+    throw usage_error("name a command");
+  }
+}
+
+int report_failure(std::string_view message, int status, bool json) {
+  std::fprintf(stderr, "interlane: %s\n", printable(message).c_str());
+  if (json) std::printf("{\"error\": %s}\n", detail::json_string(message).c_str());
+  return status;
+}
+
+int run(int argc, char** argv) {
+  // Looked for here, since a failure to parse the other arguments is reported as JSON too.
+  const bool json = std::find(argv, argv + argc, std::string_view("--json")) != argv + argc;
+  try {
+    tidy_up_on_signals();
+    run_command(argc, argv);
+    if (std::fflush(stdout) != 0) throw error("cannot print: " + detail::system_cause());
+    return 0;
+  } catch (const usage_error& fault) {
+    return report_failure(fault.what(), exit_usage, json);
+  } catch (const std::bad_alloc&) {
+    return report_failure("out of memory", exit_failure, json);
+  } catch (const std::exception& fault) {
+    return report_failure(fault.what(), exit_failure, json);
+  }
+}
+
+}  // namespace
+}  // namespace interlane::cli
+
+int main(int argc, char** argv) { return interlane::cli::run(argc, argv); }

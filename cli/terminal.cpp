@@ -1,0 +1,86 @@
+#include "terminal.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <cstdint>
+
+#include "io/output_file.hpp"
+#include "io/text.hpp"
+
+namespace interlane::cli {
+namespace {
+
+std::atomic<bool> bar_is_showing = false;
+
+// No stdio, since a signal handler calls this.
+void draw(std::string_view text) {
+  [[maybe_unused]] const auto written = write(STDERR_FILENO, text.data(), text.size());
+}
+
+void clear_bar() {
+  if (bar_is_showing.exchange(false)) draw("\r                                        \r");
+}
+
+void tidy_up_and_end(int signal) {
+  detail::remove_hidden_draft();
+  clear_bar();
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+bool changes_direction(char32_t code) {
+  return (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  while (!text.empty()) {
+    const auto [code, bytes, valid] = detail::take_character(text);
+    if (valid && code >= 0x20 && (code < 0x7F || code >= 0xA0) && !changes_direction(code)) {
+      shown += bytes;
+      continue;
+    }
+    for (const char byte : bytes)
+      shown += fmt::format("\\x{:02x}", static_cast<std::uint8_t>(byte));
+  }
+  return shown;
+}
+
+std::string readable_size(std::size_t bytes) {
+  if (bytes < 1000) return detail::count_of(bytes, "byte");
+  double size = static_cast<double>(bytes) / 1000;
+  std::size_t prefix = 0;
+  for (; size >= 999.95; size /= 1000) ++prefix;
+  return fmt::format("{:.1f} {}B", size, "kMGTPE"[prefix]);
+}
+
+progress_bar::progress_bar(bool wanted) : enabled_(wanted && isatty(STDERR_FILENO) == 1) {}
+
+progress_bar::~progress_bar() { clear_bar(); }
+
+void progress_bar::show(double fraction) {
+  const auto now = std::chrono::steady_clock::now();
+  if (!enabled_ || now < next_drawing_) return;
+  next_drawing_ = now + std::chrono::milliseconds(100);
+  constexpr std::size_t width = 30;
+  const auto filled = std::min(width, static_cast<std::size_t>(fraction * width + 0.01));
+  bar_is_showing = true;
+  draw(fmt::format("\r[{:<{}}] {:3.0f}%", std::string(filled, '#'), width, fraction * 100));
+}
+
+void tidy_up_on_signals() {
+  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM}) {
+    // Under nohup, a signal that is ignored must stay so.
+    if (std::signal(signal, tidy_up_and_end) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+  // A limit on file size then fails the write, with a message, as a full disk does.
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+}  // namespace interlane::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace interlane::cli {
+
+/// `text` with an escape for whatever a terminal would obey or hide. Files may hold any bytes.
+std::string printable(std::string_view text);
+
+/// Like `248 bytes` and `1.2 GB`.
+std::string readable_size(std::size_t bytes);
+
+/// A bar on standard error, if that is a terminal. It leaves nothing behind.
+class progress_bar {
+ public:
+  explicit progress_bar(bool wanted);
+  progress_bar(const progress_bar&) = delete;
+  progress_bar& operator=(const progress_bar&) = delete;
+  ~progress_bar();
+
+  void show(double fraction);
+
+ private:
+  bool enabled_;
+  std::chrono::steady_clock::time_point next_drawing_ = {};
+};
+
+/// Makes Ctrl-C and its kin clear the bar and remove an unfinished file before they take effect.
+void tidy_up_on_signals();
+
+}  // namespace interlane::cli

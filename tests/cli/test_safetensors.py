@@ -1,0 +1,129 @@
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytest
+from program import convert, info, metadata, random_records, refusal, run, save_npy, tiles, write
+from safetensors.numpy import load_file, save_file
+
+# Format version 1, spelled out. Every later release must read this.
+TABLES = [
+    {
+        "name": "face",
+        "count": 3,
+        "record": "packed flag:u8 area:u16",
+        "layout": "aosoa:2",
+        "groups": ["face.records"],
+        "lists": [{"name": "corners", "type": "i32", "offsets": "starts", "values": "items"}],
+        "a key from a later release": True,
+    }
+]
+TENSORS = {
+    "face.records": np.array([[1, 2, 10, 0, 20, 0], [3, 0, 30, 0, 0, 0]], "u1"),
+    "starts": np.array([0, 2, 2, 3], "i8"),
+    "items": np.array([7, 8, 9], "i4"),
+}
+
+
+def write_version_1(path: Path, tensors: Any = None, version: str = "1", **table: Any) -> Path:
+    entries = {"interlane.version": version, "interlane.tables": json.dumps([TABLES[0] | table])}
+    save_file(TENSORS | (tensors or {}), path, entries)
+    return path
+
+
+def test_version_1_as_documented(tmp_path: Path) -> None:
+    source = write_version_1(tmp_path / "in.safetensors")
+    text = convert(source, tmp_path / "out.ply", "--ply-encoding", "ascii").read_text()
+    assert text.endswith("list uchar int corners\nend_header\n1 10 2 7 8\n2 20 0\n3 30 1 9\n")
+
+    again = convert(source, tmp_path / "again.safetensors")
+    assert metadata(again)["interlane.version"] == "1"
+    [table] = json.loads(metadata(again)["interlane.tables"])
+    assert (table["record"], table["layout"]) == ("packed flag:u8 area:u16", "aosoa:2")
+    assert np.array_equal(load_file(again)["face.records"], TENSORS["face.records"])
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"version": "2"}, "format version 2, and this release reads up to version 1"),
+        ({"version": "one"}, "no format version"),
+        ({"count": 10**18}, '"face.records" has 12 bytes'),
+        ({"count": -1}, 'whole numbers from 0 up in "count"'),
+        ({"layout": "soa"}, "2 groups"),
+        ({"record": "flag:u9"}, "record text"),
+        ({"groups": ["gone"]}, '"gone" is missing'),
+        ({"tensors": {"extra": np.zeros(3)}}, '"extra" belongs to no table'),
+        ({"tensors": {"items": np.zeros(3, "f4")}}, '"items" is f32'),
+        ({"tensors": {"starts": np.array([0, 3])}}, "one offset more"),
+        ({"tensors": {"starts": np.array([0, 2, 1, 3])}}, "offset 2"),
+        ({"tensors": {"starts": np.array([1, 2, 2, 3])}}, "offset 0"),
+        ({"tensors": {"starts": np.array([0, 2, 2, 9])}}, "last offset"),
+    ],
+)
+def test_metadata_that_does_not_fit(change: dict[str, Any], cause: str, tmp_path: Path) -> None:
+    source = write_version_1(tmp_path / "bad.safetensors", **change)
+    message = refusal("info", source)
+    assert message.startswith(f"interlane: {source}: ")
+    assert cause in message
+
+
+@pytest.mark.parametrize(
+    ("header", "cause"),
+    [
+        ('{"a":', "not valid JSON"),
+        ('{"a":1e999}', "too large"),
+        ('{"a":{"dtype":"U8","shape":[8],"data_offsets":[0,8]}}', "only 4 bytes follow"),
+        ('{"a":{"dtype":"U8","shape":[2],"data_offsets":[0,2]}}', "take 2 bytes, but 4 follow"),
+        ('{"a":{"dtype":"U8","shape":[2],"data_offsets":[2,4]}}', "starts at byte 2"),
+        ('{"a":{"dtype":"U8","shape":[3],"data_offsets":[0,4]}}', "3 bytes by its shape"),
+        ('{"a":{"dtype":"F8_E4M3","shape":[4],"data_offsets":[0,4]}}', "F8_E4M3"),
+        ('{"a":{"dtype":"F32","shape":[],"data_offsets":[0,4]}}', "no dimensions"),
+        pytest.param('{"a":' + "[" * 8_000_000, "more than", id="deep"),
+    ],
+)
+def test_malformed_headers(header: str, cause: str, tmp_path: Path) -> None:
+    content = len(header).to_bytes(8, "little") + header.encode() + b"1234"
+    assert cause in refusal("info", write(tmp_path / "bad.safetensors", content))
+
+
+def test_a_file_from_another_writer(tmp_path: Path) -> None:
+    tensors = {"sh": random_records("f4", 6, 15, 3), "on.off": np.arange(6) % 2 == 0}
+    source = tmp_path / "in.safetensors"
+    save_file(tensors, source, {"author": "100% é"})
+    assert "no place for the metadata" in run("convert", source, tmp_path / "out.npy").stderr
+    records = np.load(tmp_path / "out.npy")
+
+    middle = convert(source, tmp_path / "m.safetensors", "--layout", "aosoa")
+    back = convert(middle, tmp_path / "out.safetensors", "--layout", "columns")
+    assert info(back)["metadata"] == {"author": "100% é"}
+    for name, tensor in tensors.items():
+        for copy in records[name], load_file(back)[name]:
+            assert (copy.dtype, copy.shape) == (tensor.dtype, tensor.shape)
+            assert copy.tobytes() == tensor.tobytes()
+
+
+def test_tensors_must_share_a_first_dimension(tmp_path: Path) -> None:
+    save_file({"a": np.zeros(2), "b": np.zeros(3)}, tmp_path / "in.safetensors")
+    assert '"a" has 2 and "b" has 3' in refusal("info", tmp_path / "in.safetensors")
+
+
+# A tile of the last width is too large for the buffers, and goes leaf by leaf.
+@pytest.mark.parametrize(("width", "count"), [(3, 10), (1000, 700_001), (2_500_001, 2_600_000)])
+def test_tiles_follow_the_formula(width: int, count: int, tmp_path: Path) -> None:
+    records = random_records([("a", "u1"), ("b", "f8"), ("c", "i2", 3)], count)
+    source = save_npy(tmp_path / "in.npy", records)
+    middle = convert(source, tmp_path / "m.safetensors", "--layout", f"aosoa:{width}")
+    assert load_file(middle)["records"].tobytes() == tiles(records, width)
+    other = convert(middle, tmp_path / "o.safetensors", "--layout", "groups:c/a@77")
+    assert convert(other, tmp_path / "out.npy").read_bytes() == source.read_bytes()
+
+
+def test_every_tensor_is_aligned(tmp_path: Path) -> None:
+    source = save_npy(tmp_path / "in.npy", random_records("u1,f8,i2,f4", 3))
+    content = convert(source, tmp_path / "m.safetensors").read_bytes()
+    start = 8 + int.from_bytes(content[:8], "little")
+    header = json.loads(content[8:start])
+    for name, size in {"f0": 1, "f1": 8, "f2": 2, "f3": 4}.items():
+        assert (start + header[name]["data_offsets"][0]) % size == 0
