@@ -32,8 +32,10 @@ void tidy_up_and_end(int signal) {
   std::raise(signal);
 }
 
-bool changes_direction(char32_t code) {
-  return (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+/// Controls, marks that turn the text's direction, and spaces that pass for ordinary ones or none.
+bool is_deceptive(char32_t code) {
+  return code < 0x20 || (code >= 0x7F && code <= 0xA0) || code == 0x200B || code == 0xFEFF ||
+         (code >= 0x2028 && code <= 0x202F) || (code >= 0x2066 && code <= 0x2069);
 }
 
 }  // namespace
@@ -42,7 +44,7 @@ std::string printable(std::string_view text) {
   std::string shown;
   while (!text.empty()) {
     const auto [code, bytes, valid] = detail::take_character(text);
-    if (valid && code >= 0x20 && (code < 0x7F || code >= 0xA0) && !changes_direction(code)) {
+    if (valid && !is_deceptive(code)) {
       shown += bytes;
       continue;
     }

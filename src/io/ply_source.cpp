@@ -154,13 +154,16 @@ template <class Decoder>
 ply_position walk_table(const ply_table& table, std::vector<list_info>& lists) {
   Decoder in(table.file, table.start, table.encoding);
   const std::vector<ply_run> runs = ply_runs(table.element);
+  // Lines need only be counted, unless the file is too short to hold a digit for every value.
+  [[maybe_unused]] const bool plain_lines =
+      lists.empty() && table.element.count <= table.file.size() / table.element.properties.size();
   std::size_t record = 0;
   table.locate_faults(in, record, [&] {
     for (; record < table.element.count; ++record) {
       in.begin_record();
       if constexpr (std::is_same_v<Decoder, ply_text_decoder>) {
-        // The first line is looked at closely, so that a stray one is blamed and not the count.
-        if (lists.empty() && record > 0) {
+        // A wrong header shows in the first line, and a file cut short in the last.
+        if (plain_lines && record > 0 && record + 1 < table.element.count) {
           in.skip_line();
           continue;
         }

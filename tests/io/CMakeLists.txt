@@ -1,0 +1,1 @@
+interlane_add_test(io_test file_test.cpp)

@@ -1,0 +1,232 @@
+// The library's side of files. tests/cli checks the formats against other programs.
+
+#include "interlane/io/file.hpp"
+
+#include <sys/resource.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <iterator>
+#include <numeric>
+#include <random>
+#include <sstream>
+
+#include "interlane/convert/convert.hpp"
+#include "io/output_file.hpp"
+#include "support/errors.hpp"
+
+namespace interlane {
+namespace {
+
+namespace fs = std::filesystem;
+using test::message_of;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+constexpr std::string_view mesh_text =
+    "ply\nformat ascii 1.0\ncomment a test\n"
+    "element vertex 3\nproperty float x\nproperty uchar red\n"
+    "element face 2\nproperty list ushort int corners\nproperty short kind\n"
+    "element marker 4\nend_header\n"
+    "0.5 1\n1.5 2\n2.5 3\n3 0 1 2 -7\n1 2 9\n";
+
+class scratch_folder {
+ public:
+  scratch_folder() {
+    std::string name = testing::TempDir() + "interlane-XXXXXX";
+    if (!mkdtemp(name.data())) throw std::runtime_error("cannot make " + name);
+    path_ = name;
+  }
+  ~scratch_folder() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+
+  fs::path operator/(std::string_view name) const { return path_ / name; }
+  auto entries() const { return std::distance(fs::directory_iterator(path_), {}); }
+
+  fs::path write(std::string_view name, std::string_view content) const {
+    std::ofstream(path_ / name, std::ios::binary) << content;
+    return path_ / name;
+  }
+
+  std::string read(std::string_view name) const {
+    std::ostringstream content;
+    content << std::ifstream(path_ / name, std::ios::binary).rdbuf();
+    return content.str();
+  }
+
+ private:
+  fs::path path_;
+};
+
+template <class T>
+std::vector<T> leaf_values(const dynamic_view& records, std::string_view leaf) {
+  dynamic_vector host(records.schema(), "soa", records.size());
+  convert(records, host);
+  std::vector<T> values(records.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    std::memcpy(&values[i], host.view().address(leaf, i), sizeof(T));
+  }
+  return values;
+}
+
+void check_mesh_round_trip(const layout& rule, device where) {
+  const scratch_folder folder;
+  const dataset mesh = load(folder.write("a.ply", mesh_text), {.layout = rule, .device = where});
+  const dynamic_vector& vertices = *mesh.at("vertex").records;
+  EXPECT_EQ(vertices.layout(), rule);
+  EXPECT_EQ(vertices.device(), where);
+  EXPECT_THAT(leaf_values<float>(vertices, "x"), ElementsAre(0.5, 1.5, 2.5));
+  const table& faces = mesh.at("face");
+  EXPECT_THAT(leaf_values<std::int16_t>(*faces.records, "kind"), ElementsAre(-7, 9));
+  EXPECT_THAT(leaf_values<std::int64_t>(faces.lists.at(0).offsets, "offset"), ElementsAre(0, 3, 4));
+  EXPECT_THAT(leaf_values<int>(faces.lists.at(0).values, "value"), ElementsAre(0, 1, 2, 2));
+
+  save(folder / "b.safetensors", mesh);
+  const dataset again = load(folder / "b.safetensors");
+  EXPECT_EQ(again.at("vertex").records->layout(), rule);
+  save(folder / "c.ply", again);
+  EXPECT_EQ(folder.read("c.ply"), mesh_text);
+}
+
+TEST(file, loads_and_saves_a_mesh_without_loss) {
+  for (const char* rule : {"aos", "soa", "columns", "aosoa:2", "groups:red@2"}) {
+    check_mesh_round_trip(rule, device::cpu);
+  }
+}
+
+TEST(file, loads_to_the_gpu_and_saves_from_it) {
+  if (!cuda_available()) GTEST_SKIP() << "there is no GPU";
+  for (const char* rule : {"aos", "soa", "aosoa:2"}) check_mesh_round_trip(rule, device::cuda);
+}
+
+TEST(file, loads_only_what_is_asked) {
+  const scratch_folder folder;
+  const fs::path path = folder.write("a.ply", mesh_text);
+  const dataset part = load(path, {.fields = {"red", "face.corners"}});
+  ASSERT_EQ(part.tables.size(), 2U);
+  EXPECT_EQ(part.at("vertex").records->schema().text(), "red:u8");
+  EXPECT_FALSE(part.at("face").records);
+  EXPECT_EQ(part.at("face").size(), 2U);
+  EXPECT_EQ(load(path, {.tables = {"face"}}).tables.size(), 1U);
+  EXPECT_THAT(message_of([&] { part.at("edge"); }), HasSubstr(R"(are "vertex", "face")"));
+  EXPECT_THAT(message_of([&] { load(path, {.layout = "groups:y"}); }), HasSubstr(R"(field "y")"));
+  EXPECT_THAT(message_of<file_error>([&] { load(folder / "b.ply"); }), HasSubstr("b.ply"));
+}
+
+TEST(file, saves_an_edited_dataset) {
+  const scratch_folder folder;
+  dataset mesh = load(folder.write("a.ply", mesh_text), {.tables = {"vertex"}});
+  mesh.at("vertex").records = dynamic_vector("red:u8 w:f64", "soa", 1);
+  list_field list{"near", {"n:i64", "aos", 2}, {"v:u8", "aos", 256}};
+  const std::int64_t end = 256;
+  std::memcpy(list.offsets.view().address(0, 1), &end, sizeof end);
+  mesh.at("vertex").lists.push_back(std::move(list));
+  save(folder / "b.ply", mesh);
+  EXPECT_THAT(folder.read("b.ply"),
+              testing::StartsWith("ply\nformat ascii 1.0\ncomment a test\nelement vertex 1\n"
+                                  "property uchar red\nproperty double w\n"
+                                  "property list uint uchar near\nend_header\n0 0 256 0 0 "));
+
+  mesh.at("vertex").lists[0].values = dynamic_vector("v:u8", "aos", 3);
+  EXPECT_THAT(message_of([&] { save(folder / "c.ply", mesh); }), HasSubstr("last offset"));
+  mesh.at("vertex").records = dynamic_vector("red:u8", "soa", 5);
+  EXPECT_THAT(message_of([&] { save(folder / "c.ply", mesh); }), HasSubstr("needs 6"));
+  EXPECT_EQ(folder.entries(), 2);
+}
+
+TEST(file, saves_a_slice_of_described_memory_in_every_format) {
+  const scratch_folder folder;
+  std::vector<std::int32_t> numbers(20);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const schema record = "even:i32 falling:i32";
+  const dynamic_view view(record, {{numbers.data(), 8}, {&numbers.back(), -4}}, 10);
+  for (const std::string name : {"a.ply", "a.npy", "a.safetensors", "a.bin"}) {
+    save(folder / name, view.slice(2, 3));
+    load_options options;
+    if (name == "a.bin") options.record = record;
+    const dynamic_vector loaded = *load(folder / name, options).tables.at(0).records;
+    EXPECT_EQ(loaded.schema(), record);
+    EXPECT_THAT(leaf_values<int>(loaded, "even"), ElementsAre(4, 6, 8));
+    EXPECT_THAT(leaf_values<int>(loaded, "falling"), ElementsAre(17, 16, 15));
+  }
+  EXPECT_THAT(message_of([&] { save(folder / "b.npy", view, {.layout = "soa"}); }),
+              HasSubstr(".safetensors"));
+}
+
+TEST(file, saves_six_arrays_without_a_second_copy) {
+  const auto peak_bytes = [] {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return static_cast<std::size_t>(usage.ru_maxrss) * 1024;
+  };
+  const schema splat = "pos:f32[3] dc:f32[3] sh:f32[45] opacity:f32 scale:f32[3] rot:f32[4]";
+  constexpr std::size_t count = 500'000;
+  std::vector<std::vector<float>> arrays;
+  std::vector<strided> fields;
+  for (const std::ptrdiff_t floats : {3, 3, 45, 1, 3, 4}) {
+    fields.emplace_back(arrays.emplace_back(count * floats, 1.0F).data(), 4 * floats);
+  }
+  const scratch_folder folder;
+  const std::size_t before = peak_bytes();
+  save(folder / "splats.ply", dynamic_view(splat, fields, count));
+  EXPECT_LT(peak_bytes() - before, count * splat.size() / 3);
+  EXPECT_GT(fs::file_size(folder / "splats.ply"), count * splat.size());
+}
+
+TEST(file, a_damaged_file_is_refused_by_name_or_loads) {
+  const scratch_folder folder;
+  const dataset mesh = load(folder.write("text.ply", mesh_text));
+  save(folder / "binary.ply", mesh, {.ply_encoding = ply_encoding::binary_big_endian});
+  save(folder / "mesh.safetensors", mesh, {.layout = "aosoa:2"});
+  save(folder / "array.npy", dynamic_vector("a:u8 p:{x:f32[2] s:bytes3}[2]", "aos", 2));
+  constexpr std::string_view likely_bytes = "0129-[]{}(),:'\"\\ \n\xFF";
+  std::mt19937 random(1);
+  for (const std::string name : {"text.ply", "binary.ply", "mesh.safetensors", "array.npy"}) {
+    const std::string whole = folder.read(name);
+    int refused = 0;
+    for (std::size_t i = 0; i < 2 * whole.size(); ++i) {
+      std::string damaged = whole;
+      damaged[i / 2] = likely_bytes[random() % likely_bytes.size()];
+      try {
+        load(folder.write(name, damaged));
+      } catch (const file_error& fault) {
+        EXPECT_THAT(fault.what(), HasSubstr(name));
+        ++refused;
+      }
+    }
+    EXPECT_GT(refused, 0);
+  }
+}
+
+TEST(output_file, appears_only_when_published) {
+  using detail::output_file;
+  for (const auto kind : {output_file::draft::unnamed, output_file::draft::hidden}) {
+    const scratch_folder folder;
+    const std::string path = folder / "out";
+    for (const std::string text : {"first", "second"}) {
+      const std::string before = folder.read("out");
+      output_file(path, kind).append("abandoned");
+      output_file file(path, kind);
+      file.append(text);
+      EXPECT_EQ(folder.read("out"), before);
+      file.publish();
+      EXPECT_EQ(folder.read("out"), text);
+      EXPECT_EQ(folder.entries(), 1);
+    }
+  }
+}
+
+TEST(output_file, a_signal_handler_can_remove_a_hidden_draft) {
+  const scratch_folder folder;
+  const detail::output_file file(folder / "out", detail::output_file::draft::hidden);
+  EXPECT_EQ(folder.entries(), 1);
+  detail::remove_hidden_draft();
+  EXPECT_EQ(folder.entries(), 0);
+}
+
+}  // namespace
+}  // namespace interlane
