@@ -28,15 +28,28 @@ target_sources(interlane PRIVATE
   view/dynamic_view.cpp
   view/strided.cpp
   device/host_memory.cpp
+  device/threads.cpp
+  convert/cpu/engine.cpp
+  convert/cpu/kernels.cpp
+  convert/cpu/program.cpp
+  convert/cpu/streaming.cpp
+  convert/cuda/engine.cpp
+  convert/cuda/schedule.cpp
+  convert/overlap.cpp
   convert/plan.cpp
   convert/routes.cpp
   container/dynamic_vector.cpp)
 
 if(INTERLANE_HAS_CUDA)
-  target_sources(interlane PRIVATE device/cuda_runtime.cpp)
+  target_sources(interlane PRIVATE
+    device/cuda_runtime.cpp
+    convert/cuda/backend.cpp
+    convert/cuda/channel.cpp
+    convert/cuda/kernels.cu
+    convert/cuda/transfer.cpp)
   target_link_libraries(interlane PRIVATE CUDA::cudart_static)
 else()
-  target_sources(interlane PRIVATE device/cuda_absent.cpp)
+  target_sources(interlane PRIVATE device/cuda_absent.cpp convert/cuda/backend_absent.cpp)
 endif()
 
 add_subdirectory(io)

@@ -1,31 +1,88 @@
-#include <cstring>
+#include "base/fail.hpp"
+#include "base/lazy.hpp"
+#include "convert/cpu/engine.hpp"
+#include "convert/cuda/backend.hpp"
+#include "convert/overlap.hpp"
 #include "convert/routes.hpp"
-#include "device/cuda.hpp"
+#include "interlane/convert/convert.hpp"
 #include "view/storage.hpp"
+
 namespace interlane {
 namespace detail {
+
+/// The routes, and the engines that follow them. Each engine is built on its first use.
 struct plan_state {
-  std::vector<std::size_t> sources;
+  plan_state(const shared_geometry& from, const shared_geometry& to, const field_map& map)
+      : routes(find_routes(from, to, match_leaves(from->record, to->record, map))) {}
+
+  routing routes;
+  lazy<cpu::engine> on_cpu;
+  lazy<std::unique_ptr<const cuda::backend>> on_gpu;
 };
+
+namespace {
+
+void check_planned(const shared_geometry& planned, const dynamic_view& view, const char* side) {
+  const shared_geometry& given = view_access::shape(view);
+  if (given == planned || *given == *planned) return;
+  if (given->record != planned->record) {
+    fail("the plan's {} has the record `{}`, but this one has `{}`", side, planned->record.text(),
+         given->record.text());
+  }
+  const auto describe = [](const geometry& shape) {
+    return shape.rule ? shape.rule->text() : "memory described field by field";
+  };
+  fail("the plan's {} is {}, but this one is {}{}; make a plan from these views", side,
+       describe(*planned), describe(*given), planned->rule || given->rule ? "" : " differently");
+}
+
+}  // namespace
 }  // namespace detail
-plan::plan(const schema& r, const layout& a, const layout& b) : plan(r, a, r, b) {}
-plan::plan(const schema& a, const layout&, const schema& b, const layout&, const field_map& m)
-    : state_(
-          std::make_shared<detail::plan_state>(detail::plan_state{detail::match_leaves(a, b, m)})) {
+
+using detail::view_access;
+
+plan::plan(const schema& record, const layout& from, const layout& to)
+    : plan(record, from, record, to) {}
+
+plan::plan(const schema& from_record, const layout& from, const schema& to_record, const layout& to,
+           const field_map& map)
+    : state_(std::make_shared<detail::plan_state>(detail::arrange(from_record, from),
+                                                  detail::arrange(to_record, to), map)) {}
+
+plan::plan(const dynamic_view& from, const dynamic_view& to, const field_map& map)
+    : state_(std::make_shared<detail::plan_state>(view_access::shape(from), view_access::shape(to),
+                                                  map)) {}
+
+void plan::run(const dynamic_view& from, const dynamic_view& to,
+               const convert_options& options) const {
+  using namespace detail;
+  const routing& routes = state_->routes;
+  check_planned(routes.from, from, "source");
+  check_planned(routes.to, to, "destination");
+  if (!to.writable()) fail("the destination is read-only");
+  if (from.size() != to.size()) {
+    fail("the source has {} records, but the destination has {}", from.size(), to.size());
+  }
+  if (from.empty()) return;
+  const records source = view_access::records_of(from);
+  const records target = view_access::records_of(to);
+  check_apart(source, target, from.size());
+
+  if (from.device() == device::cpu && to.device() == device::cpu) {
+    state_->on_cpu.get([&] { return cpu::engine(routes); })
+        .run(source, target, from.size(), options.threads);
+  } else {
+    state_->on_gpu.get([&] { return cuda::make_backend(routes); })->run(from, to, options);
+  }
 }
-plan::plan(const dynamic_view& a, const dynamic_view& b, const field_map& m)
-    : plan(a.schema(), "aos", b.schema(), "aos", m) {}
-void plan::run(const dynamic_view& a, const dynamic_view& b, const convert_options&) const {
-  for (std::size_t l = 0; l < state_->sources.size(); ++l)
-    for (std::size_t i = 0; i < b.size(); ++i)
-      std::memcpy(b.address(l, i), a.address(state_->sources[l], i),
-                  b.schema().leaves()[l].type.size);
+
+void convert(const dynamic_view& from, const dynamic_view& to, const convert_options& options) {
+  plan(from, to).run(from, to, options);
 }
-void convert(const dynamic_view& a, const dynamic_view& b, const convert_options& o) {
-  plan(a, b).run(a, b, o);
+
+void convert(const dynamic_view& from, const dynamic_view& to, const field_map& map,
+             const convert_options& options) {
+  plan(from, to, map).run(from, to, options);
 }
-void convert(const dynamic_view& a, const dynamic_view& b, const field_map& m,
-             const convert_options& o) {
-  plan(a, b, m).run(a, b, o);
-}
+
 }  // namespace interlane

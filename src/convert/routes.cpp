@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 
 #include "base/fail.hpp"
 #include "base/scanner.hpp"
@@ -85,8 +86,7 @@ std::vector<std::size_t> match_leaves(const schema& from, const schema& to, cons
   return sources;
 }
 
-routing find_routes(shared_geometry from, shared_geometry to,
-                    const std::vector<std::size_t>& sources) {
+routing find_routes(shared_geometry from, shared_geometry to, std::vector<std::size_t> sources) {
   std::vector<route> each_leaf;
   each_leaf.reserve(sources.size());
   for (std::size_t i = 0; i < sources.size(); ++i) {
@@ -97,7 +97,7 @@ routing find_routes(shared_geometry from, shared_geometry to,
             [](const route& a, const route& b) { return a.to < b.to; });
 
   const bool untiled = from->width == 1 && to->width == 1;
-  routing result{std::move(from), std::move(to), {}};
+  routing result{std::move(from), std::move(to), std::move(sources), {}};
   for (const route& next : each_leaf) {
     result.record_bytes += next.size;
     route* last = result.routes.empty() ? nullptr : &result.routes.back();
@@ -109,6 +109,12 @@ routing find_routes(shared_geometry from, shared_geometry to,
     }
   }
   return result;
+}
+
+routing find_routes(shared_geometry from, shared_geometry to) {
+  std::vector<std::size_t> same(to->leaves.size());
+  std::iota(same.begin(), same.end(), 0);
+  return find_routes(std::move(from), std::move(to), std::move(same));
 }
 
 }  // namespace interlane::detail

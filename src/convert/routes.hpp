@@ -23,12 +23,15 @@ struct route {
 struct routing {
   shared_geometry from;
   shared_geometry to;
+  std::vector<std::size_t> sources;  ///< As match_leaves() gives them.
   std::vector<route> routes;     ///< In the order of their places in the destination.
   std::size_t record_bytes = 0;  ///< The sum of their sizes.
 };
 
-routing find_routes(shared_geometry from, shared_geometry to,
-                    const std::vector<std::size_t>& sources);
+routing find_routes(shared_geometry from, shared_geometry to, std::vector<std::size_t> sources);
+
+/// Between two geometries of one schema.
+routing find_routes(shared_geometry from, shared_geometry to);
 
 /// Whether neighbouring records have a route's values side by side, and not a stride apart.
 inline bool in_lanes(const geometry& shape, const leaf_place& place, std::size_t size) {

@@ -1,0 +1,8 @@
+interlane_add_test(convert_tests ../support/scenario.cpp convert_test.cpp emulator.cpp engines_test.cpp)
+if(CMAKE_CROSSCOMPILING)
+  target_compile_definitions(convert_tests PRIVATE INTERLANE_TESTS_EMULATED)
+endif()
+if(INTERLANE_HAS_CUDA)
+  target_sources(convert_tests PRIVATE cuda_test.cpp)
+  target_link_libraries(convert_tests PRIVATE CUDA::cudart_static)
+endif()

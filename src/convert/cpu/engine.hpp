@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "convert/cpu/program.hpp"
+#include "convert/routes.hpp"
+#include "view/storage.hpp"
+
+namespace interlane::detail::cpu {
+
+enum class stores {
+  cached,    ///< For output that is small, or read again at once.
+  streamed,  ///< Past the cache, which saves reading each line before it is overwritten.
+};
+
+/// Converts between two geometries in host memory.
+class engine {
+ public:
+  explicit engine(routing routes);
+
+  /// Chooses the threads, up to `thread_limit`, and the kind of stores from the size of the data.
+  void run(const records& from, const records& to, std::size_t count, unsigned thread_limit) const;
+
+  /// On the calling thread alone.
+  void run_serial(const records& from, const records& to, std::size_t count, stores kind) const;
+
+ private:
+  class worker;
+
+  routing routes_;
+  program program_;
+  std::vector<std::size_t> prefetched_groups_;
+  std::size_t block_records_;
+  std::size_t block_lines_;  ///< Of the side that has more.
+  bool can_stream_;
+  bool is_plain_copy_;  ///< Every route is contiguous on both sides.
+};
+
+}  // namespace interlane::detail::cpu

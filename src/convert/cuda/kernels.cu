@@ -1,0 +1,105 @@
+// Gives the phases in phases.hpp the GPU's memories and barriers.
+
+#include "convert/cuda/kernels.hpp"
+#include "convert/cuda/phases.hpp"
+#include "device/cuda_runtime.hpp"
+
+#ifndef __CUDA_ARCH__
+#define MINB 1
+#elif !defined(MINB)
+#define MINB (__CUDA_ARCH__ >= 800 ? 3 : 2)
+#endif
+#ifndef LOADOP
+#define LOADOP __ldg
+#endif
+#ifndef STOREOP
+#define STOREOP __stwb
+#endif
+#include <cstdlib>
+
+namespace interlane::detail::cuda {
+namespace {
+
+extern __shared__ __align__(line_bytes) unsigned char shared_bytes[];
+
+/// The built-in type that CUDA's load and store functions take for `Size` bytes.
+template <std::size_t Size>
+using built_in = std::conditional_t<Size == 16, uint4, std::conditional_t<Size == 8, uint2, unsigned_of<Size>>>;
+
+template <class To, class From>
+__device__ To same_bits(const From& from) {
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+struct gpu_memory {
+  template <class T>
+  __device__ T load_global(u64 address) const {
+    return same_bits<T>(LOADOP(reinterpret_cast<const built_in<sizeof(T)>*>(address)));
+  }
+  template <class T>
+  __device__ void store_global(u64 address, T value) const {
+    using word = built_in<sizeof(T)>;
+    STOREOP(reinterpret_cast<word*>(address), same_bits<word>(value));
+  }
+  template <class T>
+  __device__ T load_shared(u32 address) const {
+    return *reinterpret_cast<const T*>(shared_bytes + address);
+  }
+  template <class T>
+  __device__ void store_shared(u32 address, T value) const {
+    *reinterpret_cast<T*>(shared_bytes + address) = value;
+  }
+};
+
+/// A launch copies all of its parameters, so short tables get kernels of their own.
+template <std::size_t Bytes>
+struct sized_table {
+  table head;
+  unsigned char arrays[Bytes - sizeof(table)];
+};
+
+constexpr std::size_t small_table_bytes = 1024;
+constexpr std::size_t medium_table_bytes = 2560;
+
+template <std::size_t Bytes>
+__global__ void __launch_bounds__(most_threads, MINB)
+    convert_tiles(const __grid_constant__ sized_table<Bytes> work) {
+  // Reading it from lane 0 tells the compiler that the warp's lanes agree on it.
+  const u32 warp = __shfl_sync(~0U, threadIdx.x / warp_lanes, 0);
+  thread_context self(work.head, blockIdx.x, warp, threadIdx.x % warp_lanes, blockDim.x / warp_lanes);
+  gpu_memory memory;
+  load_phase(memory, self);
+  __syncthreads();
+  move_phase(memory, self);
+  if (self.part.stores == 0) return;
+  __syncthreads();
+  store_phase(memory, self);
+}
+
+__global__ void __launch_bounds__(span_threads) convert_spans(const __grid_constant__ span_copy work) {
+  gpu_memory memory;
+  copy_spans(memory, work, blockIdx.x, threadIdx.x);
+}
+
+template <class Parameter>
+void start(void (*kernel)(Parameter), const void* parameter, const launch_shape& shape, cuda_stream stream) {
+  void* arguments[] = {const_cast<void*>(parameter)};
+  check_cuda(cudaLaunchKernel(kernel, shape.blocks, shape.threads, arguments, shape.shared_bytes, stream),
+             "launch a conversion");
+}
+
+}  // namespace
+
+void stream_launcher::launch(const table& work, std::size_t bytes, const launch_shape& shape) {
+  if (bytes <= small_table_bytes) return start(convert_tiles<small_table_bytes>, &work, shape, stream_);
+  if (bytes <= medium_table_bytes) return start(convert_tiles<medium_table_bytes>, &work, shape, stream_);
+  start(convert_tiles<largest_table_bytes>, &work, shape, stream_);
+}
+
+void stream_launcher::launch(const span_copy& work, u32 blocks) {
+  start(convert_spans, &work, {blocks, span_threads, 0}, stream_);
+}
+
+}  // namespace interlane::detail::cuda

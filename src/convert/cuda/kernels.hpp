@@ -1,0 +1,20 @@
+#pragma once
+
+#include "convert/cuda/table.hpp"
+#include "interlane/device/cuda.hpp"
+
+namespace interlane::detail::cuda {
+
+/// Launches on a stream, and throws device_error if CUDA refuses.
+class stream_launcher final : public launcher {
+ public:
+  explicit stream_launcher(cuda_stream stream) : stream_(stream) {}
+
+  void launch(const table& work, std::size_t bytes, const launch_shape& shape) override;
+  void launch(const span_copy& work, u32 blocks) override;
+
+ private:
+  cuda_stream stream_;
+};
+
+}  // namespace interlane::detail::cuda

@@ -1,0 +1,84 @@
+#pragma once
+
+// A block converts a few hundred records in three phases, with a barrier between them:
+//
+//   source records  --1-->  stage  --2-->  stage  --3-->  destination records
+//   source columns  -----------------2----------------->  destination columns
+//
+// Records pass through a stage in shared memory, copied in coalesced 16-byte chunks. Columns, and
+// the runs of a wide tile, need none: in phase 2 each lane takes one leaf of four neighbouring
+// records, which is one vector in a column and four swizzled accesses in a stage. Any source can
+// meet any destination there.
+
+#include "convert/cuda/moves.hpp"
+#include "convert/cuda/stages.hpp"
+
+namespace interlane::detail::cuda {
+
+template <class Memory>
+INTERLANE_KERNEL_PART void load_phase(Memory& memory, thread_context& self) {
+  const stage* stages = self.work.array_at<stage>(self.work.stages_at) + self.part.first_stage;
+  INTERLANE_NO_UNROLL
+  for (u32 i = 0; i < self.part.loads; ++i) load_stage(memory, self, stages[i]);
+  INTERLANE_NO_UNROLL
+  for (u32 i = 0; i < self.part.stores; ++i) clear_stage(memory, self, stages[self.part.loads + i]);
+}
+
+template <class Memory>
+INTERLANE_KERNEL_PART void move_phase(Memory& memory, thread_context& self) {
+  const batch* batches = self.work.array_at<batch>(self.work.batches_at) + self.part.first_batch;
+  INTERLANE_NO_UNROLL
+  for (u32 i = 0; i < self.part.batches; ++i) {
+    const batch& kind = batches[i];
+    switch (kind.size) {
+      case 1: move_batch<1>(memory, self, kind); break;
+      case 2: move_batch<2>(memory, self, kind); break;
+      case 4: move_batch<4>(memory, self, kind); break;
+      default: move_batch<8>(memory, self, kind);
+    }
+  }
+}
+
+template <class Memory>
+INTERLANE_KERNEL_PART void store_phase(Memory& memory, thread_context& self) {
+  const stage* stages =
+      self.work.array_at<stage>(self.work.stages_at) + self.part.first_stage + self.part.loads;
+  INTERLANE_NO_UNROLL
+  for (u32 i = 0; i < self.part.stores; ++i) store_stage(memory, self, stages[i]);
+}
+
+template <class Word, class Memory>
+INTERLANE_KERNEL_PART void copy_span_words(Memory& memory, const span_copy& work, u32 first) {
+  const auto address = [&](const endpoint& at, const side& tiles, u32 word) {
+    const u32 record = work.words.divide(word);
+    return global_address(at, tiles, work.words.value * work.word_bytes, record) +
+           (word - record * work.words.value) * work.word_bytes;
+  };
+  Word values[span_words_per_thread] = {};
+  INTERLANE_UNROLL
+  for (u32 i = 0; i < span_words_per_thread; ++i) {
+    const u32 word = first + i * span_threads;
+    if (word >= work.total_words) continue;
+    values[i] = memory.template load_global<Word>(address(work.ends.from, work.from, word));
+  }
+  INTERLANE_UNROLL
+  for (u32 i = 0; i < span_words_per_thread; ++i) {
+    const u32 word = first + i * span_threads;
+    if (word < work.total_words) memory.store_global(address(work.ends.to, work.to, word), values[i]);
+  }
+}
+
+/// The whole of the kernel for long routes, which coalesce as they are.
+template <class Memory>
+INTERLANE_KERNEL_PART void copy_spans(Memory& memory, const span_copy& work, u32 block, u32 thread) {
+  const u32 first = block * span_threads * span_words_per_thread + thread;
+  switch (work.word_bytes) {
+    case 1: return copy_span_words<u8>(memory, work, first);
+    case 2: return copy_span_words<u16>(memory, work, first);
+    case 4: return copy_span_words<u32>(memory, work, first);
+    case 8: return copy_span_words<u64>(memory, work, first);
+    default: return copy_span_words<chunk>(memory, work, first);
+  }
+}
+
+}  // namespace interlane::detail::cuda

@@ -1,0 +1,245 @@
+#include "convert/cuda/schedule.hpp"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <span>
+#include <tuple>
+
+#include "interlane/base/arithmetic.hpp"
+
+namespace interlane::detail::cuda {
+namespace {
+
+constexpr std::size_t longest_cut_route = 256;
+constexpr std::size_t most_pass_moves = 384;
+constexpr std::size_t most_pass_stages = 64;
+// A pass this short is not worth halving to make its stages fit.
+constexpr std::size_t least_split_bytes = 96;
+constexpr std::size_t sector_bytes = 32;
+
+struct atom {
+  leaf_place from;
+  leaf_place to;
+  std::size_t size;
+  std::size_t route_size;
+};
+
+bool is_atom_size(std::size_t size) { return size <= 8 && std::has_single_bit(size); }
+
+/// Whether an atom's values lie side by side, as in a column.
+bool is_column(const geometry& shape, const leaf_place& place, const atom& piece) {
+  return piece.size == piece.route_size && in_lanes(shape, place, piece.size);
+}
+
+void cut_into_atoms(const route& path, std::vector<atom>& atoms) {
+  if (is_atom_size(path.size)) return atoms.push_back({path.from, path.to, path.size, path.size});
+  for (std::size_t done = 0; done < path.size;) {
+    const std::size_t size = std::bit_floor(std::min<std::size_t>(4, path.size - done));
+    atoms.push_back({{path.from.group, path.from.offset + done},
+                     {path.to.group, path.to.offset + done}, size, path.size});
+    done += size;
+  }
+}
+
+/// A lane's row is four records, which is as many words as a record has bytes.
+swizzle swizzle_for(std::size_t row_words) {
+  const std::size_t shared_banks = std::gcd<std::size_t>(row_words, warp_lanes);
+  return {static_cast<u16>(divide_up<std::size_t>(1 << 15, row_words / shared_banks)),
+          static_cast<u16>((shared_banks - 1) * 4)};
+}
+
+/// What one pass moves of one group.
+struct group_use {
+  std::size_t begin = SIZE_MAX;
+  std::size_t end = 0;
+  std::size_t bytes = 0;
+  bool all_columns = true;
+};
+
+class scheduler {
+ public:
+  scheduler(const routing& routes, bool stage_tiles) : routes_(routes) {
+    if (!stage_tiles) return;
+    // The destination gains more from a stage, so it chooses the granule first.
+    result_.stages_target_tiles = admit_tiles(*routes.to);
+    result_.stages_source_tiles = admit_tiles(*routes.from);
+  }
+
+  schedule build() && {
+    std::vector<atom> atoms;
+    for (const route& path : routes_.routes) {
+      path.size > longest_cut_route ? result_.spans.push_back(path) : cut_into_atoms(path, atoms);
+    }
+    // Passes cut whichever side has records into windows, so they follow that side's order.
+    if (std::all_of(atoms.begin(), atoms.end(),
+                    [&](const atom& a) { return routes_.to->width > 1 || is_column(*routes_.to, a.to, a); })) {
+      std::stable_sort(atoms.begin(), atoms.end(),
+                       [](const atom& a, const atom& b) { return a.from < b.from; });
+    }
+    if (!atoms.empty()) add_passes(atoms);
+    return std::move(result_);
+  }
+
+ private:
+  /// Tiles are staged if their runs would not coalesce, and if a granule of them fits.
+  bool admit_tiles(const geometry& shape) {
+    const bool whole_atoms = std::all_of(routes_.routes.begin(), routes_.routes.end(),
+                                         [](const route& path) { return is_atom_size(path.size); });
+    if (shape.width == 1 || (shape.width >= warp_lanes && whole_atoms)) return false;
+    std::size_t tiles = 1;
+    for (const group_geometry& group : shape.groups) {
+      tiles = std::max<std::size_t>(tiles, chunk_bytes / std::gcd<std::size_t>(group.tile_stride, chunk_bytes));
+    }
+    // Records on the other side stay aligned in multiples of 16.
+    const std::size_t unit = std::lcm(std::lcm<std::size_t>(tiles * shape.width, chunk_bytes),
+                                      result_.stages_target_tiles ? result_.granule : 1);
+    const std::size_t granule = round_up<std::size_t>(slice_records * 3 / 4, unit);
+    if (granule > most_shared_bytes || 2 * granule * routes_.record_bytes > most_shared_bytes * 7 / 8) return false;
+    result_.granule = granule;
+    return true;
+  }
+
+  void add_passes(std::span<const atom> atoms) {
+    std::size_t bytes = 0;
+    for (const atom& piece : atoms) bytes += piece.size;
+    if (atoms.size() <= most_pass_moves) {
+      pass_plan part;
+      part.record_bytes = bytes;
+      const bool fitted = choose_stages(atoms, part);
+      if (fitted || bytes <= least_split_bytes) {
+        add_moves(atoms, part);
+        return result_.passes.push_back(std::move(part));
+      }
+    }
+    std::size_t half = 0;
+    for (std::size_t seen = 0; 2 * seen < bytes && half + 1 < atoms.size();) seen += atoms[half++].size;
+    add_passes(atoms.first(half));
+    add_passes(atoms.subspan(half));
+  }
+
+  /// Returns whether every group that wants a stage got one.
+  bool choose_stages(std::span<const atom> atoms, pass_plan& part) const {
+    bool fitted = true;
+    for (const bool source : {true, false}) {
+      const geometry& shape = source ? *routes_.from : *routes_.to;
+      std::map<std::size_t, group_use> uses;
+      for (const atom& piece : atoms) {
+        const leaf_place& place = source ? piece.from : piece.to;
+        group_use& use = uses[place.group];
+        use = {std::min(use.begin, place.offset), std::max(use.end, place.offset + piece.size),
+               use.bytes + piece.size * shape.width, use.all_columns && is_column(shape, place, piece)};
+      }
+      for (const auto& [group, use] : uses) {
+        const auto wanted = shape.width == 1 ? record_stage(shape.groups[group], group, use, source)
+                                             : tile_stage(shape.groups[group], group, use, source);
+        if (!wanted) continue;
+        part.stages.push_back(*wanted);
+        part.loads += source ? 1 : 0;
+        if (part.stages.size() <= most_pass_stages &&
+            part.shared_bytes(routes_, result_.granule) <= most_shared_bytes) {
+          continue;
+        }
+        part.stages.pop_back();
+        part.loads -= source ? 1 : 0;
+        fitted = false;
+      }
+    }
+    return fitted;
+  }
+
+  static stage_plan whole_tiles(const group_geometry& shape, std::size_t group, const group_use& use,
+                                std::size_t begin, std::size_t row_words) {
+    const auto pitch = static_cast<u32>(shape.tile_stride);
+    return {group, begin, 0, pitch, divisor::of(1), swizzle_for(row_words), use.bytes < pitch};
+  }
+
+  std::optional<stage_plan> tile_stage(const group_geometry& shape, std::size_t group,
+                                       const group_use& use, bool source) const {
+    const bool admitted = source ? result_.stages_source_tiles : result_.stages_target_tiles;
+    const auto stride = static_cast<std::size_t>(shape.tile_stride);
+    const bool pays = source ? 2 * use.bytes >= stride && stride <= most_shared_bytes
+                             : use.bytes == shape.leaf_bytes;
+    if (!admitted || !shape.owned || !pays) return std::nullopt;
+    return whole_tiles(shape, group, use, 0, 4);
+  }
+
+  static std::optional<stage_plan> record_stage(const group_geometry& shape, std::size_t group,
+                                                const group_use& use, bool source) {
+    if (use.all_columns || shape.tile_stride <= 0) return std::nullopt;
+    const auto stride = static_cast<std::size_t>(shape.tile_stride);
+    const std::size_t range = use.end - use.begin;
+    if (range > stride) return std::nullopt;
+    // Memory comes in sectors, so the gaps in a short record are read whether staged or not.
+    const bool whole = source ? stride <= std::max(2 * sector_bytes, std::min(2 * use.bytes, range + sector_bytes))
+                              : shape.owned && use.bytes == shape.leaf_bytes && stride <= range + 2 * sector_bytes;
+    if (whole) return whole_tiles(shape, group, use, shape.owned ? 0 : shape.begin, stride);
+
+    const bool may_write = source || shape.owned || use.bytes == range;
+    if (!may_write || range < sector_bytes || 2 * use.bytes < range) return std::nullopt;
+    // Windows lie far enough apart to share no chunk, and keep their place within one.
+    const std::size_t least = range + chunk_bytes - 1;
+    const auto pitch = static_cast<u32>(least + (stride - least) % chunk_bytes);
+    const auto chunks = static_cast<u32>(divide_up<std::size_t>(least, chunk_bytes));
+    return stage_plan{group, use.begin, static_cast<u32>(range), pitch, divisor::of(chunks),
+                      swizzle_for(pitch), use.bytes < range};
+  }
+
+  void add_moves(std::span<const atom> atoms, pass_plan& part) const {
+    const auto stage_of = [&](const leaf_place& place, std::size_t begin, std::size_t end) {
+      for (std::size_t i = begin; i < end; ++i) {
+        if (part.stages[i].group == place.group) return static_cast<int>(i);
+      }
+      return unstaged;
+    };
+    const auto allows_vectors = [](const geometry& shape, const end_plan& end, const atom& piece) {
+      return (shape.width == 1 || shape.width % 4 == 0) &&
+             (end.stage != unstaged || is_column(shape, end.place, piece));
+    };
+    const bool tiled = routes_.from->width > 1 || routes_.to->width > 1;
+    // Larger atoms go first: their jobs are the longer ones.
+    std::map<std::tuple<u8, u32, bool, bool, bool>, std::vector<move_plan>, std::greater<>> kinds;
+    for (const atom& piece : atoms) {
+      const move_plan ends{{piece.from, stage_of(piece.from, 0, part.loads)},
+                           {piece.to, stage_of(piece.to, part.loads, part.stages.size())}};
+      const bool vectors = allows_vectors(*routes_.from, ends.from, piece) &&
+                           allows_vectors(*routes_.to, ends.to, piece);
+      kinds[{piece.size, tiled ? piece.route_size : piece.size, ends.from.stage != unstaged,
+             ends.to.stage != unstaged, vectors}].push_back(ends);
+    }
+    for (const auto& [kind, moves] : kinds) {
+      const auto [size, lane_step, from_stage, to_stage, vectors] = kind;
+      part.batches.push_back({static_cast<u16>(part.moves.size()), static_cast<u16>(moves.size()),
+                              lane_step, size, from_stage, to_stage, vectors});
+      part.moves.insert(part.moves.end(), moves.begin(), moves.end());
+    }
+  }
+
+  const routing& routes_;
+  schedule result_;
+};
+
+}  // namespace
+
+std::size_t stage_plan::shared_bytes(std::size_t tiles) const {
+  return round_up<std::size_t>(tiles * pitch + chunk_bytes - 1, line_bytes);
+}
+
+std::size_t pass_plan::table_bytes() const {
+  return sizeof(pass) + stages.size() * sizeof(stage) + batches.size() * sizeof(batch) +
+         moves.size() * sizeof(move);
+}
+
+std::size_t pass_plan::shared_bytes(const routing& routes, std::size_t block_records) const {
+  std::size_t bytes = 0;
+  for (std::size_t i = 0; i < stages.size(); ++i) {
+    bytes += stages[i].shared_bytes(block_records / (i < loads ? routes.from : routes.to)->width);
+  }
+  return bytes;
+}
+
+schedule make_schedule(const routing& routes, bool stage_tiles) {
+  return scheduler(routes, stage_tiles).build();
+}
+
+}  // namespace interlane::detail::cuda

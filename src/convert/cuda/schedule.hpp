@@ -1,0 +1,67 @@
+#pragma once
+
+// The part of a kernel's table that depends only on the two geometries: which atoms each pass
+// carries, and which groups it stages.
+
+#include <cstddef>
+#include <vector>
+
+#include "convert/cuda/table.hpp"
+#include "convert/routes.hpp"
+
+namespace interlane::detail::cuda {
+
+/// The shared memory that a block gets without asking for more.
+inline constexpr std::size_t most_shared_bytes = 48 << 10;
+
+struct stage_plan {
+  std::size_t group;
+  std::size_t begin;  ///< The offset in a tile of the first byte staged.
+  u32 window_bytes;   ///< 0 if whole tiles are staged.
+  u32 pitch;
+  divisor chunks_per_window;
+  swizzle order;
+  bool has_padding;
+
+  /// The shared memory that this many tiles take, at the worst alignment.
+  std::size_t shared_bytes(std::size_t tiles) const;
+};
+
+inline constexpr int unstaged = -1;
+
+struct end_plan {
+  leaf_place place;
+  int stage = unstaged;  ///< An index into its pass's `stages`.
+};
+
+struct move_plan {
+  end_plan from;
+  end_plan to;
+};
+
+struct pass_plan {
+  std::vector<stage_plan> stages;  ///< The source's, then the destination's.
+  std::size_t loads = 0;
+  /// Here `vectors` says only that the geometries allow them; the addresses may not.
+  std::vector<batch> batches;
+  std::vector<move_plan> moves;
+  std::size_t record_bytes = 0;
+
+  std::size_t table_bytes() const;
+  std::size_t shared_bytes(const routing& routes, std::size_t block_records) const;
+};
+
+struct schedule {
+  std::vector<pass_plan> passes;
+  std::vector<route> spans;  ///< Copied after the passes, which may write zeros over them.
+  /// A block's records are a multiple of this, so that each stage is aligned alike in every block.
+  std::size_t granule = slice_records;
+  bool stages_source_tiles = false;
+  bool stages_target_tiles = false;
+};
+
+/// With `stage_tiles`, groups of narrow tiles are staged too, and a launch must then start on a tile
+/// of each, and end on one of the destination's.
+schedule make_schedule(const routing& routes, bool stage_tiles);
+
+}  // namespace interlane::detail::cuda

@@ -1,0 +1,170 @@
+#pragma once
+
+// Everything a conversion kernel knows. It travels as the kernel's parameter, so a launch needs no
+// allocation and no copy, and a captured graph keeps its own.
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "interlane/base/annotations.hpp"
+
+namespace interlane::detail::cuda {
+
+using u8 = std::uint8_t;
+using u16 = std::uint16_t;
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
+using i64 = std::int64_t;
+
+inline constexpr u32 warp_lanes = 32;
+/// The widest access before sm_100.
+inline constexpr u32 chunk_bytes = 16;
+/// One word from each shared-memory bank.
+inline constexpr u32 line_bytes = 128;
+/// A warp takes four records a lane.
+inline constexpr u32 slice_records = 4 * warp_lanes;
+inline constexpr u32 most_threads = 512;
+
+/// Divides numbers below 2^31 by a constant, with one multiplication.
+struct divisor {
+  u32 value;
+  u32 magic;
+  u32 shift;
+
+  static divisor of(u32 value) {
+    const u32 shift = std::bit_width(value - 1);
+    return {value, static_cast<u32>(((u64{1} << (32 + shift)) + value - 1) / value), shift};
+  }
+
+  INTERLANE_HOST_DEVICE u32 divide(u32 x) const {
+    return (static_cast<u32>(u64{x} * magic >> 32) + x) >> shift;
+  }
+};
+
+/// Reorders the words within each line of shared memory, so that 32 rows fall into 32 banks.
+///
+/// Rows of `g * p` words, where g = gcd(row, 32), return to the same bank every `p` lines. XORing
+/// the word's index with a key that changes every `p` lines spreads those rows over g banks.
+struct swizzle {
+  u16 rate;  ///< 2^15 / p, rounded up.
+  u16 mask;  ///< (g - 1) * 4.
+
+  /// What to XOR a byte address with.
+  INTERLANE_HOST_DEVICE u32 key(u32 address) const {
+    return (address / line_bytes * rate >> 13) & mask;
+  }
+};
+
+struct side {
+  divisor width;
+  u32 phase;  ///< The lane of the launch's first record.
+};
+
+/// Where the first record has an atom: in global memory, or in a stage.
+struct endpoint {
+  u64 address;
+  i64 stride;  ///< From tile to tile.
+
+  static endpoint in_stage(u32 offset, u32 pitch, swizzle order) {
+    return {offset | u64{order.rate} << 32 | u64{order.mask} << 48, pitch};
+  }
+  INTERLANE_HOST_DEVICE swizzle order() const {
+    return {static_cast<u16>(address >> 32), static_cast<u16>(address >> 48)};
+  }
+};
+
+/// The journey of one atom: 1, 2, 4 or 8 bytes of every record.
+struct move {
+  endpoint from;
+  endpoint to;
+};
+
+/// Moves that run the same code.
+struct batch {
+  u16 first_move;
+  u16 moves;
+  u32 lane_step;  ///< From lane to lane in a tile.
+  u8 size;
+  bool from_stage;
+  bool to_stage;
+  bool vectors;  ///< Whether a thread can take neighbouring records in one global access.
+};
+
+/// A copy in shared memory of a group's tiles for one block, or of a window on each of its records.
+/// Every byte has the same place in a 16-byte chunk in both memories.
+struct stage {
+  u64 address;
+  i64 stride;
+  u64 readable_begin;  ///< With `readable_end`, how far a load may round a chunk up.
+  u64 readable_end;
+  u32 offset;        ///< In shared memory.
+  u32 window_bytes;  ///< 0 if whole tiles are staged.
+  u32 pitch;
+  divisor chunks_per_window;
+  swizzle order;
+  u32 cleared_bytes;  ///< Not 0 if a destination has padding, which no move fills.
+};
+
+/// The part of each record that one block converts. A record too wide for shared memory has several.
+struct pass {
+  u16 first_stage;
+  u16 loads;
+  u16 stores;
+  u16 first_batch;
+  u16 batches;
+};
+
+/// Followed by the passes, stages, batches and moves, at these offsets from its own start.
+struct alignas(16) table {
+  u32 count;
+  u32 block_records;
+  u32 slice_shift;  ///< A block has at most 2^slice_shift slices.
+  divisor passes;
+  side from;
+  side to;
+  u32 stages_at;
+  u32 batches_at;
+  u32 moves_at;
+
+  template <class T>
+  INTERLANE_HOST_DEVICE const T* array_at(u32 offset) const {
+    return reinterpret_cast<const T*>(reinterpret_cast<const char*>(this) + offset);
+  }
+  INTERLANE_HOST_DEVICE const pass* pass_array() const { return array_at<pass>(sizeof(table)); }
+};
+
+/// CUDA allows 32,764 bytes of parameters.
+inline constexpr std::size_t largest_table_bytes = 32752;
+
+/// The work of the kernel for routes too long to cut into atoms.
+struct span_copy {
+  move ends;
+  side from;
+  side to;
+  divisor words;  ///< In each record.
+  u32 word_bytes;
+  u32 total_words;
+};
+
+inline constexpr u32 span_threads = 256;
+inline constexpr u32 span_words_per_thread = 4;
+
+struct launch_shape {
+  u32 blocks;
+  u32 threads;
+  u32 shared_bytes;
+};
+
+/// Runs kernels: on a stream, or in the tests' emulator.
+class launcher {
+ public:
+  /// `work` is followed by `bytes - sizeof(table)` bytes of arrays, in a buffer of the largest size.
+  virtual void launch(const table& work, std::size_t bytes, const launch_shape& shape) = 0;
+  virtual void launch(const span_copy& work, u32 blocks) = 0;
+
+ protected:
+  ~launcher() = default;
+};
+
+}  // namespace interlane::detail::cuda

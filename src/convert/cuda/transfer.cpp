@@ -1,0 +1,196 @@
+#include "convert/cuda/transfer.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <numeric>
+#include <vector>
+
+#include "base/fail.hpp"
+#include "convert/cuda/channel.hpp"
+#include "convert/cuda/kernels.hpp"
+#include "device/threads.hpp"
+#include "interlane/base/arithmetic.hpp"
+
+namespace interlane::detail::cuda {
+long knob_chunk = 2 << 20, knob_up_stream = 0, knob_down_stream = 1;
+namespace {
+
+constexpr std::size_t least_chunk_bytes = std::size_t{256} << 10;
+constexpr unsigned most_transfer_threads = 16;
+constexpr std::size_t least_streamed_download = std::size_t{8} << 20;
+
+/// Whether the host's records can cross the bus as they lie, with little that is not wanted.
+bool travels_whole(const geometry& host, std::size_t record_bytes) {
+  std::size_t tile_bytes = 0;
+  for (const group_geometry& group : host.groups) {
+    if (!group.owned) return false;
+    tile_bytes += group.tile_stride;
+  }
+  return 4 * record_bytes * host.width >= 3 * tile_bytes &&
+         (host.width == 1 || tile_bytes <= least_chunk_bytes);
+}
+
+/// The groups of a chunk in one buffer.
+class chunk_groups {
+ public:
+  chunk_groups(const geometry& shape, const std::vector<std::size_t>& offsets, std::byte* buffer)
+      : shape_(shape) {
+    for (std::size_t i = 0; i < shape.groups.size(); ++i) bases_.push_back(buffer + offsets[i]);
+  }
+
+  operator records() const { return {&shape_, bases_.data(), 0}; }
+
+ private:
+  const geometry& shape_;
+  std::vector<std::byte*> bases_;
+};
+
+void wait_until_idle(const channel::slot& slot) {
+  check_cuda(cudaEventSynchronize(slot.idle.get()), "move a chunk between host and GPU");
+}
+
+void mark_idle(const channel::slot& slot, cudaStream_t stream) {
+  check_cuda(cudaEventRecord(slot.idle.get(), stream), "record a CUDA event");
+}
+
+void make_wait(cudaStream_t stream, cudaEvent_t event) {
+  check_cuda(cudaStreamWaitEvent(stream, event), "order two CUDA streams");
+}
+
+}  // namespace
+
+struct transfer::legs {
+  shared_geometry chunk;
+  routing on_host;
+  routing on_device;
+
+  static legs of(const routing& routes, direction way) {
+    const bool up = way == direction::upload;
+    const shared_geometry& host = up ? routes.from : routes.to;
+    if (travels_whole(*host, routes.record_bytes)) return {host, find_routes(host, host), routes};
+    const shared_geometry chunk = arrange(routes.to->record, "soa");
+    routing first = find_routes(routes.from, chunk, routes.sources);
+    routing second = find_routes(chunk, routes.to);
+    if (!up) std::swap(first, second);
+    return {chunk, std::move(first), std::move(second)};
+  }
+};
+
+/// One call, shared by its threads.
+struct transfer::job {
+  struct chunk {
+    std::size_t first = 0;
+    std::size_t count = 0;
+    std::vector<std::size_t> offsets = {};  ///< Of its groups in a buffer, then its size.
+  };
+
+  const geometry& shape;
+  records from;
+  records to;
+  std::size_t count;
+  std::size_t chunk_records;
+  std::atomic<std::size_t> taken = 0;
+
+  /// A chunk of no records if none is left.
+  chunk take() {
+    const std::size_t first = taken.fetch_add(chunk_records);
+    if (first >= count) return {};
+    const std::size_t now = std::min(chunk_records, count - first);
+    return {first, now, shape.block_offsets(now)};
+  }
+};
+
+transfer::transfer(const routing& routes, direction way) : transfer(legs::of(routes, way), way) {}
+
+transfer::transfer(legs parts, direction way)
+    : way_(way),
+      chunk_shape_(std::move(parts.chunk)),
+      chunk_record_bytes_(0),
+      on_host_(std::move(parts.on_host)),
+      on_device_(std::move(parts.on_device)) {
+  for (const group_geometry& group : chunk_shape_->groups) {
+    chunk_record_bytes_ += divide_up<std::size_t>(group.tile_stride, chunk_shape_->width);
+  }
+}
+
+void transfer::upload(job& work, channel& line) const {
+  stream_launcher kernels(line.stream.get());
+  std::size_t turn = 0;
+  for (job::chunk part = work.take(); part.count > 0; part = work.take()) {
+    const channel::slot& slot = line.slots[turn++ % 2];
+    wait_until_idle(slot);
+    on_host_.run_serial(work.from.from(part.first), chunk_groups(work.shape, part.offsets, slot.pinned.get()),
+                        part.count, knob_up_stream ? cpu::stores::streamed : cpu::stores::cached);
+    check_cuda(cudaMemcpyAsync(slot.on_device.get(), slot.pinned.get(), part.offsets.back(),
+                               cudaMemcpyHostToDevice, line.stream.get()), "copy to the GPU");
+    on_device_.run(kernels, chunk_groups(work.shape, part.offsets, slot.on_device.get()),
+                   work.to.from(part.first), part.count);
+    mark_idle(slot, line.stream.get());
+  }
+}
+
+void transfer::download(job& work, channel& line) const {
+  stream_launcher kernels(line.stream.get());
+  const auto request = [&](const channel::slot& slot) {
+    job::chunk part = work.take();
+    if (part.count == 0) return part;
+    on_device_.run(kernels, work.from.from(part.first),
+                   chunk_groups(work.shape, part.offsets, slot.on_device.get()), part.count);
+    check_cuda(cudaMemcpyAsync(slot.pinned.get(), slot.on_device.get(), part.offsets.back(),
+                               cudaMemcpyDeviceToHost, line.stream.get()), "copy from the GPU");
+    mark_idle(slot, line.stream.get());
+    return part;
+  };
+  const bool large = work.count * chunk_record_bytes_ >= least_streamed_download && knob_down_stream;
+  job::chunk part = request(line.slots[0]);
+  for (std::size_t turn = 0; part.count > 0; ++turn) {
+    job::chunk next = request(line.slots[(turn + 1) % 2]);
+    const channel::slot& slot = line.slots[turn % 2];
+    wait_until_idle(slot);
+    on_host_.run_serial(chunk_groups(work.shape, part.offsets, slot.pinned.get()), work.to.from(part.first),
+                        part.count, large ? cpu::stores::streamed : cpu::stores::cached);
+    part = std::move(next);
+  }
+}
+
+void transfer::run(const records& from, const records& to, std::size_t count,
+                   const convert_options& options) const {
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  check_cuda(cudaStreamIsCapturing(options.stream, &capture), "query the stream");
+  if (capture != cudaStreamCaptureStatusNone) {
+    fail("a CUDA graph cannot capture a conversion of ordinary host memory; pin the memory first");
+  }
+
+  const std::size_t largest_chunk_bytes = knob_chunk;
+  const std::size_t bytes = count * chunk_record_bytes_;
+  unsigned threads = std::min(threads_for(bytes, options.threads), most_transfer_threads);
+  // Each thread wants several chunks, or nothing overlaps.
+  const std::size_t chunk_bytes = std::clamp(bytes / (4 * threads), least_chunk_bytes, largest_chunk_bytes);
+  // Whole tiles, and where they fit whole slices, which keep the columns aligned for the kernel.
+  const std::size_t fitting = chunk_bytes * 15 / 16 / chunk_record_bytes_;
+  const std::size_t slices = std::lcm<std::size_t>(chunk_shape_->width, slice_records);
+  const std::size_t unit = fitting >= slices ? slices : chunk_shape_->width;
+  job work{*chunk_shape_, from, to, count, std::max(unit, fitting / unit * unit)};
+
+  const std::size_t buffer_bytes =
+      std::max(largest_chunk_bytes, chunk_shape_->block_offsets(work.chunk_records).back());
+  threads = std::clamp<unsigned>(static_cast<unsigned>(most_pinned_bytes / (2 * buffer_bytes)), 1, threads);
+  std::vector<channel_lease> channels;
+  for (unsigned i = 0; i < threads; ++i) channels.push_back(lease_channel(buffer_bytes));
+
+  const owned_event begun = make_event();
+  check_cuda(cudaEventRecord(begun.get(), options.stream), "record a CUDA event");
+  const int device = current_cuda_device();
+  run_parallel(threads, [&](unsigned thread) {
+    check_cuda(cudaSetDevice(device), "choose the CUDA device");
+    channel& line = *channels[thread];
+    make_wait(line.stream.get(), begun.get());
+    way_ == direction::upload ? upload(work, line) : download(work, line);
+  });
+  if (way_ == direction::download) return;
+  for (const channel_lease& line : channels) {
+    for (const channel::slot& slot : line->slots) make_wait(options.stream, slot.idle.get());
+  }
+}
+
+}  // namespace interlane::detail::cuda

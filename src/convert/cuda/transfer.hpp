@@ -1,0 +1,44 @@
+#pragma once
+
+// Ordinary host memory reaches the GPU in chunks. Each of several threads has a stream and two pairs
+// of buffers, so it fills one chunk while the one before travels and is converted:
+//
+//   host records  --CPU-->  pinned chunk  --DMA-->  device chunk  --kernel-->  device records
+//
+// A download runs the other way. The chunks keep the host's layout where they can, so that the CPU,
+// which is the slower party, does a plain copy and the GPU changes the layout.
+
+#include <cstddef>
+
+#include "convert/cpu/engine.hpp"
+#include "convert/cuda/engine.hpp"
+#include "interlane/convert/convert.hpp"
+
+namespace interlane::detail::cuda {
+
+struct channel;
+
+enum class direction { upload, download };
+
+class transfer {
+ public:
+  transfer(const routing& routes, direction way);
+
+  void run(const records& from, const records& to, std::size_t count,
+           const convert_options& options) const;
+
+ private:
+  struct legs;
+  struct job;
+  transfer(legs parts, direction way);
+  void upload(job& work, channel& line) const;
+  void download(job& work, channel& line) const;
+
+  direction way_;
+  shared_geometry chunk_shape_;
+  std::size_t chunk_record_bytes_;
+  cpu::engine on_host_;
+  engine on_device_;
+};
+
+}  // namespace interlane::detail::cuda

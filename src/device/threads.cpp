@@ -1,0 +1,123 @@
+#include "device/threads.hpp"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <csignal>
+#include <exception>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+namespace interlane::detail {
+namespace {
+
+// Waking a thread takes about as long as converting this much.
+constexpr std::size_t least_bytes_per_thread = std::size_t{512} << 10;
+
+class thread_pool {
+ public:
+  void run(unsigned count, const std::function<void(unsigned)>& task) {
+    job mine{&task, count};
+    std::unique_lock lock(mutex_);
+    grow(count - 1);
+    open_.push_back(&mine);
+    for (unsigned i = 1; i < count; ++i) posted_.notify_one();
+    while (mine.started < count) take_turn(mine, lock);
+    finished_.wait(lock, [&] { return mine.finished == count; });
+    if (mine.failure) std::rethrow_exception(mine.failure);
+  }
+
+ private:
+  struct job {
+    const std::function<void(unsigned)>* task;
+    unsigned count;
+    unsigned started = 0;
+    unsigned finished = 0;
+    std::exception_ptr failure = nullptr;
+  };
+
+  void grow(unsigned wanted) {
+    if (workers_ >= wanted) return;
+    // Threads inherit the mask, and the program's signals belong to its own threads.
+    sigset_t blocked;
+    sigset_t before;
+    sigfillset(&blocked);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&blocked, fault);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    try {
+      for (; workers_ < wanted; ++workers_) std::thread([this] { serve(); }).detach();
+    } catch (const std::exception&) {
+      // With fewer threads, the caller takes more turns.
+    }
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  }
+
+  void serve() {
+    std::unique_lock lock(mutex_);
+    for (;;) {
+      posted_.wait(lock, [&] { return !open_.empty(); });
+      take_turn(*open_.front(), lock);
+    }
+  }
+
+  void take_turn(job& work, std::unique_lock<std::mutex>& lock) {
+    const unsigned turn = work.started++;
+    if (work.started == work.count) std::erase(open_, &work);
+    lock.unlock();
+    std::exception_ptr failure;
+    try {
+      (*work.task)(turn);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    lock.lock();
+    if (!work.failure) work.failure = failure;
+    if (++work.finished == work.count) finished_.notify_all();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable posted_;
+  std::condition_variable finished_;
+  std::vector<job*> open_;
+  unsigned workers_ = 0;
+};
+
+/// Never destroyed, since its threads outlive main. A forked child has none of those threads and
+/// may find the mutex locked, so it builds a new pool over the old one.
+thread_pool& shared_pool() {
+  static thread_pool* const pool = [] {
+    pthread_atfork(nullptr, nullptr, [] { new (&shared_pool()) thread_pool; });
+    return new thread_pool;
+  }();
+  return *pool;
+}
+
+// Built at load, so that no fork can happen half-way through building it.
+[[maybe_unused]] const thread_pool& pool_at_load = shared_pool();
+
+}  // namespace
+
+unsigned available_threads() {
+#ifdef __linux__
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+#endif
+  return std::max(1U, std::thread::hardware_concurrency());
+}
+
+unsigned threads_for(std::size_t bytes, unsigned limit) {
+  const std::size_t useful = bytes / least_bytes_per_thread;
+  if (useful < 2) return 1;
+  return static_cast<unsigned>(std::min<std::size_t>(useful, limit ? limit : available_threads()));
+}
+
+void run_parallel(unsigned threads, const std::function<void(unsigned)>& task) {
+  if (threads == 1) return task(0);
+  shared_pool().run(threads, task);
+}
+
+}  // namespace interlane::detail

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace interlane::detail {
+
+/// How many cores this process may run on.
+unsigned available_threads();
+
+/// How many threads a pass over `bytes` deserves. `limit` is the caller's, or 0 for every core.
+unsigned threads_for(std::size_t bytes, unsigned limit);
+
+/// Calls `task(0)` to `task(threads - 1)` on the caller and on pooled threads, and waits for them.
+/// The calls must not wait for each other: on a busy pool some run in turn. Rethrows the first
+/// exception. Safe from several threads at once, and in a forked child.
+void run_parallel(unsigned threads, const std::function<void(unsigned)>& task);
+
+}  // namespace interlane::detail

@@ -1,0 +1,243 @@
+// The same scenarios on a real GPU, and what only a real one has: streams, graphs and the bus.
+
+#include <array>
+#include <chrono>
+#include <cstring>
+#include <future>
+#include <thread>
+
+#include "device/cuda_runtime.hpp"
+#include "support/errors.hpp"
+#include "support/scenario.hpp"
+
+namespace interlane::test {
+namespace {
+
+using detail::check_cuda;
+
+enum class memory { ordinary, pinned, gpu };
+
+/// A side's bytes in an allocation that ends where they do, for compute-sanitizer to watch.
+class placed_copy {
+ public:
+  placed_copy(const side& source, memory kind)
+      : size_(source.bytes.size()),
+        allocation_(allocate(source.misalignment + size_, kind)),
+        data_(allocation_.get() + source.misalignment),
+        view_(source.view(data_, kind == memory::gpu ? device::cuda : device::cpu)) {
+    check_cuda(cudaMemcpy(data_, source.bytes.data(), size_, cudaMemcpyDefault), "fill a buffer");
+    check_cuda(cudaDeviceSynchronize(), "fill a buffer");
+  }
+
+  const dynamic_view& view() const { return view_; }
+  std::byte* data() const { return data_; }
+
+  /// After the work on `stream`, and on no other.
+  std::vector<std::byte> bytes(cudaStream_t stream) const {
+    std::vector<std::byte> copy(size_);
+    check_cuda(cudaMemcpyAsync(copy.data(), data_, size_, cudaMemcpyDefault, stream), "read a buffer");
+    detail::synchronize(stream);
+    return copy;
+  }
+
+ private:
+  static std::shared_ptr<std::byte> allocate(std::size_t bytes, memory kind) {
+    if (kind == memory::gpu) return detail::allocate_cuda(bytes, 1);
+    if (kind == memory::pinned) return detail::allocate_pinned(bytes);
+    return {new std::byte[bytes], std::default_delete<std::byte[]>()};
+  }
+
+  std::size_t size_;
+  std::shared_ptr<std::byte> allocation_;
+  std::byte* data_;
+  dynamic_view view_;
+};
+
+class gpu : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!cuda_available()) GTEST_SKIP() << "there is no GPU";
+    stream_ = detail::make_stream();
+  }
+
+  cudaStream_t stream() const { return stream_.get(); }
+
+  static std::string fault_between(const scenario& task, memory source, memory target, unsigned threads = 0) {
+    const detail::owned_stream own = detail::make_stream();
+    const placed_copy from(task.from, source);
+    const placed_copy to(task.to, target);
+    convert(from.view(), to.view(), {.threads = threads, .stream = own.get()});
+    if (target == memory::pinned) detail::synchronize(own.get());
+    return task.fault_in(to.bytes(own.get()));
+  }
+
+  void keep_stream_busy() const {
+    const auto sleep = [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(100)); };
+    check_cuda(cudaLaunchHostFunc(stream(), sleep, nullptr), "keep a stream busy");
+  }
+
+ private:
+  detail::owned_stream stream_;
+};
+
+TEST_F(gpu, converts_random_records) {
+  for (std::uint64_t seed = 0; seed < random_rounds(1500); ++seed) {
+    const scenario task = random_scenario(seed, seed % 50 == 0 ? 4'000'000 : 100'000);
+    ASSERT_EQ(fault_between(task, memory::gpu, memory::gpu), "") << "seed " << seed;
+  }
+}
+
+TEST_F(gpu, converts_notable_records) {
+  for (const scenario& task : notable_scenarios(100'000)) {
+    ASSERT_EQ(fault_between(task, memory::gpu, memory::gpu), "");
+  }
+}
+
+TEST_F(gpu, uploads_and_downloads_random_records) {
+  for (std::uint64_t seed = 0; seed < random_rounds(200); ++seed) {
+    const scenario task = random_scenario(seed, seed % 8 == 0 ? 6'000'000 : 50'000);
+    const memory host = seed % 3 == 2 ? memory::pinned : memory::ordinary;
+    const auto threads = static_cast<unsigned>(seed % 5);
+    ASSERT_EQ(fault_between(task, host, memory::gpu, threads), "") << "seed " << seed;
+    ASSERT_EQ(fault_between(task, memory::gpu, host, threads), "") << "seed " << seed;
+  }
+}
+
+TEST_F(gpu, transfers_records_larger_than_a_chunk) {
+  const scenario task = simple_scenario("id:u16 image:bytes9000001", "aos", "soa", 3);
+  EXPECT_EQ(fault_between(task, memory::ordinary, memory::gpu), "");
+  EXPECT_EQ(fault_between(task, memory::gpu, memory::ordinary), "");
+}
+
+TEST_F(gpu, transfers_from_several_threads_at_once) {
+  const scenario task = simple_scenario("packed t:f64 b:u8[3]", "aos", "soa", 1'000'003);
+  std::array<std::future<std::string>, 4> faults;
+  for (auto& fault : faults) {
+    fault = std::async(std::launch::async, [&] {
+      return fault_between(task, memory::ordinary, memory::gpu) + fault_between(task, memory::gpu, memory::ordinary);
+    });
+  }
+  for (auto& fault : faults) EXPECT_EQ(fault.get(), "");
+}
+
+TEST_F(gpu, captures_a_graph_that_outlives_its_plan) {
+  for (const memory source : {memory::gpu, memory::pinned}) {
+    const scenario task = simple_scenario("flags:bool[1003] f:f32[92] blob:bytes999", "aos", "soa", 501);
+    const placed_copy from(task.from, source);
+    const placed_copy to(task.to, memory::gpu);
+    cudaGraph_t graph = nullptr;
+    ASSERT_EQ(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeGlobal), cudaSuccess);
+    plan(from.view(), to.view()).run(from.view(), to.view(), {.stream = stream()});
+    ASSERT_EQ(cudaStreamEndCapture(stream(), &graph), cudaSuccess);
+    EXPECT_TRUE(to.bytes(stream()) == task.to.bytes);
+
+    cudaGraphExec_t runnable = nullptr;
+    ASSERT_EQ(cudaGraphInstantiate(&runnable, graph), cudaSuccess);
+    ASSERT_EQ(cudaGraphLaunch(runnable, stream()), cudaSuccess);
+    EXPECT_EQ(task.fault_in(to.bytes(stream())), "");
+    cudaGraphExecDestroy(runnable);
+    cudaGraphDestroy(graph);
+  }
+}
+
+TEST_F(gpu, refuses_to_capture_ordinary_memory) {
+  const dynamic_vector on_host("x:f32", "aos", 10);
+  dynamic_vector on_gpu("x:f32", "aos", 10, device::cuda);
+  ASSERT_EQ(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeGlobal), cudaSuccess);
+  EXPECT_THAT(message_of([&] { convert(on_host, on_gpu, {.stream = stream()}); }), testing::HasSubstr("pin the memory"));
+  cudaGraph_t graph = nullptr;
+  EXPECT_EQ(cudaStreamEndCapture(stream(), &graph), cudaSuccess);
+  cudaGraphDestroy(graph);
+}
+
+TEST_F(gpu, orders_a_chain_of_conversions_on_a_busy_stream) {
+  const scenario task = simple_scenario("pos:f32[3] id:u32", "aos", "aos", 400'001);
+  const placed_copy from(task.from, memory::ordinary);
+  const placed_copy to(task.to, memory::ordinary);
+  dynamic_vector first(task.from.record, "soa", task.count, device::cuda);
+  dynamic_vector second(task.from.record, "aosoa", task.count, device::cuda);
+  dynamic_vector third(task.from.record, "columns", task.count, device::cuda);
+
+  // The upload must come after this clearing, and be done with its source when it returns.
+  keep_stream_busy();
+  ASSERT_EQ(cudaMemsetAsync(first.data(), 0xFF, first.size_bytes(), stream()), cudaSuccess);
+  convert(from.view(), first, {.stream = stream()});
+  std::memset(from.data(), 0, task.from.bytes.size());
+  keep_stream_busy();
+  convert(first, second, {.stream = stream()});
+  convert(second, third, {.stream = stream()});
+
+  const detail::owned_event converted = detail::make_event();
+  const detail::owned_stream consumer = detail::make_stream();
+  ASSERT_EQ(cudaEventRecord(converted.get(), stream()), cudaSuccess);
+  ASSERT_EQ(cudaStreamWaitEvent(consumer.get(), converted.get()), cudaSuccess);
+  convert(third, to.view(), {.stream = consumer.get()});
+  EXPECT_EQ(task.fault_in({to.data(), to.data() + task.to.bytes.size()}), "");
+}
+
+TEST_F(gpu, sees_the_results_of_the_conversion_just_before) {
+  const scenario task = simple_scenario("f:f32[5]", "aos", "aos", 20'001);
+  const placed_copy from(task.from, memory::gpu);
+  const placed_copy to(task.to, memory::gpu);
+  const dynamic_vector zeros(task.from.record, "aos", task.count, device::cuda);
+  dynamic_vector between(task.from.record, "soa", task.count, device::cuda);
+  const plan there(task.from.record, "aos", "soa");
+  const plan back(task.from.record, "soa", "aos");
+  keep_stream_busy();
+  there.run(from.view(), between, {.stream = stream()});
+  for (int round = 0; round < 50; ++round) {
+    back.run(between, to.view(), {.stream = stream()});
+    there.run(zeros, between, {.stream = stream()});
+    there.run(to.view(), between, {.stream = stream()});
+  }
+  EXPECT_EQ(task.fault_in(to.bytes(stream())), "");
+}
+
+TEST_F(gpu, names_a_view_on_the_wrong_device) {
+  dynamic_vector on_host("x:f32", "aos", 10);
+  dynamic_vector on_gpu("x:f32", "aos", 10, device::cuda);
+  dynamic_vector other("x:f32", "aos", 10, device::cuda);
+  EXPECT_THAT(message_of([&] { convert({"x:f32", "aos", on_host.data(), 10, device::cuda}, on_gpu); }),
+              testing::HasSubstr("ordinary host memory"));
+  EXPECT_THAT(message_of([&] { convert({"x:f32", "aos", other.data(), 10}, on_gpu); }),
+              testing::HasSubstr("device::cuda"));
+}
+
+TEST_F(gpu, recovers_from_a_failed_allocation) {
+  EXPECT_THAT(message_of<device_error>([] { return dynamic_vector("b:u8", "aos", 1ULL << 50, device::cuda); }),
+              testing::HasSubstr("cannot allocate"));
+  EXPECT_EQ(fault_between(simple_scenario("f:f32[3]", "aos", "soa", 99), memory::gpu, memory::gpu), "");
+}
+
+TEST_F(gpu, converts_huge_counts) {
+  const std::pair<const char*, std::size_t> cases[] = {{"f:f32[62]", 35'000'001}, {"b:u8[2]", (1ULL << 32) + 1001}};
+  for (const auto& [text, count] : cases) {
+    const schema record = text;
+    std::size_t free_bytes = 0;
+    std::size_t total_bytes = 0;
+    ASSERT_EQ(cudaMemGetInfo(&free_bytes, &total_bytes), cudaSuccess);
+    if (free_bytes < count * record.size() * 21 / 10) GTEST_SKIP() << "the GPU has too little memory";
+
+    dynamic_vector records(record, "aos", count, device::cuda);
+    dynamic_vector columns(record, "soa", count, device::cuda);
+    // Each probe straddles a place where a launch ends, or 32 bits would.
+    std::vector<std::pair<std::size_t, scenario>> probes;
+    for (const std::size_t middle : {std::size_t{400}, (std::size_t{1} << 32) / record.size(), std::size_t{1} << 30, count - 400}) {
+      if (middle < count) probes.emplace_back(middle - 400, simple_scenario(record, "aos", "aos", 797 + probes.size()));
+    }
+    for (const auto& [first, task] : probes) convert(host_copy(task.from).view(), records.view().slice(first, task.count));
+    convert(records, columns);
+    ASSERT_EQ(cudaMemsetAsync(records.data(), 0, records.size_bytes()), cudaSuccess);
+    convert(columns, records);
+    for (const auto& [first, task] : probes) {
+      for (const dynamic_vector* result : {&columns, &records}) {
+        const host_copy back(task.to);
+        convert(result->view().slice(first, task.count), back.view());
+        EXPECT_EQ(task.fault_in(back.bytes()), "") << "at record " << first;
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace interlane::test

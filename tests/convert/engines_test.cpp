@@ -1,0 +1,128 @@
+// Both engines against the slow loop: the CPU's on every SIMD target of this machine, and the GPU's
+// in the emulator.
+
+#include <gtest/gtest.h>
+
+#include "convert/cpu/engine.hpp"
+#include "convert/cuda/engine.hpp"
+#include "convert/emulator.hpp"
+#include "support/scenario.hpp"
+
+namespace interlane::test {
+namespace {
+
+using detail::records;
+using detail::view_access;
+
+/// Runs `engine(routes, from, to)` on host copies, and returns what is wrong.
+template <class Engine>
+std::string fault_of(const scenario& task, const Engine& engine) {
+  const host_copy from(task.from);
+  const host_copy to(task.to);
+  engine(detail::find_routes(view_access::shape(from.view()), view_access::shape(to.view()),
+                             detail::match_leaves(task.from.record, task.to.record, {})),
+         view_access::records_of(from.view()), view_access::records_of(to.view()));
+  return from.bytes() == task.from.bytes ? task.fault_in(to.bytes()) : "the source changed";
+}
+
+std::string fault_on_cpu(const scenario& task, detail::cpu::stores kind) {
+  return fault_of(task, [&](const detail::routing& routes, const records& from, const records& to) {
+    detail::cpu::engine(routes).run_serial(from, to, task.count, kind);
+  });
+}
+
+std::string fault_in_emulator(const scenario& task, emulator& gpu) {
+  return fault_of(task, [&](const detail::routing& routes, const records& from, const records& to) {
+    detail::cuda::engine(routes).run(gpu, from, to, task.count);
+  });
+}
+
+class simd_target : public testing::TestWithParam<const detail::cpu::kernel_set*> {
+ protected:
+  void SetUp() override { detail::cpu::choose_kernels(*GetParam()); }
+  void TearDown() override { detail::cpu::choose_kernels(widest_); }
+
+ private:
+  const detail::cpu::kernel_set& widest_ = detail::cpu::active_kernels();
+};
+
+TEST_P(simd_target, converts_random_records) {
+  for (std::uint64_t seed = 0; seed < random_rounds(600); ++seed) {
+    const scenario task = random_scenario(seed, 40'000);
+    ASSERT_EQ(fault_on_cpu(task, detail::cpu::stores::cached), "") << "seed " << seed;
+    ASSERT_EQ(fault_on_cpu(task, detail::cpu::stores::streamed), "") << "seed " << seed;
+  }
+}
+
+TEST_P(simd_target, converts_notable_records) {
+  for (const scenario& task : notable_scenarios(60'000)) {
+    ASSERT_EQ(fault_on_cpu(task, detail::cpu::stores::cached), "");
+    ASSERT_EQ(fault_on_cpu(task, detail::cpu::stores::streamed), "");
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(cpu, simd_target, testing::ValuesIn(detail::cpu::supported_kernels()),
+                         [](const auto& target) { return std::string(target.param->name); });
+
+TEST(emulated_gpu, converts_random_records) {
+  for (std::uint64_t seed = 0; seed < random_rounds(600); ++seed) {
+    emulator gpu;
+    ASSERT_EQ(fault_in_emulator(random_scenario(seed, 30'000), gpu), "") << "seed " << seed;
+  }
+}
+
+TEST(emulated_gpu, converts_notable_records) {
+  emulator gpu;
+  for (const scenario& task : notable_scenarios(20'000)) ASSERT_EQ(fault_in_emulator(task, gpu), "");
+}
+
+TEST(emulated_gpu, converts_in_blocks_of_many_slices) {
+  emulator gpu;
+  for (const char* record : {"rgb:u8[3]", "packed t:f64 id:u16"}) {
+    for (const char* layout : {"soa", "aosoa:7", "aosoa:32"}) {
+      ASSERT_EQ(fault_in_emulator(simple_scenario(record, "aos", layout, 140'003), gpu), "");
+      ASSERT_EQ(fault_in_emulator(simple_scenario(record, layout, "aos", 140'003), gpu), "");
+    }
+  }
+}
+
+TEST(emulated_gpu, has_no_bank_conflict_at_any_record_size) {
+  std::vector<std::string> records = {"t:f64 p:f32[4] id:u16 a:u8 b:u8 n:i32", "f:f64[6]", "f:f32[62]", "f:f32[64]"};
+  for (int bytes = 1; bytes <= 66; ++bytes) {
+    records.push_back("packed b:u8[" + std::to_string(bytes) + "] x:f32 h:u16");
+  }
+  for (const std::string& record : records) {
+    emulator gpu(true);
+    ASSERT_EQ(fault_in_emulator(simple_scenario(record, "aos", "soa", 256), gpu), "");
+    ASSERT_EQ(fault_in_emulator(simple_scenario(record, "aosoa:32", "aos", 256), gpu), "");
+    EXPECT_GT(gpu.counts().shared_requests, 0) << record;
+    EXPECT_EQ(gpu.counts().bank_conflicts, 0) << record;
+  }
+}
+
+TEST(emulated_gpu, moves_floats_sixteen_bytes_at_a_time_in_one_launch) {
+  for (const char* from : {"aos", "soa", "aosoa:32"}) {
+    for (const char* to : {"aos", "soa", "aosoa:32"}) {
+      emulator gpu;
+      ASSERT_EQ(fault_in_emulator(simple_scenario("f:f32[7]", from, to, 1024), gpu), "");
+      EXPECT_EQ(gpu.counts().launches, 1);
+      EXPECT_EQ(gpu.counts().global_bytes, 2 * 28 * 1024);
+      EXPECT_EQ(gpu.counts().global_accesses, 2 * 28 * 1024 / 16);
+    }
+  }
+}
+
+TEST(divisor, agrees_with_division_up_to_its_limit) {
+  random_engine random(1);
+  for (int round = 0; round < 100'000; ++round) {
+    const auto value = static_cast<std::uint32_t>(1 + (random() >> (34 + round % 30)));
+    const auto by = detail::cuda::divisor::of(value);
+    const std::uint32_t top = INT32_MAX / value * value;
+    for (const auto x : {top, top - 1, value - 1, static_cast<std::uint32_t>(random() >> 33)}) {
+      ASSERT_EQ(by.divide(x), x / value) << x << " / " << value;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace interlane::test
