@@ -1,0 +1,13 @@
+# The measurements behind `interlane bench`.
+add_library(interlane_bench STATIC cpu.cpp measure.cpp plain_loop.cpp)
+interlane_configure(interlane_bench)
+target_include_directories(interlane_bench PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(interlane_bench PUBLIC interlane PRIVATE fmt::fmt)
+set_source_files_properties(plain_loop.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+if(INTERLANE_HAS_CUDA)
+  target_sources(interlane_bench PRIVATE bus.cpp geam.cpp gpu.cpp gpu_kernels.cu)
+  target_link_libraries(interlane_bench PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+else()
+  target_sources(interlane_bench PRIVATE gpu_absent.cpp)
+endif()

@@ -1,0 +1,64 @@
+#pragma once
+
+// Times conversions beside a plain copy of the same bytes, and beside what people write instead.
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "interlane/interlane.hpp"
+
+namespace interlane::bench {
+
+struct subject {
+  std::string name;
+  schema record;
+};
+
+struct conversion {
+  layout from;
+  layout to;
+};
+
+struct settings {
+  std::vector<subject> subjects;
+  std::vector<conversion> conversions;
+  std::size_t bytes = 0;
+  std::size_t count = 0;  ///< If not 0, it is used instead of `bytes`.
+  unsigned threads = 1;
+
+  /// From `bytes`, a count that is no multiple of a tile or a vector.
+  std::size_t count_for(const schema& record) const;
+};
+
+/// One conversion of one record. Its result has been checked.
+struct cell {
+  std::string subject;
+  std::string from;
+  std::string to;
+  std::size_t count;
+  std::size_t bytes;
+  /// The median time of each contender: the plain copy, interlane, then the others that can do it.
+  std::vector<std::optional<double>> seconds;
+};
+
+struct benchmark {
+  std::string hardware;
+  std::vector<std::string> contenders;
+  /// Calls its argument with each cell as it is finished.
+  std::function<void(const std::function<void(const cell&)>&)> run;
+};
+
+/// abc, xyzrgb, particle, mixed, lidar, pair6, wide16 and splat.
+std::vector<subject> suite_subjects();
+std::vector<conversion> suite_conversions();
+
+benchmark on_cpu(const settings& asked);
+/// These two throw device_error if CUDA cannot be used.
+benchmark on_gpu(const settings& asked);
+/// Each conversion goes from ordinary host memory to the GPU, and then the other way.
+benchmark across_the_bus(const settings& asked);
+
+}  // namespace interlane::bench

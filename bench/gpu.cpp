@@ -1,0 +1,86 @@
+#include "device/cuda_runtime.hpp"
+#include "geam.hpp"
+#include "gpu_kernels.hpp"
+
+namespace interlane::bench {
+namespace {
+
+using detail::check_cuda;
+
+class gpu_bench {
+ public:
+  explicit gpu_bench(const settings& asked)
+      : asked_(asked),
+        source_(detail::allocate_cuda(buffer_bytes(asked), 1)),
+        target_(detail::allocate_cuda(buffer_bytes(asked), 1)) {
+    fill_randomly_on_gpu(source_.get(), buffer_bytes(asked), stream_.get());
+  }
+
+  cell measure(const subject& each, const conversion& way) const {
+    cudaStream_t stream = stream_.get();
+    const std::size_t count = asked_.count_for(each.record);
+    const std::size_t bytes = count * each.record.size();
+    const dynamic_view from(each.record, way.from, source_.get(), count, device::cuda);
+    const dynamic_view to(each.record, way.to, target_.get(), count, device::cuda);
+    const plan planned(from, to);
+
+    const action copy = [&] {
+      check_cuda(cudaMemcpyAsync(target_.get(), source_.get(), bytes, cudaMemcpyDeviceToDevice, stream), "copy on the GPU");
+    };
+    const action ours = [&] { planned.run(from, to, {.stream = stream}); };
+    const action naive = thread_per_record(from, to, stream);
+    // geam multiplies by one, which changes the bits of a NaN, so its result is not checked.
+    for (const auto& [name, work] : {std::pair{"interlane", ours}, {"one thread a record", naive}}) {
+      if (!work) continue;
+      check_cuda(cudaMemsetAsync(target_.get(), 0, way.to.size_bytes(each.record, count), stream), "clear a buffer");
+      work();
+      check_equal_on_gpu(from, to, name, stream);
+    }
+    return {each.name, way.from.text(), way.to.text(), count, bytes,
+            median_seconds({copy, ours, naive, cublas_geam(from, to, stream)},
+                           [&](const action& work, std::size_t repeats) { return time(work, repeats); })};
+  }
+
+ private:
+  /// Calls follow each other on one stream, so a short one counts at the slower of the host's and
+  /// the GPU's pace. An untimed first call keeps the GPU from starting idle.
+  double time(const action& work, std::size_t repeats) const {
+    work();
+    check_cuda(cudaEventRecord(start_.get(), stream_.get()), "record a CUDA event");
+    for (std::size_t i = 0; i < repeats; ++i) work();
+    check_cuda(cudaEventRecord(stop_.get(), stream_.get()), "record a CUDA event");
+    detail::synchronize(stream_.get());
+    float milliseconds = 0;
+    check_cuda(cudaEventElapsedTime(&milliseconds, start_.get(), stop_.get()), "time the GPU");
+    return milliseconds / 1e3;
+  }
+
+  const settings& asked_;
+  std::shared_ptr<std::byte> source_;
+  std::shared_ptr<std::byte> target_;
+  detail::owned_stream stream_ = detail::make_stream();
+  detail::owned_event start_ = detail::make_event(cudaEventDefault);
+  detail::owned_event stop_ = detail::make_event(cudaEventDefault);
+};
+
+}  // namespace
+
+std::string gpu_name() {
+  detail::require_cuda();
+  cudaDeviceProp properties{};
+  check_cuda(cudaGetDeviceProperties(&properties, detail::current_cuda_device()), "describe the GPU");
+  return properties.name;
+}
+
+benchmark on_gpu(const settings& asked) {
+  return {gpu_name(),
+          {"cudaMemcpyAsync", "interlane", "thread a record", "cuBLAS geam"},
+          [asked](const auto& report) {
+            const gpu_bench bench(asked);
+            for (const subject& each : asked.subjects) {
+              for (const conversion& way : asked.conversions) report(bench.measure(each, way));
+            }
+          }};
+}
+
+}  // namespace interlane::bench

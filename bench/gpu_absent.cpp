@@ -1,0 +1,13 @@
+#include "benchmark.hpp"
+#include "device/cuda.hpp"
+
+namespace interlane::bench {
+
+benchmark on_gpu(const settings& /*asked*/) {
+  detail::require_cuda();
+  return {};
+}
+
+benchmark across_the_bus(const settings& asked) { return on_gpu(asked); }
+
+}  // namespace interlane::bench
