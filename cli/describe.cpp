@@ -37,6 +37,7 @@ std::string json_table(const table_info& table) {
                                  *member.offset, detail::field_size(member)));
   }
   std::vector<std::string> lists;
+  lists.reserve(table.lists.size());
   for (const list_info& list : table.lists) {
     lists.push_back(fmt::format(R"({{"name": {}, "type": "{}", "values": {}, "longest": {}}})",
                                 json_string(list.name), to_string(list.type), list.values,

@@ -58,7 +58,7 @@ std::string readable_size(std::size_t bytes) {
   if (bytes < 1000) return detail::count_of(bytes, "byte");
   double size = static_cast<double>(bytes) / 1000;
   std::size_t prefix = 0;
-  for (; size >= 999.95; size /= 1000) ++prefix;
+  for (; size >= 999.95; ++prefix) size /= 1000;
   return fmt::format("{:.1f} {}B", size, "kMGTPE"[prefix]);
 }
 

@@ -139,6 +139,7 @@ struct tile_gap {
 /// The bytes of a tile that its first `lanes` records do not use.
 std::vector<tile_gap> find_gaps(const geometry& shape, std::size_t lanes) {
   std::vector<tile_gap> used;
+  used.reserve(shape.leaves.size() + shape.groups.size());
   for (std::size_t i = 0; i < shape.leaves.size(); ++i) {
     used.push_back({shape.leaves[i], lanes * shape.record.leaves()[i].type.size});
   }

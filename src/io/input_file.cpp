@@ -10,7 +10,7 @@ namespace interlane::detail {
 // Without O_NONBLOCK, opening a pipe would wait for a writer before it could be refused.
 input_file::input_file(std::string path)
     : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-  struct stat status {};
+  struct stat status{};
   if (!descriptor_ || fstat(descriptor_.get(), &status) != 0) {
     fail("cannot open it: {}", system_cause());
   }

@@ -44,8 +44,9 @@ std::optional<leaf_type> plain_array_type(const dynamic_vector& array) {
 list_info describe_list(const list_field& list, std::size_t count, cuda_stream stream) {
   const auto type = plain_array_type(list.values);
   if (!type || plain_array_type(list.offsets) != leaf_type::of(scalar::i64)) {
-    fail("list {} needs offsets of one i64 leaf and values of one leaf, not \"{}\" and \"{}\"",
-         excerpt(list.name), list.offsets.schema().text(), list.values.schema().text());
+    fail("list {} needs offsets of one i64 leaf and values of one leaf, not {} and {}",
+         excerpt(list.name), excerpt(list.offsets.schema().text()),
+         excerpt(list.values.schema().text()));
   }
   if (list.offsets.size() != count + 1) {
     fail("list {} has {}, but a table of {} needs {}", excerpt(list.name),
@@ -137,6 +138,7 @@ class dataset_sink final : public sink {
   std::unique_ptr<table_writer> write(std::size_t index) override {
     table& held = data_.tables[index];
     std::vector<list_arrays<array_writer>> lists;
+    lists.reserve(held.lists.size());
     for (list_field& list : held.lists) {
       lists.push_back({vector_writer(list.offsets), vector_writer(list.values)});
     }

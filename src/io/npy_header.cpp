@@ -255,7 +255,7 @@ void append_npy_swaps(std::vector<std::size_t>& swaps, const schema& record,
     if (const auto* nested = std::get_if<schema>(&member.element)) {
       append_npy_swaps(element, *nested, inner, details);
     } else {
-      const leaf_type& type = std::get<leaf_type>(member.element);
+      const auto& type = std::get<leaf_type>(member.element);
       element.push_back(parse_npy_type(npy_type_of(type, inner, details)).swap);
     }
     for (std::size_t i = 0; i < element_count(member); ++i) {

@@ -54,7 +54,7 @@ bool give_name(const descriptor& file, const std::string& name) {
 
 output_file::output_file(std::string path, draft kind)
     : path_(std::move(path)), target_(follow_links(path_)) {
-  struct stat existing {};
+  struct stat existing{};
   const bool replaces = stat(target_.c_str(), &existing) == 0;
   if (!replaces && errno != ENOENT) fail_to("create");
   if (replaces && !S_ISREG(existing.st_mode)) {

@@ -1,5 +1,7 @@
 #include "io/ply_decoders.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -14,10 +16,29 @@ namespace {
 constexpr std::size_t max_word_bytes = 2048;
 
 bool ends_ply_line(char c) { return c == '\n' || c == '\r'; }
-bool is_ply_blank(char c) { return c == ' ' || c == '\t' || c == '\f' || c == '\v'; }
+bool is_ply_blank(char c) { return static_cast<unsigned char>(c) <= ' ' && !ends_ply_line(c); }
+
+/// The bytes before the first space or control character. It looks at eight at a time, because a
+/// branch on each one is mispredicted at the end of nearly every number.
+std::size_t ply_word_size(std::string_view text) {
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  std::size_t size = 0;
+  for (std::uint64_t bytes = 0; size + sizeof bytes <= text.size(); size += sizeof bytes) {
+    std::memcpy(&bytes, text.data() + size, sizeof bytes);
+    const std::uint64_t ends = (bytes - ones * '!') & ~bytes & ones * 0x80;
+    if (ends != 0) return size + std::countr_zero(ends) / 8;
+  }
+  while (size < text.size() && static_cast<unsigned char>(text[size]) > ' ') ++size;
+  return size;
+}
 
 const ply_property& property_at(const ply_run& run, std::size_t index) {
   return run.first[run.first->length_type ? 0 : index];
+}
+
+std::size_t checked_length(const ply_run& list, std::int64_t length) {
+  if (length < 0) fail<ply_fault>("list {} has the length {}", excerpt(list.first->name), length);
+  return static_cast<std::size_t>(length);
 }
 
 template <class Number>
@@ -61,6 +82,14 @@ Number parse_ply_number(std::string_view word, scalar type, const std::string& n
 
 }  // namespace
 
+std::size_t ply_binary_decoder::length_of_any_type(const ply_run& list) {
+  const auto length = with_ply_type(*list.first->length_type, [&](auto value) {
+    read_values(reinterpret_cast<std::byte*>(&value), sizeof value, 1);
+    return static_cast<std::int64_t>(value);
+  });
+  return checked_length(list, length);
+}
+
 void ply_binary_decoder::read_in_pieces(std::byte* values, std::size_t bytes) {
   if (bytes > in_.remaining()) fail_end();
   while (bytes > 0) {
@@ -73,10 +102,6 @@ void ply_binary_decoder::read_in_pieces(std::byte* values, std::size_t bytes) {
 }
 
 void ply_binary_decoder::fail_end() { throw ply_fault("the file ends inside this record"); }
-
-void ply_binary_decoder::fail_length(const ply_run& list, std::int64_t length) {
-  fail<ply_fault>("list {} has the length {}", excerpt(list.first->name), length);
-}
 
 bool ply_text_decoder::at_end() {
   for (;; in_.skip(1)) {
@@ -100,24 +125,19 @@ void ply_text_decoder::skip_line() {
   }
 }
 
-std::string_view ply_text_decoder::word() {
+inline std::string_view ply_text_decoder::word() {
   std::string_view ahead = in_.peek(max_word_bytes);
   while (!ahead.empty() && is_ply_blank(ahead[0])) {
     in_.skip(1);
     ahead = in_.peek(max_word_bytes);
   }
-  const std::size_t most = std::min(ahead.size(), max_word_bytes);
-  std::size_t size = 0;
-  while (size < most &&
-         (ahead[size] > ' ' || !(is_ply_blank(ahead[size]) || ends_ply_line(ahead[size])))) {
-    ++size;
-  }
+  const std::size_t size = ply_word_size(ahead.substr(0, max_word_bytes));
   if (size == max_word_bytes) fail<ply_fault>("{} is too long to be a number", excerpt(ahead));
   in_.skip(size);
   return ahead.substr(0, size);
 }
 
-std::string_view ply_text_decoder::word_for(const ply_run& run, std::size_t index) {
+inline std::string_view ply_text_decoder::word_for(const ply_run& run, std::size_t index) {
   const std::string_view found = word();
   if (found.empty()) {
     fail<ply_fault>("the {} ends where a value of {} should stand",
@@ -143,8 +163,7 @@ std::size_t ply_text_decoder::length(const ply_run& list) {
     return static_cast<std::int64_t>(
         parse_ply_number<decltype(zero)>(digits, type, list.first->name));
   });
-  if (value < 0) fail<ply_fault>("list {} has the length {}", excerpt(list.first->name), digits);
-  return static_cast<std::size_t>(value);
+  return checked_length(list, value);
 }
 
 void ply_text_decoder::read(const ply_run& run, std::byte* values, std::size_t count) {

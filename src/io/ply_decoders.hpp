@@ -4,7 +4,6 @@
 // ply_fault, to which the reader adds the table and the record.
 
 #include <cstddef>
-#include <cstdint>
 #include <cstring>
 #include <string>
 #include <string_view>
@@ -37,11 +36,10 @@ class ply_binary_decoder {
   void end_record() {}
 
   std::size_t length(const ply_run& list) {
-    return with_ply_type(*list.first->length_type, [&](auto value) {
-      read_values(reinterpret_cast<std::byte*>(&value), sizeof value, 1);
-      if (static_cast<std::int64_t>(value) < 0) fail_length(list, static_cast<std::int64_t>(value));
-      return static_cast<std::size_t>(value);
-    });
+    const std::string_view ahead = in_.peek(1);
+    if (list.first->length_type != scalar::u8 || ahead.empty()) return length_of_any_type(list);
+    in_.skip(1);
+    return static_cast<unsigned char>(ahead[0]);
   }
 
   void read(const ply_run& run, std::byte* values, std::size_t count) {
@@ -66,9 +64,9 @@ class ply_binary_decoder {
     if (swapped_) reverse_bytes(values, size, size, count);
   }
 
+  std::size_t length_of_any_type(const ply_run& list);
   void read_in_pieces(std::byte* values, std::size_t bytes);
   [[noreturn]] static void fail_end();
-  [[noreturn]] static void fail_length(const ply_run& list, std::int64_t length);
 
   read_cursor in_;
   bool swapped_;

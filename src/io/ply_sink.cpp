@@ -172,7 +172,7 @@ ply_element element_for(const table_info& table, const ply_element& kept) {
     all_kept &= before != nullptr;
     // Most readers refuse 64-bit integers, so they go only where a PLY had them.
     const bool unusual = type.kind == scalar::i64 || type.kind == scalar::u64;
-    if (ply_type_name(type.kind).empty() || (unusual && !(before && before->type == type.kind))) {
+    if (ply_type_name(type.kind).empty() || (unusual && (!before || before->type != type.kind))) {
       fail(
           "PLY has no type for field {}, which is {}; leave it out with --fields, or write "
           "a .safetensors or .npy file",

@@ -104,6 +104,11 @@ class json_members {
   std::string owner_;
 };
 
+void check_metadata_size(std::size_t keys) {
+  constexpr std::size_t most_keys = 65536;
+  if (keys > most_keys) fail("the metadata has at most {} keys, and this has {}", most_keys, keys);
+}
+
 void check_version(const std::string& text) {
   unsigned version = 0;
   const auto read = std::from_chars(text.data(), text.data() + text.size(), version);
@@ -145,6 +150,7 @@ std::vector<stored_table> parse_stored_tables(const std::string& text) {
 
 void parse_metadata(const json& object, safetensors_header& header) {
   if (!object.is_object()) fail("__metadata__ must be a JSON object");
+  check_metadata_size(object.size());
   for (const auto& [key, value] : object.get_ref<const json::object_t&>()) {
     if (!value.is_string()) fail("the metadata {} must be text", excerpt(key));
     header.metadata[key] = value.get<std::string>();
@@ -254,6 +260,7 @@ safetensors_header parse_safetensors_header(std::string_view text, std::size_t d
 }
 
 std::string print_safetensors_header(const safetensors_header& header) {
+  check_metadata_size(header.metadata.size() + 2);  // The version and the tables.
   std::string text =
       fmt::format(R"({{"__metadata__":{{"{}":"{}","{}":{})", version_key, safetensors_version,
                   tables_key, json_string(json_array(header.tables.value(), print_stored_table)));

@@ -104,6 +104,7 @@ class safetensors_output final : public sink {
       records = write_block(file_, std::move(block));
     }
     std::vector<list_arrays<array_writer>> lists;
+    lists.reserve(stored.lists.size());
     for (const stored_list& list : stored.lists) {
       lists.push_back({tensor_writer(list.offsets), tensor_writer(list.values)});
     }

@@ -52,6 +52,7 @@ class safetensors_file final : public source {
     const std::size_t index = index_of(contents_.tables, wanted.name);
     const table_place& place = places_[index];
     std::vector<list_arrays<array_reader>> lists;
+    lists.reserve(wanted.lists.size());
     for (const list_info& list : wanted.lists) {
       lists.push_back(place.lists[index_of(contents_.tables[index].lists, list.name)]);
     }

@@ -218,6 +218,8 @@ def test_a_field_that_ply_cannot_hold(field: tuple[str, str], tmp_path: Path) ->
         (b"list uchar", b"list float", "integer type"),
         (b"end_header\n", b"", "line 8 of the header"),
         (b"1.5", b"1,5", 'line 9, in record 1 of 2 of table "vertex": property "x" is "1,5"'),
+        (b"1.5 ", b"1.5\xc2\xa0", 'the line ends where a value of "red" should stand'),
+        pytest.param(b"1.5", b"1" * 3000, "too long to be a number", id="long word"),
         (b"1.5", b"1e39", "does not fit the type float"),
         (b"255", b"256", "line 10"),
         (b"255", b"2.5", "does not fit the type uchar"),

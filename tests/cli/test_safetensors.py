@@ -104,6 +104,11 @@ def test_a_file_from_another_writer(tmp_path: Path) -> None:
             assert copy.tobytes() == tensor.tobytes()
 
 
+def test_too_many_metadata_keys(tmp_path: Path) -> None:
+    save_file({"a": np.zeros(2)}, tmp_path / "in.safetensors", {str(i): "" for i in range(65537)})
+    assert "at most 65536 keys" in refusal("info", tmp_path / "in.safetensors")
+
+
 def test_tensors_must_share_a_first_dimension(tmp_path: Path) -> None:
     save_file({"a": np.zeros(2), "b": np.zeros(3)}, tmp_path / "in.safetensors")
     assert '"a" has 2 and "b" has 3' in refusal("info", tmp_path / "in.safetensors")

@@ -10,7 +10,6 @@
 #include <fstream>
 #include <iterator>
 #include <numeric>
-#include <random>
 #include <sstream>
 
 #include "interlane/convert/convert.hpp"
@@ -184,13 +183,12 @@ TEST(file, a_damaged_file_is_refused_by_name_or_loads) {
   save(folder / "mesh.safetensors", mesh, {.layout = "aosoa:2"});
   save(folder / "array.npy", dynamic_vector("a:u8 p:{x:f32[2] s:bytes3}[2]", "aos", 2));
   constexpr std::string_view likely_bytes = "0129-[]{}(),:'\"\\ \n\xFF";
-  std::mt19937 random(1);
   for (const std::string name : {"text.ply", "binary.ply", "mesh.safetensors", "array.npy"}) {
     const std::string whole = folder.read(name);
     int refused = 0;
     for (std::size_t i = 0; i < 2 * whole.size(); ++i) {
       std::string damaged = whole;
-      damaged[i / 2] = likely_bytes[random() % likely_bytes.size()];
+      damaged[i / 2] = likely_bytes[i * 7 % likely_bytes.size()];
       try {
         load(folder.write(name, damaged));
       } catch (const file_error& fault) {
