@@ -29,6 +29,7 @@ target_sources(interlane PRIVATE
   view/strided.cpp
   device/host_memory.cpp
   device/threads.cpp
+  convert/cpu/calls.cpp
   convert/cpu/engine.cpp
   convert/cpu/kernels.cpp
   convert/cpu/program.cpp
@@ -39,6 +40,10 @@ target_sources(interlane PRIVATE
   convert/plan.cpp
   convert/routes.cpp
   container/dynamic_vector.cpp)
+
+# See busy_memory in convert/cpu/kernels.cpp.
+set_source_files_properties(convert/cpu/calls.cpp convert/cpu/kernels.cpp convert/cpu/streaming.cpp
+  PROPERTIES COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-slp-vectorize")
 
 if(INTERLANE_HAS_CUDA)
   target_sources(interlane PRIVATE

@@ -3,6 +3,7 @@
 // What the library sees of a dynamic_view.
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <vector>
 
@@ -24,6 +25,11 @@ struct records {
   std::size_t first;
 
   records from(std::size_t skipped) const { return {shape, bases, first + skipped}; }
+
+  /// How many records follow before a tile ends; without tiles, any number.
+  std::size_t room_in_tile() const {
+    return shape->width == 1 ? SIZE_MAX : shape->width - first % shape->width;
+  }
 
   /// The tile of a group that holds record `i`.
   std::byte* tile(std::size_t group, std::size_t i) const {

@@ -26,15 +26,12 @@ class engine {
   void run_serial(const records& from, const records& to, std::size_t count, stores kind) const;
 
  private:
-  class worker;
-
   routing routes_;
   program program_;
   std::vector<std::size_t> prefetched_groups_;
-  std::size_t block_records_;
-  std::size_t block_lines_;  ///< Of the side that has more.
-  bool can_stream_;
-  bool is_plain_copy_;  ///< Every route is contiguous on both sides.
+  std::size_t cached_block_;
+  std::size_t streamed_block_;  ///< 0 if the destination cannot be streamed.
+  bool is_plain_copy_;          ///< Every route is contiguous on both sides.
 };
 
 }  // namespace interlane::detail::cpu

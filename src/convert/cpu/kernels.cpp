@@ -22,6 +22,9 @@
 #define HWY_TARGET_INCLUDE "convert/cpu/kernels.cpp"
 #include <hwy/foreach_target.h>
 
+#ifndef PFHINT
+#define PFHINT 3
+#endif
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
@@ -46,6 +49,89 @@ template <class D>
 HWY_INLINE void store(hn::Vec<D> value, D d, byte* to) {
   hn::StoreU(value, d, reinterpret_cast<std::uint8_t*>(to));
 }
+
+HWY_INLINE void stream_line(byte* to, const byte* from) {
+#if HWY_TARGET == HWY_SCALAR
+  std::memcpy(to, from, line_bytes);
+#else
+  const bytes_tag<line_bytes> d;
+  for (size_t i = 0; i < line_bytes; i += hn::MaxLanes(d)) {
+    hn::Stream(load(d, from + i), d, reinterpret_cast<std::uint8_t*>(to + i));
+  }
+#endif
+}
+
+/// Keeps a memory_work in registers for the length of a kernel.
+///
+/// It is copied a word at a time, and this file is built without auto-vectorisation, on purpose: a
+/// vector load of words that were just stored waits for every earlier store, streamed ones included.
+class busy_memory {
+ public:
+  HWY_INLINE explicit busy_memory(memory_work* work)
+      : home_(*work),
+        prefetch_(work->prefetches.current.from),
+        prefetch_end_(work->prefetches.current.end),
+        from_(work->writes.current.from),
+        end_(work->writes.current.end),
+        distance_(work->writes.current.distance) {}
+
+  HWY_INLINE ~busy_memory() {
+    home_.prefetches.current.from = prefetch_;
+    home_.prefetches.current.end = prefetch_end_;
+    home_.writes.current.from = from_;
+    home_.writes.current.end = end_;
+    home_.writes.current.distance = distance_;
+  }
+
+  busy_memory(const busy_memory&) = delete;
+  busy_memory& operator=(const busy_memory&) = delete;
+
+  /// Returns whether there was any work.
+  HWY_INLINE bool take_line() {
+    const bool prefetched = prefetch_line();
+    return write_line() || prefetched;
+  }
+
+ private:
+  HWY_INLINE bool prefetch_line() {
+    if (HWY_UNLIKELY(prefetch_ == prefetch_end_)) {
+      const line_span& span = *home_.prefetches.next;
+      if (span.from == span.end) return false;
+      ++home_.prefetches.next;
+      prefetch_ = span.from;
+      prefetch_end_ = span.end;
+    }
+    __builtin_prefetch(reinterpret_cast<const void*>(prefetch_), 0, PFHINT);
+    prefetch_ += line_bytes;
+    return true;
+  }
+
+  HWY_INLINE bool write_line() {
+    if (HWY_UNLIKELY(from_ == end_)) {
+      const line_span& span = *home_.writes.next;
+      if (span.from == span.end) return false;
+      ++home_.writes.next;
+      from_ = span.from;
+      end_ = span.end;
+      distance_ = span.distance;
+    }
+    stream_line(reinterpret_cast<byte*>(from_ + distance_), reinterpret_cast<const byte*>(from_));
+    from_ += line_bytes;
+    return true;
+  }
+
+  memory_work& home_;
+  std::uintptr_t prefetch_;
+  std::uintptr_t prefetch_end_;
+  std::uintptr_t from_;
+  std::uintptr_t end_;
+  std::uintptr_t distance_;
+};
+
+struct idle_memory {
+  HWY_INLINE explicit idle_memory(memory_work* /*none*/) {}
+  HWY_INLINE void take_line() {}
+};
 
 #if HWY_TARGET != HWY_SCALAR
 
@@ -147,8 +233,9 @@ HWY_INLINE void scatter_step(D d, hn::Vec<D> mask, byte* row, ptrdiff_t stride,
   }
 }
 
-template <bool Gather, int Wide, int Narrow, bool Shuffle, class D>
-HWY_INLINE void sweep(D d, const window_call& call) {
+template <bool Gather, int Wide, int Narrow, bool Shuffle, class Memory, class D>
+HWY_INLINE void sweep(D d, const window_call& call, memory_work* work) {
+  Memory memory(work);
   const auto mask = Shuffle ? hn::LoadDup128(d, call.mask->data()) : hn::Zero(d);
   const size_t step = hn::MaxLanes(D()) / 4 << call.fold;
   const size_t word_bytes = 4 >> call.fold;  // Of one record, in a narrow slot.
@@ -166,6 +253,7 @@ HWY_INLINE void sweep(D d, const window_call& call) {
     } else {
       scatter_step<Wide, Narrow, Shuffle>(d, mask, row, row_stride, columns, word_offset);
     }
+    for (size_t i = 0; i < hn::MaxLanes(D()) / window_bytes; ++i) memory.take_line();
   };
   for (size_t runs = call.runs;;) {
     byte* row = records;
@@ -181,18 +269,24 @@ HWY_INLINE void sweep(D d, const window_call& call) {
   }
 }
 
+template <bool Gather, int Wide, int Narrow, class D>
+HWY_INLINE void sweep_in(D d, const window_call& call, memory_work* work) {
+  if (call.mask) {
+    work ? sweep<Gather, Wide, Narrow, true, busy_memory>(d, call, work)
+         : sweep<Gather, Wide, Narrow, true, idle_memory>(d, call, work);
+  } else {
+    work ? sweep<Gather, Wide, Narrow, false, busy_memory>(d, call, work)
+         : sweep<Gather, Wide, Narrow, false, idle_memory>(d, call, work);
+  }
+}
+
 template <bool Gather, int Wide, int Narrow>
-HWY_FLATTEN void transpose_window(const window_call& call) {
+HWY_FLATTEN void transpose_window(const window_call& call, memory_work* work) {
   const bytes_tag<2 * window_bytes> two_blocks;
   if constexpr (hn::MaxLanes(two_blocks) > window_bytes) {
-    if (call.length >= size_t{8} << call.fold) {
-      return call.mask ? sweep<Gather, Wide, Narrow, true>(two_blocks, call)
-                       : sweep<Gather, Wide, Narrow, false>(two_blocks, call);
-    }
+    if (call.length >= size_t{8} << call.fold) return sweep_in<Gather, Wide, Narrow>(two_blocks, call, work);
   }
-  const bytes_tag<window_bytes> one_block;
-  return call.mask ? sweep<Gather, Wide, Narrow, true>(one_block, call)
-                   : sweep<Gather, Wide, Narrow, false>(one_block, call);
+  sweep_in<Gather, Wide, Narrow>(bytes_tag<window_bytes>(), call, work);
 }
 
 template <bool Gather>
@@ -222,54 +316,66 @@ HWY_INLINE void copy_fixed(byte* to, const byte* from) {
 }
 
 /// For pieces of `Unit` to twice `Unit` bytes: one move, or two that overlap.
-template <size_t Unit>
-HWY_INLINE void copy_short(byte* to, ptrdiff_t to_step, const byte* from, ptrdiff_t from_step,
-                           ptrdiff_t count, size_t bytes) {
-  const size_t rest = bytes - Unit;
-  if (rest == 0) {
-    HWY_UNROLL(4)
-    for (ptrdiff_t i = 0; i < count; ++i) copy_fixed<Unit>(to + i * to_step, from + i * from_step);
-    return;
+template <size_t Unit, size_t Moves, class Memory>
+HWY_INLINE void copy_short(const copy_call& call, Memory& memory) {
+  constexpr size_t together = std::clamp<size_t>(line_bytes / (Unit * Moves), 1, 16);
+  const size_t rest = call.bytes - Unit;
+  byte* to = call.to;
+  const byte* from = call.from;
+  const ptrdiff_t to_step = call.to_step;
+  const ptrdiff_t from_step = call.from_step;
+  const auto copy_next = [&]() HWY_ATTR {
+    copy_fixed<Unit>(to, from);
+    if constexpr (Moves == 2) copy_fixed<Unit>(to + rest, from + rest);
+    to += to_step;
+    from += from_step;
+  };
+  size_t left = call.count;
+  for (; left >= together; left -= together) {
+    for (size_t i = 0; i < together; ++i) copy_next();
+    for (size_t done = 0; done < Unit * Moves; done += line_bytes) memory.take_line();
   }
-  for (ptrdiff_t i = 0; i < count; ++i) {
-    copy_fixed<Unit>(to + i * to_step, from + i * from_step);
-    copy_fixed<Unit>(to + i * to_step + rest, from + i * from_step + rest);
+  for (; left > 0; --left) copy_next();
+}
+
+template <class Memory>
+HWY_INLINE void copy_long(const copy_call& call, Memory& memory) {
+  const size_t last = call.bytes - line_bytes;
+  for (ptrdiff_t i = 0; i < static_cast<ptrdiff_t>(call.count); ++i) {
+    byte* to = call.to + i * call.to_step;
+    const byte* from = call.from + i * call.from_step;
+    for (size_t at = 0; at < last; at += line_bytes) {
+      copy_fixed<line_bytes>(to + at, from + at);
+      memory.take_line();
+    }
+    copy_fixed<line_bytes>(to + last, from + last);
+    memory.take_line();
   }
 }
 
-void copy_pieces(byte* to, ptrdiff_t to_step, const byte* from, ptrdiff_t from_step, size_t pieces,
-                 size_t bytes) {
-  const auto count = static_cast<ptrdiff_t>(pieces);
-  if (bytes > 2 * line_bytes) {
-    for (ptrdiff_t i = 0; i < count; ++i) {
-      byte* out = to + i * to_step;
-      const byte* in = from + i * from_step;
-      const size_t last = bytes - line_bytes;
-      for (size_t at = 0; at < last; at += line_bytes) copy_fixed<line_bytes>(out + at, in + at);
-      copy_fixed<line_bytes>(out + last, in + last);
-    }
-    return;
+template <size_t Unit, class Memory>
+HWY_INLINE void copy_at_most(const copy_call& call, Memory& memory) {
+  if constexpr (Unit > 1) {
+    if (call.bytes < Unit) return copy_at_most<Unit / 2>(call, memory);
+    if (call.bytes > Unit) return copy_short<Unit, 2>(call, memory);
   }
-  if (bytes >= 64) return copy_short<64>(to, to_step, from, from_step, count, bytes);
-  if (bytes >= 32) return copy_short<32>(to, to_step, from, from_step, count, bytes);
-  if (bytes >= 16) return copy_short<16>(to, to_step, from, from_step, count, bytes);
-  if (bytes >= 8) return copy_short<8>(to, to_step, from, from_step, count, bytes);
-  if (bytes >= 4) return copy_short<4>(to, to_step, from, from_step, count, bytes);
-  if (bytes >= 2) return copy_short<2>(to, to_step, from, from_step, count, bytes);
-  copy_short<1>(to, to_step, from, from_step, count, bytes);
+  copy_short<Unit, 1>(call, memory);
 }
 
-void stream_lines(byte* to, const byte* from, size_t lines) {
-#if HWY_TARGET == HWY_SCALAR
-  std::memcpy(to, from, lines * line_bytes);
-#else
-  const bytes_tag<line_bytes> d;
-  for (size_t line = 0; line < lines * line_bytes; line += line_bytes) {
-    for (size_t i = 0; i < line_bytes; i += hn::MaxLanes(d)) {
-      hn::Stream(load(d, from + line + i), d, reinterpret_cast<std::uint8_t*>(to + line + i));
-    }
+template <class Memory>
+HWY_INLINE void copy_with(const copy_call& call, memory_work* work) {
+  Memory memory(work);
+  call.bytes > 2 * line_bytes ? copy_long(call, memory) : copy_at_most<line_bytes>(call, memory);
+}
+
+HWY_FLATTEN void copy(const copy_call& call, memory_work* work) {
+  work ? copy_with<busy_memory>(call, work) : copy_with<idle_memory>(call, work);
+}
+
+void drain(memory_work& work) {
+  busy_memory memory(&work);
+  while (memory.take_line()) {
   }
-#endif
 }
 
 void finish_streaming() { hwy::FlushStream(); }
@@ -282,7 +388,7 @@ constexpr const char* target_name = HWY_TARGET == HWY_AVX3    ? "avx512"
 
 const kernel_set* target_kernels() {
   static constexpr kernel_set kernels{target_name,        HWY_TARGET != HWY_SCALAR, all_windows<true>,
-                                      all_windows<false>, copy_pieces,              stream_lines,
+                                      all_windows<false>, copy, drain,
                                       finish_streaming};
   return &kernels;
 }

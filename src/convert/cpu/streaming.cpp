@@ -1,76 +1,142 @@
 #include "convert/cpu/streaming.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstring>
+#include <vector>
 
 #include "interlane/base/arithmetic.hpp"
 
 namespace interlane::detail::cpu {
+long knob(const char* name, long value);
 namespace {
 
-std::size_t bytes_to_line(const std::byte* at) {
-  return -reinterpret_cast<std::uintptr_t>(at) % line_bytes;
+constexpr line_span no_lines{};
+
+std::uintptr_t as_number(const std::byte* at) { return reinterpret_cast<std::uintptr_t>(at); }
+
+line_span lines_at(const std::byte* from, std::size_t bytes, const std::byte* to = nullptr) {
+  return {as_number(from), as_number(from) + bytes, as_number(to) - as_number(from)};
 }
+
+std::size_t bytes_into_line(const std::byte* at) { return as_number(at) % line_bytes; }
+
+std::size_t bytes_to_line(const std::byte* at) { return (line_bytes - bytes_into_line(at)) % line_bytes; }
+
+/// The two images of a block of the destination, and the lines that take them there. Where a group
+/// is misaligned its lines start before its image, with the last bytes of the block before.
+class block_images {
+ public:
+  block_images(const records& to, std::size_t block) : shape_(to.shape) {
+    const std::size_t groups = to.shape->groups.size();
+    // A line in front of each group takes those bytes, and one behind it a window's spill.
+    std::size_t bytes = 0;
+    for (std::size_t group = 0; group < groups; ++group) {
+      bytes += to.shape->group_bytes(group, block) + 2 * line_bytes;
+    }
+    memory_.resize(2 * bytes + line_bytes);
+    std::byte* next = memory_.data() + bytes_to_line(memory_.data());
+    for (std::size_t image = 0; image < 2; ++image) {
+      for (std::size_t group = 0; group < groups; ++group) {
+        const std::size_t size = to.shape->group_bytes(group, block);
+        std::byte* start = to.tile(group, 0);
+        const std::size_t lead = bytes_into_line(start);
+        next += line_bytes;
+        bases_[image].push_back(next);
+        lines_[image].push_back(lines_at(next - lead, size, start - lead + image * size));
+        if (image == 0 && lead != 0) {
+          std::memcpy(next - lead, start - lead, lead);
+          misaligned_.push_back(group);
+        }
+        next += size + line_bytes;
+      }
+      lines_[image].push_back(no_lines);
+    }
+  }
+
+  records image(std::size_t index) const { return {shape_, bases_[index].data(), 0}; }
+  const line_span* lines(std::size_t index) const { return lines_[index].data(); }
+
+  /// Follows the streaming of an image.
+  void recycle(std::size_t index) {
+    for (line_span& span : lines_[index]) span.distance += 2 * (span.end - span.from);
+    for (const std::size_t group : misaligned_) {
+      const line_span& span = lines_[index][group];
+      const std::byte* end = bases_[index][group] + (span.end - span.from);
+      std::memcpy(bases_[1 - index][group] - line_bytes, end - line_bytes, line_bytes);
+    }
+  }
+
+  /// Writes the bytes that wait in front of the image that would be streamed next.
+  void write_rest(std::size_t index) const {
+    for (const std::size_t group : misaligned_) {
+      const line_span& span = lines_[index][group];
+      const std::size_t lead = as_number(bases_[index][group]) - span.from;
+      std::memcpy(reinterpret_cast<void*>(span.from + span.distance), bases_[index][group] - lead, lead);
+    }
+  }
+
+ private:
+  const geometry* shape_;
+  std::vector<std::byte> memory_;
+  std::array<std::vector<std::byte*>, 2> bases_;
+  std::array<std::vector<line_span>, 2> lines_;
+  std::vector<std::size_t> misaligned_;
+};
 
 }  // namespace
 
-void stream_bytes(const kernel_set& kernels, std::byte* to, const std::byte* from, std::size_t bytes) {
-  const std::size_t head = std::min(bytes, bytes_to_line(to));
-  const std::size_t lines = (bytes - head) / line_bytes;
-  const std::size_t tail = head + lines * line_bytes;
-  std::memcpy(to, from, head);
-  kernels.stream_lines(to + head, from + head, lines);
-  std::memcpy(to + tail, from + tail, bytes - tail);
+void stream_blocks(const kernel_set& kernels, const program& steps, block_shape shape, std::size_t blocks,
+                   const records& from, const records& to, std::span<const std::size_t> prefetched_groups) {
+  const std::size_t block = shape.size();
+  block_images images(to, block);
+  scratch_columns scratch;
+  std::array<call_list, 2> calls = {call_list(kernels, scratch), call_list(kernels, scratch)};
+  for (std::size_t i = 0; i < 2; ++i) {
+    calls[i].bind(steps, shape, from.from(i * block), 2 * block, images.image(i), 0);
+  }
+  const std::size_t distance = knob("DIST", 1);
+  const std::size_t super = knob("SUPER", 1);
+  std::vector<line_span> prefetches(prefetched_groups.size() + 1, no_lines);
+  std::vector<std::size_t> advances;
+  for (std::size_t i = 0; i < prefetched_groups.size(); ++i) {
+    const std::size_t bytes = advances.emplace_back(from.shape->group_bytes(prefetched_groups[i], block * super));
+    prefetches[i] = lines_at(from.tile(prefetched_groups[i], 0) + distance * bytes, round_up(bytes, line_bytes));
+  }
+
+  memory_work work{{&no_lines}, {&no_lines}};
+  for (std::size_t n = 0; n < blocks; ++n) {
+    if (n % super == 0) work.prefetches.next = n + distance * super < blocks ? prefetches.data() : &no_lines;
+    work.writes.next = n > 0 ? images.lines((n - 1) % 2) : &no_lines;
+    calls[n % 2].run(&work);
+    if (n % super == super - 1) {
+      kernels.drain(work);
+      for (std::size_t i = 0; i < advances.size(); ++i) { prefetches[i].from += advances[i]; prefetches[i].end += advances[i]; }
+    } else {
+      auto* nx = work.prefetches.next; auto e = work.prefetches.current.end; work.prefetches.next = &no_lines; work.prefetches.current.end = work.prefetches.current.from;
+      kernels.drain(work); work.prefetches.next = nx; work.prefetches.current.end = e;
+    }
+    if (n > 0) images.recycle((n - 1) % 2);
+  }
+  memory_work last{{&no_lines}, {images.lines((blocks - 1) % 2)}};
+  kernels.drain(last);
+  images.recycle((blocks - 1) % 2);
+  images.write_rest(blocks % 2);
   kernels.finish_streaming();
 }
 
-// Each image has a line in front of it, for the bytes of the block before that did not fill a line,
-// and one behind it for a window's spill.
-line_writer::line_writer(const kernel_set& kernels, std::span<const output> outputs)
-    : kernels_(kernels), current_(outputs.size()) {
-  std::size_t bytes = 0;
-  for (const auto [start, block_bytes] : outputs) {
-    streams_.push_back({start, start, block_bytes, bytes + line_bytes});
-    bytes += round_up(block_bytes, line_bytes) + 2 * line_bytes;
-  }
-  memory_.resize(2 * bytes + line_bytes);
-  images_[0] = memory_.data() + bytes_to_line(memory_.data());
-  images_[1] = images_[0] + bytes;
-}
-
-void line_writer::advance(std::size_t lines) {
-  for (; current_ < streams_.size(); ++current_) {
-    stream& out = streams_[current_];
-    if (const std::size_t head = bytes_to_line(out.next)) {
-      const std::size_t bytes = std::min<std::size_t>(head, out.end - out.next);
-      std::memcpy(out.next, pending(out), bytes);
-      out.next += bytes;
-    }
-    const std::size_t whole = (out.end - out.next) / line_bytes;
-    const std::size_t now = std::min(whole, lines);
-    kernels_.stream_lines(out.next, pending(out), now);
-    out.next += now * line_bytes;
-    if (now < whole) return;
-    lines -= now;
-    if (out.next != out.end) {
-      std::memcpy(image(current_) - line_bytes, pending(out) + (out.end - out.next) - line_bytes,
-                  line_bytes);
-    }
-  }
-}
-
-void line_writer::submit() {
-  advance(SIZE_MAX);
-  for (stream& out : streams_) out.end += out.block_bytes;
-  filling_ = 1 - filling_;
-  current_ = 0;
-}
-
-void line_writer::finish() {
-  advance(SIZE_MAX);
-  for (const stream& out : streams_) std::memcpy(out.next, pending(out), out.end - out.next);
-  kernels_.finish_streaming();
+void stream_bytes(const kernel_set& kernels, std::byte* to, const std::byte* from, std::size_t bytes) {
+  const std::size_t head = std::min(bytes, bytes_to_line(to));
+  const std::size_t tail = head + (bytes - head) / line_bytes * line_bytes;
+  const std::size_t ahead = std::min<std::size_t>(tail - head, 2048);
+  const std::array<line_span, 2> prefetches = {lines_at(from + head + ahead, tail - head - ahead), no_lines};
+  const std::array<line_span, 2> writes = {lines_at(from + head, tail - head, to + head), no_lines};
+  memory_work work{{prefetches.data()}, {writes.data()}};
+  std::memcpy(to, from, head);
+  kernels.drain(work);
+  std::memcpy(to + tail, from + tail, bytes - tail);
+  kernels.finish_streaming();
 }
 
 }  // namespace interlane::detail::cpu
