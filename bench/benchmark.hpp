@@ -15,6 +15,7 @@ namespace interlane::bench {
 struct subject {
   std::string name;
   schema record;
+  std::size_t count = 0;  ///< If not 0, it is used instead of the settings' `bytes`.
 };
 
 struct conversion {
@@ -26,11 +27,13 @@ struct settings {
   std::vector<subject> subjects;
   std::vector<conversion> conversions;
   std::size_t bytes = 0;
-  std::size_t count = 0;  ///< If not 0, it is used instead of `bytes`.
-  unsigned threads = 1;
+  std::size_t count = 0;  ///< If not 0, it is used for every subject.
+  unsigned threads = 1;   ///< 0 for every core.
+
+  unsigned thread_count() const;
 
   /// From `bytes`, a count that is no multiple of a tile or a vector.
-  std::size_t count_for(const schema& record) const;
+  std::size_t count_for(const subject& each) const;
 };
 
 /// One conversion of one record. Its result has been checked.
@@ -54,6 +57,9 @@ struct benchmark {
 /// abc, xyzrgb, particle, mixed, lidar, pair6, wide16 and splat.
 std::vector<subject> suite_subjects();
 std::vector<conversion> suite_conversions();
+
+/// Makes all later conversions use this SIMD target. Throws argument_error if the processor lacks it.
+void use_simd(const std::string& name);
 
 benchmark on_cpu(const settings& asked);
 /// These two throw device_error if CUDA cannot be used.

@@ -84,12 +84,12 @@ class bus_bench {
         ordinary_(detail::allocate_host(size_, 128)),
         pinned_(detail::allocate_pinned(size_)),
         on_gpu_(detail::allocate_cuda(size_, 1)),
-        chunks_(asked.threads) {
+        chunks_(asked.thread_count()) {
     fill_randomly(original_.get(), size_);
   }
 
   cell measure(const subject& each, const conversion& way, bool up) {
-    const std::size_t count = asked_.count_for(each.record);
+    const std::size_t count = asked_.count_for(each);
     const std::size_t bytes = count * each.record.size();
     const dynamic_view on_gpu(each.record, way.to, on_gpu_.get(), count, device::cuda);
     const plan planned(each.record, up ? way.from : way.to, up ? way.to : way.from);
@@ -140,8 +140,8 @@ class bus_bench {
 }  // namespace
 
 benchmark across_the_bus(const settings& asked) {
-  return {fmt::format("{} and {}, {} thread{}", gpu_name(), processor_name(), asked.threads,
-                      asked.threads == 1 ? "" : "s"),
+  return {fmt::format("{} and {}, {} thread{}", gpu_name(), processor_name(), asked.thread_count(),
+ asked.thread_count() == 1 ? "" : "s"),
           {"chunked copy", "interlane", "cudaMemcpy", "pinned copy", "interlane pinned"},
           [asked](const auto& report) {
             bus_bench bench(asked);

@@ -1,8 +1,9 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>
 
+#include "base/fail.hpp"
 #include "convert/cpu/kernels.hpp"
 #include "device/host_memory.hpp"
 #include "device/threads.hpp"
@@ -17,7 +18,7 @@ constexpr std::size_t page_bytes = 4096;
 
 cell measure_on_cpu(const subject& each, const conversion& way, const settings& asked,
                     std::byte* source, std::byte* target) {
-  const std::size_t count = asked.count_for(each.record);
+  const std::size_t count = asked.count_for(each);
   const std::size_t bytes = count * each.record.size();
   const dynamic_view from(each.record, way.from, source, count);
   const dynamic_view to(each.record, way.to, target, count);
@@ -45,9 +46,18 @@ cell measure_on_cpu(const subject& each, const conversion& way, const settings& 
 
 }  // namespace
 
+void use_simd(const std::string& name) {
+  std::vector<std::string_view> names;
+  for (const detail::cpu::kernel_set* kernels : detail::cpu::supported_kernels()) {
+    if (kernels->name == name) return detail::cpu::choose_kernels(*kernels);
+    names.emplace_back(kernels->name);
+  }
+  detail::fail("this processor has no SIMD target \"{}\"; choose from {}", name, fmt::join(names, ", "));
+}
+
 benchmark on_cpu(const settings& asked) {
   return {fmt::format("{}, {}, {} thread{}", processor_name(), detail::cpu::active_kernels().name,
-                      asked.threads, asked.threads == 1 ? "" : "s"),
+                      asked.thread_count(), asked.thread_count() == 1 ? "" : "s"),
           {"memcpy", "interlane", "plain loop"},
           [asked](const auto& report) {
             const std::size_t bytes = buffer_bytes(asked);

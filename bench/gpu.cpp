@@ -18,7 +18,7 @@ class gpu_bench {
 
   cell measure(const subject& each, const conversion& way) const {
     cudaStream_t stream = stream_.get();
-    const std::size_t count = asked_.count_for(each.record);
+    const std::size_t count = asked_.count_for(each);
     const std::size_t bytes = count * each.record.size();
     const dynamic_view from(each.record, way.from, source_.get(), count, device::cuda);
     const dynamic_view to(each.record, way.to, target_.get(), count, device::cuda);

@@ -7,12 +7,16 @@
 #include <random>
 
 #include "base/fail.hpp"
+#include "device/threads.hpp"
 #include "view/storage.hpp"
 
 namespace interlane::bench {
 
-std::size_t settings::count_for(const schema& record) const {
-  return count != 0 ? count : (bytes / record.size()) | 1;
+unsigned settings::thread_count() const { return threads ? threads : detail::available_threads(); }
+
+std::size_t settings::count_for(const subject& each) const {
+  if (count != 0) return count;
+  return each.count != 0 ? each.count : (bytes / each.record.size()) | 1;
 }
 
 std::vector<subject> suite_subjects() {
@@ -62,7 +66,7 @@ std::vector<std::optional<double>> median_seconds(const std::vector<action>& act
 std::size_t buffer_bytes(const settings& asked) {
   std::size_t most = 0;
   for (const subject& each : asked.subjects) {
-    const std::size_t count = asked.count_for(each.record);
+    const std::size_t count = asked.count_for(each);
     most = std::max(most, layout("aos").size_bytes(each.record, count));
     for (const auto& [from, to] : asked.conversions) {
       most = std::max({most, from.size_bytes(each.record, count), to.size_bytes(each.record, count)});

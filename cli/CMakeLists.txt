@@ -1,6 +1,6 @@
-add_executable(interlane_cli convert.cpp describe.cpp info.cpp main.cpp terminal.cpp)
+add_executable(interlane_cli bench.cpp convert.cpp describe.cpp info.cpp main.cpp terminal.cpp)
 interlane_configure(interlane_cli)
-target_link_libraries(interlane_cli PRIVATE interlane fmt::fmt CLI11::CLI11)
+target_link_libraries(interlane_cli PRIVATE interlane interlane_bench fmt::fmt CLI11::CLI11)
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_DEFINITIONS INTERLANE_VERSION="${PROJECT_VERSION}")
 set_target_properties(interlane_cli PROPERTIES OUTPUT_NAME interlane)

@@ -2,6 +2,8 @@
 
 // Each command is a struct of its arguments and a function. Only main.cpp knows the parser.
 
+#include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -48,5 +50,21 @@ struct convert_arguments {
 };
 
 void run_convert(const convert_arguments& arguments);
+
+struct bench_arguments {
+  std::string path;
+  std::vector<std::string> records;
+  std::string from;
+  std::string to;
+  std::string device = "cpu";
+  std::string simd;
+  std::size_t size = 0;
+  std::size_t count = 0;
+  std::optional<unsigned> threads;
+  bool transfer = false;
+  bool json = false;
+};
+
+void run_bench(const bench_arguments& arguments);
 
 }  // namespace interlane::cli

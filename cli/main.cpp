@@ -25,6 +25,7 @@ The exit status is 0 on success, 1 on failure and 2 on wrong usage.
 Examples:
   interlane info scan.ply
   interlane convert scan.ply scan.safetensors --layout soa
+  interlane bench scan.ply
   interlane convert --help)";
 
 constexpr const char* info_footer = R"(
@@ -48,6 +49,17 @@ Examples:
   interlane convert mesh.ply points.npy --fields x,y,z
   interlane convert text.ply binary.ply --ply-encoding binary_little_endian
   interlane convert dump.bin dump.npy --record 'id:u32 pos:{x:f32 y:f32} m:f64[3][3]')";
+
+constexpr const char* bench_footer = R"(
+Without FILE or --record it runs the suite: abc, xyzrgb, particle, mixed, lidar, pair6, wide16 and
+splat, between aos, soa and aosoa:32. The data is random, and every result is checked.
+
+Examples:
+  interlane bench
+  interlane bench scan.ply --device cuda
+  interlane bench --size 128kB --simd avx2
+  interlane bench --record 'id:u64 pos:f32[3]' --from aos --to aosoa:8
+  interlane bench --transfer --threads 8)";
 
 void add_json_flag(CLI::App& command, bool& json) {
   command.add_flag("--json", json, "Print one JSON object instead of text");
@@ -108,12 +120,57 @@ void add_convert(CLI::App& app) {
   command.footer(convert_footer)->callback([=] { run_convert(*arguments); });
 }
 
+void add_bench(CLI::App& app) {
+  const auto arguments = std::make_shared<bench_arguments>();
+  CLI::App& command = *app.add_subcommand("bench", "Time conversions beside a plain copy");
+  command.add_option("FILE", arguments->path, "Time the records and counts of this file's tables")
+      ->option_text(" ");
+  command
+      .add_option("--record", arguments->records,
+                  "Time this record, or this one of the suite; may be repeated")
+      ->option_text("TEXT")
+      ->allow_extra_args(false);
+  CLI::Option* from = command.add_option("--from", arguments->from, "Time just this conversion");
+  CLI::Option* to = command.add_option("--to", arguments->to, "Goes with --from");
+  from->option_text("LAYOUT")->needs(to);
+  to->option_text("LAYOUT")->needs(from);
+  command.add_option("--device", arguments->device, "Where the records lie; by default cpu")
+      ->check(CLI::IsMember({"cpu", "cuda"}))
+      ->option_text("cpu|cuda");
+  command.add_flag("--transfer", arguments->transfer,
+                   "Convert from ordinary host memory to the GPU, and back");
+  const CLI::Range sensible(std::size_t{1}, std::size_t{1} << 48);
+  CLI::Option* size =
+      command
+          .add_option("--size", arguments->size,
+                      "Of the data; by default 256MB, 1GiB on the GPU and 512MiB for --transfer")
+          ->transform(CLI::AsSizeValue(true))
+          ->check(sensible)
+          ->option_text("BYTES");
+  command.add_option("--count", arguments->count, "The number of records, instead of --size")
+      ->check(sensible)
+      ->excludes(size)
+      ->option_text("N");
+  command
+      .add_option("--threads", arguments->threads,
+                  "The most CPU threads, or 0 for every core; by default 1, and 0 for --transfer")
+      ->check(CLI::Range(0, 4096))
+      ->option_text("N");
+  command
+      .add_option("--simd", arguments->simd,
+                  "avx512, avx2, ssse3, neon or scalar; by default the widest there is")
+      ->option_text("NAME");
+  add_json_flag(command, arguments->json);
+  command.footer(bench_footer)->callback([=] { run_bench(*arguments); });
+}
+
 void run_command(int argc, char** argv) {
   CLI::App app("Convert files of records between layouts and formats.", "interlane");
   app.set_version_flag("--version", "interlane " INTERLANE_VERSION, "Print the version and exit");
   app.require_subcommand(0, 1);
   add_info(app);
   add_convert(app);
+  add_bench(app);
   app.footer(general_footer);
   try {
     app.parse(argc, argv);

@@ -18,6 +18,7 @@
 #include <cstdlib>
 
 namespace interlane::detail::cuda {
+long knob_early = 0;
 namespace {
 
 extern __shared__ __align__(line_bytes) unsigned char shared_bytes[];
@@ -53,6 +54,15 @@ struct gpu_memory {
   }
 };
 
+/// From sm_90 on, a kernel may start while the one before it in the stream still runs, which hides
+/// the gap between short ones. It must then call this before it touches global memory.
+__device__ void await_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
+  cudaGridDependencySynchronize();
+#endif
+}
+
 /// A launch copies all of its parameters, so short tables get kernels of their own.
 template <std::size_t Bytes>
 struct sized_table {
@@ -70,6 +80,7 @@ __global__ void __launch_bounds__(most_threads, MINB)
   const u32 warp = __shfl_sync(~0U, threadIdx.x / warp_lanes, 0);
   thread_context self(work.head, blockIdx.x, warp, threadIdx.x % warp_lanes, blockDim.x / warp_lanes);
   gpu_memory memory;
+  await_earlier_kernels();
   load_phase(memory, self);
   __syncthreads();
   move_phase(memory, self);
@@ -80,14 +91,18 @@ __global__ void __launch_bounds__(most_threads, MINB)
 
 __global__ void __launch_bounds__(span_threads) convert_spans(const __grid_constant__ span_copy work) {
   gpu_memory memory;
+  await_earlier_kernels();
   copy_spans(memory, work, blockIdx.x, threadIdx.x);
 }
 
 template <class Parameter>
 void start(void (*kernel)(Parameter), const void* parameter, const launch_shape& shape, cuda_stream stream) {
   void* arguments[] = {const_cast<void*>(parameter)};
-  check_cuda(cudaLaunchKernel(kernel, shape.blocks, shape.threads, arguments, shape.shared_bytes, stream),
-             "launch a conversion");
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{shape.blocks, shape.threads, shape.shared_bytes, stream, &early, knob_early ? 1U : 0U};
+  check_cuda(cudaLaunchKernelExC(&config, reinterpret_cast<const void*>(kernel), arguments), "launch a conversion");
 }
 
 }  // namespace

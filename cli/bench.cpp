@@ -1,0 +1,187 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+#include "benchmark.hpp"
+#include "commands.hpp"
+#include "io/formats.hpp"
+#include "io/text.hpp"
+#include "terminal.hpp"
+
+namespace interlane::cli {
+namespace {
+
+constexpr std::size_t default_cpu_bytes = 256'000'000;
+constexpr std::size_t default_transfer_bytes = std::size_t{512} << 20;
+constexpr std::size_t default_gpu_bytes = std::size_t{1} << 30;
+
+bench::subject subject_named(const std::string& text) {
+  for (bench::subject& each : bench::suite_subjects()) {
+    if (each.name == text) return each;
+  }
+  constexpr std::size_t longest_name = 24;
+  return {text.size() <= longest_name ? text : text.substr(0, longest_name - 3) + "...", text};
+}
+
+/// Each table's record, and its count as far as `bytes` hold it.
+std::vector<bench::subject> subjects_in_file(const bench_arguments& arguments, std::size_t bytes) {
+  std::optional<schema> raw_record;
+  as_usage([&] {
+    if (arguments.records.size() > 1) throw usage_error("a FILE takes at most one --record");
+    if (!arguments.records.empty()) raw_record = arguments.records[0];
+    return detail::input_format(arguments.path, raw_record);
+  });
+  const detail::input_file file(arguments.path);
+  const auto opened = detail::open_source(file, raw_record);
+  std::vector<bench::subject> subjects;
+  for (const detail::table_info& table : opened->contents().tables) {
+    if (!table.record || table.count == 0) continue;
+    const bool own_count = arguments.size == 0 && table.count <= bytes / table.record->size();
+    subjects.push_back(
+        {table.name.empty() ? "records" : table.name, *table.record, own_count ? table.count : 0});
+  }
+  if (subjects.empty()) throw error(file.path() + ": no table has records with fixed-size fields");
+  return subjects;
+}
+
+bench::settings settings_for(const bench_arguments& arguments) {
+  const bool on_cpu = arguments.device == "cpu" && !arguments.transfer;
+  bench::settings asked{.subjects = {}, .conversions = bench::suite_conversions()};
+  asked.bytes = arguments.size != 0  ? arguments.size
+                : arguments.transfer ? default_transfer_bytes
+                : on_cpu             ? default_cpu_bytes
+                                     : default_gpu_bytes;
+  asked.count = arguments.count;
+  asked.threads = arguments.threads.value_or(on_cpu ? 1 : 0);
+  as_usage([&] {
+    if (!arguments.simd.empty()) bench::use_simd(arguments.simd);
+    if (arguments.transfer) asked.conversions = {{"aos", "soa"}};
+    if (!arguments.from.empty()) asked.conversions = {{arguments.from, arguments.to}};
+    if (!arguments.path.empty()) return;
+    for (const std::string& text : arguments.records) asked.subjects.push_back(subject_named(text));
+  });
+  if (!arguments.path.empty()) asked.subjects = subjects_in_file(arguments, asked.bytes);
+  if (asked.subjects.empty()) asked.subjects = bench::suite_subjects();
+  return asked;
+}
+
+/// A contender's speed as a fraction of the plain copy's.
+std::optional<double> fraction_of_copy(const bench::cell& cell, std::size_t contender) {
+  const auto& copy = cell.seconds[0];
+  const auto& own = cell.seconds[contender];
+  return copy && own ? std::optional(*copy / *own) : std::nullopt;
+}
+
+struct summary {
+  std::optional<double> geometric_mean;
+  std::optional<double> worst;
+};
+
+summary summarise(const std::vector<bench::cell>& cells, std::size_t contender) {
+  summary result;
+  double logarithms = 0;
+  double entries = 0;
+  for (const bench::cell& cell : cells) {
+    const auto fraction = fraction_of_copy(cell, contender);
+    if (!fraction) continue;
+    logarithms += std::log(*fraction);
+    result.geometric_mean = std::exp(logarithms / ++entries);
+    result.worst = std::min(*fraction, result.worst.value_or(*fraction));
+  }
+  return result;
+}
+
+/// An object with a number, or null, for each contender from `first` on.
+template <class Number>
+std::string json_by_contender(const bench::benchmark& timed, std::size_t first, Number number) {
+  std::vector<std::string> entries;
+  for (std::size_t i = first; i < timed.contenders.size(); ++i) {
+    const std::optional<double> value = number(i);
+    entries.push_back(fmt::format("{}: {}", detail::json_string(timed.contenders[i]),
+                                  value ? fmt::format("{:.6g}", *value) : "null"));
+  }
+  return fmt::format("{{{}}}", fmt::join(entries, ", "));
+}
+
+void print_json(const bench::benchmark& timed, const std::vector<bench::cell>& cells) {
+  using detail::json_string;
+  std::vector<std::string> entries;
+  entries.reserve(cells.size());
+  for (const bench::cell& cell : cells) {
+    entries.push_back(fmt::format(
+        R"({{"record": {}, "from": {}, "to": {}, "count": {}, "bytes": {}, "seconds": {}, )"
+        R"("fraction": {}}})",
+        json_string(cell.subject), json_string(cell.from), json_string(cell.to), cell.count,
+        cell.bytes, json_by_contender(timed, 0, [&](std::size_t i) { return cell.seconds[i]; }),
+        json_by_contender(timed, 1, [&](std::size_t i) { return fraction_of_copy(cell, i); })));
+  }
+  fmt::print(
+      R"({{"hardware": {}, "baseline": {}, "cells": [{}], "geometric_mean": {}, "worst": {}}})"
+      "\n",
+      json_string(timed.hardware), json_string(timed.contenders[0]), fmt::join(entries, ", "),
+      json_by_contender(timed, 1,
+                        [&](std::size_t i) { return summarise(cells, i).geometric_mean; }),
+      json_by_contender(timed, 1, [&](std::size_t i) { return summarise(cells, i).worst; }));
+}
+
+void print_table(const bench::benchmark& timed, const std::vector<bench::cell>& cells) {
+  constexpr std::size_t text_columns = 3;
+  std::vector<std::vector<std::string>> rows;
+  const auto add_row = [&](std::vector<std::string> row, const auto& fraction) {
+    for (std::size_t i = 1; i < timed.contenders.size(); ++i) {
+      const std::optional<double> value = fraction(i);
+      row.push_back(value ? fmt::format("{:.2f}", *value) : "-");
+    }
+    rows.push_back(std::move(row));
+  };
+  rows.push_back({"record", "from", "to", "size", timed.contenders[0]});
+  rows[0].insert(rows[0].end(), timed.contenders.begin() + 1, timed.contenders.end());
+  for (const bench::cell& cell : cells) {
+    const double speed = static_cast<double>(cell.bytes) / cell.seconds[0].value_or(NAN);
+    add_row({printable(cell.subject), printable(cell.from), printable(cell.to),
+             readable_size(cell.bytes), fmt::format("{:.1f} GB/s", speed / 1e9)},
+            [&](std::size_t i) { return fraction_of_copy(cell, i); });
+  }
+  add_row({"geometric mean", "", "", "", ""},
+          [&](std::size_t i) { return summarise(cells, i).geometric_mean; });
+  add_row({"worst", "", "", "", ""}, [&](std::size_t i) { return summarise(cells, i).worst; });
+
+  std::vector<std::size_t> widths(rows[0].size());
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  fmt::print("{}\nSpeeds are fractions of the {} of the same bytes.\n\n", timed.hardware,
+             timed.contenders[0]);
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const char* gap = i + 1 < row.size() ? "  " : "\n";
+      i < text_columns ? fmt::print("{:<{}}{}", row[i], widths[i], gap)
+                       : fmt::print("{:>{}}{}", row[i], widths[i], gap);
+    }
+  }
+}
+
+}  // namespace
+
+void run_bench(const bench_arguments& arguments) {
+  const bench::settings asked = settings_for(arguments);
+  const bench::benchmark timed = arguments.transfer           ? bench::across_the_bus(asked)
+                                 : arguments.device == "cuda" ? bench::on_gpu(asked)
+                                                              : bench::on_cpu(asked);
+  std::vector<bench::cell> cells;
+  {
+    const std::size_t total =
+        asked.subjects.size() * asked.conversions.size() * (arguments.transfer ? 2 : 1);
+    progress_bar bar(true);
+    bar.show(0);
+    timed.run([&](const bench::cell& cell) {
+      cells.push_back(cell);
+      bar.show(static_cast<double>(cells.size()) / static_cast<double>(total));
+    });
+  }
+  arguments.json ? print_json(timed, cells) : print_table(timed, cells);
+}
+
+}  // namespace interlane::cli
