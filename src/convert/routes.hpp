@@ -39,4 +39,10 @@ inline bool in_lanes(const geometry& shape, const leaf_place& place, std::size_t
          shape.groups[place.group].tile_stride == static_cast<std::ptrdiff_t>(size);
 }
 
+/// Whether a route's values are one run of bytes on both sides.
+inline bool is_contiguous(const routing& routes, const route& path) {
+  return routes.from->width == 1 && routes.to->width == 1 &&
+         in_lanes(*routes.from, path.from, path.size) && in_lanes(*routes.to, path.to, path.size);
+}
+
 }  // namespace interlane::detail

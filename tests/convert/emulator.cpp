@@ -147,4 +147,9 @@ void emulator::launch(const span_copy& work, u32 blocks) {
   }
 }
 
+void emulator::copy(std::byte* to, const std::byte* from, std::size_t bytes) {
+  ++counts_.copies;
+  std::memcpy(to, from, bytes);
+}
+
 }  // namespace interlane::test

@@ -13,6 +13,7 @@ class emulator final : public detail::cuda::launcher {
  public:
   struct tally {
     std::size_t launches = 0;
+    std::size_t copies = 0;
     std::size_t shared_requests = 0;
     std::size_t bank_conflicts = 0;  ///< Passes beyond those that the requests need.
     std::size_t global_bytes = 0;
@@ -25,6 +26,7 @@ class emulator final : public detail::cuda::launcher {
   void launch(const detail::cuda::table& work, std::size_t bytes,
               const detail::cuda::launch_shape& shape) override;
   void launch(const detail::cuda::span_copy& work, detail::cuda::u32 blocks) override;
+  void copy(std::byte* to, const std::byte* from, std::size_t bytes) override;
 
   const tally& counts() const { return counts_; }
 

@@ -105,7 +105,10 @@ TEST(emulated_gpu, moves_floats_sixteen_bytes_at_a_time_in_one_launch) {
     for (const char* to : {"aos", "soa", "aosoa:32"}) {
       emulator gpu;
       ASSERT_EQ(fault_in_emulator(simple_scenario("f:f32[7]", from, to, 1024), gpu), "");
-      EXPECT_EQ(gpu.counts().launches, 1);
+      const bool plain_copy = from == std::string_view("aos") && to == std::string_view("aos");
+      EXPECT_EQ(gpu.counts().copies, plain_copy ? 1 : 0);
+      EXPECT_EQ(gpu.counts().launches, plain_copy ? 0 : 1);
+      if (plain_copy) continue;
       EXPECT_EQ(gpu.counts().global_bytes, 2 * 28 * 1024);
       EXPECT_EQ(gpu.counts().global_accesses, 2 * 28 * 1024 / 16);
     }

@@ -52,10 +52,8 @@ void convert_cached(const kernel_set& kernels, const program& steps, const recor
 engine::engine(routing routes) : routes_(std::move(routes)), program_(compile(routes_)) {
   const geometry& from = *routes_.from;
   const geometry& to = *routes_.to;
-  is_plain_copy_ = from.width == 1 && to.width == 1 &&
-                   std::all_of(routes_.routes.begin(), routes_.routes.end(), [&](const route& path) {
-                     return in_lanes(from, path.from, path.size) && in_lanes(to, path.to, path.size);
-                   });
+  is_plain_copy_ = std::all_of(routes_.routes.begin(), routes_.routes.end(),
+                               [&](const route& path) { return is_contiguous(routes_, path); });
 
   std::vector<std::size_t> used(from.groups.size(), 0);
   for (const route& path : routes_.routes) used[path.from.group] += path.size * from.width;

@@ -6,13 +6,6 @@
 
 namespace interlane::detail::cuda {
 
-/// Where record `i` of a block has an atom in a stage, before the swizzle.
-INTERLANE_KERNEL_PART u32 stage_address(const endpoint& at, const side& tiles, u32 lane_step, u32 i) {
-  const u32 tile = tiles.width.divide(i);
-  return static_cast<u32>(at.address) + tile * static_cast<u32>(at.stride) +
-         (i - tile * tiles.width.value) * lane_step;
-}
-
 template <u32 Size, bool Aligned, class Memory>
 INTERLANE_KERNEL_PART unsigned_of<Size> load_staged(Memory& memory, swizzle order, u32 address) {
   using value = unsigned_of<Size>;
@@ -50,18 +43,15 @@ INTERLANE_KERNEL_PART void store_staged(Memory& memory, swizzle order, u32 addre
 }
 
 template <u32 Size, class Memory>
-INTERLANE_KERNEL_PART unsigned_of<Size> load_unstaged(Memory& memory, u64 address) {
-  using value = unsigned_of<Size>;
-  if (address % Size == 0) return memory.template load_global<value>(address);
+INTERLANE_KERNEL_PART unsigned_of<Size> load_misaligned(Memory& memory, u64 address) {
   u64 bits = 0;
   INTERLANE_NO_UNROLL
   for (u32 i = 0; i < Size; ++i) bits |= u64{memory.template load_global<u8>(address + i)} << 8 * i;
-  return static_cast<value>(bits);
+  return static_cast<unsigned_of<Size>>(bits);
 }
 
 template <u32 Size, class Memory>
-INTERLANE_KERNEL_PART void store_unstaged(Memory& memory, u64 address, unsigned_of<Size> value) {
-  if (address % Size == 0) return memory.store_global(address, value);
+INTERLANE_KERNEL_PART void store_misaligned(Memory& memory, u64 address, unsigned_of<Size> value) {
   INTERLANE_NO_UNROLL
   for (u32 i = 0; i < Size; ++i) memory.store_global(address + i, static_cast<u8>(value >> 8 * i));
 }

@@ -49,16 +49,22 @@ channel_lease lease_channel(std::size_t bytes) {
 }
 
 void channel_returner::operator()(channel* used) const {
+  std::vector<std::unique_ptr<channel>> dropped;
   {
     const std::lock_guard lock(shelf().mutex);
-    std::size_t kept_bytes = used->bytes;
-    for (const channel* kept : shelf().idle) {
-      if (kept->context == used->context) kept_bytes += kept->bytes;
+    auto& idle = shelf().idle;
+    idle.push_back(used);
+    // The latest stay, since they fit what the program does now.
+    std::size_t kept_bytes = 0;
+    for (std::size_t i = idle.size(); i-- > 0;) {
+      if (idle[i]->context != used->context) continue;
+      kept_bytes += idle[i]->bytes * idle[i]->slots.size();
+      if (kept_bytes <= most_pinned_bytes) continue;
+      dropped.emplace_back(idle[i]);
+      idle.erase(idle.begin() + static_cast<std::ptrdiff_t>(i));
     }
-    if (kept_bytes * used->slots.size() <= most_pinned_bytes) return shelf().idle.push_back(used);
   }
-  cudaStreamSynchronize(used->stream.get());
-  delete used;
+  for (const auto& unwanted : dropped) cudaStreamSynchronize(unwanted->stream.get());
 }
 
 }  // namespace interlane::detail::cuda

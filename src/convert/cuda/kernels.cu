@@ -18,7 +18,7 @@
 #include <cstdlib>
 
 namespace interlane::detail::cuda {
-long knob_early = 0;
+long knob_early = 1;
 namespace {
 
 extern __shared__ __align__(line_bytes) unsigned char shared_bytes[];
@@ -71,7 +71,7 @@ struct sized_table {
 };
 
 constexpr std::size_t small_table_bytes = 1024;
-constexpr std::size_t medium_table_bytes = 2560;
+constexpr std::size_t medium_table_bytes = 3072;
 
 template <std::size_t Bytes>
 __global__ void __launch_bounds__(most_threads, MINB)
@@ -81,8 +81,10 @@ __global__ void __launch_bounds__(most_threads, MINB)
   thread_context self(work.head, blockIdx.x, warp, threadIdx.x % warp_lanes, blockDim.x / warp_lanes);
   gpu_memory memory;
   await_earlier_kernels();
-  load_phase(memory, self);
-  __syncthreads();
+  if (self.part.loads + self.part.clears != 0) {
+    load_phase(memory, self);
+    __syncthreads();
+  }
   move_phase(memory, self);
   if (self.part.stores == 0) return;
   __syncthreads();
@@ -111,6 +113,10 @@ void stream_launcher::launch(const table& work, std::size_t bytes, const launch_
   if (bytes <= small_table_bytes) return start(convert_tiles<small_table_bytes>, &work, shape, stream_);
   if (bytes <= medium_table_bytes) return start(convert_tiles<medium_table_bytes>, &work, shape, stream_);
   start(convert_tiles<largest_table_bytes>, &work, shape, stream_);
+}
+
+void stream_launcher::copy(std::byte* to, const std::byte* from, std::size_t bytes) {
+  check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_), "copy records");
 }
 
 void stream_launcher::launch(const span_copy& work, u32 blocks) {

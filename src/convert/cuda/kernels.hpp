@@ -12,6 +12,7 @@ class stream_launcher final : public launcher {
 
   void launch(const table& work, std::size_t bytes, const launch_shape& shape) override;
   void launch(const span_copy& work, u32 blocks) override;
+  void copy(std::byte* to, const std::byte* from, std::size_t bytes) override;
 
  private:
   cuda_stream stream_;

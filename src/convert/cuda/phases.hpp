@@ -17,32 +17,35 @@ namespace interlane::detail::cuda {
 
 template <class Memory>
 INTERLANE_KERNEL_PART void load_phase(Memory& memory, thread_context& self) {
-  const stage* stages = self.work.array_at<stage>(self.work.stages_at) + self.part.first_stage;
+  const auto* stages = self.work.array_at<stage>(self.part.stages_at);
   INTERLANE_NO_UNROLL
   for (u32 i = 0; i < self.part.loads; ++i) load_stage(memory, self, stages[i]);
   INTERLANE_NO_UNROLL
-  for (u32 i = 0; i < self.part.stores; ++i) clear_stage(memory, self, stages[self.part.loads + i]);
+  for (u32 i = 0; i < self.part.clears; ++i) clear_stage(memory, self, stages[self.part.loads + i]);
 }
 
 template <class Memory>
 INTERLANE_KERNEL_PART void move_phase(Memory& memory, thread_context& self) {
-  const batch* batches = self.work.array_at<batch>(self.work.batches_at) + self.part.first_batch;
+  const u32 shift = self.work.slice_shift;
   INTERLANE_NO_UNROLL
-  for (u32 i = 0; i < self.part.batches; ++i) {
-    const batch& kind = batches[i];
-    switch (kind.size) {
-      case 1: move_batch<1>(memory, self, kind); break;
-      case 2: move_batch<2>(memory, self, kind); break;
-      case 4: move_batch<4>(memory, self, kind); break;
-      default: move_batch<8>(memory, self, kind);
+  for (u32 turn = self.warp; turn < self.part.jobs << shift; turn += self.warps) {
+    const job& task = self.work.array_at<job>(self.part.jobs_at)[turn >> shift];
+    const u32 first = (turn & ((1U << shift) - 1)) * slice_records + task.first_record;
+    if (task.size == 4) {
+      run_job<4>(memory, self, task, first);
+    } else if (task.size == 8) {
+      run_job<8>(memory, self, task, first);
+    } else if (task.size == 2) {
+      run_job<2>(memory, self, task, first);
+    } else {
+      run_job<1>(memory, self, task, first);
     }
   }
 }
 
 template <class Memory>
 INTERLANE_KERNEL_PART void store_phase(Memory& memory, thread_context& self) {
-  const stage* stages =
-      self.work.array_at<stage>(self.work.stages_at) + self.part.first_stage + self.part.loads;
+  const auto* stages = self.work.array_at<stage>(self.part.stages_at) + self.part.loads;
   INTERLANE_NO_UNROLL
   for (u32 i = 0; i < self.part.stores; ++i) store_stage(memory, self, stages[i]);
 }
@@ -51,7 +54,7 @@ template <class Word, class Memory>
 INTERLANE_KERNEL_PART void copy_span_words(Memory& memory, const span_copy& work, u32 first) {
   const auto address = [&](const endpoint& at, const side& tiles, u32 word) {
     const u32 record = work.words.divide(word);
-    return global_address(at, tiles, work.words.value * work.word_bytes, record) +
+    return position(tiles, record).in_global(at, work.words.value * work.word_bytes) +
            (word - record * work.words.value) * work.word_bytes;
   };
   Word values[span_words_per_thread] = {};

@@ -12,7 +12,7 @@ namespace interlane::detail::cuda {
 namespace {
 
 constexpr std::size_t longest_cut_route = 256;
-constexpr std::size_t most_pass_moves = 384;
+constexpr std::size_t most_pass_moves = 320;
 constexpr std::size_t most_pass_stages = 64;
 // A pass this short is not worth halving to make its stages fit.
 constexpr std::size_t least_split_bytes = 96;
@@ -45,8 +45,8 @@ void cut_into_atoms(const route& path, std::vector<atom>& atoms) {
 /// A lane's row is four records, which is as many words as a record has bytes.
 swizzle swizzle_for(std::size_t row_words) {
   const std::size_t shared_banks = std::gcd<std::size_t>(row_words, warp_lanes);
-  return {static_cast<u16>(divide_up<std::size_t>(1 << 15, row_words / shared_banks)),
-          static_cast<u16>((shared_banks - 1) * 4)};
+  return {static_cast<u32>(divide_up<std::size_t>(1 << 27, row_words / shared_banks)),
+          static_cast<u32>((shared_banks - 1) * 4)};
 }
 
 /// What one pass moves of one group.
@@ -151,7 +151,7 @@ class scheduler {
   static stage_plan whole_tiles(const group_geometry& shape, std::size_t group, const group_use& use,
                                 std::size_t begin, std::size_t row_words) {
     const auto pitch = static_cast<u32>(shape.tile_stride);
-    return {group, begin, 0, pitch, divisor::of(1), swizzle_for(row_words), use.bytes < pitch};
+    return {group, begin, 0, pitch, divisor::of(most_shared_bytes), swizzle_for(row_words), use.bytes < pitch};
   }
 
   std::optional<stage_plan> tile_stage(const group_geometry& shape, std::size_t group,
@@ -198,7 +198,7 @@ class scheduler {
     };
     const bool tiled = routes_.from->width > 1 || routes_.to->width > 1;
     // Larger atoms go first: their jobs are the longer ones.
-    std::map<std::tuple<u8, u32, bool, bool, bool>, std::vector<move_plan>, std::greater<>> kinds;
+    std::map<std::tuple<u8, u16, bool, bool, bool>, std::vector<move_plan>, std::greater<>> kinds;
     for (const atom& piece : atoms) {
       const move_plan ends{{piece.from, stage_of(piece.from, 0, part.loads)},
                            {piece.to, stage_of(piece.to, part.loads, part.stages.size())}};
@@ -209,8 +209,7 @@ class scheduler {
     }
     for (const auto& [kind, moves] : kinds) {
       const auto [size, lane_step, from_stage, to_stage, vectors] = kind;
-      part.batches.push_back({static_cast<u16>(part.moves.size()), static_cast<u16>(moves.size()),
-                              lane_step, size, from_stage, to_stage, vectors});
+      part.batches.push_back({part.moves.size(), moves.size(), lane_step, size, vectors});
       part.moves.insert(part.moves.end(), moves.begin(), moves.end());
     }
   }
@@ -226,8 +225,7 @@ std::size_t stage_plan::shared_bytes(std::size_t tiles) const {
 }
 
 std::size_t pass_plan::table_bytes() const {
-  return sizeof(pass) + stages.size() * sizeof(stage) + batches.size() * sizeof(batch) +
-         moves.size() * sizeof(move);
+  return sizeof(pass) + stages.size() * sizeof(stage) + moves.size() * (sizeof(move) + slice_records / warp_lanes * sizeof(job));
 }
 
 std::size_t pass_plan::shared_bytes(const routing& routes, std::size_t block_records) const {

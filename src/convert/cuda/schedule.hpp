@@ -39,14 +39,23 @@ struct move_plan {
   end_plan to;
 };
 
+/// Moves that run the same code.
+struct batch {
+  std::size_t first_move;
+  std::size_t moves;
+  u16 lane_step;
+  u8 size;
+  bool vectors;  ///< Whether the geometries allow them; the addresses may not.
+};
+
 struct pass_plan {
   std::vector<stage_plan> stages;  ///< The source's, then the destination's.
   std::size_t loads = 0;
-  /// Here `vectors` says only that the geometries allow them; the addresses may not.
   std::vector<batch> batches;
   std::vector<move_plan> moves;
   std::size_t record_bytes = 0;
 
+  /// The most that it takes, at any alignment.
   std::size_t table_bytes() const;
   std::size_t shared_bytes(const routing& routes, std::size_t block_records) const;
 };

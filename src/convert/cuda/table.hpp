@@ -26,6 +26,17 @@ inline constexpr u32 line_bytes = 128;
 inline constexpr u32 slice_records = 4 * warp_lanes;
 inline constexpr u32 most_threads = 512;
 
+/// How many global loads of this size a thread has in flight before it waits for the first.
+INTERLANE_HOST_DEVICE constexpr u32 load_depth(u32 bytes) { return bytes < chunk_bytes ? 8 : 4; }
+
+INTERLANE_HOST_DEVICE inline u32 multiply_high(u32 a, u32 b) {
+#ifdef __CUDA_ARCH__
+  return __umulhi(a, b);
+#else
+  return static_cast<u32>(u64{a} * b >> 32);
+#endif
+}
+
 /// Divides numbers below 2^31 by a constant, with one multiplication.
 struct divisor {
   u32 value;
@@ -38,7 +49,7 @@ struct divisor {
   }
 
   INTERLANE_HOST_DEVICE u32 divide(u32 x) const {
-    return (static_cast<u32>(u64{x} * magic >> 32) + x) >> shift;
+    return (multiply_high(x, magic) + x) >> shift;
   }
 };
 
@@ -47,13 +58,11 @@ struct divisor {
 /// Rows of `g * p` words, where g = gcd(row, 32), return to the same bank every `p` lines. XORing
 /// the word's index with a key that changes every `p` lines spreads those rows over g banks.
 struct swizzle {
-  u16 rate;  ///< 2^15 / p, rounded up.
-  u16 mask;  ///< (g - 1) * 4.
+  u32 rate;  ///< 2^27 / p, rounded up.
+  u32 mask;  ///< (g - 1) * 4.
 
   /// What to XOR a byte address with.
-  INTERLANE_HOST_DEVICE u32 key(u32 address) const {
-    return (address / line_bytes * rate >> 13) & mask;
-  }
+  INTERLANE_HOST_DEVICE u32 key(u32 address) const { return multiply_high(address, rate) & mask; }
 };
 
 struct side {
@@ -63,14 +72,14 @@ struct side {
 
 /// Where the first record has an atom: in global memory, or in a stage.
 struct endpoint {
-  u64 address;
-  i64 stride;  ///< From tile to tile.
+  u64 address;  ///< In a stage, the swizzle's rate fills the upper half.
+  i64 stride;   ///< From tile to tile. In a stage, the swizzle's mask fills the upper half.
 
   static endpoint in_stage(u32 offset, u32 pitch, swizzle order) {
-    return {offset | u64{order.rate} << 32 | u64{order.mask} << 48, pitch};
+    return {offset | u64{order.rate} << 32, pitch | i64{order.mask} << 32};
   }
   INTERLANE_HOST_DEVICE swizzle order() const {
-    return {static_cast<u16>(address >> 32), static_cast<u16>(address >> 48)};
+    return {static_cast<u32>(address >> 32), static_cast<u32>(stride >> 32)};
   }
 };
 
@@ -80,15 +89,22 @@ struct move {
   endpoint to;
 };
 
-/// Moves that run the same code.
-struct batch {
+/// How many neighbouring records a lane takes at once, if their atoms lie in columns.
+INTERLANE_HOST_DEVICE constexpr u32 vector_records(u32 atom_bytes) { return atom_bytes == 8 ? 2 : 4; }
+
+/// How a job reaches one end of its moves.
+enum class access : u8 { global, global_misaligned, staged, staged_misaligned };
+
+/// Moves that run the same code, for the records that one warp takes at once.
+struct alignas(4) job {
   u16 first_move;
-  u16 moves;
-  u32 lane_step;  ///< From lane to lane in a tile.
+  u16 moves;         ///< At most load_depth(), unless they start in a stage.
+  u16 lane_step;     ///< From lane to lane in a tile.
+  u16 first_record;  ///< In a slice.
   u8 size;
-  bool from_stage;
-  bool to_stage;
-  bool vectors;  ///< Whether a thread can take neighbouring records in one global access.
+  u8 lane_records;  ///< Above 1, a lane takes neighbouring records in one global access.
+  access from;
+  access to;
 };
 
 /// A copy in shared memory of a group's tiles for one block, or of a window on each of its records.
@@ -101,21 +117,27 @@ struct stage {
   u32 offset;        ///< In shared memory.
   u32 window_bytes;  ///< 0 if whole tiles are staged.
   u32 pitch;
-  divisor chunks_per_window;
+  divisor chunks_per_window;  ///< Without windows, more than any stage has.
   swizzle order;
+  u32 plain_chunks;   ///< Not 0 if an inner block can copy this many whole chunks in one run.
   u32 cleared_bytes;  ///< Not 0 if a destination has padding, which no move fills.
+
+  INTERLANE_HOST_DEVICE bool may_read(u64 begin, u64 end) const {
+    return begin >= readable_begin && end <= readable_end;
+  }
 };
 
 /// The part of each record that one block converts. A record too wide for shared memory has several.
 struct pass {
-  u16 first_stage;
-  u16 loads;
-  u16 stores;
-  u16 first_batch;
-  u16 batches;
+  u32 stages_at;  ///< Like `jobs_at`, an offset from the start of the table.
+  u32 loads;
+  u32 stores;
+  u32 clears;  ///< `stores` if any of them has padding, or else 0.
+  u32 jobs_at;
+  u32 jobs;  ///< Each runs on every slice.
 };
 
-/// Followed by the passes, stages, batches and moves, at these offsets from its own start.
+/// Followed by the passes, stages, moves and jobs.
 struct alignas(16) table {
   u32 count;
   u32 block_records;
@@ -123,8 +145,6 @@ struct alignas(16) table {
   divisor passes;
   side from;
   side to;
-  u32 stages_at;
-  u32 batches_at;
   u32 moves_at;
 
   template <class T>
@@ -162,6 +182,7 @@ class launcher {
   /// `work` is followed by `bytes - sizeof(table)` bytes of arrays, in a buffer of the largest size.
   virtual void launch(const table& work, std::size_t bytes, const launch_shape& shape) = 0;
   virtual void launch(const span_copy& work, u32 blocks) = 0;
+  virtual void copy(std::byte* to, const std::byte* from, std::size_t bytes) = 0;
 
  protected:
   ~launcher() = default;

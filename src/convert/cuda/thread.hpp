@@ -19,9 +19,6 @@
 
 namespace interlane::detail::cuda {
 
-/// How many loads a thread has in flight before it waits for the first.
-inline constexpr u32 job_depth = 4;
-
 template <u32 Words>
 struct alignas(4 * Words) words {
   u32 at[Words];
@@ -32,6 +29,17 @@ using chunk = words<4>;
 template <u32 Size>
 using unsigned_of = std::conditional_t<
     Size == 1, u8, std::conditional_t<Size == 2, u16, std::conditional_t<Size == 4, u32, u64>>>;
+
+/// Zero, which nvcc cannot tell is the same in every lane. An index with it reads the table through
+/// the indexed constant cache. Otherwise it goes through the far smaller cache of immediates, which
+/// a dozen moves overflow on an H100, at up to four times the cost.
+INTERLANE_KERNEL_PART u32 lane_zero() {
+#ifdef __CUDA_ARCH__
+  return threadIdx.y;
+#else
+  return 0;
+#endif
+}
 
 /// One thread of a block, and the records that the block converts.
 struct thread_context {
@@ -54,6 +62,9 @@ struct thread_context {
         warp(warp_index),
         warps(block_warps) {}
 
+  /// Whether the block has neighbours on both sides, and so is full and far from a buffer's ends.
+  INTERLANE_KERNEL_PART bool is_inner() const { return first != 0 && first + count != work.count; }
+
   /// Deals `jobs` to the warps, going on from the last deal so that short lists run side by side.
   /// Returns this warp's first job; its next is `warps` further on.
   INTERLANE_KERNEL_PART u32 deal(u32 jobs) {
@@ -63,11 +74,24 @@ struct thread_context {
   }
 };
 
-/// The layout formula, for record `i` of a launch.
-INTERLANE_KERNEL_PART u64 global_address(const endpoint& at, const side& tiles, u32 lane_step, u32 i) {
-  const u32 index = tiles.phase + i;
-  const u32 tile = tiles.width.divide(index);
-  return at.address + tile * at.stride + u64{index - tile * tiles.width.value} * lane_step;
-}
+/// Where a record lies in the tiles of one side.
+struct position {
+  u32 tile;
+  u32 lane;
+
+  INTERLANE_KERNEL_PART position(const side& tiles, u32 record)
+      : tile(tiles.width.divide(tiles.phase + record)),
+        lane(tiles.phase + record - tile * tiles.width.value) {}
+
+  /// The layout formula.
+  INTERLANE_KERNEL_PART u64 in_global(const endpoint& at, u32 lane_step) const {
+    return at.address + u64{lane} * lane_step + tile * at.stride;
+  }
+
+  /// The same before the swizzle, for a record counted from the block's first.
+  INTERLANE_KERNEL_PART u32 in_stage(const endpoint& at, u32 lane_step) const {
+    return static_cast<u32>(at.address) + lane * lane_step + tile * static_cast<u32>(at.stride);
+  }
+};
 
 }  // namespace interlane::detail::cuda
