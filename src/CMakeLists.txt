@@ -42,8 +42,15 @@ target_sources(interlane PRIVATE
   container/dynamic_vector.cpp)
 
 # See busy_memory in convert/cpu/kernels.cpp.
+set(kernel_options -fno-tree-vectorize -fno-tree-slp-vectorize)
+# Skylake and its successors up to Comet Lake decode a loop anew if a jump in it crosses 32 bytes.
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(-Wa,-mbranches-within-32B-boundaries INTERLANE_CAN_ALIGN_JUMPS)
+if(INTERLANE_CAN_ALIGN_JUMPS)
+  list(APPEND kernel_options -Wa,-mbranches-within-32B-boundaries)
+endif()
 set_source_files_properties(convert/cpu/calls.cpp convert/cpu/kernels.cpp convert/cpu/streaming.cpp
-  PROPERTIES COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-slp-vectorize")
+  PROPERTIES COMPILE_OPTIONS "${kernel_options}")
 
 if(INTERLANE_HAS_CUDA)
   target_sources(interlane PRIVATE

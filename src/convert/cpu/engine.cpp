@@ -26,27 +26,6 @@ std::size_t block_of(std::size_t bytes, std::size_t record_bytes, std::size_t un
   return std::max(unit, std::min(bytes / record_bytes, most_block_records) / unit * unit);
 }
 
-/// Converts the first `count` records in the cache, in blocks of at most `block`.
-void convert_cached(const kernel_set& kernels, const program& steps, const records& from,
-                    const records& to, std::size_t count, std::size_t block, bool exact = false) {
-  scratch_columns scratch;
-  call_list calls(kernels, scratch);
-  for (std::size_t done = 0; done < count;) {
-    const records source = from.from(done);
-    const records target = to.from(done);
-    const block_shape shape = next_block(source, target, std::min(count - done, block));
-    // The same calls serve while each side moves by whole tiles, or stays in one.
-    const auto reach = [&](const records& side) {
-      return shape.size() % side.shape->width == 0 ? count : side.room_in_tile();
-    };
-    const std::size_t blocks = std::min({reach(source), reach(target), count - done}) / shape.size();
-    const std::size_t advance = blocks > 1 ? shape.size() : 0;
-    calls.bind(steps, shape, source, advance, target, advance, exact);
-    for (std::size_t i = 0; i < blocks; ++i) calls.run(nullptr);
-    done += blocks * shape.size();
-  }
-}
-
 }  // namespace
 
 engine::engine(routing routes) : routes_(std::move(routes)), program_(compile(routes_)) {
@@ -54,6 +33,11 @@ engine::engine(routing routes) : routes_(std::move(routes)), program_(compile(ro
   const geometry& to = *routes_.to;
   is_plain_copy_ = std::all_of(routes_.routes.begin(), routes_.routes.end(),
                                [&](const route& path) { return is_contiguous(routes_, path); });
+
+  for (const operand& bytes : program_.fast.operands) {
+    const geometry& shape = bytes.side == owner::source ? from : to;
+    if (bytes.side != owner::scratch && shape.width == 1 && bytes.tile_stride > widest_.tile_stride) widest_ = bytes;
+  }
 
   std::vector<std::size_t> used(from.groups.size(), 0);
   for (const route& path : routes_.routes) used[path.from.group] += path.size * from.width;
@@ -75,7 +59,7 @@ engine::engine(routing routes) : routes_(std::move(routes)), program_(compile(ro
   const std::size_t record_bytes = std::max(read, written);
 
   // Without windows no line is used twice, so nothing has to stay in the first-level cache.
-  const std::size_t cached_bytes = program_.windows.empty() && std::max(from.width, to.width) > 1 ? knob("CBLOCK2", 32768) : knob("CBLOCK", 16384);
+  const std::size_t cached_bytes = program_.fast.windows.empty() && std::max(from.width, to.width) > 1 ? knob("CBLOCK2", 32768) : knob("CBLOCK", 8192);
   cached_block_ = std::max(block_of(cached_bytes, record_bytes, knob("CUNIT", 64)), block_of(cached_bytes, record_bytes, 1));
   cached_block_ = block_of(cached_bytes, record_bytes, knob("CUNIT", 64));
   if (cached_block_ == 0) cached_block_ = std::max<std::size_t>(1, largest_block_bytes / record_bytes);
@@ -86,6 +70,46 @@ engine::engine(routing routes) : routes_(std::move(routes)), program_(compile(ro
   const std::size_t wanted = block_of(std::max<std::size_t>(knob("BLOCK", 4096), least), record_bytes, unit);
   const std::size_t even = block_of(std::max<std::size_t>(knob("BLOCK", 4096), least), record_bytes, std::lcm<std::size_t>(unit, 32));
   streamed_block_ = owns_all && one_width ? (even != 0 && even <= 2 * wanted ? even : wanted) : 0;
+}
+
+void engine::run_cached(const kernel_set& kernels, const records& from, const records& to, std::size_t count,
+                        bool exact) const {
+  scratch_columns scratch;
+  call_list calls(kernels, scratch);
+  memory_work work;
+  const auto steps_for = [&](std::size_t length) {
+    return exact || length < program_.least_run ? &program_.exact : &steps(kernels);
+  };
+  for (std::size_t done = 0; done < count;) {
+    const records source = from.from(done);
+    const records target = to.from(done);
+    const block full = next_block(source, target, std::min(count - done, cached_block_));
+    const step_list* steps = steps_for(full.length);
+    calls.bind(*steps, full.length, source, target);
+
+    // These calls serve while each side moves by whole tiles, or stays in one.
+    const auto reach = [&](const records& side) {
+      return full.length == side.shape->width ? count : side.room_in_tile();
+    };
+    std::size_t left = std::min({reach(source), reach(target), count - done});
+    const records& rows = widest_.side == owner::source ? source : target;
+    auto lookahead = reinterpret_cast<std::uintptr_t>(rows.tile(widest_.group, 0));
+    for (block part = full; left > 0; part.first_run += static_cast<std::ptrdiff_t>(part.runs)) {
+      if (left < part.length) {
+        if (steps_for(left) != steps) break;
+        part.length = left;
+      }
+      if (left < part.size()) part.runs = left / part.length;
+      work.lookahead = lookahead += part.size() * widest_.tile_stride;
+      calls.run(part, work);
+      left -= part.size();
+      done += part.size();
+    }
+  }
+}
+
+const step_list& engine::steps(const kernel_set& kernels) const {
+  return kernels.has_windows ? program_.fast : program_.exact;
 }
 
 void engine::run_serial(const records& from, const records& to, std::size_t count, stores kind) const {
@@ -106,16 +130,16 @@ void engine::run_serial(const records& from, const records& to, std::size_t coun
     const std::size_t width = std::max(from.shape->width, to.shape->width);
     const std::size_t phase = (to.shape->width > 1 ? to.first : from.first) % width;
     const std::size_t head = streamed_block_ + (width - phase) % width;
-    const block_shape shape = next_block(from.from(head), to.from(head), streamed_block_);
+    const block shape = next_block(from.from(head), to.from(head), streamed_block_);
     if (shape.size() == streamed_block_ && head + 2 * streamed_block_ <= safe) {
       const std::size_t blocks = (safe - head) / streamed_block_;
-      convert_cached(kernels, program_, from, to, head, cached_block_);
-      stream_blocks(kernels, program_, shape, blocks, from.from(head), to.from(head), prefetched_groups_);
+      run_cached(kernels, from, to, head, false);
+      stream_blocks(kernels, shape.length < program_.least_run ? program_.exact : steps(kernels), shape, blocks, from.from(head), to.from(head), prefetched_groups_);
       done = head + blocks * streamed_block_;
     }
   }
-  convert_cached(kernels, program_, from.from(done), to.from(done), safe - done, cached_block_);
-  convert_cached(kernels, program_, from.from(safe), to.from(safe), count - safe, cached_block_, true);
+  run_cached(kernels, from.from(done), to.from(done), safe - done, false);
+  run_cached(kernels, from.from(safe), to.from(safe), count - safe, true);
 }
 
 void engine::run(const records& from, const records& to, std::size_t count,

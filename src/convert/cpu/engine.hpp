@@ -26,8 +26,14 @@ class engine {
   void run_serial(const records& from, const records& to, std::size_t count, stores kind) const;
 
  private:
+  /// With `exact`, no byte outside these records is touched.
+  void run_cached(const kernel_set& kernels, const records& from, const records& to, std::size_t count,
+                  bool exact) const;
+  const step_list& steps(const kernel_set& kernels) const;
+
   routing routes_;
   program program_;
+  operand widest_ = {};  ///< The group with the longest records, for cached data's prefetches.
   std::vector<std::size_t> prefetched_groups_;
   std::size_t cached_block_;
   std::size_t streamed_block_;  ///< 0 if the destination cannot be streamed.

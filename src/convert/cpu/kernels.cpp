@@ -7,13 +7,15 @@
 //   row 3 | row 7     a3 b3 c3 d3 | a7 b7 c7 d7                d0 d1 d2 d3 | d4 d5 d6 d7
 //
 // Rows are loaded 16 bytes at a time, so 512-bit vectors would save no load and lose a shuffle
-// port. AVX-512 transposes in 256 bits, and copies and streams in whole cache lines.
+// port. AVX-512 transposes in 256 bits, and streams whole cache lines.
 
 #include "convert/cpu/kernels.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <type_traits>
+#include <utility>
 
 // The kernels need vectors of a size known at compile time, and gain nothing from other variants.
 #define HWY_DISABLED_TARGETS \
@@ -67,13 +69,13 @@ HWY_INLINE void stream_line(byte* to, const byte* from) {
 /// vector load of words that were just stored waits for every earlier store, streamed ones included.
 class busy_memory {
  public:
-  HWY_INLINE explicit busy_memory(memory_work* work)
-      : home_(*work),
-        prefetch_(work->prefetches.current.from),
-        prefetch_end_(work->prefetches.current.end),
-        from_(work->writes.current.from),
-        end_(work->writes.current.end),
-        distance_(work->writes.current.distance) {}
+  HWY_INLINE explicit busy_memory(memory_work& work)
+      : home_(work),
+        prefetch_(work.prefetches.current.from),
+        prefetch_end_(work.prefetches.current.end),
+        from_(work.writes.current.from),
+        end_(work.writes.current.end),
+        distance_(work.writes.current.distance) {}
 
   HWY_INLINE ~busy_memory() {
     home_.prefetches.current.from = prefetch_;
@@ -128,9 +130,26 @@ class busy_memory {
   std::uintptr_t distance_;
 };
 
-struct idle_memory {
-  HWY_INLINE explicit idle_memory(memory_work* /*none*/) {}
-  HWY_INLINE void take_line() {}
+/// The same for data in the second-level cache. The first window to reach a line of records would
+/// otherwise wait for it, and the later ones leave that cache idle.
+class cached_memory {
+ public:
+  HWY_INLINE explicit cached_memory(memory_work& work) : home_(work), next_(work.lookahead) {}
+  HWY_INLINE ~cached_memory() { home_.lookahead = next_; }
+
+  cached_memory(const cached_memory&) = delete;
+  cached_memory& operator=(const cached_memory&) = delete;
+
+  HWY_INLINE void take_line() {
+#ifndef NOLOOK
+    __builtin_prefetch(reinterpret_cast<const void*>(next_));
+    next_ += line_bytes;
+#endif
+  }
+
+ private:
+  memory_work& home_;
+  std::uintptr_t next_;
 };
 
 #if HWY_TARGET != HWY_SCALAR
@@ -156,24 +175,55 @@ HWY_INLINE void zip_blocks(D d, hn::Vec<D>& a, hn::Vec<D>& b) {
   }
 }
 
-template <class D>
-HWY_INLINE auto load_row(D d, const byte* row, ptrdiff_t stride) {
-  const bytes_tag<window_bytes> block;
-  if constexpr (hn::MaxLanes(D()) > window_bytes) {
-    return hn::Combine(d, load(block, row + 4 * stride), load(block, row));
-  } else {
-    return load(block, row);
+/// Walks the rows four at a time, in three registers.
+class row_walk {
+ public:
+  HWY_INLINE row_walk(byte* first, ptrdiff_t stride) : next_(first), stride_(stride), three_(3 * stride) {
+    hide(three_);
   }
-}
+
+  HWY_INLINE std::array<byte*, 4> take_four() {
+    byte* first = next_;
+    skip(4 * stride_);
+    return {first, first + stride_, first + 2 * stride_, first + three_};
+  }
+
+  HWY_INLINE byte* take(ptrdiff_t bytes) { return std::exchange(next_, next_ + bytes); }
+
+  HWY_INLINE void skip(ptrdiff_t bytes) {
+    next_ += bytes;
+    hide(next_);
+  }
+
+ private:
+  /// GCC 12 would otherwise keep an offset for each of eight rows, and spill them.
+  template <class T>
+  static HWY_INLINE void hide(T& value) {
+    asm("" : "+r"(value));
+  }
+
+  byte* next_;
+  ptrdiff_t stride_;
+  ptrdiff_t three_;
+};
 
 template <int Wide, int Narrow, bool Shuffle, class D>
-HWY_INLINE void gather_step(D d, hn::Vec<D> mask, const byte* row, ptrdiff_t stride,
-                            byte* const (&columns)[window_words], size_t word_offset) {
+HWY_INLINE void gather_step(D d, hn::Vec<D> mask, row_walk& rows, byte* const (&columns)[window_words],
+                            ptrdiff_t word_offset) {
   constexpr size_t width = hn::MaxLanes(D());
+  const bytes_tag<window_bytes> half_vector;
   hn::Vec<D> v[4];
-  for (int i = 0; i < 4; ++i) {
-    v[i] = load_row(d, row + i * stride, stride);
-    if constexpr (Shuffle) v[i] = hn::TableLookupBytes(v[i], mask);
+  const auto lower = rows.take_four();
+  if constexpr (width == window_bytes) {
+    for (int i = 0; i < 4; ++i) v[i] = load(half_vector, lower[i]);
+  } else {
+    hn::Vec<decltype(half_vector)> first[4];
+    for (int i = 0; i < 4; ++i) first[i] = load(half_vector, lower[i]);
+    const auto upper = rows.take_four();
+    for (int i = 0; i < 4; ++i) v[i] = hn::Combine(d, load(half_vector, upper[i]), first[i]);
+  }
+  if constexpr (Shuffle) {
+    for (auto& row : v) row = hn::TableLookupBytes(row, mask);
   }
   // Each half of the window is one wide slot or two narrow ones.
   const auto emit_half = [&](int half) HWY_ATTR {
@@ -199,8 +249,8 @@ HWY_INLINE void gather_step(D d, hn::Vec<D> mask, const byte* row, ptrdiff_t str
 }
 
 template <int Wide, int Narrow, bool Shuffle, class D>
-HWY_INLINE void scatter_step(D d, hn::Vec<D> mask, byte* row, ptrdiff_t stride,
-                             byte* const (&columns)[window_words], size_t word_offset) {
+HWY_INLINE void scatter_step(D d, hn::Vec<D> mask, row_walk& rows,
+                             byte* const (&columns)[window_words], ptrdiff_t word_offset) {
   constexpr size_t width = hn::MaxLanes(D());
   // One half of the window, for rows 0 and 1 in `a` and rows 2 and 3 in `b`.
   const auto take_half = [&](int half, hn::Vec<D>& a, hn::Vec<D>& b) HWY_ATTR {
@@ -221,73 +271,105 @@ HWY_INLINE void scatter_step(D d, hn::Vec<D> mask, byte* row, ptrdiff_t stride,
   zip<std::uint64_t>(d, v[0], v[1]);
   zip<std::uint64_t>(d, v[2], v[3]);
   // Rows go out in rising order: one that is shorter than a window spills zeros into the next.
-  const bytes_tag<window_bytes> block;
-  for (int i = 0; i < 4; ++i) {
-    if constexpr (Shuffle) v[i] = hn::TableLookupBytesOr0(v[i], mask);
+  if constexpr (Shuffle) {
+    for (auto& row : v) row = hn::TableLookupBytesOr0(row, mask);
   }
+  const bytes_tag<window_bytes> half_vector;
+  const auto lower = rows.take_four();
   if constexpr (width == window_bytes) {
-    for (int i = 0; i < 4; ++i) store(v[i], block, row + i * stride);
+    for (int i = 0; i < 4; ++i) store(v[i], half_vector, lower[i]);
   } else {
-    for (int i = 0; i < 4; ++i) store(hn::LowerHalf(block, v[i]), block, row + i * stride);
-    for (int i = 0; i < 4; ++i) store(hn::UpperHalf(block, v[i]), block, row + (4 + i) * stride);
+    for (int i = 0; i < 4; ++i) store(hn::LowerHalf(half_vector, v[i]), half_vector, lower[i]);
+    const auto upper = rows.take_four();
+    for (int i = 0; i < 4; ++i) store(hn::UpperHalf(half_vector, v[i]), half_vector, upper[i]);
   }
 }
 
-template <bool Gather, int Wide, int Narrow, bool Shuffle, class Memory, class D>
-HWY_INLINE void sweep(D d, const window_call& call, memory_work* work) {
-  Memory memory(work);
-  const auto mask = Shuffle ? hn::LoadDup128(d, call.mask->data()) : hn::Zero(d);
-  const size_t step = hn::MaxLanes(D()) / 4 << call.fold;
-  const size_t word_bytes = 4 >> call.fold;  // Of one record, in a narrow slot.
-  const ptrdiff_t stride = call.record_stride;
-  const ptrdiff_t row_stride = stride << call.fold;
-  const size_t length = call.length;
-  const size_t last = length - step;
-  byte* records = call.records;
-  byte* columns[window_words] = {};
-  for (int slot = 0; slot < Wide + Narrow; ++slot) columns[slot] = call.columns[slot];
+template <bool Gather, int Wide, int Narrow, bool Shuffle>
+struct window {
+  static constexpr int slots = Wide + Narrow;
 
-  const auto transpose = [&](byte* row, size_t word_offset) HWY_ATTR {
+  template <class D>
+  static HWY_INLINE void step(D d, hn::Vec<D> mask, row_walk& rows, byte* const (&columns)[window_words],
+                              ptrdiff_t word_offset) {
     if constexpr (Gather) {
-      gather_step<Wide, Narrow, Shuffle>(d, mask, row, row_stride, columns, word_offset);
+      gather_step<Wide, Narrow, Shuffle>(d, mask, rows, columns, word_offset);
     } else {
-      scatter_step<Wide, Narrow, Shuffle>(d, mask, row, row_stride, columns, word_offset);
+      scatter_step<Wide, Narrow, Shuffle>(d, mask, rows, columns, word_offset);
     }
-    for (size_t i = 0; i < hn::MaxLanes(D()) / window_bytes; ++i) memory.take_line();
-  };
-  for (size_t runs = call.runs;;) {
-    byte* row = records;
-    for (size_t offset = 0; offset < last * word_bytes; offset += hn::MaxLanes(D())) {
-      transpose(row, offset);
-      row += step * stride;
+  }
+};
+
+/// Records of three words fill whole vectors, so nothing is loaded or stored twice.
+template <bool Gather>
+struct triple {
+  static constexpr int slots = 3;
+
+  template <class D>
+  static HWY_INLINE void step(D d, hn::Vec<D> /*mask*/, row_walk& rows, byte* const (&columns)[window_words],
+                              ptrdiff_t word_offset) {
+    const hn::Repartition<std::uint32_t, D> words;
+    auto* records = reinterpret_cast<std::uint32_t*>(rows.take(slots * hn::MaxLanes(D())));
+    hn::Vec<decltype(words)> v[slots];
+    if constexpr (Gather) {
+      hn::LoadInterleaved3(words, records, v[0], v[1], v[2]);
+      for (int i = 0; i < slots; ++i) store(hn::BitCast(d, v[i]), d, columns[i] + word_offset);
+    } else {
+      for (int i = 0; i < slots; ++i) v[i] = hn::BitCast(words, load(d, columns[i] + word_offset));
+      hn::StoreInterleaved3(v[0], v[1], v[2], words, records);
     }
-    // The last step ends with the run, and may repeat some records of the one before.
-    transpose(records + last * stride, last * word_bytes);
+  }
+};
+
+/// Takes a step of `Kind` for each vector of records in a block.
+template <class Kind, class Memory, size_t Bytes>
+HWY_NOINLINE HWY_FLATTEN void sweep(const window_shape& shape, const cursor* cursors, const block& part, memory_work& work) {
+  const bytes_tag<Bytes> d;
+  constexpr ptrdiff_t width = Bytes;
+  Memory memory(work);
+  const auto mask = hn::LoadDup128(d, shape.mask.data());
+  const auto whole = static_cast<ptrdiff_t>((part.length * 4 >> shape.fold) / Bytes * Bytes);
+  row_walk rows(part.start_of(cursors[0]), shape.record_stride << shape.fold);
+  byte* columns[window_words] = {};
+  for (int slot = 0; slot < Kind::slots; ++slot) columns[slot] = part.start_of(cursors[1 + slot]);
+
+  for (size_t runs = part.runs;;) {
+    ptrdiff_t offset = 0;
+    do {
+      Kind::step(d, mask, rows, columns, offset);
+      for (size_t i = 0; i < Bytes / window_bytes; ++i) memory.take_line();
+    } while (HWY_LIKELY((offset += width) != whole));
+    if (HWY_UNLIKELY(part.length * 4 % (Bytes << shape.fold) != 0)) {
+      // The last step ends with the run, and so repeats some records of the one before.
+      const auto last = static_cast<ptrdiff_t>(part.length * 4 >> shape.fold) - width;
+      rows.skip((last - offset) * (1 << shape.fold) / 4 * shape.record_stride);
+      Kind::step(d, mask, rows, columns, last);
+    }
     if (--runs == 0) return;
-    records += length * stride;
-    for (int slot = 0; slot < Wide + Narrow; ++slot) columns[slot] += call.column_steps[slot];
+    for (int slot = 0; slot < Kind::slots; ++slot) columns[slot] += cursors[1 + slot].run_step;
   }
 }
 
-template <bool Gather, int Wide, int Narrow, class D>
-HWY_INLINE void sweep_in(D d, const window_call& call, memory_work* work) {
-  if (call.mask) {
-    work ? sweep<Gather, Wide, Narrow, true, busy_memory>(d, call, work)
-         : sweep<Gather, Wide, Narrow, true, idle_memory>(d, call, work);
-  } else {
-    work ? sweep<Gather, Wide, Narrow, false, busy_memory>(d, call, work)
-         : sweep<Gather, Wide, Narrow, false, idle_memory>(d, call, work);
+template <class Kind>
+void transpose(const window_shape& shape, const cursor* cursors, const block& part, memory_work& work) {
+  constexpr size_t widest = hn::MaxLanes(bytes_tag<2 * window_bytes>());
+  const bool fills = part.length * 4 >= widest << shape.fold;
+  if (work.streams) {
+    return fills ? sweep<Kind, busy_memory, widest>(shape, cursors, part, work)
+                 : sweep<Kind, busy_memory, window_bytes>(shape, cursors, part, work);
   }
+  fills ? sweep<Kind, cached_memory, widest>(shape, cursors, part, work)
+        : sweep<Kind, cached_memory, window_bytes>(shape, cursors, part, work);
 }
 
 template <bool Gather, int Wide, int Narrow>
-HWY_FLATTEN void transpose_window(const window_call& call, memory_work* work) {
-  const bytes_tag<2 * window_bytes> two_blocks;
-  if constexpr (hn::MaxLanes(two_blocks) > window_bytes) {
-    if (call.length >= size_t{8} << call.fold) return sweep_in<Gather, Wide, Narrow>(two_blocks, call, work);
-  }
-  sweep_in<Gather, Wide, Narrow>(bytes_tag<window_bytes>(), call, work);
+void transpose_window(const window_shape& shape, const cursor* cursors, const block& part, memory_work& work) {
+  shape.shuffles ? transpose<window<Gather, Wide, Narrow, true>>(shape, cursors, part, work)
+                 : transpose<window<Gather, Wide, Narrow, false>>(shape, cursors, part, work);
 }
+
+template <bool Gather>
+constexpr window_kernel triples = transpose<triple<Gather>>;
 
 template <bool Gather>
 constexpr window_kernels all_windows = {{
@@ -303,17 +385,30 @@ constexpr window_kernels all_windows = {{
 template <bool Gather>
 constexpr window_kernels all_windows = {};
 
+template <bool Gather>
+constexpr window_kernel triples = nullptr;
+
 #endif
 
 template <size_t Bytes>
 HWY_INLINE void copy_fixed(byte* to, const byte* from) {
-  const bytes_tag<Bytes> d;
+  const bytes_tag<std::min(Bytes, 2 * window_bytes)> d;
   if constexpr (Bytes < window_bytes || HWY_TARGET == HWY_SCALAR) {
     std::memcpy(to, from, Bytes);
   } else {
     for (size_t i = 0; i < Bytes; i += hn::MaxLanes(d)) store(load(d, from + i), d, to + i);
   }
 }
+
+/// Copies `count` pieces of exactly `bytes` bytes.
+struct copy_call {
+  byte* to;
+  const byte* from;
+  ptrdiff_t to_step;
+  ptrdiff_t from_step;
+  size_t count;
+  size_t bytes;
+};
 
 /// For pieces of `Unit` to twice `Unit` bytes: one move, or two that overlap.
 template <size_t Unit, size_t Moves, class Memory>
@@ -363,17 +458,39 @@ HWY_INLINE void copy_at_most(const copy_call& call, Memory& memory) {
 }
 
 template <class Memory>
-HWY_INLINE void copy_with(const copy_call& call, memory_work* work) {
+HWY_INLINE void copy_with(std::span<const copy_shape> shapes, const cursor* cursors, const block& part, memory_work& work) {
   Memory memory(work);
-  call.bytes > 2 * line_bytes ? copy_long(call, memory) : copy_at_most<line_bytes>(call, memory);
+  for (const auto& [bytes, from_step, to_step] : shapes) {
+    const cursor& from = *cursors++;
+    const cursor& to = *cursors++;
+    // The inner loop goes across runs, unless their records lie apart and are the more numerous.
+    copy_call call{part.start_of(to), part.start_of(from), to.run_step, from.run_step, part.runs, static_cast<size_t>(bytes)};
+    copy_call outer{nullptr, nullptr, to_step, from_step, part.length, 0};
+    if (from_step == bytes && to_step == bytes) {
+      call.bytes *= std::exchange(outer.count, 1);
+    } else if (part.runs <= part.length) {
+      std::swap(call.to_step, outer.to_step);
+      std::swap(call.from_step, outer.from_step);
+      std::swap(call.count, outer.count);
+    }
+    for (;; call.to += outer.to_step, call.from += outer.from_step) {
+      call.bytes > 2 * line_bytes ? copy_long(call, memory) : copy_at_most<line_bytes>(call, memory);
+      if (--outer.count == 0) break;
+    }
+  }
 }
 
-HWY_FLATTEN void copy(const copy_call& call, memory_work* work) {
-  work ? copy_with<busy_memory>(call, work) : copy_with<idle_memory>(call, work);
+struct idle_memory {
+  HWY_INLINE explicit idle_memory(memory_work& /*none*/) {}
+  HWY_INLINE void take_line() {}
+};
+
+HWY_FLATTEN void copy(std::span<const copy_shape> shapes, const cursor* cursors, const block& part, memory_work& work) {
+  work.streams ? copy_with<busy_memory>(shapes, cursors, part, work) : copy_with<idle_memory>(shapes, cursors, part, work);
 }
 
 void drain(memory_work& work) {
-  busy_memory memory(&work);
+  busy_memory memory(work);
   while (memory.take_line()) {
   }
 }
@@ -388,7 +505,7 @@ constexpr const char* target_name = HWY_TARGET == HWY_AVX3    ? "avx512"
 
 const kernel_set* target_kernels() {
   static constexpr kernel_set kernels{target_name,        HWY_TARGET != HWY_SCALAR, all_windows<true>,
-                                      all_windows<false>, copy, drain,
+                                      all_windows<false>, triples<true>, triples<false>, copy, drain,
                                       finish_streaming};
   return &kernels;
 }

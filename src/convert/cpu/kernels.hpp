@@ -5,7 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
+#include <span>
 #include <vector>
 
 namespace interlane::detail::cpu {
@@ -26,42 +26,54 @@ struct line_span {
 
 /// Spans that are worked off a line at a time. The list ends with an empty one.
 struct line_queue {
-  const line_span* next;
+  const line_span* next = nullptr;
   line_span current = {};
 };
 
 /// What the memory should be doing meanwhile. A core has few misses in flight, so a kernel takes
 /// two lines from each queue for every two that it converts: in bursts, the memory would idle.
 struct memory_work {
-  line_queue prefetches;
-  line_queue writes;
+  bool streams = false;
+  line_queue prefetches = {};
+  line_queue writes = {};
+  /// Without streaming there are no queues, and the lines from here on are prefetched.
+  std::uintptr_t lookahead = 0;
+};
+
+/// Where a step has one of its operands.
+struct cursor {
+  std::byte* data;
+  std::ptrdiff_t run_step;
+  std::ptrdiff_t advance;  ///< For each run before a block. 0 for memory that every block reuses.
+};
+
+/// Runs of records, in each of which every operand is a plain strided array.
+struct block {
+  std::ptrdiff_t first_run;
+  std::size_t runs;
+  std::size_t length;
+
+  std::size_t size() const { return runs * length; }
+  std::byte* start_of(const cursor& at) const { return at.data + first_run * at.advance; }
 };
 
 /// One transposition between rows, a window each, and up to four columns of 8- or 4-byte slots.
-/// It covers `runs` runs of `length` records; a row holds `1 << fold` of them.
-struct window_call {
-  const shuffle_mask* mask;  ///< Null if the slots already lie in order.
-  std::byte* records;
+struct window_shape {
+  shuffle_mask mask;
   std::ptrdiff_t record_stride;
-  std::array<std::byte*, window_words> columns;
-  std::array<std::ptrdiff_t, window_words> column_steps;  ///< From one run to the next.
-  std::size_t runs;
-  std::size_t length;  ///< At least four rows.
-  unsigned fold;
+  unsigned fold;  ///< A row holds `1 << fold` records.
+  bool shuffles;  ///< False if the slots already lie in order.
 };
 
-/// Copies `count` pieces of exactly `bytes` bytes.
-struct copy_call {
-  std::byte* to;
-  const std::byte* from;
+/// The cursors are the records', then each column's. A run has at least four rows.
+using window_kernel = void (*)(const window_shape&, const cursor*, const block&, memory_work&);
+
+/// Exact copies of some bytes of each record.
+struct copy_shape {
+  std::ptrdiff_t bytes;
+  std::ptrdiff_t from_step;  ///< From record to record in a run.
   std::ptrdiff_t to_step;
-  std::ptrdiff_t from_step;
-  std::size_t count;
-  std::size_t bytes;
 };
-
-/// The last argument is null for data that is in the cache.
-using window_kernel = void (*)(const window_call&, memory_work*);
 
 /// Indexed by the number of 8-byte slots, then of 4-byte slots.
 using window_kernels = std::array<std::array<window_kernel, window_words + 1>, 3>;
@@ -71,7 +83,11 @@ struct kernel_set {
   bool has_windows;  ///< False for the scalar target.
   window_kernels gather;
   window_kernels scatter;
-  void (*copy)(const copy_call&, memory_work*);
+  /// For records of just three 4-byte slots, which need no windows.
+  window_kernel gather_triples;
+  window_kernel scatter_triples;
+  /// Each copy has two cursors, its source's and its destination's.
+  void (*copy)(std::span<const copy_shape>, const cursor*, const block&, memory_work&);
   /// Empties both queues.
   void (*drain)(memory_work&);
   /// Makes streamed lines visible to other threads.

@@ -22,7 +22,7 @@ struct crossing {
   operand lanes;
   bool done = false;
 
-  std::size_t size() const { return lanes.size; }
+  std::size_t size() const { return static_cast<std::size_t>(lanes.size); }
   std::size_t end() const { return offset + size(); }
 };
 
@@ -32,21 +32,31 @@ struct slot {
   std::vector<std::size_t> bytes;
 };
 
-/// Plans the windows of one group of records.
+struct copy_step {
+  operand from;
+  operand to;
+};
+
+operand operand_at(owner side, const geometry& shape, const leaf_place& place, std::size_t size) {
+  return {side, static_cast<std::uint32_t>(place.group), static_cast<std::ptrdiff_t>(place.offset),
+          static_cast<std::ptrdiff_t>(size), shape.groups[place.group].tile_stride};
+}
+
+/// Plans the windows of one group of records, and adds to `copies` what they leave out.
 class window_planner {
  public:
-  window_planner(program& result, bool gather, std::uint32_t group, const group_geometry& shape,
-                 std::size_t longest_run, std::uint32_t first_scratch)
+  window_planner(program& result, std::vector<copy_step>& copies, owner side, const geometry& shape,
+                 std::size_t group, std::size_t longest_run)
       : result_(result),
-        gather_(gather),
-        group_(group),
-        stride_(shape.tile_stride),
-        begin_(shape.owned ? 0 : shape.begin),
-        end_(shape.owned ? shape.tile_stride : shape.end),
+        copies_(copies),
+        gather_(side == owner::source),
+        records_(operand_at(side, shape, {group, 0}, 0)),
+        stride_(records_.tile_stride),
+        begin_(shape.groups[group].owned ? 0 : shape.groups[group].begin),
+        end_(shape.groups[group].owned ? stride_ : shape.groups[group].end),
         usable_(longest_run >= rows_per_step && stride_ > 0 &&
-                (shape.owned || (gather && (!overruns() || stride_ <= longest_gap)))),
-        longest_run_(longest_run),
-        first_scratch_(first_scratch) {}
+                (shape.groups[group].owned || (gather_ && (!overruns() || stride_ <= longest_gap)))),
+        longest_run_(longest_run) {}
 
   void plan(std::vector<crossing> leaves) {
     std::stable_sort(leaves.begin(), leaves.end(),
@@ -56,14 +66,20 @@ class window_planner {
     }
     for (const crossing& leaf : leaves) {
       if (leaf.done) continue;
-      const operand record{group_, leaf.lanes.size, leaf.offset};
-      result_.copies.push_back(gather_ ? copy_step{record, leaf.lanes}
-                                       : copy_step{leaf.lanes, record});
+      const operand record = in_records(leaf.offset, leaf.size());
+      copies_.push_back(gather_ ? copy_step{record, leaf.lanes} : copy_step{leaf.lanes, record});
     }
   }
 
  private:
   using members = std::vector<crossing*>;
+
+  operand in_records(std::size_t offset, std::size_t size) const {
+    operand bytes = records_;
+    bytes.offset = static_cast<std::ptrdiff_t>(offset);
+    bytes.size = static_cast<std::ptrdiff_t>(size);
+    return bytes;
+  }
 
   bool overruns() const { return end_ - begin_ < window_bytes; }
   bool can_fold(unsigned fold) const { return longest_run_ >= rows_per_step << fold; }
@@ -96,7 +112,7 @@ class window_planner {
     std::stable_sort(chosen.begin(), chosen.end(),
                      [](const crossing* a, const crossing* b) { return a->size() > b->size(); });
     emit(chosen, start, fold);
-    if (overruns()) {
+    if (overruns() && !result_.fast.windows.back().triples) {
       result_.margin = std::max(result_.margin, divide_up<std::size_t>(window_bytes, stride_));
     }
   }
@@ -145,87 +161,94 @@ class window_planner {
       words.back().push_back(slot_of(leaf->lanes, word.size()));
       word.insert(word.end(), whole.bytes.begin(), whole.bytes.end());
     }
-    if (gather_) add_step({group_, 0, start}, stride_, slots, fold);
+    if (gather_) add_step(in_records(start, 0), slots, fold);
     for (std::size_t i = 0; i < words.size(); ++i) {
-      add_step(scratch_column(i), scratch_word_bytes, words[i], scratch_fold);
+      add_step(scratch_column(i), words[i], scratch_fold);
     }
-    if (!gather_) add_step({group_, 0, start}, stride_, slots, fold);
+    if (!gather_) add_step(in_records(start, 0), slots, fold);
   }
 
-  operand scratch_column(std::size_t index) {
-    result_.scratch_columns = std::max(result_.scratch_columns, index + 1);
-    return {first_scratch_ + static_cast<std::uint32_t>(index), scratch_word_bytes, 0};
+  static operand scratch_column(std::size_t index) {
+    return {owner::scratch, static_cast<std::uint32_t>(index), 0, scratch_word_bytes, scratch_word_bytes};
   }
 
-  void add_step(const operand& records, std::size_t stride, const std::vector<slot>& slots,
-                unsigned fold) {
-    window_step step{gather_, false, fold, 0, 0, records, {}, {}};
-    step.mask.fill(gather_ ? 0 : zero_byte);
+  void add_step(const operand& records, const std::vector<slot>& slots, unsigned fold) {
+    window_step step{{{}, records.tile_stride, fold, false}, gather_, false, 0, 0};
+    auto& [mask, stride, folded, shuffles] = step.shape;
+    mask.fill(gather_ ? 0 : zero_byte);
+    result_.fast.operands.push_back(records);
     std::size_t position = 0;
     for (const auto& [column, bytes] : slots) {
-      step.columns[step.wide + step.narrow] = column;
+      result_.fast.operands.push_back(column);
       ++(column.size << fold == 8 ? step.wide : step.narrow);
       for (std::size_t record = 0; record < std::size_t{1} << fold; ++record) {
         for (std::size_t i = 0; i < bytes.size(); ++i) {
           const std::size_t in_row = record * stride + bytes[i];
           const std::size_t in_slots = position + i;
-          step.mask[gather_ ? in_slots : in_row] =
+          mask[gather_ ? in_slots : in_row] =
               static_cast<std::uint8_t>(gather_ ? in_row : in_slots);
-          step.shuffles |= in_row != in_slots;
+          shuffles |= in_row != in_slots;
         }
         // Unused bytes of a scratch word must not reach the destination's padding.
-        step.shuffles |= !gather_ && bytes.size() < column.size;
+        shuffles |= !gather_ && std::ssize(bytes) < column.size;
         position += column.size;
       }
     }
     result_.least_run = std::max(result_.least_run, rows_per_step << fold);
-    result_.windows.push_back(step);
+    const bool only_words = std::all_of(slots.begin(), slots.end(), [](const slot& s) { return s.column.side != owner::scratch; });
+    step.triples = stride == 12 && step.narrow == 3 && fold == 0 && !shuffles && only_words;
+    result_.fast.windows.push_back(step);
   }
 
   program& result_;
+  std::vector<copy_step>& copies_;
   bool gather_;
-  std::uint32_t group_;
+  operand records_;
   std::ptrdiff_t stride_;
   std::size_t begin_;  ///< With `end_`, the part of a record that a window may touch.
   std::size_t end_;
   bool usable_;
   std::size_t longest_run_;
-  std::uint32_t first_scratch_;
 };
+
+void add_copies(step_list& steps, const routing& routes, const std::vector<copy_step>& copies) {
+  for (const auto& [from, to] : copies) {
+    steps.copies.push_back({from.size, routes.from->width == 1 ? from.tile_stride : from.size,
+                            routes.to->width == 1 ? to.tile_stride : to.size});
+    steps.operands.insert(steps.operands.end(), {from, to});
+  }
+}
 
 }  // namespace
 
 program compile(const routing& routes) {
   const geometry& from = *routes.from;
   const geometry& to = *routes.to;
-  const std::size_t first_target = from.groups.size();
-  const auto first_scratch = static_cast<std::uint32_t>(first_target + to.groups.size());
-
-  program result;
-  std::map<std::uint32_t, std::vector<crossing>> crossings;
+  std::vector<copy_step> all;
+  std::vector<copy_step> left;
+  std::map<std::pair<owner, std::size_t>, std::vector<crossing>> crossings;
   for (const auto& [source, target, size] : routes.routes) {
-    const auto bytes = static_cast<std::uint32_t>(size);
-    const copy_step copy{
-        {static_cast<std::uint32_t>(source.group), bytes, source.offset},
-        {static_cast<std::uint32_t>(first_target + target.group), bytes, target.offset}};
-    result.exact.push_back(copy);
+    const copy_step& copy = all.emplace_back(copy_step{operand_at(owner::source, from, source, size),
+                                                       operand_at(owner::target, to, target, size)});
     const bool to_lanes = in_lanes(to, target, size);
     if (in_lanes(from, source, size) == to_lanes) {
-      result.copies.push_back(copy);
+      left.push_back(copy);
     } else if (to_lanes) {
-      crossings[copy.from.group].push_back({source.offset, copy.to});
+      crossings[{owner::source, source.group}].push_back({source.offset, copy.to});
     } else {
-      crossings[copy.to.group].push_back({target.offset, copy.from});
+      crossings[{owner::target, target.group}].push_back({target.offset, copy.from});
     }
   }
 
+  program result;
   const std::size_t width = std::max(from.width, to.width);
-  for (auto& [group, leaves] : crossings) {
-    const bool gather = group < first_target;
-    const group_geometry& shape = gather ? from.groups[group] : to.groups[group - first_target];
-    window_planner(result, gather, group, shape, width > 1 ? width : SIZE_MAX, first_scratch)
+  for (auto& [records, leaves] : crossings) {
+    const auto [side, group] = records;
+    window_planner(result, left, side, side == owner::source ? from : to, group, width > 1 ? width : SIZE_MAX)
         .plan(std::move(leaves));
   }
+  add_copies(result.fast, routes, left);
+  add_copies(result.exact, routes, all);
   return result;
 }
 

@@ -12,28 +12,30 @@
 
 namespace interlane::detail::cpu {
 
-/// Bytes that every record has at one place. The source's groups are numbered first, then the
-/// destination's, then the scratch columns.
+enum class owner : std::uint32_t { source, target, scratch };
+
+/// Bytes that every record has at one place.
 struct operand {
+  owner side;
   std::uint32_t group;
-  std::uint32_t size;
-  std::size_t offset;
+  std::ptrdiff_t offset;
+  std::ptrdiff_t size;
+  std::ptrdiff_t tile_stride;
 };
 
 struct window_step {
+  window_shape shape;
   bool gather;  ///< From records to columns, or else back.
-  bool shuffles;
-  unsigned fold;
+  bool triples;
   unsigned wide;
   unsigned narrow;
-  operand records;
-  std::array<operand, window_words> columns;
-  shuffle_mask mask;
 };
 
-struct copy_step {
-  operand from;
-  operand to;
+/// Windows run first, since they write zeros where they have no leaf.
+struct step_list {
+  std::vector<window_step> windows;
+  std::vector<copy_shape> copies;
+  std::vector<operand> operands;  ///< Those of each step in turn.
 };
 
 /// Leaves of 1 or 2 bytes cross a window together as one word. The words rest in a scratch column,
@@ -41,13 +43,8 @@ struct copy_step {
 inline constexpr std::size_t scratch_word_bytes = 4;
 
 struct program {
-  /// Run in order, before the copies: a window writes zeros where it has no leaf.
-  std::vector<window_step> windows;
-  std::vector<copy_step> copies;
-  /// The same conversion by exact copies alone.
-  std::vector<copy_step> exact;
-
-  std::size_t scratch_columns = 0;
+  step_list fast;
+  step_list exact;  ///< The same conversion by copies alone.
   std::size_t least_run = 0;  ///< The fewest records that the windows can take.
   std::size_t margin = 0;     ///< How many records past its last one a window may touch.
 };

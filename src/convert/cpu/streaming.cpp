@@ -87,29 +87,29 @@ class block_images {
 
 }  // namespace
 
-void stream_blocks(const kernel_set& kernels, const program& steps, block_shape shape, std::size_t blocks,
+void stream_blocks(const kernel_set& kernels, const step_list& steps, block shape, std::size_t blocks,
                    const records& from, const records& to, std::span<const std::size_t> prefetched_groups) {
-  const std::size_t block = shape.size();
-  block_images images(to, block);
+  block_images images(to, shape.size());
   scratch_columns scratch;
   std::array<call_list, 2> calls = {call_list(kernels, scratch), call_list(kernels, scratch)};
   for (std::size_t i = 0; i < 2; ++i) {
-    calls[i].bind(steps, shape, from.from(i * block), 2 * block, images.image(i), 0);
+    calls[i].bind(steps, shape.length, from, images.image(i), true);
   }
   const std::size_t distance = knob("DIST", 1);
   const std::size_t super = knob("SUPER", 1);
   std::vector<line_span> prefetches(prefetched_groups.size() + 1, no_lines);
   std::vector<std::size_t> advances;
   for (std::size_t i = 0; i < prefetched_groups.size(); ++i) {
-    const std::size_t bytes = advances.emplace_back(from.shape->group_bytes(prefetched_groups[i], block * super));
+    const std::size_t bytes = advances.emplace_back(from.shape->group_bytes(prefetched_groups[i], shape.size() * super));
     prefetches[i] = lines_at(from.tile(prefetched_groups[i], 0) + distance * bytes, round_up(bytes, line_bytes));
   }
 
-  memory_work work{{&no_lines}, {&no_lines}};
+  memory_work work{true, {&no_lines}, {&no_lines}};
   for (std::size_t n = 0; n < blocks; ++n) {
     if (n % super == 0) work.prefetches.next = n + distance * super < blocks ? prefetches.data() : &no_lines;
     work.writes.next = n > 0 ? images.lines((n - 1) % 2) : &no_lines;
-    calls[n % 2].run(&work);
+    calls[n % 2].run(shape, work);
+    shape.first_run += static_cast<std::ptrdiff_t>(shape.runs);
     if (n % super == super - 1) {
       kernels.drain(work);
       for (std::size_t i = 0; i < advances.size(); ++i) { prefetches[i].from += advances[i]; prefetches[i].end += advances[i]; }
@@ -119,7 +119,7 @@ void stream_blocks(const kernel_set& kernels, const program& steps, block_shape 
     }
     if (n > 0) images.recycle((n - 1) % 2);
   }
-  memory_work last{{&no_lines}, {images.lines((blocks - 1) % 2)}};
+  memory_work last{true, {&no_lines}, {images.lines((blocks - 1) % 2)}};
   kernels.drain(last);
   images.recycle((blocks - 1) % 2);
   images.write_rest(blocks % 2);
@@ -132,7 +132,7 @@ void stream_bytes(const kernel_set& kernels, std::byte* to, const std::byte* fro
   const std::size_t ahead = std::min<std::size_t>(tail - head, 2048);
   const std::array<line_span, 2> prefetches = {lines_at(from + head + ahead, tail - head - ahead), no_lines};
   const std::array<line_span, 2> writes = {lines_at(from + head, tail - head, to + head), no_lines};
-  memory_work work{{prefetches.data()}, {writes.data()}};
+  memory_work work{true, {prefetches.data()}, {writes.data()}};
   std::memcpy(to, from, head);
   kernels.drain(work);
   std::memcpy(to + tail, from + tail, bytes - tail);

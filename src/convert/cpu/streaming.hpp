@@ -15,7 +15,7 @@ namespace interlane::detail::cpu {
 
 /// Converts `blocks` blocks of one shape. In each group of the destination a block must be whole
 /// tiles and whole lines, and the line before the first block must be converted already.
-void stream_blocks(const kernel_set& kernels, const program& steps, block_shape shape, std::size_t blocks,
+void stream_blocks(const kernel_set& kernels, const step_list& steps, block shape, std::size_t blocks,
                    const records& from, const records& to, std::span<const std::size_t> prefetched_groups);
 
 /// A memcpy whose stores pass the cache.
