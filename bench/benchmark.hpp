@@ -58,7 +58,8 @@ struct benchmark {
 std::vector<subject> suite_subjects();
 std::vector<conversion> suite_conversions();
 
-/// Makes all later conversions use this SIMD target. Throws argument_error if the processor lacks it.
+/// Makes all later conversions use this SIMD target. Throws argument_error if the processor lacks
+/// it.
 void use_simd(const std::string& name);
 
 benchmark on_cpu(const settings& asked);

@@ -38,7 +38,9 @@ class chunked_copy {
       const worker& mine = workers_[thread];
       const auto request = [&](std::size_t turn) {
         const std::size_t at = taken.fetch_add(chunk_bytes);
-        if (at < bytes) mine.send(turn, mine.pinned[turn % 2].get(), from + at, std::min(chunk_bytes, bytes - at));
+        if (at < bytes)
+          mine.send(turn, mine.pinned[turn % 2].get(), from + at,
+                    std::min(chunk_bytes, bytes - at));
         return at;
       };
       for (std::size_t turn = 0, at = request(0); at < bytes; ++turn) {
@@ -54,7 +56,8 @@ class chunked_copy {
 
   struct worker {
     detail::owned_stream stream = detail::make_stream();
-    std::shared_ptr<std::byte> pinned[2] = {detail::allocate_pinned(chunk_bytes), detail::allocate_pinned(chunk_bytes)};
+    std::shared_ptr<std::byte> pinned[2] = {detail::allocate_pinned(chunk_bytes),
+                                            detail::allocate_pinned(chunk_bytes)};
     detail::owned_event sent[2] = {detail::make_event(), detail::make_event()};
 
     std::byte* wait_for(std::size_t turn) const {
@@ -100,21 +103,29 @@ class bus_bench {
       };
     };
     const auto copier = [&](std::byte* host) -> action {
-      return [&, host] { up ? copy_and_wait(on_gpu_.get(), host, bytes) : copy_and_wait(host, on_gpu_.get(), bytes); };
+      return [&, host] {
+        up ? copy_and_wait(on_gpu_.get(), host, bytes) : copy_and_wait(host, on_gpu_.get(), bytes);
+      };
     };
     const action chunked = [&] {
-      up ? chunks_.upload(on_gpu_.get(), ordinary_.get(), bytes) : chunks_.download(ordinary_.get(), on_gpu_.get(), bytes);
+      up ? chunks_.upload(on_gpu_.get(), ordinary_.get(), bytes)
+         : chunks_.download(ordinary_.get(), on_gpu_.get(), bytes);
     };
-    for (std::byte* host : {ordinary_.get(), pinned_.get()}) check(each.record, way, count, up, host, converter(host));
-    return {each.name, up ? "host " + way.from.text() : "GPU " + way.to.text(),
-            up ? "GPU " + way.to.text() : "host " + way.from.text(), count, bytes,
+    for (std::byte* host : {ordinary_.get(), pinned_.get()})
+      check(each.record, way, count, up, host, converter(host));
+    return {each.name,
+            up ? "host " + way.from.text() : "GPU " + way.to.text(),
+            up ? "GPU " + way.to.text() : "host " + way.from.text(),
+            count,
+            bytes,
             median_seconds({chunked, converter(ordinary_.get()), copier(ordinary_.get()),
-                            copier(pinned_.get()), converter(pinned_.get())}, wall_seconds)};
+                            copier(pinned_.get()), converter(pinned_.get())},
+                           wall_seconds)};
   }
 
  private:
-  void check(const schema& record, const conversion& way, std::size_t count, bool up, std::byte* host,
-             const action& work) const {
+  void check(const schema& record, const conversion& way, std::size_t count, bool up,
+             std::byte* host, const action& work) const {
     if (up) {
       std::memcpy(host, original_.get(), size_);
       check_cuda(cudaMemset(on_gpu_.get(), 0, size_), "clear a buffer");
@@ -141,7 +152,7 @@ class bus_bench {
 
 benchmark across_the_bus(const settings& asked) {
   return {fmt::format("{} and {}, {} thread{}", gpu_name(), processor_name(), asked.thread_count(),
- asked.thread_count() == 1 ? "" : "s"),
+                      asked.thread_count() == 1 ? "" : "s"),
           {"chunked copy", "interlane", "cudaMemcpy", "pinned copy", "interlane pinned"},
           [asked](const auto& report) {
             bus_bench bench(asked);

@@ -25,7 +25,8 @@ cell measure_on_cpu(const subject& each, const conversion& way, const settings& 
   const plan planned(from, to);
 
   const unsigned threads = detail::threads_for(bytes, asked.threads);
-  const std::size_t share = detail::round_up(detail::divide_up<std::size_t>(bytes, threads), page_bytes);
+  const std::size_t share =
+      detail::round_up(detail::divide_up<std::size_t>(bytes, threads), page_bytes);
   const std::function<void(unsigned)> copy_part = [&](unsigned i) {
     const std::size_t first = std::min(bytes, i * share);
     std::memcpy(target + first, source + first, std::min(share, bytes - first));
@@ -40,8 +41,8 @@ cell measure_on_cpu(const subject& each, const conversion& way, const settings& 
     work();
     check_equal(from, to, name);
   }
-  return {each.name, way.from.text(), way.to.text(), count, bytes,
-          median_seconds({copy, ours, loop}, wall_seconds)};
+  return {each.name, way.from.text(), way.to.text(),
+          count,     bytes,           median_seconds({copy, ours, loop}, wall_seconds)};
 }
 
 }  // namespace
@@ -52,7 +53,8 @@ void use_simd(const std::string& name) {
     if (kernels->name == name) return detail::cpu::choose_kernels(*kernels);
     names.emplace_back(kernels->name);
   }
-  detail::fail("this processor has no SIMD target \"{}\"; choose from {}", name, fmt::join(names, ", "));
+  detail::fail("this processor has no SIMD target \"{}\"; choose from {}", name,
+               fmt::join(names, ", "));
 }
 
 benchmark on_cpu(const settings& asked) {

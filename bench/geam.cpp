@@ -34,13 +34,14 @@ struct cublas {
 };
 
 template <class T>
-action transposition(const char* name, const dynamic_view& from, const dynamic_view& to, bool to_soa,
-                     cuda_stream stream) {
+action transposition(const char* name, const dynamic_view& from, const dynamic_view& to,
+                     bool to_soa, cuda_stream stream) {
   static const cublas loaded;
   if (!loaded.handle) return {};
   loaded.find<int(cublas_handle, cuda_stream)>("cublasSetStream_v2")(loaded.handle, stream);
   const dynamic_view& soa = to_soa ? to : from;
-  const auto pitch = static_cast<int>(static_cast<T*>(soa.address(1, 0)) - static_cast<T*>(soa.address(0, 0)));
+  const auto pitch =
+      static_cast<int>(static_cast<T*>(soa.address(1, 0)) - static_cast<T*>(soa.address(0, 0)));
   const auto leaves = static_cast<int>(from.schema().leaves().size());
   const auto count = static_cast<int>(from.size());
   const auto* source = static_cast<const T*>(from.address(0, 0));
@@ -63,7 +64,8 @@ action cublas_geam(const dynamic_view& from, const dynamic_view& to, cuda_stream
   const bool to_soa = from.layout() == "aos" && to.layout() == "soa";
   const bool to_aos = from.layout() == "soa" && to.layout() == "aos";
   const auto all_are = [&](scalar kind) {
-    return std::all_of(leaves.begin(), leaves.end(), [&](const leaf& value) { return value.type.kind == kind; });
+    return std::all_of(leaves.begin(), leaves.end(),
+                       [&](const leaf& value) { return value.type.kind == kind; });
   };
   const bool dense = from.schema().size() == leaves.size() * leaves[0].type.size;
   if (!(to_soa || to_aos) || !dense || leaves.size() < 2 || from.size() > INT_MAX / 2) return {};

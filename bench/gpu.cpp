@@ -25,20 +25,29 @@ class gpu_bench {
     const plan planned(from, to);
 
     const action copy = [&] {
-      check_cuda(cudaMemcpyAsync(target_.get(), source_.get(), bytes, cudaMemcpyDeviceToDevice, stream), "copy on the GPU");
+      check_cuda(
+          cudaMemcpyAsync(target_.get(), source_.get(), bytes, cudaMemcpyDeviceToDevice, stream),
+          "copy on the GPU");
     };
     const action ours = [&] { planned.run(from, to, {.stream = stream}); };
     const action naive = thread_per_record(from, to, stream);
     // geam multiplies by one, which changes the bits of a NaN, so its result is not checked.
-    for (const auto& [name, work] : {std::pair{"interlane", ours}, {"one thread a record", naive}}) {
+    for (const auto& [name, work] :
+         {std::pair{"interlane", ours}, {"one thread a record", naive}}) {
       if (!work) continue;
-      check_cuda(cudaMemsetAsync(target_.get(), 0, way.to.size_bytes(each.record, count), stream), "clear a buffer");
+      check_cuda(cudaMemsetAsync(target_.get(), 0, way.to.size_bytes(each.record, count), stream),
+                 "clear a buffer");
       work();
       check_equal_on_gpu(from, to, name, stream);
     }
-    return {each.name, way.from.text(), way.to.text(), count, bytes,
-            median_seconds({copy, ours, naive, cublas_geam(from, to, stream)},
-                           [&](const action& work, std::size_t repeats) { return time(work, repeats); })};
+    return {each.name,
+            way.from.text(),
+            way.to.text(),
+            count,
+            bytes,
+            median_seconds(
+                {copy, ours, naive, cublas_geam(from, to, stream)},
+                [&](const action& work, std::size_t repeats) { return time(work, repeats); })};
   }
 
  private:
@@ -68,7 +77,8 @@ class gpu_bench {
 std::string gpu_name() {
   detail::require_cuda();
   cudaDeviceProp properties{};
-  check_cuda(cudaGetDeviceProperties(&properties, detail::current_cuda_device()), "describe the GPU");
+  check_cuda(cudaGetDeviceProperties(&properties, detail::current_cuda_device()),
+             "describe the GPU");
   return properties.name;
 }
 

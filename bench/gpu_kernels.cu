@@ -14,7 +14,9 @@ unsigned blocks_for(std::size_t items) {
   return static_cast<unsigned>((items + block_threads - 1) / block_threads);
 }
 
-__device__ std::size_t item_index() { return std::size_t{blockIdx.x} * block_threads + threadIdx.x; }
+__device__ std::size_t item_index() {
+  return std::size_t{blockIdx.x} * block_threads + threadIdx.x;
+}
 
 /// A member of a packed struct is read and written in the widest pieces that are always aligned.
 template <class Record, std::size_t Leaf, fixed_layout Layout>
@@ -26,8 +28,9 @@ struct member {
 };
 
 template <class Record, fixed_layout From, fixed_layout To, std::size_t... Leaves>
-__device__ void copy_record(const fixed_arrays<Record, From>& from, const fixed_arrays<Record, To>& to,
-                            std::size_t i, std::index_sequence<Leaves...>) {
+__device__ void copy_record(const fixed_arrays<Record, From>& from,
+                            const fixed_arrays<Record, To>& to, std::size_t i,
+                            std::index_sequence<Leaves...>) {
   const std::size_t lane = i % suite_width;
   std::byte record[Record::size];
   const auto read = [&](auto value, const std::byte* at, std::size_t offset) {
@@ -39,14 +42,18 @@ __device__ void copy_record(const fixed_arrays<Record, From>& from, const fixed_
     *reinterpret_cast<decltype(value)*>(at) = value;
   };
   (read(member<Record, Leaves, From>{}, from.template at<Leaves>(i - lane, lane),
-        std::integral_constant<std::size_t, Record::offset_of(Leaves)>::value), ...);
+        std::integral_constant<std::size_t, Record::offset_of(Leaves)>::value),
+   ...);
   (write(member<Record, Leaves, To>{}, to.template at<Leaves>(i - lane, lane),
-         std::integral_constant<std::size_t, Record::offset_of(Leaves)>::value), ...);
+         std::integral_constant<std::size_t, Record::offset_of(Leaves)>::value),
+   ...);
 }
 
 template <class Record, fixed_layout From, fixed_layout To>
-__global__ void copy_records(fixed_arrays<Record, From> from, fixed_arrays<Record, To> to, std::size_t count) {
-  if (item_index() < count) copy_record(from, to, item_index(), std::make_index_sequence<Record::leaves>());
+__global__ void copy_records(fixed_arrays<Record, From> from, fixed_arrays<Record, To> to,
+                             std::size_t count) {
+  if (item_index() < count)
+    copy_record(from, to, item_index(), std::make_index_sequence<Record::leaves>());
 }
 
 struct launcher_maker {
@@ -69,7 +76,8 @@ __global__ void fill(std::byte* data, std::size_t bytes) {
   std::uint64_t bits = (first + 1) * 0x9E3779B97F4A7C15;
   for (int round = 0; round < 2; ++round) bits = (bits ^ bits >> 29) * 0xD6E8FEB86659FD93;
   bits ^= bits >> 32;
-  for (std::size_t i = first; i < first + 8 && i < bytes; ++i, bits >>= 8) data[i] = static_cast<std::byte>(bits);
+  for (std::size_t i = first; i < first + 8 && i < bytes; ++i, bits >>= 8)
+    data[i] = static_cast<std::byte>(bits);
 }
 
 __global__ void compare(leaf_run a, leaf_run b, std::size_t size, std::size_t count, int* differs) {

@@ -21,13 +21,15 @@ std::size_t settings::count_for(const subject& each) const {
 
 std::vector<subject> suite_subjects() {
   std::vector<subject> all;
-  for_each_suite_record([&](const char* name, const char* text, auto) { all.push_back({name, text}); });
+  for_each_suite_record(
+      [&](const char* name, const char* text, auto) { all.push_back({name, text}); });
   return all;
 }
 
 std::vector<conversion> suite_conversions() {
   std::vector<conversion> all;
-  for_each_suite_conversion([&](const char* from, const char* to, auto, auto) { all.push_back({from, to}); });
+  for_each_suite_conversion(
+      [&](const char* from, const char* to, auto, auto) { all.push_back({from, to}); });
   return all;
 }
 
@@ -52,7 +54,8 @@ std::vector<std::optional<double>> median_seconds(const std::vector<action>& act
   std::vector<std::vector<double>> samples(actions.size());
   for (int round = 0; round < rounds; ++round) {
     for (std::size_t i = 0; i < actions.size(); ++i) {
-      if (actions[i]) samples[i].push_back(time(actions[i], repeats[i]) / static_cast<double>(repeats[i]));
+      if (actions[i])
+        samples[i].push_back(time(actions[i], repeats[i]) / static_cast<double>(repeats[i]));
     }
   }
   std::vector<std::optional<double>> medians;
@@ -69,7 +72,8 @@ std::size_t buffer_bytes(const settings& asked) {
     const std::size_t count = asked.count_for(each);
     most = std::max(most, layout("aos").size_bytes(each.record, count));
     for (const auto& [from, to] : asked.conversions) {
-      most = std::max({most, from.size_bytes(each.record, count), to.size_bytes(each.record, count)});
+      most =
+          std::max({most, from.size_bytes(each.record, count), to.size_bytes(each.record, count)});
     }
   }
   return most;
@@ -108,7 +112,9 @@ struct leaf_walk {
 };
 
 bool same_value(const std::byte* a, const std::byte* b, std::size_t size) {
-  return size == 4 ? std::memcmp(a, b, 4) == 0 : size == 1 ? *a == *b : std::memcmp(a, b, size) == 0;
+  return size == 4   ? std::memcmp(a, b, 4) == 0
+         : size == 1 ? *a == *b
+                     : std::memcmp(a, b, size) == 0;
 }
 
 }  // namespace
@@ -144,7 +150,8 @@ std::string processor_name() {
     const std::string value = line.substr(std::min(line.size(), line.find(':') + 2));
     if (line.starts_with("cpu family")) family = value;
     if (line.starts_with("model\t")) model = value;
-    if (line.starts_with("model name")) return fmt::format("{} (family {}, model {})", value, family, model);
+    if (line.starts_with("model name"))
+      return fmt::format("{} (family {}, model {})", value, family, model);
   }
   return "CPU";
 }

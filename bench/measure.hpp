@@ -42,7 +42,8 @@ leaf_run run_of(const dynamic_view& view, std::size_t leaf);
 /// Throws unless two host views hold the same bits.
 void check_equal(const dynamic_view& a, const dynamic_view& b, const std::string& contender);
 
-[[noreturn]] void report_wrong(const dynamic_view& a, const dynamic_view& b, const std::string& contender);
+[[noreturn]] void report_wrong(const dynamic_view& a, const dynamic_view& b,
+                               const std::string& contender);
 
 /// Calls `make(record, from, to)` with the suite's constants for these views, if it has them.
 template <class Make>
@@ -51,7 +52,8 @@ action if_in_suite(const dynamic_view& from, const dynamic_view& to, const Make&
   for_each_suite_record([&](const char*, const char* text, auto record) {
     if (from.schema().text() != text) return;
     for_each_suite_conversion([&](const char* source, const char* target, auto a, auto b) {
-      if (from.layout()->text() == source && to.layout()->text() == target) found = make(record, a, b);
+      if (from.layout()->text() == source && to.layout()->text() == target)
+        found = make(record, a, b);
     });
   });
   return found;

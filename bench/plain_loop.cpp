@@ -27,12 +27,14 @@ struct hand_written {
     INTERLANE_NO_ALIASING
     for (std::size_t i = 0; i < count; ++i) {
       (std::memcpy(to.template at<Leaves>(first, i), from.template at<Leaves>(first, i),
-                   Record::size_of(Leaves)), ...);
+                   Record::size_of(Leaves)),
+       ...);
     }
   }
 
   /// Tiles and then lanes, which compilers vectorise, unlike `i / 32` and `i % 32`.
-  [[gnu::always_inline]] static void loop(const hand_written self, std::size_t first, std::size_t end) {
+  [[gnu::always_inline]] static void loop(const hand_written self, std::size_t first,
+                                          std::size_t end) {
     const bool tiled = From == fixed_layout::aosoa || To == fixed_layout::aosoa;
     const std::size_t step = tiled ? suite_width : end - first;
     for (; first < end; first += step) {
@@ -45,7 +47,8 @@ struct hand_written {
   [[gnu::target("avx2,bmi2")]] void for_avx2(std::size_t first, std::size_t end) const {
     loop(*this, first, end);
   }
-  [[gnu::target("avx512f,avx512vl,avx512bw,avx512dq,bmi2")]] void for_avx512(std::size_t first, std::size_t end) const {
+  [[gnu::target("avx512f,avx512vl,avx512bw,avx512dq,bmi2")]] void for_avx512(
+      std::size_t first, std::size_t end) const {
     loop(*this, first, end);
   }
 #endif
@@ -61,9 +64,11 @@ struct hand_written {
 
 }  // namespace
 
-action plain_loop(const dynamic_view& from, const dynamic_view& to, std::string_view simd, unsigned threads) {
+action plain_loop(const dynamic_view& from, const dynamic_view& to, std::string_view simd,
+                  unsigned threads) {
   const std::size_t count = from.size();
-  const std::size_t share = detail::round_up(detail::divide_up<std::size_t>(count, threads), suite_width);
+  const std::size_t share =
+      detail::round_up(detail::divide_up<std::size_t>(count, threads), suite_width);
   return if_in_suite(from, to, [&]<class Record>(Record, auto source, auto target) -> action {
     using code = hand_written<Record, decltype(source)::value, decltype(target)::value>;
     const code arrays{decltype(code::from)(from), decltype(code::to)(to)};

@@ -34,7 +34,8 @@ void for_each_suite_record(const Visit& visit) {
   visit("abc", "a:f32 b:f32 c:f32", fixed_record<3, 4>{});
   visit("xyzrgb", "packed x:f32 y:f32 z:f32 rgb:u8[3]", fixed_record<1, 4, 4, 4, 1, 1, 1>{});
   visit("particle", "pos:f32[3] vel:f32[3] mass:f32", fixed_record<7, 4>{});
-  visit("mixed", "t:f64 p:f32[4] id:u16 a:u8 b:u8 n:i32", fixed_record<1, 8, 4, 4, 4, 4, 2, 1, 1, 4>{});
+  visit("mixed", "t:f64 p:f32[4] id:u16 a:u8 b:u8 n:i32",
+        fixed_record<1, 8, 4, 4, 4, 4, 2, 1, 1, 4>{});
   visit("lidar", "packed xyz:i32[3] intensity:u16 flags:u8[4] source:u16 time:f64 rgb:u16[3]",
         fixed_record<1, 4, 4, 4, 2, 1, 1, 1, 1, 2, 8, 2, 2, 2>{});
   visit("pair6", "f:f64[6]", fixed_record<6, 8>{});
@@ -67,7 +68,8 @@ struct fixed_arrays {
 
   template <class View>
   explicit fixed_arrays(const View& view) {
-    for (std::size_t i = 0; i < pointers; ++i) data[i] = static_cast<std::byte*>(view.address(i, 0));
+    for (std::size_t i = 0; i < pointers; ++i)
+      data[i] = static_cast<std::byte*>(view.address(i, 0));
   }
 
   /// Record `first + lane`, where `first` starts a tile.
@@ -88,6 +90,7 @@ struct fixed_arrays {
 template <std::size_t Size>
 using bits_of = std::conditional_t<
     Size == 1, std::uint8_t,
-    std::conditional_t<Size == 2, std::uint16_t, std::conditional_t<Size == 4, std::uint32_t, std::uint64_t>>>;
+    std::conditional_t<Size == 2, std::uint16_t,
+                       std::conditional_t<Size == 4, std::uint32_t, std::uint64_t>>>;
 
 }  // namespace interlane::bench

@@ -36,6 +36,7 @@ target_sources(interlane PRIVATE
   convert/cpu/streaming.cpp
   convert/cuda/engine.cpp
   convert/cuda/schedule.cpp
+  convert/cuda/table_builder.cpp
   convert/overlap.cpp
   convert/plan.cpp
   convert/routes.cpp

@@ -24,8 +24,8 @@ struct routing {
   shared_geometry from;
   shared_geometry to;
   std::vector<std::size_t> sources;  ///< As match_leaves() gives them.
-  std::vector<route> routes;     ///< In the order of their places in the destination.
-  std::size_t record_bytes = 0;  ///< The sum of their sizes.
+  std::vector<route> routes;         ///< In the order of their places in the destination.
+  std::size_t record_bytes = 0;      ///< The sum of their sizes.
 };
 
 routing find_routes(shared_geometry from, shared_geometry to, std::vector<std::size_t> sources);

@@ -44,9 +44,11 @@ TEST(convert, accepts_every_random_pair_of_views) {
 
 TEST(convert, splits_large_data_over_threads) {
   for (std::uint64_t seed = 0; seed < random_rounds(12); ++seed) {
-    ASSERT_EQ(fault_of_convert(random_scenario(seed, 4'000'000), 2 + seed % 4), "") << "seed " << seed;
+    ASSERT_EQ(fault_of_convert(random_scenario(seed, 4'000'000), 2 + seed % 4), "")
+        << "seed " << seed;
   }
-  EXPECT_EQ(fault_of_convert(simple_scenario("packed t:f64 b:u8[3]", "soa", "aos", 1'000'003), 3), "");
+  EXPECT_EQ(fault_of_convert(simple_scenario("packed t:f64 b:u8[3]", "soa", "aos", 1'000'003), 3),
+            "");
 }
 
 TEST(convert, works_from_several_threads_at_once) {
@@ -85,7 +87,8 @@ TEST(convert, keeps_the_payload_of_a_signalling_nan) {
   const std::vector<std::uint32_t> bits(300, 0xFF902030);
   dynamic_vector columns("f:f32[3]", "soa", 100);
   convert({"f:f32[3]", "aos", bits.data(), 100}, columns);
-  for (std::size_t i = 0; i < 100; ++i) EXPECT_EQ(read<std::uint32_t>(columns, "f[1]", i), 0xFF902030);
+  for (std::size_t i = 0; i < 100; ++i)
+    EXPECT_EQ(read<std::uint32_t>(columns, "f[1]", i), 0xFF902030);
 }
 
 TEST(convert, leaves_the_holes_of_a_selection_from_wider_records) {
@@ -104,7 +107,8 @@ TEST(convert, leaves_the_holes_of_a_selection_from_wider_records) {
 
 TEST(convert, reaches_records_beyond_32_bit_offsets) {
   // Only the last pages of each allocation are touched.
-  const std::pair<const char*, std::size_t> cases[] = {{"f:f32[62]", 35'000'001}, {"b:u8", (1ULL << 32) + 1001}};
+  const std::pair<const char*, std::size_t> cases[] = {{"f:f32[62]", 35'000'001},
+                                                       {"b:u8", (1ULL << 32) + 1001}};
   for (const auto& [record, count] : cases) {
     const scenario there = simple_scenario(record, "aos", "aos", 1000);
     const host_copy original(there.from);
@@ -117,7 +121,9 @@ TEST(convert, reaches_records_beyond_32_bit_offsets) {
     EXPECT_EQ(there.fault_in(back.bytes()), "");
     const std::size_t last_tile = (count - 1) / 32 * 32 * records.schema().size();
     const std::size_t size = records.schema().leaves()[0].type.size;
-    EXPECT_EQ(std::memcmp(tiles.data() + last_tile + (count - 1) % 32 * size, original.view().address(0, 999), size), 0);
+    EXPECT_EQ(std::memcmp(tiles.data() + last_tile + (count - 1) % 32 * size,
+                          original.view().address(0, 999), size),
+              0);
   }
 }
 
@@ -131,11 +137,21 @@ TEST(convert, repeats_a_source_of_stride_zero) {
 TEST(field_map, renames_leaves_records_and_arrays) {
   std::vector<std::int32_t> values(8 * 20);
   std::iota(values.begin(), values.end(), 0);
-  const dynamic_view from("x:i32 f_rest_0:i32 f_rest_1:i32 v:{u:i32 w:i32} c:{r:i32 g:i32} id:i32", "aos", values.data(), 20);
-  dynamic_vector to("pos:{x:i32} sh:i32[2] speed:{w:i32 u:i32} colour:i32[2] id:i32 twin:i32", "aosoa:8", 20);
-  convert(from, to, {{"x", "pos.x"}, {"f_rest_0", "sh[0]"}, {"f_rest_1", "sh[1]"}, {"v", "speed"}, {"c", "colour"}, {"x", "twin"}}, {});
+  const dynamic_view from("x:i32 f_rest_0:i32 f_rest_1:i32 v:{u:i32 w:i32} c:{r:i32 g:i32} id:i32",
+                          "aos", values.data(), 20);
+  dynamic_vector to("pos:{x:i32} sh:i32[2] speed:{w:i32 u:i32} colour:i32[2] id:i32 twin:i32",
+                    "aosoa:8", 20);
+  convert(from, to,
+          {{"x", "pos.x"},
+           {"f_rest_0", "sh[0]"},
+           {"f_rest_1", "sh[1]"},
+           {"v", "speed"},
+           {"c", "colour"},
+           {"x", "twin"}},
+          {});
   std::vector<std::int32_t> last;
-  for (const leaf& value : to.schema().leaves()) last.push_back(read<std::int32_t>(to, value.name, 19) - 8 * 19);
+  for (const leaf& value : to.schema().leaves())
+    last.push_back(read<std::int32_t>(to, value.name, 19) - 8 * 19);
   EXPECT_THAT(last, ElementsAre(0, 1, 2, 4, 3, 5, 6, 7, 0));
 }
 
@@ -152,11 +168,14 @@ TEST(field_map, can_send_one_leaf_to_many) {
 }
 
 TEST(convert_errors, name_the_field) {
-  EXPECT_THAT(refusal("x:f32 y:f32", "x:f32 z:f32"), AllOf(HasSubstr("\"z\" is missing"), HasSubstr("x, y")));
+  EXPECT_THAT(refusal("x:f32 y:f32", "x:f32 z:f32"),
+              AllOf(HasSubstr("\"z\" is missing"), HasSubstr("x, y")));
   EXPECT_THAT(refusal("x:f32", "x:i32"), AllOf(HasSubstr("\"x\" is f32"), HasSubstr("is i32")));
   EXPECT_THAT(refusal("x:bytes3", "x:bytes4"), HasSubstr("bytes3"));
-  EXPECT_THAT(refusal("x:f32", "y:f32", {{"q", "y"}}), HasSubstr("\"q\", but the source has no such"));
-  EXPECT_THAT(refusal("x:f32", "y:f32", {{"x", "q"}}), HasSubstr("\"q\", but the destination has no such"));
+  EXPECT_THAT(refusal("x:f32", "y:f32", {{"q", "y"}}),
+              HasSubstr("\"q\", but the source has no such"));
+  EXPECT_THAT(refusal("x:f32", "y:f32", {{"x", "q"}}),
+              HasSubstr("\"q\", but the destination has no such"));
   EXPECT_THAT(refusal("x:f32", "y:f32", {{"x", "y"}, {"x", "y"}}), HasSubstr("fills \"y\" twice"));
   EXPECT_THAT(refusal("x:f32[2]", "y:f32[3]", {{"x", "y"}}), HasSubstr("2 leaves"));
 }
@@ -175,11 +194,16 @@ TEST(convert_errors, name_overlaps_and_change_nothing) {
   const std::vector<std::int32_t> before = data;
   const schema record = "a:i32 b:i32";
   const dynamic_view source(record, "aos", data.data(), 50);
-  const auto into = [&](const dynamic_view& to) { return message_of([&] { convert(source, to); }); };
+  const auto into = [&](const dynamic_view& to) {
+    return message_of([&] { convert(source, to); });
+  };
   EXPECT_THAT(into(source), HasSubstr("the source and the destination overlap"));
-  EXPECT_THAT(into({record, "soa", &data[99], 50}), HasSubstr("the source and the destination overlap"));
-  EXPECT_THAT(into({record, {{&data[200], 4}, {&data[249], 4}}, 50}), HasSubstr("fields \"a\" and \"b\" overlap"));
-  EXPECT_THAT(into({record, {{&data[200], 8}, {&data[202], 8}}, 50}), HasSubstr("fields \"a\" and \"b\" overlap"));
+  EXPECT_THAT(into({record, "soa", &data[99], 50}),
+              HasSubstr("the source and the destination overlap"));
+  EXPECT_THAT(into({record, {{&data[200], 4}, {&data[249], 4}}, 50}),
+              HasSubstr("fields \"a\" and \"b\" overlap"));
+  EXPECT_THAT(into({record, {{&data[200], 8}, {&data[202], 8}}, 50}),
+              HasSubstr("fields \"a\" and \"b\" overlap"));
   EXPECT_THAT(into({record, {{&data[200], 2}, {&data[400], 4}}, 50}), HasSubstr("its stride is 2"));
   EXPECT_EQ(data, before);
 }
@@ -190,7 +214,8 @@ TEST(convert, allows_parts_of_one_buffer_that_share_no_byte) {
   const dynamic_view tiles("a:i32 b:i32", "aosoa:64", data.data(), 64);
   convert(tiles.slice(0, 30), tiles.slice(30, 30));
   EXPECT_EQ(read<std::int32_t>(tiles, "b", 59), 64 + 29);
-  EXPECT_THAT(message_of([&] { convert(tiles.slice(0, 30), tiles.slice(29, 30)); }), HasSubstr("overlap"));
+  EXPECT_THAT(message_of([&] { convert(tiles.slice(0, 30), tiles.slice(29, 30)); }),
+              HasSubstr("overlap"));
 
   const dynamic_view records("a:i32 b:i32", "aos", data.data(), 64);
   convert(records.select({"a"}), records.select({"b"}), {{"a", "b"}}, {});
@@ -222,7 +247,8 @@ TEST(plan, refuses_views_that_it_was_not_made_for) {
   dynamic_vector records("x:f32 y:f32", "aos", 4);
   dynamic_vector tiles("x:f32 y:f32", "aosoa", 4);
   dynamic_vector other("x:f32 z:f32", "soa", 4);
-  EXPECT_THAT(message_of([&] { planned.run(records, tiles); }), HasSubstr("destination is soa, but this one is aosoa:32"));
+  EXPECT_THAT(message_of([&] { planned.run(records, tiles); }),
+              HasSubstr("destination is soa, but this one is aosoa:32"));
   EXPECT_THAT(message_of([&] { planned.run(records, other); }), HasSubstr("`x:f32 z:f32`"));
 }
 
@@ -230,8 +256,10 @@ TEST(convert_errors, say_what_cuda_lacks) {
   if (cuda_available()) GTEST_SKIP() << "this machine has a GPU";
   float value = 0;
   EXPECT_THAT(message_of<device_error>([&] {
-                convert(dynamic_vector("x:f32", "aos", 1), {"x:f32", "aos", &value, 1, device::cuda});
-              }), HasSubstr("CUDA"));
+                convert(dynamic_vector("x:f32", "aos", 1),
+                        {"x:f32", "aos", &value, 1, device::cuda});
+              }),
+              HasSubstr("CUDA"));
 }
 
 }  // namespace

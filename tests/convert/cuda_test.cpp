@@ -35,7 +35,8 @@ class placed_copy {
   /// After the work on `stream`, and on no other.
   std::vector<std::byte> bytes(cudaStream_t stream) const {
     std::vector<std::byte> copy(size_);
-    check_cuda(cudaMemcpyAsync(copy.data(), data_, size_, cudaMemcpyDefault, stream), "read a buffer");
+    check_cuda(cudaMemcpyAsync(copy.data(), data_, size_, cudaMemcpyDefault, stream),
+               "read a buffer");
     detail::synchronize(stream);
     return copy;
   }
@@ -62,7 +63,8 @@ class gpu : public testing::Test {
 
   cudaStream_t stream() const { return stream_.get(); }
 
-  static std::string fault_between(const scenario& task, memory source, memory target, unsigned threads = 0) {
+  static std::string fault_between(const scenario& task, memory source, memory target,
+                                   unsigned threads = 0) {
     const detail::owned_stream own = detail::make_stream();
     const placed_copy from(task.from, source);
     const placed_copy to(task.to, target);
@@ -114,7 +116,8 @@ TEST_F(gpu, transfers_from_several_threads_at_once) {
   std::array<std::future<std::string>, 4> faults;
   for (auto& fault : faults) {
     fault = std::async(std::launch::async, [&] {
-      return fault_between(task, memory::ordinary, memory::gpu) + fault_between(task, memory::gpu, memory::ordinary);
+      return fault_between(task, memory::ordinary, memory::gpu) +
+             fault_between(task, memory::gpu, memory::ordinary);
     });
   }
   for (auto& fault : faults) EXPECT_EQ(fault.get(), "");
@@ -122,7 +125,8 @@ TEST_F(gpu, transfers_from_several_threads_at_once) {
 
 TEST_F(gpu, captures_a_graph_that_outlives_its_plan) {
   for (const memory source : {memory::gpu, memory::pinned}) {
-    const scenario task = simple_scenario("flags:bool[1003] f:f32[92] blob:bytes999", "aos", "soa", 501);
+    const scenario task =
+        simple_scenario("flags:bool[1003] f:f32[92] blob:bytes999", "aos", "soa", 501);
     const placed_copy from(task.from, source);
     const placed_copy to(task.to, memory::gpu);
     cudaGraph_t graph = nullptr;
@@ -144,7 +148,8 @@ TEST_F(gpu, refuses_to_capture_ordinary_memory) {
   const dynamic_vector on_host("x:f32", "aos", 10);
   dynamic_vector on_gpu("x:f32", "aos", 10, device::cuda);
   ASSERT_EQ(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeGlobal), cudaSuccess);
-  EXPECT_THAT(message_of([&] { convert(on_host, on_gpu, {.stream = stream()}); }), testing::HasSubstr("pin the memory"));
+  EXPECT_THAT(message_of([&] { convert(on_host, on_gpu, {.stream = stream()}); }),
+              testing::HasSubstr("pin the memory"));
   cudaGraph_t graph = nullptr;
   EXPECT_EQ(cudaStreamEndCapture(stream(), &graph), cudaSuccess);
   cudaGraphDestroy(graph);
@@ -197,35 +202,44 @@ TEST_F(gpu, names_a_view_on_the_wrong_device) {
   dynamic_vector on_host("x:f32", "aos", 10);
   dynamic_vector on_gpu("x:f32", "aos", 10, device::cuda);
   dynamic_vector other("x:f32", "aos", 10, device::cuda);
-  EXPECT_THAT(message_of([&] { convert({"x:f32", "aos", on_host.data(), 10, device::cuda}, on_gpu); }),
-              testing::HasSubstr("ordinary host memory"));
+  EXPECT_THAT(
+      message_of([&] { convert({"x:f32", "aos", on_host.data(), 10, device::cuda}, on_gpu); }),
+      testing::HasSubstr("ordinary host memory"));
   EXPECT_THAT(message_of([&] { convert({"x:f32", "aos", other.data(), 10}, on_gpu); }),
               testing::HasSubstr("device::cuda"));
 }
 
 TEST_F(gpu, recovers_from_a_failed_allocation) {
-  EXPECT_THAT(message_of<device_error>([] { return dynamic_vector("b:u8", "aos", 1ULL << 50, device::cuda); }),
+  EXPECT_THAT(message_of<device_error>(
+                  [] { return dynamic_vector("b:u8", "aos", 1ULL << 50, device::cuda); }),
               testing::HasSubstr("cannot allocate"));
-  EXPECT_EQ(fault_between(simple_scenario("f:f32[3]", "aos", "soa", 99), memory::gpu, memory::gpu), "");
+  EXPECT_EQ(fault_between(simple_scenario("f:f32[3]", "aos", "soa", 99), memory::gpu, memory::gpu),
+            "");
 }
 
 TEST_F(gpu, converts_huge_counts) {
-  const std::pair<const char*, std::size_t> cases[] = {{"f:f32[62]", 35'000'001}, {"b:u8[2]", (1ULL << 32) + 1001}};
+  const std::pair<const char*, std::size_t> cases[] = {{"f:f32[62]", 35'000'001},
+                                                       {"b:u8[2]", (1ULL << 32) + 1001}};
   for (const auto& [text, count] : cases) {
     const schema record = text;
     std::size_t free_bytes = 0;
     std::size_t total_bytes = 0;
     ASSERT_EQ(cudaMemGetInfo(&free_bytes, &total_bytes), cudaSuccess);
-    if (free_bytes < count * record.size() * 21 / 10) GTEST_SKIP() << "the GPU has too little memory";
+    if (free_bytes < count * record.size() * 21 / 10)
+      GTEST_SKIP() << "the GPU has too little memory";
 
     dynamic_vector records(record, "aos", count, device::cuda);
     dynamic_vector columns(record, "soa", count, device::cuda);
     // Each probe straddles a place where a launch ends, or 32 bits would.
     std::vector<std::pair<std::size_t, scenario>> probes;
-    for (const std::size_t middle : {std::size_t{400}, (std::size_t{1} << 32) / record.size(), std::size_t{1} << 30, count - 400}) {
-      if (middle < count) probes.emplace_back(middle - 400, simple_scenario(record, "aos", "aos", 797 + probes.size()));
+    for (const std::size_t middle : {std::size_t{400}, (std::size_t{1} << 32) / record.size(),
+                                     std::size_t{1} << 30, count - 400}) {
+      if (middle < count)
+        probes.emplace_back(middle - 400,
+                            simple_scenario(record, "aos", "aos", 797 + probes.size()));
     }
-    for (const auto& [first, task] : probes) convert(host_copy(task.from).view(), records.view().slice(first, task.count));
+    for (const auto& [first, task] : probes)
+      convert(host_copy(task.from).view(), records.view().slice(first, task.count));
     convert(records, columns);
     ASSERT_EQ(cudaMemsetAsync(records.data(), 0, records.size_bytes()), cudaSuccess);
     convert(columns, records);

@@ -75,7 +75,8 @@ class emulated_memory {
     for (u32 i = address; i < address + size; ++i) {
       last_use& last = users_[i];
       const bool same_phase = last.phase == phase_;
-      require(!same_phase || last.thread == thread_ || !(writes || last.wrote), "shared-memory race");
+      require(!same_phase || last.thread == thread_ || !(writes || last.wrote),
+              "shared-memory race");
       last = {phase_, thread_, writes || (same_phase && last.wrote)};
     }
     if (log_) log_->push_back({address, size});
@@ -123,9 +124,10 @@ void emulator::launch(const table& work, std::size_t bytes, const launch_shape& 
     emulated_memory memory(shape.shared_bytes, counts_);
     std::vector<thread_context> threads;
     threads.reserve(shape.threads);
-    for (u32 i = 0; i < shape.threads; ++i) threads.emplace_back(work, block, i / warp_lanes, i % warp_lanes, warps);
-    for (const auto phase : {load_phase<emulated_memory>, move_phase<emulated_memory>,
-                             store_phase<emulated_memory>}) {
+    for (u32 i = 0; i < shape.threads; ++i)
+      threads.emplace_back(work, block, i / warp_lanes, i % warp_lanes, warps);
+    for (const auto phase :
+         {load_phase<emulated_memory>, move_phase<emulated_memory>, store_phase<emulated_memory>}) {
       for (u32 warp = 0; warp < warps; ++warp) {
         std::array<std::vector<shared_access>, warp_lanes> lanes;
         for (u32 lane = 0; lane < warp_lanes; ++lane) {

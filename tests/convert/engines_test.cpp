@@ -73,21 +73,23 @@ TEST(emulated_gpu, converts_random_records) {
 
 TEST(emulated_gpu, converts_notable_records) {
   emulator gpu;
-  for (const scenario& task : notable_scenarios(20'000)) ASSERT_EQ(fault_in_emulator(task, gpu), "");
+  for (const scenario& task : notable_scenarios(20'000))
+    ASSERT_EQ(fault_in_emulator(task, gpu), "");
 }
 
 TEST(emulated_gpu, converts_in_blocks_of_many_slices) {
   emulator gpu;
   for (const char* record : {"rgb:u8[3]", "packed t:f64 id:u16"}) {
     for (const char* layout : {"soa", "aosoa:7", "aosoa:32"}) {
-      ASSERT_EQ(fault_in_emulator(simple_scenario(record, "aos", layout, 140'003), gpu), "");
-      ASSERT_EQ(fault_in_emulator(simple_scenario(record, layout, "aos", 140'003), gpu), "");
+      ASSERT_EQ(fault_in_emulator(simple_scenario(record, "aos", layout, 400'003), gpu), "");
+      ASSERT_EQ(fault_in_emulator(simple_scenario(record, layout, "aos", 400'003), gpu), "");
     }
   }
 }
 
 TEST(emulated_gpu, has_no_bank_conflict_at_any_record_size) {
-  std::vector<std::string> records = {"t:f64 p:f32[4] id:u16 a:u8 b:u8 n:i32", "f:f64[6]", "f:f32[62]", "f:f32[64]"};
+  std::vector<std::string> records = {"t:f64 p:f32[4] id:u16 a:u8 b:u8 n:i32", "f:f64[6]",
+                                      "f:f32[62]", "f:f32[64]"};
   for (int bytes = 1; bytes <= 66; ++bytes) {
     records.push_back("packed b:u8[" + std::to_string(bytes) + "] x:f32 h:u16");
   }

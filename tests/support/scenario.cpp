@@ -40,14 +40,17 @@ std::string random_fields(random_engine& random, std::size_t depth) {
   const char* only = one_in(random, 4) ? pick(random, {"u8", "f16", "f32", "f64"}) : nullptr;
   const std::size_t fields = 1 + below(random, pick<std::size_t>(random, {2, 4, 8, 12}));
   for (std::size_t i = 0; i < fields; ++i) {
-    std::string type = only ? only : pick(random, {"u8", "bool", "i16", "f32", "i32", "f32", "f64", "u64"});
+    std::string type =
+        only ? only : pick(random, {"u8", "bool", "i16", "f32", "i32", "f32", "f64", "u64"});
     if (one_in(random, 16)) {
-      type = pick(random, {"bytes3", "bytes4", "bytes12", "bytes16(align=16)", "bytes37", "bytes300"});
+      type =
+          pick(random, {"bytes3", "bytes4", "bytes12", "bytes16(align=16)", "bytes37", "bytes300"});
     } else if (depth < 2 && one_in(random, 12)) {
       type = "{" + random_fields(random, depth + 1) + "}";
     }
     if (one_in(random, 4)) {
-      type += fmt::format("[{}]", 1 + below(random, depth == 0 && type[0] != '{' && one_in(random, 8) ? 150 : 4));
+      type += fmt::format(
+          "[{}]", 1 + below(random, depth == 0 && type[0] != '{' && one_in(random, 8) ? 150 : 4));
     }
     text += fmt::format(" f{}:{}", i, type);
   }
@@ -62,18 +65,23 @@ std::vector<std::string> shuffled_names(random_engine& random, const schema& rec
 }
 
 std::string random_layout(random_engine& random, const schema& record) {
-  const auto width = pick<std::size_t>(random, {1, 2, 3, 4, 7, 8, 16, 20, 32, 32, 32, 33, 64, 100, 1000});
+  const auto width =
+      pick<std::size_t>(random, {1, 2, 3, 4, 7, 8, 16, 20, 32, 32, 32, 33, 64, 100, 1000});
   switch (below(random, 8)) {
-    case 0: case 1: case 2: return "aos";
+    case 0:
+    case 1:
+    case 2: return "aos";
     case 3: return "soa";
     case 4: return pick(random, {"soa", "columns"});
-    case 5: case 6: return fmt::format("aosoa:{}", width);
+    case 5:
+    case 6: return fmt::format("aosoa:{}", width);
     default: break;
   }
   std::vector<std::string> names = shuffled_names(random, record);
   names.resize(1 + below(random, names.size()));
   std::string text = "groups";
-  for (const std::string& name : names) text += (text == "groups" ? ":" : pick(random, {",", "/"})) + name;
+  for (const std::string& name : names)
+    text += (text == "groups" ? ":" : pick(random, {",", "/"})) + name;
   return one_in(random, 2) ? text : fmt::format("{}@{}", text, width);
 }
 
@@ -96,7 +104,8 @@ std::vector<side::leaf_formula> formulas(const dynamic_view& whole, const std::b
   if (text == "aos") {
     for (const leaf& value : record.leaves()) {
       found.push_back({static_cast<std::ptrdiff_t>(value.offset), 1,
-                       static_cast<std::ptrdiff_t>(record.size()), value.type.size, value.offset == 0});
+                       static_cast<std::ptrdiff_t>(record.size()), value.type.size,
+                       value.offset == 0});
     }
     return found;
   }
@@ -105,12 +114,16 @@ std::vector<side::leaf_formula> formulas(const dynamic_view& whole, const std::b
   std::map<std::size_t, std::vector<std::size_t>> groups;
   for (std::size_t i = 0; i < record.leaves().size(); ++i) {
     const std::size_t owner = record.leaves()[i].field;
-    groups[text == "soa" ? i : text == "columns" ? owner
-           : text.starts_with("groups") ? listed_group(text, record.fields()[owner].name) : 0].push_back(i);
+    groups[text == "soa"                ? i
+           : text == "columns"          ? owner
+           : text.starts_with("groups") ? listed_group(text, record.fields()[owner].name)
+                                        : 0]
+        .push_back(i);
   }
   found.resize(record.leaves().size());
   for (const auto& [group, members] : groups) {
-    const std::ptrdiff_t start = static_cast<const std::byte*>(whole.address(members[0], 0)) - block;
+    const std::ptrdiff_t start =
+        static_cast<const std::byte*>(whole.address(members[0], 0)) - block;
     std::size_t size = 0;
     std::size_t alignment = 1;
     for (const std::size_t i : members) {
@@ -120,26 +133,31 @@ std::vector<side::leaf_formula> formulas(const dynamic_view& whole, const std::b
       size += width * type.size;
       alignment = std::max(alignment, type.alignment);
     }
-    for (const std::size_t i : members) found[i].tile_stride = static_cast<std::ptrdiff_t>(aligned_up(size, alignment));
+    for (const std::size_t i : members)
+      found[i].tile_stride = static_cast<std::ptrdiff_t>(aligned_up(size, alignment));
   }
   return found;
 }
 
-/// Runs of leaves interleaved at a stride of their own, with or without gaps, forwards or backwards.
+/// Runs of leaves interleaved at a stride of their own, with or without gaps, forwards or
+/// backwards.
 side described_side(random_engine& random, const schema& record, std::size_t count) {
   side made{record, "described", {}, below(random, 16)};
   const std::size_t rows = std::max<std::size_t>(count, 1);
   const std::size_t gaps = pick<std::size_t>(random, {1, 1, 3, 9});
   std::size_t total = 0;
   for (std::size_t begin = 0; begin < record.leaves().size();) {
-    const std::size_t end = std::min(record.leaves().size(), begin + 1 + below(random, pick<std::size_t>(random, {1, 4, 200})));
+    const std::size_t end = std::min(
+        record.leaves().size(), begin + 1 + below(random, pick<std::size_t>(random, {1, 4, 200})));
     std::size_t span = 0;
     for (std::size_t i = begin; i < end; ++i) {
       span += i == begin ? 0 : below(random, gaps);
-      made.leaves.push_back({static_cast<std::ptrdiff_t>(total + span), 1, 0, record.leaves()[i].type.size});
+      made.leaves.push_back(
+          {static_cast<std::ptrdiff_t>(total + span), 1, 0, record.leaves()[i].type.size});
       span += made.leaves.back().size;
     }
-    const auto stride = static_cast<std::ptrdiff_t>(span + (one_in(random, 2) ? 0 : below(random, 40)));
+    const auto stride =
+        static_cast<std::ptrdiff_t>(span + (one_in(random, 2) ? 0 : below(random, 40)));
     const bool backwards = one_in(random, 10);
     for (std::size_t i = begin; i < end; ++i) {
       made.leaves[i].tile_stride = backwards ? -stride : stride;
@@ -161,10 +179,12 @@ side described_side(random_engine& random, const schema& record, std::size_t cou
 side random_side(random_engine& random, const schema& record, std::size_t count) {
   if (one_in(random, 7)) return described_side(random, record, count);
   const std::string layout_text = random_layout(random, record);
-  const std::size_t misalignment = one_in(random, 2) ? 0 : pick<std::size_t>(random, {1, 4, 16}) * below(random, 16);
+  const std::size_t misalignment =
+      one_in(random, 2) ? 0 : pick<std::size_t>(random, {1, 4, 16}) * below(random, 16);
   const bool sliced = one_in(random, 4);
   const std::size_t first = sliced ? pick<std::size_t>(random, {1, 4}) * below(random, 40) : 0;
-  return block_side(random, record, layout_text, count, misalignment, first, sliced ? below(random, 9) : 0);
+  return block_side(random, record, layout_text, count, misalignment, first,
+                    sliced ? below(random, 9) : 0);
 }
 
 /// Narrows a side to some fields, whose neighbours must then stay as they are.
@@ -172,25 +192,31 @@ void select(side& whole, const std::vector<std::string>& names) {
   std::vector<std::byte> bytes = whole.bytes;
   const schema chosen = whole.view(bytes.data(), device::cpu).select(names).schema();
   std::vector<side::leaf_formula> leaves;
-  for (const leaf& value : chosen.leaves()) leaves.push_back(whole.leaves[*whole.record.find_leaf(value.name)]);
+  for (const leaf& value : chosen.leaves())
+    leaves.push_back(whole.leaves[*whole.record.find_leaf(value.name)]);
   whole.description += " selected from " + whole.record.text();
   whole.record = chosen;
   std::swap(whole.leaves, leaves);
   whole.before_selection = std::move(leaves);
-  whole.view = [all = whole.view, names](std::byte* data, device where) { return all(data, where).select(names); };
+  whole.view = [all = whole.view, names](std::byte* data, device where) {
+    return all(data, where).select(names);
+  };
 }
 
 std::size_t offset_of(const side::leaf_formula& at, std::size_t i) {
-  return at.base + static_cast<std::ptrdiff_t>(i / at.width) * at.tile_stride + i % at.width * at.size;
+  return at.base + static_cast<std::ptrdiff_t>(i / at.width) * at.tile_stride +
+         i % at.width * at.size;
 }
 
 /// The bytes in the tiles of the converted records that are no lane of any leaf.
 std::vector<bool> padding_of(const side& to, std::size_t count) {
   std::vector<bool> padding(to.bytes.size(), false);
   if (!to.owns_padding || count == 0) return padding;
-  const auto mark = [&](const side::leaf_formula& at, std::size_t start, std::size_t bytes, bool value) {
+  const auto mark = [&](const side::leaf_formula& at, std::size_t start, std::size_t bytes,
+                        bool value) {
     for (std::size_t tile = to.first / at.width; tile * at.width < to.first + count; ++tile) {
-      const auto begin = padding.begin() + static_cast<std::ptrdiff_t>(start + tile * at.tile_stride);
+      const auto begin =
+          padding.begin() + static_cast<std::ptrdiff_t>(start + tile * at.tile_stride);
       std::fill(begin, begin + static_cast<std::ptrdiff_t>(bytes), value);
     }
   };
@@ -208,8 +234,10 @@ side block_side(random_engine& random, const schema& record, const std::string& 
                 std::size_t count, std::size_t misalignment, std::size_t first, std::size_t spare) {
   const std::size_t capacity = std::max<std::size_t>(1, first + count + spare);
   side made{record, fmt::format("{} +{} from {}", layout_text, misalignment, first),
-            random_bytes(random, layout(layout_text).size_bytes(record, capacity)), misalignment, first};
-  made.leaves = formulas(dynamic_view(record, layout_text, made.bytes.data(), capacity), made.bytes.data(), layout_text);
+            random_bytes(random, layout(layout_text).size_bytes(record, capacity)), misalignment,
+            first};
+  made.leaves = formulas(dynamic_view(record, layout_text, made.bytes.data(), capacity),
+                         made.bytes.data(), layout_text);
   made.owns_padding = true;
   made.view = [=](std::byte* data, device where) {
     return dynamic_view(record, layout_text, data, capacity, where).slice(first, count);
@@ -225,7 +253,8 @@ std::string scenario::description() const {
 std::string scenario::fault_in(const std::vector<std::byte>& result) const {
   std::vector<std::byte> expected = to.bytes;
   for (std::size_t target = 0; target < to.leaves.size(); ++target) {
-    const side::leaf_formula& source = from.leaves[*from.record.find_leaf(to.record.leaves()[target].name)];
+    const side::leaf_formula& source =
+        from.leaves[*from.record.find_leaf(to.record.leaves()[target].name)];
     for (std::size_t i = 0; i < count; ++i) {
       std::memcpy(&expected[offset_of(to.leaves[target], to.first + i)],
                   &from.bytes[offset_of(source, from.first + i)], source.size);
@@ -247,7 +276,8 @@ scenario random_scenario(std::uint64_t seed, std::size_t most_bytes) {
   random_engine random(seed);
   const schema record = random_fields(random, 0);
   const std::size_t most = most_bytes / record.size();
-  const std::size_t count = below(random, 1 + (one_in(random, 4) ? std::min<std::size_t>(most, 70) : most));
+  const std::size_t count =
+      below(random, 1 + (one_in(random, 4) ? std::min<std::size_t>(most, 70) : most));
   side from = random_side(random, record, count);
   std::vector<std::string> names = shuffled_names(random, record);
   names.resize(1 + below(random, names.size()));
@@ -278,27 +308,29 @@ scenario simple_scenario(const schema& record, const std::string& from, const st
 }
 
 std::vector<scenario> notable_scenarios(std::size_t bytes) {
-  const auto records = {"a:f32 b:f32 c:f32",
-          "packed x:f32 y:f32 z:f32 rgb:u8[3]",
-          "pos:f32[3] vel:f32[3] mass:f32",
-          "t:f64 p:f32[4] id:u16 a:u8 b:u8 n:i32",
-          "packed xyz:i32[3] intensity:u16 flags:u8[4] source:u16 time:f64 rgb:u16[3]",
-          "f:f64[6]",
-          "f:f32[16]",
-          "f:f32[62]",
-          "rgb:u8[3]",
-          "packed a:f32 b:u8",
-          "a:u8 b:f64 c:u16",
-          "flags:bool[1003] f:f32[92]",
-          "f:f32[1353]",
-          "id:u32 image:bytes5000 tag:u8"};
+  const auto records = {
+      "a:f32 b:f32 c:f32",
+      "packed x:f32 y:f32 z:f32 rgb:u8[3]",
+      "pos:f32[3] vel:f32[3] mass:f32",
+      "t:f64 p:f32[4] id:u16 a:u8 b:u8 n:i32",
+      "packed xyz:i32[3] intensity:u16 flags:u8[4] source:u16 time:f64 rgb:u16[3]",
+      "f:f64[6]",
+      "f:f32[16]",
+      "f:f32[62]",
+      "rgb:u8[3]",
+      "packed a:f32 b:u8",
+      "a:u8 b:f64 c:u16",
+      "flags:bool[1003] f:f32[92]",
+      "f:f32[1353]",
+      "id:u32 image:bytes5000 tag:u8"};
   const std::initializer_list<std::pair<const char*, const char*>> conversions = {
-      {"aos", "soa"}, {"soa", "aos"}, {"aos", "aosoa:32"}, {"aosoa:32", "aos"},
+      {"aos", "soa"},      {"soa", "aos"},     {"aos", "aosoa:32"},   {"aosoa:32", "aos"},
       {"soa", "aosoa:32"}, {"aos", "columns"}, {"columns", "aosoa:8"}};
   std::vector<scenario> all;
   for (const schema record : records) {
     const std::size_t count = std::max<std::size_t>(bytes / record.size(), 132) | 1;
-    for (const auto& [from, to] : conversions) all.push_back(simple_scenario(record, from, to, count));
+    for (const auto& [from, to] : conversions)
+      all.push_back(simple_scenario(record, from, to, count));
   }
   return all;
 }

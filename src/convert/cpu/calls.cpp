@@ -16,7 +16,9 @@ struct tile_distance {
     return {static_cast<std::ptrdiff_t>(count / width), static_cast<std::ptrdiff_t>(count % width)};
   }
 
-  std::ptrdiff_t in_bytes(const operand& of) const { return tiles * of.tile_stride + lanes * of.size; }
+  std::ptrdiff_t in_bytes(const operand& of) const {
+    return tiles * of.tile_stride + lanes * of.size;
+  }
 };
 
 /// One owner of operands, with its divisions done once for all of them.
@@ -37,16 +39,18 @@ block next_block(const records& from, const records& to, std::size_t count) {
   return {0, std::min(reach(from), reach(to)) / length, length};
 }
 
-void call_list::bind(const step_list& steps, std::size_t length, const records& from, const records& to,
-                     bool reuse_target) {
+void call_list::bind(const step_list& steps, std::size_t length, const records& from,
+                     const records& to, bool reuse_target) {
   const auto place_of = [&](const records& side, bool advances) {
     const std::size_t width = side.shape->width;
-    return owner_place{side.bases, tile_distance::of(side.first, width), tile_distance::of(length, width), advances};
+    return owner_place{side.bases, tile_distance::of(side.first, width),
+                       tile_distance::of(length, width), advances};
   };
   std::array<std::byte*, window_words> columns{};
   for (std::size_t i = 0; i < window_words; ++i) columns[i] = scratch_.bytes[i];
-  const std::array<owner_place, 3> places = {place_of(from, true), place_of(to, !reuse_target),
-                                             owner_place{columns.data(), {0, 0}, tile_distance::of(length, 1), false}};
+  const std::array<owner_place, 3> places = {
+      place_of(from, true), place_of(to, !reuse_target),
+      owner_place{columns.data(), {0, 0}, tile_distance::of(length, 1), false}};
   steps_ = &steps;
   cursors_.resize(steps.operands.size());
   cursor* next = cursors_.data();
@@ -61,8 +65,9 @@ void call_list::bind(const step_list& steps, std::size_t length, const records& 
 void call_list::run(const block& part, memory_work& work) const {
   const cursor* next = cursors_.data();
   for (const window_step& step : steps_->windows) {
-    const window_kernel kernel = step.triples ? (step.gather ? kernels_.gather_triples : kernels_.scatter_triples)
-                                              : (step.gather ? kernels_.gather : kernels_.scatter)[step.wide][step.narrow];
+    const window_kernel kernel =
+        step.triples ? (step.gather ? kernels_.gather_triples : kernels_.scatter_triples)
+                     : (step.gather ? kernels_.gather : kernels_.scatter)[step.wide][step.narrow];
     kernel(step.shape, next, part, work);
     next += 1 + step.wide + step.narrow;
   }

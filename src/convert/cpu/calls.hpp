@@ -14,7 +14,8 @@ inline constexpr std::size_t most_block_records = 2048;
 
 struct scratch_columns {
   // The extra line takes a window's spill, and keeps the columns off each other's cache sets.
-  alignas(line_bytes) std::byte bytes[window_words][most_block_records * scratch_word_bytes + line_bytes];
+  alignas(line_bytes)
+      std::byte bytes[window_words][most_block_records * scratch_word_bytes + line_bytes];
 };
 
 /// The longest block of at most `count` records at the start of both sides.
@@ -22,7 +23,8 @@ block next_block(const records& from, const records& to, std::size_t count);
 
 class call_list {
  public:
-  call_list(const kernel_set& kernels, scratch_columns& scratch) : kernels_(kernels), scratch_(scratch) {}
+  call_list(const kernel_set& kernels, scratch_columns& scratch)
+      : kernels_(kernels), scratch_(scratch) {}
 
   /// Aims the steps at the start of both sides, for runs of `length` records. With `reuse_target`,
   /// every block goes to the same place.

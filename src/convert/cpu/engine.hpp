@@ -14,6 +14,8 @@ enum class stores {
   streamed,  ///< Past the cache, which saves reading each line before it is overwritten.
 };
 
+stores stores_for(std::size_t bytes);
+
 /// Converts between two geometries in host memory.
 class engine {
  public:
@@ -27,17 +29,17 @@ class engine {
 
  private:
   /// With `exact`, no byte outside these records is touched.
-  void run_cached(const kernel_set& kernels, const records& from, const records& to, std::size_t count,
-                  bool exact) const;
-  const step_list& steps(const kernel_set& kernels) const;
+  void run_cached(const kernel_set& kernels, const records& from, const records& to,
+                  std::size_t count, bool exact) const;
+  const step_list& steps(const kernel_set& kernels, std::size_t run_length) const;
 
   routing routes_;
   program program_;
   operand widest_ = {};  ///< The group with the longest records, for cached data's prefetches.
   std::vector<std::size_t> prefetched_groups_;
+  bool is_plain_copy_;  ///< Every route is contiguous on both sides.
   std::size_t cached_block_;
   std::size_t streamed_block_;  ///< 0 if the destination cannot be streamed.
-  bool is_plain_copy_;          ///< Every route is contiguous on both sides.
 };
 
 }  // namespace interlane::detail::cpu

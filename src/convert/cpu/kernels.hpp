@@ -31,7 +31,7 @@ struct line_queue {
 };
 
 /// What the memory should be doing meanwhile. A core has few misses in flight, so a kernel takes
-/// two lines from each queue for every two that it converts: in bursts, the memory would idle.
+/// a line from each queue for each that it converts: in bursts, the memory would idle.
 struct memory_work {
   bool streams = false;
   line_queue prefetches = {};
@@ -88,8 +88,8 @@ struct kernel_set {
   window_kernel scatter_triples;
   /// Each copy has two cursors, its source's and its destination's.
   void (*copy)(std::span<const copy_shape>, const cursor*, const block&, memory_work&);
-  /// Empties both queues.
-  void (*drain)(memory_work&);
+  /// Empties the queue of writes, and on request that of prefetches.
+  void (*drain)(memory_work&, bool prefetches_too);
   /// Makes streamed lines visible to other threads.
   void (*finish_streaming)();
 };

@@ -54,8 +54,9 @@ class window_planner {
         stride_(records_.tile_stride),
         begin_(shape.groups[group].owned ? 0 : shape.groups[group].begin),
         end_(shape.groups[group].owned ? stride_ : shape.groups[group].end),
-        usable_(longest_run >= rows_per_step && stride_ > 0 &&
-                (shape.groups[group].owned || (gather_ && (!overruns() || stride_ <= longest_gap)))),
+        usable_(
+            longest_run >= rows_per_step && stride_ > 0 &&
+            (shape.groups[group].owned || (gather_ && (!overruns() || stride_ <= longest_gap)))),
         longest_run_(longest_run) {}
 
   void plan(std::vector<crossing> leaves) {
@@ -169,7 +170,8 @@ class window_planner {
   }
 
   static operand scratch_column(std::size_t index) {
-    return {owner::scratch, static_cast<std::uint32_t>(index), 0, scratch_word_bytes, scratch_word_bytes};
+    return {owner::scratch, static_cast<std::uint32_t>(index), 0, scratch_word_bytes,
+            scratch_word_bytes};
   }
 
   void add_step(const operand& records, const std::vector<slot>& slots, unsigned fold) {
@@ -195,7 +197,8 @@ class window_planner {
       }
     }
     result_.least_run = std::max(result_.least_run, rows_per_step << fold);
-    const bool only_words = std::all_of(slots.begin(), slots.end(), [](const slot& s) { return s.column.side != owner::scratch; });
+    const bool only_words = std::all_of(
+        slots.begin(), slots.end(), [](const slot& s) { return s.column.side != owner::scratch; });
     step.triples = stride == 12 && step.narrow == 3 && fold == 0 && !shuffles && only_words;
     result_.fast.windows.push_back(step);
   }
@@ -228,8 +231,9 @@ program compile(const routing& routes) {
   std::vector<copy_step> left;
   std::map<std::pair<owner, std::size_t>, std::vector<crossing>> crossings;
   for (const auto& [source, target, size] : routes.routes) {
-    const copy_step& copy = all.emplace_back(copy_step{operand_at(owner::source, from, source, size),
-                                                       operand_at(owner::target, to, target, size)});
+    const copy_step& copy =
+        all.emplace_back(copy_step{operand_at(owner::source, from, source, size),
+                                   operand_at(owner::target, to, target, size)});
     const bool to_lanes = in_lanes(to, target, size);
     if (in_lanes(from, source, size) == to_lanes) {
       left.push_back(copy);
@@ -244,7 +248,8 @@ program compile(const routing& routes) {
   const std::size_t width = std::max(from.width, to.width);
   for (auto& [records, leaves] : crossings) {
     const auto [side, group] = records;
-    window_planner(result, left, side, side == owner::source ? from : to, group, width > 1 ? width : SIZE_MAX)
+    window_planner(result, left, side, side == owner::source ? from : to, group,
+                   width > 1 ? width : SIZE_MAX)
         .plan(std::move(leaves));
   }
   add_copies(result.fast, routes, left);

@@ -44,7 +44,7 @@ inline constexpr std::size_t scratch_word_bytes = 4;
 
 struct program {
   step_list fast;
-  step_list exact;  ///< The same conversion by copies alone.
+  step_list exact;            ///< The same conversion by copies alone.
   std::size_t least_run = 0;  ///< The fewest records that the windows can take.
   std::size_t margin = 0;     ///< How many records past its last one a window may touch.
 };

@@ -9,7 +9,6 @@
 #include "interlane/base/arithmetic.hpp"
 
 namespace interlane::detail::cpu {
-long knob(const char* name, long value);
 namespace {
 
 constexpr line_span no_lines{};
@@ -22,7 +21,9 @@ line_span lines_at(const std::byte* from, std::size_t bytes, const std::byte* to
 
 std::size_t bytes_into_line(const std::byte* at) { return as_number(at) % line_bytes; }
 
-std::size_t bytes_to_line(const std::byte* at) { return (line_bytes - bytes_into_line(at)) % line_bytes; }
+std::size_t bytes_to_line(const std::byte* at) {
+  return (line_bytes - bytes_into_line(at)) % line_bytes;
+}
 
 /// The two images of a block of the destination, and the lines that take them there. Where a group
 /// is misaligned its lines start before its image, with the last bytes of the block before.
@@ -73,7 +74,8 @@ class block_images {
     for (const std::size_t group : misaligned_) {
       const line_span& span = lines_[index][group];
       const std::size_t lead = as_number(bases_[index][group]) - span.from;
-      std::memcpy(reinterpret_cast<void*>(span.from + span.distance), bases_[index][group] - lead, lead);
+      std::memcpy(reinterpret_cast<void*>(span.from + span.distance), bases_[index][group] - lead,
+                  lead);
     }
   }
 
@@ -85,56 +87,83 @@ class block_images {
   std::vector<std::size_t> misaligned_;
 };
 
+/// The source's lines, a stretch of blocks at a time.
+class source_lines {
+ public:
+  source_lines(const records& from, std::span<const std::size_t> groups, std::size_t block) {
+    // DRAM is slow at short bursts from more streams than a processor's own prefetcher follows.
+    constexpr std::size_t most_followed_streams = 24;
+    constexpr std::size_t least_burst_bytes = 2048;
+    constexpr std::size_t most_stretch_bytes = std::size_t{128} << 10;
+    if (groups.size() > most_followed_streams) {
+      std::size_t bytes = 0;
+      for (const std::size_t group : groups) bytes += from.shape->group_bytes(group, block);
+      blocks_ = std::max<std::size_t>(
+          1, std::min(least_burst_bytes * groups.size(), most_stretch_bytes) / bytes);
+    }
+    for (const std::size_t group : groups) {
+      const std::size_t bytes = from.shape->group_bytes(group, block * blocks_);
+      spans_.push_back(lines_at(from.tile(group, 0), round_up(bytes, line_bytes)));
+      spans_.back().distance = bytes;
+    }
+    spans_.push_back(no_lines);
+  }
+
+  std::size_t stretch_blocks() const { return blocks_; }
+
+  const line_span* next_stretch() {
+    for (line_span& span : spans_)
+      span = {span.from + span.distance, span.end + span.distance, span.distance};
+    return spans_.data();
+  }
+
+ private:
+  std::size_t blocks_ = 1;
+  std::vector<line_span> spans_;  ///< Their distance is that to the next stretch.
+};
+
 }  // namespace
 
-void stream_blocks(const kernel_set& kernels, const step_list& steps, block shape, std::size_t blocks,
-                   const records& from, const records& to, std::span<const std::size_t> prefetched_groups) {
+void stream_blocks(const kernel_set& kernels, const step_list& steps, block shape,
+                   std::size_t blocks, const records& from, const records& to,
+                   std::span<const std::size_t> prefetched_groups) {
   block_images images(to, shape.size());
+  source_lines ahead(from, prefetched_groups, shape.size());
   scratch_columns scratch;
   std::array<call_list, 2> calls = {call_list(kernels, scratch), call_list(kernels, scratch)};
-  for (std::size_t i = 0; i < 2; ++i) {
+  for (std::size_t i = 0; i < 2; ++i)
     calls[i].bind(steps, shape.length, from, images.image(i), true);
-  }
-  const std::size_t distance = knob("DIST", 1);
-  const std::size_t super = knob("SUPER", 1);
-  std::vector<line_span> prefetches(prefetched_groups.size() + 1, no_lines);
-  std::vector<std::size_t> advances;
-  for (std::size_t i = 0; i < prefetched_groups.size(); ++i) {
-    const std::size_t bytes = advances.emplace_back(from.shape->group_bytes(prefetched_groups[i], shape.size() * super));
-    prefetches[i] = lines_at(from.tile(prefetched_groups[i], 0) + distance * bytes, round_up(bytes, line_bytes));
-  }
 
   memory_work work{true, {&no_lines}, {&no_lines}};
+  std::size_t left_in_stretch = 0;
   for (std::size_t n = 0; n < blocks; ++n) {
-    if (n % super == 0) work.prefetches.next = n + distance * super < blocks ? prefetches.data() : &no_lines;
-    work.writes.next = n > 0 ? images.lines((n - 1) % 2) : &no_lines;
+    if (left_in_stretch == 0) {
+      left_in_stretch = ahead.stretch_blocks();
+      if (n + left_in_stretch < blocks) work.prefetches.next = ahead.next_stretch();
+    }
     calls[n % 2].run(shape, work);
     shape.first_run += static_cast<std::ptrdiff_t>(shape.runs);
-    if (n % super == super - 1) {
-      kernels.drain(work);
-      for (std::size_t i = 0; i < advances.size(); ++i) { prefetches[i].from += advances[i]; prefetches[i].end += advances[i]; }
-    } else {
-      auto* nx = work.prefetches.next; auto e = work.prefetches.current.end; work.prefetches.next = &no_lines; work.prefetches.current.end = work.prefetches.current.from;
-      kernels.drain(work); work.prefetches.next = nx; work.prefetches.current.end = e;
-    }
+    kernels.drain(work, --left_in_stretch == 0);
     if (n > 0) images.recycle((n - 1) % 2);
+    work.writes.next = images.lines(n % 2);
   }
-  memory_work last{true, {&no_lines}, {images.lines((blocks - 1) % 2)}};
-  kernels.drain(last);
+  kernels.drain(work, false);
   images.recycle((blocks - 1) % 2);
   images.write_rest(blocks % 2);
   kernels.finish_streaming();
 }
 
-void stream_bytes(const kernel_set& kernels, std::byte* to, const std::byte* from, std::size_t bytes) {
+void stream_bytes(const kernel_set& kernels, std::byte* to, const std::byte* from,
+                  std::size_t bytes) {
   const std::size_t head = std::min(bytes, bytes_to_line(to));
   const std::size_t tail = head + (bytes - head) / line_bytes * line_bytes;
   const std::size_t ahead = std::min<std::size_t>(tail - head, 2048);
-  const std::array<line_span, 2> prefetches = {lines_at(from + head + ahead, tail - head - ahead), no_lines};
+  const std::array<line_span, 2> prefetches = {lines_at(from + head + ahead, tail - head - ahead),
+                                               no_lines};
   const std::array<line_span, 2> writes = {lines_at(from + head, tail - head, to + head), no_lines};
   memory_work work{true, {prefetches.data()}, {writes.data()}};
   std::memcpy(to, from, head);
-  kernels.drain(work);
+  kernels.drain(work, false);
   std::memcpy(to + tail, from + tail, bytes - tail);
   kernels.finish_streaming();
 }

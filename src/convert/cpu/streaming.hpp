@@ -1,7 +1,7 @@
 #pragma once
 
-// Large data is converted a block at a time into one of two images in the cache. Meanwhile the other
-// image is streamed to memory in whole lines, and a later block of the source is prefetched:
+// Large data is converted a block at a time into one of two images in the cache. Meanwhile the
+// other image is streamed to memory in whole lines, and a later block of the source is prefetched:
 //
 //   source   ... | block n | block n+1 |        prefetch n+1, convert n, stream n-1
 //   images       |    n    |    n-1    |
@@ -15,10 +15,12 @@ namespace interlane::detail::cpu {
 
 /// Converts `blocks` blocks of one shape. In each group of the destination a block must be whole
 /// tiles and whole lines, and the line before the first block must be converted already.
-void stream_blocks(const kernel_set& kernels, const step_list& steps, block shape, std::size_t blocks,
-                   const records& from, const records& to, std::span<const std::size_t> prefetched_groups);
+void stream_blocks(const kernel_set& kernels, const step_list& steps, block shape,
+                   std::size_t blocks, const records& from, const records& to,
+                   std::span<const std::size_t> prefetched_groups);
 
 /// A memcpy whose stores pass the cache.
-void stream_bytes(const kernel_set& kernels, std::byte* to, const std::byte* from, std::size_t bytes);
+void stream_bytes(const kernel_set& kernels, std::byte* to, const std::byte* from,
+                  std::size_t bytes);
 
 }  // namespace interlane::detail::cpu

@@ -1,31 +1,22 @@
 // Gives the phases in phases.hpp the GPU's memories and barriers.
 
+#include <algorithm>
+#include <array>
+#include <atomic>
+
 #include "convert/cuda/kernels.hpp"
 #include "convert/cuda/phases.hpp"
 #include "device/cuda_runtime.hpp"
 
-#ifndef __CUDA_ARCH__
-#define MINB 1
-#elif !defined(MINB)
-#define MINB (__CUDA_ARCH__ >= 800 ? 3 : 2)
-#endif
-#ifndef LOADOP
-#define LOADOP __ldg
-#endif
-#ifndef STOREOP
-#define STOREOP __stwb
-#endif
-#include <cstdlib>
-
 namespace interlane::detail::cuda {
-long knob_early = 1;
 namespace {
 
 extern __shared__ __align__(line_bytes) unsigned char shared_bytes[];
 
 /// The built-in type that CUDA's load and store functions take for `Size` bytes.
 template <std::size_t Size>
-using built_in = std::conditional_t<Size == 16, uint4, std::conditional_t<Size == 8, uint2, unsigned_of<Size>>>;
+using built_in =
+    std::conditional_t<Size == 16, uint4, std::conditional_t<Size == 8, uint2, unsigned_of<Size>>>;
 
 template <class To, class From>
 __device__ To same_bits(const From& from) {
@@ -37,12 +28,12 @@ __device__ To same_bits(const From& from) {
 struct gpu_memory {
   template <class T>
   __device__ T load_global(u64 address) const {
-    return same_bits<T>(LOADOP(reinterpret_cast<const built_in<sizeof(T)>*>(address)));
+    return same_bits<T>(__ldg(reinterpret_cast<const built_in<sizeof(T)>*>(address)));
   }
   template <class T>
   __device__ void store_global(u64 address, T value) const {
     using word = built_in<sizeof(T)>;
-    STOREOP(reinterpret_cast<word*>(address), same_bits<word>(value));
+    __stwb(reinterpret_cast<word*>(address), same_bits<word>(value));
   }
   template <class T>
   __device__ T load_shared(u32 address) const {
@@ -58,8 +49,8 @@ struct gpu_memory {
 /// the gap between short ones. It must then call this before it touches global memory.
 __device__ void await_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
-  cudaTriggerProgrammaticLaunchCompletion();
   cudaGridDependencySynchronize();
+  cudaTriggerProgrammaticLaunchCompletion();
 #endif
 }
 
@@ -73,12 +64,20 @@ struct sized_table {
 constexpr std::size_t small_table_bytes = 1024;
 constexpr std::size_t medium_table_bytes = 3072;
 
+// Three blocks leave 40 registers a thread, which need no spills. Turing has room for only two.
+#if __CUDA_ARCH__ >= 800
+constexpr int least_resident_blocks = 3;
+#else
+[[maybe_unused]] constexpr int least_resident_blocks = 2;
+#endif
+
 template <std::size_t Bytes>
-__global__ void __launch_bounds__(most_threads, MINB)
+__global__ void __launch_bounds__(most_threads, least_resident_blocks)
     convert_tiles(const __grid_constant__ sized_table<Bytes> work) {
   // Reading it from lane 0 tells the compiler that the warp's lanes agree on it.
   const u32 warp = __shfl_sync(~0U, threadIdx.x / warp_lanes, 0);
-  thread_context self(work.head, blockIdx.x, warp, threadIdx.x % warp_lanes, blockDim.x / warp_lanes);
+  thread_context self(work.head, blockIdx.x, warp, threadIdx.x % warp_lanes,
+                      blockDim.x / warp_lanes);
   gpu_memory memory;
   await_earlier_kernels();
   if (self.part.loads + self.part.clears != 0) {
@@ -91,27 +90,50 @@ __global__ void __launch_bounds__(most_threads, MINB)
   store_phase(memory, self);
 }
 
-__global__ void __launch_bounds__(span_threads) convert_spans(const __grid_constant__ span_copy work) {
+__global__ void __launch_bounds__(span_threads)
+    convert_spans(const __grid_constant__ span_copy work) {
   gpu_memory memory;
   await_earlier_kernels();
   copy_spans(memory, work, blockIdx.x, threadIdx.x);
 }
 
+/// Whether the code that the current device runs has the wait in await_earlier_kernels(), and its
+/// driver can capture such a launch in a graph.
+bool may_start_early() {
+  enum answer { unknown, no, yes };
+  static std::array<std::atomic<answer>, 64> answers;
+  const auto device = static_cast<std::size_t>(current_cuda_device());
+  if (device >= answers.size()) return false;
+  if (answers[device] == unknown) {
+    cudaFuncAttributes code{};
+    int driver = 0;
+    check_cuda(cudaFuncGetAttributes(&code, convert_spans), "load the conversion kernels");
+    check_cuda(cudaDriverGetVersion(&driver), "find the driver's version");
+    answers[device] = code.ptxVersion >= 90 && std::min(driver, CUDART_VERSION) >= 12030 ? yes : no;
+  }
+  return answers[device] == yes;
+}
+
 template <class Parameter>
-void start(void (*kernel)(Parameter), const void* parameter, const launch_shape& shape, cuda_stream stream) {
+void start(void (*kernel)(Parameter), const void* parameter, const launch_shape& shape,
+           cuda_stream stream) {
   void* arguments[] = {const_cast<void*>(parameter)};
   cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{shape.blocks, shape.threads, shape.shared_bytes, stream, &early, knob_early ? 1U : 0U};
-  check_cuda(cudaLaunchKernelExC(&config, reinterpret_cast<const void*>(kernel), arguments), "launch a conversion");
+  const cudaLaunchConfig_t config{shape.blocks, shape.threads, shape.shared_bytes,
+                                  stream,       &early,        may_start_early() ? 1U : 0U};
+  check_cuda(cudaLaunchKernelExC(&config, reinterpret_cast<const void*>(kernel), arguments),
+             "launch a conversion");
 }
 
 }  // namespace
 
 void stream_launcher::launch(const table& work, std::size_t bytes, const launch_shape& shape) {
-  if (bytes <= small_table_bytes) return start(convert_tiles<small_table_bytes>, &work, shape, stream_);
-  if (bytes <= medium_table_bytes) return start(convert_tiles<medium_table_bytes>, &work, shape, stream_);
+  if (bytes <= small_table_bytes)
+    return start(convert_tiles<small_table_bytes>, &work, shape, stream_);
+  if (bytes <= medium_table_bytes)
+    return start(convert_tiles<medium_table_bytes>, &work, shape, stream_);
   start(convert_tiles<largest_table_bytes>, &work, shape, stream_);
 }
 

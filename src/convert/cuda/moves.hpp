@@ -40,11 +40,12 @@ class lane_end {
   using vector = atom_vector<Size, Records>;
   using bits = typename vector::bits;
 
-  INTERLANE_KERNEL_PART lane_end(const side& tiles, access kind, u32 lane_step, u32 block_first, u32 record)
+  INTERLANE_KERNEL_PART lane_end(const side& tiles, access kind, u32 lane_step, u32 block_first,
+                                 u32 record)
       : kind_(kind),
         lane_step_(lane_step),
         tiles_per_record_(tiles.width.value == 1 ? 1 : 0),
-tile_lane_step_(tiles.width.value == 1 ? 0 : lane_step),
+        tile_lane_step_(tiles.width.value == 1 ? 0 : lane_step),
         place_(tiles, is_staged() ? record : block_first + record) {}
 
   INTERLANE_KERNEL_PART bool is_staged() const { return kind_ >= access::staged; }
@@ -60,13 +61,15 @@ tile_lane_step_(tiles.width.value == 1 ? 0 : lane_step),
 
   template <class Memory>
   INTERLANE_KERNEL_PART bits load_shared(Memory& memory, const endpoint& at) const {
-    return Size == 1 || kind_ == access::staged ? gather<true>(memory, at) : gather<false>(memory, at);
+    return Size == 1 || kind_ == access::staged ? gather<true>(memory, at)
+                                                : gather<false>(memory, at);
   }
 
   template <class Memory>
   INTERLANE_KERNEL_PART void store(Memory& memory, const endpoint& at, const bits& value) const {
     if (is_staged()) {
-      return Size == 1 || kind_ == access::staged ? scatter<true>(memory, at, value) : scatter<false>(memory, at, value);
+      return Size == 1 || kind_ == access::staged ? scatter<true>(memory, at, value)
+                                                  : scatter<false>(memory, at, value);
     }
     const u64 address = place_.in_global(at, lane_step_);
     if constexpr (Records == 1 && Size > 1) {
@@ -85,7 +88,9 @@ tile_lane_step_(tiles.width.value == 1 ? 0 : lane_step),
     bits value{};
     INTERLANE_UNROLL
     for (u32 i = 0; i < Records; ++i) {
-      vector::add(value, i, load_staged<Size, Aligned>(memory, at.order(), place_.in_stage(at, lane_step_) + i * record_step(at)));
+      vector::add(value, i,
+                  load_staged<Size, Aligned>(
+                      memory, at.order(), place_.in_stage(at, lane_step_) + i * record_step(at)));
     }
     return value;
   }
@@ -94,7 +99,9 @@ tile_lane_step_(tiles.width.value == 1 ? 0 : lane_step),
   INTERLANE_KERNEL_PART void scatter(Memory& memory, const endpoint& at, const bits& value) const {
     INTERLANE_UNROLL
     for (u32 i = 0; i < Records; ++i) {
-      store_staged<Size, Aligned>(memory, at.order(), place_.in_stage(at, lane_step_) + i * record_step(at), vector::get(value, i));
+      store_staged<Size, Aligned>(memory, at.order(),
+                                  place_.in_stage(at, lane_step_) + i * record_step(at),
+                                  vector::get(value, i));
     }
   }
 
@@ -107,7 +114,8 @@ tile_lane_step_(tiles.width.value == 1 ? 0 : lane_step),
 
 /// Moves `Records` records of the block, from `record` on.
 template <u32 Size, u32 Records, class Memory>
-INTERLANE_KERNEL_PART void run_moves(Memory& memory, const thread_context& self, const job& task, u32 record) {
+INTERLANE_KERNEL_PART void run_moves(Memory& memory, const thread_context& self, const job& task,
+                                     u32 record) {
   using end = lane_end<Size, Records>;
   const end from(self.work.from, task.from, task.lane_step, self.first, record);
   const end to(self.work.to, task.to, task.lane_step, self.first, record);
@@ -115,7 +123,8 @@ INTERLANE_KERNEL_PART void run_moves(Memory& memory, const thread_context& self,
   const u32 count = task.moves;
   if (from.is_staged()) {
     INTERLANE_NO_UNROLL
-    for (u32 i = 0; i < count; ++i) to.store(memory, moves[i].to, from.load_shared(memory, moves[i].from));
+    for (u32 i = 0; i < count; ++i)
+      to.store(memory, moves[i].to, from.load_shared(memory, moves[i].from));
     return;
   }
   constexpr u32 depth = load_depth(Size * vector_records(Size));
@@ -136,7 +145,8 @@ INTERLANE_KERNEL_PART void run_moves(Memory& memory, const thread_context& self,
 
 /// `first` is the warp's first record in the block.
 template <u32 Size, class Memory>
-INTERLANE_KERNEL_PART void run_job(Memory& memory, const thread_context& self, const job& task, u32 first) {
+INTERLANE_KERNEL_PART void run_job(Memory& memory, const thread_context& self, const job& task,
+                                   u32 first) {
   constexpr u32 records = vector_records(Size);
   u32 single = first + self.lane;
   if (task.lane_records == records) {

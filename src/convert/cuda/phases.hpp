@@ -67,13 +67,15 @@ INTERLANE_KERNEL_PART void copy_span_words(Memory& memory, const span_copy& work
   INTERLANE_UNROLL
   for (u32 i = 0; i < span_words_per_thread; ++i) {
     const u32 word = first + i * span_threads;
-    if (word < work.total_words) memory.store_global(address(work.ends.to, work.to, word), values[i]);
+    if (word < work.total_words)
+      memory.store_global(address(work.ends.to, work.to, word), values[i]);
   }
 }
 
 /// The whole of the kernel for long routes, which coalesce as they are.
 template <class Memory>
-INTERLANE_KERNEL_PART void copy_spans(Memory& memory, const span_copy& work, u32 block, u32 thread) {
+INTERLANE_KERNEL_PART void copy_spans(Memory& memory, const span_copy& work, u32 block,
+                                      u32 thread) {
   const u32 first = block * span_threads * span_words_per_thread + thread;
   switch (work.word_bytes) {
     case 1: return copy_span_words<u8>(memory, work, first);

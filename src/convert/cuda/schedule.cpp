@@ -37,7 +37,9 @@ void cut_into_atoms(const route& path, std::vector<atom>& atoms) {
   for (std::size_t done = 0; done < path.size;) {
     const std::size_t size = std::bit_floor(std::min<std::size_t>(4, path.size - done));
     atoms.push_back({{path.from.group, path.from.offset + done},
-                     {path.to.group, path.to.offset + done}, size, path.size});
+                     {path.to.group, path.to.offset + done},
+                     size,
+                     path.size});
     done += size;
   }
 }
@@ -72,8 +74,9 @@ class scheduler {
       path.size > longest_cut_route ? result_.spans.push_back(path) : cut_into_atoms(path, atoms);
     }
     // Passes cut whichever side has records into windows, so they follow that side's order.
-    if (std::all_of(atoms.begin(), atoms.end(),
-                    [&](const atom& a) { return routes_.to->width > 1 || is_column(*routes_.to, a.to, a); })) {
+    if (std::all_of(atoms.begin(), atoms.end(), [&](const atom& a) {
+          return routes_.to->width > 1 || is_column(*routes_.to, a.to, a);
+        })) {
       std::stable_sort(atoms.begin(), atoms.end(),
                        [](const atom& a, const atom& b) { return a.from < b.from; });
     }
@@ -89,13 +92,16 @@ class scheduler {
     if (shape.width == 1 || (shape.width >= warp_lanes && whole_atoms)) return false;
     std::size_t tiles = 1;
     for (const group_geometry& group : shape.groups) {
-      tiles = std::max<std::size_t>(tiles, chunk_bytes / std::gcd<std::size_t>(group.tile_stride, chunk_bytes));
+      tiles = std::max<std::size_t>(
+          tiles, chunk_bytes / std::gcd<std::size_t>(group.tile_stride, chunk_bytes));
     }
     // Records on the other side stay aligned in multiples of 16.
     const std::size_t unit = std::lcm(std::lcm<std::size_t>(tiles * shape.width, chunk_bytes),
                                       result_.stages_target_tiles ? result_.granule : 1);
     const std::size_t granule = round_up<std::size_t>(slice_records * 3 / 4, unit);
-    if (granule > most_shared_bytes || 2 * granule * routes_.record_bytes > most_shared_bytes * 7 / 8) return false;
+    if (granule > most_shared_bytes ||
+        2 * granule * routes_.record_bytes > most_shared_bytes * 7 / 8)
+      return false;
     result_.granule = granule;
     return true;
   }
@@ -113,7 +119,8 @@ class scheduler {
       }
     }
     std::size_t half = 0;
-    for (std::size_t seen = 0; 2 * seen < bytes && half + 1 < atoms.size();) seen += atoms[half++].size;
+    for (std::size_t seen = 0; 2 * seen < bytes && half + 1 < atoms.size();)
+      seen += atoms[half++].size;
     add_passes(atoms.first(half));
     add_passes(atoms.subspan(half));
   }
@@ -128,7 +135,8 @@ class scheduler {
         const leaf_place& place = source ? piece.from : piece.to;
         group_use& use = uses[place.group];
         use = {std::min(use.begin, place.offset), std::max(use.end, place.offset + piece.size),
-               use.bytes + piece.size * shape.width, use.all_columns && is_column(shape, place, piece)};
+               use.bytes + piece.size * shape.width,
+               use.all_columns && is_column(shape, place, piece)};
       }
       for (const auto& [group, use] : uses) {
         const auto wanted = shape.width == 1 ? record_stage(shape.groups[group], group, use, source)
@@ -148,10 +156,16 @@ class scheduler {
     return fitted;
   }
 
-  static stage_plan whole_tiles(const group_geometry& shape, std::size_t group, const group_use& use,
-                                std::size_t begin, std::size_t row_words) {
+  static stage_plan whole_tiles(const group_geometry& shape, std::size_t group,
+                                const group_use& use, std::size_t begin, std::size_t row_words) {
     const auto pitch = static_cast<u32>(shape.tile_stride);
-    return {group, begin, 0, pitch, divisor::of(most_shared_bytes), swizzle_for(row_words), use.bytes < pitch};
+    return {group,
+            begin,
+            0,
+            pitch,
+            divisor::of(most_shared_bytes),
+            swizzle_for(row_words),
+            use.bytes < pitch};
   }
 
   std::optional<stage_plan> tile_stage(const group_geometry& shape, std::size_t group,
@@ -171,8 +185,9 @@ class scheduler {
     const std::size_t range = use.end - use.begin;
     if (range > stride) return std::nullopt;
     // Memory comes in sectors, so the gaps in a short record are read whether staged or not.
-    const bool whole = source ? stride <= std::max(2 * sector_bytes, std::min(2 * use.bytes, range + sector_bytes))
-                              : shape.owned && use.bytes == shape.leaf_bytes && stride <= range + 2 * sector_bytes;
+    const bool whole =
+        source ? stride <= std::max(2 * sector_bytes, std::min(2 * use.bytes, range + sector_bytes))
+               : shape.owned && use.bytes == shape.leaf_bytes && stride <= range + 2 * sector_bytes;
     if (whole) return whole_tiles(shape, group, use, shape.owned ? 0 : shape.begin, stride);
 
     const bool may_write = source || shape.owned || use.bytes == range;
@@ -181,8 +196,13 @@ class scheduler {
     const std::size_t least = range + chunk_bytes - 1;
     const auto pitch = static_cast<u32>(least + (stride - least) % chunk_bytes);
     const auto chunks = static_cast<u32>(divide_up<std::size_t>(least, chunk_bytes));
-    return stage_plan{group, use.begin, static_cast<u32>(range), pitch, divisor::of(chunks),
-                      swizzle_for(pitch), use.bytes < range};
+    return stage_plan{group,
+                      use.begin,
+                      static_cast<u32>(range),
+                      pitch,
+                      divisor::of(chunks),
+                      swizzle_for(pitch),
+                      use.bytes < range};
   }
 
   void add_moves(std::span<const atom> atoms, pass_plan& part) const {
@@ -205,7 +225,8 @@ class scheduler {
       const bool vectors = allows_vectors(*routes_.from, ends.from, piece) &&
                            allows_vectors(*routes_.to, ends.to, piece);
       kinds[{piece.size, tiled ? piece.route_size : piece.size, ends.from.stage != unstaged,
-             ends.to.stage != unstaged, vectors}].push_back(ends);
+             ends.to.stage != unstaged, vectors}]
+          .push_back(ends);
     }
     for (const auto& [kind, moves] : kinds) {
       const auto [size, lane_step, from_stage, to_stage, vectors] = kind;
@@ -225,7 +246,8 @@ std::size_t stage_plan::shared_bytes(std::size_t tiles) const {
 }
 
 std::size_t pass_plan::table_bytes() const {
-  return sizeof(pass) + stages.size() * sizeof(stage) + moves.size() * (sizeof(move) + slice_records / warp_lanes * sizeof(job));
+  return sizeof(pass) + stages.size() * sizeof(stage) +
+         moves.size() * (sizeof(move) + slice_records / warp_lanes * sizeof(job));
 }
 
 std::size_t pass_plan::shared_bytes(const routing& routes, std::size_t block_records) const {

@@ -69,8 +69,8 @@ struct schedule {
   bool stages_target_tiles = false;
 };
 
-/// With `stage_tiles`, groups of narrow tiles are staged too, and a launch must then start on a tile
-/// of each, and end on one of the destination's.
+/// With `stage_tiles`, groups of narrow tiles are staged too, and a launch must then start on a
+/// tile of each, and end on one of the destination's.
 schedule make_schedule(const routing& routes, bool stage_tiles);
 
 }  // namespace interlane::detail::cuda

@@ -20,7 +20,8 @@ struct stage_walk {
   u32 run_bytes;
   u32 chunks;
 
-  INTERLANE_KERNEL_PART stage_walk(const stage& staged, const side& tiles, const thread_context& self)
+  INTERLANE_KERNEL_PART stage_walk(const stage& staged, const side& tiles,
+                                   const thread_context& self)
       : copy(staged), origin(staged.address + tiles.width.divide(self.first) * staged.stride) {
     if (copy.window_bytes != 0) {
       run_bytes = copy.window_bytes;
@@ -34,7 +35,8 @@ struct stage_walk {
   /// Whether every chunk lies in the buffer, even one that the run only begins or ends in.
   INTERLANE_KERNEL_PART bool is_readable() const {
     const u64 end = origin + copy.chunks_per_window.divide(chunks - 1) * copy.stride + run_bytes;
-    return copy.may_read(origin / chunk_bytes * chunk_bytes, (end + chunk_bytes - 1) / chunk_bytes * chunk_bytes);
+    return copy.may_read(origin / chunk_bytes * chunk_bytes,
+                         (end + chunk_bytes - 1) / chunk_bytes * chunk_bytes);
   }
 
   /// Returns whether chunk `index` holds anything.
@@ -75,7 +77,8 @@ struct plain_run {
   u32 chunks;
 
   INTERLANE_KERNEL_PART plain_run(const stage& copy, const side& tiles, const thread_context& self)
-      : global(copy.address - copy.offset % chunk_bytes + tiles.width.divide(self.first) * copy.stride),
+      : global(copy.address - copy.offset % chunk_bytes +
+               tiles.width.divide(self.first) * copy.stride),
         shared(copy.offset - copy.offset % chunk_bytes),
         chunks(copy.plain_chunks) {}
 
@@ -86,7 +89,8 @@ struct plain_run {
 };
 
 template <class Memory, class Walk>
-INTERLANE_KERNEL_PART void load_chunks(Memory& memory, thread_context& self, swizzle order, const Walk& walk) {
+INTERLANE_KERNEL_PART void load_chunks(Memory& memory, thread_context& self, swizzle order,
+                                       const Walk& walk) {
   constexpr u32 depth = load_depth(chunk_bytes);
   const u32 jobs = (walk.chunks + depth * warp_lanes - 1) / (depth * warp_lanes);
   INTERLANE_NO_UNROLL
@@ -152,7 +156,8 @@ INTERLANE_KERNEL_PART void store_edge(Memory& memory, const chunk_place& place, 
   }
   INTERLANE_UNROLL
   for (u32 i = 0; i < chunk_bytes; ++i) {
-    if (start + i < run_bytes) memory.store_global(place.global + i, static_cast<u8>(value.at[i / 4] >> i % 4 * 8));
+    if (start + i < run_bytes)
+      memory.store_global(place.global + i, static_cast<u8>(value.at[i / 4] >> i % 4 * 8));
   }
 }
 
@@ -160,7 +165,8 @@ template <class Memory>
 INTERLANE_KERNEL_PART void store_stage(Memory& memory, thread_context& self, const stage& copy) {
   const swizzle order = copy.order;
   const auto for_my_chunks = [&](const auto& walk, const auto& store) {
-    const u32 first = self.deal((walk.chunks + warp_lanes - 1) / warp_lanes) * warp_lanes + self.lane;
+    const u32 first =
+        self.deal((walk.chunks + warp_lanes - 1) / warp_lanes) * warp_lanes + self.lane;
     INTERLANE_NO_UNROLL
     for (u32 index = first; index < walk.chunks; index += self.warps * warp_lanes) {
       chunk_place place;
@@ -168,9 +174,10 @@ INTERLANE_KERNEL_PART void store_stage(Memory& memory, thread_context& self, con
     }
   };
   if (self.is_inner() && copy.plain_chunks != 0) {
-    return for_my_chunks(plain_run(copy, self.work.to, self), [&](const chunk_place& place, const chunk& value) {
-      memory.store_global(place.global, value);
-    });
+    return for_my_chunks(plain_run(copy, self.work.to, self),
+                         [&](const chunk_place& place, const chunk& value) {
+                           memory.store_global(place.global, value);
+                         });
   }
   const stage_walk walk(copy, self.work.to, self);
   for_my_chunks(walk, [&](const chunk_place& place, const chunk& value) {
@@ -183,7 +190,8 @@ INTERLANE_KERNEL_PART void store_stage(Memory& memory, thread_context& self, con
 }
 
 template <class Memory>
-INTERLANE_KERNEL_PART void clear_stage(Memory& memory, const thread_context& self, const stage& copy) {
+INTERLANE_KERNEL_PART void clear_stage(Memory& memory, const thread_context& self,
+                                       const stage& copy) {
   const u32 start = copy.offset / line_bytes * line_bytes;
   for (u32 at = (self.warp * warp_lanes + self.lane) * chunk_bytes; at < copy.cleared_bytes;
        at += self.warps * warp_lanes * chunk_bytes) {

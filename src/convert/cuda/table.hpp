@@ -48,9 +48,7 @@ struct divisor {
     return {value, static_cast<u32>(((u64{1} << (32 + shift)) + value - 1) / value), shift};
   }
 
-  INTERLANE_HOST_DEVICE u32 divide(u32 x) const {
-    return (multiply_high(x, magic) + x) >> shift;
-  }
+  INTERLANE_HOST_DEVICE u32 divide(u32 x) const { return (multiply_high(x, magic) + x) >> shift; }
 };
 
 /// Reorders the words within each line of shared memory, so that 32 rows fall into 32 banks.
@@ -90,7 +88,9 @@ struct move {
 };
 
 /// How many neighbouring records a lane takes at once, if their atoms lie in columns.
-INTERLANE_HOST_DEVICE constexpr u32 vector_records(u32 atom_bytes) { return atom_bytes == 8 ? 2 : 4; }
+INTERLANE_HOST_DEVICE constexpr u32 vector_records(u32 atom_bytes) {
+  return atom_bytes == 8 ? 2 : 4;
+}
 
 /// How a job reaches one end of its moves.
 enum class access : u8 { global, global_misaligned, staged, staged_misaligned };
@@ -127,7 +127,8 @@ struct stage {
   }
 };
 
-/// The part of each record that one block converts. A record too wide for shared memory has several.
+/// The part of each record that one block converts. A record too wide for shared memory has
+/// several.
 struct pass {
   u32 stages_at;  ///< Like `jobs_at`, an offset from the start of the table.
   u32 loads;
@@ -179,7 +180,8 @@ struct launch_shape {
 /// Runs kernels: on a stream, or in the tests' emulator.
 class launcher {
  public:
-  /// `work` is followed by `bytes - sizeof(table)` bytes of arrays, in a buffer of the largest size.
+  /// `work` is followed by `bytes - sizeof(table)` bytes of arrays, in a buffer of the largest
+  /// size.
   virtual void launch(const table& work, std::size_t bytes, const launch_shape& shape) = 0;
   virtual void launch(const span_copy& work, u32 blocks) = 0;
   virtual void copy(std::byte* to, const std::byte* from, std::size_t bytes) = 0;

@@ -27,8 +27,9 @@ struct alignas(4 * Words) words {
 using chunk = words<4>;
 
 template <u32 Size>
-using unsigned_of = std::conditional_t<
-    Size == 1, u8, std::conditional_t<Size == 2, u16, std::conditional_t<Size == 4, u32, u64>>>;
+using unsigned_of =
+    std::conditional_t<Size == 1, u8,
+                       std::conditional_t<Size == 2, u16, std::conditional_t<Size == 4, u32, u64>>>;
 
 /// Zero, which nvcc cannot tell is the same in every lane. An index with it reads the table through
 /// the indexed constant cache. Otherwise it goes through the far smaller cache of immediates, which
@@ -52,12 +53,13 @@ struct thread_context {
   u32 warps;  ///< A power of two.
   u32 jobs_dealt = 0;
 
-  INTERLANE_KERNEL_PART thread_context(const table& whole, u32 block, u32 warp_index, u32 lane_index,
-                                       u32 block_warps)
+  INTERLANE_KERNEL_PART thread_context(const table& whole, u32 block, u32 warp_index,
+                                       u32 lane_index, u32 block_warps)
       : work(whole),
         part(whole.pass_array()[block - whole.passes.divide(block) * whole.passes.value]),
         first(whole.passes.divide(block) * whole.block_records),
-        count(whole.count - first < whole.block_records ? whole.count - first : whole.block_records),
+        count(whole.count - first < whole.block_records ? whole.count - first
+                                                        : whole.block_records),
         lane(lane_index),
         warp(warp_index),
         warps(block_warps) {}

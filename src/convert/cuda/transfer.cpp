@@ -12,12 +12,12 @@
 #include "interlane/base/arithmetic.hpp"
 
 namespace interlane::detail::cuda {
-long knob_chunk = 2 << 20, knob_up_stream = 0, knob_down_stream = 1;
 namespace {
 
 constexpr std::size_t least_chunk_bytes = std::size_t{256} << 10;
+// Smaller chunks pay for their CUDA calls, larger ones for the wait at the start and the end.
+constexpr std::size_t largest_chunk_bytes = std::size_t{2} << 20;
 constexpr unsigned most_transfer_threads = 16;
-constexpr std::size_t least_streamed_download = std::size_t{8} << 20;
 
 /// Whether the host's records can cross the bus as they lie, with little that is not wanted.
 bool travels_whole(const geometry& host, std::size_t record_bytes) {
@@ -89,6 +89,7 @@ struct transfer::job {
   records to;
   std::size_t count;
   std::size_t chunk_records;
+  cpu::stores kind;
   std::atomic<std::size_t> taken = 0;
 
   /// A chunk of no records if none is left.
@@ -119,10 +120,12 @@ void transfer::upload(job& work, channel& line) const {
   for (job::chunk part = work.take(); part.count > 0; part = work.take()) {
     const channel::slot& slot = line.slots[turn++ % 2];
     wait_until_idle(slot);
-    on_host_.run_serial(work.from.from(part.first), chunk_groups(work.shape, part.offsets, slot.pinned.get()),
-                        part.count, knob_up_stream ? cpu::stores::streamed : cpu::stores::cached);
+    on_host_.run_serial(work.from.from(part.first),
+                        chunk_groups(work.shape, part.offsets, slot.pinned.get()), part.count,
+                        work.kind);
     check_cuda(cudaMemcpyAsync(slot.on_device.get(), slot.pinned.get(), part.offsets.back(),
-                               cudaMemcpyHostToDevice, line.stream.get()), "copy to the GPU");
+                               cudaMemcpyHostToDevice, line.stream.get()),
+               "copy to the GPU");
     on_device_.run(kernels, chunk_groups(work.shape, part.offsets, slot.on_device.get()),
                    work.to.from(part.first), part.count);
     mark_idle(slot, line.stream.get());
@@ -137,18 +140,18 @@ void transfer::download(job& work, channel& line) const {
     on_device_.run(kernels, work.from.from(part.first),
                    chunk_groups(work.shape, part.offsets, slot.on_device.get()), part.count);
     check_cuda(cudaMemcpyAsync(slot.pinned.get(), slot.on_device.get(), part.offsets.back(),
-                               cudaMemcpyDeviceToHost, line.stream.get()), "copy from the GPU");
+                               cudaMemcpyDeviceToHost, line.stream.get()),
+               "copy from the GPU");
     mark_idle(slot, line.stream.get());
     return part;
   };
-  const bool large = work.count * chunk_record_bytes_ >= least_streamed_download && knob_down_stream;
   job::chunk part = request(line.slots[0]);
   for (std::size_t turn = 0; part.count > 0; ++turn) {
     job::chunk next = request(line.slots[(turn + 1) % 2]);
     const channel::slot& slot = line.slots[turn % 2];
     wait_until_idle(slot);
-    on_host_.run_serial(chunk_groups(work.shape, part.offsets, slot.pinned.get()), work.to.from(part.first),
-                        part.count, large ? cpu::stores::streamed : cpu::stores::cached);
+    on_host_.run_serial(chunk_groups(work.shape, part.offsets, slot.pinned.get()),
+                        work.to.from(part.first), part.count, work.kind);
     part = std::move(next);
   }
 }
@@ -161,20 +164,22 @@ void transfer::run(const records& from, const records& to, std::size_t count,
     fail("a CUDA graph cannot capture a conversion of ordinary host memory; pin the memory first");
   }
 
-  const std::size_t largest_chunk_bytes = knob_chunk;
   const std::size_t bytes = count * chunk_record_bytes_;
   unsigned threads = std::min(threads_for(bytes, options.threads), most_transfer_threads);
   // Each thread wants several chunks, or nothing overlaps.
-  const std::size_t chunk_bytes = std::clamp(bytes / (4 * threads), least_chunk_bytes, largest_chunk_bytes);
+  const std::size_t chunk_bytes =
+      std::clamp(bytes / (4 * threads), least_chunk_bytes, largest_chunk_bytes);
   // Whole tiles, and where they fit whole slices, which keep the columns aligned for the kernel.
   const std::size_t fitting = chunk_bytes * 15 / 16 / chunk_record_bytes_;
   const std::size_t slices = std::lcm<std::size_t>(chunk_shape_->width, slice_records);
   const std::size_t unit = fitting >= slices ? slices : chunk_shape_->width;
-  job work{*chunk_shape_, from, to, count, std::max(unit, fitting / unit * unit)};
+  job work{*chunk_shape_,         from, to, count, std::max(unit, fitting / unit * unit),
+           cpu::stores_for(bytes)};
 
   const std::size_t buffer_bytes =
       std::max(largest_chunk_bytes, chunk_shape_->block_offsets(work.chunk_records).back());
-  threads = std::clamp<unsigned>(static_cast<unsigned>(most_pinned_bytes / (2 * buffer_bytes)), 1, threads);
+  threads = std::clamp<unsigned>(static_cast<unsigned>(most_pinned_bytes / (2 * buffer_bytes)), 1,
+                                 threads);
   std::vector<channel_lease> channels;
   for (unsigned i = 0; i < threads; ++i) channels.push_back(lease_channel(buffer_bytes));
 

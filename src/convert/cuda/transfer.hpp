@@ -1,7 +1,7 @@
 #pragma once
 
-// Ordinary host memory reaches the GPU in chunks. Each of several threads has a stream and two pairs
-// of buffers, so it fills one chunk while the one before travels and is converted:
+// Ordinary host memory reaches the GPU in chunks. Each of several threads has a stream and two
+// pairs of buffers, so it fills one chunk while the one before travels and is converted:
 //
 //   host records  --CPU-->  pinned chunk  --DMA-->  device chunk  --kernel-->  device records
 //

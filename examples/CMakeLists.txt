@@ -1,0 +1,3 @@
+add_executable(point_cloud point_cloud.cpp)
+interlane_configure(point_cloud)
+target_link_libraries(point_cloud PRIVATE interlane)

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "convert/cuda/launch_side.hpp"
+
+namespace interlane::detail::cuda {
+
+/// Room for a table's head, and for aligning each of its arrays.
+inline constexpr std::size_t table_overhead = sizeof(table) + 3 * alignof(table);
+
+/// Fills the table of one launch: a schedule's passes with their addresses, cut into jobs.
+class table_builder {
+ public:
+  table_builder(std::span<const pass_plan> passes, const launch_side& from, const launch_side& to,
+                u32 count, u32 block_records, u32 warps);
+
+  const table& head() const { return *head_; }
+  std::size_t bytes() const { return next_job_; }
+  u32 shared_bytes() const { return shared_bytes_; }
+
+ private:
+  template <class T>
+  const T& append(u32& next, const T& value);
+  void add_pass(const pass_plan& part);
+  void add_batch(const pass_plan& part, const stage* stages, const batch& kind);
+
+  const launch_side& from_;
+  const launch_side& to_;
+  u32 warps_;
+  table* head_;
+  u32 shared_bytes_ = 0;
+  u32 next_pass_ = sizeof(table);
+  u32 next_stage_;
+  u32 next_move_;
+  u32 next_job_;
+  alignas(table) std::byte buffer_[largest_table_bytes];
+};
+
+}  // namespace interlane::detail::cuda

@@ -1,0 +1,78 @@
+"""What bench times and prints. How fast anything is does not matter here."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytest
+from program import random_records, refusal, run, save_npy, write
+
+SUITE = {"abc": 12, "xyzrgb": 15, "particle": 28, "mixed": 32}
+SUITE |= {"lidar": 34, "pair6": 48, "wide16": 64, "splat": 248}
+ONE_WAY = ["--from", "aos", "--to", "soa"]
+
+
+def bench(*arguments: object) -> Any:
+    return json.loads(run("bench", "--json", *arguments).stdout)
+
+
+def test_the_suite_has_every_cell_and_sums_them_up() -> None:
+    report = bench("--size", "20kB")
+    cells = report["cells"]
+    assert len({(cell["record"], cell["from"], cell["to"]) for cell in cells}) == 5 * len(SUITE)
+    for cell in cells:
+        assert cell["bytes"] == cell["count"] * SUITE[cell["record"]]
+        assert cell["count"] % 32 != 0
+        assert abs(cell["bytes"] - 20_000) <= SUITE[cell["record"]]
+        for name in ("interlane", "plain loop"):
+            expected = cell["seconds"]["memcpy"] / cell["seconds"][name]
+            assert cell["fraction"][name] == pytest.approx(expected, rel=1e-4)
+    ours = [cell["fraction"]["interlane"] for cell in cells]
+    mean = math.exp(np.mean(np.log(ours)))
+    assert report["geometric_mean"]["interlane"] == pytest.approx(mean, rel=1e-4)
+    assert report["worst"]["interlane"] == min(ours)
+
+
+def test_another_record_has_no_plain_loop() -> None:
+    arguments = ["--record", "a:u8 b:f64", "--count", 100, "--from", "aosoa:7", "--to", "columns"]
+    report = bench(*arguments, "--simd", "scalar")
+    (cell,) = report["cells"]
+    assert (cell["from"], cell["to"], cell["bytes"]) == ("aosoa:7", "columns", 1600)
+    assert cell["seconds"]["plain loop"] is None
+    assert report["worst"]["plain loop"] is None
+    assert "scalar, 1 thread" in report["hardware"]
+    row = run("bench", *arguments).stdout.splitlines()[4].split()
+    assert row[:6] == ["a:u8", "b:f64", "aosoa:7", "columns", "1.6", "kB"]
+    assert row[-1] == "-"
+
+
+def test_a_file_gives_its_record_and_count(tmp_path: Path) -> None:
+    path = save_npy(tmp_path / "a.npy", random_records([("x", "f4"), ("n", "u2")], 77))
+    assert [(cell["count"], cell["bytes"]) for cell in bench(path, *ONE_WAY)["cells"]] == [
+        (77, 462)
+    ]
+    assert bench(path, "--count", 5, *ONE_WAY)["cells"][0]["bytes"] == 30
+    raw = write(tmp_path / "a.bin", bytes(40))
+    assert bench(raw, "--record", "x:f64", *ONE_WAY)["cells"][0]["count"] == 5
+
+
+def test_a_file_without_records_is_refused(tmp_path: Path) -> None:
+    path = save_npy(tmp_path / "a.npy", np.zeros(0, [("x", "f4")]))
+    assert "no table has records" in refusal("bench", path)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--simd", "mmx"], "choose from"),
+        (["--record", "x:f33"], "f33"),
+        (["--from", "aos"], "--to"),
+        (["--from", "aos", "--to", "tiles"], "tiles"),
+        (["--size", "0"], "--size"),
+        (["--size", "1MB", "--count", "5"], "--count"),
+    ],
+)
+def test_wrong_usage(arguments: list[str], cause: str) -> None:
+    assert cause in refusal("bench", *arguments, status=2)

@@ -1,0 +1,73 @@
+#!/usr/bin/env bash
+# Everything that needs a GPU, on programs that are already built:
+#
+#   tests/gpu.sh [tests] [files] [sanitizer] [bench] [bench-cpu]      by default the first four
+#
+# INTERLANE_BUILD_PREFIX (default: build) holds the programs, INTERLANE_DATA the real files, and
+# PYTHON (default: python3) must have pytest, NumPy and safetensors.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+build=$(realpath "${INTERLANE_BUILD_PREFIX:-build}")
+
+step() { printf '\n== %s (%d s)\n' "$*" "$SECONDS"; }
+
+bench() {
+  step "interlane bench $*"
+  "$build/interlane" bench "$@"
+}
+
+run_tests() {
+  step "tests"
+  "$build/convert_tests" --gtest_brief=1
+  "$build/io_test" --gtest_brief=1
+}
+
+run_files() {
+  step "real files, to each layout and back"
+  INTERLANE=$build/interlane "${PYTHON:-python3}" -m pytest -q -rs -p no:cacheprovider \
+    tests/cli/test_shared_data.py
+}
+
+# The tests that are left out take gigabytes, or provoke CUDA errors on purpose.
+run_sanitizer() {
+  local tool filter='gpu.*-*huge_counts:*failed_allocation'
+  for tool in memcheck racecheck; do
+    step "compute-sanitizer --tool $tool"
+    INTERLANE_TEST_ROUNDS=${INTERLANE_TEST_ROUNDS:-200} compute-sanitizer --tool "$tool" \
+      --error-exitcode 1 "$build/convert_tests" --gtest_brief=1 --gtest_filter="$filter"
+  done
+}
+
+run_bench() {
+  bench --device cuda
+  bench --device cuda --count 10000
+  bench --transfer
+}
+
+run_bench_cpu() {
+  local simd
+  for simd in avx512 avx2; do
+    if ! "$build/interlane" bench --simd $simd --record abc --count 1 &>/dev/null; then
+      step "$simd: skipped, since this processor lacks it"
+      continue
+    fi
+    bench --simd $simd
+    bench --simd $simd --size 128kB
+  done
+  bench --threads 0 --size 1GiB
+}
+
+# Without this, every test would skip itself and the run would look clean.
+"$build/interlane" bench --device cuda --record abc --count 1 >/dev/null
+
+(($#)) || set -- tests files sanitizer bench
+for part in "$@"; do
+  case $part in
+    tests | files | sanitizer | bench | bench-cpu) "run_${part/-/_}" ;;
+    *)
+      echo "gpu.sh: no part is called $part; see the top of this file" >&2
+      exit 2
+      ;;
+  esac
+done
+step "all passed"
