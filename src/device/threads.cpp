@@ -50,7 +50,7 @@ class thread_pool {
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
     try {
       for (; workers_ < wanted; ++workers_) std::thread([this] { serve(); }).detach();
-    } catch (const std::exception&) {
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
       // With fewer threads, the caller takes more turns.
     }
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
@@ -88,10 +88,11 @@ class thread_pool {
 
 /// Never destroyed, since its threads outlive main. A forked child has none of those threads and
 /// may find the mutex locked, so it builds a new pool over the old one.
-thread_pool& shared_pool() {
+thread_pool& shared_pool() noexcept {
+  alignas(thread_pool) static std::byte storage[sizeof(thread_pool)];
   static thread_pool* const pool = [] {
-    pthread_atfork(nullptr, nullptr, [] { new (&shared_pool()) thread_pool; });
-    return new thread_pool;
+    pthread_atfork(nullptr, nullptr, [] { new (storage) thread_pool; });
+    return new (storage) thread_pool;
   }();
   return *pool;
 }

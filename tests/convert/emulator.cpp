@@ -114,7 +114,8 @@ void count_requests(const std::array<std::vector<shared_access>, warp_lanes>& la
 
 }  // namespace
 
-void emulator::launch(const table& work, std::size_t bytes, const launch_shape& shape) {
+void emulator::launch(const detail::cuda::table& work, std::size_t bytes,
+                      const launch_shape& shape) {
   require(bytes <= largest_table_bytes && shape.shared_bytes <= 48 << 10 && shape.blocks > 0 &&
               shape.blocks <= INT32_MAX && shape.threads <= most_threads,
           "a launch beyond CUDA's limits");

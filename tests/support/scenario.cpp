@@ -144,7 +144,7 @@ std::vector<side::leaf_formula> formulas(const dynamic_view& whole, const std::b
 side described_side(random_engine& random, const schema& record, std::size_t count) {
   side made{record, "described", {}, below(random, 16)};
   const std::size_t rows = std::max<std::size_t>(count, 1);
-  const std::size_t gaps = pick<std::size_t>(random, {1, 1, 3, 9});
+  const auto gaps = pick<std::size_t>(random, {1, 1, 3, 9});
   std::size_t total = 0;
   for (std::size_t begin = 0; begin < record.leaves().size();) {
     const std::size_t end = std::min(

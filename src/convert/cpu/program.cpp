@@ -101,7 +101,8 @@ class window_planner {
     std::size_t fresh = 0;
     for (auto leaf = from; leaf != leaves.end() && leaf->end() <= start + window_bytes; ++leaf) {
       if (leaf->offset < start || !fits_slot(*leaf)) continue;
-      if ((bytes += leaf->size()) > window_bytes) break;
+      bytes += leaf->size();
+      if (bytes > window_bytes) break;
       chosen.push_back(&*leaf);
       fresh += leaf->done ? 0 : 1;
     }

@@ -30,7 +30,7 @@ unsigned long long current_context() {
 channel_lease lease_channel(std::size_t bytes) {
   const unsigned long long context = current_context();
   {
-    const std::lock_guard lock(shelf().mutex);
+    const std::scoped_lock lock(shelf().mutex);
     auto& idle = shelf().idle;
     const auto found = std::find_if(idle.begin(), idle.end(), [&](const channel* kept) {
       return kept->context == context && kept->bytes >= bytes;
@@ -51,7 +51,7 @@ channel_lease lease_channel(std::size_t bytes) {
 void channel_returner::operator()(channel* used) const {
   std::vector<std::unique_ptr<channel>> dropped;
   {
-    const std::lock_guard lock(shelf().mutex);
+    const std::scoped_lock lock(shelf().mutex);
     auto& idle = shelf().idle;
     idle.push_back(used);
     // The latest stay, since they fit what the program does now.

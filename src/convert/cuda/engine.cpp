@@ -76,7 +76,8 @@ void launch_schedule(launcher& kernels, const routing& routes, const schedule& p
   for (std::span<const pass_plan> left = plan.passes; !left.empty() && count > 0;) {
     std::size_t taken = 0;
     for (std::size_t bytes = table_overhead; taken < left.size(); ++taken) {
-      if ((bytes += left[taken].table_bytes()) > largest_table_bytes) break;
+      bytes += left[taken].table_bytes();
+      if (bytes > largest_table_bytes) break;
     }
     launch_passes(kernels, routes, left.first(taken), plan.granule, from, to, count);
     left = left.subspan(taken);

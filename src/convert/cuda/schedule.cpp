@@ -98,7 +98,7 @@ class scheduler {
     // Records on the other side stay aligned in multiples of 16.
     const std::size_t unit = std::lcm(std::lcm<std::size_t>(tiles * shape.width, chunk_bytes),
                                       result_.stages_target_tiles ? result_.granule : 1);
-    const std::size_t granule = round_up<std::size_t>(slice_records * 3 / 4, unit);
+    const auto granule = round_up<std::size_t>(slice_records * 3 / 4, unit);
     if (granule > most_shared_bytes ||
         2 * granule * routes_.record_bytes > most_shared_bytes * 7 / 8)
       return false;

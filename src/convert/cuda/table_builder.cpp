@@ -66,7 +66,7 @@ void table_builder::add_pass(const pass_plan& part) {
   shared_bytes_ = std::max(shared_bytes_, offset);
   for (const batch& kind : part.batches)
     add_batch(part, head_->array_at<stage>(made.stages_at), kind);
-  made.jobs = (next_job_ - made.jobs_at) / sizeof(job);
+  made.jobs = static_cast<u32>((next_job_ - made.jobs_at) / sizeof(job));
   append(next_pass_, made);
 }
 
@@ -98,7 +98,7 @@ void table_builder::add_batch(const pass_plan& part, const stage* stages, const 
 
   // Long jobs cost least, but every warp wants its share of the pass.
   const std::size_t tasks = (part.moves.size() * 4 / lane_records) << head_->slice_shift;
-  const std::size_t share = divide_up<std::size_t>(tasks, warps_);
+  const auto share = divide_up<std::size_t>(tasks, warps_);
   const std::size_t jobs = divide_up(
       kind.moves, from.staged ? share : std::min<std::size_t>(share, load_depth(vector_bytes)));
   for (std::size_t i = 0; i < jobs; ++i) {

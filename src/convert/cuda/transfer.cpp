@@ -181,6 +181,7 @@ void transfer::run(const records& from, const records& to, std::size_t count,
   threads = std::clamp<unsigned>(static_cast<unsigned>(most_pinned_bytes / (2 * buffer_bytes)), 1,
                                  threads);
   std::vector<channel_lease> channels;
+  channels.reserve(threads);
   for (unsigned i = 0; i < threads; ++i) channels.push_back(lease_channel(buffer_bytes));
 
   const owned_event begun = make_event();
