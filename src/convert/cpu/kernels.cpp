@@ -70,7 +70,7 @@ void transpose(const window_shape& shape, const cursor* cursors, const block& pa
                memory_work& work) {
   if constexpr (Bytes > window_bytes) {
     if (part.length * 4 < Bytes << shape.fold)
-      return transpose<Kind, Bytes / 2>(shape, cursors, part, work);
+      return transpose<typename Kind::for_short_runs, Bytes / 2>(shape, cursors, part, work);
   }
   work.streams ? sweep<Kind, busy_memory, Bytes>(shape, cursors, part, work)
                : sweep<Kind, cached_memory, Bytes>(shape, cursors, part, work);

@@ -29,6 +29,8 @@ struct triple_tables {
 
 template <bool Gather>
 struct triple {
+  using for_short_runs = triple;
+
   static constexpr int slots = triple_words;
   static constexpr size_t widest = line_bytes;
 

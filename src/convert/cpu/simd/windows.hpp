@@ -180,6 +180,8 @@ HWY_INLINE void scatter_step(D d, hn::Vec<D> mask, row_walk& rows,
 
 template <bool Gather, int Wide, int Narrow, bool Shuffle>
 struct window {
+  using for_short_runs = window<Gather, Wide, Narrow, true>;  ///< One variant less to compile.
+
   static constexpr int slots = Wide + Narrow;
   // Rows are stored one by one, so wider vectors would save no store and add extractions.
   static constexpr size_t widest = (Gather ? 4 : 2) * window_bytes;
