@@ -11,3 +11,18 @@ if(INTERLANE_HAS_CUDA)
 else()
   target_sources(interlane_bench PRIVATE gpu_absent.cpp)
 endif()
+
+# What typed access costs. -O2 is how most programs are built, and the harder case for the library.
+function(interlane_add_access_bench name source)
+  add_executable(${name} ${source})
+  interlane_configure(${name})
+  target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O2>)
+  target_link_libraries(${name} PRIVATE interlane_bench fmt::fmt)
+endfunction()
+
+if(INTERLANE_BUILD_EXTRAS)
+  interlane_add_access_bench(access_bench access/cpu.cpp)
+  if(INTERLANE_HAS_CUDA)
+    interlane_add_access_bench(access_bench_cuda access/gpu.cu)
+  endif()
+endif()

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "interlane/interlane.hpp"
+#include "interlane/convert/convert.hpp"
 
 namespace interlane::bench {
 
@@ -31,6 +31,7 @@ struct settings {
   unsigned threads = 1;   ///< 0 for every core.
 
   unsigned thread_count() const;
+  std::string describe_threads() const;
 
   /// From `bytes`, a count that is no multiple of a tile or a vector.
   std::size_t count_for(const subject& each) const;

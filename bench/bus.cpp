@@ -94,10 +94,10 @@ class bus_bench {
   cell measure(const subject& each, const conversion& way, bool up) {
     const std::size_t count = asked_.count_for(each);
     const std::size_t bytes = count * each.record.size();
-    const dynamic_view on_gpu(each.record, way.to, on_gpu_.get(), count, device::cuda);
+    const dynamic_view on_gpu = view_of(each.record, way.to, on_gpu_.get(), count, device::cuda);
     const plan planned(each.record, up ? way.from : way.to, up ? way.to : way.from);
     const auto converter = [&](std::byte* host) -> action {
-      return [&, on_host = dynamic_view(each.record, way.from, host, count)] {
+      return [&, on_host = view_of(each.record, way.from, host, count)] {
         planned.run(up ? on_host : on_gpu, up ? on_gpu : on_host, {.threads = asked_.threads});
         detail::synchronize(nullptr);
       };
@@ -135,8 +135,8 @@ class bus_bench {
     }
     work();
     if (up) copy_and_wait(host, on_gpu_.get(), size_);
-    check_equal({record, up ? way.from : way.to, original_.get(), count},
-                {record, up ? way.to : way.from, host, count}, "interlane");
+    check_equal(view_of(record, up ? way.from : way.to, original_.get(), count),
+                view_of(record, up ? way.to : way.from, host, count), "interlane");
   }
 
   const settings& asked_;
@@ -151,8 +151,7 @@ class bus_bench {
 }  // namespace
 
 benchmark across_the_bus(const settings& asked) {
-  return {fmt::format("{} and {}, {} thread{}", gpu_name(), processor_name(), asked.thread_count(),
-                      asked.thread_count() == 1 ? "" : "s"),
+  return {fmt::format("{} and {}, {}", gpu_name(), processor_name(), asked.describe_threads()),
           {"chunked copy", "interlane", "cudaMemcpy", "pinned copy", "interlane pinned"},
           [asked](const auto& report) {
             bus_bench bench(asked);

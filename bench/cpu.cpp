@@ -20,8 +20,8 @@ cell measure_on_cpu(const subject& each, const conversion& way, const settings& 
                     std::byte* source, std::byte* target) {
   const std::size_t count = asked.count_for(each);
   const std::size_t bytes = count * each.record.size();
-  const dynamic_view from(each.record, way.from, source, count);
-  const dynamic_view to(each.record, way.to, target, count);
+  const dynamic_view from = view_of(each.record, way.from, source, count);
+  const dynamic_view to = view_of(each.record, way.to, target, count);
   const plan planned(from, to);
 
   const unsigned threads = detail::threads_for(bytes, asked.threads);
@@ -58,8 +58,8 @@ void use_simd(const std::string& name) {
 }
 
 benchmark on_cpu(const settings& asked) {
-  return {fmt::format("{}, {}, {} thread{}", processor_name(), detail::cpu::active_kernels().name,
-                      asked.thread_count(), asked.thread_count() == 1 ? "" : "s"),
+  return {fmt::format("{}, {}, {}", processor_name(), detail::cpu::active_kernels().name,
+                      asked.describe_threads()),
           {"memcpy", "interlane", "plain loop"},
           [asked](const auto& report) {
             const std::size_t bytes = buffer_bytes(asked);

@@ -20,8 +20,8 @@ class gpu_bench {
     cudaStream_t stream = stream_.get();
     const std::size_t count = asked_.count_for(each);
     const std::size_t bytes = count * each.record.size();
-    const dynamic_view from(each.record, way.from, source_.get(), count, device::cuda);
-    const dynamic_view to(each.record, way.to, target_.get(), count, device::cuda);
+    const dynamic_view from = view_of(each.record, way.from, source_.get(), count, device::cuda);
+    const dynamic_view to = view_of(each.record, way.to, target_.get(), count, device::cuda);
     const plan planned(from, to);
 
     const action copy = [&] {

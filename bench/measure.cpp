@@ -14,6 +14,10 @@ namespace interlane::bench {
 
 unsigned settings::thread_count() const { return threads ? threads : detail::available_threads(); }
 
+std::string settings::describe_threads() const {
+  return thread_count() == 1 ? "1 thread" : fmt::format("up to {} threads", thread_count());
+}
+
 std::size_t settings::count_for(const subject& each) const {
   if (count != 0) return count;
   return each.count != 0 ? each.count : (bytes / each.record.size()) | 1;

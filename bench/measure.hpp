@@ -28,6 +28,12 @@ std::vector<std::optional<double>> median_seconds(const std::vector<action>& act
 /// The size of a buffer that holds any of the subjects in any of the layouts.
 std::size_t buffer_bytes(const settings& asked);
 
+/// A view of a buffer of that size.
+inline dynamic_view view_of(const schema& record, const layout& rule, std::byte* buffer,
+                            std::size_t count, device where = device::cpu) {
+  return {record, rule, std::span(buffer, rule.size_bytes(record, count)), count, where};
+}
+
 void fill_randomly(std::byte* data, std::size_t bytes);
 
 /// A leaf's place by the layout formula.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <tuple>
 
 #include "device/threads.hpp"
 #include "interlane/base/arithmetic.hpp"
@@ -16,18 +17,36 @@
 namespace interlane::bench {
 namespace {
 
+// More would not fit the registers.
+constexpr std::size_t leaves_at_once = 8;
+
 template <class Record, fixed_layout From, fixed_layout To>
 struct hand_written {
   fixed_arrays<Record, From> from;
   fixed_arrays<Record, To> to;
 
-  template <std::size_t... Leaves>
+  /// All loads come before the stores, which lets the compiler join neighbouring ones.
+  template <std::size_t First, std::size_t... Leaves>
+  [[gnu::always_inline]] void move(std::size_t first, std::size_t i,
+                                   std::index_sequence<Leaves...> /*some*/) const {
+    std::tuple<bits_of<Record::size_of(First + Leaves)>...> values;
+    (std::memcpy(&std::get<Leaves>(values), from.template at<First + Leaves>(first, i),
+                 Record::size_of(First + Leaves)),
+     ...);
+    (std::memcpy(to.template at<First + Leaves>(first, i), &std::get<Leaves>(values),
+                 Record::size_of(First + Leaves)),
+     ...);
+  }
+
+  template <std::size_t... Parts>
   [[gnu::always_inline]] void lanes(std::size_t first, std::size_t count,
-                                    std::index_sequence<Leaves...> /*all*/) const {
+                                    std::index_sequence<Parts...> /*all*/) const {
     INTERLANE_NO_ALIASING
     for (std::size_t i = 0; i < count; ++i) {
-      (std::memcpy(to.template at<Leaves>(first, i), from.template at<Leaves>(first, i),
-                   Record::size_of(Leaves)),
+      (move<Parts * leaves_at_once>(
+           first, i,
+           std::make_index_sequence<std::min(leaves_at_once,
+                                             Record::leaves - Parts * leaves_at_once)>()),
        ...);
     }
   }
@@ -38,7 +57,8 @@ struct hand_written {
     const bool tiled = From == fixed_layout::aosoa || To == fixed_layout::aosoa;
     const std::size_t step = tiled ? suite_width : end - first;
     for (; first < end; first += step) {
-      self.lanes(first, std::min(step, end - first), std::make_index_sequence<Record::leaves>());
+      self.lanes(first, std::min(step, end - first),
+                 std::make_index_sequence<detail::divide_up(Record::leaves, leaves_at_once)>());
     }
   }
 

@@ -18,8 +18,14 @@ constexpr std::size_t default_transfer_bytes = std::size_t{512} << 20;
 constexpr std::size_t default_gpu_bytes = std::size_t{1} << 30;
 
 bench::subject subject_named(const std::string& text) {
+  std::vector<std::string> names;
   for (bench::subject& each : bench::suite_subjects()) {
     if (each.name == text) return each;
+    names.push_back(each.name);
+  }
+  if (text.find(':') == std::string::npos) {
+    throw usage_error(fmt::format("--record takes text like 'x:f32 y:f32', or one of {}",
+                                  fmt::join(names, ", ")));
   }
   constexpr std::size_t longest_name = 24;
   return {text.size() <= longest_name ? text : text.substr(0, longest_name - 3) + "...", text};

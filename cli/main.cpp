@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
+#include <map>
 #include <memory>
 #include <new>
 #include <string_view>
@@ -61,6 +62,22 @@ Examples:
   interlane bench --record 'id:u64 pos:f32[3]' --from aos --to aosoa:8
   interlane bench --transfer --threads 8)";
 
+/// CLI11 would read 010 as octal.
+std::string drop_leading_zeros(std::string text) {
+  while (text.size() > 1 && text[0] == '0') text.erase(0, 1);
+  return text;
+}
+
+/// Turns a size like 1.5MB or 1GiB into bytes.
+std::string size_in_bytes(std::string text) {
+  const std::map<std::string, double> units = {{"b", 1},       {"kb", 1e3},     {"mb", 1e6},
+                                               {"gb", 1e9},    {"kib", 0x1p10}, {"mib", 0x1p20},
+                                               {"gib", 0x1p30}};
+  const std::string fault = CLI::AsNumberWithUnit(units)(text);
+  if (!fault.empty()) throw CLI::ValidationError(fault);
+  return fmt::format("{:.0f}", std::stod(text));
+}
+
 void add_json_flag(CLI::App& command, bool& json) {
   command.add_flag("--json", json, "Print one JSON object instead of text");
 }
@@ -113,6 +130,7 @@ void add_convert(CLI::App& app) {
   command
       .add_option("--threads", arguments->threads,
                   "The most CPU threads to use; by default the data's size decides")
+      ->transform(drop_leading_zeros)
       ->check(CLI::Range(0, 4096))
       ->option_text("N");
   command.add_flag("-q,--quiet", arguments->quiet, "Show no progress bar and no summary");
@@ -134,26 +152,31 @@ void add_bench(CLI::App& app) {
   CLI::Option* to = command.add_option("--to", arguments->to, "Goes with --from");
   from->option_text("LAYOUT")->needs(to);
   to->option_text("LAYOUT")->needs(from);
-  command.add_option("--device", arguments->device, "Where the records lie; by default cpu")
-      ->check(CLI::IsMember({"cpu", "cuda"}))
-      ->option_text("cpu|cuda");
-  command.add_flag("--transfer", arguments->transfer,
-                   "Convert from ordinary host memory to the GPU, and back");
+  CLI::Option* device =
+      command.add_option("--device", arguments->device, "Where the records lie; by default cpu")
+          ->check(CLI::IsMember({"cpu", "cuda"}))
+          ->option_text("cpu|cuda");
+  command
+      .add_flag("--transfer", arguments->transfer,
+                "Convert from ordinary host memory to the GPU, and back")
+      ->excludes(device);
   const CLI::Range sensible(std::size_t{1}, std::size_t{1} << 48);
   CLI::Option* size =
       command
           .add_option("--size", arguments->size,
                       "Of the data; by default 256MB, 1GiB on the GPU and 512MiB for --transfer")
-          ->transform(CLI::AsSizeValue(true))
+          ->transform(size_in_bytes)
           ->check(sensible)
           ->option_text("BYTES");
   command.add_option("--count", arguments->count, "The number of records, instead of --size")
+      ->transform(drop_leading_zeros)
       ->check(sensible)
       ->excludes(size)
       ->option_text("N");
   command
       .add_option("--threads", arguments->threads,
                   "The most CPU threads, or 0 for every core; by default 1, and 0 for --transfer")
+      ->transform(drop_leading_zeros)
       ->check(CLI::Range(0, 4096))
       ->option_text("N");
   command

@@ -1,6 +1,9 @@
 # Sets INTERLANE_HAS_CUDA, and enables the language if it is true.
 
 set(INTERLANE_HAS_CUDA OFF)
+# Tests and examples compile three times as fast for one architecture. Later GPUs than
+# Turing compile its PTX.
+set(INTERLANE_EXTRA_ARCHITECTURES 75)
 set(cuda_minimum 12.1)  # The first release with kernel parameters over 4 KiB.
 
 if(INTERLANE_CUDA)
@@ -18,6 +21,8 @@ if(INTERLANE_HAS_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     # Machine code for Turing, Ampere and Ada, and Hopper. Later GPUs compile Hopper's PTX.
     set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  else()
+    unset(INTERLANE_EXTRA_ARCHITECTURES)
   endif()
   enable_language(CUDA)
   # CMake 3.25.0 and 3.25.1 do not know that nvcc has C++20.

@@ -2,7 +2,7 @@ include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/interlane)
 
-install(TARGETS interlane EXPORT interlane_targets)
+install(TARGETS interlane interlane_core EXPORT interlane_targets)
 install(DIRECTORY include/interlane TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 install(EXPORT interlane_targets

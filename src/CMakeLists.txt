@@ -1,3 +1,18 @@
+add_library(interlane_core INTERFACE)
+add_library(interlane::core ALIAS interlane_core)
+set_target_properties(interlane_core PROPERTIES EXPORT_NAME core)
+target_compile_features(interlane_core INTERFACE cxx_std_20)
+target_include_directories(interlane_core INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+# At -O2, GCC vectorises no loop that needs a remainder, and so no for_each. nvcc needs leave to
+# take __device__ lambdas and to use std::span and std::array in kernels.
+set(vectorise -ftree-loop-vectorize -fvect-cost-model=dynamic)
+list(TRANSFORM vectorise PREPEND -Xcompiler= OUTPUT_VARIABLE vectorise_host_code)
+target_compile_options(interlane_core INTERFACE
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:${vectorise}>"
+  "$<$<AND:$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>,$<CXX_COMPILER_ID:GNU>>:${vectorise_host_code}>"
+  "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--extended-lambda;--expt-relaxed-constexpr>")
+
 if(INTERLANE_SHARED)
   add_library(interlane SHARED)
 else()
@@ -6,9 +21,7 @@ endif()
 add_library(interlane::interlane ALIAS interlane)
 interlane_configure(interlane)
 
-target_compile_features(interlane PUBLIC cxx_std_20)
-target_include_directories(interlane PUBLIC
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(interlane PUBLIC interlane_core)
 target_link_libraries(interlane PRIVATE
   hwy::hwy fmt::fmt Threads::Threads
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
@@ -22,11 +35,15 @@ target_sources(interlane PRIVATE
   record/rules.cpp
   record/schema.cpp
   record/text.cpp
+  record/typed.cpp
   layout/geometry.cpp
   layout/layout.cpp
   layout/rule.cpp
   view/dynamic_view.cpp
+  view/pyfr.cpp
   view/strided.cpp
+  view/typed.cpp
+  device/lane_width.cpp
   device/host_memory.cpp
   device/threads.cpp
   convert/cpu/calls.cpp
@@ -40,10 +57,12 @@ target_sources(interlane PRIVATE
   convert/overlap.cpp
   convert/plan.cpp
   convert/routes.cpp
-  container/dynamic_vector.cpp)
+  container/device_vector.cpp
+  container/dynamic_vector.cpp
+  algorithm/for_each.cpp)
 
 # See busy_memory in convert/cpu/kernels.cpp.
-set(kernel_options -fno-tree-vectorize -fno-tree-slp-vectorize)
+set(kernel_options -fno-tree-vectorize -fno-tree-loop-vectorize -fno-tree-slp-vectorize)
 # Skylake and its successors up to Comet Lake decode a loop anew if a jump in it crosses 32 bytes.
 include(CheckCXXCompilerFlag)
 check_cxx_compiler_flag(-Wa,-mbranches-within-32B-boundaries INTERLANE_CAN_ALIGN_JUMPS)

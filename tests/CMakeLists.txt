@@ -18,5 +18,25 @@ interlane_add_test(model_tests
   view/dynamic_view_test.cpp
   container/dynamic_vector_test.cpp)
 
+interlane_add_test(container_tests
+  record/record_test.cpp
+  layout/mapping_test.cpp
+  view/algorithms_test.cpp
+  view/for_each_test.cpp
+  view/pyfr_test.cpp
+  view/reference_test.cpp
+  view/vector_test.cpp
+  view/view_test.cpp
+  convert/typed_test.cpp)
+# With assertions, and unoptimised: it is all templates, which would take minutes at -O1.
+target_compile_options(container_tests PRIVATE -UNDEBUG -O0)
+target_compile_definitions(container_tests PRIVATE INTERLANE_SHARED_FOLDER="${PROJECT_SOURCE_DIR}/../shared")
+
+if(INTERLANE_HAS_CUDA)
+  interlane_add_test(device_tests
+    container/device_vector_test.cu algorithm/thrust_test.cu algorithm/warp_test.cu)
+  interlane_compile_for_few_gpus(device_tests)
+endif()
+
 add_subdirectory(convert)
 add_subdirectory(io)

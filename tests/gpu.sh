@@ -20,6 +20,8 @@ run_tests() {
   step "tests"
   "$build/convert_tests" --gtest_brief=1
   "$build/io_test" --gtest_brief=1
+  "$build/device_tests" --gtest_brief=1
+  "$build/1_to_the_gpu_and_back"
 }
 
 run_files() {
@@ -36,12 +38,17 @@ run_sanitizer() {
     INTERLANE_TEST_ROUNDS=${INTERLANE_TEST_ROUNDS:-200} compute-sanitizer --tool "$tool" \
       --error-exitcode 1 "$build/convert_tests" --gtest_brief=1 --gtest_filter="$filter"
   done
+  step "compute-sanitizer, on typed records"
+  compute-sanitizer --report-api-errors no --error-exitcode 1 "$build/device_tests" --gtest_brief=1
 }
 
 run_bench() {
   bench --device cuda
   bench --device cuda --count 10000
   bench --transfer
+  step "typed access"
+  "$build/access_bench_cuda"
+  "$build/2_six_doubles"
 }
 
 run_bench_cpu() {
@@ -54,7 +61,10 @@ run_bench_cpu() {
     bench --simd $simd
     bench --simd $simd --size 128kB
   done
-  bench --threads 0 --size 1GiB
+  # glibc would otherwise copy each thread's share through the cache, and lose for that alone.
+  GLIBC_TUNABLES=glibc.cpu.x86_non_temporal_threshold=0x100000 bench --threads 0
+  step "typed access"
+  "$build/access_bench"
 }
 
 # Without this, every test would skip itself and the run would look clean.

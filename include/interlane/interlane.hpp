@@ -1,11 +1,17 @@
 #pragma once
 
+#include "interlane/algorithm/for_each.hpp"
 #include "interlane/base/error.hpp"
+#include "interlane/container/device_vector.hpp"
 #include "interlane/container/dynamic_vector.hpp"
 #include "interlane/convert/convert.hpp"
+#include "interlane/convert/typed.hpp"
+#include "interlane/core.hpp"
 #include "interlane/device/cuda.hpp"
+#include "interlane/device/lane_width.hpp"
 #include "interlane/io/dataset.hpp"
 #include "interlane/io/file.hpp"
 #include "interlane/layout/layout.hpp"
 #include "interlane/record/schema.hpp"
 #include "interlane/view/dynamic_view.hpp"
+#include "interlane/view/pyfr.hpp"

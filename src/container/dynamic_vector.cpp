@@ -13,7 +13,7 @@ using detail::view_access;
 
 dynamic_vector::dynamic_vector(const interlane::schema& record, const interlane::layout& layout,
                                std::size_t count, interlane::device where)
-    : view_(record, layout, static_cast<void*>(nullptr), 0, where) {
+    : view_(record, layout, std::span<std::byte>(), 0, where) {
   const detail::shared_geometry shape = view_access::shape(view_);
   size_bytes_ = shape->block_offsets(count).back();
   const auto allocate = where == device::cuda ? detail::allocate_cuda : detail::allocate_host;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
+#include <map>
+#include <span>
 #include <vector>
 
 #include "base/fail.hpp"
@@ -58,30 +60,69 @@ bool plainly_apart(const records& from, const records& to, std::size_t count) {
   return apart;
 }
 
+/// The bytes of a tile that a conversion reads or writes in one group.
+struct tile_run {
+  std::size_t offset;
+  std::size_t bytes;
+};
+
+using runs_by_group = std::vector<std::vector<tile_run>>;
+
+runs_by_group used_runs(const routing& routes, bool source) {
+  const geometry& shape = source ? *routes.from : *routes.to;
+  runs_by_group runs(shape.groups.size());
+  for (const route& path : routes.routes) {
+    const leaf_place& place = source ? path.from : path.to;
+    runs[place.group].push_back({place.offset, path.size * shape.width});
+  }
+  return runs;
+}
+
 /// Whether two groups whose extents meet still share no byte: they are different records of the
 /// same tiles, or different parts of the same records.
-bool interleave(const extent& a, const extent& b, std::size_t count) {
-  const std::ptrdiff_t stride = a.shape().tile_stride;
-  if (stride != b.shape().tile_stride || a.side->shape->width != b.side->shape->width) return false;
-  if (a.side->bases[a.group] == b.side->bases[b.group] && a.shape() == b.shape() &&
-      a.side->shape->leaves == b.side->shape->leaves &&
-      a.side->shape->record == b.side->shape->record &&
-      std::max(a.side->first, b.side->first) - std::min(a.side->first, b.side->first) >= count) {
+bool interleave(const extent& written, std::span<const tile_run> writes, const extent& other,
+                std::span<const tile_run> uses, std::size_t count) {
+  const records& a = *written.side;
+  const records& b = *other.side;
+  const std::ptrdiff_t stride = written.shape().tile_stride;
+  if (stride == 0 || stride != other.shape().tile_stride || a.shape->width != b.shape->width)
+    return false;
+  const std::ptrdiff_t distance = b.bases[other.group] - a.bases[written.group];
+  if (distance == 0 && std::max(a.first, b.first) - std::min(a.first, b.first) >= count)
     return true;
+  if (written.shape().owned) return false;  // Its padding may be written too.
+
+  // Each written run stands in three periods, so that no comparison has to wrap.
+  const std::ptrdiff_t period = std::abs(stride);
+  std::map<std::ptrdiff_t, std::ptrdiff_t> begin_by_end;
+  for (const auto [offset, bytes] : writes) {
+    for (const std::ptrdiff_t shift : {-period, std::ptrdiff_t{0}, period}) {
+      const std::ptrdiff_t begin = static_cast<std::ptrdiff_t>(offset) % period + shift;
+      begin_by_end[begin + static_cast<std::ptrdiff_t>(bytes)] = begin;
+    }
   }
-  const auto period = static_cast<std::size_t>(std::abs(stride));
-  if (period == 0 || a.shape().owned || b.shape().owned) return false;
-  const std::size_t distance = (b.begin - a.begin) % period;
-  return distance >= a.shape().end - a.shape().begin &&
-         distance + b.shape().end - b.shape().begin <= period;
+  return std::none_of(uses.begin(), uses.end(), [&](const tile_run& use) {
+    const std::ptrdiff_t begin =
+        ((distance + static_cast<std::ptrdiff_t>(use.offset)) % period + period) % period;
+    const auto next = begin_by_end.upper_bound(begin);
+    return next != begin_by_end.end() &&
+           next->second < begin + static_cast<std::ptrdiff_t>(use.bytes);
+  });
 }
 
 }  // namespace
 
-void check_apart(const records& from, const records& to, std::size_t count) {
+void check_apart(const routing& routes, const records& from, const records& to, std::size_t count) {
   if (plainly_apart(from, to, count)) return;
   std::vector<extent> extents;
-  const auto add = [&](const extent& range) { extents.push_back(range); };
+  const runs_by_group reads = used_runs(routes, true);
+  const runs_by_group writes = used_runs(routes, false);
+  const auto runs_of = [&](const extent& range) -> std::span<const tile_run> {
+    return (range.side == &to ? writes : reads)[range.group];
+  };
+  const auto add = [&](const extent& range) {
+    if (!runs_of(range).empty()) extents.push_back(range);
+  };
   extents.reserve(from.shape->groups.size() + to.shape->groups.size());
   for_each_extent(to, count, add);
   for (const extent& range : extents) {
@@ -100,14 +141,18 @@ void check_apart(const records& from, const records& to, std::size_t count) {
             [](const extent& a, const extent& b) { return a.begin < b.begin; });
   for (auto a = extents.begin(); a != extents.end(); ++a) {
     for (auto b = a + 1; b != extents.end() && b->begin < a->end; ++b) {
-      if ((a->side != &to && b->side != &to) || interleave(*a, *b, count)) continue;
+      const extent& written = a->side == &to ? *a : *b;
+      const extent& other = a->side == &to ? *b : *a;
+      if (written.side != &to ||
+          interleave(written, runs_of(written), other, runs_of(other), count))
+        continue;
       if (a->side == b->side) {
         fail("the destination's fields {} and {} overlap", name_of(*a), name_of(*b));
       }
       fail(
           "the source and the destination overlap, at their fields {} and {}; convert into a "
           "separate buffer",
-          name_of(a->side == &to ? *b : *a), name_of(a->side == &to ? *a : *b));
+          name_of(other), name_of(written));
     }
   }
 }

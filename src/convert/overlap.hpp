@@ -2,12 +2,13 @@
 
 #include <cstddef>
 
+#include "convert/routes.hpp"
 #include "view/storage.hpp"
 
 namespace interlane::detail {
 
 /// Throws argument_error if `count` records of the destination could share a byte with each other
 /// or with the source. CUDA gives host and device memory different addresses, so one test serves.
-void check_apart(const records& from, const records& to, std::size_t count);
+void check_apart(const routing& routes, const records& from, const records& to, std::size_t count);
 
 }  // namespace interlane::detail

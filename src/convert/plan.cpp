@@ -66,7 +66,7 @@ void plan::run(const dynamic_view& from, const dynamic_view& to,
   if (from.empty()) return;
   const records source = view_access::records_of(from);
   const records target = view_access::records_of(to);
-  check_apart(source, target, from.size());
+  check_apart(routes, source, target, from.size());
 
   if (from.device() == device::cpu && to.device() == device::cpu) {
     state_->on_cpu.get([&] { return cpu::engine(routes); })

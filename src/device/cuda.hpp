@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "interlane/device/cuda.hpp"
+#include "interlane/device/cuda_memory.hpp"
 
 namespace interlane::detail {
 
@@ -15,6 +15,11 @@ void require_cuda();
 
 /// Device memory, already zero when this returns.
 std::shared_ptr<std::byte> allocate_cuda(std::size_t bytes, std::size_t alignment);
+
+/// From ordinary memory, which is free again on return.
+void upload_bytes(std::byte* to, const void* from, std::size_t bytes, cuda_stream stream);
+
+std::size_t cuda_warp_size();
 
 /// Waits for the work on a stream.
 void synchronize(cuda_stream stream);

@@ -18,6 +18,24 @@ std::shared_ptr<std::byte> allocate_cuda(std::size_t /*bytes*/, std::size_t /*al
   return nullptr;
 }
 
+std::shared_ptr<std::byte> allocate_on_stream(std::size_t /*bytes*/, std::size_t /*alignment*/,
+                                              optional_stream /*stream*/) {
+  require_cuda();
+  return nullptr;
+}
+
+void upload_bytes(std::byte* /*to*/, const void* /*from*/, std::size_t /*bytes*/,
+                  cuda_stream /*stream*/) {
+  require_cuda();
+}
+
+void wait_unless_ordered(optional_stream /*stream*/) { require_cuda(); }
+
+std::size_t cuda_warp_size() {
+  require_cuda();
+  return 0;
+}
+
 void synchronize(cuda_stream /*stream*/) { require_cuda(); }
 
 }  // namespace detail

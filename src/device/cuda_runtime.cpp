@@ -36,16 +36,40 @@ void require_cuda() {
   check_cuda(status == cudaSuccess ? cudaErrorNoDevice : status, "use CUDA");
 }
 
-std::shared_ptr<std::byte> allocate_cuda(std::size_t bytes, std::size_t alignment) {
+std::shared_ptr<std::byte> allocate_on_stream(std::size_t bytes, std::size_t alignment,
+                                              optional_stream stream) {
   require_cuda();
   if (bytes == 0) return nullptr;
   constexpr std::size_t given_alignment = 256;
+  const std::size_t length = bytes + (alignment > given_alignment ? alignment : 0);
   void* block = nullptr;
-  check_cuda(cudaMalloc(&block, bytes + (alignment > given_alignment ? alignment : 0)),
+  check_cuda(stream ? cudaMallocAsync(&block, length, *stream) : cudaMalloc(&block, length),
              fmt::format("allocate {} bytes on the GPU", bytes).c_str());
   const auto start = round_up<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(block), alignment);
-  std::shared_ptr<std::byte> memory(reinterpret_cast<std::byte*>(start),
-                                    [block](std::byte*) { cudaFree(block); });
+  return {reinterpret_cast<std::byte*>(start), [block, stream](std::byte*) {
+            stream ? cudaFreeAsync(block, *stream) : cudaFree(block);
+          }};
+}
+
+void wait_unless_ordered(optional_stream stream) {
+  if (!stream) check_cuda(cudaDeviceSynchronize(), "finish the work on the GPU");
+}
+
+void upload_bytes(std::byte* to, const void* from, std::size_t bytes, cuda_stream stream) {
+  check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream), "copy to the GPU");
+}
+
+std::size_t cuda_warp_size() {
+  require_cuda();
+  int lanes = 0;
+  check_cuda(cudaDeviceGetAttribute(&lanes, cudaDevAttrWarpSize, current_cuda_device()),
+             "describe the GPU");
+  return lanes;
+}
+
+std::shared_ptr<std::byte> allocate_cuda(std::size_t bytes, std::size_t alignment) {
+  std::shared_ptr<std::byte> memory = allocate_on_stream(bytes, alignment, std::nullopt);
+  if (bytes == 0) return memory;
   // The caller's first use may be on any stream, so the zeros must be there on return.
   const owned_stream stream = make_stream();
   check_cuda(cudaMemsetAsync(memory.get(), 0, bytes, stream.get()), "clear GPU memory");

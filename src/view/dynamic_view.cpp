@@ -30,7 +30,35 @@ dynamic_view::dynamic_view(std::shared_ptr<const detail::storage> storage, std::
 dynamic_view::dynamic_view(const interlane::schema& record, const interlane::layout& layout,
                            void* data, std::size_t count, interlane::device where)
     : dynamic_view(view_access::make_block(detail::arrange(record, layout),
-                                           static_cast<std::byte*>(data), count, where)) {}
+                                           static_cast<std::byte*>(data), count, where)) {
+  if (storage_->bases.size() > 1) {
+    fail(
+        "in {} this record has {} staggered groups, so give the block as a span of bytes; for "
+        "arrays of your own, give a pointer for each field",
+        layout.text(), storage_->bases.size());
+  }
+}
+
+dynamic_view::dynamic_view(const interlane::schema& record, const interlane::layout& layout,
+                           std::span<std::byte> block, std::size_t count, interlane::device where)
+    : dynamic_view(
+          view_access::make_block(detail::arrange(record, layout), block.data(), count, where)) {
+  const std::size_t needed = storage_->shape->block_offsets(count).back();
+  if (block.size() < needed) {
+    fail(
+        "{} records in {} take {} bytes, but the block has {}; for arrays of your own, give a "
+        "pointer for each field",
+        count, layout.text(), needed, block.size());
+  }
+}
+
+dynamic_view::dynamic_view(const interlane::schema& record, const interlane::layout& layout,
+                           std::span<const std::byte> block, std::size_t count,
+                           interlane::device where)
+    : dynamic_view(record, layout, std::span(const_cast<std::byte*>(block.data()), block.size()),
+                   count, where) {
+  writable_ = false;
+}
 
 dynamic_view::dynamic_view(const interlane::schema& record, const interlane::layout& layout,
                            const void* data, std::size_t count, interlane::device where)

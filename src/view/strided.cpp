@@ -13,6 +13,9 @@
 namespace interlane::detail {
 namespace {
 
+// Engines read across the gaps in a group, so no unmapped page may fit in one.
+constexpr std::size_t page_bytes = 4096;
+
 struct strided_leaf {
   std::uintptr_t address;
   std::ptrdiff_t stride;
@@ -55,6 +58,7 @@ std::vector<std::size_t> find_leaders(const schema& record, const std::vector<st
   for (const std::size_t i : order) {
     const std::uintptr_t end = at[i].address + record.leaves()[i].type.size;
     const bool joins = at[i].stride == at[leader].stride && at[i].address >= group_end &&
+                       at[i].address - group_end < page_bytes &&
                        end - at[leader].address <= static_cast<std::size_t>(std::abs(at[i].stride));
     if (!joins) leader = i;
     leaders[i] = leader;

@@ -58,6 +58,11 @@ def test_a_file_gives_its_record_and_count(tmp_path: Path) -> None:
     assert bench(raw, "--record", "x:f64", *ONE_WAY)["cells"][0]["count"] == 5
 
 
+def test_numbers_are_decimal_and_sizes_may_have_fractions() -> None:
+    assert bench("--record", "abc", "--count", "010", *ONE_WAY)["cells"][0]["count"] == 10
+    assert bench("--record", "b:u8", "--size", "1.5MB", *ONE_WAY)["cells"][0]["count"] == 1_500_001
+
+
 def test_a_file_without_records_is_refused(tmp_path: Path) -> None:
     path = save_npy(tmp_path / "a.npy", np.zeros(0, [("x", "f4")]))
     assert "no table has records" in refusal("bench", path)
@@ -68,6 +73,9 @@ def test_a_file_without_records_is_refused(tmp_path: Path) -> None:
     [
         (["--simd", "mmx"], "choose from"),
         (["--record", "x:f33"], "f33"),
+        (["--record", "abcd"], "xyzrgb"),
+        (["--transfer", "--device", "cpu"], "--device"),
+        (["--size", "3 parsecs"], "--size"),
         (["--from", "aos"], "--to"),
         (["--from", "aos", "--to", "tiles"], "tiles"),
         (["--size", "0"], "--size"),

@@ -1,7 +1,34 @@
-# A project outside interlane's build. ./dev test builds it against an installed copy.
+# A project outside interlane's build. ./dev test builds it against an installed copy, and with
+# INTERLANE_SOURCE as a subdirectory.
 cmake_minimum_required(VERSION 3.22)
 project(consumer LANGUAGES CXX)
 
-find_package(interlane 0.1 REQUIRED)
-add_executable(consumer main.cpp)
-target_link_libraries(consumer PRIVATE interlane::interlane)
+option(CONSUME_LIBRARY "Link the library as well as the header-only core" ON)
+option(CONSUME_CUDA "Compile a kernel too" OFF)
+
+if(INTERLANE_SOURCE)
+  add_subdirectory(${INTERLANE_SOURCE} interlane EXCLUDE_FROM_ALL)
+else()
+  find_package(interlane 0.1 REQUIRED)
+endif()
+
+add_executable(core_consumer core.cpp)
+target_link_libraries(core_consumer PRIVATE interlane::core)
+
+if(CONSUME_LIBRARY)
+  add_executable(consumer main.cpp)
+  target_link_libraries(consumer PRIVATE interlane::interlane)
+endif()
+
+if(CONSUME_CUDA)
+  set(CMAKE_CUDA_ARCHITECTURES 75)
+  enable_language(CUDA)
+  # CMake 3.25.0 and 3.25.1 do not know that nvcc has C++20.
+  if(CMAKE_VERSION VERSION_LESS 3.25.2)
+    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+    set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  endif()
+  add_library(kernel OBJECT kernel.cu)
+  set_target_properties(kernel PROPERTIES CUDA_STANDARD 20)
+  target_link_libraries(kernel PRIVATE interlane::core)
+endif()

@@ -59,7 +59,10 @@ TEST(dynamic_vector, staggers_equal_columns_over_a_page) {
 TEST(dynamic_vector, its_block_is_what_a_view_expects) {
   dynamic_vector records = numbered("soa", 50);
   EXPECT_EQ(records.size_bytes(), records.layout().size_bytes(records.schema(), 50));
-  EXPECT_EQ(id_of(dynamic_view(records.schema(), "soa", records.data(), 50), 49), 50U);
+  EXPECT_EQ(id_of(dynamic_view(records.schema(), "soa",
+                               std::span(records.data(), records.size_bytes()), 50),
+                  49),
+            50U);
 }
 
 TEST(dynamic_vector, a_const_one_gives_read_only_views) {

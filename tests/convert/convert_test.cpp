@@ -1,5 +1,6 @@
 // convert() and plan as users call them, on the host.
 
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -178,6 +179,61 @@ TEST(convert_errors, name_the_field) {
               HasSubstr("\"q\", but the destination has no such"));
   EXPECT_THAT(refusal("x:f32", "y:f32", {{"x", "y"}, {"x", "y"}}), HasSubstr("fills \"y\" twice"));
   EXPECT_THAT(refusal("x:f32[2]", "y:f32[3]", {{"x", "y"}}), HasSubstr("2 leaves"));
+  EXPECT_THAT(refusal("p:{x:f32 y:f32 z:f32}", "q:{y:f32 x:f32 w:f32}", {{"p", "q"}}),
+              HasSubstr("but for \"q.w\""));
+  EXPECT_THAT(refusal("p:f32[2][3]", "q:f32[3][2]", {{"p", "q"}}), HasSubstr("one by one"));
+}
+
+TEST(convert_errors, spare_other_fields_and_records_of_the_same_block) {
+  for (const char* rule : {"aos", "soa", "aosoa:8"}) {
+    std::vector<std::int32_t> values(4 * 100);
+    std::iota(values.begin(), values.end(), 0);
+    dynamic_vector block("a:i32 b:i32 c:i32 d:i32", rule, 100);
+    convert({block.schema(), "aos", values.data(), 100}, block);
+    const dynamic_view all = block;
+    convert(all, all.select({"b"}), {{"a", "b"}}, {});
+    EXPECT_EQ(read<std::int32_t>(block, "b", 99), 4 * 99);
+    convert(all.select({"a", "c"}), all.select({"b", "d"}), {{"c", "b"}, {"a", "d"}}, {});
+    EXPECT_EQ(read<std::int32_t>(block, "b", 99), 4 * 99 + 2);
+    convert(all.slice(0, 50), all.slice(50, 50).select({"a"}));
+    EXPECT_EQ(read<std::int32_t>(block, "a", 99), 4 * 49);
+    EXPECT_THAT(
+        message_of([&] { convert(all, all.select({"a", "b"}), {{"b", "a"}, {"c", "b"}}, {}); }),
+        HasSubstr("overlap"));
+    EXPECT_THAT(message_of([&] { convert(all.slice(0, 51), all.slice(49, 51).select({"a"})); }),
+                HasSubstr("overlap"));
+  }
+}
+
+TEST(convert_errors, name_a_block_that_is_too_small_for_its_stagger) {
+  std::vector<float> tight(3 * 1000);
+  const schema record = "x:f32 y:f32 z:f32";
+  EXPECT_THAT(message_of([&] { return dynamic_view(record, "soa", tight.data(), 1000); }),
+              HasSubstr("a pointer for each field"));
+  EXPECT_THAT(message_of([&] {
+                return dynamic_view(record, "soa", std::as_writable_bytes(std::span(tight)), 1000);
+              }),
+              HasSubstr("the block has 12000"));
+}
+
+TEST(described_source, is_not_read_across_a_page_between_its_fields) {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  constexpr std::size_t count = 40;
+  auto* pages = static_cast<std::byte*>(
+      mmap(nullptr, 4 * page * count, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  ASSERT_NE(pages, MAP_FAILED);
+  for (std::size_t i = 0; i < count; ++i) {
+    pages[(4 * i + 1) * page - 4] = static_cast<std::byte>(i);
+    ASSERT_EQ(mprotect(pages + (4 * i + 1) * page, page, PROT_NONE), 0);
+  }
+  const auto stride = static_cast<std::ptrdiff_t>(4 * page);
+  dynamic_vector to("x:i32 y:i32 z:i32", "soa", count);
+  convert({to.schema(),
+           {{pages + page - 8, stride}, {pages + page - 4, stride}, {pages + 2 * page, stride}},
+           count},
+          to);
+  EXPECT_EQ(read<std::int32_t>(to, "y", count - 1), count - 1);
+  munmap(pages, 4 * page * count);
 }
 
 TEST(convert_errors, name_unequal_counts_and_a_read_only_destination) {
@@ -198,7 +254,7 @@ TEST(convert_errors, name_overlaps_and_change_nothing) {
     return message_of([&] { convert(source, to); });
   };
   EXPECT_THAT(into(source), HasSubstr("the source and the destination overlap"));
-  EXPECT_THAT(into({record, "soa", &data[99], 50}),
+  EXPECT_THAT(into({record, "aosoa:2", &data[99], 50}),
               HasSubstr("the source and the destination overlap"));
   EXPECT_THAT(into({record, {{&data[200], 4}, {&data[249], 4}}, 50}),
               HasSubstr("fields \"a\" and \"b\" overlap"));

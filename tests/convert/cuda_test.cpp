@@ -207,6 +207,11 @@ TEST_F(gpu, names_a_view_on_the_wrong_device) {
       testing::HasSubstr("ordinary host memory"));
   EXPECT_THAT(message_of([&] { convert({"x:f32", "aos", other.data(), 10}, on_gpu); }),
               testing::HasSubstr("device::cuda"));
+  dynamic_vector pairs("x:f32 y:f32", "aos", 10, device::cuda);
+  const dynamic_view mixed(pairs.schema(), {{other.data(), 4}, {on_host.data(), 4}}, 10,
+                           device::cuda);
+  EXPECT_THAT(message_of([&] { convert(mixed, pairs); }),
+              testing::HasSubstr("ordinary host memory"));
 }
 
 TEST_F(gpu, recovers_from_a_failed_allocation) {

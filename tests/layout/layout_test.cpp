@@ -34,7 +34,7 @@ void expect_formula(const schema& record, const layout& rule, std::size_t width,
   for (const std::size_t count : {std::size_t{1}, width, width + 1, 3 * width + 2}) {
     SCOPED_TRACE(rule.text() + ", " + std::to_string(count) + " records");
     std::vector<char> block(rule.size_bytes(record, count));
-    const dynamic_view view(record, rule, block.data(), count);
+    const dynamic_view view(record, rule, std::as_writable_bytes(std::span(block)), count);
     const auto place = [&](const std::string& leaf, std::size_t i) {
       return static_cast<std::size_t>(static_cast<char*>(view.address(leaf, i)) - block.data());
     };

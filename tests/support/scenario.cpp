@@ -139,6 +139,16 @@ std::vector<side::leaf_formula> formulas(const dynamic_view& whole, const std::b
   return found;
 }
 
+void fill_described(random_engine& random, side& made, std::size_t count, std::size_t total) {
+  made.bytes = random_bytes(random, total);
+  made.view = [record = made.record, count, leaves = made.leaves](std::byte* data, device where) {
+    std::vector<strided> parts;
+    parts.reserve(leaves.size());
+    for (const side::leaf_formula& at : leaves) parts.emplace_back(data + at.base, at.tile_stride);
+    return dynamic_view(record, parts, count, where);
+  };
+}
+
 /// Runs of leaves interleaved at a stride of their own, with or without gaps, forwards or
 /// backwards.
 side described_side(random_engine& random, const schema& record, std::size_t count) {
@@ -166,13 +176,7 @@ side described_side(random_engine& random, const schema& record, std::size_t cou
     total += (rows - 1) * stride + span;
     begin = end;
   }
-  made.bytes = random_bytes(random, total);
-  made.view = [record, count, leaves = made.leaves](std::byte* data, device where) {
-    std::vector<strided> parts;
-    parts.reserve(leaves.size());
-    for (const side::leaf_formula& at : leaves) parts.emplace_back(data + at.base, at.tile_stride);
-    return dynamic_view(record, parts, count, where);
-  };
+  fill_described(random, made, count, total);
   return made;
 }
 
@@ -185,6 +189,20 @@ side random_side(random_engine& random, const schema& record, std::size_t count)
   const std::size_t first = sliced ? pick<std::size_t>(random, {1, 4}) * below(random, 40) : 0;
   return block_side(random, record, layout_text, count, misalignment, first,
                     sliced ? below(random, 9) : 0);
+}
+
+/// A source whose leaves each have a stride of their own, often shorter than they are, or zero.
+side sliding_side(random_engine& random, const schema& record, std::size_t count) {
+  side made{record, "sliding", {}, below(random, 16)};
+  std::size_t total = 0;
+  for (const leaf& value : record.leaves()) {
+    const std::size_t stride = below(random, value.type.size + 2);
+    made.leaves.push_back({static_cast<std::ptrdiff_t>(total), 1,
+                           static_cast<std::ptrdiff_t>(stride), value.type.size});
+    total += count * stride + value.type.size;
+  }
+  fill_described(random, made, count, total);
+  return made;
 }
 
 /// Narrows a side to some fields, whose neighbours must then stay as they are.
@@ -236,11 +254,14 @@ side block_side(random_engine& random, const schema& record, const std::string& 
   side made{record, fmt::format("{} +{} from {}", layout_text, misalignment, first),
             random_bytes(random, layout(layout_text).size_bytes(record, capacity)), misalignment,
             first};
-  made.leaves = formulas(dynamic_view(record, layout_text, made.bytes.data(), capacity),
+  made.leaves = formulas(dynamic_view(record, layout_text, std::span(made.bytes), capacity),
                          made.bytes.data(), layout_text);
   made.owns_padding = true;
   made.view = [=](std::byte* data, device where) {
-    return dynamic_view(record, layout_text, data, capacity, where).slice(first, count);
+    return dynamic_view(record, layout_text,
+                        std::span(data, layout(layout_text).size_bytes(record, capacity)), capacity,
+                        where)
+        .slice(first, count);
   };
   return made;
 }
@@ -278,7 +299,8 @@ scenario random_scenario(std::uint64_t seed, std::size_t most_bytes) {
   const std::size_t most = most_bytes / record.size();
   const std::size_t count =
       below(random, 1 + (one_in(random, 4) ? std::min<std::size_t>(most, 70) : most));
-  side from = random_side(random, record, count);
+  side from =
+      one_in(random, 12) ? sliding_side(random, record, count) : random_side(random, record, count);
   std::vector<std::string> names = shuffled_names(random, record);
   names.resize(1 + below(random, names.size()));
   switch (below(random, 8)) {
@@ -331,6 +353,12 @@ std::vector<scenario> notable_scenarios(std::size_t bytes) {
     const std::size_t count = std::max<std::size_t>(bytes / record.size(), 132) | 1;
     for (const auto& [from, to] : conversions)
       all.push_back(simple_scenario(record, from, to, count));
+  }
+  random_engine random(1);
+  const schema cut_window = "a:u8[160] w:bytes64 b:u8[160]";
+  for (int round = 0; round < 8; ++round) {
+    all.push_back({sliding_side(random, cut_window, 301),
+                   block_side(random, cut_window, "soa", 301, 0, 0, 0), 301});
   }
   return all;
 }

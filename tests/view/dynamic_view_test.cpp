@@ -61,9 +61,9 @@ TEST(dynamic_view, checks_its_arguments) {
   EXPECT_EQ(message_of([&] { view.address("pos", 0); }),
             R"(there is no leaf "pos"; the fields are pos, other, id)");
   void* const null = nullptr;
-  EXPECT_EQ(message_of([&] { return dynamic_view(body_record, "soa", null, 2); }),
+  EXPECT_EQ(message_of([&] { return dynamic_view(body_record, "aos", null, 2); }),
             "the pointer to 2 records is null");
-  EXPECT_TRUE(dynamic_view(body_record, "soa", null, 0).empty());
+  EXPECT_TRUE(dynamic_view(body_record, "aos", null, 0).empty());
 }
 
 TEST(dynamic_view, addresses_past_four_gibibytes) {
@@ -72,7 +72,8 @@ TEST(dynamic_view, addresses_past_four_gibibytes) {
   const reservation memory(std::size_t{9} << 30);
   if (memory.failed()) GTEST_SKIP() << "cannot reserve 9 GiB of addresses";
   const auto view = [&](const layout& rule) {
-    return dynamic_view(record, rule, memory.at(0), i + 1);
+    return dynamic_view(
+        record, rule, std::as_writable_bytes(std::span(memory.at(0), std::size_t{9} << 30)), i + 1);
   };
   const auto last = [&](const layout& rule) { return view(rule).address(61, i); };
   EXPECT_EQ(last("aos"), static_cast<void*>(memory.at(i * 248 + 244)));

@@ -62,7 +62,8 @@ class plan {
 /// throw argument_error before anything is written.
 void convert(const dynamic_view& from, const dynamic_view& to, const convert_options& options = {});
 
-/// The same, with the fields in `map` matched as it says and the others by name.
+/// The same, with the fields in `map` matched as it says and the others by name. The options have
+/// no default, since GCC 12 would then find `{.threads = 1}` ambiguous.
 void convert(const dynamic_view& from, const dynamic_view& to, const field_map& map,
              const convert_options& options);
 

@@ -23,7 +23,7 @@ INTERLANE_HOST_DEVICE constexpr std::ptrdiff_t lane_offset(std::size_t i, std::s
 
 /// The distance from a group of `bytes` to the next one in the same allocation. It is an odd number
 /// of lines: equal columns an even number apart crowd into a fraction of the cache's sets.
-constexpr std::size_t staggered_size(std::size_t bytes) {
+INTERLANE_HOST_DEVICE constexpr std::size_t staggered_size(std::size_t bytes) {
   return round_up(bytes, group_alignment) | group_alignment;
 }
 

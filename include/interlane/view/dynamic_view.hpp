@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,7 +33,16 @@ struct strided {
 /// alignment. A view made from a pointer to const is read-only. Views are cheap to copy.
 class dynamic_view {
  public:
-  /// One block of `layout.size_bytes(record, count)` bytes.
+  /// One block, of at least `layout.size_bytes(record, count)` bytes.
+  dynamic_view(const interlane::schema& record, const interlane::layout& layout,
+               std::span<std::byte> block, std::size_t count,
+               interlane::device where = device::cpu);
+  dynamic_view(const interlane::schema& record, const interlane::layout& layout,
+               std::span<const std::byte> block, std::size_t count,
+               interlane::device where = device::cpu);
+
+  /// The same without a size, for a layout of one group such as `aos`. Several groups stand
+  /// staggered, and would overrun an array that holds just their values.
   dynamic_view(const interlane::schema& record, const interlane::layout& layout, void* data,
                std::size_t count, interlane::device where = device::cpu);
   dynamic_view(const interlane::schema& record, const interlane::layout& layout, const void* data,

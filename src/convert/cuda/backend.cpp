@@ -24,14 +24,18 @@ bool is_pinned(const void* address) {
 /// Whether a kernel can use the view as it is: it lies on the GPU, or in pinned memory.
 bool is_reachable(const dynamic_view& view, const char* side) {
   const records all = view_access::records_of(view);
-  const cudaMemoryType type = attributes_of(all.tile(0, 0) + all.shape->groups[0].begin).type;
-  if (view.device() == device::cuda) {
-    if (type != cudaMemoryTypeUnregistered) return true;
-    fail("the {} says that it is on the GPU, but it points to ordinary host memory", side);
+  // Look-ups would outlast a short conversion, and a layout's groups lie in one kind of memory.
+  const std::size_t checked_groups = all.shape->rule ? 1 : all.shape->groups.size();
+  for (std::size_t i = 0; i < checked_groups; ++i) {
+    const cudaMemoryType type = attributes_of(all.tile(i, 0) + all.shape->groups[i].begin).type;
+    if (view.device() == device::cuda && type == cudaMemoryTypeUnregistered) {
+      fail("the {} says that it is on the GPU, but it points to ordinary host memory", side);
+    }
+    if (view.device() == device::cpu && type == cudaMemoryTypeDevice) {
+      fail("the {} points to GPU memory; make its view with device::cuda", side);
+    }
   }
-  if (type == cudaMemoryTypeDevice) {
-    fail("the {} points to GPU memory; make its view with device::cuda", side);
-  }
+  if (view.device() == device::cuda) return true;
   for (std::size_t i = 0; i < all.shape->groups.size(); ++i) {
     const group_geometry& group = all.shape->groups[i];
     if (!is_pinned(all.tile(i, 0) + group.begin) ||

@@ -183,7 +183,7 @@ class scheduler {
     if (use.all_columns || shape.tile_stride <= 0) return std::nullopt;
     const auto stride = static_cast<std::size_t>(shape.tile_stride);
     const std::size_t range = use.end - use.begin;
-    if (range > stride) return std::nullopt;
+    if (shape.end - shape.begin > stride) return std::nullopt;  // A source's records may overlap.
     // Memory comes in sectors, so the gaps in a short record are read whether staged or not.
     const bool whole =
         source ? stride <= std::max(2 * sector_bytes, std::min(2 * use.bytes, range + sector_bytes))

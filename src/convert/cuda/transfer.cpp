@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <numeric>
+#include <thread>
 #include <vector>
 
 #include "base/fail.hpp"
@@ -186,9 +187,11 @@ void transfer::run(const records& from, const records& to, std::size_t count,
 
   const owned_event begun = make_event();
   check_cuda(cudaEventRecord(begun.get(), options.stream), "record a CUDA event");
+  const auto caller = std::this_thread::get_id();
   const int device = current_cuda_device();
   run_parallel(threads, [&](unsigned thread) {
-    check_cuda(cudaSetDevice(device), "choose the CUDA device");
+    if (std::this_thread::get_id() != caller)
+      check_cuda(cudaSetDevice(device), "choose the CUDA device");
     channel& line = *channels[thread];
     make_wait(line.stream.get(), begun.get());
     way_ == direction::upload ? upload(work, line) : download(work, line);

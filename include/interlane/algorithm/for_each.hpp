@@ -1,0 +1,51 @@
+#pragma once
+
+// for_each on several threads. interlane/cuda.hpp adds the one for the GPU.
+
+#include <cstddef>
+#include <utility>
+
+#include "interlane/device/cuda.hpp"
+#include "interlane/view/vector.hpp"
+
+namespace interlane {
+
+struct for_each_options {
+  /// How many CPU threads to use, the caller's included, or 0 for every core.
+  unsigned threads = 1;
+  /// The stream for a kernel.
+  cuda_stream stream = nullptr;
+};
+
+namespace detail {
+using slice_task = void (*)(const void* context, std::size_t first, std::size_t count);
+
+/// Calls `task` on slices that cover `count` records, each but the last a multiple of `unit`.
+void for_each_slice(std::size_t count, std::size_t unit, unsigned threads, slice_task task,
+                    const void* context);
+}  // namespace detail
+
+/// Each thread calls its own copy of the function. The first exception is rethrown.
+template <class T, class Layout, class Function>
+void for_each(const view<T, Layout>& records, Function function, const for_each_options& options) {
+  const std::pair<const view<T, Layout>&, const Function&> shared(records, function);
+  const detail::slice_task task = [](const void* context, std::size_t first, std::size_t count) {
+    const auto& [all, original] = *static_cast<decltype(&shared)>(context);
+    interlane::for_each(all.slice(first, count), original);
+  };
+  detail::for_each_slice(records.size(), records.tile_width, options.threads, task, &shared);
+}
+
+template <class T, class Layout, class Allocator, class Function>
+void for_each(vector<T, Layout, Allocator>& records, Function function,
+              const for_each_options& options) {
+  interlane::for_each(records.view(), std::move(function), options);
+}
+
+template <class T, class Layout, class Allocator, class Function>
+void for_each(const vector<T, Layout, Allocator>& records, Function function,
+              const for_each_options& options) {
+  interlane::for_each(records.view(), std::move(function), options);
+}
+
+}  // namespace interlane

@@ -1,0 +1,139 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "interlane/convert/typed.hpp"
+#include "interlane/device/cuda_memory.hpp"
+#include "interlane/view/device_view.hpp"
+#include "interlane/view/vector.hpp"
+
+namespace interlane {
+
+namespace detail {
+/// Gives every record the value of one plain record in host memory.
+void fill_on_device(const dynamic_view& records, const void* value, cuda_stream stream);
+}  // namespace detail
+
+/// Records in one allocation on the current CUDA device.
+///
+/// With a stream, which must outlive it, it allocates, fills, copies and frees in that stream's
+/// order, and convert() and for_each() use that stream unless given another. Without one, each of
+/// its own operations waits for the device, so that any stream may come before or after.
+template <class T, class Layout>
+class device_vector {
+  using block = detail::block_layout<typename detail::storable<T>::type, Layout>;
+  using optional_stream = std::optional<cuda_stream>;
+
+ public:
+  using value_type = T;
+  using layout_type = Layout;
+  using iterator = typename device_view<T, Layout>::iterator;
+  using const_iterator = typename device_view<const T, Layout>::iterator;
+
+  device_vector() = default;
+  explicit device_vector(std::size_t count, optional_stream stream = {}) : stream_(stream) {
+    resize(count);
+  }
+  device_vector(std::size_t count, const T& value, optional_stream stream = {}) : stream_(stream) {
+    resize(count, value);
+  }
+  device_vector(std::size_t count, uninitialized_t tag, optional_stream stream = {})
+      : stream_(stream) {
+    resize(count, tag);
+  }
+
+  /// A copy of anything that convert() takes.
+  template <detail::any_records Records>
+  explicit device_vector(const Records& source, optional_stream stream = {})
+      : device_vector(detail::describe_records(source).size(), uninitialized, stream) {
+    detail::wait_unless_ordered(stream_);
+    convert(source, *this);
+    detail::wait_unless_ordered(stream_);
+  }
+
+  /// The copy shares the stream.
+  device_vector(const device_vector& other) : device_vector(other.view(), other.stream_) {}
+  device_vector(device_vector&& other) noexcept { swap(other); }
+  device_vector& operator=(device_vector other) noexcept {
+    swap(other);
+    return *this;
+  }
+  ~device_vector() = default;
+
+  device_view<T, Layout> view() noexcept { return records_; }
+  device_view<const T, Layout> view() const noexcept { return records_; }
+  iterator begin() noexcept { return view().begin(); }
+  iterator end() noexcept { return view().end(); }
+  const_iterator begin() const noexcept { return view().begin(); }
+  const_iterator end() const noexcept { return view().end(); }
+
+  std::size_t size() const noexcept { return records_.size(); }
+  bool empty() const noexcept { return records_.empty(); }
+  std::size_t capacity() const noexcept { return capacity_; }
+  optional_stream stream() const noexcept { return stream_; }
+
+  void reserve(std::size_t count) {
+    if (count > capacity_) reallocate(count);
+  }
+  void shrink_to_fit() {
+    if (size() < capacity_) reallocate(size());
+  }
+  void clear() noexcept { detail::parts_of(records_).count = 0; }
+
+  /// Unlike vector's, it reserves no more than it is asked for.
+  void resize(std::size_t count, uninitialized_t /*tag*/) {
+    reserve(count);
+    detail::parts_of(records_).count = count;
+  }
+  void resize(std::size_t count, const T& value) {
+    const std::size_t kept = size();
+    reserve(count);
+    if (count > kept) {
+      device_view<T, Layout> all = records_;
+      detail::parts_of(all).count = count;
+      detail::wait_unless_ordered(stream_);
+      detail::fill_on_device(as_dynamic(all.slice(kept, count - kept)), &value,
+                             stream_.value_or(nullptr));
+      detail::wait_unless_ordered(stream_);
+    }
+    resize(count, uninitialized);
+  }
+  void resize(std::size_t count) { resize(count, T()); }
+
+  void swap(device_vector& other) noexcept {
+    std::swap(stream_, other.stream_);
+    std::swap(memory_, other.memory_);
+    std::swap(records_, other.records_);
+    std::swap(capacity_, other.capacity_);
+  }
+
+ private:
+  static device_view<T, Layout> records_in(std::byte* memory, std::size_t capacity) {
+    return device_view<T, Layout>(
+        {std::span(memory, block::size_bytes(capacity)), capacity, device::cuda});
+  }
+
+  void reallocate(std::size_t capacity) {
+    std::shared_ptr<std::byte> memory =
+        detail::allocate_on_stream(block::size_bytes(capacity), block::alignment, stream_);
+    const device_view<T, Layout> moved = records_in(memory.get(), capacity).slice(0, size());
+    if (!empty()) {
+      detail::wait_unless_ordered(stream_);
+      convert(records_, moved, {.stream = stream_.value_or(nullptr)});
+      detail::wait_unless_ordered(stream_);
+    }
+    memory_ = std::move(memory);
+    records_ = moved;
+    capacity_ = capacity;
+  }
+
+  optional_stream stream_;
+  std::shared_ptr<std::byte> memory_;
+  device_view<T, Layout> records_ = records_in(nullptr, 0);
+  std::size_t capacity_ = 0;
+};
+
+}  // namespace interlane

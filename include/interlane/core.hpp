@@ -1,0 +1,10 @@
+#pragma once
+
+// The header-only part: records, layouts, views, vector and for_each.
+
+#include "interlane/layout/layouts.hpp"
+#include "interlane/layout/with_width.hpp"
+#include "interlane/record/record.hpp"
+#include "interlane/view/for_each.hpp"
+#include "interlane/view/vector.hpp"
+#include "interlane/view/view.hpp"

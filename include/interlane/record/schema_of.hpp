@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "interlane/record/schema.hpp"
+#include "interlane/record/traits.hpp"
+
+namespace interlane {
+
+/// The run-time schema of a record.
+template <class T>
+const schema& schema_of();
+
+namespace detail {
+
+/// `names` has a comma between any two.
+schema name_fields(std::vector<field> fields, std::string_view names, std::size_t size,
+                   std::size_t alignment);
+
+template <class Leaf>
+constexpr leaf_type type_of_leaf() {
+  if constexpr (std::is_enum_v<Leaf>) {
+    return type_of_leaf<std::underlying_type_t<Leaf>>();
+  } else if constexpr (std::is_same_v<Leaf, bool>) {
+    return leaf_type::of(scalar::boolean);
+  } else if constexpr (std::is_integral_v<Leaf> && sizeof(Leaf) <= 8) {
+    constexpr bool sign = std::is_signed_v<Leaf>;
+    return leaf_type::of(sizeof(Leaf) == 1   ? (sign ? scalar::i8 : scalar::u8)
+                         : sizeof(Leaf) == 2 ? (sign ? scalar::i16 : scalar::u16)
+                         : sizeof(Leaf) == 4 ? (sign ? scalar::i32 : scalar::u32)
+                                             : (sign ? scalar::i64 : scalar::u64));
+  } else {
+    return std::is_same_v<Leaf, float>           ? leaf_type::of(scalar::f32)
+           : std::is_same_v<Leaf, double>        ? leaf_type::of(scalar::f64)
+           : std::is_same_v<Leaf, __half>        ? leaf_type::of(scalar::f16)
+           : std::is_same_v<Leaf, __nv_bfloat16> ? leaf_type::of(scalar::bf16)
+                                                 : leaf_type::bytes(sizeof(Leaf), alignof(Leaf));
+  }
+}
+
+template <class Field>
+field unnamed_field(std::size_t offset) {
+  if constexpr (array_field<Field>) {
+    field made = unnamed_field<element_of<Field>>(offset);
+    made.extents.insert(made.extents.begin(), extent_of<Field>);
+    return made;
+  } else if constexpr (record<Field>) {
+    return {{}, schema_of<Field>(), {}, offset};
+  } else {
+    return {{}, type_of_leaf<Field>(), {}, offset};
+  }
+}
+
+template <class T, class... Fields>
+schema make_schema(field_list<Fields...> fields) {
+  return name_fields({unnamed_field<typename Fields::type>(Fields::offset)...}, fields.names,
+                     sizeof(T), alignof(T));
+}
+
+}  // namespace detail
+
+template <class T>
+const schema& schema_of() {
+  using checked = typename detail::storable<std::remove_const_t<T>>::type;
+  static const schema made = detail::make_schema<checked>(interlane_fields(detail::tag<checked>()));
+  return made;
+}
+
+}  // namespace interlane

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include "interlane/view/view.hpp"
+
+namespace interlane {
+
+/// A view whose type says that it is on the GPU, so that for_each launches a kernel and Thrust runs
+/// on the device. A kernel may take it as a plain view.
+template <class T, class Layout>
+class device_view : public view<T, Layout> {
+  using base = view<T, Layout>;
+
+ public:
+  /// Its references can be copied, which Thrust and CUB need.
+  using iterator = detail::record_iterator<T, Layout, detail::reference_role::loose>;
+
+  device_view() = default;
+
+  /// `records` must have been made with device::cuda.
+  INTERLANE_HOST_DEVICE explicit device_view(const base& records) : base(records) {
+    detail::require(records.device() == device::cuda,
+                    "a device_view needs a view that was made with device::cuda");
+  }
+
+  template <class Mutable>
+    requires std::is_same_v<const Mutable, T> && (!std::is_const_v<Mutable>)
+  INTERLANE_HOST_DEVICE device_view(const device_view<Mutable, Layout>& other) : base(other) {}
+
+  INTERLANE_DETAIL_INLINE iterator begin() const noexcept {
+    return {detail::parts_of(*this).bases, detail::parts_of(*this).first};
+  }
+  INTERLANE_DETAIL_INLINE iterator end() const noexcept {
+    return begin() + static_cast<std::ptrdiff_t>(this->size());
+  }
+
+  INTERLANE_HOST_DEVICE device_view slice(std::size_t first, std::size_t count) const {
+    device_view part;
+    static_cast<base&>(part) = base::slice(first, count);
+    return part;
+  }
+};
+
+}  // namespace interlane

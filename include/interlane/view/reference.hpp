@@ -1,0 +1,224 @@
+#pragma once
+
+// What `v[i]` is: a struct with the record's member names, each a reference to where the layout has
+// it. docs/containers.md gives the rules.
+
+#include <cstddef>
+#include <type_traits>
+
+#include "interlane/base/checks.hpp"
+#include "interlane/view/values.hpp"
+
+namespace interlane::detail {
+
+enum class reference_role {
+  whole,  ///< From an index or an iterator, so that `auto t = v[0]` can name it.
+  part,   ///< A member, or an element of one.
+  loose,  ///< From a device iterator, or a part of such a one. Thrust must copy these.
+};
+
+template <class Access>
+class record_reference;
+template <class Access>
+class array_reference;
+
+/// A place, and what may be done there. `Alignment` is what the plain struct guarantees, so that a
+/// leaf has one type in every layout.
+template <class Place, bool Writable, std::size_t Alignment, reference_role Role>
+struct access {
+  using type = typename Place::type;
+  static constexpr bool writable = Writable;
+  static constexpr reference_role role = Role;
+
+  template <class Inner, std::size_t Step>
+  using inner = access<Inner, Writable, alignment_at<Alignment, Step>,
+                       Role == reference_role::loose ? Role : reference_role::part>;
+
+  using leaf = std::conditional_t<Writable, type, const type>;
+  using reference =
+      std::conditional_t<array_field<type>, array_reference<access>,
+                         std::conditional_t<record<type>, record_reference<access>,
+                                            std::conditional_t<Alignment >= alignof(type), leaf&,
+                                                               unaligned_reference<leaf>>>>;
+
+  Place place;
+
+  INTERLANE_DETAIL_INLINE reference refer() const {
+    if constexpr (!leaf_field<type>) {
+      return reference(*this);
+    } else if constexpr (std::is_reference_v<reference>) {
+      return *reinterpret_cast<leaf*>(place.address());
+    } else {
+      return reference(place.address(), Place::aligns_leaves);
+    }
+  }
+
+  template <std::size_t Offset>
+  using member_access = inner<decltype(std::declval<Place>().template member<Offset>()), Offset>;
+
+  template <std::size_t Offset>
+  using member_reference = typename member_access<Offset>::reference;
+
+  template <std::size_t Offset>
+  INTERLANE_DETAIL_INLINE member_access<Offset> member() const {
+    return {place.template member<Offset>()};
+  }
+
+  INTERLANE_DETAIL_INLINE auto element(std::size_t k) const {
+    return inner<decltype(place.element(k)), sizeof(element_of<type>)>{place.element(k)};
+  }
+};
+
+/// A reference that could be copied would turn `auto t = std::move(*it)` into a lost record.
+template <class Access, bool Copyable = Access::role == reference_role::loose>
+struct copy_rule {};
+
+template <class Access>
+struct copy_rule<Access, false> {
+  copy_rule() = default;
+  copy_rule(const copy_rule&) = delete;
+};
+
+template <class Reference>
+struct access_of {};
+template <class Access>
+struct access_of<record_reference<Access>> : Access {};
+template <class Access>
+struct access_of<array_reference<Access>> : Access {};
+
+template <class Reference>
+using referred = typename access_of<std::remove_cvref_t<Reference>>::type;
+
+template <class Reference>
+concept proxy = requires { typename referred<Reference>; };
+
+template <class Reference, class Field>
+concept proxy_of = std::is_same_v<referred<Reference>, Field>;
+
+template <class Reference>
+inline constexpr bool is_whole =
+    access_of<std::remove_cvref_t<Reference>>::role == reference_role::whole;
+
+template <class Access>
+using named_members = typename decltype(interlane_members(
+    tag<typename Access::type>(), static_cast<const Access*>(nullptr)))::type;
+
+/// It has no data and no named function of its own, which would break structured bindings or hide a
+/// member.
+template <class Access>
+class record_reference : public named_members<Access>, copy_rule<Access> {
+ public:
+  INTERLANE_DETAIL_INLINE explicit record_reference(const Access& at) : named_members<Access>(at) {}
+  record_reference(const record_reference&) = default;
+
+  INTERLANE_DETAIL_INLINE operator typename Access::type() const {
+    return load_value<typename Access::type>(*this);
+  }
+
+  /// Only there to displace the implicit assignment, in favour of those below.
+  void operator=(const volatile record_reference&) const = delete;
+
+  INTERLANE_DETAIL_INLINE const record_reference& operator=(
+      const typename Access::type& value) const
+    requires Access::writable
+  {
+    store_value(*this, value);
+    return *this;
+  }
+
+  template <proxy_of<typename Access::type> Source>
+    requires Access::writable
+  INTERLANE_DETAIL_INLINE const record_reference& operator=(Source&& source) const&& {
+    static_assert(!(is_whole<Source> && std::is_lvalue_reference_v<Source>),
+                  "interlane: `auto t = v[i]` is a reference, and no copy; write `Type t = v[i]`");
+    return *this = load_value<typename Access::type>(source);
+  }
+
+  template <proxy_of<typename Access::type> Source>
+    requires Access::writable
+  INTERLANE_DETAIL_INLINE const record_reference& operator=(Source&& source) const& {
+    static_assert(
+        !(is_whole<Source> && (is_whole<record_reference> || std::is_lvalue_reference_v<Source>)),
+        "interlane: `auto t = v[i]` is a reference, and no copy; write `Type t = v[i]`, or "
+        "`t = Type(v[j])` to overwrite the record");
+    return *this = load_value<typename Access::type>(source);
+  }
+};
+
+/// A C array or a std::array.
+template <class Access>
+class array_reference : copy_rule<Access> {
+  using array = typename Access::type;
+
+ public:
+  struct iterator {
+    Access at;
+    std::size_t index;
+
+    INTERLANE_DETAIL_INLINE decltype(auto) operator*() const { return at.element(index).refer(); }
+    INTERLANE_DETAIL_INLINE iterator& operator++() { return ++index, *this; }
+    INTERLANE_DETAIL_INLINE bool operator==(const iterator& other) const {
+      return index == other.index;
+    }
+  };
+
+  INTERLANE_DETAIL_INLINE explicit array_reference(const Access& at) : at_(at) {}
+  array_reference(const array_reference&) = default;
+
+  INTERLANE_DETAIL_INLINE static constexpr std::size_t size() { return extent_of<array>; }
+  INTERLANE_DETAIL_INLINE iterator begin() const { return {at_, 0}; }
+  INTERLANE_DETAIL_INLINE iterator end() const { return {at_, size()}; }
+
+  INTERLANE_DETAIL_INLINE decltype(auto) operator[](std::size_t k) const {
+    INTERLANE_DETAIL_ASSERT(k < size(), "an index into a record's array is out of range");
+    return at_.element(k).refer();
+  }
+
+  /// A C array converts to a std::array too.
+  using value_type = std::conditional_t<std::is_array_v<array>,
+                                        std::array<element_of<array>, extent_of<array>>, array>;
+
+  INTERLANE_DETAIL_INLINE operator value_type() const { return load_value<value_type>(*this); }
+
+  void operator=(const volatile array_reference&) const = delete;
+
+  INTERLANE_DETAIL_INLINE const array_reference& operator=(const value_type& value) const
+    requires Access::writable
+  {
+    store_value(*this, value);
+    return *this;
+  }
+
+  template <proxy_of<array> Source>
+    requires Access::writable
+  INTERLANE_DETAIL_INLINE const array_reference& operator=(const Source& source) const {
+    return *this = load_value<value_type>(source);
+  }
+
+ private:
+  Access at_;
+};
+
+template <class A, class B>
+INTERLANE_DETAIL_INLINE void swap_records(const A& a, const B& b) {
+  const auto first = load_value<referred<A>>(a);
+  store_value(a, load_value<referred<A>>(b));
+  store_value(b, first);
+}
+
+/// The second overload outranks std::swap, which would copy a reference instead of its record.
+template <class A, class B>
+  requires(A::writable && B::writable && std::is_same_v<typename A::type, typename B::type>)
+INTERLANE_DETAIL_INLINE void swap(const record_reference<A>& a,
+                                  const record_reference<B>& b) noexcept {
+  swap_records(a, b);
+}
+
+template <class Access>
+  requires Access::writable
+INTERLANE_DETAIL_INLINE void swap(record_reference<Access>& a,
+                                  record_reference<Access>& b) noexcept {
+  swap_records(a, b);
+}
+
+}  // namespace interlane::detail

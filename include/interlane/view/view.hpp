@@ -1,0 +1,209 @@
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <span>
+#include <type_traits>
+
+#include "interlane/base/device.hpp"
+#include "interlane/view/column.hpp"
+#include "interlane/view/iterator.hpp"
+
+namespace interlane {
+
+namespace detail {
+
+/// The members of a view, which the containers and algorithms reach through `parts_of`.
+template <class T, class Layout>
+struct view_parts {
+  typename mapping<T, Layout>::bases bases = {};
+  std::size_t first = 0;
+  std::size_t count = 0;
+  device where = device::cpu;
+};
+
+struct parts_of_view {
+  template <class View>
+  INTERLANE_DETAIL_INLINE static auto& get(View& records) {
+    return records.parts_;
+  }
+};
+
+template <class View>
+INTERLANE_DETAIL_INLINE auto& parts_of(View& records) {
+  return parts_of_view::get(records);
+}
+
+template <class T, class Value>
+using const_like = std::conditional_t<std::is_const_v<T>, const Value, Value>;
+
+}  // namespace detail
+
+/// Records of `T`, which may be const, in memory that someone else owns. It is trivially copyable,
+/// and goes to a kernel by value. Indices are checked unless NDEBUG is defined.
+template <class T, class Layout>
+class view {
+ public:
+  using value_type = typename detail::storable<std::remove_const_t<T>>::type;
+  using layout_type = Layout;
+  using reference = typename detail::references<T, Layout>::type;
+  using iterator = detail::record_iterator<T, Layout>;
+
+ private:
+  using map = detail::mapping<value_type, Layout>;
+  using block = detail::block_layout<value_type, Layout>;
+  using parts = detail::view_parts<value_type, Layout>;
+  using memory = detail::const_like<T, void>*;
+
+ public:
+  /// The records in a tile: 1, unless the layout is `aosoa` or `tiled_groups`.
+  static constexpr std::size_t tile_width = map::width;
+
+  view() = default;
+
+  /// One block, of at least `size_bytes(count)` bytes and aligned for the leaves.
+  INTERLANE_DETAIL_CALLS_USER_CODE
+  INTERLANE_HOST_DEVICE view(std::span<detail::const_like<T, std::byte>> data, std::size_t count,
+                             interlane::device where = device::cpu)
+      : parts_{block::locate(as_bytes(data.data()), count), 0, count, where} {
+    detail::require(
+        data.size() >= size_bytes(count),
+        "the block is smaller than size_bytes(count), which includes a stagger between groups");
+  }
+
+  /// The same without a size, for a layout of one group such as `aos`.
+  INTERLANE_HOST_DEVICE view(memory data, std::size_t count, interlane::device where = device::cpu)
+    requires(map::group_count == 1)
+      : parts_{block::locate(as_bytes(data), count), 0, count, where} {}
+
+  /// A pointer for each group in order: for `soa` each leaf, for `columns` each top-level field.
+  INTERLANE_HOST_DEVICE view(const memory (&groups)[map::group_count], std::size_t count,
+                             interlane::device where = device::cpu)
+    requires(map::group_count > 1)
+      : parts_{locate(groups, count), 0, count, where} {}
+
+  template <class Mutable>
+    requires std::is_same_v<const Mutable, T> && (!std::is_const_v<Mutable>)
+  INTERLANE_DETAIL_INLINE view(const view<Mutable, Layout>& other)
+      : parts_(detail::parts_of(other)) {}
+
+  INTERLANE_HOST_DEVICE static std::size_t size_bytes(std::size_t count) {
+    return block::size_bytes(count);
+  }
+
+  INTERLANE_DETAIL_INLINE std::size_t size() const noexcept { return parts_.count; }
+  INTERLANE_DETAIL_INLINE bool empty() const noexcept { return parts_.count == 0; }
+  INTERLANE_DETAIL_INLINE interlane::device device() const noexcept { return parts_.where; }
+
+  INTERLANE_DETAIL_INLINE reference operator[](std::size_t i) const {
+    INTERLANE_DETAIL_ASSERT(i < size(), "an index into records is out of range");
+    return detail::references<T, Layout>::at(parts_.bases, parts_.first + i);
+  }
+
+  INTERLANE_DETAIL_INLINE iterator begin() const noexcept { return {parts_.bases, parts_.first}; }
+  INTERLANE_DETAIL_INLINE iterator end() const noexcept {
+    return {parts_.bases, parts_.first + size()};
+  }
+
+  /// Records `first` to `first + count`. They may start inside a tile.
+  INTERLANE_HOST_DEVICE view slice(std::size_t first, std::size_t count) const {
+    detail::require(first <= size() && count <= size() - first,
+                    "a slice reaches past the last record");
+    view part = *this;
+    part.parts_.first += first;
+    part.parts_.count = count;
+    return part;
+  }
+
+  /// The array of a field, where the layout has one: `column<&P::pos, &Vec3::x>()`. Each array on
+  /// the path takes an index.
+  template <auto Member, auto... Members, class... Indices>
+  INTERLANE_HOST_DEVICE auto column(Indices... indices) const {
+    const auto at = detail::follow_path(map::place(parts_.bases, parts_.first, 0),
+                                        detail::member_path<Member, Members...>(),
+                                        static_cast<std::size_t>(indices)...);
+    using field = detail::const_like<T, typename decltype(at)::type>;
+    static_assert(detail::forms_column<value_type, Layout, Member, typename decltype(at)::type>(),
+                  "interlane: in this layout, these values are no plain array; try soa, or tile()");
+    return std::span<field>(reinterpret_cast<field*>(at.address()), size());
+  }
+
+  INTERLANE_HOST_DEVICE std::span<T> as_span() const noexcept
+    requires std::is_same_v<Layout, aos>
+  {
+    return {reinterpret_cast<T*>(parts_.bases.pointers[0]) + parts_.first, size()};
+  }
+
+  /// One tile. The view's records are in `size()` lanes from `first_lane()` on.
+  class tile_view {
+   public:
+    INTERLANE_DETAIL_INLINE std::size_t first_lane() const noexcept { return begin_; }
+    INTERLANE_DETAIL_INLINE std::size_t size() const noexcept { return end_ - begin_; }
+
+    INTERLANE_DETAIL_INLINE reference operator[](std::size_t lane) const {
+      INTERLANE_DETAIL_ASSERT(lane < tile_width, "a lane is out of range");
+      return detail::references<T, Layout>::in_tile(bases_, tile_, lane);
+    }
+
+    /// Every lane of a leaf, in use or not. The path is as in view::column().
+    template <auto... Members, class... Indices>
+    INTERLANE_HOST_DEVICE auto lanes(Indices... indices) const {
+      const auto at =
+          detail::follow_path(map::place(bases_, tile_, 0), detail::member_path<Members...>(),
+                              static_cast<std::size_t>(indices)...);
+      using leaf = detail::const_like<T, typename decltype(at)::type>;
+      static_assert(detail::leaf_field<typename decltype(at)::type>,
+                    "interlane: the path must end at a leaf");
+      return std::span<leaf, tile_width>(reinterpret_cast<leaf*>(at.address()), tile_width);
+    }
+
+   private:
+    friend view;
+    INTERLANE_DETAIL_INLINE tile_view(const parts& all, std::size_t tile)
+        : bases_(all.bases),
+          tile_(tile),
+          begin_(all.first > tile * tile_width ? all.first - tile * tile_width : 0),
+          end_(all.first + all.count - tile * tile_width < tile_width
+                   ? all.first + all.count - tile * tile_width
+                   : tile_width) {}
+
+    typename map::bases bases_;
+    std::size_t tile_;
+    std::size_t begin_;
+    std::size_t end_;
+  };
+
+  INTERLANE_DETAIL_INLINE std::size_t tile_count() const noexcept {
+    return empty() ? 0 : detail::divide_up(parts_.first % tile_width + size(), tile_width);
+  }
+
+  INTERLANE_DETAIL_INLINE tile_view tile(std::size_t index) const
+    requires(!std::is_same_v<Layout, aos>)
+  {
+    INTERLANE_DETAIL_ASSERT(index < tile_count(), "an index into tiles is out of range");
+    return {parts_, parts_.first / tile_width + index};
+  }
+
+ private:
+  friend detail::parts_of_view;
+
+  INTERLANE_HOST_DEVICE static std::byte* as_bytes(const void* data) {
+    return static_cast<std::byte*>(const_cast<void*>(data));
+  }
+
+  INTERLANE_HOST_DEVICE static typename map::bases locate(const memory* groups, std::size_t count) {
+    return map::locate([&](std::size_t, std::size_t alignment) {
+      return block::aligned(as_bytes(*groups++), alignment, count);
+    });
+  }
+
+  parts parts_;
+};
+
+}  // namespace interlane
+
+template <class T, class Layout>
+inline constexpr bool std::ranges::enable_borrowed_range<interlane::view<T, Layout>> = true;
+
+template <class T, class Layout>
+inline constexpr bool std::ranges::enable_view<interlane::view<T, Layout>> = true;

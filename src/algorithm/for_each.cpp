@@ -1,0 +1,29 @@
+#include "interlane/algorithm/for_each.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <numeric>
+
+#include "device/threads.hpp"
+
+namespace interlane::detail {
+
+void for_each_slice(std::size_t count, std::size_t unit, unsigned threads, slice_task task,
+                    const void* context) {
+  // No two threads then write one cache line, even of one-byte leaves.
+  constexpr std::size_t line_records = 64;
+  // Threads take slices as they come free, which evens out a function of uneven cost.
+  constexpr std::size_t slices_per_thread = 4;
+  if (count == 0) return;
+  if (threads == 0) threads = available_threads();
+  const std::size_t length =
+      round_up(divide_up(count, threads * slices_per_thread), std::lcm(unit, line_records));
+  std::atomic<std::size_t> next = 0;
+  run_parallel(static_cast<unsigned>(std::min<std::size_t>(threads, divide_up(count, length))),
+               [&](unsigned) {
+                 for (std::size_t first = 0; (first = next.fetch_add(length)) < count;)
+                   task(context, first, std::min(length, count - first));
+               });
+}
+
+}  // namespace interlane::detail

@@ -1,0 +1,29 @@
+#include "interlane/view/typed.hpp"
+
+#include <utility>
+
+#include "layout/rule.hpp"
+#include "view/storage.hpp"
+
+namespace interlane::detail {
+
+std::string groups_text(const schema& record, const std::vector<std::vector<std::size_t>>& groups,
+                        std::size_t width) {
+  layout_rule rule;
+  rule.kind = groups.empty() ? layout_rule::family::aosoa : layout_rule::family::groups;
+  rule.width = width;
+  for (const auto& fields : groups) {
+    auto& names = rule.groups.emplace_back();
+    for (const std::size_t index : fields) names.push_back(record.fields()[index].name);
+  }
+  return print_layout(rule);
+}
+
+dynamic_view relocate(const dynamic_view& model, std::vector<std::byte*> groups, std::size_t first,
+                      std::size_t count, device where, bool writable) {
+  return view_access::make(view_access::shape(model), std::move(groups), first + count, where,
+                           writable)
+      .slice(first, count);
+}
+
+}  // namespace interlane::detail
