@@ -106,7 +106,8 @@ def test_a_mistake_gets_one_error_that_says_why(name: str) -> None:
 @pytest.mark.skipif(not shutil.which("hipcc"), reason="hipcc is not installed")
 @pytest.mark.parametrize(("target", "lanes"), [("gfx90a", 64), ("gfx1030", 32)])
 def test_the_core_compiles_for_amd(target: str, lanes: int, tmp_path: Path) -> None:
-    options = [f"--offload-arch={target}", "-O2", "-Wall", "-Werror", "--cuda-device-only", "-S"]
+    options = [f"--offload-arch={target}", "-O2", "-Wall", "-Werror", "--cuda-device-only"]
+    options += ["-S", "-Wno-unused-command-line-argument"]
     command = ["hipcc", *FLAGS, *options, HERE / "hip_kernels.hip", "-o", tmp_path / "kernels.s"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

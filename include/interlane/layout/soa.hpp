@@ -64,7 +64,8 @@ struct column_bases {
   static constexpr std::size_t pitch_count = slots_of<Field>.pitches;
 
   std::byte* pointers[pointer_count];
-  [[no_unique_address]] pitch_list<pitch_count> pitches;
+  // With [[no_unique_address]], nvcc 13.0 gives this struct another size on the device.
+  pitch_list<pitch_count> pitches;
 
   /// Those of a part of the field, which start at these slots.
   template <class Part, std::size_t Pointer, std::size_t Pitch>

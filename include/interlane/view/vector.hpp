@@ -339,7 +339,7 @@ class vector {
     std::swap(capacity_, other.capacity_);
   }
 
-  [[no_unique_address]] line_allocator allocator_ = {};
+  line_allocator allocator_ = {};
   interlane::view<T, Layout> records_;
   size_type capacity_ = 0;
 };
