@@ -51,7 +51,11 @@ class warp_records {
       for (unsigned i = 0; i < words; ++i)
         all[i] = __funnelshift_r(all[i], all[i + 1], 8 * head(lane_));
     }
-    move_pieces<true>(all);
+    if constexpr (!whole_words && words <= 4) {
+      store_few_words(all);
+    } else {
+      move_pieces<true>(all);
+    }
     __syncwarp();  // A lane may now read what another stored for it.
   }
 
@@ -98,6 +102,25 @@ class warp_records {
     for (unsigned i = 0; i < 3; ++i) {
       if (lane_ == 0 && i < 4 - lead_) visit(i);
       if (lane_ == warp_size - 1 && i < lead_) visit(size - 1 - i);
+    }
+  }
+
+  /// Fetching all of an owner's words to keep one costs less here than the transposition's indices.
+  __device__ __forceinline__ void store_few_words(const std::uint32_t (&all)[words + 1]) const {
+    const unsigned start = head(0) + 4 * lane_;
+    auto* mine = reinterpret_cast<std::uint32_t*>(first_ + start);
+#pragma unroll
+    for (unsigned j = 0; j < words; ++j) {
+      const unsigned offset = start + 4 * warp_size * j;
+      const unsigned owner = offset / size;
+      const unsigned within = offset - owner * size;
+      std::uint32_t word = 0;
+#pragma unroll
+      for (unsigned i = 0; i < words; ++i) {
+        const std::uint32_t offered = __shfl_sync(whole_warp, all[i], owner);
+        if (within >= 4 * i) word = offered;
+      }
+      if (offset + 4 <= warp_size * size) mine[warp_size * j] = word;
     }
   }
 

@@ -55,37 +55,54 @@ constexpr run_span span_runs([[maybe_unused]] std::size_t end = no_offset) {
 template <class Field, std::size_t Width, std::size_t End = no_offset>
 inline constexpr run_span runs_of = span_runs<Field, Width>(End);
 
-template <class Field, std::size_t Width>
+/// A record in a group of tiles.
+template <std::size_t Width, std::size_t TileStride>
+struct tiled_record {
+  static constexpr std::size_t width = Width;
+
+  std::byte* group;
+  std::size_t tile;
+  std::size_t index;  ///< In the group, and not in the tile.
+
+  /// The layout formula without its remainder, which is an instruction shorter on a GPU.
+  template <class Leaf>
+  INTERLANE_DETAIL_INLINE std::byte* address(std::size_t run) const {
+    return reinterpret_cast<std::byte*>(reinterpret_cast<Leaf*>(group) + index) +
+           tile * (TileStride - Width * sizeof(Leaf)) + run;
+  }
+};
+
+template <class Field, class Record>
 struct tile_place {
   using type = Field;
   static constexpr bool aligns_leaves = true;
 
-  std::byte* tile;
-  std::size_t lane;
+  Record owner;
   std::size_t start;  ///< Of a leaf's run. Other fields may still have to round it up.
 
   /// The place of a field whose runs follow offset `end`.
-  INTERLANE_DETAIL_INLINE static tile_place after(std::byte* tile, std::size_t lane,
-                                                  std::size_t end) {
-    return {tile, lane, leaf_field<Field> ? run_span{0, alignof(Field), 0}.end(end) : end};
+  INTERLANE_DETAIL_INLINE static tile_place after(const Record& owner, std::size_t end) {
+    return {owner, leaf_field<Field> ? run_span{0, alignof(Field), 0}.end(end) : end};
   }
 
-  INTERLANE_DETAIL_INLINE std::byte* address() const { return tile + start + lane * sizeof(Field); }
+  INTERLANE_DETAIL_INLINE std::byte* address() const {
+    return owner.template address<Field>(start);
+  }
 
   INTERLANE_DETAIL_INLINE auto element(std::size_t k) const {
-    using one = tile_place<element_of<Field>, Width>;
-    constexpr run_span runs = runs_of<element_of<Field>, Width>;
+    using one = tile_place<element_of<Field>, Record>;
+    constexpr run_span runs = runs_of<element_of<Field>, Record::width>;
     if constexpr (runs.before == 0) {
-      return one{tile, lane, runs.end(start) - runs.after + k * runs.period()};
+      return one{owner, runs.end(start) - runs.after + k * runs.period()};
     } else {
-      return one{tile, lane, k == 0 ? start : runs.end(start) + (k - 1) * runs.period()};
+      return one{owner, k == 0 ? start : runs.end(start) + (k - 1) * runs.period()};
     }
   }
 
   template <std::size_t Offset>
   INTERLANE_DETAIL_INLINE auto member() const {
-    constexpr run_span earlier = runs_of<Field, Width, Offset>;
-    return tile_place<field_type<Field, Offset>, Width>::after(tile, lane, earlier.end(start));
+    constexpr run_span earlier = runs_of<Field, Record::width, Offset>;
+    return tile_place<field_type<Field, Offset>, Record>::after(owner, earlier.end(start));
   }
 };
 
@@ -179,8 +196,8 @@ struct tile_mapping {
     template <std::size_t Offset>
     INTERLANE_DETAIL_INLINE auto member() const {
       constexpr std::size_t group = group_of<Offset>;
-      return tile_place<field_type<T, Offset>, Width>::after(
-          all.pointers[group] + tile * tile_stride<group>, lane, follows<Offset>);
+      return tile_place<field_type<T, Offset>, tiled_record<Width, tile_stride<group>>>::after(
+          {all.pointers[group], tile, tile * Width + lane}, follows<Offset>);
     }
   };
 

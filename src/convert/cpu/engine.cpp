@@ -13,7 +13,7 @@ namespace interlane::detail::cpu {
 namespace {
 
 // Both sides of a block, and the records of the next, fit the first-level cache.
-constexpr std::size_t window_block_bytes = std::size_t{8} << 10;
+constexpr std::size_t window_block_bytes = std::size_t{6} << 10;
 // Without windows no line is used twice, so nothing has to stay there.
 constexpr std::size_t copy_block_bytes = std::size_t{32} << 10;
 // So do the two images of a streamed block.
