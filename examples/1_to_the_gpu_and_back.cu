@@ -6,20 +6,20 @@
 
 namespace il = interlane;
 
-struct Triple {
+struct triple {
   float a, b, c;
 };
-INTERLANE_RECORD(Triple, a, b, c);
+INTERLANE_RECORD(triple, a, b, c);
 
-__global__ void add(il::view<Triple, il::soa> v) {
+__global__ void add(il::view<triple, il::soa> v) {
   const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < v.size()) v[i].c = v[i].a + v[i].b;
 }
 
 int main() try {
-  std::vector<Triple> host(1'024'000, {1, 2, 0});
+  std::vector<triple> host(1'024'000, {1, 2, 0});
 
-  il::device_vector<Triple, il::soa> device(host);  // One allocation; uploads and transposes.
+  il::device_vector<triple, il::soa> device(host);  // One allocation; uploads and transposes.
   add<<<4000, 256>>>(device.view());
   il::convert(device, host);
 

@@ -7,14 +7,14 @@
 
 namespace il = interlane;
 
-struct Pair {
+struct pair {
   double x1, y1, x2, y2, distance, energy;
 };
-INTERLANE_RECORD(Pair, x1, y1, x2, y2, distance, energy);
+INTERLANE_RECORD(pair, x1, y1, x2, y2, distance, energy);
 
 template <class Layout>
 void time_writes(const char* name, std::size_t count) {
-  il::device_vector<Pair, Layout> pairs(count, il::uninitialized);
+  il::device_vector<pair, Layout> pairs(count, il::uninitialized);
   const auto write = [] __device__(auto p) {
     p.x1 = 1, p.y1 = 2, p.x2 = 4, p.y2 = 6;
     p.distance = 5, p.energy = 0.2;
@@ -31,8 +31,8 @@ void time_writes(const char* name, std::size_t count) {
 }
 
 int main() try {
-  using two_two_one_one = il::groups<il::group<&Pair::x1, &Pair::y1>,
-                                     il::group<&Pair::x2, &Pair::y2>, il::group<&Pair::distance>>;
+  using two_two_one_one = il::groups<il::group<&pair::x1, &pair::y1>,
+                                     il::group<&pair::x2, &pair::y2>, il::group<&pair::distance>>;
   for (const std::size_t count : {10'000, 20'000'000}) {
     time_writes<il::aos>("aos", count);
     time_writes<il::soa>("soa", count);

@@ -7,28 +7,28 @@
 
 namespace il = interlane;
 
-struct Vec3 {
+struct vec3 {
   float x, y, z;
 
-  Vec3& operator+=(Vec3 b) { return *this = {x + b.x, y + b.y, z + b.z}; }
-  Vec3 operator-(Vec3 b) const { return {x - b.x, y - b.y, z - b.z}; }
-  Vec3 operator*(float s) const { return {x * s, y * s, z * s}; }
+  vec3& operator+=(vec3 b) { return *this = {x + b.x, y + b.y, z + b.z}; }
+  vec3 operator-(vec3 b) const { return {x - b.x, y - b.y, z - b.z}; }
+  vec3 operator*(float s) const { return {x * s, y * s, z * s}; }
 };
-INTERLANE_RECORD(Vec3, x, y, z);
+INTERLANE_RECORD(vec3, x, y, z);
 
-struct Body {
-  Vec3 pos, vel;
+struct body {
+  vec3 pos, vel;
   float mass;
 };
-INTERLANE_RECORD(Body, pos, vel, mass);
+INTERLANE_RECORD(body, pos, vel, mass);
 
-using Bodies = il::vector<Body, il::soa>;  // Or il::aos, il::columns, il::aosoa<8>.
+using body_vector = il::vector<body, il::soa>;  // Or il::aos, il::columns, il::aosoa<8>.
 
-void step(Bodies& bodies, float dt) {
+void step(body_vector& bodies, float dt) {
   for (const auto source : bodies) {
-    const Vec3 from = source.pos;
+    const vec3 from = source.pos;
     il::for_each(bodies, [from, pull = dt * source.mass](auto b) {
-      const Vec3 d = from - b.pos;
+      const vec3 d = from - b.pos;
       const float square = d.x * d.x + d.y * d.y + d.z * d.z + 0.01F;
       b.vel += d * (pull / (square * std::sqrt(square)));
     });
@@ -37,7 +37,7 @@ void step(Bodies& bodies, float dt) {
 }
 
 int main() try {
-  Bodies bodies;
+  body_vector bodies;
   for (int i = 0; i < 1000; ++i) {
     const auto angle = static_cast<float>(i);
     bodies.push_back({{std::cos(angle), std::sin(angle), 0}, {}, 0.001F});

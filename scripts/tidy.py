@@ -1,9 +1,10 @@
-"""Runs clang-tidy on C++ files, joined as in the unity build so that headers are parsed once."""
+"""Runs clang-tidy on C++ and CUDA files, joined so that headers are parsed once."""
 
 import argparse
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 CLANG_TIDY = Path(sys.executable).parent / "clang-tidy"
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
-INCLUDE_FOLDERS = [ROOT / "include", ROOT / "src", ROOT / "tests", ROOT]
+INCLUDE_FOLDERS = [ROOT / "include", ROOT / "src", ROOT / "tests", ROOT / "bench", ROOT]
 
 
 @dataclass
@@ -46,10 +47,30 @@ def compiled_units(builds: list[Path], files: set[Path]) -> list[Unit]:
             if members[0].parent.name == "Unity":
                 members = [Path(name) for name in INCLUDE.findall(members[0].read_text())]
             members = [file.resolve() for file in members if file.resolve() in remaining]
-            if members:
+            if members and members[0].suffix != ".cu":
                 remaining -= set(members)
                 units.append(Unit(members, parse_flags(entry["command"])))
     return units
+
+
+def cuda_units(files: set[Path], folder: Path) -> list[Unit]:
+    """Each folder's .cu files as one unit, or each alone where they are programs."""
+    toolkit = Path(shutil.which("nvcc") or "").resolve().parent.parent
+    # clang includes these two, which CUDA 13 has dropped or ships apart, and lacks an intrinsic.
+    (folder / "texture_fetch_functions.h").write_text("")
+    (folder / "curand_mtgp32_kernel.h").write_text("")
+    (folder / "intrinsics.h").write_text("template <class T> __device__ void __stwb(T*, T);\n")
+    flags = ["-xcuda", "--cuda-host-only", f"--cuda-path={toolkit}", "-nocudalib", "-std=c++20"]
+    flags += [
+        f"-isystem{toolkit / 'include' / 'cccl'}",
+        f"-isystem{folder}",
+        "-includeintrinsics.h",
+    ]
+    flags += [f"-I{at}" for at in INCLUDE_FOLDERS]
+    joined: dict[Path, list[Path]] = {}
+    for file in sorted(file for file in files if file.suffix == ".cu"):
+        joined.setdefault(file if "int main(" in file.read_text() else file.parent, []).append(file)
+    return [Unit(members, flags) for members in joined.values()]
 
 
 def reached_from(sources: list[Path], files: set[Path]) -> set[Path]:
@@ -66,8 +87,8 @@ def reached_from(sources: list[Path], files: set[Path]) -> set[Path]:
 
 
 def leftover_units(units: list[Unit], files: set[Path], has_cuda: bool) -> list[Unit]:
-    """What no build compiles as C++: outside projects, and headers that only .cu files include."""
-    flags = ["-std=c++20", *(f"-I{folder}" for folder in INCLUDE_FOLDERS)]
+    """What no build compiles as C++: outside projects, and headers that nothing includes."""
+    flags = ["-std=c++20", "-D__HIP_PLATFORM_AMD__", *(f"-I{folder}" for folder in INCLUDE_FOLDERS)]
     system_folders = {
         unit.flags[i + 1]
         for unit in units
@@ -77,9 +98,11 @@ def leftover_units(units: list[Unit], files: set[Path], has_cuda: bool) -> list[
     flags += [f"-isystem{folder}" for folder in sorted(system_folders)]
     leftovers = []
     for file in sorted(files - reached_from([f for unit in units for f in unit.files], files)):
-        needs_cuda = any("#include <cu" in f.read_text() for f in reached_from([file], files))
-        if needs_cuda and not has_cuda:
+        text = "".join(f.read_text() for f in reached_from([file], files))
+        if ("#include <cu" in text or file.suffix in (".cu", ".cuh")) and not has_cuda:
             print(f"skipped, since it needs CUDA: {file.relative_to(ROOT)}")
+        elif "#include <hip/" in text and not shutil.which("hipcc"):
+            print(f"skipped, since it needs HIP: {file.relative_to(ROOT)}")
         else:
             leftovers.append(Unit([file], flags))
     return leftovers
@@ -113,13 +136,15 @@ def main() -> int:
     files = {file.resolve() for file in arguments.files}
     first_build = arguments.build[0]
     has_cuda = "INTERLANE_HAS_CUDA:INTERNAL=ON" in (first_build / "CMakeCache.txt").read_text()
+    folder = first_build / "tidy"
+    folder.mkdir(exist_ok=True)
     units = compiled_units(arguments.build, files)
+    if has_cuda:
+        units += cuda_units(files, folder)
     units += leftover_units(units, files, has_cuda)
     # The largest go first, so that no core waits long at the end.
     units.sort(key=lambda unit: -sum(file.stat().st_size for file in unit.files))
 
-    folder = first_build / "tidy"
-    folder.mkdir(exist_ok=True)
     with ThreadPoolExecutor(arguments.jobs) as pool:
         passed = list(pool.map(check, units, [folder / f"{i}.cpp" for i in range(len(units))]))
     print(f"clang-tidy: {sum(passed)} of {len(units)} units are clean")

@@ -29,6 +29,8 @@ void upload_bytes(std::byte* /*to*/, const void* /*from*/, std::size_t /*bytes*/
   require_cuda();
 }
 
+void order_streams(cuda_stream /*earlier*/, cuda_stream /*later*/) { require_cuda(); }
+
 void wait_unless_ordered(optional_stream /*stream*/) { require_cuda(); }
 
 std::size_t cuda_warp_size() {

@@ -55,6 +55,12 @@ void wait_unless_ordered(optional_stream stream) {
   if (!stream) check_cuda(cudaDeviceSynchronize(), "finish the work on the GPU");
 }
 
+void order_streams(cuda_stream earlier, cuda_stream later) {
+  const owned_event reached = make_event();
+  check_cuda(cudaEventRecord(reached.get(), earlier), "record a CUDA event");
+  check_cuda(cudaStreamWaitEvent(later, reached.get()), "order two CUDA streams");
+}
+
 void upload_bytes(std::byte* to, const void* from, std::size_t bytes, cuda_stream stream) {
   check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream), "copy to the GPU");
 }

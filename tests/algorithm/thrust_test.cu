@@ -46,6 +46,7 @@ TYPED_TEST_SUITE(with_thrust, thrust_layouts);
 
 std::vector<pair_record> scrambled_pairs(int count) {
   std::vector<pair_record> all;
+  all.reserve(count);
   for (int i = 0; i < count; ++i) all.push_back({i * 37 % 101 / 2, i});
   return all;
 }

@@ -53,6 +53,18 @@ MISTAKES = {
         ("auto t", "P t"),
         "write `Type t = v[i]`",
     ),
+    "a swap of elements through auto": (
+        "struct Q { P c[2]; }; INTERLANE_RECORD(Q, c);"
+        "void f(il::view<Q, il::soa> v) { auto t = v[0].c[0]; v[0].c[1] = t; }",
+        ("auto t", "P t"),
+        "write `Type t = v[i]`",
+    ),
+    "a packed element through auto": (
+        "struct [[gnu::packed]] Q { char c; int a[2]; }; INTERLANE_RECORD(Q, c, a);"
+        "int f(il::view<Q, il::soa> v) { auto t = v[0].a[0]; return t; }",
+        ("auto t", "int t"),
+        "unaligned_element",
+    ),
     "std::swap of named references": (
         "void f(V& v) { auto a = v[0]; auto b = v[1]; std::swap(a, b); }",
         ("std::swap", "swap"),

@@ -150,7 +150,9 @@ TEST_F(device_vectors, follow_their_stream_from_pinned_memory) {
     device_vector<particle, soa> d(std::span(pinned, 1000), stream);
     d.resize(2000);
     for_each(d, drift());
-    const std::vector<particle> found = downloaded(d);
+    // A vector on another stream must wait for all that.
+    const device_vector<particle, aosoa<>> elsewhere(d, cudaStreamPerThread);
+    const std::vector<particle> found = downloaded(elsewhere);
     EXPECT_EQ(found[999].mass, 3 * numbered_particle(2).mass);
     EXPECT_EQ(found[1000].mass, 3);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "interlane/view/device_view.hpp"
 #include "support/records.hpp"
 
 namespace interlane::test {
@@ -27,7 +28,7 @@ TYPED_TEST(reference, is_the_same_kind_of_proxy_in_every_layout) {
   pos.y = 5;
   mass = 6;
   EXPECT_EQ(v[1], (particle{{0, 5, 0}, {}, 6, species::dust}));
-  EXPECT_EQ((v.begin() + 1)->mass, 6);
+  EXPECT_EQ((*v.crbegin()).mass, 6);
 }
 
 TYPED_TEST(reference, assigns_the_record) {
@@ -108,6 +109,31 @@ void check_packed() {
 TYPED_TEST(reference, tolerates_the_misalignment_of_packed_structs) {
   check_packed<packed_by_attribute, TypeParam>();
   check_packed<packed_by_pragma, TypeParam>();
+}
+
+struct __attribute__((packed)) packed_floats {
+  char tag;
+  float one;
+  float some[2];
+};
+INTERLANE_RECORD(packed_floats, tag, one, some);
+
+TEST(packed_reference, reads_and_writes_array_elements) {
+  vector<packed_floats, aos> v(2, {1, 2, {3, 4}});
+  v[1].some[0] = v[1].some[1];
+  v[1].some[1] += v[1].some[0];
+  v[1].one *= v[1].some[1];
+  EXPECT_EQ(std::vector<float>(v[1].some.begin(), v[1].some.end()), (std::vector<float>{4, 8}));
+  EXPECT_EQ(v[1].one, 16);
+}
+
+TEST(packed_reference, of_a_device_iterator_still_refers_when_copied) {
+  packed_floats stored{};
+  const device_view<packed_floats, aos> records(view<packed_floats, aos>(&stored, 1, device::cuda));
+  const auto original = *records.begin();
+  const auto copy = original;  // NOLINT(performance-unnecessary-copy-initialization)
+  copy = packed_floats{1, 2, {3, 4}};
+  EXPECT_TRUE(stored.tag == 1 && stored.one == 2 && stored.some[1] == 4);
 }
 
 TEST(reference_death, checks_indices_unless_ndebug_is_defined) {

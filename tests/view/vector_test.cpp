@@ -40,7 +40,7 @@ void change_randomly(Vector& v, std::mt19937 random) {
     case 5: v.insert(v.begin() + at, count, value); return;
     case 6: v.insert(v.begin() + at, others.begin(), others.end()); return;
     case 7: v.erase(v.begin() + at / 2, v.begin() + at); return;
-    case 8: v.emplace(v.begin() + at, value)->mass = -1; return;
+    case 8: (*v.emplace(v.begin() + at, value)).mass = -1; return;
     case 9: return v.push_back(v[0]);
     case 10: v.insert(v.begin(), v.back()); return;
     case 11: return v.pop_back();
@@ -70,11 +70,11 @@ TYPED_TEST(typed_vector, copies_deeply_and_moves_without_touching_records) {
 
   const auto kept = first.begin() + 8;
   vector<particle, TypeParam> moved = std::move(first);
-  EXPECT_EQ(&kept->mass, &moved[8].mass);
+  EXPECT_EQ(&(*kept).mass, &moved[8].mass);
   EXPECT_TRUE(first.empty());  // NOLINT(bugprone-use-after-move)
   first = std::move(moved);
   swap(first, copy);
-  EXPECT_EQ(&kept->mass, &copy[8].mass);
+  EXPECT_EQ(&(*kept).mass, &copy[8].mass);
   static_assert(std::is_nothrow_move_assignable_v<vector<particle, TypeParam>>);
 }
 

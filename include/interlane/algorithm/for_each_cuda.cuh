@@ -42,15 +42,19 @@ void for_each(const device_view<T, Layout>& records, Function function,
 template <class T, class Layout, class Function>
 void for_each(device_vector<T, Layout>& records, Function function,
               const for_each_options& options = {}) {
-  interlane::for_each(records.view(), function,
-                      {.stream = detail::stream_for(records, options.stream)});
+  const auto launch = [&](cuda_stream stream) {
+    interlane::for_each(records.view(), function, {.stream = stream});
+  };
+  detail::on_streams_of(options.stream, launch, records);
 }
 
 template <class T, class Layout, class Function>
 void for_each(const device_vector<T, Layout>& records, Function function,
               const for_each_options& options = {}) {
-  interlane::for_each(records.view(), function,
-                      {.stream = detail::stream_for(records, options.stream)});
+  const auto launch = [&](cuda_stream stream) {
+    interlane::for_each(records.view(), function, {.stream = stream});
+  };
+  detail::on_streams_of(options.stream, launch, records);
 }
 
 }  // namespace interlane

@@ -7,10 +7,9 @@
 #endif
 
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
-#define INTERLANE_DETAIL_ON_DEVICE 1
+#define INTERLANE_DETAIL_ON_DEVICE
 #define INTERLANE_DETAIL_UNROLL _Pragma("unroll")
 #else
-#define INTERLANE_DETAIL_ON_DEVICE 0
 #define INTERLANE_DETAIL_UNROLL
 #endif
 

@@ -19,7 +19,7 @@ namespace interlane::detail {
 /// Throws argument_error on the host. The device cannot throw, so there it only asserts.
 INTERLANE_HOST_DEVICE inline void require([[maybe_unused]] bool condition,
                                           [[maybe_unused]] const char* fault) {
-#if INTERLANE_DETAIL_ON_DEVICE
+#ifdef INTERLANE_DETAIL_ON_DEVICE
   INTERLANE_DETAIL_ASSERT(condition, fault);
 #else
   if (!condition) throw argument_error(fault);

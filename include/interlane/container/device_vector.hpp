@@ -20,8 +20,8 @@ void fill_on_device(const dynamic_view& records, const void* value, cuda_stream 
 /// Records in one allocation on the current CUDA device.
 ///
 /// With a stream, which must outlive it, it allocates, fills, copies and frees in that stream's
-/// order, and convert() and for_each() use that stream unless given another. Without one, each of
-/// its own operations waits for the device, so that any stream may come before or after.
+/// order, and convert() and for_each() keep that order whichever stream they use. Without one, each
+/// of its member functions waits for the device, so that any stream may come before or after.
 template <class T, class Layout>
 class device_vector {
   using block = detail::block_layout<typename detail::storable<T>::type, Layout>;
@@ -54,11 +54,15 @@ class device_vector {
     detail::wait_unless_ordered(stream_);
   }
 
-  /// The copy shares the stream.
-  device_vector(const device_vector& other) : device_vector(other.view(), other.stream_) {}
+  /// A new copy, and the target of a move, take the stream. The target of a copy keeps its own.
+  device_vector(const device_vector& other) : device_vector(other, other.stream_) {}
   device_vector(device_vector&& other) noexcept { swap(other); }
-  device_vector& operator=(device_vector other) noexcept {
-    swap(other);
+  device_vector& operator=(const device_vector& other) {
+    if (this != &other) *this = device_vector(other, stream_);
+    return *this;
+  }
+  device_vector& operator=(device_vector&& other) noexcept {
+    device_vector(std::move(other)).swap(*this);
     return *this;
   }
   ~device_vector() = default;
@@ -132,7 +136,7 @@ class device_vector {
 
   optional_stream stream_;
   std::shared_ptr<std::byte> memory_;
-  device_view<T, Layout> records_ = records_in(nullptr, 0);
+  device_view<T, Layout> records_;
   std::size_t capacity_ = 0;
 };
 

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "interlane/convert/convert.hpp"
+#include "interlane/device/cuda_memory.hpp"
 #include "interlane/view/typed.hpp"
 
 namespace interlane {
@@ -26,24 +27,17 @@ dynamic_view describe_records(Records& records) {
   }
 }
 
-/// `given`, or in its absence the stream that a device_vector was made on.
-template <class Records>
-cuda_stream stream_for(const Records& records, cuda_stream given) {
-  if constexpr (requires { records.stream().value_or(given); }) {
-    if (given == nullptr) return records.stream().value_or(given);
-  }
-  return given;
-}
-
-template <class From, class To>
-convert_options options_for(const From& from, const To& to, convert_options options) {
+/// Calls `run(source, target, options)`.
+template <class From, class To, class Run>
+void convert_records(From& from, To& to, const convert_options& options, const Run& run) {
   if constexpr (typed_records<To>) {
-    static_assert(
-        requires(To& records) { view_in(records)[0] = view_in(records)[0]; },
-        "interlane: the destination is read-only");
+    static_assert(!std::is_const_v<typename decltype(view_in(to))::element_type>,
+                  "interlane: the destination is read-only");
   }
-  options.stream = stream_for(from, stream_for(to, options.stream));
-  return options;
+  const auto work = [&](cuda_stream stream) {
+    run(describe_records(from), describe_records(to), convert_options{options.threads, stream});
+  };
+  on_streams_of(options.stream, work, to, from);
 }
 
 }  // namespace detail
@@ -52,22 +46,26 @@ convert_options options_for(const From& from, const To& to, convert_options opti
 template <class From, class To>
   requires detail::partly_typed<From, To>
 void convert(From&& from, To&& to, const convert_options& options = {}) {
-  const dynamic_view source = detail::describe_records(from);
-  const dynamic_view target = detail::describe_records(to);
-  const convert_options chosen = detail::options_for<From, To>(from, to, options);
-  if constexpr (detail::typed_records<From> && detail::typed_records<To>) {
-    static const plan planned(source, target);
-    planned.run(source, target, chosen);
-  } else {
-    convert(source, target, chosen);
-  }
+  detail::convert_records(
+      from, to, options,
+      [](const dynamic_view& source, const dynamic_view& target, const convert_options& chosen) {
+        if constexpr (detail::typed_records<From> && detail::typed_records<To>) {
+          static const plan planned(source, target);
+          planned.run(source, target, chosen);
+        } else {
+          convert(source, target, chosen);
+        }
+      });
 }
 
 template <class From, class To>
   requires detail::partly_typed<From, To>
 void convert(From&& from, To&& to, const field_map& map, const convert_options& options) {
-  convert(detail::describe_records(from), detail::describe_records(to), map,
-          detail::options_for<From, To>(from, to, options));
+  detail::convert_records(
+      from, to, options,
+      [&](const dynamic_view& source, const dynamic_view& target, const convert_options& chosen) {
+        convert(source, target, map, chosen);
+      });
 }
 
 }  // namespace interlane

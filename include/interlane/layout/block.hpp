@@ -41,6 +41,10 @@ struct block_layout {
 
   INTERLANE_HOST_DEVICE static std::size_t size_bytes(std::size_t count) {
     require(count <= max_records, "these records would take more than 2^63 bytes");
+    return unchecked_size_bytes(count);
+  }
+
+  INTERLANE_HOST_DEVICE static std::size_t unchecked_size_bytes(std::size_t count) {
     offsets groups{count};
     map::for_each_group(typename map::bases{},
                         [&](std::byte*, std::size_t tile_stride) { groups.take(tile_stride); });

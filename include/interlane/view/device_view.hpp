@@ -5,6 +5,16 @@
 
 #include "interlane/view/view.hpp"
 
+#ifdef __CUDACC__
+#include <thrust/iterator/iterator_traits.h>
+
+template <class T, class Layout>
+struct thrust::iterator_system<
+    interlane::detail::record_iterator<T, Layout, interlane::detail::reference_role::loose>> {
+  using type = thrust::device_system_tag;
+};
+#endif
+
 namespace interlane {
 
 /// A view whose type says that it is on the GPU, so that for_each launches a kernel and Thrust runs
@@ -17,7 +27,7 @@ class device_view : public view<T, Layout> {
   /// Its references can be copied, which Thrust and CUB need.
   using iterator = detail::record_iterator<T, Layout, detail::reference_role::loose>;
 
-  device_view() = default;
+  INTERLANE_HOST_DEVICE device_view() noexcept { detail::parts_of(*this).where = device::cuda; }
 
   /// `records` must have been made with device::cuda.
   INTERLANE_HOST_DEVICE explicit device_view(const base& records) : base(records) {

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <type_traits>
-#include <vector>  // For the iterator tags: <iterator> would add half to the core's compile time.
 
 #include "interlane/layout/block.hpp"
 #include "interlane/view/operators.hpp"
@@ -29,7 +28,8 @@ struct references {
   }
 };
 
-/// It holds its own pointers, so it outlives the view that it came from.
+/// It holds its own pointers, so it outlives the view that it came from. It has no `->`, whose
+/// temporary would leave `for (int x : it->array)` dangling.
 template <class T, class Layout, reference_role Role = reference_role::whole>
 class record_iterator {
   using source = references<T, Layout, Role>;
@@ -54,12 +54,6 @@ class record_iterator {
   INTERLANE_DETAIL_INLINE reference operator[](difference_type n) const {
     return source::at(bases_, index_ + static_cast<std::size_t>(n));
   }
-
-  struct arrow {
-    reference record;
-    INTERLANE_DETAIL_INLINE const reference* operator->() const { return &record; }
-  };
-  INTERLANE_DETAIL_INLINE arrow operator->() const { return {**this}; }
 
   INTERLANE_DETAIL_INLINE record_iterator& operator+=(difference_type n) {
     return index_ += static_cast<std::size_t>(n), *this;
@@ -109,7 +103,8 @@ class record_iterator {
   /// A value, so that an algorithm that keeps it keeps the record.
   INTERLANE_DETAIL_INLINE friend value_type iter_move(const record_iterator& a) { return *a; }
 
-  INTERLANE_DETAIL_INLINE friend void iter_swap(const record_iterator& a, const record_iterator& b)
+  INTERLANE_DETAIL_INLINE friend void iter_swap(const record_iterator& a,
+                                                const record_iterator& b) noexcept
     requires(!std::is_const_v<T>)
   {
     swap_records(*a, *b);
@@ -122,5 +117,11 @@ class record_iterator {
   typename source::bases bases_ = {};
   std::size_t index_ = 0;
 };
+
+template <class Iterator>
+inline constexpr bool is_device_iterator = false;
+
+template <class T, class Layout>
+inline constexpr bool is_device_iterator<record_iterator<T, Layout, reference_role::loose>> = true;
 
 }  // namespace interlane::detail

@@ -18,14 +18,14 @@ template <class Access>
 struct plain_type<array_reference<Access>> {
   using type = typename array_reference<Access>::value_type;
 };
-template <class Leaf>
-struct plain_type<unaligned_reference<Leaf>> {
+template <class Leaf, bool CopiesRefer>
+struct plain_type<unaligned_reference<Leaf, CopiesRefer>> {
   using type = std::remove_const_t<Leaf>;
 };
 
 template <class Operand>
 INTERLANE_DETAIL_INLINE typename plain_type<Operand>::type plain(const Operand& operand) {
-  return operand;
+  return operand;  // NOLINT(bugprone-return-const-ref-from-parameter): used within the expression
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is an operator.

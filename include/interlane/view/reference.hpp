@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <type_traits>
+#include <vector>  // For the iterator tags, which <iterator> would bring with much else.
 
 #include "interlane/base/checks.hpp"
 #include "interlane/view/values.hpp"
@@ -12,8 +13,8 @@
 namespace interlane::detail {
 
 enum class reference_role {
-  whole,  ///< From an index or an iterator, so that `auto t = v[0]` can name it.
-  part,   ///< A member, or an element of one.
+  whole,  ///< From an index or an iterator, also into an array, so `auto t = v[0]` can name it.
+  part,   ///< A member.
   loose,  ///< From a device iterator, or a part of such a one. Thrust must copy these.
 };
 
@@ -30,16 +31,17 @@ struct access {
   static constexpr bool writable = Writable;
   static constexpr reference_role role = Role;
 
-  template <class Inner, std::size_t Step>
+  template <class Inner, std::size_t Step, reference_role Usual>
   using inner = access<Inner, Writable, alignment_at<Alignment, Step>,
-                       Role == reference_role::loose ? Role : reference_role::part>;
+                       Role == reference_role::loose ? Role : Usual>;
 
   using leaf = std::conditional_t<Writable, type, const type>;
-  using reference =
-      std::conditional_t<array_field<type>, array_reference<access>,
-                         std::conditional_t<record<type>, record_reference<access>,
-                                            std::conditional_t<Alignment >= alignof(type), leaf&,
-                                                               unaligned_reference<leaf>>>>;
+  using unaligned = std::conditional_t<Role == reference_role::whole, unaligned_element<leaf>,
+                                       unaligned_reference<leaf, Role == reference_role::loose>>;
+  using reference = std::conditional_t<
+      array_field<type>, array_reference<access>,
+      std::conditional_t<record<type>, record_reference<access>,
+                         std::conditional_t<Alignment >= alignof(type), leaf&, unaligned>>>;
 
   Place place;
 
@@ -54,7 +56,8 @@ struct access {
   }
 
   template <std::size_t Offset>
-  using member_access = inner<decltype(std::declval<Place>().template member<Offset>()), Offset>;
+  using member_access = inner<decltype(std::declval<Place>().template member<Offset>()), Offset,
+                              reference_role::part>;
 
   template <std::size_t Offset>
   using member_reference = typename member_access<Offset>::reference;
@@ -65,7 +68,8 @@ struct access {
   }
 
   INTERLANE_DETAIL_INLINE auto element(std::size_t k) const {
-    return inner<decltype(place.element(k)), sizeof(element_of<type>)>{place.element(k)};
+    return inner<decltype(place.element(k)), sizeof(element_of<type>), reference_role::whole>{
+        place.element(k)};
   }
 };
 
@@ -99,6 +103,15 @@ template <class Reference>
 inline constexpr bool is_whole =
     access_of<std::remove_cvref_t<Reference>>::role == reference_role::whole;
 
+/// Refuses what would lose a record if `auto t = v[i]` were taken for a copy.
+template <class Target, class Source>
+INTERLANE_DETAIL_INLINE void check_assignment() {
+  constexpr bool named_target = is_whole<Target> && std::is_lvalue_reference_v<Target>;
+  static_assert(!(is_whole<Source> && (named_target || std::is_lvalue_reference_v<Source>)),
+                "interlane: `auto t = v[i]` is a reference, and no copy; write `Type t = v[i]`, or "
+                "`t = Type(v[j])` to overwrite the record");
+}
+
 template <class Access>
 using named_members = typename decltype(interlane_members(
     tag<typename Access::type>(), static_cast<const Access*>(nullptr)))::type;
@@ -129,18 +142,14 @@ class record_reference : public named_members<Access>, copy_rule<Access> {
   template <proxy_of<typename Access::type> Source>
     requires Access::writable
   INTERLANE_DETAIL_INLINE const record_reference& operator=(Source&& source) const&& {
-    static_assert(!(is_whole<Source> && std::is_lvalue_reference_v<Source>),
-                  "interlane: `auto t = v[i]` is a reference, and no copy; write `Type t = v[i]`");
+    check_assignment<record_reference, Source>();
     return *this = load_value<typename Access::type>(source);
   }
 
   template <proxy_of<typename Access::type> Source>
     requires Access::writable
   INTERLANE_DETAIL_INLINE const record_reference& operator=(Source&& source) const& {
-    static_assert(
-        !(is_whole<Source> && (is_whole<record_reference> || std::is_lvalue_reference_v<Source>)),
-        "interlane: `auto t = v[i]` is a reference, and no copy; write `Type t = v[i]`, or "
-        "`t = Type(v[j])` to overwrite the record");
+    check_assignment<record_reference&, Source>();
     return *this = load_value<typename Access::type>(source);
   }
 };
@@ -152,11 +161,18 @@ class array_reference : copy_rule<Access> {
 
  public:
   struct iterator {
+    using iterator_category = std::input_iterator_tag;
+    using value_type = element_of<array>;
+    using difference_type = std::ptrdiff_t;
+    using reference = decltype(std::declval<Access>().element(0).refer());
+    using pointer = void;
+
     Access at;
     std::size_t index;
 
     INTERLANE_DETAIL_INLINE decltype(auto) operator*() const { return at.element(index).refer(); }
     INTERLANE_DETAIL_INLINE iterator& operator++() { return ++index, *this; }
+    INTERLANE_DETAIL_INLINE iterator operator++(int) { return {at, index++}; }
     INTERLANE_DETAIL_INLINE bool operator==(const iterator& other) const {
       return index == other.index;
     }
@@ -191,7 +207,15 @@ class array_reference : copy_rule<Access> {
 
   template <proxy_of<array> Source>
     requires Access::writable
-  INTERLANE_DETAIL_INLINE const array_reference& operator=(const Source& source) const {
+  INTERLANE_DETAIL_INLINE const array_reference& operator=(Source&& source) const&& {
+    check_assignment<array_reference, Source>();
+    return *this = load_value<value_type>(source);
+  }
+
+  template <proxy_of<array> Source>
+    requires Access::writable
+  INTERLANE_DETAIL_INLINE const array_reference& operator=(Source&& source) const& {
+    check_assignment<array_reference&, Source>();
     return *this = load_value<value_type>(source);
   }
 

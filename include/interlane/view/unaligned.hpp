@@ -5,6 +5,11 @@
 
 #include "interlane/base/annotations.hpp"
 
+// clang-format off
+#define INTERLANE_DETAIL_UPDATES(each) \
+  each(+=) each(-=) each(*=) each(/=) each(%=) each(&=) each(|=) each(^=) each(<<=) each(>>=)
+// clang-format on
+
 namespace interlane::detail {
 
 /// Room for a value of a type that may have no default constructor.
@@ -33,13 +38,13 @@ INTERLANE_DETAIL_INLINE void write_leaf(void* to, bool aligned, const Leaf& valu
   if (aligned) {
     *static_cast<Leaf*>(to) = value;
   } else {
-    __builtin_memcpy(to, &value, sizeof(Leaf));
+    __builtin_memcpy(to, static_cast<const void*>(&value), sizeof(Leaf));
   }
 }
 
 /// Stands for `Leaf&` where a packed struct may misalign the leaf. Like `auto x = reference`, a
-/// copy holds a value of its own.
-template <class Leaf>
+/// copy holds a value of its own, unless it is part of a record's reference that can be copied.
+template <class Leaf, bool CopiesRefer = false>
 class unaligned_reference {
  public:
   using value_type = std::remove_const_t<Leaf>;
@@ -48,8 +53,9 @@ class unaligned_reference {
   INTERLANE_DETAIL_INLINE unaligned_reference(std::byte* address, bool aligned)
       : address_(address), aligned_(aligned) {}
 
-  INTERLANE_DETAIL_INLINE unaligned_reference(const unaligned_reference& other) : is_copy_(true) {
-    store(other);
+  INTERLANE_DETAIL_INLINE unaligned_reference(const unaligned_reference& other)
+      : address_(other.address_), aligned_(other.aligned_), is_copy_(!CopiesRefer) {
+    if (is_copy_) store(other);
   }
 
   INTERLANE_DETAIL_INLINE operator value_type() const {
@@ -73,24 +79,14 @@ class unaligned_reference {
 // A literal operand, as in `x *= 2`, is a variable here and would draw a warning.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion"
-#define INTERLANE_DETAIL_UPDATE(operation)                                                      \
-  template <class Operand>                                                                      \
-  INTERLANE_DETAIL_INLINE const unaligned_reference& operator operation(const Operand& operand) \
-      const {                                                                                   \
-    value_type value = *this;                                                                   \
-    value operation operand;                                                                    \
-    return *this = value;                                                                       \
+#define INTERLANE_DETAIL_UPDATE(operation)                                                         \
+  template <class Operand>                                                                         \
+  INTERLANE_DETAIL_INLINE const unaligned_reference& operator operation(Operand&& operand) const { \
+    value_type value = *this;                                                                      \
+    value operation static_cast<Operand&&>(operand);                                               \
+    return *this = value;                                                                          \
   }
-  INTERLANE_DETAIL_UPDATE(+=)
-  INTERLANE_DETAIL_UPDATE(-=)
-  INTERLANE_DETAIL_UPDATE(*=)
-  INTERLANE_DETAIL_UPDATE(/=)
-  INTERLANE_DETAIL_UPDATE(%=)
-  INTERLANE_DETAIL_UPDATE(&=)
-  INTERLANE_DETAIL_UPDATE(|=)
-  INTERLANE_DETAIL_UPDATE(^=)
-  INTERLANE_DETAIL_UPDATE(<<=)
-  INTERLANE_DETAIL_UPDATE(>>=)
+  INTERLANE_DETAIL_UPDATES(INTERLANE_DETAIL_UPDATE)
 #undef INTERLANE_DETAIL_UPDATE
 #pragma GCC diagnostic pop
 
@@ -122,6 +118,41 @@ class unaligned_reference {
   mutable struct {
     unsigned char bytes[sizeof(Leaf)];
   } own_ = {};
+};
+
+/// The same for an array's element, which `auto x = array[k]` would name without any copy. So that
+/// this cannot pass for a value, only a temporary can be read or written.
+template <class Leaf>
+class unaligned_element {
+ public:
+  using value_type = std::remove_const_t<Leaf>;
+
+  INTERLANE_DETAIL_INLINE unaligned_element(std::byte* address, bool aligned)
+      : leaf_(address, aligned) {}
+  unaligned_element(const unaligned_element&) = delete;
+
+  INTERLANE_DETAIL_INLINE operator value_type() && { return leaf_; }
+
+  INTERLANE_DETAIL_INLINE value_type operator=(const value_type& value) && { return leaf_ = value; }
+  INTERLANE_DETAIL_INLINE value_type operator=(unaligned_element&& other) && noexcept {
+    return leaf_ = other.leaf_;
+  }
+
+#define INTERLANE_DETAIL_UPDATE(operation)                                      \
+  template <class Operand>                                                      \
+  INTERLANE_DETAIL_INLINE value_type operator operation(Operand&& operand) && { \
+    return leaf_ operation static_cast<Operand&&>(operand);                     \
+  }
+  INTERLANE_DETAIL_UPDATES(INTERLANE_DETAIL_UPDATE)
+#undef INTERLANE_DETAIL_UPDATE
+
+  INTERLANE_DETAIL_INLINE value_type operator++() && { return ++leaf_; }
+  INTERLANE_DETAIL_INLINE value_type operator--() && { return --leaf_; }
+  INTERLANE_DETAIL_INLINE value_type operator++(int) && { return leaf_++; }
+  INTERLANE_DETAIL_INLINE value_type operator--(int) && { return leaf_--; }
+
+ private:
+  unaligned_reference<Leaf> leaf_;
 };
 
 }  // namespace interlane::detail

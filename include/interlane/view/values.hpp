@@ -38,9 +38,9 @@ struct value_copier {
     } else if constexpr (record<Field>) {
       interlane_visit(tag<Field>(), stored, *this);
     } else if constexpr (std::is_const_v<Byte>) {
-      stored = read_leaf<Field>(value, Alignment >= alignof(Field));
+      static_cast<Reference&&>(stored) = read_leaf<Field>(value, Alignment >= alignof(Field));
     } else {
-      write_leaf<Field>(value, Alignment >= alignof(Field), stored);
+      write_leaf<Field>(value, Alignment >= alignof(Field), static_cast<Reference&&>(stored));
     }
   }
 };

@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <type_traits>
 #include <utility>
-#include <vector>  // For the allocator's traits: <memory> would double the core's compile time.
+#include <vector>  // For the allocator's traits, which <memory> would bring with much else.
 
 #include "interlane/view/for_each.hpp"
 #include "interlane/view/shift.hpp"
@@ -16,6 +16,8 @@ namespace interlane {
 inline constexpr struct uninitialized_t {
   explicit uninitialized_t() = default;
 } uninitialized{};
+
+// NOLINTBEGIN(performance-unnecessary-value-param): iterators go by value, as in std.
 
 /// Like std::vector<T>, in one allocation and any layout. Whatever changes the capacity invalidates
 /// iterators, references and views; a call that fails to allocate changes nothing.
@@ -29,6 +31,8 @@ class vector {
   using difference_type = std::ptrdiff_t;
   using iterator = detail::record_iterator<T, Layout>;
   using const_iterator = detail::record_iterator<const T, Layout>;
+  using reverse_iterator = std::reverse_iterator<iterator>;
+  using const_reverse_iterator = std::reverse_iterator<const_iterator>;
   using reference = typename iterator::reference;
   using const_reference = typename const_iterator::reference;
 
@@ -145,10 +149,12 @@ class vector {
   const_iterator end() const noexcept { return {groups(), size()}; }
   const_iterator cbegin() const noexcept { return begin(); }
   const_iterator cend() const noexcept { return end(); }
-  auto rbegin() noexcept { return std::reverse_iterator(end()); }
-  auto rend() noexcept { return std::reverse_iterator(begin()); }
-  auto rbegin() const noexcept { return std::reverse_iterator(end()); }
-  auto rend() const noexcept { return std::reverse_iterator(begin()); }
+  reverse_iterator rbegin() noexcept { return reverse_iterator(end()); }
+  reverse_iterator rend() noexcept { return reverse_iterator(begin()); }
+  const_reverse_iterator rbegin() const noexcept { return const_reverse_iterator(end()); }
+  const_reverse_iterator rend() const noexcept { return const_reverse_iterator(begin()); }
+  const_reverse_iterator crbegin() const noexcept { return rbegin(); }
+  const_reverse_iterator crend() const noexcept { return rend(); }
 
   // Capacity
 
@@ -204,15 +210,11 @@ class vector {
   iterator insert(const_iterator before, const T& value) { return insert(before, 1, value); }
   template <std::input_iterator Iterator>
   iterator insert(const_iterator before, Iterator first, Iterator last) {
-    if constexpr (std::forward_iterator<Iterator>) {
-      const size_type start =
-          open_gap(before, static_cast<size_type>(std::ranges::distance(first, last)));
-      for (size_type i = start; first != last; ++first, ++i) (*this)[i] = *first;
-      return {groups(), start};
-    } else {
-      const vector added(first, last, get_allocator());
-      return insert(before, added.begin(), added.end());
-    }
+    // Gathered first, so that an iterator that throws changes nothing.
+    const vector added(first, last, get_allocator());
+    const size_type start = open_gap(before, added.size());
+    for (size_type i = 0; i < added.size(); ++i) (*this)[start + i] = added[i];
+    return {groups(), start};
   }
   iterator insert(const_iterator before, std::initializer_list<T> values) {
     return insert(before, values.begin(), values.end());
@@ -280,7 +282,7 @@ class vector {
   }
 
   static size_type lines_for(size_type count) {
-    return detail::divide_up(block::size_bytes(count), sizeof(line));
+    return detail::divide_up(block::unchecked_size_bytes(count), sizeof(line));
   }
 
   void release() noexcept {
@@ -320,6 +322,8 @@ class vector {
 
   template <class Iterator>
   void append(Iterator first, Iterator last) {
+    static_assert(!detail::is_device_iterator<Iterator>,
+                  "interlane: these records are on the GPU; use convert");
     if constexpr (std::forward_iterator<Iterator>)
       make_room(static_cast<size_type>(std::ranges::distance(first, last)));
     for (; first != last; ++first) push_back(*first);
@@ -343,6 +347,8 @@ class vector {
   interlane::view<T, Layout> records_;
   size_type capacity_ = 0;
 };
+
+// NOLINTEND(performance-unnecessary-value-param)
 
 template <class T, class Layout, class Allocator, class Function>
 void for_each(vector<T, Layout, Allocator>& records, Function function) {

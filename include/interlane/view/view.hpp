@@ -45,6 +45,7 @@ template <class T, class Layout>
 class view {
  public:
   using value_type = typename detail::storable<std::remove_const_t<T>>::type;
+  using element_type = T;
   using layout_type = Layout;
   using reference = typename detail::references<T, Layout>::type;
   using iterator = detail::record_iterator<T, Layout>;
