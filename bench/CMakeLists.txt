@@ -4,6 +4,10 @@ interlane_configure(interlane_bench)
 target_include_directories(interlane_bench PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(interlane_bench PUBLIC interlane PRIVATE fmt::fmt)
 set_source_files_properties(plain_loop.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(INTERLANE_SANITIZE)
+  # A baseline, whose results are checked, and a minute to compile with the sanitizers.
+  set_source_files_properties(plain_loop.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+endif()
 
 if(INTERLANE_HAS_CUDA)
   target_sources(interlane_bench PRIVATE bus.cpp geam.cpp gpu.cpp gpu_kernels.cu)

@@ -29,7 +29,7 @@ interlane_add_test(container_tests
   view/view_test.cpp
   convert/typed_test.cpp)
 # With assertions, and unoptimised: it is all templates, which would take minutes at -O1.
-target_compile_options(container_tests PRIVATE -UNDEBUG -O0)
+target_compile_options(container_tests PRIVATE -UNDEBUG -O0 -Wno-psabi)
 target_compile_definitions(container_tests PRIVATE INTERLANE_SHARED_FOLDER="${PROJECT_SOURCE_DIR}/../shared")
 
 if(INTERLANE_HAS_CUDA)

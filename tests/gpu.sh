@@ -30,11 +30,13 @@ run_files() {
     tests/cli/test_shared_data.py
 }
 
-# The tests that are left out take gigabytes, or provoke CUDA errors on purpose.
+# The tests that are left out take gigabytes, or provoke CUDA errors on purpose. racecheck 13.0 can
+# also lose track of launches from several callers at once, and then hangs.
 run_sanitizer() {
   local tool filter='gpu.*-*huge_counts:*failed_allocation'
   for tool in memcheck racecheck; do
     step "compute-sanitizer --tool $tool"
+    if [[ $tool == racecheck ]]; then filter+=':*several_threads_at_once'; fi
     INTERLANE_TEST_ROUNDS=${INTERLANE_TEST_ROUNDS:-200} compute-sanitizer --tool "$tool" \
       --error-exitcode 1 "$build/convert_tests" --gtest_brief=1 --gtest_filter="$filter"
   done

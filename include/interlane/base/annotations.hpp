@@ -14,8 +14,12 @@
 #endif
 
 /// For the steps from `v[i]` to an address. Only once they are inlined can a compiler drop the
-/// members that are not used.
+/// members that are not used. Without optimisation that would only slow the compiler.
+#if defined(__OPTIMIZE__) || defined(__CUDACC__) || defined(__HIPCC__)
 #define INTERLANE_DETAIL_INLINE INTERLANE_HOST_DEVICE inline __attribute__((always_inline))
+#else
+#define INTERLANE_DETAIL_INLINE inline
+#endif
 
 /// Precedes a template that calls the user's code, which may exist on one side only.
 #ifdef __NVCC__

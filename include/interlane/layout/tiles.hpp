@@ -67,6 +67,7 @@ struct tiled_record {
   /// The layout formula without its remainder, which is an instruction shorter on a GPU.
   template <class Leaf>
   INTERLANE_DETAIL_INLINE std::byte* address(std::size_t run) const {
+    if constexpr (Width == 1) return group + tile * TileStride + run;
     return reinterpret_cast<std::byte*>(reinterpret_cast<Leaf*>(group) + index) +
            tile * (TileStride - Width * sizeof(Leaf)) + run;
   }
