@@ -67,7 +67,6 @@ struct tiled_record {
   /// The layout formula without its remainder, which is an instruction shorter on a GPU.
   template <class Leaf>
   INTERLANE_DETAIL_INLINE std::byte* address(std::size_t run) const {
-    if constexpr (Width == 1) return group + tile * TileStride + run;
     return reinterpret_cast<std::byte*>(reinterpret_cast<Leaf*>(group) + index) +
            tile * (TileStride - Width * sizeof(Leaf)) + run;
   }
@@ -197,8 +196,14 @@ struct tile_mapping {
     template <std::size_t Offset>
     INTERLANE_DETAIL_INLINE auto member() const {
       constexpr std::size_t group = group_of<Offset>;
-      return tile_place<field_type<T, Offset>, tiled_record<Width, tile_stride<group>>>::after(
-          {all.pointers[group], tile, tile * Width + lane}, follows<Offset>);
+      using place = tile_place<field_type<T, Offset>, tiled_record<Width, tile_stride<group>>>;
+      // Without lanes, a pointer to the record lets GCC keep one induction variable.
+      if constexpr (Width == 1) {
+        return place::after({all.pointers[group] + tile * tile_stride<group>, 0, 0},
+                            follows<Offset>);
+      } else {
+        return place::after({all.pointers[group], tile, tile * Width + lane}, follows<Offset>);
+      }
     }
   };
 
