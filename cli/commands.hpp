@@ -1,6 +1,6 @@
 #pragma once
 
-// Each command is a struct of its arguments and a function. Only main.cpp knows the parser.
+// Each command is a struct of its arguments and a function. They do not know the parser.
 
 #include <cstddef>
 #include <optional>

@@ -11,6 +11,7 @@
 #include "commands.hpp"
 #include "io/descriptor.hpp"
 #include "io/text.hpp"
+#include "options.hpp"
 #include "terminal.hpp"
 
 namespace interlane::cli {
@@ -62,12 +63,6 @@ Examples:
   interlane bench --record 'id:u64 pos:f32[3]' --from aos --to aosoa:8
   interlane bench --transfer --threads 8)";
 
-/// CLI11 would read 010 as octal.
-std::string drop_leading_zeros(std::string text) {
-  while (text.size() > 1 && text[0] == '0') text.erase(0, 1);
-  return text;
-}
-
 /// Turns a size like 1.5MB or 1GiB into bytes.
 std::string size_in_bytes(std::string text) {
   const std::map<std::string, double> units = {{"b", 1},       {"kb", 1e3},     {"mb", 1e6},
@@ -78,22 +73,9 @@ std::string size_in_bytes(std::string text) {
   return fmt::format("{:.0f}", std::stod(text));
 }
 
-void add_json_flag(CLI::App& command, bool& json) {
-  command.add_flag("--json", json, "Print one JSON object instead of text");
-}
-
 void add_record_option(CLI::App& command, std::string& record) {
   command.add_option("--record", record, "Read the input as raw bytes, holding records like this")
       ->option_text("TEXT");
-}
-
-void add_names_option(CLI::App& command, const std::string& flags, std::vector<std::string>& names,
-                      const std::string& help) {
-  // Without the last setting, the option would take the file names that follow it.
-  command.add_option(flags, names, help)
-      ->option_text("A,B")
-      ->delimiter(',')
-      ->allow_extra_args(false);
 }
 
 void add_info(CLI::App& app) {
@@ -124,15 +106,8 @@ void add_convert(CLI::App& app) {
                   "ascii, binary_little_endian or binary_big_endian; by default as it was")
       ->check(CLI::IsMember({"ascii", "binary_little_endian", "binary_big_endian"}))
       ->option_text("NAME");
-  command.add_option("--device", arguments->device, "Where the layout is changed; by default cpu")
-      ->check(CLI::IsMember({"cpu", "cuda"}))
-      ->option_text("cpu|cuda");
-  command
-      .add_option("--threads", arguments->threads,
-                  "The most CPU threads to use; by default the data's size decides")
-      ->transform(drop_leading_zeros)
-      ->check(CLI::Range(0, 4096))
-      ->option_text("N");
+  add_device_option(command, arguments->device, "Where the layout is changed; by default cpu");
+  add_threads_option(command, arguments->threads);
   command.add_flag("-q,--quiet", arguments->quiet, "Show no progress bar and no summary");
   add_json_flag(command, arguments->json);
   command.footer(convert_footer)->callback([=] { run_convert(*arguments); });
@@ -153,9 +128,7 @@ void add_bench(CLI::App& app) {
   from->option_text("LAYOUT")->needs(to);
   to->option_text("LAYOUT")->needs(from);
   CLI::Option* device =
-      command.add_option("--device", arguments->device, "Where the records lie; by default cpu")
-          ->check(CLI::IsMember({"cpu", "cuda"}))
-          ->option_text("cpu|cuda");
+      add_device_option(command, arguments->device, "Where the records lie; by default cpu");
   command
       .add_flag("--transfer", arguments->transfer,
                 "Convert from ordinary host memory to the GPU, and back")
@@ -173,12 +146,9 @@ void add_bench(CLI::App& app) {
       ->check(sensible)
       ->excludes(size)
       ->option_text("N");
-  command
-      .add_option("--threads", arguments->threads,
-                  "The most CPU threads, or 0 for every core; by default 1, and 0 for --transfer")
-      ->transform(drop_leading_zeros)
-      ->check(CLI::Range(0, 4096))
-      ->option_text("N");
+  add_threads_option(
+      command, arguments->threads,
+      "The most CPU threads, or 0 for every core; by default 1, and 0 for --transfer");
   command
       .add_option("--simd", arguments->simd,
                   "avx512, avx2, ssse3, neon or scalar; by default the widest there is")
