@@ -1,4 +1,5 @@
 #include "device/cuda_runtime.hpp"
+#include "event_stopwatch.hpp"
 #include "geam.hpp"
 #include "gpu_kernels.hpp"
 
@@ -45,31 +46,15 @@ class gpu_bench {
             way.to.text(),
             count,
             bytes,
-            median_seconds(
-                {copy, ours, naive, cublas_geam(from, to, stream)},
-                [&](const action& work, std::size_t repeats) { return time(work, repeats); })};
+            median_seconds({copy, ours, naive, cublas_geam(from, to, stream)},
+                           event_stopwatch(stream))};
   }
 
  private:
-  /// Calls follow each other on one stream, so a short one counts at the slower of the host's and
-  /// the GPU's pace. An untimed first call keeps the GPU from starting idle.
-  double time(const action& work, std::size_t repeats) const {
-    work();
-    check_cuda(cudaEventRecord(start_.get(), stream_.get()), "record a CUDA event");
-    for (std::size_t i = 0; i < repeats; ++i) work();
-    check_cuda(cudaEventRecord(stop_.get(), stream_.get()), "record a CUDA event");
-    detail::synchronize(stream_.get());
-    float milliseconds = 0;
-    check_cuda(cudaEventElapsedTime(&milliseconds, start_.get(), stop_.get()), "time the GPU");
-    return milliseconds / 1e3;
-  }
-
   const settings& asked_;
   std::shared_ptr<std::byte> source_;
   std::shared_ptr<std::byte> target_;
   detail::owned_stream stream_ = detail::make_stream();
-  detail::owned_event start_ = detail::make_event(cudaEventDefault);
-  detail::owned_event stop_ = detail::make_event(cudaEventDefault);
 };
 
 }  // namespace

@@ -43,6 +43,7 @@ struct convert_arguments {
   std::vector<std::string> fields;
   std::string record;
   std::string ply_encoding;
+  std::string symmetry = "general";
   std::string device = "cpu";
   unsigned threads = 0;
   bool quiet = false;
@@ -50,6 +51,22 @@ struct convert_arguments {
 };
 
 void run_convert(const convert_arguments& arguments);
+
+struct pack_arguments {
+  std::string input;
+  std::string output;
+  std::vector<std::string> tables;
+  std::vector<std::string> fields;
+  std::size_t lanes = 32;
+  std::size_t sort_window = 0;
+  bool sliced_ell = false;
+  std::string device = "cpu";
+  unsigned threads = 0;
+  bool quiet = false;
+  bool json = false;
+};
+
+void run_pack(const pack_arguments& arguments);
 
 struct bench_arguments {
   std::string path;

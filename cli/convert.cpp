@@ -7,6 +7,7 @@
 #include "describe.hpp"
 #include "device/cuda.hpp"
 #include "io/formats.hpp"
+#include "io/mtx_header.hpp"
 #include "io/ply_header.hpp"
 #include "io/selection.hpp"
 #include "io/text.hpp"
@@ -30,6 +31,7 @@ conversion parse_conversion(const convert_arguments& arguments) {
   if (!arguments.record.empty()) job.record = arguments.record;
   if (!arguments.layout.empty()) job.options.layout = arguments.layout;
   job.options.ply_encoding = detail::ply_encoding_named(arguments.ply_encoding);
+  job.options.symmetry = *detail::symmetry_named(arguments.symmetry);
   const file_format from = detail::input_format(arguments.input, job.record);
   job.to = detail::output_format(arguments.output, job.options);
   if (job.options.layout) return job;
@@ -76,7 +78,7 @@ void run_convert(const convert_arguments& arguments) {
   const auto start = std::chrono::steady_clock::now();
   const input_file input(arguments.input);
   output_file output(arguments.output);
-  const auto from = open_source(input, job.record);
+  const auto from = open_source(input, job.record, arguments.threads);
   const contents wanted = wanted_contents(*from, arguments, job.options.layout);
   const auto to = open_sink(output, job.to, wanted, job.options);
   const std::vector<std::string> notes = omissions(job.to, wanted);
@@ -94,11 +96,11 @@ void run_convert(const convert_arguments& arguments) {
     fmt::print(stderr, "interlane: note: {}\n", printable(note));
   if (arguments.json) {
     fmt::print(R"({{"input": {}, "output": {}, "format": "{}", "device": "{}", "input_bytes": {}, )"
-               R"("output_bytes": {}, "seconds": {:.6f}, "tables": {}, "notes": {}}})"
+               R"("output_bytes": {}, "seconds": {:.6f}, {}, "tables": {}, "notes": {}}})"
                "\n",
                json_string(input.path()), json_string(output.path()), format_name(job.to),
                arguments.device, input.size(), output.size(), elapsed.count(),
-               json_tables(wanted.tables), json_strings(notes));
+               json_totals(wanted.tables), json_tables(wanted.tables), json_strings(notes));
   } else if (!arguments.quiet) {
     fmt::print("{}: {}; {} in {:.2f} s\n", printable(output.path()),
                printable(summarize(wanted, job.to)), readable_size(output.size()), elapsed.count());

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "io/text.hpp"
+#include "ragged/state.hpp"
 #include "record/rules.hpp"
 #include "terminal.hpp"
 
@@ -14,7 +15,7 @@ namespace {
 using detail::count_of;
 using detail::join;
 using detail::json_string;
-using detail::list_info;
+
 using detail::table_info;
 
 std::string field_type(const field& member) {
@@ -27,6 +28,12 @@ std::string field_type(const field& member) {
 
 std::span<const field> fixed_fields(const table_info& table) {
   return table.record ? table.record->fields() : std::span<const field>();
+}
+
+std::string json_packing(const dynamic_packed& packed) {
+  return fmt::format(R"({{"lanes": {}, "sort_window": {}, "bytes": {}, "padding_ratio": {}}})",
+                     packed.lanes(), packed.sort_window(), packed.bytes().size(),
+                     packed.padding_ratio());
 }
 
 std::string json_table(const table_info& table) {
@@ -44,23 +51,56 @@ std::string json_table(const table_info& table) {
                                 list.longest));
   }
   return fmt::format(R"({{"name": {}, "count": {}, "layout": {}, "record": {}, )"
-                     R"("record_bytes": {}, "fields": [{}], "lists": [{}]}})",
+                     R"("record_bytes": {}, "fields": [{}], "lists": [{}], "packed": {}}})",
                      json_string(table.name), table.count,
-                     table.record ? json_string(table.layout.text()) : "null",
+                     table.record && !table.packed ? json_string(table.layout.text()) : "null",
                      table.record ? json_string(table.record->text()) : "null",
-                     table.record ? table.record->size() : 0, join(fields, ", "),
-                     join(lists, ", "));
+                     table.record ? table.record->size() : 0, join(fields, ", "), join(lists, ", "),
+                     table.packed ? json_packing(*table.packed) : "null");
 }
 
 }  // namespace
+
+std::string describe_packing(const dynamic_packed& packed) {
+  const std::size_t window = packed.sort_window();
+  return fmt::format("packed in {} lanes, {}", packed.lanes(),
+                     window == 1               ? "in their own order"
+                     : window == packed.size() ? "sorted by length"
+                                               : fmt::format("sorted in windows of {}", window));
+}
+
+std::string json_totals(const std::vector<table_info>& tables) {
+  const bool ragged = std::any_of(tables.begin(), tables.end(),
+                                  [](const table_info& table) { return !table.lists.empty(); });
+  std::size_t records = 0;
+  std::size_t entries = 0;
+  std::size_t stored = 0;
+  std::size_t useful = 0;
+  bool packed = false;
+  for (const table_info& table : tables) {
+    if (!ragged || !table.lists.empty()) records += table.count;
+    if (!table.lists.empty()) entries += table.lists[0].values;
+    if (!table.packed) continue;
+    packed = true;
+    stored += table.packed->bytes().size();
+    useful += detail::state_of(*table.packed).useful_bytes();
+  }
+  return fmt::format(R"("records": {}, "entries": {}, "padding_ratio": {})", records, entries,
+                     !packed ? "null" : fmt::format("{}", detail::padding_ratio(stored, useful)));
+}
 
 std::string describe_table(const table_info& table) {
   std::string text = table.name.empty() ? "" : printable(table.name) + ": ";
   text += count_of(table.count, "record");
   if (table.record) {
-    text += fmt::format(" of {}{}, layout {}", count_of(table.record->size(), "byte"),
-                        table.lists.empty() ? "" : " and " + count_of(table.lists.size(), "list"),
-                        printable(table.layout.text()));
+    text += fmt::format(" of {}{}", count_of(table.record->size(), "byte"),
+                        table.lists.empty() ? "" : " and " + count_of(table.lists.size(), "list"));
+  }
+  if (table.packed) {
+    text += fmt::format(", {}, {:.2f}x their size", describe_packing(*table.packed),
+                        table.packed->padding_ratio());
+  } else if (table.record) {
+    text += ", layout " + printable(table.layout.text());
   }
   text += '\n';
 

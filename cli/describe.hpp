@@ -12,6 +12,12 @@ namespace interlane::cli {
 /// Whole lines: a heading, then a row for each field and list.
 std::string describe_table(const detail::table_info& table);
 
+/// Like `packed in 32 lanes, sorted in windows of 256`.
+std::string describe_packing(const dynamic_packed& packed);
+
+/// The members `records`, `entries` and `padding_ratio`. If any tables have lists, only they count.
+std::string json_totals(const std::vector<detail::table_info>& tables);
+
 std::string json_tables(const std::vector<detail::table_info>& tables);
 std::string json_strings(const std::vector<std::string>& texts);
 

@@ -4,6 +4,7 @@
 #include "describe.hpp"
 #include "io/formats.hpp"
 #include "io/ply_header.hpp"
+#include "io/sparse_rows.hpp"
 #include "io/text.hpp"
 #include "terminal.hpp"
 
@@ -23,8 +24,11 @@ void run_info(const info_arguments& arguments) {
   const std::string_view encoding =
       format == file_format::ply ? ply_encoding_name(ply.encoding) : "";
   auto metadata = held.metadata;
-  metadata.erase(ply_header_key);
-  metadata.erase(npy_header_key);
+  std::erase_if(metadata, [](const auto& entry) { return describes_origin(entry.first); });
+  std::vector<std::string> comments = ply.comments;
+  for (const comment_line& line : kept_comments(held.metadata))
+    comments.push_back((format == file_format::mtx ? '%' : '#') + line.text);
+  const bool has_columns = held.metadata.contains(columns_key);
 
   if (arguments.json) {
     std::vector<std::string> entries;
@@ -32,17 +36,21 @@ void run_info(const info_arguments& arguments) {
     for (const auto& [key, value] : metadata) {
       entries.push_back(json_string(key) + ": " + json_string(value));
     }
-    fmt::print(R"({{"path": {}, "format": "{}", "ply_encoding": {}, "bytes": {}, "tables": {}, )"
-               R"("comments": {}, "metadata": {{{}}}}})"
-               "\n",
-               json_string(file.path()), format_name(format),
-               encoding.empty() ? "null" : json_string(encoding), file.size(),
-               json_tables(held.tables), json_strings(ply.comments), join(entries, ", "));
+    fmt::print(
+        R"({{"path": {}, "format": "{}", "ply_encoding": {}, "bytes": {}, {}, "columns": {}, )"
+        R"("tables": {}, )"
+        R"("comments": {}, "metadata": {{{}}}}})"
+        "\n",
+        json_string(file.path()), format_name(format),
+        encoding.empty() ? "null" : json_string(encoding), file.size(), json_totals(held.tables),
+        has_columns ? std::to_string(kept_columns(held.metadata)) : "null",
+        json_tables(held.tables), json_strings(comments), join(entries, ", "));
     return;
   }
   fmt::print("{}: {}{}, {}\n", printable(file.path()), format_name(format),
              encoding.empty() ? "" : fmt::format(" ({})", encoding), readable_size(file.size()));
-  for (const std::string& comment : ply.comments) fmt::print("{}\n", printable(comment));
+  for (const std::string& comment : comments) fmt::print("{}\n", printable(comment));
+  if (has_columns) fmt::print("{}\n", count_of(kept_columns(held.metadata), "column"));
   for (const auto& [key, value] : metadata) {
     fmt::print("metadata {} = {}\n", printable(key), printable(value));
   }

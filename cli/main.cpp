@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "commands.hpp"
+#include "interlane/ragged/dynamic_packed.hpp"
 #include "io/descriptor.hpp"
 #include "io/text.hpp"
 #include "options.hpp"
@@ -21,12 +22,13 @@ constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
 
 constexpr const char* general_footer = R"(
-A file's ending chooses its format: .ply, .npy, .safetensors, or .bin and .raw for raw bytes.
-The exit status is 0 on success, 1 on failure and 2 on wrong usage.
+A file's ending chooses its format: .ply, .npy, .safetensors, .libsvm, .mtx, or .bin and .raw for
+raw bytes. The exit status is 0 on success, 1 on failure and 2 on wrong usage.
 
 Examples:
   interlane info scan.ply
   interlane convert scan.ply scan.safetensors --layout soa
+  interlane pack train.libsvm train.safetensors
   interlane bench scan.ply
   interlane convert --help)";
 
@@ -51,6 +53,24 @@ Examples:
   interlane convert mesh.ply points.npy --fields x,y,z
   interlane convert text.ply binary.ply --ply-encoding binary_little_endian
   interlane convert dump.bin dump.npy --record 'id:u32 pos:{x:f32 y:f32} m:f64[3][3]')";
+
+constexpr const char* pack_footer = R"(
+Each table that has lists is cut into tiles, in which word w of lane l is at byte 4 * (w * lanes + l),
+so that each GPU thread reads its own shared-memory bank. Other tables are kept as they are.
+
+Examples:
+  interlane pack train.libsvm train.safetensors
+  interlane pack graph.mtx graph.safetensors --lanes 64 --sort-window all
+  interlane pack graph.mtx for_cusparse.safetensors --sliced-ell
+  interlane pack mesh.ply mesh.safetensors --sort-window 1)";
+
+constexpr const char* unpack_footer = R"(
+The records come back in their original order.
+
+Examples:
+  interlane unpack train.safetensors train.libsvm
+  interlane unpack graph.safetensors graph.mtx --symmetry symmetric
+  interlane unpack mesh.safetensors mesh.ply)";
 
 constexpr const char* bench_footer = R"(
 Without FILE or --record it runs the suite: abc, xyzrgb, particle, mixed, lidar, pair6, wide16 and
@@ -88,29 +108,83 @@ void add_info(CLI::App& app) {
   command.footer(info_footer)->callback([=] { run_info(*arguments); });
 }
 
-void add_convert(CLI::App& app) {
-  const auto arguments = std::make_shared<convert_arguments>();
-  CLI::App& command = *app.add_subcommand("convert", "Write a file in another layout or format");
-  command.add_option("IN", arguments->input, "The file to read")->required()->option_text(" ");
-  command.add_option("OUT", arguments->output, "The file to write")->required()->option_text(" ");
+template <class Arguments>
+void add_files(CLI::App& command, Arguments& arguments) {
+  command.add_option("IN", arguments.input, "The file to read")->required()->option_text(" ");
+  command.add_option("OUT", arguments.output, "The file to write")->required()->option_text(" ");
+  add_names_option(command, "--fields", arguments.fields,
+                   "Keep only these fields and lists, in this order");
+  add_names_option(command, "--table", arguments.tables, "Keep only these tables");
+  add_threads_option(command, arguments.threads);
+  command.add_flag("-q,--quiet", arguments.quiet, "Show no progress bar and no summary");
+  add_json_flag(command, arguments.json);
+}
+
+void add_output_options(CLI::App& command, convert_arguments& arguments) {
   command
-      .add_option("--layout", arguments->layout,
+      .add_option("--layout", arguments.layout,
                   "For .safetensors; by default columns, or that of a .safetensors input")
       ->option_text("LAYOUT");
-  add_names_option(command, "--fields", arguments->fields,
-                   "Keep only these fields and lists, in this order");
-  add_names_option(command, "--table", arguments->tables, "Keep only these tables");
-  add_record_option(command, arguments->record);
   command
-      .add_option("--ply-encoding", arguments->ply_encoding,
+      .add_option("--ply-encoding", arguments.ply_encoding,
                   "ascii, binary_little_endian or binary_big_endian; by default as it was")
       ->check(CLI::IsMember({"ascii", "binary_little_endian", "binary_big_endian"}))
       ->option_text("NAME");
+  command
+      .add_option("--symmetry", arguments.symmetry,
+                  "For .mtx: symmetric, skew-symmetric or hermitian; by default general")
+      ->check(CLI::IsMember({"general", "symmetric", "skew-symmetric", "hermitian"}))
+      ->option_text("NAME");
+}
+
+void add_convert(CLI::App& app) {
+  const auto arguments = std::make_shared<convert_arguments>();
+  CLI::App& command = *app.add_subcommand("convert", "Write a file in another layout or format");
+  add_output_options(command, *arguments);
+  add_record_option(command, arguments->record);
   add_device_option(command, arguments->device, "Where the layout is changed; by default cpu");
-  add_threads_option(command, arguments->threads);
-  command.add_flag("-q,--quiet", arguments->quiet, "Show no progress bar and no summary");
-  add_json_flag(command, arguments->json);
+  add_files(command, *arguments);
   command.footer(convert_footer)->callback([=] { run_convert(*arguments); });
+}
+
+std::string window_in_records(std::string text) {
+  if (text == "all") return std::to_string(sort_all);
+  text = drop_leading_zeros(std::move(text));
+  if (text == "0" || text.size() > 18 ||
+      text.find_first_not_of("0123456789") != std::string::npos) {
+    throw CLI::ValidationError("give a number of records from 1 up, or all");
+  }
+  return text;
+}
+
+void add_pack(CLI::App& app) {
+  const auto arguments = std::make_shared<pack_arguments>();
+  CLI::App& command =
+      *app.add_subcommand("pack", "Interleave variable-length records across lanes");
+  command
+      .add_option("--lanes", arguments->lanes, "32 or 64 for GPUs, 8 or 16 for CPUs; by default 32")
+      ->check(CLI::IsMember({8, 16, 32, 64}))
+      ->option_text("N");
+  command
+      .add_option("--sort-window", arguments->sort_window,
+                  "Sort this many records at a time by length; 1 keeps the order. By default the "
+                  "fewest that keep the padding low")
+      ->transform(window_in_records)
+      ->option_text("N|all");
+  command.add_flag("--sliced-ell", arguments->sliced_ell,
+                   "Write the arrays of cuSPARSE's sliced ELL instead");
+  add_device_option(command, arguments->device, "Where the records are packed; by default cpu");
+  add_files(command, *arguments);
+  command.footer(pack_footer)->callback([=] { run_pack(*arguments); });
+}
+
+/// Every source unpacks as it is read, so this is convert with fewer options.
+void add_unpack(CLI::App& app) {
+  const auto arguments = std::make_shared<convert_arguments>();
+  CLI::App& command = *app.add_subcommand("unpack", "Write packed records back to back again");
+  add_output_options(command, *arguments);
+  add_files(command, *arguments);
+  command.footer(unpack_footer)->callback([=] { run_convert(*arguments); });
 }
 
 void add_bench(CLI::App& app) {
@@ -163,6 +237,8 @@ void run_command(int argc, char** argv) {
   app.require_subcommand(0, 1);
   add_info(app);
   add_convert(app);
+  add_pack(app);
+  add_unpack(app);
   add_bench(app);
   app.footer(general_footer);
   try {

@@ -36,6 +36,13 @@ function(interlane_compile_for_few_gpus target)
   endif()
 endfunction()
 
+# Turing's PTX would run on later GPUs, but without their asynchronous copies.
+function(interlane_compile_for_async_copies target)
+  if(INTERLANE_EXTRA_ARCHITECTURES)
+    set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES 80)
+  endif()
+endfunction()
+
 # Gives one of this project's own targets the private headers and the warnings.
 function(interlane_configure target)
   set_property(GLOBAL APPEND PROPERTY INTERLANE_TARGETS ${target})

@@ -90,4 +90,5 @@ else()
   target_sources(interlane PRIVATE device/cuda_absent.cpp convert/cuda/backend_absent.cpp)
 endif()
 
+add_subdirectory(ragged)
 add_subdirectory(io)

@@ -39,4 +39,5 @@ if(INTERLANE_HAS_CUDA)
 endif()
 
 add_subdirectory(convert)
+add_subdirectory(ragged)
 add_subdirectory(io)

@@ -4,6 +4,7 @@
 
 #include "access/by_hand.hpp"
 #include "device/cuda_runtime.hpp"
+#include "event_stopwatch.hpp"
 #include "interlane/cuda.hpp"
 #include "measure.hpp"
 
@@ -78,20 +79,6 @@ unsigned blocks_for(std::size_t count) {
   return static_cast<unsigned>(detail::divide_up<std::size_t>(count, block_threads));
 }
 
-double gpu_seconds(const action& work, std::size_t repeats) {
-  static const detail::owned_event start = detail::make_event(cudaEventDefault);
-  static const detail::owned_event stop = detail::make_event(cudaEventDefault);
-  work();
-  check_cuda(cudaEventRecord(start.get()), "record a CUDA event");
-  for (std::size_t i = 0; i < repeats; ++i) work();
-  check_cuda(cudaGetLastError(), "launch a kernel");
-  check_cuda(cudaEventRecord(stop.get()), "record a CUDA event");
-  detail::synchronize(nullptr);
-  float milliseconds = 0;
-  check_cuda(cudaEventElapsedTime(&milliseconds, start.get(), stop.get()), "time the GPU");
-  return milliseconds / 1e3;
-}
-
 template <class Kernel>
 std::size_t local_bytes(Kernel kernel) {
   cudaFuncAttributes found{};
@@ -122,7 +109,7 @@ void compare_kernels(const char* name, device_vector<particle, typename Hand::la
     convert(last, results[i]);
   }
   check_equal(as_dynamic(results[0]), as_dynamic(results[1]), "a view");
-  const auto seconds = median_seconds({by_us, by_hand}, gpu_seconds);
+  const auto seconds = median_seconds({by_us, by_hand}, event_stopwatch(nullptr));
   std::printf("%-14s%-18s%10.1f us%8.3f%14zu\n", name, Hand::name, *seconds[1] * 1e6,
               *seconds[0] / *seconds[1], local_bytes(through_view<layout, Ours>));
 }
@@ -160,7 +147,7 @@ void compare_stores(const char* name) {
   convert(columns.view().slice(count - 10'000, 10'000), results[0]);
   convert(structs.view().slice(count - 10'000, 10'000), results[1]);
   check_equal(as_dynamic(results[0]), as_dynamic(results[1]), "warp_store");
-  const auto seconds = median_seconds({to_soa, together, alone}, gpu_seconds);
+  const auto seconds = median_seconds({to_soa, together, alone}, event_stopwatch(nullptr));
   std::printf("%-14s%10.0f GB/s%12.2f%14.2f%14zu\n", name,
               static_cast<double>(count * sizeof(T)) / *seconds[0] / 1e9, *seconds[0] / *seconds[1],
               *seconds[0] / *seconds[2], local_bytes(store_structs<T, true>));

@@ -1,7 +1,5 @@
 #include "interlane/algorithm/for_each.hpp"
 
-#include <algorithm>
-#include <atomic>
 #include <numeric>
 
 #include "device/threads.hpp"
@@ -18,12 +16,8 @@ void for_each_slice(std::size_t count, std::size_t unit, unsigned threads, slice
   if (threads == 0) threads = available_threads();
   const std::size_t length =
       round_up(divide_up(count, threads * slices_per_thread), std::lcm(unit, line_records));
-  std::atomic<std::size_t> next = 0;
-  run_parallel(static_cast<unsigned>(std::min<std::size_t>(threads, divide_up(count, length))),
-               [&](unsigned) {
-                 for (std::size_t first = 0; (first = next.fetch_add(length)) < count;)
-                   task(context, first, std::min(length, count - first));
-               });
+  run_chunks(threads, count, length,
+             [&](std::size_t first, std::size_t size) { task(context, first, size); });
 }
 
 }  // namespace interlane::detail

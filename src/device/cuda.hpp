@@ -19,6 +19,9 @@ std::shared_ptr<std::byte> allocate_cuda(std::size_t bytes, std::size_t alignmen
 /// From ordinary memory, which is free again on return.
 void upload_bytes(std::byte* to, const void* from, std::size_t bytes, cuda_stream stream);
 
+/// Between host and device memory in any pairing, after the work on `stream`. Waits for the copy.
+void copy_and_wait(void* to, const void* from, std::size_t bytes, cuda_stream stream);
+
 std::size_t cuda_warp_size();
 
 /// Waits for the work on a stream.

@@ -29,6 +29,11 @@ void upload_bytes(std::byte* /*to*/, const void* /*from*/, std::size_t /*bytes*/
   require_cuda();
 }
 
+void copy_and_wait(void* /*to*/, const void* /*from*/, std::size_t /*bytes*/,
+                   cuda_stream /*stream*/) {
+  require_cuda();
+}
+
 void order_streams(cuda_stream /*earlier*/, cuda_stream /*later*/) { require_cuda(); }
 
 void wait_unless_ordered(optional_stream /*stream*/) { require_cuda(); }

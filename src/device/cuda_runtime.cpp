@@ -65,6 +65,13 @@ void upload_bytes(std::byte* to, const void* from, std::size_t bytes, cuda_strea
   check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream), "copy to the GPU");
 }
 
+void copy_and_wait(void* to, const void* from, std::size_t bytes, cuda_stream stream) {
+  if (bytes == 0) return;
+  check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream),
+             "copy to or from the GPU");
+  synchronize(stream);
+}
+
 std::size_t cuda_warp_size() {
   require_cuda();
   int lanes = 0;

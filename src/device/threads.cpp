@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <csignal>
 #include <exception>
@@ -119,6 +120,17 @@ unsigned threads_for(std::size_t bytes, unsigned limit) {
 void run_parallel(unsigned threads, const std::function<void(unsigned)>& task) {
   if (threads == 1) return task(0);
   shared_pool().run(threads, task);
+}
+
+void run_chunks(unsigned threads, std::size_t count, std::size_t chunk,
+                const std::function<void(std::size_t, std::size_t)>& task) {
+  if (count == 0) return;
+  std::atomic<std::size_t> next = 0;
+  const std::size_t chunks = (count - 1) / chunk + 1;
+  run_parallel(static_cast<unsigned>(std::min<std::size_t>(threads, chunks)), [&](unsigned) {
+    for (std::size_t first = 0; (first = next.fetch_add(chunk)) < count;)
+      task(first, std::min(chunk, count - first));
+  });
 }
 
 }  // namespace interlane::detail

@@ -16,4 +16,9 @@ unsigned threads_for(std::size_t bytes, unsigned limit);
 /// exception. Safe from several threads at once, and in a forked child.
 void run_parallel(unsigned threads, const std::function<void(unsigned)>& task);
 
+/// Calls `task(first, size)` on chunks that cover `count` items. Threads take them as they come
+/// free, so one that starts late or shares its core delays little.
+void run_chunks(unsigned threads, std::size_t count, std::size_t chunk,
+                const std::function<void(std::size_t, std::size_t)>& task);
+
 }  // namespace interlane::detail

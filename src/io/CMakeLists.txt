@@ -7,8 +7,12 @@ target_sources(interlane PRIVATE
   file.cpp
   formats.cpp
   input_file.cpp
+  libsvm.cpp
   list_arrays.cpp
   memory.cpp
+  mtx_header.cpp
+  mtx_sink.cpp
+  mtx_source.cpp
   npy.cpp
   npy_header.cpp
   output_file.cpp
@@ -22,5 +26,7 @@ target_sources(interlane PRIVATE
   safetensors_sink.cpp
   safetensors_source.cpp
   selection.cpp
+  sparse_rows.cpp
   text.cpp
+  text_lines.cpp
   transfer.cpp)

@@ -15,6 +15,15 @@ std::size_t table_info::data_bytes() const {
   return bytes;
 }
 
+table_info packed_table(std::string name, const dynamic_packed& packed) {
+  return {std::move(name),
+          packed.size(),
+          packed.schema(),
+          "aos",
+          {packed.lists().begin(), packed.lists().end()},
+          packed};
+}
+
 void check_totals(std::size_t tables, std::size_t leaves) {
   if (tables > max_tables) fail("a file holds at most {} tables", max_tables);
   if (leaves > max_file_leaves) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "interlane/layout/layout.hpp"
+#include "interlane/ragged/dynamic_packed.hpp"
 #include "interlane/record/schema.hpp"
 
 namespace interlane::detail {
@@ -26,13 +27,14 @@ inline constexpr std::string_view reserved_prefix = "interlane.";
 /// whatever still fits the data.
 inline constexpr const char* ply_header_key = "interlane.ply_header";
 inline constexpr const char* npy_header_key = "interlane.npy_header";
+/// Likewise the comment lines of LIBSVM and Matrix Market, and the latter's number of columns.
+inline constexpr const char* comments_key = "interlane.comments";
+inline constexpr const char* columns_key = "interlane.columns";
 
-struct list_info {
-  std::string name;
-  leaf_type type;
-  std::size_t values = 0;   ///< In all records together.
-  std::size_t longest = 0;  ///< The most that one record has.
-};
+inline bool describes_origin(std::string_view key) {
+  return key == ply_header_key || key == npy_header_key || key == comments_key ||
+         key == columns_key;
+}
 
 struct table_info {
   std::string name;
@@ -40,6 +42,8 @@ struct table_info {
   std::optional<schema> record = {};  ///< The fields of fixed size.
   interlane::layout layout = "aos";
   std::vector<list_info> lists = {};
+  /// The records themselves, if they are stored packed.
+  std::optional<dynamic_packed> packed = {};
 
   /// Whether there is nothing to read or write.
   bool empty() const { return count == 0 || (!record && lists.empty()); }
@@ -52,6 +56,8 @@ struct contents {
   std::vector<table_info> tables;
   std::map<std::string, std::string> metadata = {};
 };
+
+table_info packed_table(std::string name, const dynamic_packed& packed);
 
 /// Throws argument_error if a limit is passed, or two tables or two fields share a name.
 void check_contents(const contents& data);

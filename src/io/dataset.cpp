@@ -8,11 +8,6 @@
 
 namespace interlane {
 
-std::size_t table::size() const noexcept {
-  if (records) return records->size();
-  return lists.empty() || lists[0].offsets.empty() ? 0 : lists[0].offsets.size() - 1;
-}
-
 const table& dataset::at(std::string_view name) const {
   const std::size_t index = detail::index_of(tables, name);
   if (index == tables.size()) {

@@ -4,6 +4,7 @@
 #include "io/formats.hpp"
 #include "io/memory.hpp"
 #include "io/selection.hpp"
+#include "io/text.hpp"
 #include "io/transfer.hpp"
 
 namespace interlane {
@@ -21,19 +22,27 @@ void save_source(const std::string& path, const source& from, const save_options
 }
 
 }  // namespace
+
+dataset read_dataset(source& from, const load_options& options) {
+  const bool as_it_is = options.tables.empty() && options.fields.empty() && !options.layout &&
+                        options.device == device::cpu;
+  if (std::optional<dataset> whole = as_it_is ? from.release() : std::nullopt)
+    return *std::move(whole);
+  contents wanted = select_contents(from.contents(), options.tables, options.fields);
+  if (options.layout) set_layout(wanted, *options.layout);
+  dataset data = allocate_dataset(wanted, options.device);
+  transfer(from, wanted, *memory_sink(data, wanted), {.convert = {.threads = options.threads}});
+  if (options.device == device::cuda) synchronize(nullptr);
+  return data;
+}
+
 }  // namespace detail
 
 dataset load(const std::filesystem::path& path, const load_options& options) {
   using namespace detail;
   if (options.device == device::cuda) require_cuda();
   const input_file file(path.string());
-  const auto from = open_source(file, options.record);
-  contents wanted = select_contents(from->contents(), options.tables, options.fields);
-  if (options.layout) set_layout(wanted, *options.layout);
-  dataset data = allocate_dataset(wanted, options.device);
-  transfer(*from, wanted, *memory_sink(data, wanted), {.convert = {.threads = options.threads}});
-  if (options.device == device::cuda) synchronize(nullptr);
-  return data;
+  return read_dataset(*open_source(file, options.record, options.threads), options);
 }
 
 void save(const std::filesystem::path& path, const dataset& data, const save_options& options) {
@@ -43,6 +52,38 @@ void save(const std::filesystem::path& path, const dataset& data, const save_opt
 void save(const std::filesystem::path& path, const dynamic_view& records,
           const save_options& options) {
   detail::save_source(path.string(), *detail::memory_source(records), options);
+}
+
+void save(const std::filesystem::path& path, const dynamic_packed& packed,
+          const save_options& options) {
+  using namespace detail;
+  if (!packed.schema() && packed.lists().empty())
+    fail("{}: nothing has been packed", path.string());
+  if (output_format(path.string(), options) != file_format::safetensors) {
+    dataset data;
+    data.tables.push_back(unpack(packed));
+    return save(path, data, options);
+  }
+  if (options.layout) fail("{}: packed records have no choice of layout", path.string());
+  const contents data{{packed_table("", packed)}};
+  check_contents(data);
+  output_file file(path.string());
+  open_sink(file, file_format::safetensors, data, options)->finish();
+  file.publish();
+}
+
+dynamic_packed load_packed(const std::filesystem::path& path, const std::string& table) {
+  using namespace detail;
+  const input_file file(path.string());
+  std::vector<table_info> tables = open_source(file, std::nullopt)->contents().tables;
+  std::erase_if(tables, [](const table_info& held) { return !held.packed; });
+  if (tables.empty()) fail("{}: no table is packed; load() it, then pack() it", file.path());
+  const std::size_t index = table.empty() && tables.size() == 1 ? 0 : index_of(tables, table);
+  if (index == tables.size()) {
+    fail("{}: name one of its packed tables, which are {}", file.path(),
+         list_names(names_of(tables)));
+  }
+  return *tables[index].packed;
 }
 
 }  // namespace interlane

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "io/ply_header.hpp"
+#include "io/sparse_rows.hpp"
 #include "io/text.hpp"
 
 namespace interlane::detail {
@@ -14,6 +15,8 @@ std::optional<file_format> format_by_ending(const std::string& path) {
   if (lower.ends_with(".npy")) return file_format::npy;
   if (lower.ends_with(".safetensors")) return file_format::safetensors;
   if (lower.ends_with(".bin") || lower.ends_with(".raw")) return file_format::raw;
+  if (lower.ends_with(".libsvm") || lower.ends_with(".svm")) return file_format::libsvm;
+  if (lower.ends_with(".mtx")) return file_format::mtx;
   return std::nullopt;
 }
 
@@ -27,7 +30,8 @@ const table_info& first_filled_table(const contents& data) {
 }  // namespace
 
 std::string_view format_name(file_format format) {
-  constexpr std::array<std::string_view, 4> names = {"ply", "npy", "safetensors", "raw"};
+  constexpr std::array<std::string_view, 6> names = {"ply", "npy",    "safetensors",
+                                                     "raw", "libsvm", "mtx"};
   return names[static_cast<std::size_t>(format)];
 }
 
@@ -39,7 +43,10 @@ file_format input_format(const std::string& path, const std::optional<schema>& r
   }
   if (record) return file_format::raw;
   if (!format) {
-    fail("{}: the name must end in .ply, .npy or .safetensors; for raw bytes, give --record", path);
+    fail(
+        "{}: the name must end in .ply, .npy, .safetensors, .libsvm or .mtx; for raw bytes, give "
+        "--record",
+        path);
   }
   if (format == file_format::raw) {
     fail("{}: raw bytes need a description, such as --record 'x:f32 y:f32 z:f32'", path);
@@ -50,7 +57,10 @@ file_format input_format(const std::string& path, const std::optional<schema>& r
 file_format output_format(const std::string& path, const save_options& options) {
   const std::optional<file_format> format = format_by_ending(path);
   if (!format) {
-    fail("{}: the name must end in .ply, .npy, .safetensors, or .bin or .raw for raw bytes", path);
+    fail(
+        "{}: the name must end in .ply, .npy, .safetensors, .libsvm, .mtx, or .bin or .raw for raw "
+        "bytes",
+        path);
   }
   if (format != file_format::safetensors && options.layout.value_or("aos") != layout("aos")) {
     fail(
@@ -60,17 +70,23 @@ file_format output_format(const std::string& path, const save_options& options) 
   if (format != file_format::ply && options.ply_encoding) {
     fail("{}: only a .ply file has a choice of encoding", path);
   }
+  if (format != file_format::mtx && options.symmetry != matrix_symmetry::general) {
+    fail("{}: only a .mtx file has a symmetry", path);
+  }
   return *format;
 }
 
-std::unique_ptr<source> open_source(const input_file& file, const std::optional<schema>& record) {
+std::unique_ptr<source> open_source(const input_file& file, const std::optional<schema>& record,
+                                    unsigned threads) {
   const file_format format = input_format(file.path(), record);
   if (format == file_format::raw) return raw_source(file, *record);
-  if (file.size() == 0) file.fail("the file is empty");
+  if (file.size() == 0 && format != file_format::libsvm) file.fail("the file is empty");
   try {
-    auto opened = format == file_format::ply   ? ply_source(file)
-                  : format == file_format::npy ? npy_source(file)
-                                               : safetensors_source(file);
+    auto opened = format == file_format::ply      ? ply_source(file)
+                  : format == file_format::npy    ? npy_source(file)
+                  : format == file_format::libsvm ? libsvm_source(file, threads)
+                  : format == file_format::mtx    ? mtx_source(file, threads)
+                                                  : safetensors_source(file);
     check_contents(opened->contents());
     return opened;
   } catch (const argument_error& fault) {
@@ -85,6 +101,8 @@ std::unique_ptr<sink> open_sink(output_file& file, file_format format, const con
       case file_format::ply: return ply_sink(file, data, options.ply_encoding);
       case file_format::npy: return npy_sink(file, data);
       case file_format::safetensors: return safetensors_sink(file, data);
+      case file_format::libsvm: return libsvm_sink(file, data);
+      case file_format::mtx: return mtx_sink(file, data, options.symmetry);
       default: return raw_sink(file, data);
     }
   } catch (const argument_error& fault) {
@@ -100,9 +118,13 @@ std::vector<std::string> omissions(file_format format, const contents& data) {
   };
   std::vector<std::string> keys;
   for (const auto& [key, value] : data.metadata) {
-    if (key != ply_header_key && key != npy_header_key) keys.push_back(key);
+    if (!describes_origin(key)) keys.push_back(key);
   }
   if (!keys.empty()) omit("the metadata " + list_names(keys));
+  if (const auto comments = kept_comments(data.metadata);
+      !comments.empty() && format != file_format::libsvm && format != file_format::mtx) {
+    omit(count_of(comments.size(), "comment line"));
+  }
   if (format == file_format::ply) return sentences;
 
   if (const auto header = kept_ply_header(data); header && !header->comments.empty()) {
@@ -116,7 +138,7 @@ std::vector<std::string> omissions(file_format format, const contents& data) {
   return sentences;
 }
 
-const table_info& only_table(file_format format, const contents& data) {
+const table_info& only_filled_table(std::string_view format, const contents& data) {
   if (data.tables.empty()) fail("there is no table to write");
   const table_info& table = first_filled_table(data);
   for (const table_info& other : data.tables) {
@@ -124,8 +146,13 @@ const table_info& only_table(file_format format, const contents& data) {
     fail(
         "{} files hold one table, and there are {}; choose one with --table, or write a "
         ".safetensors file",
-        format_name(format), list_names(names_of(data.tables)));
+        format, list_names(names_of(data.tables)));
   }
+  return table;
+}
+
+const table_info& only_table(file_format format, const contents& data) {
+  const table_info& table = only_filled_table(format_name(format), data);
   if (!table.lists.empty()) {
     fail(
         "{} files cannot hold the list {} of {}; leave it out with --fields, or write a "

@@ -15,7 +15,7 @@
 
 namespace interlane::detail {
 
-enum class file_format { ply, npy, safetensors, raw };
+enum class file_format { ply, npy, safetensors, raw, libsvm, mtx };
 
 std::string_view format_name(file_format format);
 
@@ -23,8 +23,13 @@ std::string_view format_name(file_format format);
 file_format input_format(const std::string& path, const std::optional<schema>& record);
 file_format output_format(const std::string& path, const save_options& options);
 
-/// Reads the header and checks it against the file, which must outlive the source.
-std::unique_ptr<source> open_source(const input_file& file, const std::optional<schema>& record);
+/// Reads the header and checks it against the file, which must outlive the source. Sparse rows and
+/// packed tables are read whole.
+std::unique_ptr<source> open_source(const input_file& file, const std::optional<schema>& record,
+                                    unsigned threads = 0);
+
+/// What load() does with an open source, which must not be read afterwards.
+dataset read_dataset(source& from, const load_options& options);
 
 /// Writes the header. The file and `data` must outlive the sink.
 std::unique_ptr<sink> open_sink(output_file& file, file_format format, const contents& data,
@@ -33,7 +38,9 @@ std::unique_ptr<sink> open_sink(output_file& file, file_format format, const con
 /// Sentences that say which metadata and empty tables the format has no place for.
 std::vector<std::string> omissions(file_format format, const contents& data);
 
-/// The table to put in a file that holds one, of fixed-size fields. Refuses to lose any records.
+/// The table to put in a file that holds one. Refuses to lose any records.
+const table_info& only_filled_table(std::string_view format, const contents& data);
+/// The same for a file of fixed-size fields.
 const table_info& only_table(file_format format, const contents& data);
 
 // These may throw argument_error, to which open_source() and open_sink() add the path.
@@ -41,11 +48,15 @@ std::unique_ptr<source> ply_source(const input_file& file);
 std::unique_ptr<source> npy_source(const input_file& file);
 std::unique_ptr<source> safetensors_source(const input_file& file);
 std::unique_ptr<source> raw_source(const input_file& file, const schema& record);
+std::unique_ptr<source> libsvm_source(const input_file& file, unsigned threads);
+std::unique_ptr<source> mtx_source(const input_file& file, unsigned threads);
 
 std::unique_ptr<sink> ply_sink(output_file& file, const contents& data,
                                std::optional<ply_encoding> encoding);
 std::unique_ptr<sink> npy_sink(output_file& file, const contents& data);
 std::unique_ptr<sink> safetensors_sink(output_file& file, const contents& data);
 std::unique_ptr<sink> raw_sink(output_file& file, const contents& data);
+std::unique_ptr<sink> libsvm_sink(output_file& file, const contents& data);
+std::unique_ptr<sink> mtx_sink(output_file& file, const contents& data, matrix_symmetry symmetry);
 
 }  // namespace interlane::detail

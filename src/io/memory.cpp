@@ -7,6 +7,7 @@
 #include "interlane/convert/convert.hpp"
 #include "io/list_arrays.hpp"
 #include "io/text.hpp"
+#include "ragged/table.hpp"
 
 namespace interlane::detail {
 namespace {
@@ -131,6 +132,20 @@ class dataset_source final : public source {
   cuda_stream stream_;
 };
 
+class owned_dataset final : public source {
+ public:
+  explicit owned_dataset(dataset data) : data_(std::move(data)) { contents_ = reader_.contents(); }
+
+  std::unique_ptr<table_reader> read(const table_info& wanted) const override {
+    return reader_.read(wanted);
+  }
+  std::optional<dataset> release() override { return std::move(data_); }
+
+ private:
+  dataset data_;
+  dataset_source reader_{data_, nullptr};
+};
+
 class dataset_sink final : public sink {
  public:
   dataset_sink(dataset& data, const contents& wanted) : data_(data), wanted_(wanted) {}
@@ -161,15 +176,17 @@ std::unique_ptr<source> memory_source(const dynamic_view& records) {
   return std::make_unique<view_source>(records);
 }
 
+std::unique_ptr<source> owning_source(dataset data) {
+  return std::make_unique<owned_dataset>(std::move(data));
+}
+
 dataset allocate_dataset(const contents& wanted, device where) {
   dataset data{.tables = {}, .metadata = wanted.metadata};
   for (const table_info& info : wanted.tables) {
     table& held = data.tables.emplace_back(table{info.name, std::nullopt});
     if (info.record) held.records.emplace(*info.record, info.layout, info.count, where);
     for (const list_info& list : info.lists) {
-      const schema value(std::vector{field{"value", list.type}});
-      held.lists.push_back({list.name, dynamic_vector("offset:i64", "aos", info.count + 1, where),
-                            dynamic_vector(value, "aos", list.values, where)});
+      held.lists.push_back(make_list(list.name, list.type, info.count, list.values, where));
     }
   }
   return data;

@@ -14,6 +14,8 @@ namespace interlane::detail {
 std::unique_ptr<source> memory_source(const dataset& data, cuda_stream stream);
 std::unique_ptr<source> memory_source(const dynamic_view& records);
 
+std::unique_ptr<source> owning_source(dataset data);
+
 /// Tables of the right sizes and layouts, all zero.
 dataset allocate_dataset(const contents& wanted, device where);
 

@@ -63,6 +63,10 @@ class json_members {
   std::string string(const char* key) const { return as_string(at(key), key); }
   std::size_t number(const char* key) const { return as_number(at(key), key); }
 
+  json_members object(const char* key) const {
+    return {at(key), fmt::format("\"{}\" in {}", key, owner_)};
+  }
+
   const json::array_t& array(const char* key) const {
     if (!at(key).is_array()) reject(key, "an array");
     return at(key).get_ref<const json::array_t&>();
@@ -123,6 +127,17 @@ void check_version(const std::string& text) {
   }
 }
 
+stored_packing parse_stored_packing(const json_members& members) {
+  if (const std::size_t version = members.number("version"); version != packing_version) {
+    fail(
+        "the records are packed in version {} of the layout, and this release reads version {}; "
+        "update interlane",
+        version, packing_version);
+  }
+  return {members.number("lanes"), members.number("sort_window"), members.string("tiles"),
+          members.string("sections"), members.string("order")};
+}
+
 std::vector<stored_table> parse_stored_tables(const std::string& text) {
   const json entries = parse_json(text, tables_key);
   if (!entries.is_array()) fail("{} must be a JSON array", tables_key);
@@ -131,8 +146,9 @@ std::vector<stored_table> parse_stored_tables(const std::string& text) {
   for (const json& entry : entries) {
     const json_members members(entry, fmt::format("entry {} of {}", tables.size(), tables_key));
     stored_table table{percent_decode(members.string("name")), members.number("count")};
-    if (members.has("record")) {
-      table.record = percent_decode(members.string("record"));
+    if (members.has("packed")) table.packed = parse_stored_packing(members.object("packed"));
+    if (members.has("record")) table.record = percent_decode(members.string("record"));
+    if (members.has("record") && !table.packed) {
       table.layout = percent_decode(members.string("layout"));
       table.groups = members.strings("groups");
     }
@@ -140,7 +156,8 @@ std::vector<stored_table> parse_stored_tables(const std::string& text) {
       for (const json& item : members.array("lists")) {
         const json_members list(item, fmt::format("a list of table {}", excerpt(table.name)));
         table.lists.push_back({percent_decode(list.string("name")), list.string("type"),
-                               list.string("offsets"), list.string("values")});
+                               table.packed ? "" : list.string("offsets"),
+                               table.packed ? "" : list.string("values")});
       }
     }
     tables.push_back(std::move(table));
@@ -217,15 +234,24 @@ std::string json_array(const std::vector<Item>& items, const Print& print) {
 }
 
 std::string print_stored_list(const stored_list& list) {
+  if (list.offsets.empty()) {
+    return fmt::format(R"({{"name":{},"type":{}}})", json_bytes(list.name), json_string(list.type));
+  }
   return fmt::format(R"({{"name":{},"type":{},"offsets":{},"values":{}}})", json_bytes(list.name),
                      json_string(list.type), json_string(list.offsets), json_string(list.values));
 }
 
 std::string print_stored_table(const stored_table& table) {
   std::string text = fmt::format(R"({{"name":{},"count":{})", json_bytes(table.name), table.count);
-  if (!table.record.empty()) {
-    text += fmt::format(R"(,"record":{},"layout":{},"groups":{})", json_bytes(table.record),
-                        json_bytes(table.layout), json_array(table.groups, json_string));
+  if (!table.record.empty()) text += R"(,"record":)" + json_bytes(table.record);
+  if (const auto& packed = table.packed) {
+    text += fmt::format(
+        R"(,"packed":{{"version":{},"lanes":{},"sort_window":{},"tiles":{},"sections":{},"order":{}}})",
+        packing_version, packed->lanes, packed->sort_window, json_string(packed->tiles),
+        json_string(packed->sections), json_string(packed->order));
+  } else if (!table.record.empty()) {
+    text += fmt::format(R"(,"layout":{},"groups":{})", json_bytes(table.layout),
+                        json_array(table.groups, json_string));
   }
   if (!table.lists.empty()) text += R"(,"lists":)" + json_array(table.lists, print_stored_list);
   return text + '}';

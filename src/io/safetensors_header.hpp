@@ -33,6 +33,17 @@ struct stored_list {
   std::string values;   ///< Likewise.
 };
 
+/// The same for the layout of packed records.
+inline constexpr unsigned packing_version = 1;
+
+struct stored_packing {
+  std::size_t lanes;
+  std::size_t sort_window;
+  std::string tiles;  ///< A tensor's name, like the next two.
+  std::string sections;
+  std::string order;
+};
+
 struct stored_table {
   std::string name;
   std::size_t count;
@@ -40,6 +51,8 @@ struct stored_table {
   std::string layout = {};
   std::vector<std::string> groups = {};  ///< The name of each group's tensor.
   std::vector<stored_list> lists = {};
+  /// With it there is no layout, and no group or list has a tensor of its own.
+  std::optional<stored_packing> packed = {};
 };
 
 struct safetensors_header {

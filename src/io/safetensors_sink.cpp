@@ -9,6 +9,7 @@
 #include "io/safetensors_header.hpp"
 #include "io/text.hpp"
 #include "layout/rule.hpp"
+#include "ragged/state.hpp"
 #include "record/rules.hpp"
 
 namespace interlane::detail {
@@ -111,8 +112,37 @@ class safetensors_output final : public sink {
     return write_lists_beside(std::move(records), table, std::move(lists));
   }
 
+  void finish() override {
+    for (std::size_t index = 0; index < data_.tables.size(); ++index) {
+      if (const auto& packed = data_.tables[index].packed)
+        write_packed(packed->to(device::cpu), *(*header_.tables)[index].packed);
+    }
+  }
+
  private:
+  void write_packed(const dynamic_packed& packed, const stored_packing& stored) {
+    const reusable_block& sections = state_of(packed).sections;
+    const std::vector<std::size_t> order = packed.permutation();
+    file_.write(start_of(stored.tiles), packed.bytes());
+    file_.write(start_of(stored.sections), {sections.data(), sections.size()});
+    file_.write(start_of(stored.order), std::as_bytes(std::span(order)));
+  }
+
+  stored_table add_packed_tensors(const table_info& table) {
+    const packed_state& state = state_of(*table.packed);
+    const std::size_t rows = state.tiles.size() / state.shape.row_bytes();
+    stored_table stored{table.name, table.count, table.record ? table.record->text() : ""};
+    for (const list_info& list : table.lists)
+      stored.lists.push_back({list.name, to_string(list.type), {}, {}});
+    stored.packed = {state.shape.lanes, state.window,
+                     add(table, {"tiles", scalar::u32, {rows, state.shape.lanes}}),
+                     add(table, {"sections", scalar::i64, {state.section_count() + 1}}),
+                     add(table, {"order", scalar::i64, {table.count}})};
+    return stored;
+  }
+
   stored_table add_tensors(const table_info& table) {
+    if (table.packed) return add_packed_tensors(table);
     stored_table stored{table.name, table.count};
     if (table.record) {
       stored.record = table.record->text();

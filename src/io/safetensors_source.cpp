@@ -4,8 +4,10 @@
 #include "io/block.hpp"
 #include "io/formats.hpp"
 #include "io/list_arrays.hpp"
+#include "io/memory.hpp"
 #include "io/safetensors_header.hpp"
 #include "io/text.hpp"
+#include "ragged/adopt.hpp"
 
 namespace interlane::detail {
 namespace {
@@ -33,7 +35,7 @@ class safetensors_file final : public source {
     std::size_t leaves = 0;
     for (const stored_table& stored : *header.tables) {
       try {
-        add_table(stored, unclaimed);
+        stored.packed ? add_packed_table(stored, unclaimed) : add_table(stored, unclaimed);
       } catch (const argument_error& fault) {
         fail("in {}, {}", table_label({stored.name}), fault.what());
       }
@@ -50,6 +52,13 @@ class safetensors_file final : public source {
 
   std::unique_ptr<table_reader> read(const table_info& wanted) const override {
     const std::size_t index = index_of(contents_.tables, wanted.name);
+    if (const auto& packed = contents_.tables[index].packed) {
+      dataset rows;
+      rows.tables.push_back(unpack(*packed));
+      rows.tables[0].name = wanted.name;
+      unpacked_ = owning_source(std::move(rows));
+      return unpacked_->read(wanted);
+    }
     const table_place& place = places_[index];
     std::vector<list_arrays<array_reader>> lists;
     lists.reserve(wanted.lists.size());
@@ -138,6 +147,34 @@ class safetensors_file final : public source {
     }
   }
 
+  void add_packed_table(const stored_table& stored, unclaimed_tensors& unclaimed) {
+    const stored_packing& packing = *stored.packed;
+    if (stored.lists.size() > max_lists) fail("a table has at most {} lists", max_lists);
+    std::vector<list_info> lists;
+    lists.reserve(stored.lists.size());
+    for (const stored_list& list : stored.lists)
+      lists.push_back({list.name, parse_list_type(list)});
+    packed_state state;
+    state.describe(stored.record.empty() ? std::nullopt : std::optional<schema>(stored.record),
+                   std::move(lists), stored.count, packing.lanes, device::cpu);
+    state.window = packing.sort_window;
+
+    const tensor& order = claim(packing.order, unclaimed);
+    const tensor& sections = claim(packing.sections, unclaimed);
+    const tensor& tiles = claim(packing.tiles, unclaimed);
+    check_tensor(order, scalar::i64, checked_multiply(stored.count, sizeof(std::int64_t)));
+    check_tensor(sections, scalar::i64, (state.section_count() + 1) * sizeof(std::int64_t));
+    check_tensor(tiles, scalar::u32, tiles.bytes());
+    state.allocate_tables();
+    state.tiles.resize(tiles.bytes(), device::cpu);
+    std::vector<std::int64_t> indices(stored.count);
+    tensor_reader(order)(0, std::as_writable_bytes(std::span(indices)));
+    tensor_reader(sections)(0, {state.sections.data(), state.sections.size()});
+    tensor_reader(tiles)(0, {state.tiles.data(), state.tiles.size()});
+    contents_.tables.push_back(packed_table(stored.name, adopt(std::move(state), indices)));
+    places_.emplace_back();
+  }
+
   file_block locate_groups(const table_info& table, const std::vector<std::string>& names,
                            unclaimed_tensors& unclaimed) const {
     file_block block{arrange(*table.record, table.layout), table.count, {}};
@@ -185,6 +222,8 @@ class safetensors_file final : public source {
   const input_file& file_;
   std::size_t data_start_ = 0;
   std::vector<table_place> places_;
+  /// The packed table that is being read. Tables are read one after another.
+  mutable std::unique_ptr<source> unpacked_;
 };
 
 }  // namespace

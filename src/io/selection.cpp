@@ -89,6 +89,7 @@ contents select_contents(contents all, const std::vector<std::string>& tables,
       return std::find(tables.begin(), tables.end(), table.name) == tables.end();
     });
   }
+  for (table_info& table : all.tables) table.packed.reset();
   if (fields.empty()) return all;
 
   std::set<std::string> found;

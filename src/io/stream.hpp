@@ -13,6 +13,7 @@
 #include <span>
 #include <vector>
 
+#include "interlane/io/dataset.hpp"
 #include "interlane/view/dynamic_view.hpp"
 #include "io/contents.hpp"
 
@@ -70,6 +71,9 @@ class source {
   /// least its leaves.
   virtual std::unique_ptr<table_reader> read(const table_info& wanted) const = 0;
 
+  /// All that it holds, if that is in host memory already. It must not be read afterwards.
+  virtual std::optional<dataset> release() { return std::nullopt; }
+
  protected:
   detail::contents contents_;
 };
@@ -78,7 +82,8 @@ class sink {
  public:
   virtual ~sink() = default;
 
-  /// Called in order for each table that is not empty, once the one before it is written.
+  /// Called in order for each table that is neither empty nor packed, once the one before it is
+  /// written.
   virtual std::unique_ptr<table_writer> write(std::size_t table) = 0;
 
   virtual void finish() {}

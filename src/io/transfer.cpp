@@ -44,7 +44,7 @@ void transfer(const source& from, const contents& wanted, sink& to,
   double fraction = 0;
   for (std::size_t index = 0; index < wanted.tables.size(); ++index) {
     const table_info& table = wanted.tables[index];
-    if (table.empty()) continue;
+    if (table.empty() || table.packed) continue;
     const double share_of_record =
         static_cast<double>(table.data_bytes()) / total_bytes / static_cast<double>(table.count);
     const auto reader = from.read(table);

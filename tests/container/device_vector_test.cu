@@ -60,6 +60,13 @@ void double_the_halves(device_vector<cuda_leaves, aosoa<>>& d) {
   });
 }
 
+__global__ void copy_masses(view<const particle, soa> from, view<particle, aosoa<>> to) {
+  const std::span<const float> masses = from.column<&particle::mass>();
+  const auto tile = to.tile(blockIdx.x);
+  if (threadIdx.x < tile.size())
+    tile.lanes<&particle::mass>()[threadIdx.x] = 2 * masses[blockIdx.x * 32 + threadIdx.x];
+}
+
 namespace {
 
 std::vector<particle> many_particles() {
@@ -169,6 +176,15 @@ TEST_F(device_vectors, hold_the_types_of_cuda) {
   const cuda_leaves last = downloaded(d).back();
   EXPECT_EQ(__high2float(last.pair), 4);
   EXPECT_EQ(last.place.z, 7);
+}
+
+TEST_F(device_vectors, give_a_kernel_columns_and_tiles_as_spans) {
+  std::vector<particle> expected = many_particles();
+  const device_vector<particle, soa> from(expected);
+  device_vector<particle, aosoa<>> to(expected);
+  copy_masses<<<static_cast<unsigned>(to.view().tile_count()), 32>>>(from.view(), to.view());
+  for (particle& one : expected) one.mass *= 2;
+  EXPECT_EQ(downloaded(to), expected);
 }
 
 TEST_F(device_vectors, have_the_lane_width_of_a_warp) { EXPECT_EQ(lane_width(device::cuda), 32U); }

@@ -13,6 +13,12 @@ namespace detail {
 
 inline constexpr unsigned for_each_threads = 256;
 
+inline void check_launch(cudaError_t status, const char* name) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // Reported here, so the next launch must not find it again.
+  throw device_error(std::string("cannot launch ") + name + ": " + cudaGetErrorString(status));
+}
+
 template <class T, class Layout, class Function>
 __global__ void __launch_bounds__(for_each_threads)
     for_each_kernel(const view<T, Layout> records, Function function) {
@@ -31,12 +37,9 @@ void for_each(const device_view<T, Layout>& records, Function function,
   void* arguments[] = {&plain, &function};
   const auto blocks = static_cast<unsigned>(
       detail::divide_up<std::size_t>(records.size(), detail::for_each_threads));
-  const cudaError_t status =
-      cudaLaunchKernel(detail::for_each_kernel<T, Layout, Function>, blocks,
-                       detail::for_each_threads, arguments, 0, options.stream);
-  if (status == cudaSuccess) return;
-  cudaGetLastError();  // Reported here, so the next launch must not find it again.
-  throw device_error(std::string("cannot launch for_each: ") + cudaGetErrorString(status));
+  detail::check_launch(cudaLaunchKernel(detail::for_each_kernel<T, Layout, Function>, blocks,
+                                        detail::for_each_threads, arguments, 0, options.stream),
+                       "for_each");
 }
 
 template <class T, class Layout, class Function>

@@ -1,6 +1,7 @@
 #pragma once
 
-// A file's ending chooses its format: .ply, .npy, .safetensors, or .bin and .raw for raw bytes.
+// A file's ending chooses its format: .ply, .npy, .safetensors, .libsvm, .mtx, or .bin and .raw
+// for raw bytes.
 
 #include <filesystem>
 #include <optional>
@@ -11,6 +12,7 @@
 #include "interlane/device/cuda.hpp"
 #include "interlane/io/dataset.hpp"
 #include "interlane/layout/layout.hpp"
+#include "interlane/ragged/dynamic_packed.hpp"
 #include "interlane/record/schema.hpp"
 #include "interlane/view/dynamic_view.hpp"
 
@@ -33,19 +35,24 @@ struct load_options {
 
 enum class ply_encoding { ascii, binary_little_endian, binary_big_endian };
 
+enum class matrix_symmetry { general, symmetric, skew_symmetric, hermitian };
+
 struct save_options {
   /// Only `.safetensors` holds a layout other than `aos`. Without one, records keep their own
   /// there, and memory described field by field becomes `columns`.
   std::optional<interlane::layout> layout = {};
   /// Without one, that of the PLY that the data came from, or else binary and little-endian.
   std::optional<interlane::ply_encoding> ply_encoding = {};
+  /// For `.mtx`. Any but `general` writes one half, and is refused if the matrix lacks it.
+  matrix_symmetry symmetry = matrix_symmetry::general;
   /// As in convert_options.
   unsigned threads = 0;
   /// Records on the GPU are read after the work that is already on this stream.
   cuda_stream stream = nullptr;
 };
 
-/// Reads a file. Values arrive in this machine's byte order, and are in place on return.
+/// Reads a file. Values arrive in this machine's byte order, and are in place on return. Packed
+/// tables arrive unpacked.
 ///
 /// Throws file_error if the file is unreadable or malformed, and argument_error if the options do
 /// not fit it.
@@ -60,5 +67,13 @@ void save(const std::filesystem::path& path, const dataset& data, const save_opt
 /// The same for one table without a name, which a PLY calls `vertex`.
 void save(const std::filesystem::path& path, const dynamic_view& records,
           const save_options& options = {});
+
+/// A `.safetensors` file keeps the records packed. The other formats get them unpacked.
+void save(const std::filesystem::path& path, const dynamic_packed& packed,
+          const save_options& options = {});
+
+/// Reads a packed table of a `.safetensors` file into host memory, as it is, and checks every
+/// offset and length. The name is needed only if there are several.
+dynamic_packed load_packed(const std::filesystem::path& path, const std::string& table = {});
 
 }  // namespace interlane

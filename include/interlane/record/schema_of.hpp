@@ -16,7 +16,9 @@ const schema& schema_of();
 
 namespace detail {
 
-/// `names` has a comma between any two.
+/// Removes the first of `names`, which has a comma between any two.
+std::string_view take_name(std::string_view& names);
+
 schema name_fields(std::vector<field> fields, std::string_view names, std::size_t size,
                    std::size_t alignment);
 

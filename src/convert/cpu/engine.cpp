@@ -1,7 +1,6 @@
 #include "convert/cpu/engine.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <cstring>
 #include <numeric>
 
@@ -184,15 +183,10 @@ void engine::run(const records& from, const records& to, std::size_t count,
   const unsigned threads = threads_for(bytes, thread_limit);
   if (threads == 1) return run_serial(from, to, count, kind);
 
-  // Threads take chunks as they come free, so one that starts late or shares its core delays
-  // little.
   const auto chunks = round_up<std::size_t>(divide_up(bytes, thread_chunk_bytes), threads);
   const std::size_t chunk = round_up(divide_up(count, chunks), cached_block_);
-  std::atomic<std::size_t> next = 0;
-  run_parallel(threads, [&](unsigned) {
-    for (std::size_t first = 0; (first = next.fetch_add(chunk)) < count;) {
-      run_serial(from.from(first), to.from(first), std::min(chunk, count - first), kind);
-    }
+  run_chunks(threads, count, chunk, [&](std::size_t first, std::size_t size) {
+    run_serial(from.from(first), to.from(first), size, kind);
   });
 }
 

@@ -1,0 +1,8 @@
+add_executable(ragged_bench cpu.cpp main.cpp rows.cpp)
+interlane_configure(ragged_bench)
+target_link_libraries(ragged_bench PRIVATE interlane_bench fmt::fmt)
+if(INTERLANE_HAS_CUDA)
+  target_sources(ragged_bench PRIVATE gpu.cu)
+  target_compile_definitions(ragged_bench PRIVATE INTERLANE_HAS_CUDA)
+  interlane_compile_for_async_copies(ragged_bench)
+endif()

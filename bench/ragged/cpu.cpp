@@ -1,0 +1,38 @@
+// Packing on the CPU, beside memcpy of the same bytes.
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "device/host_memory.hpp"
+#include "measure.hpp"
+#include "ragged/rows.hpp"
+
+namespace interlane::bench {
+
+void bench_on_cpu(const row_set* set) {
+  constexpr auto line = "{:>8}{:>7.3f}{:>9.1f}{:>9.2f}{:>12.2f}{:>12.2f}\n";
+  if (!set) {
+    fmt::print("{:>8}{:>7}{:>9}{:>9}{:>12}{:>12}\n", "window", "size", "memcpy", "pack",
+               "new memory", "every core");
+    return;
+  }
+  const csr_view source = set->view();
+  dynamic_packed packed = pack(source);
+  check_packed(packed, set->rows);
+  const std::size_t bytes = set->bytes();
+  const auto from = detail::allocate_host(bytes, 64);
+  const auto to = detail::allocate_host(bytes, 64);
+  fill_randomly(from.get(), bytes);
+  const auto seconds =
+      median_seconds({[&] { std::memcpy(to.get(), from.get(), bytes); },
+                      [&] { packed.assign(source, {.threads = 1}); },
+                      [&] { pack(source, {.threads = 1}); }, [&] { packed.assign(source); }},
+                     wall_seconds);
+  check_packed(packed, set->rows);
+  fmt::print(line, packed.sort_window(), whole_size_ratio(packed, *set),
+             2e-9 * static_cast<double>(bytes) / *seconds[0], *seconds[0] / *seconds[1],
+             *seconds[0] / *seconds[2], *seconds[0] / *seconds[3]);
+}
+
+}  // namespace interlane::bench

@@ -1,0 +1,247 @@
+// A sum for each record, packed and back to back; packing; and the kernels whose bank conflicts
+// are counted.
+
+#include <cmath>
+#include <cstdio>
+#include <cstring>
+
+#include "device/cuda_runtime.hpp"
+#include "event_stopwatch.hpp"
+#include "gpu_kernels.hpp"
+#include "interlane/ragged/reduce_cuda.cuh"
+#include "interlane/ragged/stage.cuh"
+#include "ragged/rows.hpp"
+#include "ragged/table.hpp"
+
+namespace interlane::bench {
+
+using detail::check_cuda;
+using detail::items_of;
+
+constexpr unsigned sum_threads = 256;
+
+template <class First, class Second>
+struct back_to_back {
+  const std::int64_t* offsets;
+  const First* first;
+  const Second* second;
+  std::size_t count;
+};
+
+__device__ std::size_t global_thread() {
+  return std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
+}
+
+template <class First, class Second>
+__global__ void thread_a_record(back_to_back<First, Second> rows, Second* sums) {
+  const std::size_t i = global_thread();
+  if (i >= rows.count) return;
+  Second sum = 0;
+  for (std::int64_t j = rows.offsets[i], end = rows.offsets[i + 1]; j < end; ++j)
+    sum += rows.first[j] + rows.second[j];
+  sums[i] = sum;
+}
+
+template <class First, class Second>
+__global__ void warp_a_record(back_to_back<First, Second> rows, Second* sums) {
+  const std::size_t i = global_thread() / 32;
+  if (i >= rows.count) return;
+  Second sum = 0;
+  for (std::int64_t j = rows.offsets[i] + threadIdx.x % 32, end = rows.offsets[i + 1]; j < end;
+       j += 32)
+    sum += rows.first[j] + rows.second[j];
+  for (unsigned step = 16; step > 0; step /= 2) sum += __shfl_xor_sync(~0U, sum, step);
+  if (threadIdx.x % 32 == 0) sums[i] = sum;
+}
+
+template <class First, class Second>
+__global__ void plain_slot_loop(packed_view<two_lists<First, Second>> rows, Second* sums) {
+  if (global_thread() >= rows.size()) return;
+  const auto row = rows.slot(global_thread());
+  Second sum = 0;
+  for (unsigned j = 0; j < row.second.size(); ++j) sum += row.first[j] + row.second[j];
+  sums[row.index()] = sum;
+}
+
+struct add_both_lists {
+  template <class Row>
+  __host__ __device__ auto operator()(const Row& row, std::size_t j) const {
+    return row.first[j] + row.second[j];
+  }
+};
+
+template <class Item>
+struct one_list {
+  std::span<const Item> items;
+};
+INTERLANE_TEMPLATE_RECORD((class Item), one_list<Item>, items);
+
+constexpr unsigned staging_threads = 64;
+constexpr std::size_t staging_bytes = staging_threads * (80 * 8 + 4);
+
+template <class Item>
+__global__ void staged_packed(packed_view<one_list<Item>> rows, std::uint64_t* sums) {
+  alignas(16) __shared__ std::byte buffer[staging_bytes];
+  const auto staged = stage(rows, std::size_t{blockIdx.x} * staging_threads, buffer);
+  if (!staged.in_shared_memory(global_thread())) __trap();
+  const auto row = staged.slot(global_thread());
+  std::uint64_t sum = 0;
+  for (const Item item : row.items) sum += item;
+  sums[row.index()] = sum;
+}
+
+template <class Item>
+__global__ void staged_back_to_back(const std::int64_t* offsets, const Item* items,
+                                    std::uint64_t* sums) {
+  __shared__ Item buffer[staging_bytes / sizeof(Item)];
+  const std::int64_t first = offsets[blockIdx.x * staging_threads];
+  const std::int64_t end = offsets[(blockIdx.x + 1) * staging_threads];
+  for (std::int64_t j = first + threadIdx.x; j < end; j += staging_threads)
+    buffer[j - first] = items[j];
+  __syncthreads();
+  std::uint64_t sum = 0;
+  for (std::int64_t j = offsets[global_thread()]; j < offsets[global_thread() + 1]; ++j)
+    sum += buffer[j - first];
+  sums[global_thread()] = sum;
+}
+
+namespace {
+
+dynamic_vector copied_to(device where, const dynamic_vector& array) {
+  dynamic_vector copy(array.schema(), "aos", array.size(), where);
+  convert(array, copy);
+  detail::synchronize(nullptr);
+  return copy;
+}
+
+row_set uploaded(const row_set& set) {
+  table rows{"", copied_to(device::cuda, *set.rows.records)};
+  for (const list_field& list : set.rows.lists) {
+    rows.lists.push_back(
+        {list.name, copied_to(device::cuda, list.offsets), copied_to(device::cuda, list.values)});
+  }
+  return {std::move(rows), set.generated};
+}
+
+/// Runs `work`, and compares what it leaves in `sums` with `term(j)` summed over each record.
+template <class Sum, class Term>
+void check_sums(const action& work, dynamic_vector& sums, const list_field& list,
+                const Term& term) {
+  check_cuda(cudaMemset(sums.data(), 0xFF, sums.size() * sizeof(Sum)), "clear the sums");
+  work();
+  check_cuda(cudaGetLastError(), "launch a kernel");
+  const dynamic_vector found = copied_to(device::cpu, sums);
+  const auto* offsets = items_of<std::size_t>(list.offsets);
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    Sum sum = 0;
+    for (std::size_t j = offsets[i]; j < offsets[i + 1]; ++j) sum += term(j);
+    const Sum theirs = items_of<Sum>(found)[i];
+    if (std::is_integral_v<Sum> ? theirs == sum
+                                : std::fabs(theirs - sum) <= 1e-9 * (1 + std::fabs(sum)))
+      continue;
+    throw error("a kernel has the wrong sum for record " + std::to_string(i));
+  }
+}
+
+template <class First, class Second>
+void time_sums_and_packing(const row_set& set) {
+  using row = two_lists<First, Second>;
+  const row_set there = uploaded(set);
+  const csr_view source = there.view();
+  dynamic_packed packed = pack(source);
+  const std::size_t count = packed.size();
+  const back_to_back<First, Second> plain{items_of<std::int64_t>(there.first().offsets),
+                                          items_of<First>(there.first().values),
+                                          items_of<Second>(there.second().values), count};
+  const packed_view<row> view = packed.view<row>();
+  dynamic_vector sums = detail::make_array(detail::type_of_leaf<Second>(), count, device::cuda);
+  auto* out = items_of<Second>(sums);
+  const auto blocks = static_cast<unsigned>(detail::divide_up<std::size_t>(count, sum_threads));
+  std::vector<action> actions = {
+      [&] { thread_a_record<<<blocks, sum_threads>>>(plain, out); },
+      [&] { warp_a_record<<<32 * blocks, sum_threads>>>(plain, out); },
+      [&] { plain_slot_loop<<<blocks, sum_threads>>>(view, out); },
+      [&] { reduce_each_on_device<&row::second>(view, out, 0, add_both_lists()); }};
+  const auto* first = items_of<First>(set.first().values);
+  const auto* second = items_of<Second>(set.second().values);
+  for (const action& work : actions)
+    check_sums<Second>(work, sums, set.first(),
+                       [=](std::size_t j) { return first[j] + second[j]; });
+
+  const std::size_t bytes = set.bytes();
+  const auto from = detail::allocate_cuda(bytes, 1);
+  const auto to = detail::allocate_cuda(bytes, 1);
+  fill_randomly_on_gpu(from.get(), bytes, nullptr);
+  dynamic_packed again;
+  actions.emplace_back([&] { again.assign(source); });
+  actions.emplace_back([&] { pack(source); });
+  actions.emplace_back([&] {
+    check_cuda(cudaMemcpyAsync(to.get(), from.get(), bytes, cudaMemcpyDeviceToDevice),
+               "copy on the GPU");
+  });
+  const auto seconds = median_seconds(actions, event_stopwatch(nullptr));
+  check_packed(again, set.rows);
+
+  // A copy reads and writes its bytes. A sum only reads, and only its items count.
+  const double copy = *seconds.back();
+  const double bandwidth = 2 * static_cast<double>(bytes) / copy;
+  const auto share = [&](int i) {
+    return static_cast<double>(set.item_bytes()) / *seconds[i] / bandwidth;
+  };
+  std::printf("%8zu%7.3f%7.0f%8.2f%7.2f%11.2f%13.2f%7.2f%12.2f\n", packed.sort_window(),
+              whole_size_ratio(packed, set), bandwidth / 1e9, share(0), share(1), share(2),
+              share(3), copy / *seconds[4], copy / *seconds[5]);
+}
+
+template <class Item>
+void launch_staged(const row_set& set) {
+  const std::size_t count = set.rows.size();
+  list_field list =
+      detail::make_list("items", detail::type_of_leaf<Item>(), count, set.first().values.size());
+  convert(set.first().offsets, list.offsets);
+  fill_randomly(list.values.data(), list.values.size() * sizeof(Item));
+  dynamic_vector sums = detail::make_array(leaf_type::of(scalar::u64), count, device::cuda);
+  auto* out = items_of<std::uint64_t>(sums);
+  const auto blocks = static_cast<unsigned>(count / staging_threads);
+  const auto run = [&](const char* name, const action& work) {
+    check_sums<std::uint64_t>(work, sums, list,
+                              [&](std::size_t j) { return items_of<Item>(list.values)[j]; });
+    std::printf("kernel: %zu-byte items, %s\n", sizeof(Item), name);
+  };
+
+  const csr_view source{.lists = {{"items", list.offsets.view(), list.values.view()}}};
+  for (const std::size_t window : {std::size_t{1}, sort_all}) {
+    const dynamic_packed packed = pack(source, {.sort_window = window}).to(device::cuda);
+    run(window == 1 ? "packed" : "packed and sorted",
+        [&] { staged_packed<<<blocks, staging_threads>>>(packed.view<one_list<Item>>(), out); });
+  }
+  const dynamic_vector offsets = copied_to(device::cuda, list.offsets);
+  const dynamic_vector items = copied_to(device::cuda, list.values);
+  run("back to back", [&] {
+    staged_back_to_back<<<blocks, staging_threads>>>(items_of<std::int64_t>(offsets),
+                                                     items_of<Item>(items), out);
+  });
+}
+
+}  // namespace
+
+void bench_on_gpu(const row_set* set) {
+  if (!set) {
+    std::printf("%8s%7s%7s%8s%7s%11s%13s%7s%12s\n", "window", "size", "copy", "thread", "warp",
+                "slot loop", "reduce_each", "pack", "new memory");
+  } else if (set->generated) {
+    time_sums_and_packing<char, std::uint32_t>(*set);
+  } else {
+    time_sums_and_packing<std::uint32_t, double>(*set);
+  }
+}
+
+void launch_for_conflicts() {
+  const row_set set = generated_rows(lengths::even, 1 << 16);
+  launch_staged<std::uint8_t>(set);
+  launch_staged<std::uint16_t>(set);
+  launch_staged<std::uint32_t>(set);
+  launch_staged<std::uint64_t>(set);
+}
+
+}  // namespace interlane::bench

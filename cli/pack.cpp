@@ -1,0 +1,143 @@
+#include <fmt/core.h>
+
+#include <chrono>
+
+#include "commands.hpp"
+#include "describe.hpp"
+#include "device/cuda.hpp"
+#include "interlane/ragged/sliced_ell.hpp"
+#include "io/formats.hpp"
+#include "io/memory.hpp"
+#include "io/selection.hpp"
+#include "io/sparse_rows.hpp"
+#include "io/text.hpp"
+#include "io/transfer.hpp"
+#include "ragged/state.hpp"
+#include "ragged/table.hpp"
+#include "terminal.hpp"
+
+namespace interlane::cli {
+namespace {
+
+dataset read_for_packing(const detail::input_file& input, const pack_arguments& arguments) {
+  const auto from = detail::open_source(input, std::nullopt, arguments.threads);
+  try {
+    return detail::read_dataset(*from,
+                                {.device = arguments.device == "cuda" ? device::cuda : device::cpu,
+                                 .tables = arguments.tables,
+                                 .fields = arguments.fields,
+                                 .threads = arguments.threads});
+  } catch (const argument_error& fault) {
+    detail::fail("{}: {}", input.path(), fault.what());
+  }
+}
+
+/// What the output holds: each table that has lists is packed, and the others are as they were.
+detail::contents pack_tables(const dataset& data, detail::contents all,
+                             const pack_arguments& arguments) {
+  bool found = false;
+  for (detail::table_info& table : all.tables) {
+    if (table.lists.empty()) {
+      table.layout = "columns";
+      continue;
+    }
+    found = true;
+    const dynamic_packed packed =
+        pack(data.at(table.name), {arguments.lanes, arguments.sort_window, arguments.threads});
+    table = detail::packed_table(table.name, packed.to(device::cpu));
+  }
+  if (!found) {
+    detail::fail(
+        "{}: there are no lists to pack; for records of one size, use interlane convert "
+        "--layout aosoa",
+        arguments.input);
+  }
+  return all;
+}
+
+dataset sliced_ell_tables(const detail::contents& all) {
+  const dynamic_packed& packed = *detail::only_filled_table("sliced ELL", all).packed;
+  const std::vector<list_info> lists(packed.lists().begin(), packed.lists().end());
+  const auto has = [&](const char* name) { return detail::index_of(lists, name) < lists.size(); };
+  if (has("imaginary")) detail::fail("a complex matrix cannot be written as sliced ELL");
+  sliced_ell matrix = to_sliced_ell(packed, {.values = has("values") ? "values" : ""});
+  const std::vector<std::size_t> order = packed.permutation();
+  dynamic_vector rows = detail::make_array(leaf_type::of(scalar::i64), order.size());
+  std::copy(order.begin(), order.end(), detail::items_of<std::size_t>(rows));
+
+  dataset data;
+  data.tables.push_back({"offsets", std::move(matrix.offsets)});
+  data.tables.push_back({"indices", std::move(matrix.indices)});
+  data.tables.push_back({"values", std::move(matrix.values)});
+  data.tables.push_back({"order", std::move(rows)});
+  data.metadata = {
+      {"rows", std::to_string(matrix.rows)},
+      {"columns", std::to_string(std::max(matrix.columns, detail::kept_columns(all.metadata)))},
+      {"entries", std::to_string(matrix.entries)},
+      {"slice_size", std::to_string(matrix.slice_size)}};
+  return data;
+}
+
+void write_tables(const detail::source& from, const detail::contents& wanted,
+                  detail::output_file& output, const pack_arguments& arguments) {
+  const auto to = detail::open_sink(output, detail::file_format::safetensors, wanted, {});
+  detail::transfer(from, wanted, *to, {.convert = {.threads = arguments.threads}});
+  output.publish();
+}
+
+}  // namespace
+
+void run_pack(const pack_arguments& arguments) {
+  using namespace detail;
+  as_usage([&] {
+    input_format(arguments.input, std::nullopt);
+    if (!lower_case(arguments.output).ends_with(".safetensors"))
+      fail("{}: packed records go into a .safetensors file", arguments.output);
+  });
+  if (arguments.device == "cuda") require_cuda();
+
+  const auto start = std::chrono::steady_clock::now();
+  const input_file input(arguments.input);
+  output_file output(arguments.output);
+  const dataset data = read_for_packing(input, arguments);
+  const auto from = memory_source(data, nullptr);
+  const contents packed = pack_tables(data, from->contents(), arguments);
+  if (arguments.sliced_ell) {
+    const auto arrays = owning_source(sliced_ell_tables(packed));
+    contents wanted = arrays->contents();
+    set_layout(wanted, "columns");
+    write_tables(*arrays, wanted, output, arguments);
+  } else {
+    write_tables(*from, packed, output, arguments);
+  }
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+
+  std::size_t unsorted = 0;
+  std::size_t useful = 0;
+  std::string lines;
+  for (const table_info& table : packed.tables) {
+    if (!table.packed) continue;
+    const packed_state& state = state_of(*table.packed);
+    const std::size_t bytes = unsorted_bytes(state);
+    unsorted += bytes;
+    useful += state.useful_bytes();
+    lines += fmt::format(
+        "{} with {} entries, {}\n  padding: {:.2f}x the data; {:.2f}x without sorting\n",
+        count_of(table.count, table.name.empty() ? "record" : printable(table.name) + " record"),
+        table.lists[0].values, describe_packing(*table.packed), table.packed->padding_ratio(),
+        padding_ratio(bytes, state.useful_bytes()));
+  }
+  if (arguments.json) {
+    fmt::print(R"({{"input": {}, "output": {}, "device": "{}", "output_bytes": {}, )"
+               R"("seconds": {:.6f}, {}, "unsorted_padding_ratio": {}, "tables": {}}})"
+               "\n",
+               json_string(input.path()), json_string(output.path()), arguments.device,
+               output.size(), elapsed.count(), json_totals(packed.tables),
+               padding_ratio(unsorted, useful), json_tables(packed.tables));
+  } else if (!arguments.quiet) {
+    fmt::print("{}{}: {} in {:.2f} s\n", lines, printable(output.path()),
+               readable_size(output.size()), elapsed.count());
+  }
+}
+
+}  // namespace interlane::cli

@@ -1,0 +1,83 @@
+#pragma once
+
+// Records with lists that stand back to back (CSR): owned as a table, or borrowed as a csr_view.
+
+#include <concepts>
+#include <cstddef>
+#include <iterator>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "interlane/container/dynamic_vector.hpp"
+#include "interlane/record/schema_of.hpp"
+
+namespace interlane {
+
+/// A field whose length differs from record to record, such as the corners of a PLY face. Record
+/// `i` has the values from `offsets[i]` up to `offsets[i + 1]`.
+struct list_field {
+  std::string name;
+  dynamic_vector offsets;  ///< One `i64` leaf; one more than there are records, the first being 0.
+  dynamic_vector values;   ///< One leaf.
+};
+
+/// Records of one kind: a PLY element, the array of a `.npy` file, or the rows of a matrix.
+struct table {
+  std::string name;                       ///< Empty where the file gives none.
+  std::optional<dynamic_vector> records;  ///< The fields of fixed size, if there are any.
+  std::vector<list_field> lists = {};
+
+  /// The number of records.
+  std::size_t size() const noexcept;
+};
+
+namespace detail {
+
+template <class Array>
+concept plain_array = requires(const Array& array) {
+  requires std::is_pointer_v<decltype(array.data())>;
+  typename Array::value_type;
+  array.size();
+};
+
+/// Records of one leaf, in `aos`.
+dynamic_view view_of_array(const leaf_type& type, const void* data, std::size_t count,
+                           device where);
+
+template <plain_array Array>
+dynamic_view view_of_array(const Array& array, device where) {
+  using item = typename Array::value_type;
+  static_assert(copies_as_bytes<item>, "interlane: these items cannot be copied as bytes");
+  return view_of_array(type_of_leaf<item>(), array.data(), array.size(), where);
+}
+
+}  // namespace detail
+
+/// A list in arrays that the caller owns. Each is a plain array of one leaf. The offsets are
+/// integers of 4 or 8 bytes, one more than there are records, and need not start at 0.
+struct csr_list {
+  csr_list(std::string list_name, const dynamic_view& starts, const dynamic_view& items)
+      : name(std::move(list_name)), offsets(starts), values(items) {}
+
+  /// From a std::vector or std::span each.
+  template <detail::plain_array Offsets, detail::plain_array Values>
+  csr_list(std::string list_name, const Offsets& starts, const Values& items,
+           device where = device::cpu)
+      : csr_list(std::move(list_name), detail::view_of_array(starts, where),
+                 detail::view_of_array(items, where)) {}
+
+  std::string name;
+  dynamic_view offsets;
+  dynamic_view values;
+};
+
+/// Records to pack, all on the host or all on the GPU. Lists may share their offsets.
+struct csr_view {
+  std::optional<dynamic_view> records = {};  ///< The fields of fixed size, in any layout.
+  std::vector<csr_list> lists = {};
+};
+
+}  // namespace interlane

@@ -1,0 +1,49 @@
+"""Counts shared-memory bank conflicts with Nsight Compute, and fails if packed records have any."""
+
+import argparse
+import csv
+import subprocess
+import sys
+from pathlib import Path
+
+LOADS = "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_ld.sum"
+CONFLICTS = "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_ld.sum"
+
+
+def profile(kernels: str, *command: str | Path) -> tuple[list[str], list[dict[str, int]]]:
+    """The program's own lines, and the counters of each launch."""
+    options = ["--csv", "--clock-control=none", f"--metrics={LOADS},{CONFLICTS}"]
+    lines = subprocess.run(
+        ["ncu", *options, f"--kernel-name=regex:{kernels}", *command],
+        check=True,
+        stdout=subprocess.PIPE,
+        text=True,
+    ).stdout.splitlines()
+    launches: dict[str, dict[str, int]] = {}
+    for row in csv.DictReader(line for line in lines if line.startswith('"')):
+        value = int(row["Metric Value"].replace(",", ""))
+        launches.setdefault(row["ID"], {})[row["Metric Name"]] = value
+    return lines, list(launches.values())
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="the folder of the programs")
+    build = parser.parse_args().build.resolve()
+
+    lines, launches = profile("staged", build / "ragged_bench", "conflicts")
+    names = [line.removeprefix("kernel: ") for line in lines if line.startswith("kernel: ")]
+    names.append("the example, packed")
+    launches += profile("weigh", build / "4_a_bank_for_each_thread")[1]
+
+    failed = False
+    print(f"{'':34}{'passes':>10}{'conflicts':>11}")
+    for name, counts in zip(names, launches, strict=True):
+        print(f"{name:34}{counts[LOADS]:>10}{counts[CONFLICTS]:>11}")
+        # Without loads from shared memory there would be no conflicts either.
+        failed |= counts[LOADS] == 0 or ("packed" in name and counts[CONFLICTS] > 0)
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

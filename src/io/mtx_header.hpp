@@ -1,0 +1,38 @@
+#pragma once
+
+// The head of a Matrix Market file: the banner, comments, and the line of sizes.
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "interlane/io/file.hpp"
+#include "io/input_file.hpp"
+#include "io/sparse_rows.hpp"
+
+namespace interlane::detail {
+
+enum class mtx_field { real, integer, complex, pattern };
+
+struct mtx_header {
+  bool dense = false;  ///< An array, column by column, and not coordinates.
+  mtx_field field = mtx_field::real;
+  matrix_symmetry symmetry = matrix_symmetry::general;
+  std::vector<comment_line> comments = {};
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  std::size_t entries = 0;  ///< As stored, before any are mirrored.
+  std::size_t end = 0;      ///< Where it ends in the file.
+};
+
+std::string_view symmetry_name(matrix_symmetry symmetry);
+std::optional<matrix_symmetry> symmetry_named(std::string_view name);
+
+/// Checks the sizes against the file's.
+mtx_header read_mtx_header(const input_file& file);
+
+/// As coordinates.
+void write_mtx_header(const mtx_header& header, text_writer& out);
+
+}  // namespace interlane::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+// Back-to-back records as the packers read them, on the host or the device.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "interlane/base/annotations.hpp"
+#include "interlane/record/leaf_type.hpp"
+
+namespace interlane::detail {
+
+struct csr_arrays {
+  const std::byte* offsets;
+  const std::byte* values;
+  std::size_t value_count;
+  std::uint32_t item_size;
+  scalar offset_type;
+
+  INTERLANE_HOST_DEVICE std::int64_t offset(std::size_t i) const {
+    if (offset_type == scalar::i32) return load<std::int32_t>(i);
+    if (offset_type == scalar::u32) return load<std::uint32_t>(i);
+    return load<std::int64_t>(i);
+  }
+
+  INTERLANE_HOST_DEVICE bool holds(std::int64_t first, std::int64_t end) const {
+    return 0 <= first && first <= end && static_cast<std::size_t>(end) <= value_count;
+  }
+
+ private:
+  template <class Offset>
+  INTERLANE_HOST_DEVICE Offset load(std::size_t i) const {
+#ifdef INTERLANE_DETAIL_ON_DEVICE
+    return reinterpret_cast<const Offset*>(offsets)[i];
+#else
+    Offset value;
+    __builtin_memcpy(&value, offsets + i * sizeof value, sizeof value);
+    return value;
+#endif
+  }
+};
+
+/// The fields of fixed size of record `i`, as they stand in a lane, are at `data + i * pitch`.
+struct field_array {
+  const std::byte* data = nullptr;
+  std::size_t pitch = 0;
+};
+
+}  // namespace interlane::detail

@@ -1,0 +1,166 @@
+#include "interlane/ragged/dynamic_packed.hpp"
+
+#include <numeric>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/scanner.hpp"
+#include "device/cuda.hpp"
+#include "ragged/packers.hpp"
+#include "record/rules.hpp"
+
+namespace interlane {
+namespace detail {
+namespace {
+
+/// Lends `fill` the object's state if nobody shares it, and leaves the object empty meanwhile.
+template <class Fill>
+void refill(dynamic_packed& packed, const Fill& fill) {
+  std::shared_ptr<packed_state>& own = packed_access::state(packed);
+  std::shared_ptr<packed_state> state = std::exchange(own, std::make_shared<packed_state>());
+  if (state.use_count() > 1) state = std::make_shared<packed_state>();
+  const bool again = state->count > 0;
+  fill(*state);
+  // Someone who packs twice into one object will do so a third time.
+  if (!again) state->scratch.clear();
+  own = std::move(state);
+}
+
+std::string type_text(const field& member) {
+  const std::string text = schema(std::vector{field{"_", member.element, member.extents}}).text();
+  return text.substr(2);
+}
+
+std::uint32_t place_of(const packed_state& state, const ragged_member& member) {
+  const field& wanted = member.described;
+  if (member.is_list) {
+    const std::size_t number = list_number(state, wanted.name);
+    if (state.lists[number].type != std::get<leaf_type>(wanted.element)) {
+      fail("list {} is packed as {}, but the struct has {}", quote(wanted.name),
+           to_string(state.lists[number].type), type_text(wanted));
+    }
+    return static_cast<std::uint32_t>(number);
+  }
+  if (!state.in_lane)
+    fail("the packed records have only lists, and no field {}", quote(wanted.name));
+  const field& held = state.in_lane->fields()[field_index(*state.in_lane, wanted.name)];
+  if (held.element != wanted.element || held.extents != wanted.extents) {
+    fail("field {} is packed as {}, but the struct has {}", quote(wanted.name), type_text(held),
+         type_text(wanted));
+  }
+  return static_cast<std::uint32_t>(*held.offset);
+}
+
+template <class Item>
+std::vector<Item> on_host(const reusable_block& block, device where) {
+  std::vector<Item> items(block.size() / sizeof(Item));
+  copy_memory(items.data(), device::cpu, block.data(), where, block.size());
+  return items;
+}
+
+}  // namespace
+
+void assign_records(dynamic_packed& packed, const std::vector<ragged_member>& members,
+                    const record_source& source, const pack_options& options) {
+  refill(packed, [&](packed_state& state) {
+    std::vector<field> fields;
+    std::vector<list_info> lists;
+    for (const auto& [described, is_list] : members) {
+      if (is_list) {
+        lists.push_back({described.name, std::get<leaf_type>(described.element)});
+      } else {
+        fields.push_back({described.name, described.element, described.extents});
+      }
+    }
+    state.describe(fields.empty() ? std::nullopt : std::optional(schema(std::move(fields))),
+                   std::move(lists), source.count, options.lanes, device::cpu);
+    std::vector<std::uint32_t> places;
+    places.reserve(members.size());
+    for (const ragged_member& member : members) places.push_back(place_of(state, member));
+    pack_on_cpu(state, source, places.data(), options);
+  });
+}
+
+void fail_packed_lookup(std::size_t index, const dynamic_packed& packed) {
+  if (index >= packed.size()) fail("there is no record {} among {}", index, packed.size());
+  fail("these packed records are on the GPU; read view() in a kernel, or call to(device::cpu)");
+}
+
+}  // namespace detail
+
+dynamic_packed::dynamic_packed() : state_(std::make_shared<detail::packed_state>()) {}
+
+void dynamic_packed::assign(const csr_view& source, const pack_options& options) {
+  detail::refill(*this,
+                 [&](detail::packed_state& state) { detail::assign_csr(state, source, options); });
+}
+
+dynamic_packed dynamic_packed::to(interlane::device where) const {
+  using detail::packed_state;
+  if (where == device()) return *this;
+  detail::require_cuda();
+  packed_state moved = *state_;
+  moved.where = where;
+  moved.scratch.clear();
+  for (const auto block : {&packed_state::tiles, &packed_state::sections, &packed_state::to_index,
+                           &packed_state::to_slot}) {
+    const detail::reusable_block& from = (*state_).*block;
+    (moved.*block).resize(from.size(), where);
+    detail::copy_memory((moved.*block).data(), where, from.data(), device(), from.size());
+  }
+  return detail::share(std::move(moved));
+}
+
+detail::packed_parts dynamic_packed::locate(const std::vector<detail::ragged_member>& members,
+                                            std::uint32_t* places) const {
+  for (const detail::ragged_member& member : members) *places++ = detail::place_of(*state_, member);
+  return state_->parts();
+}
+
+std::size_t dynamic_packed::size() const noexcept { return state_->count; }
+device dynamic_packed::device() const noexcept { return state_->where; }
+const std::optional<schema>& dynamic_packed::schema() const noexcept { return state_->record; }
+std::span<const list_info> dynamic_packed::lists() const noexcept { return state_->lists; }
+std::size_t dynamic_packed::lanes() const noexcept { return state_->shape.lanes; }
+std::size_t dynamic_packed::sort_window() const noexcept { return state_->window; }
+
+std::span<const std::byte> dynamic_packed::bytes() const noexcept {
+  return {state_->tiles.data(), state_->tiles.size()};
+}
+
+std::vector<std::size_t> dynamic_packed::tile_offsets() const {
+  if (empty()) return {0};
+  const auto sections = detail::on_host<std::size_t>(state_->sections, device());
+  std::vector<std::size_t> offsets;
+  for (std::size_t i = 0; i < sections.size(); i += state_->shape.sections())
+    offsets.push_back(sections[i]);
+  return offsets;
+}
+
+std::vector<std::size_t> dynamic_packed::permutation() const {
+  std::vector<std::size_t> indices(size());
+  std::iota(indices.begin(), indices.end(), 0);
+  const auto moves = detail::on_host<std::int32_t>(state_->to_index, device());
+  for (std::size_t slot = 0; slot < moves.size(); ++slot) indices[slot] += moves[slot];
+  return indices;
+}
+
+double dynamic_packed::padding_ratio() const noexcept {
+  return detail::padding_ratio(bytes().size(), state_->useful_bytes());
+}
+
+dynamic_packed pack(const csr_view& source, const pack_options& options) {
+  dynamic_packed packed;
+  packed.assign(source, options);
+  return packed;
+}
+
+dynamic_packed pack(const table& source, const pack_options& options) {
+  csr_view borrowed;
+  if (source.records) borrowed.records = source.records->view();
+  for (const list_field& list : source.lists)
+    borrowed.lists.emplace_back(list.name, list.offsets.view(), list.values.view());
+  return pack(borrowed, options);
+}
+
+}  // namespace interlane

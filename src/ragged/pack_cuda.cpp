@@ -1,0 +1,136 @@
+// The CPU's four passes as kernels. The host waits three times: to choose the window, to allocate
+// the tiles, and for the end.
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "base/fail.hpp"
+#include "device/cuda_runtime.hpp"
+#include "ragged/kernels.hpp"
+#include "ragged/packers.hpp"
+
+namespace interlane::detail {
+namespace {
+
+unsigned bits_for(std::size_t most) { return static_cast<unsigned>(std::bit_width(most)); }
+
+class gpu_packer {
+ public:
+  gpu_packer(packed_state& packed, const std::vector<csr_arrays>& lists, const field_array& fields,
+             const pack_options& options)
+      : packed_(packed),
+        lists_(lists),
+        options_(options),
+        job_{nullptr, fields, packed.shape, packed.count, options.stream} {
+    packed_.scratch.resize(3);
+  }
+
+  void run() {
+    const length_survey lengths = survey();
+    packed_.window = choose_window(options_.sort_window, job_.count, job_.shape.lanes, lengths);
+    packed_.allocate_tables();
+    const cuda::sort_key_format format = key_format(lengths);
+    const std::size_t work_bytes = cuda::workspace_bytes(job_, format);
+    const cuda::workspace work{scratch(2, work_bytes), work_bytes};
+    if (packed_.window > 1) {
+      cuda::launch_sort(job_, format, keys_, keys_ + job_.count, work,
+                        packed_.to_index.data<std::int32_t>(),
+                        packed_.to_slot.data<std::int32_t>());
+    }
+    const std::int32_t* to_index = packed_.parts().to_index;
+    auto* sections = packed_.sections.data<std::int64_t>();
+    cuda::launch_sections(job_, to_index, work, sections);
+    std::size_t bytes = 0;
+    copy_and_wait(&bytes, sections + packed_.section_count(), sizeof bytes, job_.stream);
+    packed_.tiles.resize(bytes, device::cuda);
+    cuda::launch_interleave(job_, to_index, sections, packed_.tiles.data(), bytes);
+    synchronize(job_.stream);
+  }
+
+ private:
+  std::byte* scratch(std::size_t number, std::size_t bytes) {
+    packed_.scratch[number].resize(bytes, device::cuda);
+    return packed_.scratch[number].data();
+  }
+
+  /// One block holds the lists' arrays, the sums, the totals and the ranges, so that one copy goes
+  /// each way.
+  length_survey survey() {
+    length_survey found{std::vector<key_range>(divide_up<std::size_t>(job_.count, survey_block))};
+    const std::size_t sums_at = lists_.size() * sizeof(csr_arrays);
+    const std::size_t totals_at = sums_at + sizeof(cuda::survey_sums);
+    const std::size_t ranges_at = totals_at + lists_.size() * sizeof(cuda::list_totals);
+    std::vector<std::byte> mirror(ranges_at + found.ranges.size() * sizeof(key_range));
+    std::copy_n(reinterpret_cast<const std::byte*>(lists_.data()), sums_at, mirror.data());
+    std::byte* block = scratch(0, mirror.size());
+    job_.lists = reinterpret_cast<const csr_arrays*>(block);
+    upload_bytes(block, mirror.data(), ranges_at, job_.stream);
+    if (job_.count == 0) return found;
+
+    keys_ = reinterpret_cast<std::uint64_t*>(scratch(1, 2 * job_.count * sizeof *keys_));
+    cuda::launch_survey(job_, reinterpret_cast<cuda::survey_sums*>(block + sums_at),
+                        reinterpret_cast<cuda::list_totals*>(block + totals_at),
+                        reinterpret_cast<key_range*>(block + ranges_at), keys_);
+    copy_and_wait(mirror.data(), block, mirror.size(), job_.stream);
+    cuda::survey_sums sums{};
+    std::memcpy(&sums, &mirror[sums_at], sizeof sums);
+    if (sums.first_fault_inverted != 0) fail_record(~sums.first_fault_inverted);
+    for (std::size_t k = 0; k < lists_.size(); ++k) {
+      cuda::list_totals totals{};
+      std::memcpy(&totals, &mirror[totals_at + k * sizeof totals], sizeof totals);
+      packed_.lists[k].values = totals.values;
+      packed_.lists[k].longest = totals.longest;
+    }
+    std::memcpy(found.ranges.data(), &mirror[ranges_at], mirror.size() - ranges_at);
+    found.words = sums.words;
+    found.unsorted_words = sums.unsorted_words;
+    return found;
+  }
+
+  [[noreturn]] void fail_record(std::size_t index) const {
+    for (std::size_t k = 0; k < lists_.size(); ++k) {
+      csr_arrays list = lists_[k];
+      const std::size_t size = leaf_type::of(list.offset_type).size;
+      std::byte pair[2 * sizeof(std::int64_t)];
+      copy_and_wait(pair, list.offsets + index * size, 2 * size, job_.stream);
+      list.offsets = pair;
+      if (!list.holds(list.offset(0), list.offset(1)))
+        fail_offsets(packed_.lists[k], list, index, list.offset(0), list.offset(1));
+      if (!list_fits(list.offset(1) - list.offset(0), list.item_size))
+        fail_list_too_long(packed_.lists[k], index);
+    }
+    fail("the offsets of record {} changed while it was being packed", index);
+  }
+
+  cuda::sort_key_format key_format(const length_survey& lengths) const {
+    if (packed_.window == 1) return {1, 0, 0, 0, 0};
+    key_range all = lengths.ranges[0];
+    for (const key_range& range : lengths.ranges) all = join_ranges(all, range);
+    const cuda::sort_key_format format{packed_.window, all.most, bits_for(packed_.window - 1),
+                                       std::max(1U, bits_for(all.most - all.least)),
+                                       bits_for((job_.count - 1) / packed_.window)};
+    if (format.place_bits + format.key_bits + format.window_bits > 64) {
+      fail(
+          "{} records of such different lengths cannot be sorted on the GPU; use a sort_window of "
+          "1",
+          job_.count);
+    }
+    return format;
+  }
+
+  packed_state& packed_;
+  const std::vector<csr_arrays>& lists_;
+  const pack_options& options_;
+  cuda::pack_job job_;
+  std::uint64_t* keys_ = nullptr;
+};
+
+}  // namespace
+
+void pack_on_gpu(packed_state& packed, const std::vector<csr_arrays>& lists,
+                 const field_array& fields, const pack_options& options) {
+  gpu_packer(packed, lists, fields, options).run();
+}
+
+}  // namespace interlane::detail

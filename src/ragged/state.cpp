@@ -1,0 +1,145 @@
+#include "ragged/state.hpp"
+
+#include <bit>
+#include <cstring>
+#include <set>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/scanner.hpp"
+#include "device/cuda.hpp"
+#include "device/host_memory.hpp"
+#include "record/rules.hpp"
+
+namespace interlane::detail {
+namespace {
+
+schema place_in_lane(const schema& record) {
+  std::vector<field> fields(record.fields().begin(), record.fields().end());
+  std::size_t end = 0;
+  for (field& member : fields) {
+    member.offset = round_up(end, lane_unit(field_size(member)));
+    end = *member.offset + field_size(member);
+  }
+  return schema(std::move(fields), {.packed = true, .size = end});
+}
+
+}  // namespace
+
+void reusable_block::resize(std::size_t bytes, device where) {
+  if (bytes > capacity_ || where != where_) {
+    *this = {};
+    memory_ = where == device::cuda ? allocate_on_stream(bytes, tile_alignment, std::nullopt)
+                                    : allocate_host(bytes, tile_alignment);
+    capacity_ = bytes;
+    where_ = where;
+  }
+  size_ = bytes;
+}
+
+void packed_state::describe(const std::optional<schema>& fields, std::vector<list_info> all_lists,
+                            std::size_t records, std::size_t lanes, device place) {
+  if (lanes != 8 && lanes != 16 && lanes != 32 && lanes != 64) {
+    fail("records are packed in 32 or 64 lanes for GPUs, or 8 or 16 for CPUs, not in {}", lanes);
+  }
+  if (!fields && all_lists.empty()) fail("there is no field or list to pack");
+  std::set<std::string_view> names;
+  if (fields) {
+    for (const field& member : fields->fields()) names.insert(member.name);
+  }
+  for (const list_info& list : all_lists) {
+    if (list.name.empty()) fail("a list has no name");
+    if (!names.insert(list.name).second) fail("two fields are named {}", quote(list.name));
+  }
+  in_lane = fields ? std::optional(place_in_lane(*fields)) : std::nullopt;
+  record = fields;
+  lists = std::move(all_lists);
+  shape = {static_cast<std::uint32_t>(lanes),
+           static_cast<std::uint32_t>(in_lane ? in_lane->size() : 0),
+           static_cast<std::uint32_t>(lists.size())};
+  count = records;
+  where = place;
+}
+
+void packed_state::allocate_tables() {
+  sections.resize((section_count() + 1) * sizeof(std::int64_t), where);
+  to_index.resize(window == 1 ? 0 : count * sizeof(std::int32_t), where);
+  to_slot.resize(to_index.size(), where);
+}
+
+packed_parts packed_state::parts() const {
+  std::size_t longest = 0;
+  for (const list_info& list : lists) longest = std::max(longest, list.longest);
+  return {.tiles = tiles.data(),
+          .sections = sections.data<std::int64_t>(),
+          .to_index = window == 1 ? nullptr : to_index.data<std::int32_t>(),
+          .to_slot = window == 1 ? nullptr : to_slot.data<std::int32_t>(),
+          .count = count,
+          .lanes = shape.lanes,
+          .lane_bits = static_cast<std::uint32_t>(std::countr_zero(shape.lanes)),
+          .sections_per_tile = static_cast<std::uint32_t>(shape.sections()),
+          .first_length_row = static_cast<std::uint32_t>(shape.field_rows()),
+          .longest_list = static_cast<std::uint32_t>(longest),
+          .where = where};
+}
+
+std::size_t packed_state::useful_bytes() const {
+  std::size_t bytes = 0;
+  if (record) {
+    for (const leaf& value : record->leaves()) bytes += count * value.type.size;
+  }
+  for (const list_info& list : lists) bytes += count * word_bytes + list.values * list.type.size;
+  return bytes;
+}
+
+std::size_t unsorted_bytes(const packed_state& state) {
+  const packed_parts parts = state.parts();
+  const tile_shape& shape = state.shape;
+  std::size_t bytes = 0;
+  for (std::size_t first = 0; first < state.count; first += shape.lanes) {
+    std::size_t rows = shape.head_rows();
+    for (std::size_t k = 0; k < shape.lists; ++k) {
+      std::uint32_t longest = 0;
+      for (std::size_t i = first; i < std::min(first + shape.lanes, state.count); ++i)
+        longest = std::max(longest, length_in(parts, parts.slot_of(i), k));
+      rows += list_words(longest, state.lists[k].type.size);
+    }
+    bytes += round_up(rows * shape.row_bytes(), tile_alignment);
+  }
+  return bytes;
+}
+
+const packed_state& state_of(const dynamic_packed& packed) { return *packed_access::state(packed); }
+
+dynamic_packed share(packed_state state) {
+  dynamic_packed packed;
+  *packed_access::state(packed) = std::move(state);
+  return packed;
+}
+
+std::size_t list_number(const packed_state& state, const std::string& name) {
+  std::string known;
+  for (std::size_t k = 0; k < state.lists.size(); ++k) {
+    if (state.lists[k].name == name) return k;
+    known += (k == 0 ? "" : ", ") + quote(state.lists[k].name);
+  }
+  fail("the packed records have no list {}; their lists are {}", quote(name),
+       known.empty() ? "none" : known);
+}
+
+void copy_memory(void* to, device to_device, const void* from, device from_device,
+                 std::size_t bytes) {
+  if (bytes == 0) return;
+  if (to_device == device::cuda || from_device == device::cuda) {
+    copy_and_wait(to, from, bytes, nullptr);
+  } else {
+    std::memcpy(to, from, bytes);
+  }
+}
+
+void fail_list_too_long(const list_info& list, std::size_t index) {
+  fail("list {} of record {} is too long: it may have 2^32 - 1 items, and as many 4-byte words",
+       quote(list.name), index);
+}
+
+}  // namespace interlane::detail
