@@ -6,13 +6,16 @@ import subprocess
 import sys
 from pathlib import Path
 
-LOADS = "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_ld.sum"
-CONFLICTS = "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_ld.sum"
+# From each instruction's addresses: the passes through shared memory, and the fewest possible.
+PASSES = "memory_l1_wavefronts_shared"
+FEWEST = "memory_l1_wavefronts_shared_ideal"
+# The hardware's count for loads. It also rises when a load waits for another block's incoming data.
+COUNTER = "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_ld.sum"
 
 
 def profile(kernels: str, *command: str | Path) -> tuple[list[str], list[dict[str, int]]]:
     """The program's own lines, and the counters of each launch."""
-    options = ["--csv", "--clock-control=none", f"--metrics={LOADS},{CONFLICTS}"]
+    options = ["--csv", "--clock-control=none", f"--metrics={PASSES},{FEWEST},{COUNTER}"]
     lines = subprocess.run(
         ["ncu", *options, f"--kernel-name=regex:{kernels}", *command],
         check=True,
@@ -21,7 +24,7 @@ def profile(kernels: str, *command: str | Path) -> tuple[list[str], list[dict[st
     ).stdout.splitlines()
     launches: dict[str, dict[str, int]] = {}
     for row in csv.DictReader(line for line in lines if line.startswith('"')):
-        value = int(row["Metric Value"].replace(",", ""))
+        value = int(row["Metric Value"].split()[0].replace(",", ""))
         launches.setdefault(row["ID"], {})[row["Metric Name"]] = value
     return lines, list(launches.values())
 
@@ -34,14 +37,15 @@ def main() -> int:
     lines, launches = profile("staged", build / "ragged_bench", "conflicts")
     names = [line.removeprefix("kernel: ") for line in lines if line.startswith("kernel: ")]
     names.append("the example, packed")
-    launches += profile("weigh", build / "4_a_bank_for_each_thread")[1]
+    launches += profile("weigh", build / "4_a_bank_for_each_thread")[1] * 2
 
     failed = False
-    print(f"{'':34}{'passes':>10}{'conflicts':>11}")
-    for name, counts in zip(names, launches, strict=True):
-        print(f"{name:34}{counts[LOADS]:>10}{counts[CONFLICTS]:>11}")
+    print(f"{'':34}{'passes':>10}{'conflicts':>11}{'counter':>9}{'with one block':>16}")
+    for name, many, one in zip(names, launches[::2], launches[1::2], strict=True):
+        conflicts = many[PASSES] - many[FEWEST]
+        print(f"{name:34}{many[PASSES]:>10}{conflicts:>11}{many[COUNTER]:>9}{one[COUNTER]:>16}")
         # Without loads from shared memory there would be no conflicts either.
-        failed |= counts[LOADS] == 0 or ("packed" in name and counts[CONFLICTS] > 0)
+        failed |= many[PASSES] == 0 or (conflicts == 0) != ("packed" in name)
     return int(failed)
 
 

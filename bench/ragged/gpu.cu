@@ -82,27 +82,31 @@ constexpr std::size_t staging_bytes = staging_threads * (80 * 8 + 4);
 template <class Item>
 __global__ void staged_packed(packed_view<one_list<Item>> rows, std::uint64_t* sums) {
   alignas(16) __shared__ std::byte buffer[staging_bytes];
-  const auto staged = stage(rows, std::size_t{blockIdx.x} * staging_threads, buffer);
-  if (!staged.in_shared_memory(global_thread())) __trap();
-  const auto row = staged.slot(global_thread());
-  std::uint64_t sum = 0;
-  for (const Item item : row.items) sum += item;
-  sums[row.index()] = sum;
+  for (std::size_t t = global_thread(); t < rows.size(); t += gridDim.x * staging_threads) {
+    const auto staged = stage(rows, t - threadIdx.x, buffer);
+    if (!staged.in_shared_memory(t)) __trap();
+    const auto row = staged.slot(t);
+    std::uint64_t sum = 0;
+    for (const Item item : row.items) sum += item;
+    __syncthreads();
+    sums[row.index()] = sum;
+  }
 }
 
 template <class Item>
-__global__ void staged_back_to_back(const std::int64_t* offsets, const Item* items,
-                                    std::uint64_t* sums) {
+__global__ void staged_back_to_back(back_to_back<Item, Item> rows, std::uint64_t* sums) {
   __shared__ Item buffer[staging_bytes / sizeof(Item)];
-  const std::int64_t first = offsets[blockIdx.x * staging_threads];
-  const std::int64_t end = offsets[(blockIdx.x + 1) * staging_threads];
-  for (std::int64_t j = first + threadIdx.x; j < end; j += staging_threads)
-    buffer[j - first] = items[j];
-  __syncthreads();
-  std::uint64_t sum = 0;
-  for (std::int64_t j = offsets[global_thread()]; j < offsets[global_thread() + 1]; ++j)
-    sum += buffer[j - first];
-  sums[global_thread()] = sum;
+  for (std::size_t i = global_thread(); i < rows.count; i += gridDim.x * staging_threads) {
+    const std::int64_t first = rows.offsets[i - threadIdx.x];
+    const std::int64_t end = rows.offsets[i - threadIdx.x + staging_threads];
+    for (std::int64_t j = first + threadIdx.x; j < end; j += staging_threads)
+      buffer[j - first] = rows.first[j];
+    __syncthreads();
+    std::uint64_t sum = 0;
+    for (std::int64_t j = rows.offsets[i]; j < rows.offsets[i + 1]; ++j) sum += buffer[j - first];
+    __syncthreads();
+    sums[i] = sum;
+  }
 }
 
 namespace {
@@ -202,25 +206,27 @@ void launch_staged(const row_set& set) {
   fill_randomly(list.values.data(), list.values.size() * sizeof(Item));
   dynamic_vector sums = detail::make_array(leaf_type::of(scalar::u64), count, device::cuda);
   auto* out = items_of<std::uint64_t>(sums);
-  const auto blocks = static_cast<unsigned>(count / staging_threads);
-  const auto run = [&](const char* name, const action& work) {
-    check_sums<std::uint64_t>(work, sums, list,
-                              [&](std::size_t j) { return items_of<Item>(list.values)[j]; });
+  const auto run = [&](const char* name, const std::function<void(unsigned)>& launch) {
+    for (const auto blocks : {static_cast<unsigned>(count / staging_threads), 1U}) {
+      check_sums<std::uint64_t>([&] { launch(blocks); }, sums, list,
+                                [&](std::size_t j) { return items_of<Item>(list.values)[j]; });
+    }
     std::printf("kernel: %zu-byte items, %s\n", sizeof(Item), name);
   };
 
   const csr_view source{.lists = {{"items", list.offsets.view(), list.values.view()}}};
   for (const std::size_t window : {std::size_t{1}, sort_all}) {
     const dynamic_packed packed = pack(source, {.sort_window = window}).to(device::cuda);
-    run(window == 1 ? "packed" : "packed and sorted",
-        [&] { staged_packed<<<blocks, staging_threads>>>(packed.view<one_list<Item>>(), out); });
+    run(window == 1 ? "packed" : "packed and sorted", [&](unsigned blocks) {
+      staged_packed<<<blocks, staging_threads>>>(packed.view<one_list<Item>>(), out);
+    });
   }
   const dynamic_vector offsets = copied_to(device::cuda, list.offsets);
   const dynamic_vector items = copied_to(device::cuda, list.values);
-  run("back to back", [&] {
-    staged_back_to_back<<<blocks, staging_threads>>>(items_of<std::int64_t>(offsets),
-                                                     items_of<Item>(items), out);
-  });
+  const back_to_back<Item, Item> plain{items_of<std::int64_t>(offsets), items_of<Item>(items),
+                                       nullptr, count};
+  run("back to back",
+      [&](unsigned blocks) { staged_back_to_back<<<blocks, staging_threads>>>(plain, out); });
 }
 
 }  // namespace

@@ -52,7 +52,8 @@ void check_packed(const dynamic_packed& packed, const table& rows);
 void bench_on_cpu(const row_set* set);
 void bench_on_gpu(const row_set* set);
 
-/// Launches kernels for Nsight Compute, and prints a line for each.
+/// Launches kernels for Nsight Compute, each with many blocks and then with one, and prints a line
+/// for each pair.
 void launch_for_conflicts();
 
 }  // namespace interlane::bench

@@ -90,10 +90,9 @@ struct csr_source {
     list_items* found = request.lists + k * request.count;
     for (std::size_t i = 0; i < request.count; ++i) {
       const std::size_t index = request.indices[i];
-      const std::int64_t first = list.offset(index);
-      const std::int64_t end = list.offset(index + 1);
-      if (!list.holds(first, end)) fail_offsets(packed.lists[k], lists[k], index, first, end);
-      found[i] = {list.values + first * list.item_size, static_cast<std::size_t>(end - first)};
+      const offset_pair run = list.bounds(index);
+      if (!list.holds(run)) fail_offsets(packed.lists[k], lists[k], index, run);
+      found[i] = {list.values + run.first * list.item_size, run.length()};
     }
   }
 
@@ -109,11 +108,11 @@ struct csr_source {
 }  // namespace
 
 void fail_offsets(const list_info& list, const csr_arrays& arrays, std::size_t index,
-                  std::int64_t first, std::int64_t end) {
+                  offset_pair run) {
   fail(
       "record {} of list {} runs from offset {} to {}, but offsets never fall and stay within the "
       "{} values",
-      index, quote(list.name), first, end, arrays.value_count);
+      index, quote(list.name), run.first, run.end, arrays.value_count);
 }
 
 void assign_csr(packed_state& packed, const csr_view& source, const pack_options& options) {

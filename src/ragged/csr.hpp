@@ -10,6 +10,15 @@
 
 namespace interlane::detail {
 
+struct offset_pair {
+  std::int64_t first;
+  std::int64_t end;
+
+  INTERLANE_HOST_DEVICE std::size_t length() const {
+    return static_cast<std::size_t>(end) - static_cast<std::size_t>(first);
+  }
+};
+
 struct csr_arrays {
   const std::byte* offsets;
   const std::byte* values;
@@ -17,21 +26,22 @@ struct csr_arrays {
   std::uint32_t item_size;
   scalar offset_type;
 
-  INTERLANE_HOST_DEVICE std::int64_t offset(std::size_t i) const {
-    if (offset_type == scalar::i32) return load<std::int32_t>(i);
-    if (offset_type == scalar::u32) return load<std::uint32_t>(i);
-    return load<std::int64_t>(i);
+  INTERLANE_HOST_DEVICE offset_pair bounds(std::size_t i) const {
+    if (offset_type == scalar::i32) return {load<std::int32_t>(i), load<std::int32_t>(i + 1)};
+    if (offset_type == scalar::u32) return {load<std::uint32_t>(i), load<std::uint32_t>(i + 1)};
+    return {load<std::int64_t>(i), load<std::int64_t>(i + 1)};
   }
 
-  INTERLANE_HOST_DEVICE bool holds(std::int64_t first, std::int64_t end) const {
-    return 0 <= first && first <= end && static_cast<std::size_t>(end) <= value_count;
+  INTERLANE_HOST_DEVICE bool holds(const offset_pair& run) const {
+    return 0 <= run.first && run.first <= run.end &&
+           static_cast<std::size_t>(run.end) <= value_count;
   }
 
  private:
   template <class Offset>
   INTERLANE_HOST_DEVICE Offset load(std::size_t i) const {
 #ifdef INTERLANE_DETAIL_ON_DEVICE
-    return reinterpret_cast<const Offset*>(offsets)[i];
+    return __ldg(reinterpret_cast<const Offset*>(offsets) + i);
 #else
     Offset value;
     __builtin_memcpy(&value, offsets + i * sizeof value, sizeof value);

@@ -15,18 +15,25 @@
 namespace interlane::detail::cuda {
 
 inline constexpr unsigned interleave_warps = 4;
-inline constexpr unsigned chunk_rows = 32;
-inline constexpr unsigned most_direct_rows = 8;
-/// Large enough that finding its first section, four dependent loads, counts for little.
-inline constexpr std::size_t slice_bytes = 16 << 10;
+inline constexpr int chunk_rows = 32;
+inline constexpr int most_direct_rows = 8;
+/// Neighbouring records share cache lines, and the larger the slices in progress, the more of those
+/// leave the L2 cache between their two readers.
+inline constexpr std::size_t slice_bytes = 4 << 10;
+
+struct alignas(16) section_place {
+  std::size_t tile;
+  unsigned number;
+};
 
 struct interleave_job {
   pack_job source;
   const std::int32_t* to_index;
   const std::int64_t* sections;
-  std::size_t section_count;
   std::byte* tiles;
-  std::size_t bytes;
+  std::size_t tile_count;
+  std::size_t slice_count;
+  section_place* slices;  ///< The section that holds the first byte of each.
 };
 
 /// What one lane gives to a section or a chunk.
@@ -35,204 +42,211 @@ struct lane_bytes {
   std::size_t size;
 };
 
-/// The part of an array that whole aligned words cover.
-struct aligned_range {
-  std::uintptr_t first;
-  std::uintptr_t end;
+/// Whether the aligned words that hold `part` are all within `array`.
+__device__ inline bool words_stay_inside(const lane_bytes& part, const lane_bytes& array) {
+  const auto first = reinterpret_cast<std::uintptr_t>(part.data);
+  const auto start = reinterpret_cast<std::uintptr_t>(array.data);
+  return part.size == 0 ||
+         (first / 4 * 4 >= start && (first + part.size + 3) / 4 * 4 <= start + array.size);
+}
 
-  __device__ aligned_range(const std::byte* data, std::size_t size)
-      : first((reinterpret_cast<std::uintptr_t>(data) + 3) & ~std::uintptr_t{3}),
-        end((reinterpret_cast<std::uintptr_t>(data) + size) & ~std::uintptr_t{3}) {}
-
-  __device__ bool covers(const lane_bytes& part) const {
-    const auto start = reinterpret_cast<std::uintptr_t>(part.data);
-    return part.size == 0 || (start >= first && start + part.size <= end);
-  }
-};
-
-/// A lane's part of a chunk, as aligned words. It is 16 bytes, which one load broadcasts.
+/// The aligned words that hold a lane's part of a chunk. It is 16 bytes, which one load broadcasts.
 struct alignas(16) lane_words {
   const std::uint32_t* words;
-  std::uint32_t skipped;  ///< Bytes of the first word.
-  std::uint32_t size;     ///< In bytes.
-
-  __device__ explicit lane_words(const lane_bytes& part)
-      : skipped(reinterpret_cast<std::uintptr_t>(part.data) % 4),
-        size(static_cast<std::uint32_t>(part.size)) {
-    words = reinterpret_cast<const std::uint32_t*>(part.data - skipped);
-  }
-  lane_words() = default;
-
-  /// Word `w` of the part, with zeros past its end.
-  template <bool Whole>
-  __device__ __forceinline__ std::uint32_t load(unsigned w) const {
-    const int left = static_cast<int>(size - 4 * w);
-    const std::uint32_t low = left > 0 ? __ldg(words + w) : 0;
-    if constexpr (Whole) return low;
-    const std::uint32_t high =
-        skipped != 0 && left + static_cast<int>(skipped) > 4 ? __ldg(words + w + 1) : 0;
-    const std::uint32_t mask = __funnelshift_lc(~0U, 0, 8 * max(left, 0));
-    return __funnelshift_r(low, high, 8 * skipped) & mask;
-  }
+  std::uint32_t count;
 };
 
 struct warp_memory {
+  /// A part that starts inside a word needs one word more, which also keeps the banks apart.
   std::uint32_t words[32][chunk_rows + 1];
   lane_words lanes[32];
 };
 
-/// A thread's column of a chunk. `to` is null in a thread beyond the lanes.
-struct chunk_target {
-  std::uint32_t* to;
+/// A thread's words in the tiles. A thread beyond the lanes has none.
+struct column {
+  std::uint32_t* words;
   unsigned lanes;
-  unsigned rows;
+  bool present;
+
+  __device__ column below(std::size_t rows) const { return {words + rows * lanes, lanes, present}; }
+
+  /// The tiles are not read again soon, so they are the first to leave the cache.
+  __device__ void put(int row, std::uint32_t word) const {
+    if (present) __stcs(words + row * static_cast<int>(lanes), word);
+  }
 };
 
-template <bool Whole>
-__device__ __forceinline__ void move_chunk(const lane_words& own, const chunk_target& target,
+/// Copies a word to an address in shared memory, if it is `wanted`. With CUDA's own wrapper, the
+/// address would be worked out anew under each condition.
+__device__ __forceinline__ void start_copy(unsigned to, const std::uint32_t* from, bool wanted) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile(
+      "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.ca.shared.global [%0], [%1], 4; }" ::"r"(
+          to),
+      "l"(from), "r"(static_cast<unsigned>(wanted))
+      : "memory");
+#else
+  if (wanted) *static_cast<std::uint32_t*>(__cvta_shared_to_generic(to)) = __ldg(from);
+#endif
+}
+
+__device__ __forceinline__ void finish_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+/// The word at `skipped` bytes into `low`, with zeros after its first `left` bytes.
+__device__ __forceinline__ std::uint32_t cut_word(std::uint32_t low, std::uint32_t high,
+                                                  unsigned skipped, int left) {
+  return __funnelshift_r(low, high, 8 * skipped) & __funnelshift_lc(~0U, 0, max(8 * left, 0));
+}
+
+__device__ __forceinline__ void move_chunk(const lane_bytes& part, const column& to, int rows,
                                            warp_memory& memory) {
   const unsigned thread = threadIdx.x % 32;
-  if (target.rows <= most_direct_rows) {
-    std::uint32_t words[most_direct_rows];
+  const auto skipped = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(part.data) % 4);
+  const auto size = static_cast<int>(part.size);
+  const lane_words own{reinterpret_cast<const std::uint32_t*>(part.data - skipped),
+                       size == 0 ? 0 : (skipped + size + 3) / 4};
+  if (rows <= most_direct_rows) {
+    std::uint32_t words[most_direct_rows + 1];
 #pragma unroll
-    for (unsigned w = 0; w < most_direct_rows; ++w) words[w] = own.load<Whole>(w);
+    for (unsigned w = 0; w <= most_direct_rows; ++w)
+      words[w] = w < own.count ? __ldg(own.words + w) : 0;
 #pragma unroll
-    for (unsigned w = 0; w < most_direct_rows; ++w) {
-      if (target.to && w < target.rows) target.to[w * target.lanes] = words[w];
+    for (int w = 0; w < most_direct_rows; ++w) {
+      if (w < rows) to.put(w, cut_word(words[w], words[w + 1], skipped, size - 4 * w));
     }
     return;
   }
   memory.lanes[thread] = own;
   __syncwarp();
-  constexpr unsigned in_flight = Whole ? 16 : 8;
-#pragma unroll 1
-  for (unsigned first = 0; first < 32; first += in_flight) {
-    std::uint32_t words[in_flight];
+  const auto base = static_cast<unsigned>(__cvta_generic_to_shared(memory.words));
+  constexpr unsigned pitch = sizeof memory.words[0];
+  // ptxas 13.0 puts three idle instructions between a shared load and an asynchronous copy.
+  constexpr unsigned batch = 4;
 #pragma unroll
-    for (unsigned l = 0; l < in_flight; ++l)
-      words[l] = lane_words(memory.lanes[first + l]).load<Whole>(thread);
+  for (unsigned first = 0; first < 32; first += batch) {
+    lane_words lanes[batch];
 #pragma unroll
-    for (unsigned l = 0; l < in_flight; ++l) memory.words[first + l][thread] = words[l];
+    for (unsigned l = 0; l < batch; ++l) lanes[l] = memory.lanes[first + l];
+#pragma unroll
+    for (unsigned l = 0; l < batch; ++l)
+      start_copy(base + 4 * thread + (first + l) * pitch, lanes[l].words + thread,
+                 thread < lanes[l].count);
   }
+  start_copy(base + thread * pitch + 4 * chunk_rows, own.words + chunk_rows,
+             own.count > chunk_rows);
+  finish_copies();
+  const std::uint32_t* words = memory.words[thread];
   __syncwarp();
-  if (target.to) {
-#pragma unroll 8
-    for (unsigned w = 0; w < target.rows; ++w)
-      target.to[w * target.lanes] = memory.words[thread][w];
+  if (__all_sync(~0U, skipped == 0 && size == 4 * chunk_rows)) {
+#pragma unroll
+    for (int w = 0; w < chunk_rows; ++w) to.put(w, words[w]);
+    return;
   }
+#pragma unroll 4
+  for (int w = 0; w < rows; ++w) to.put(w, cut_word(words[w], words[w + 1], skipped, size - 4 * w));
 }
 
-/// For a chunk at the very start or end of an array, where a whole word would stick out.
-__device__ inline void move_chunk_by_bytes(const lane_bytes& part, const chunk_target& target) {
-  for (unsigned w = 0; target.to && w < target.rows; ++w) {
+/// For the very start and end of an array, where a whole word would stick out.
+__device__ inline void move_chunk_by_bytes(const lane_bytes& part, const column& to, int rows) {
+#pragma unroll 1
+  for (int w = 0; w < rows; ++w) {
     std::uint32_t word = 0;
-    for (unsigned b = 0; b < 4 && 4 * w + b < part.size; ++b)
-      word |= static_cast<std::uint32_t>(part.data[4 * w + b]) << (8 * b);
-    target.to[w * target.lanes] = word;
-  }
-}
-
-/// Rows `first` to `end` of a thread's column, which starts at `to`.
-__device__ __forceinline__ void move_rows(const lane_bytes& from, const aligned_range& array,
-                                          std::uint32_t* to, unsigned lanes, std::size_t first,
-                                          std::size_t end, warp_memory& memory) {
-  for (std::size_t row = first; row < end; row += chunk_rows) {
-    const std::size_t done = min(row * word_bytes, from.size);
-    const lane_bytes part{from.data + done, min(from.size - done, chunk_rows * word_bytes)};
-    const chunk_target target{to ? to + row * lanes : nullptr, lanes,
-                              static_cast<unsigned>(min(end - row, std::size_t{chunk_rows}))};
-    const lane_words own(part);
-    if (__all_sync(~0U, own.skipped == 0 && own.size % 4 == 0)) {
-      move_chunk<true>(own, target, memory);
-    } else if (__all_sync(~0U, array.covers(part))) {
-      move_chunk<false>(own, target, memory);
-    } else {
-      move_chunk_by_bytes(part, target);
+    for (unsigned b = 0; b < 4; ++b) {
+      if (4 * w + b < part.size)
+        word |= static_cast<std::uint32_t>(part.data[4 * w + b]) << (8 * b);
     }
+    to.put(w, word);
   }
-}
-
-/// The last section that starts before `byte`, or the first. The threads probe 32 places at once.
-__device__ inline std::size_t section_before(const interleave_job& job, std::int64_t byte) {
-  std::size_t found = 0;
-  for (std::size_t span = job.section_count; span > 1;) {
-    span = (span + 31) / 32;
-    const std::size_t probe = found + threadIdx.x % 32 * span;
-    const unsigned before =
-        __ballot_sync(~0U, probe < job.section_count && job.sections[probe] < byte);
-    found += (max(__popc(before), 1) - 1) * span;
-  }
-  return found;
 }
 
 /// The rows from `first` to `end` of one section, for the 32 lanes from `first_lane` on.
-__device__ __forceinline__ void write_section(const interleave_job& job, std::size_t tile,
-                                              unsigned number, unsigned first_lane,
+__device__ __forceinline__ void write_section(const interleave_job& job, const tile_shape& shape,
+                                              const section_place& place, unsigned first_lane,
                                               std::byte* section, std::size_t first,
                                               std::size_t end, warp_memory& memory) {
   const pack_job& source = job.source;
-  const tile_shape shape = source.shape;
   const unsigned lane = first_lane + threadIdx.x % 32;
-  const std::size_t slot = tile * shape.lanes + lane;
+  const std::size_t slot = place.tile * shape.lanes + lane;
   const bool used = lane < shape.lanes && slot < source.count;
-  const std::size_t index = used && job.to_index ? slot + job.to_index[slot] : slot;
-  std::uint32_t* to =
-      lane < shape.lanes ? reinterpret_cast<std::uint32_t*>(section) + lane : nullptr;
+  const std::size_t index = used && job.to_index ? slot + __ldg(job.to_index + slot) : slot;
+  const column to{reinterpret_cast<std::uint32_t*>(section) + lane, shape.lanes,
+                  lane < shape.lanes};
 
   lane_bytes from{};
-  aligned_range array(source.fields.data,
-                      (source.count - 1) * source.fields.pitch + shape.field_bytes);
-  if (number == 0) {
+  lane_bytes array{};
+  if (place.number == 0) {
+    array = {source.fields.data, (source.count - 1) * source.fields.pitch + shape.field_bytes};
     if (used) from = {source.fields.data + index * source.fields.pitch, shape.field_bytes};
-    for (std::size_t row = max(first, shape.field_rows()); to && row < end; ++row) {
-      std::int64_t length = 0;
-      if (used && row < shape.head_rows()) {
-        const csr_arrays list = source.lists[row - shape.field_rows()];
-        length = list.offset(index + 1) - list.offset(index);
-      }
-      to[row * shape.lanes] = static_cast<std::uint32_t>(length);
+#pragma unroll 1
+    for (std::size_t row = max(first, shape.field_rows()); row < end; ++row) {
+      const std::size_t k = row - shape.field_rows();
+      const std::size_t length =
+          used && k < shape.lists ? source.lists[k].bounds(index).length() : 0;
+      to.below(row).put(0, static_cast<std::uint32_t>(length));
     }
     end = min(end, shape.field_rows());
   } else {
-    const csr_arrays list = source.lists[number - 1];
+    const csr_arrays list = source.lists[place.number - 1];
     array = {list.values, list.value_count * list.item_size};
     if (used) {
-      const std::size_t start = list.offset(index);
-      from = {list.values + start * list.item_size,
-              (list.offset(index + 1) - start) * list.item_size};
+      const offset_pair run = list.bounds(index);
+      from = {list.values + run.first * list.item_size, run.length() * list.item_size};
     }
   }
-  move_rows(from, array, to, shape.lanes, first, end, memory);
+  const bool by_words = __all_sync(~0U, words_stay_inside(from, array));
+  for (std::size_t row = first; row < end; row += chunk_rows) {
+    const std::size_t done = min(row * word_bytes, from.size);
+    const lane_bytes part{from.data + done, min(from.size - done, chunk_rows * word_bytes)};
+    const auto rows = static_cast<int>(min(end - row, std::size_t{chunk_rows}));
+    by_words ? move_chunk(part, to.below(row), rows, memory)
+             : move_chunk_by_bytes(part, to.below(row), rows);
+  }
 }
 
-static __global__ void __launch_bounds__(32 * interleave_warps, 8)
+/// A thread for each tile.
+static __global__ void find_slices(const interleave_job job) {
+  const std::size_t tile = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (tile >= job.tile_count) return;
+  const std::int64_t* starts = job.sections + tile * job.source.shape.sections();
+  std::size_t slice = divide_up<std::size_t>(starts[0], slice_bytes);
+  for (unsigned number = 0; number <= job.source.shape.lists; ++number) {
+    for (const std::size_t end = starts[number + 1]; slice * slice_bytes < end; ++slice)
+      job.slices[slice] = {tile, number};
+  }
+}
+
+/// `Lanes` is the number of lanes, which then folds into the addresses, or 0 for any.
+template <unsigned Lanes>
+__global__ void __launch_bounds__(32 * interleave_warps, 8)
     interleave_kernel(const __grid_constant__ interleave_job job) {
   __shared__ warp_memory memory[interleave_warps];
-  const tile_shape shape = job.source.shape;
+  tile_shape shape = job.source.shape;
+  if constexpr (Lanes != 0) shape.lanes = Lanes;
   const unsigned warp = threadIdx.x / 32;
-  const std::size_t slice = (std::size_t{blockIdx.x} * interleave_warps + warp) * slice_bytes;
-  if (slice >= job.bytes) return;
+  const std::size_t number = std::size_t{blockIdx.x} * interleave_warps + warp;
+  if (number >= job.slice_count) return;
+  const std::size_t slice = number * slice_bytes;
   const unsigned row_bits = __ffs(shape.lanes) + 1;
   // The first row of the first chunk that starts at `byte` or later, in a section at `start`.
   const auto chunk_from = [&](std::size_t start, std::size_t byte) {
-    return round_up<std::size_t>((max(byte, start) - start) >> row_bits, chunk_rows);
+    return (((max(byte, start) - start) >> row_bits) + chunk_rows - 1) / chunk_rows * chunk_rows;
   };
 
-  std::size_t section = section_before(job, static_cast<std::int64_t>(slice));
-  std::size_t tile = section / shape.sections();
-  auto number = static_cast<unsigned>(section - tile * shape.sections());
-  for (std::size_t start = job.sections[section];
-       section < job.section_count && start < slice + slice_bytes;) {
-    const std::size_t next = job.sections[++section];
+  section_place place = job.slices[number];
+  const std::int64_t* starts = job.sections + place.tile * shape.sections() + place.number;
+  for (std::size_t start = __ldg(starts);
+       place.tile < job.tile_count && start < slice + slice_bytes;) {
+    const std::size_t next = __ldg(++starts);
     const std::size_t first = chunk_from(start, slice);
     const std::size_t end = min((next - start) >> row_bits, chunk_from(start, slice + slice_bytes));
     for (unsigned lane = 0; first < end && lane < shape.lanes; lane += 32)
-      write_section(job, tile, number, lane, job.tiles + start, first, end, memory[warp]);
+      write_section(job, shape, place, lane, job.tiles + start, first, end, memory[warp]);
     start = next;
-    if (number++ == shape.lists) {
-      number = 0;
-      ++tile;
-    }
+    if (place.number++ == shape.lists) place = {place.tile + 1, 0};
   }
 }
 

@@ -1,11 +1,13 @@
-// Surveying, sorting and sizing, which read only the offsets. interleave.cuh moves the items.
+// The kernels that survey and size, which read only the offsets, and every launch.
 
-#include <cub/device/device_radix_sort.cuh>
+#include <algorithm>
+#include <bit>
 #include <cub/device/device_scan.cuh>
 
 #include "device/cuda_runtime.hpp"
 #include "ragged/interleave.cuh"
 #include "ragged/kernels.hpp"
+#include "ragged/sort.cuh"
 
 namespace interlane::detail::cuda {
 namespace {
@@ -35,80 +37,83 @@ __device__ std::uint32_t warp_most(std::uint32_t value) {
 #endif
 }
 
-__global__ void __launch_bounds__(survey_block)
+/// A warp for each survey block.
+__global__ void __launch_bounds__(pack_threads)
     survey_kernel(const pack_job job, survey_sums* sums, list_totals* totals, key_range* ranges,
-                  std::uint64_t* keys) {
+                  std::uint32_t* keys) {
   static_assert(survey_lanes == 32, "a warp stands for a tile");
-  constexpr unsigned warps = survey_block / 32;
-  __shared__ key_range warp_ranges[warps];
+  constexpr unsigned steps = survey_block / 32;
+  const std::size_t block = thread_number() / 32;
+  const bool leads = threadIdx.x % 32 == 0;
+  constexpr unsigned warps = pack_threads / 32;
+  static_assert(warps * survey_block == records_per_range);
   __shared__ counter warp_sums[warps][2];
-  const std::size_t index = thread_number();
-  const bool real = index < job.count;
-  counter words = 0;
+  __shared__ key_range warp_ranges[warps];
+  // Threads beyond the last record repeat it, which changes no extreme.
+  const std::size_t first = block * survey_block + threadIdx.x % 32;
+  const auto index_at = [&](unsigned step) { return min(first + 32 * step, job.count - 1); };
+
+  counter words[steps] = {};
   counter unsorted_words = 0;
   for (unsigned k = 0; k < job.shape.lists; ++k) {
     const csr_arrays list = job.lists[k];
-    std::uint32_t length = 0;
-    if (real) {
-      const std::int64_t first = list.offset(index);
-      const std::int64_t end = list.offset(index + 1);
-      if (list.holds(first, end) && list_fits(end - first, list.item_size)) {
-        length = static_cast<std::uint32_t>(end - first);
-      } else {
-        atomicMax(&sums->first_fault_inverted, ~counter{index});
-      }
-      if (index == 0) totals[k].values = list.offset(job.count) - first;
+    offset_pair bounds[steps];
+#pragma unroll
+    for (unsigned step = 0; step < steps; ++step) bounds[step] = list.bounds(index_at(step));
+    std::uint32_t longest = 0;
+#pragma unroll
+    for (unsigned step = 0; step < steps; ++step) {
+      const std::size_t length = bounds[step].length();
+      if (!list.holds(bounds[step]) || !list_fits(length, list.item_size))
+        atomicMax(&sums->first_fault_inverted, ~counter{index_at(step)});
+      const std::uint32_t in_tile = warp_most(static_cast<std::uint32_t>(length));
+      longest = max(longest, in_tile);
+      words[step] += list_words(length, list.item_size);
+      if (first + 32 * step < job.count) unsorted_words += list_words(in_tile, list.item_size);
     }
-    const std::uint32_t longest = warp_most(length);
-    // Nearly every warp finds the longest known already, and is spared the atomic.
-    if (threadIdx.x % 32 == 0 && longest > __ldcg(&totals[k].longest))
+    // Atomics on one address take over a nanosecond each, so most are spared.
+    if (leads && longest > __ldcg(&totals[k].longest))
       atomicMax(&totals[k].longest, counter{longest});
-    words += list_words(length, list.item_size);
-    if (real) unsorted_words += list_words(longest, list.item_size);
+    if (first == 0) totals[k].values = list.bounds(job.count - 1).end - bounds[0].first;
   }
-  const auto key = static_cast<std::uint32_t>(min(words, counter{UINT32_MAX}));
-  if (real) keys[index] = key;
 
+  counter all_words = 0;
+  key_range range{UINT32_MAX, 0};
+#pragma unroll
+  for (unsigned step = 0; step < steps; ++step) {
+    const auto key = static_cast<std::uint32_t>(min(words[step], counter{UINT32_MAX}));
+    range = {min(range.least, key), max(range.most, key)};
+    if (first + 32 * step >= job.count) continue;
+    keys[first + 32 * step] = key;
+    all_words += words[step];
+  }
   const auto add = [](counter a, counter b) { return a + b; };
-  const key_range range{~warp_most(real ? ~key : 0), warp_most(key)};
-  words = across_warp(words, add);
+  range = {~warp_most(~range.least), warp_most(range.most)};
+  all_words = across_warp(all_words, add);
   unsorted_words = across_warp(unsorted_words, add);
-  if (threadIdx.x % 32 == 0) {
+  if (leads) {
     warp_ranges[threadIdx.x / 32] = range;
-    warp_sums[threadIdx.x / 32][0] = words;
+    warp_sums[threadIdx.x / 32][0] = all_words;
     warp_sums[threadIdx.x / 32][1] = unsorted_words;
   }
   __syncthreads();
-  if (threadIdx.x != 0) return;
-  key_range all = range;
-  for (unsigned warp = 1; warp < warps; ++warp) {
-    all = {min(all.least, warp_ranges[warp].least), max(all.most, warp_ranges[warp].most)};
-    words += warp_sums[warp][0];
-    unsorted_words += warp_sums[warp][1];
+  if (threadIdx.x >= 32) return;
+  const bool has_warp = threadIdx.x < warps;
+  all_words = across_warp(has_warp ? warp_sums[threadIdx.x][0] : 0, add);
+  unsorted_words = across_warp(has_warp ? warp_sums[threadIdx.x][1] : 0, add);
+  range = warp_ranges[threadIdx.x % warps];
+  for (unsigned level = 0; level < surveyed_spreads; ++level) {
+    const unsigned width = 1U << level;
+    const bool counts = has_warp && threadIdx.x % width == 0;
+    const counter spread = across_warp(counter{counts ? range.most - range.least : 0}, add);
+    if (leads) atomicAdd(&sums->spreads[level], spread);
+    range = {min(range.least, __shfl_xor_sync(~0U, range.least, width)),
+             max(range.most, __shfl_xor_sync(~0U, range.most, width))};
   }
-  ranges[blockIdx.x] = all;
-  atomicAdd(&sums->words, words);
+  if (!leads) return;
+  ranges[blockIdx.x] = range;
+  atomicAdd(&sums->words, all_words);
   atomicAdd(&sums->unsorted_words, unsorted_words);
-}
-
-__global__ void compose_keys(std::uint64_t* keys, std::size_t count, const sort_key_format format) {
-  const std::size_t index = thread_number();
-  if (index >= count) return;
-  const std::uint64_t upper =
-      index / format.window << format.key_bits | (format.most - keys[index]);
-  keys[index] = upper << format.place_bits | index % format.window;
-}
-
-__global__ void write_permutation(const std::uint64_t* keys, std::size_t count,
-                                  const sort_key_format format, std::int32_t* to_index,
-                                  std::int32_t* to_slot) {
-  const std::size_t slot = thread_number();
-  if (slot >= count) return;
-  const std::uint64_t key = keys[slot];
-  const std::size_t index = (key >> format.place_bits >> format.key_bits) * format.window +
-                            (key & ((std::uint64_t{1} << format.place_bits) - 1));
-  to_index[slot] = static_cast<std::int32_t>(index - slot);
-  to_slot[index] = static_cast<std::int32_t>(slot - index);
 }
 
 /// A warp for each tile, and one more for the entry after the last section.
@@ -132,8 +137,7 @@ __global__ void size_sections(const pack_job job, const std::int32_t* to_index,
     for (std::size_t slot = first + threadIdx.x % 32; slot < min(first + shape.lanes, job.count);
          slot += 32) {
       const std::size_t index = to_index ? slot + to_index[slot] : slot;
-      longest =
-          max(longest, static_cast<std::uint32_t>(list.offset(index + 1) - list.offset(index)));
+      longest = max(longest, static_cast<std::uint32_t>(list.bounds(index).length()));
     }
     size = list_words(warp_most(longest), list.item_size) * shape.row_bytes();
     bytes += size;
@@ -141,24 +145,18 @@ __global__ void size_sections(const pack_job job, const std::int32_t* to_index,
   if (leads) sizes[shape.lists] = static_cast<std::int64_t>(size + tile_shape::filler_after(bytes));
 }
 
-std::size_t section_count(const pack_job& job) {
-  return job.shape.tiles_for(job.count) * job.shape.sections();
+std::size_t scan_bytes(std::size_t count) {
+  std::size_t bytes = 0;
+  std::int64_t* none = nullptr;
+  check_cuda(cub::DeviceScan::ExclusiveSum(nullptr, bytes, none, none, count), "size a prefix sum");
+  return round_up<std::size_t>(bytes, 256);
 }
 
-/// With no workspace, these two only say how much they need.
-void sort_keys(const pack_job& job, const sort_key_format& format,
-               cub::DoubleBuffer<std::uint64_t>& keys, workspace& work) {
-  check_cuda(
-      cub::DeviceRadixSort::SortKeys(
-          work.data, work.bytes, keys, job.count, static_cast<int>(format.place_bits),
-          static_cast<int>(format.place_bits + format.key_bits + format.window_bits), job.stream),
-      "sort records by length");
-}
-
-void add_up_sections(const pack_job& job, std::int64_t* sections, workspace& work) {
-  check_cuda(cub::DeviceScan::ExclusiveSum(work.data, work.bytes, sections, sections,
-                                           section_count(job) + 1, job.stream),
-             "place the tiles");
+void add_up(std::int64_t* numbers, std::size_t count, std::span<std::byte> work,
+            cuda_stream stream) {
+  std::size_t bytes = work.size();
+  check_cuda(cub::DeviceScan::ExclusiveSum(work.data(), bytes, numbers, numbers, count, stream),
+             "launch a prefix sum");
 }
 
 void check_pack_launch() { check_cuda(cudaGetLastError(), "launch a packing kernel"); }
@@ -166,48 +164,75 @@ void check_pack_launch() { check_cuda(cudaGetLastError(), "launch a packing kern
 }  // namespace
 
 void launch_survey(const pack_job& job, survey_sums* sums, list_totals* totals, key_range* ranges,
-                   std::uint64_t* keys) {
-  static_assert(survey_block == pack_threads);
-  survey_kernel<<<blocks_for(job.count), pack_threads, 0, job.stream>>>(job, sums, totals, ranges,
-                                                                        keys);
+                   std::uint32_t* keys) {
+  const unsigned blocks = blocks_for(32 * divide_up<std::size_t>(job.count, survey_block));
+  survey_kernel<<<blocks, pack_threads, 0, job.stream>>>(job, sums, totals, ranges, keys);
   check_pack_launch();
 }
 
-std::size_t workspace_bytes(const pack_job& job, const sort_key_format& format) {
-  workspace sorting{};
-  workspace adding{};
-  cub::DoubleBuffer<std::uint64_t> none;
-  if (format.window > 1) sort_keys(job, format, none, sorting);
-  add_up_sections(job, nullptr, adding);
-  return std::max(sorting.bytes, adding.bytes);
-}
-
-void launch_sort(const pack_job& job, const sort_key_format& format, std::uint64_t* keys,
-                 std::uint64_t* spare, workspace work, std::int32_t* to_index,
+void launch_sort(const pack_job& job, const std::uint32_t* keys, key_range range,
+                 std::size_t window, const workspace& work, std::int32_t* to_index,
                  std::int32_t* to_slot) {
-  const unsigned blocks = blocks_for(job.count);
-  compose_keys<<<blocks, pack_threads, 0, job.stream>>>(keys, job.count, format);
-  cub::DoubleBuffer<std::uint64_t> both(keys, spare);
-  sort_keys(job, format, both, work);
-  write_permutation<<<blocks, pack_threads, 0, job.stream>>>(both.Current(), job.count, format,
-                                                             to_index, to_slot);
-  check_pack_launch();
+  const auto bits = [](std::size_t most) {
+    return static_cast<unsigned>(std::bit_width(most | 1));
+  };
+  const unsigned key_bits = bits(range.most - range.least);
+  // A small window has few digits, so that its counts are no larger than it is.
+  const unsigned passes = divide_up(key_bits, std::min(most_digit_bits, bits(window - 1)));
+  sort_pass pass{keys,
+                 range.most,
+                 job.count,
+                 window,
+                 divide_up<std::size_t>(window, run_records),
+                 divide_up(key_bits, passes)};
+  const std::size_t counts = pass.runs() << pass.digit_bits;
+  const std::size_t scanning = scan_bytes(counts);
+  std::byte* memory = work(scanning + counts * sizeof(std::int64_t) +
+                           (passes > 1 ? job.count * sizeof(std::int32_t) : 0));
+  pass.counts = reinterpret_cast<std::int64_t*>(memory + scanning);
+  auto* spare = reinterpret_cast<std::int32_t*>(pass.counts + counts);
+  const auto blocks = static_cast<unsigned>(divide_up<std::size_t>(pass.runs(), sort_warps));
+  for (unsigned left = passes; left > 0; --left, pass.shift += pass.digit_bits) {
+    pass.order_in = pass.order_out;
+    pass.order_out = left % 2 == 1 ? to_index : spare;
+    pass.to_slot = left == 1 ? to_slot : nullptr;
+    count_digits<<<blocks, 32 * sort_warps, 0, job.stream>>>(pass);
+    check_pack_launch();
+    add_up(pass.counts, counts, {memory, scanning}, job.stream);
+    place_records<<<blocks, 32 * sort_warps, 0, job.stream>>>(pass);
+    check_pack_launch();
+  }
 }
 
-void launch_sections(const pack_job& job, const std::int32_t* to_index, workspace work,
+void launch_sections(const pack_job& job, const std::int32_t* to_index, const workspace& work,
                      std::int64_t* sections) {
-  const unsigned blocks = blocks_for(32 * (job.shape.tiles_for(job.count) + 1));
-  size_sections<<<blocks, pack_threads, 0, job.stream>>>(job, to_index, sections);
+  const std::size_t tiles = job.shape.tiles_for(job.count);
+  const std::size_t count = tiles * job.shape.sections() + 1;
+  const std::size_t scanning = scan_bytes(count);
+  size_sections<<<blocks_for(32 * (tiles + 1)), pack_threads, 0, job.stream>>>(job, to_index,
+                                                                               sections);
   check_pack_launch();
-  add_up_sections(job, sections, work);
+  add_up(sections, count, {work(scanning), scanning}, job.stream);
 }
 
 void launch_interleave(const pack_job& job, const std::int32_t* to_index,
-                       const std::int64_t* sections, std::byte* tiles, std::size_t bytes) {
-  if (bytes == 0) return;
-  const auto blocks = static_cast<unsigned>(divide_up(bytes, interleave_warps * slice_bytes));
-  interleave_kernel<<<blocks, 32 * interleave_warps, 0, job.stream>>>(
-      {job, to_index, sections, section_count(job), tiles, bytes});
+                       const std::int64_t* sections, const workspace& work,
+                       std::span<std::byte> tiles) {
+  if (tiles.empty()) return;
+  const std::size_t slices = divide_up(tiles.size(), slice_bytes);
+  const interleave_job whole{
+      job,
+      to_index,
+      sections,
+      tiles.data(),
+      job.shape.tiles_for(job.count),
+      slices,
+      reinterpret_cast<section_place*>(work(slices * sizeof(section_place)))};
+  find_slices<<<blocks_for(whole.tile_count), pack_threads, 0, job.stream>>>(whole);
+  check_pack_launch();
+  const auto blocks = static_cast<unsigned>(divide_up<std::size_t>(slices, interleave_warps));
+  const auto kernel = job.shape.lanes == 32 ? interleave_kernel<32> : interleave_kernel<0>;
+  kernel<<<blocks, 32 * interleave_warps, 0, job.stream>>>(whole);
   check_pack_launch();
 }
 

@@ -4,6 +4,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <span>
 
 #include "interlane/device/cuda.hpp"
 #include "ragged/csr.hpp"
@@ -23,9 +25,15 @@ struct pack_job {
   cuda_stream stream;
 };
 
+/// The GPU works out the spreads of this many sizes of window, so that the host has little to
+/// fetch.
+inline constexpr unsigned surveyed_spreads = 3;
+inline constexpr std::size_t records_per_range = survey_block << surveyed_spreads;
+
 struct survey_sums {
   counter words;
   counter unsorted_words;
+  counter spreads[surveyed_spreads];
   counter first_fault_inverted;  ///< The first record with bad offsets, so that zero means none.
 };
 
@@ -36,35 +44,20 @@ struct list_totals {
 
 /// The sums and totals must be zero beforehand. Each record's key goes to `keys`.
 void launch_survey(const pack_job& job, survey_sums* sums, list_totals* totals, key_range* ranges,
-                   std::uint64_t* keys);
+                   std::uint32_t* keys);
 
-/// What is sorted: a record's window, how much shorter than the longest it is, and its place in
-/// the window, from the high bits to the low.
-struct sort_key_format {
-  std::size_t window;
-  std::uint32_t most;
-  unsigned place_bits;
-  unsigned key_bits;
-  unsigned window_bits;
-};
+/// Returns at least that many bytes on the GPU, which may be those of its last call.
+using workspace = std::function<std::byte*(std::size_t bytes)>;
 
-/// CUB's needs for launch_sort() and launch_sections().
-std::size_t workspace_bytes(const pack_job& job, const sort_key_format& format);
-
-struct workspace {
-  std::byte* data;
-  std::size_t bytes;
-};
-
-/// `keys` and `spare` have room for a number a record.
-void launch_sort(const pack_job& job, const sort_key_format& format, std::uint64_t* keys,
-                 std::uint64_t* spare, workspace work, std::int32_t* to_index,
+void launch_sort(const pack_job& job, const std::uint32_t* keys, key_range range,
+                 std::size_t window, const workspace& work, std::int32_t* to_index,
                  std::int32_t* to_slot);
 
-void launch_sections(const pack_job& job, const std::int32_t* to_index, workspace work,
+void launch_sections(const pack_job& job, const std::int32_t* to_index, const workspace& work,
                      std::int64_t* sections);
 
 void launch_interleave(const pack_job& job, const std::int32_t* to_index,
-                       const std::int64_t* sections, std::byte* tiles, std::size_t bytes);
+                       const std::int64_t* sections, const workspace& work,
+                       std::span<std::byte> tiles);
 
 }  // namespace interlane::detail::cuda

@@ -16,8 +16,9 @@
 namespace interlane::detail {
 namespace {
 
-/// The records that a thread takes at a time.
+/// What a thread takes at a time, of the lengths and of the tiles.
 constexpr std::size_t chunk_records = 8192;
+constexpr std::size_t chunk_bytes = std::size_t{2} << 20;
 /// About what the passes over the lengths cost for a record, in bytes that a copy moves meanwhile.
 constexpr std::size_t bookkeeping_bytes = 64;
 /// Beyond this the tiles would only push their own source out of the cache.
@@ -71,10 +72,12 @@ class cpu_packer {
     const std::size_t bytes = place_sections();
     packed_.tiles.resize(bytes, device::cpu);
     // Long lists come in smaller chunks, so that every thread gets some.
-    const std::size_t tiles = shape_.tiles_for(count_);
-    const std::size_t chunk = divide_up(tiles, 1 + bytes / (chunk_records * 256));
-    run_chunks(threads_for(bytes, options_.threads), tiles, chunk,
-               [&](std::size_t first, std::size_t count) { write_tiles(first, first + count); });
+    const std::vector<std::size_t> tiles = tiles_by_source();
+    const std::size_t chunk = divide_up(tiles.size(), 1 + bytes / chunk_bytes);
+    run_chunks(threads_for(bytes, options_.threads), tiles.size(), chunk,
+               [&](std::size_t first, std::size_t count) {
+                 write_tiles(std::span(tiles).subspan(first, count));
+               });
   }
 
  private:
@@ -83,7 +86,8 @@ class cpu_packer {
   }
 
   length_survey survey() {
-    length_survey all{std::vector<key_range>(divide_up<std::size_t>(count_, survey_block))};
+    length_survey all{.ranges =
+                          std::vector<key_range>(divide_up<std::size_t>(count_, survey_block))};
     std::mutex adding;
     run_chunks(light_threads_, count_, chunk_records, [&](std::size_t first, std::size_t count) {
       length_survey own;
@@ -191,6 +195,21 @@ class cpu_packer {
     sizes[shape_.lists] += static_cast<std::int64_t>(tile_shape::filler_after(bytes));
   }
 
+  /// The sort is stable, so a tile of a common length draws on a short stretch of the source. Taken
+  /// in the order of those stretches, tiles find their neighbours' cache lines already loaded.
+  std::vector<std::size_t> tiles_by_source() const {
+    std::vector<std::size_t> tiles(shape_.tiles_for(count_));
+    const auto stretch = [&](std::size_t tile) {
+      const std::size_t middle = std::min(tile * shape_.lanes + shape_.lanes / 2, count_ - 1);
+      return parts_.index_at(middle) >> parts_.lane_bits;
+    };
+    std::vector<std::size_t> starts(tiles.size());
+    for (std::size_t tile = 0; tile < tiles.size(); ++tile) ++starts[stretch(tile)];
+    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), std::size_t{0});
+    for (std::size_t tile = 0; tile < tiles.size(); ++tile) tiles[starts[stretch(tile)]++] = tile;
+    return tiles;
+  }
+
   void fetch_tile(std::size_t tile, fetched_tile& into) const {
     const std::size_t lanes = shape_.lanes;
     const std::size_t used = std::min(lanes, count_ - tile * lanes);
@@ -222,21 +241,30 @@ class cpu_packer {
     return static_cast<std::size_t>(start[1] - start[0]) / word_bytes >> parts_.lane_bits;
   }
 
-  void write_tiles(std::size_t first, std::size_t end) const {
-    // Rows of 8 lanes are half a cache line, and streaming wants whole ones.
-    const bool streaming = packed_.tiles.size() >= least_streamed_bytes && shape_.lanes > 8;
+  void write_tiles(std::span<const std::size_t> tiles) const {
+    const bool streaming = packed_.tiles.size() >= least_streamed_bytes;
+    const auto section = [&](const fetched_tile& tile, std::size_t s) -> section_source {
+      return {std::span(tile.sections).subspan(s * shape_.lanes, shape_.lanes),
+              s == 0 ? 1 : packed_.lists[s - 1].type.size};
+    };
     fetched_tile now(shape_);
     fetched_tile next(shape_);
-    fetch_tile(first, next);
-    for (std::size_t tile = first; tile < end; ++tile) {
+    prefetch_queue ahead;
+    fetch_tile(tiles[0], next);
+    for (std::size_t i = 0; i < tiles.size(); ++i) {
       std::swap(now, next);
-      fetch_tile(std::min(tile + 1, end - 1), next);
-      for (std::size_t s = 0; s < shape_.sections(); ++s) {
-        interleave({&now.sections[s * shape_.lanes], &next.sections[s * shape_.lanes],
-                    s == 0 ? 1 : packed_.lists[s - 1].type.size},
-                   shape_.lanes, rows_of(tile, s),
-                   packed_.tiles.data() + parts_.sections_of(tile)[s], streaming);
+      if (i + 1 < tiles.size()) {
+        fetch_tile(tiles[i + 1], next);
+        for (std::size_t s = 1; s < shape_.sections(); ++s)
+          ahead.add(section(next, s), rows_of(tiles[i + 1], s));
       }
+      const std::int64_t* starts = parts_.sections_of(tiles[i]);
+
+      for (std::size_t s = 0; s < shape_.sections(); ++s) {
+        interleave(section(now, s), rows_of(tiles[i], s), packed_.tiles.data() + starts[s], ahead,
+                   streaming);
+      }
+      ahead.finish();
     }
     finish_streaming();
   }

@@ -2,7 +2,7 @@
 // the tiles, and for the end.
 
 #include <algorithm>
-#include <bit>
+
 #include <cstring>
 
 #include "base/fail.hpp"
@@ -12,8 +12,6 @@
 
 namespace interlane::detail {
 namespace {
-
-unsigned bits_for(std::size_t most) { return static_cast<unsigned>(std::bit_width(most)); }
 
 class gpu_packer {
  public:
@@ -30,11 +28,12 @@ class gpu_packer {
     const length_survey lengths = survey();
     packed_.window = choose_window(options_.sort_window, job_.count, job_.shape.lanes, lengths);
     packed_.allocate_tables();
-    const cuda::sort_key_format format = key_format(lengths);
-    const std::size_t work_bytes = cuda::workspace_bytes(job_, format);
-    const cuda::workspace work{scratch(2, work_bytes), work_bytes};
+    // Freeing a block that is too small waits for the kernels that use it.
+    const cuda::workspace work = [&](std::size_t bytes) { return scratch(2, bytes); };
     if (packed_.window > 1) {
-      cuda::launch_sort(job_, format, keys_, keys_ + job_.count, work,
+      key_range all = lengths.ranges[0];
+      for (const key_range& range : lengths.ranges) all = join_ranges(all, range);
+      cuda::launch_sort(job_, keys_, all, packed_.window, work,
                         packed_.to_index.data<std::int32_t>(),
                         packed_.to_slot.data<std::int32_t>());
     }
@@ -44,7 +43,7 @@ class gpu_packer {
     std::size_t bytes = 0;
     copy_and_wait(&bytes, sections + packed_.section_count(), sizeof bytes, job_.stream);
     packed_.tiles.resize(bytes, device::cuda);
-    cuda::launch_interleave(job_, to_index, sections, packed_.tiles.data(), bytes);
+    cuda::launch_interleave(job_, to_index, sections, work, {packed_.tiles.data(), bytes});
     synchronize(job_.stream);
   }
 
@@ -57,7 +56,8 @@ class gpu_packer {
   /// One block holds the lists' arrays, the sums, the totals and the ranges, so that one copy goes
   /// each way.
   length_survey survey() {
-    length_survey found{std::vector<key_range>(divide_up<std::size_t>(job_.count, survey_block))};
+    length_survey found{.ranges =
+                            std::vector<key_range>(divide_up(job_.count, cuda::records_per_range))};
     const std::size_t sums_at = lists_.size() * sizeof(csr_arrays);
     const std::size_t totals_at = sums_at + sizeof(cuda::survey_sums);
     const std::size_t ranges_at = totals_at + lists_.size() * sizeof(cuda::list_totals);
@@ -68,7 +68,7 @@ class gpu_packer {
     upload_bytes(block, mirror.data(), ranges_at, job_.stream);
     if (job_.count == 0) return found;
 
-    keys_ = reinterpret_cast<std::uint64_t*>(scratch(1, 2 * job_.count * sizeof *keys_));
+    keys_ = reinterpret_cast<std::uint32_t*>(scratch(1, job_.count * sizeof *keys_));
     cuda::launch_survey(job_, reinterpret_cast<cuda::survey_sums*>(block + sums_at),
                         reinterpret_cast<cuda::list_totals*>(block + totals_at),
                         reinterpret_cast<key_range*>(block + ranges_at), keys_);
@@ -83,6 +83,7 @@ class gpu_packer {
       packed_.lists[k].longest = totals.longest;
     }
     std::memcpy(found.ranges.data(), &mirror[ranges_at], mirror.size() - ranges_at);
+    found.spreads.assign(std::begin(sums.spreads), std::end(sums.spreads));
     found.words = sums.words;
     found.unsorted_words = sums.unsorted_words;
     return found;
@@ -95,35 +96,18 @@ class gpu_packer {
       std::byte pair[2 * sizeof(std::int64_t)];
       copy_and_wait(pair, list.offsets + index * size, 2 * size, job_.stream);
       list.offsets = pair;
-      if (!list.holds(list.offset(0), list.offset(1)))
-        fail_offsets(packed_.lists[k], list, index, list.offset(0), list.offset(1));
-      if (!list_fits(list.offset(1) - list.offset(0), list.item_size))
-        fail_list_too_long(packed_.lists[k], index);
+      const offset_pair run = list.bounds(0);
+      if (!list.holds(run)) fail_offsets(packed_.lists[k], list, index, run);
+      if (!list_fits(run.length(), list.item_size)) fail_list_too_long(packed_.lists[k], index);
     }
     fail("the offsets of record {} changed while it was being packed", index);
-  }
-
-  cuda::sort_key_format key_format(const length_survey& lengths) const {
-    if (packed_.window == 1) return {1, 0, 0, 0, 0};
-    key_range all = lengths.ranges[0];
-    for (const key_range& range : lengths.ranges) all = join_ranges(all, range);
-    const cuda::sort_key_format format{packed_.window, all.most, bits_for(packed_.window - 1),
-                                       std::max(1U, bits_for(all.most - all.least)),
-                                       bits_for((job_.count - 1) / packed_.window)};
-    if (format.place_bits + format.key_bits + format.window_bits > 64) {
-      fail(
-          "{} records of such different lengths cannot be sorted on the GPU; use a sort_window of "
-          "1",
-          job_.count);
-    }
-    return format;
   }
 
   packed_state& packed_;
   const std::vector<csr_arrays>& lists_;
   const pack_options& options_;
   cuda::pack_job job_;
-  std::uint64_t* keys_ = nullptr;
+  std::uint32_t* keys_ = nullptr;
 };
 
 }  // namespace

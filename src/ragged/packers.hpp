@@ -20,7 +20,7 @@ void pack_on_gpu(packed_state& packed, const std::vector<csr_arrays>& lists,
 
 /// Throws argument_error for a record whose offsets are not in order within the values.
 [[noreturn]] void fail_offsets(const list_info& list, const csr_arrays& arrays, std::size_t index,
-                               std::int64_t first, std::int64_t end);
+                               offset_pair run);
 
 void assign_csr(packed_state& packed, const csr_view& source, const pack_options& options);
 

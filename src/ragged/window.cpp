@@ -12,15 +12,13 @@ constexpr std::size_t max_window = std::size_t{1} << 31;
 /// save little, and scatter both the packer's reads and the results of a kernel.
 constexpr std::size_t tolerance_divisor = 50;
 
-/// Sorted tiles cover a window's keys without overlap, so whatever the keys, the window's padding
-/// is at most its range for each lane but one. Entry `k` is for a window of `survey_block << k`.
-std::vector<std::size_t> padding_bounds(std::vector<key_range> ranges, std::size_t lanes) {
-  std::vector<std::size_t> bounds;
-  for (;;) {
-    std::size_t spread = 0;
+/// The survey's spreads, up to a window that holds every record.
+std::vector<std::size_t> all_spreads(const length_survey& survey) {
+  std::vector<std::size_t> spreads = survey.spreads;
+  for (std::vector<key_range> ranges = survey.ranges;;) {
+    std::size_t& spread = spreads.emplace_back();
     for (const key_range& range : ranges) spread += range.most - range.least;
-    bounds.push_back(spread * (lanes - 1));
-    if (ranges.size() == 1) return bounds;
+    if (ranges.size() == 1) return spreads;
     const std::size_t last = ranges.size() - 1;
     for (std::size_t i = 0; i <= last; i += 2)
       ranges[i / 2] = join_ranges(ranges[i], ranges[std::min(i + 1, last)]);
@@ -31,17 +29,15 @@ std::vector<std::size_t> padding_bounds(std::vector<key_range> ranges, std::size
 std::size_t default_window(std::size_t count, std::size_t lanes, const length_survey& survey) {
   const std::size_t tolerance = survey.words / tolerance_divisor;
   if (count <= lanes || survey.unsorted_words - survey.words <= tolerance) return 1;
-  const std::vector<std::size_t> bounds = padding_bounds(survey.ranges, lanes);
+  // Sorted tiles cover a window's keys without overlap, so whatever the keys are, its padding is
+  // at most the width of its range for each lane but one.
+  const std::vector<std::size_t> spreads = all_spreads(survey);
   std::size_t level = 0;
-  while (bounds[level] > bounds.back() + tolerance) ++level;
+  while (spreads[level] * (lanes - 1) > spreads.back() * (lanes - 1) + tolerance) ++level;
   return std::size_t{survey_block} << level;
 }
 
 }  // namespace
-
-key_range join_ranges(key_range a, key_range b) {
-  return {std::min(a.least, b.least), std::max(a.most, b.most)};
-}
 
 std::size_t choose_window(std::size_t asked, std::size_t count, std::size_t lanes,
                           const length_survey& survey) {

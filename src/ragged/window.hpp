@@ -3,13 +3,14 @@
 // Choosing the sort window. Records are ordered by their key, which is the words of all their
 // lists.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
 namespace interlane::detail {
 
-/// The records that share a key_range. It is also the smallest window that is picked.
+/// The smallest window that is picked.
 inline constexpr unsigned survey_block = 256;
 /// The padding of unsorted records is estimated as if for this many lanes.
 inline constexpr unsigned survey_lanes = 32;
@@ -21,15 +22,19 @@ struct key_range {
 
 /// One pass over the lengths. The CPU and the GPU find the same, and so pack alike.
 struct length_survey {
-  std::vector<key_range> ranges;
-  std::size_t words = 0;           ///< Of all lists.
-  std::size_t unsorted_words = 0;  ///< The same, with each as long as the longest beside it.
+  /// For windows of `survey_block << k`, the sum of their ranges' widths, as far as it is known.
+  std::vector<std::size_t> spreads = {};
+  std::vector<key_range> ranges = {};  ///< Of the windows one step larger than those.
+  std::size_t words = 0;               ///< Of all lists.
+  std::size_t unsorted_words = 0;      ///< The same, with each as long as the longest beside it.
 };
 
 /// The window for `asked`, which is as in pack_options.
 std::size_t choose_window(std::size_t asked, std::size_t count, std::size_t lanes,
                           const length_survey& survey);
 
-key_range join_ranges(key_range a, key_range b);
+inline key_range join_ranges(key_range a, key_range b) {
+  return {std::min(a.least, b.least), std::max(a.most, b.most)};
+}
 
 }  // namespace interlane::detail

@@ -1,3 +1,3 @@
 import pytest
 
-pytest.register_assert_rewrite("program")
+pytest.register_assert_rewrite("program", "sparse")

@@ -19,6 +19,11 @@ INTERLANE_RECORD(P, id, twice);
 using V = il::vector<P, il::soa>;
 """
 
+PACK = (
+    "struct Q {{ {members} }}; INTERLANE_RECORD(Q, {names});"
+    "void f(std::vector<Q>& v) {{ il::pack(v); }}"
+)
+
 # A program, what in it to replace to mend it, and what the compiler says.
 MISTAKES = {
     "a forgotten member": (
@@ -90,12 +95,25 @@ MISTAKES = {
         ("il::aos", "il::columns"),
         "no plain array",
     ),
+    "a raw pointer given to pack": (
+        PACK.format(members="short n; char* items;", names="n, items"),
+        ("char*", "std::span<char>"),
+        "a raw pointer has no length",
+    ),
+    "a list inside a member": (
+        "struct R { std::span<int> s; }; INTERLANE_RECORD(R, s);"
+        + PACK.format(members="R inner;", names="inner"),
+        ("std::span<int>", "int"),
+        "a member of the outermost record",
+    ),
 }
 
 
 def diagnostics(program: str) -> str:
     command = ["g++", *FLAGS, "-fsyntax-only", "-fno-diagnostics-show-caret", "-xc++", "-"]
-    return subprocess.run(command, input=PRELUDE + program, capture_output=True, text=True).stderr
+    packing = "#include <interlane/ragged/packed_vector.hpp>" if "il::pack" in program else ""
+    text = packing + PRELUDE + program
+    return subprocess.run(command, input=text, capture_output=True, text=True).stderr
 
 
 def test_every_mistake_can_be_mended() -> None:
@@ -134,7 +152,7 @@ def test_the_docs_quote_the_examples_as_they_are() -> None:
     )
     pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
     quoted = [found for page in pages for found in quotation.findall(page.read_text())]
-    assert len({example for example, _ in quoted}) == 3
+    assert len({example for example, _ in quoted}) == 4
     for example, blocks in quoted:
         for block in re.findall(r"```cpp\n(.*?)```", blocks, re.DOTALL):
             assert block in (ROOT / example).read_text()

@@ -1,0 +1,122 @@
+import random
+import struct
+
+import pytest
+from program import convert, info, refusal, write
+from sparse import libsvm_rows, packed_lists, round_trip
+
+CLEAN = "1 1:0.5 3:2\n-1 2:1e+20\n0\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "",
+        "1 0:1 2:1\n",
+        "1 5:1 2:1 2:3 7:0\n",
+        "1,2 1:1\n 4:2\n3 2:2\n",
+        "2 qid:7 1:1\n0 qid:-8\n",
+        "2 qid:7 1:1\n1 3:3\n",
+        "# top\n1 1:1 # docid = é:1\n#\n#between\n2 2:2\n# end\n",
+        "1 18446744073709551615:1 4294967296:2\n",
+        "nan 1:inf 2:-inf 3:-0 4:5e-324 5:1.7976931348623157e+308\n",
+    ],
+)
+def test_rows_come_back_as_written(tmp_path, text):
+    assert round_trip(tmp_path, "a.libsvm", text) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", " \t\n\n  "),
+        CLEAN.replace(" ", "\t"),
+        "\ufeff" + CLEAN,
+        CLEAN.rstrip(),
+        "+1 +1:+.5 003:2.\n-1.0 2:1E20\n0#\n",
+    ],
+)
+def test_spelling_changes_nothing(tmp_path, text):
+    assert round_trip(tmp_path, "A.SVM", text) == CLEAN
+
+
+def test_the_base_is_never_guessed(tmp_path):
+    for text, indices in (("1 0:1 2:1", [0, 2]), ("1 1:1 2:1", [1, 2])):
+        round_trip(tmp_path, "shard.libsvm", text)
+        assert packed_lists(tmp_path / "packed.safetensors", 2)["indices"] == [indices]
+
+
+def test_labels_are_a_field_only_if_each_row_has_one(tmp_path):
+    single = info(write(tmp_path / "a.libsvm", b"1 qid:1 1:1\n2 qid:1\n"))["tables"][0]
+    assert single["record"] == "label:f64 qid:i64"
+    several = info(write(tmp_path / "b.libsvm", b"1,2 1:1\n2\n"))["tables"][0]
+    assert [item["name"] for item in several["lists"]] == ["indices", "values", "labels"]
+
+
+def large_text():
+    """Several of the reader's pieces, with one line that is longer than a piece."""
+    source = random.Random(5)
+
+    def line(length):
+        values = (struct.unpack("d", source.randbytes(8))[0] for _ in range(length))
+        pairs = (f"{source.randrange(10**6)}:{v!r}" for v in values if v == v)
+        return " ".join([str(source.randrange(5)), *pairs])
+
+    return [line(45_000 if i == 700 else source.randrange(60)) for i in range(2000)]
+
+
+def test_a_large_file_keeps_every_bit_and_names_its_first_bad_line(tmp_path):
+    lines = large_text()
+    text = "\r\n".join(lines)
+    assert libsvm_rows(round_trip(tmp_path, "large.libsvm", text)) == libsvm_rows(text)
+    lines[1200] = lines[1999] = "1 x:1"
+    path = write(tmp_path / "bad.libsvm", "\r\n".join(lines).encode())
+    assert "line 1201:" in refusal("pack", path, tmp_path / "o.safetensors", "--threads", 4)
+
+
+@pytest.mark.parametrize("shift", [-2, -1, 0, 1, 2])
+def test_a_line_may_end_where_a_piece_does(tmp_path, shift):
+    first = "1 1:1".ljust((512 << 10) + shift - 2) + "\r\n"
+    assert round_trip(tmp_path, "a.libsvm", first + "2 2:2") == "1 1:1\n2 2:2\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("cat 1:1", 'the label is "cat"'),
+        ("1, 2 1:1", "the label is missing"),
+        ("1 2 3:1", "2 is no index:value pair"),
+        ("1 -3:1", "negative"),
+        ("1 1.5:1", "not a whole number"),
+        ("1 18446744073709551616:1", "does not fit 64 bits"),
+        ("1 3:", "the value is missing"),
+        ("1 :3", "the index is missing"),
+        ("1 3:1:2", "not a number"),
+        ("1 3:0,5", "decimals follow a point"),
+        ("1 3:1e999", "beyond the range"),
+        ("1 3:1\0", "not a number"),
+        ("1 qid:x", 'the qid is "x"'),
+    ],
+)
+def test_a_malformed_line_is_reported_with_its_number(tmp_path, line, cause):
+    path = write(tmp_path / "bad.libsvm", f"1 1:1\n\n# note\n{line}".encode())
+    message = refusal("pack", path, tmp_path / "out.safetensors")
+    assert "bad.libsvm: line 4: " in message
+    assert cause in message
+    assert not (tmp_path / "out.safetensors").exists()
+
+
+def test_other_encodings_are_named(tmp_path):
+    assert "UTF-16" in refusal("info", write(tmp_path / "a.libsvm", CLEAN.encode("utf-16")))
+    assert "compressed" in refusal("info", write(tmp_path / "b.libsvm", b"BZh91AY"))
+
+
+def test_labels_are_not_dropped_unasked(tmp_path):
+    source = write(tmp_path / "a.libsvm", CLEAN.encode())
+    assert 'no place for "label"' in refusal("convert", source, tmp_path / "a.mtx")
+    matrix = convert(source, tmp_path / "a.mtx", "--fields", "indices,values")
+    assert matrix.read_text().splitlines()[1:] == ["3 4 3", "1 2 0.5", "1 4 2", "2 3 1e+20"]
+    assert convert(matrix, tmp_path / "b.libsvm").read_text() == "0 1:0.5 3:2\n0 2:1e+20\n0\n"
