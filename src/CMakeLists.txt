@@ -92,3 +92,4 @@ endif()
 
 add_subdirectory(ragged)
 add_subdirectory(io)
+add_subdirectory(advise)

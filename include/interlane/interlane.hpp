@@ -1,5 +1,8 @@
 #pragma once
 
+#include "interlane/advise/advise.hpp"
+#include "interlane/advise/explain.hpp"
+#include "interlane/advise/tune.hpp"
 #include "interlane/algorithm/for_each.hpp"
 #include "interlane/base/error.hpp"
 #include "interlane/container/device_vector.hpp"

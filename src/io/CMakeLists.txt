@@ -5,6 +5,7 @@ target_sources(interlane PRIVATE
   cursor.cpp
   dataset.cpp
   file.cpp
+  flat_json.cpp
   formats.cpp
   input_file.cpp
   libsvm.cpp

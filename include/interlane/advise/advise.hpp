@@ -1,0 +1,58 @@
+#pragma once
+
+// Which layout is fastest for some kernels on a GPU, by how much, and why.
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "interlane/advise/gpu_model.hpp"
+#include "interlane/advise/kernel_pattern.hpp"
+#include "interlane/advise/timing.hpp"
+#include "interlane/layout/layout.hpp"
+#include "interlane/record/schema.hpp"
+
+namespace interlane {
+
+struct advise_options {
+  gpu_model gpu = gpu_model::h100();
+  /// The layout that the records have now. It is ranked too, and conversions start from it.
+  layout current = "aos";
+  /// The struct's name in C++.
+  std::string type_name = "Record";
+  /// Also compiles the kernels and times them on the current CUDA device.
+  bool measure = false;
+};
+
+/// Its times are for one round, in which each kernel is called as often as its weight says.
+struct layout_advice {
+  interlane::layout layout;
+  double predicted_us = 0;
+  std::optional<timing> measured = {};
+  /// Whether it is too near the fastest for the model to tell them apart.
+  bool ties_with_best = false;
+  /// After how many kernel calls a conversion on the GPU has paid for itself. Nothing unless this
+  /// layout is clearly faster than the current one.
+  std::optional<double> break_even_calls = {};
+  std::string reason = {};    ///< One sentence.
+  std::string cpp_type = {};  ///< Like `il::device_vector<Record, il::soa>`.
+};
+
+struct advice {
+  /// The fastest prediction first. `aos`, `soa` and `aosoa:32` are always there.
+  std::vector<layout_advice> layouts;
+  /// Whether the kernels are so short that launching them takes most of the time.
+  bool launch_bound = false;
+  /// Sentences on the gain, ties, launch time and converting.
+  std::vector<std::string> notes = {};
+
+  const layout_advice& best() const { return layouts.front(); }
+};
+
+/// Ranks the plain layouts, and groups of the fields that are used together. It needs no GPU unless
+/// asked to measure. Throws argument_error for no records, no kernels or an unknown field.
+advice advise(const schema& record, std::size_t count, const std::vector<kernel_pattern>& kernels,
+              const advise_options& options = {});
+
+}  // namespace interlane

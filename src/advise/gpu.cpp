@@ -1,0 +1,169 @@
+#include "advise/gpu.hpp"
+
+#include <cuda.h>
+
+#include <algorithm>
+#include <atomic>
+#include <climits>
+
+#include "advise/kernel_source.hpp"
+#include "advise/nvrtc.hpp"
+#include "advise/shared_library.hpp"
+#include "device/cuda_runtime.hpp"
+#include "device/threads.hpp"
+#include "interlane/base/arithmetic.hpp"
+
+namespace interlane::detail {
+namespace {
+
+/// The runtime can load compiled images only from CUDA 12.8 on.
+struct cuda_driver {
+  shared_library<device_error> library{{"libcuda.so.1"}, "install the NVIDIA driver"};
+  INTERLANE_LOADED(describe_error, cuGetErrorString);
+  INTERLANE_LOADED(load_module, cuModuleLoadData);
+  INTERLANE_LOADED(unload_module, cuModuleUnload);
+  INTERLANE_LOADED(find_function, cuModuleGetFunction);
+  INTERLANE_LOADED(launch, cuLaunchKernel);
+
+  void check(CUresult status, const char* action) const {
+    if (status == CUDA_SUCCESS) return;
+    const char* cause = nullptr;
+    describe_error(status, &cause);
+    fail<device_error>("cannot {}: {}", action, cause != nullptr ? cause : "unknown error");
+  }
+};
+
+const cuda_driver& driver() {
+  static const cuda_driver loaded;
+  return loaded;
+}
+
+int gpu_attribute(cudaDeviceAttr which) {
+  int value = 0;
+  check_cuda(cudaDeviceGetAttribute(&value, which, current_cuda_device()), "describe the GPU");
+  return value;
+}
+
+/// The kernels of some trials, compiled on every core and loaded.
+class trial_kernels {
+ public:
+  explicit trial_kernels(std::span<const trial> trials) {
+    require_cuda();
+    check_cuda(cudaSetDevice(current_cuda_device()), "start CUDA on this thread");
+    const int capability = 10 * gpu_attribute(cudaDevAttrComputeCapabilityMajor) +
+                           gpu_attribute(cudaDevAttrComputeCapabilityMinor);
+    const std::size_t share =
+        std::min(most_in_module, divide_up<std::size_t>(trials.size(), available_threads()));
+    std::vector<std::string> images(divide_up(trials.size(), share));
+    std::atomic<std::size_t> next = 0;
+    run_parallel(available_threads(), [&](unsigned) {
+      for (std::size_t i = next++; i < images.size(); i = next++) {
+        const auto rest = trials.subspan(i * share);
+        images[i] =
+            compile_cuda(kernel_source(rest.first(std::min(share, rest.size()))), capability);
+      }
+    });
+    for (const std::string& image : images) {
+      CUmodule loaded = nullptr;
+      driver().check(driver().load_module(&loaded, image.data()), "load a compiled kernel");
+      modules_.emplace_back(loaded, driver().unload_module);
+    }
+    for (std::size_t i = 0; i < trials.size(); ++i) {
+      kernels_.push_back({find(i / share, fmt::format("trial_{}", i % share)), trials[i].count});
+    }
+  }
+
+  void fill(std::byte* block, std::size_t words, cuda_stream stream) const {
+    launch({find(0, "fill"), words}, block, words, stream);
+  }
+
+  void run(std::size_t number, std::byte* block, cuda_stream stream) const {
+    launch(kernels_[number], block, ULLONG_MAX, stream);
+  }
+
+ private:
+  static constexpr std::size_t most_in_module = 16;
+
+  struct kernel {
+    CUfunction function;
+    std::size_t threads;
+  };
+
+  CUfunction find(std::size_t module, const std::string& name) const {
+    CUfunction function = nullptr;
+    driver().check(driver().find_function(&function, modules_[module].get(), name.c_str()),
+                   "find a compiled kernel");
+    return function;
+  }
+
+  static void launch(const kernel& each, std::byte* block, unsigned long long number,
+                     cuda_stream stream) {
+    void* arguments[] = {static_cast<void*>(&block), &number};
+    // The memory for 2^31 blocks of threads would not have been allocated.
+    const auto blocks = static_cast<unsigned>(divide_up(each.threads, block_threads));
+    driver().check(driver().launch(each.function, blocks, 1, 1, block_threads, 1, 1, 0, stream,
+                                   arguments, nullptr),
+                   "launch a kernel");
+  }
+
+  std::vector<std::unique_ptr<CUmod_st, decltype(cuda_driver::unload_module)>> modules_;
+  std::vector<kernel> kernels_;
+};
+
+}  // namespace
+
+gpu_facts describe_gpu() {
+  require_cuda();
+  cudaDeviceProp device{};
+  check_cuda(cudaGetDeviceProperties(&device, current_cuda_device()), "describe the GPU");
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check_cuda(cudaMemGetInfo(&free, &total), "describe the GPU");
+  const auto multiprocessors = static_cast<std::size_t>(device.multiProcessorCount);
+  return {device.name, multiprocessors, multiprocessors * device.maxThreadsPerMultiProcessor,
+          static_cast<std::size_t>(device.l2CacheSize), free};
+}
+
+stopwatch gpu_stopwatch(cuda_stream stream) {
+  require_cuda();
+  const std::shared_ptr<CUevent_st> start = make_event(cudaEventDefault);
+  const std::shared_ptr<CUevent_st> stop = make_event(cudaEventDefault);
+  return [=](const std::function<void()>& work) {
+    check_cuda(cudaEventRecord(start.get(), stream), "record a CUDA event");
+    work();
+    check_cuda(cudaEventRecord(stop.get(), stream), "record a CUDA event");
+    synchronize(stream);
+    float milliseconds = 0;
+    check_cuda(cudaEventElapsedTime(&milliseconds, start.get(), stop.get()), "time a kernel");
+    return 1000.0 * milliseconds;
+  };
+}
+
+std::vector<timing> measure_trials(std::span<const trial> trials, unsigned rounds) {
+  if (trials.empty()) return {};
+  std::size_t bytes = 0;
+  std::size_t alignment = 1;
+  for (const trial& each : trials) {
+    bytes = std::max(bytes, round_up<std::size_t>(each.shape->block_offsets(each.count).back(), 8));
+    alignment = std::max(alignment, each.shape->block_alignment());
+  }
+  // Every layout reads the same random bytes as its own.
+  const std::shared_ptr<std::byte> block = allocate_on_stream(bytes, alignment, std::nullopt);
+  const trial_kernels kernels(trials);
+  const owned_stream stream = make_stream();
+  kernels.fill(block.get(), bytes / 8, stream.get());
+  std::vector<contender> contenders;
+  contenders.reserve(trials.size());
+  for (std::size_t i = 0; i < trials.size(); ++i) {
+    contenders.push_back({[&, i] { kernels.run(i, block.get(), stream.get()); }});
+  }
+  return time_in_turns(contenders, rounds, gpu_stopwatch(stream.get()));
+}
+
+void run_trial(const trial& each, std::byte* block) {
+  const trial_kernels kernels(std::span(&each, 1));
+  kernels.run(0, block, nullptr);
+  synchronize(nullptr);
+}
+
+}  // namespace interlane::detail

@@ -1,0 +1,23 @@
+#include "advise/gpu.hpp"
+#include "device/cuda.hpp"
+
+namespace interlane::detail {
+
+gpu_facts describe_gpu() {
+  require_cuda();
+  return {};
+}
+
+stopwatch gpu_stopwatch(cuda_stream /*stream*/) {
+  require_cuda();
+  return {};
+}
+
+std::vector<timing> measure_trials(std::span<const trial> /*trials*/, unsigned /*rounds*/) {
+  require_cuda();
+  return {};
+}
+
+void run_trial(const trial& /*each*/, std::byte* /*block*/) { require_cuda(); }
+
+}  // namespace interlane::detail

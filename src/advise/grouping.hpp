@@ -1,0 +1,20 @@
+#pragma once
+
+// Layouts made for some kernels, from which fields they use together.
+
+#include <cstddef>
+#include <span>
+
+#include "advise/model.hpp"
+
+namespace interlane::detail {
+
+/// A group for the fields that the same kernels use.
+layout group_by_use(const schema& record, std::span<const kernel_use> kernels);
+
+/// The groups, in tiles of `width`, with the least predicted time that a local search finds. Its
+/// effort is bounded, so for a record of thousands of leaves it tries only a few.
+layout search_groups(const schema& record, std::size_t count, std::span<const kernel_use> kernels,
+                     const gpu_constants& gpu, std::size_t width);
+
+}  // namespace interlane::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+// What the terminal and the page draw of one warp. A row of the picture is a 128-byte line, so its
+// quarters are the sectors and its 32 words are the banks.
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "advise/warp.hpp"
+
+namespace interlane::detail {
+
+struct byte_picture {
+  static constexpr int none = -1;
+
+  int lane = none;  ///< The first that loads it.
+  int leaf = none;  ///< Whose byte it is, for any record.
+
+  friend bool operator==(const byte_picture&, const byte_picture&) = default;
+};
+
+struct line_picture {
+  std::size_t address;
+  std::array<byte_picture, gpu_line_bytes> bytes = {};
+
+  /// Whether a lane loads any of the sector that holds this byte.
+  bool fetches(std::size_t byte) const;
+};
+
+struct warp_picture {
+  warp_cost cost;
+  std::vector<line_picture> lines = {};  ///< The first 32 that the warp touches.
+  std::size_t lines_left_out = 0;
+  std::size_t distinct_bytes = 0;
+  std::size_t narrowest_piece = widest_access;
+  /// For the phase with the worst conflict, how many different words it asks of each bank.
+  std::array<std::size_t, shared_banks> bank_words = {};
+
+  /// The shares, from 0 to 100, of all the sectors asked for and of the distinct ones.
+  double percent_used() const;
+  double percent_of_distinct_used() const;
+};
+
+warp_picture picture_of(const strided_load& load);
+warp_picture picture_of(const geometry& shape, std::span<const std::size_t> leaves,
+                        access_order order);
+
+}  // namespace interlane::detail

@@ -1,0 +1,29 @@
+#pragma once
+
+// The advice in sentences.
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "advise/model.hpp"
+#include "interlane/advise/advise.hpp"
+
+namespace interlane::detail {
+
+/// One kernel in one layout.
+struct kernel_estimate {
+  traffic moved;
+  prediction one_call;
+  double weight;
+
+  double round_us() const { return weight * one_call.microseconds; }
+};
+
+/// What limits the kernel that takes longest.
+std::string reason_for(std::span<const kernel_estimate> kernels);
+
+/// `ranked` has everything but its notes.
+std::vector<std::string> notes_on(const advice& ranked, const layout& current, double launch_us);
+
+}  // namespace interlane::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+// From the names in a kernel_pattern to the load and store instructions of its threads.
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "interlane/advise/kernel_pattern.hpp"
+#include "layout/geometry.hpp"
+
+namespace interlane::detail {
+
+inline constexpr std::size_t warp_lanes = 32;
+/// The least that L1 and L2 move. Four make a line, which has one tag.
+inline constexpr std::size_t sector_bytes = 32;
+inline constexpr std::size_t gpu_line_bytes = 128;
+/// The widest load or store before sm_100.
+inline constexpr std::size_t widest_access = 16;
+/// As in for_each.
+inline constexpr std::size_t block_threads = 256;
+
+constexpr bool is_weight(double weight) { return weight >= 1e-9 && weight <= 1e12; }
+
+/// A kernel_pattern with its names looked up.
+struct kernel_use {
+  std::vector<std::size_t> read = {};  ///< Leaves, in order.
+  std::vector<std::size_t> written = {};
+  access_order order = access_order::linear;
+  double weight = 1;
+};
+
+kernel_use resolve(const schema& record, const kernel_pattern& kernel);
+
+/// The bytes that one instruction moves of a leaf. A thread takes a leaf in pieces of its
+/// alignment, and byte by byte where a packed struct may misalign it, as `v[i].x` does.
+std::size_t piece_bytes(const geometry& shape, std::size_t leaf);
+
+/// How many instructions a thread needs for these leaves.
+std::size_t count_pieces(const geometry& shape, std::span<const std::size_t> leaves);
+
+/// Where record `i` has a leaf, from the start of the leaf's group.
+std::size_t offset_in_group(const geometry& shape, std::size_t leaf, std::size_t i);
+
+/// One kernel on records in one layout.
+struct trial {
+  shared_geometry shape;
+  kernel_use kernel;
+  std::size_t count = 0;
+};
+
+}  // namespace interlane::detail
