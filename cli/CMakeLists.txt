@@ -4,3 +4,4 @@ target_link_libraries(interlane_cli PRIVATE interlane interlane_bench fmt::fmt C
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_DEFINITIONS INTERLANE_VERSION="${PROJECT_VERSION}")
 set_target_properties(interlane_cli PROPERTIES OUTPUT_NAME interlane)
+add_subdirectory(advise)

@@ -8,6 +8,7 @@
 #include <new>
 #include <string_view>
 
+#include "advise/options.hpp"
 #include "commands.hpp"
 #include "interlane/ragged/dynamic_packed.hpp"
 #include "io/descriptor.hpp"
@@ -239,6 +240,7 @@ void run_command(int argc, char** argv) {
   add_convert(app);
   add_pack(app);
   add_unpack(app);
+  add_advice_commands(app);
   add_bench(app);
   app.footer(general_footer);
   try {

@@ -1,0 +1,115 @@
+#pragma once
+
+// The options of explain and advise. They are inline so that only main.cpp parses CLI11.
+
+#include <memory>
+
+#include "../options.hpp"
+#include "commands.hpp"
+
+namespace interlane::cli {
+
+inline constexpr const char* explain_footer = R"(
+Lane l loads the fields of record l. The counts are sums over the warp's load instructions, as
+Nsight Compute has them. No GPU is needed.
+
+Examples:
+  interlane explain --record 'pos:{x:f32 y:f32 z:f32} mass:f32' --layout aos --field pos.x
+  interlane explain scan.ply --field x,y,z --html scan.html
+  interlane explain --header particle.hpp --type sim::Particle --field mass
+  interlane explain --size 4 --stride 12 --offset 4)";
+
+inline constexpr const char* advise_footer = R"(
+A kernel has one thread a record, and these settings:
+  read=A,B  write=A,B  fields, parts of them like pos.x and f[2], or all
+  order=linear|random  whether neighbouring threads take neighbouring records; by default linear
+  weight=N             how often it is called in one round of all the kernels; by default 1
+
+Only --measure and --calibrate need a GPU.
+
+Examples:
+  interlane advise --record 'f:f64[6]' --count 1e7 --kernel 'write=all'
+  interlane advise scan.ply --kernel 'read=x,y,z order=random' --measure
+  interlane advise --header particle.hpp --type sim::Particle --count 1e7 --html advice.html \
+      --kernel 'read=pos,vel write=pos weight=10' --kernel 'read=pos,mass order=random'
+  interlane advise --calibrate)";
+
+template <class Value>
+CLI::Option* add_text_option(CLI::App& command, const char* flags, Value& value, const char* shown,
+                             const char* help) {
+  // An empty value, as from a shell variable that is not set, must not pass for no option.
+  const auto is_given = [](const std::string& text) { return text.empty() ? "it is empty" : ""; };
+  return command.add_option(flags, value, help)
+      ->option_text(shown)
+      ->allow_extra_args(false)
+      ->check(is_given);
+}
+
+inline void add_subject_options(CLI::App& command, subject_arguments& subject,
+                                const char* layout_help) {
+  CLI::Option* file = add_text_option(command, "FILE", subject.path, " ",
+                                      "Take the record, count and layout from this data file");
+  add_text_option(command, "--table", subject.table, "NAME", "Of FILE; by default the largest")
+      ->needs(file);
+  CLI::Option* record = add_text_option(command, "--record", subject.record, "TEXT",
+                                        "The record, like 'id:u32 pos:f32[3]'");
+  CLI::Option* header = add_text_option(command, "--header", subject.header, "FILE",
+                                        "Take the record from this C++ header");
+  header->excludes(record)->excludes(file);
+  header->needs(
+      add_text_option(command, "--type", subject.type, "NAME", "The struct's name in C++"));
+  add_text_option(command, "-I", subject.include_folders, "DIR", "Look here for what it includes")
+      ->needs(header);
+  add_text_option(command, "-D", subject.macros, "NAME[=VALUE]", "Define a macro for it")
+      ->needs(header);
+  add_text_option(command, "--layout", subject.layout, "LAYOUT", layout_help);
+  add_text_option(command, "--count", subject.count, "N",
+                  "The number of records, like 250000 or 1e7");
+  add_text_option(command, "--gpu", subject.gpu, "h100|FILE",
+                  "The GPU to predict for; by default the calibrated one, or else h100");
+  add_text_option(command, "--html", subject.html, "FILE", "Also write a page with pictures");
+  add_json_flag(command, subject.json);
+}
+
+inline void add_explain(CLI::App& app) {
+  const auto arguments = std::make_shared<explain_arguments>();
+  CLI::App& command = *app.add_subcommand("explain", "Show what one warp does to memory");
+  add_subject_options(command, arguments->subject, "By default aos, or that of FILE");
+  add_text_option(command, "--field", arguments->fields, "A,B",
+                  "What each lane loads; by default all");
+  CLI::Option* size = add_text_option(command, "--size", arguments->size, "BYTES",
+                                      "Instead of a record: each lane loads this much,");
+  add_text_option(command, "--stride", arguments->stride, "BYTES",
+                  "this far from its neighbour; by default the size,")
+      ->needs(size);
+  add_text_option(command, "--offset", arguments->offset, "BYTES", "and lane 0 here; by default 0")
+      ->needs(size);
+  add_text_option(command, "--color", arguments->colour, "WHEN", "auto, always or never");
+  command.footer(explain_footer)->callback([=] { run_explain(*arguments); });
+}
+
+inline void add_advise(CLI::App& app) {
+  const auto arguments = std::make_shared<advise_arguments>();
+  CLI::App& command =
+      *app.add_subcommand("advise", "Predict which layout is fastest for some GPU kernels");
+  add_text_option(command, "--kernel", arguments->kernels, "TEXT",
+                  "What a kernel does; may be repeated");
+  add_subject_options(command, arguments->subject,
+                      "The layout in use now; by default aos, or that of FILE");
+  command.add_flag("--measure", arguments->measure, "Also run the kernels on this machine's GPU");
+  CLI::Option* calibrate =
+      command.add_flag("--calibrate", arguments->calibrate,
+                       "Measure this machine's GPU, and predict for it from now on");
+  calibrate->excludes("--gpu")->option_text(" ");
+  add_text_option(command, "--save", arguments->save, "FILE",
+                  "Put the calibration here instead, for --gpu")
+      ->needs(calibrate);
+  command.footer(advise_footer)->callback([=] { run_advise(*arguments); });
+}
+
+inline void add_advice_commands(CLI::App& app) {
+  add_explain(app);
+  add_advise(app);
+}
+
+}  // namespace interlane::cli
