@@ -25,6 +25,7 @@ function(interlane_add_access_bench name source)
 endfunction()
 
 if(INTERLANE_BUILD_EXTRAS)
+  add_subdirectory(advise)
   interlane_add_access_bench(access_bench access/cpu.cpp)
   if(INTERLANE_HAS_CUDA)
     interlane_add_access_bench(access_bench_cuda access/gpu.cu)

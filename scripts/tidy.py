@@ -103,6 +103,8 @@ def leftover_units(units: list[Unit], files: set[Path], has_cuda: bool) -> list[
             print(f"skipped, since it needs CUDA: {file.relative_to(ROOT)}")
         elif "#include <hip/" in text and not shutil.which("hipcc"):
             print(f"skipped, since it needs HIP: {file.relative_to(ROOT)}")
+        elif "#include <clang-c/" in text:
+            print(f"skipped, since it needs libclang: {file.relative_to(ROOT)}")
         else:
             leftovers.append(Unit([file], flags))
     return leftovers

@@ -1,0 +1,62 @@
+#include "interlane/advise/kernel_pattern.hpp"
+
+#include <cmath>
+#include <random>
+
+#include "support/errors.hpp"
+
+namespace interlane {
+namespace {
+
+TEST(kernel_pattern, reads_every_setting_in_any_order) {
+  const kernel_pattern kernel =
+      R"(weight=2.5e-1 write=pos.x , "a b"[2] order=random read=m[1][0],all)";
+  EXPECT_THAT(kernel.read, testing::ElementsAre("m[1][0]", "all"));
+  EXPECT_THAT(kernel.write, testing::ElementsAre("pos.x", "a b[2]"));
+  EXPECT_EQ(kernel.order, access_order::random);
+  EXPECT_EQ(kernel.weight, 0.25);
+  EXPECT_EQ(kernel_pattern("read=x").text(), "read=x order=linear");
+  EXPECT_EQ(kernel_pattern("weight=3. read=x").weight, 3);
+  EXPECT_EQ(kernel_pattern("weight=.5 read=x").weight, 0.5);
+}
+
+TEST(kernel_pattern, its_text_parses_back) {
+  std::mt19937 random(1);
+  const std::string_view letters = "ab1_.[],= \"\\\n\xc3";
+  for (int round = 0; round < 500; ++round) {
+    kernel_pattern kernel;
+    for (std::size_t names = 1 + random() % 3; names > 0; --names) {
+      std::string& name = (random() % 2 == 0 ? kernel.read : kernel.write).emplace_back();
+      for (std::size_t n = 1 + random() % 5; n > 0; --n) name += letters[random() % letters.size()];
+    }
+    kernel.weight = std::exp(std::uniform_real_distribution(-20.0, 27.0)(random));
+    ASSERT_TRUE(kernel_pattern(kernel.text()) == kernel) << kernel.text();
+  }
+}
+
+TEST(kernel_pattern, bad_text_is_refused_with_its_cause) {
+  for (const auto& [text, cause] : std::initializer_list<std::pair<std::string_view, const char*>>{
+           {"", "expected read= or write="},
+           {"order=random", "expected read= or write="},
+           {"reads=x", "expected read=, write="},
+           {"read x", "expected '='"},
+           {"read=x y", "expected read=, write="},
+           {"read=x read=y", "given twice"},
+           {"read= write=x", "name is missing"},
+           {"read=x,", "expected a field's name"},
+           {"read=f[", "expected an index"},
+           {"read=f[-1]", "expected an index"},
+           {"read=x order=strided", "linear or random"},
+           {"read=x weight=", "weight must be"},
+           {"read=x weight=0", "weight must be"},
+           {"read=x weight=-1", "weight must be"},
+           {"read=x weight=nan", "weight must be"},
+           {"read=x weight=inf", "weight must be"},
+           {"read=x weight=1x", "weight must be"}}) {
+    const std::string_view bad = text;
+    EXPECT_THAT(test::message_of([&] { kernel_pattern{bad}; }), testing::HasSubstr(cause)) << text;
+  }
+}
+
+}  // namespace
+}  // namespace interlane
