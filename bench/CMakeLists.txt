@@ -7,6 +7,7 @@ set_source_files_properties(plain_loop.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION
 if(INTERLANE_SANITIZE)
   # A baseline, whose results are checked, and a minute to compile with the sanitizers.
   set_source_files_properties(plain_loop.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+  target_compile_options(interlane_bench PRIVATE -O0)
 endif()
 
 if(INTERLANE_HAS_CUDA)

@@ -5,3 +5,6 @@ set_source_files_properties(main.cpp PROPERTIES
   COMPILE_DEFINITIONS INTERLANE_VERSION="${PROJECT_VERSION}")
 set_target_properties(interlane_cli PROPERTIES OUTPUT_NAME interlane)
 add_subdirectory(advise)
+
+# The work is the library's, and CLI11 takes a minute to compile with more.
+target_compile_options(interlane_cli PRIVATE $<$<CONFIG:Release>:-O1> $<$<CONFIG:Sanitize>:-O0>)

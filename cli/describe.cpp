@@ -69,6 +69,11 @@ std::string describe_packing(const dynamic_packed& packed) {
                                                : fmt::format("sorted in windows of {}", window));
 }
 
+std::size_t entry_count(const table_info& table) {
+  if (table.lists.empty()) return 0;
+  return table.lists[detail::index_of(table.lists, "indices") % table.lists.size()].values;
+}
+
 std::string json_totals(const std::vector<table_info>& tables) {
   const bool ragged = std::any_of(tables.begin(), tables.end(),
                                   [](const table_info& table) { return !table.lists.empty(); });
@@ -79,7 +84,7 @@ std::string json_totals(const std::vector<table_info>& tables) {
   bool packed = false;
   for (const table_info& table : tables) {
     if (!ragged || !table.lists.empty()) records += table.count;
-    if (!table.lists.empty()) entries += table.lists[0].values;
+    entries += entry_count(table);
     if (!table.packed) continue;
     packed = true;
     stored += table.packed->bytes().size();

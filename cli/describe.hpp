@@ -15,6 +15,9 @@ std::string describe_table(const detail::table_info& table);
 /// Like `packed in 32 lanes, sorted in windows of 256`.
 std::string describe_packing(const dynamic_packed& packed);
 
+/// The values of a table's list `indices`, or else of its first list.
+std::size_t entry_count(const detail::table_info& table);
+
 /// The members `records`, `entries` and `padding_ratio`. If any tables have lists, only they count.
 std::string json_totals(const std::vector<detail::table_info>& tables);
 

@@ -30,6 +30,7 @@ Examples:
   interlane info scan.ply
   interlane convert scan.ply scan.safetensors --layout soa
   interlane pack train.libsvm train.safetensors
+  interlane advise scan.ply --kernel 'read=x,y,z'
   interlane bench scan.ply
   interlane convert --help)";
 

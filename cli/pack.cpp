@@ -56,11 +56,17 @@ detail::contents pack_tables(const dataset& data, detail::contents all,
 }
 
 dataset sliced_ell_tables(const detail::contents& all) {
-  const dynamic_packed& packed = *detail::only_filled_table("sliced ELL", all).packed;
-  const std::vector<list_info> lists(packed.lists().begin(), packed.lists().end());
-  const auto has = [&](const char* name) { return detail::index_of(lists, name) < lists.size(); };
-  if (has("imaginary")) detail::fail("a complex matrix cannot be written as sliced ELL");
-  sliced_ell matrix = to_sliced_ell(packed, {.values = has("values") ? "values" : ""});
+  const detail::table_info& table = detail::only_filled_table("sliced ELL", all);
+  if (!table.packed) detail::fail("{} has no lists", detail::table_label(table));
+  const dynamic_packed& packed = *table.packed;
+  const sliced_ell_options lists{table.lists[0].name,
+                                 table.lists.size() > 1 ? table.lists[1].name : ""};
+  if (table.record || table.lists.size() > 2) {
+    detail::fail(
+        "sliced ELL holds only a list of indices and one of values; choose them with "
+        "--fields, such as --fields indices,values");
+  }
+  sliced_ell matrix = to_sliced_ell(packed, lists);
   const std::vector<std::size_t> order = packed.permutation();
   dynamic_vector rows = detail::make_array(leaf_type::of(scalar::i64), order.size());
   std::copy(order.begin(), order.end(), detail::items_of<std::size_t>(rows));
@@ -85,6 +91,23 @@ void write_tables(const detail::source& from, const detail::contents& wanted,
   output.publish();
 }
 
+void report_sliced_ell(const detail::contents& written, const detail::output_file& output,
+                       const pack_arguments& arguments) {
+  const std::string& rows = written.metadata.at("rows");
+  const std::string& entries = written.metadata.at("entries");
+  const double ratio = detail::padding_ratio(written.tables[1].count, std::stoull(entries));
+  if (arguments.json) {
+    fmt::print(R"({{"input": {}, "output": {}, "output_bytes": {}, "records": {}, "entries": {}, )"
+               R"("padding_ratio": {}, "tables": {}}})"
+               "\n",
+               detail::json_string(arguments.input), detail::json_string(output.path()),
+               output.size(), rows, entries, ratio, json_tables(written.tables));
+  } else if (!arguments.quiet) {
+    fmt::print("{}: {} rows with {} entries as sliced ELL, {:.2f}x their size; {}\n",
+               printable(output.path()), rows, entries, ratio, readable_size(output.size()));
+  }
+}
+
 }  // namespace
 
 void run_pack(const pack_arguments& arguments) {
@@ -107,9 +130,9 @@ void run_pack(const pack_arguments& arguments) {
     contents wanted = arrays->contents();
     set_layout(wanted, "columns");
     write_tables(*arrays, wanted, output, arguments);
-  } else {
-    write_tables(*from, packed, output, arguments);
+    return report_sliced_ell(wanted, output, arguments);
   }
+  write_tables(*from, packed, output, arguments);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
   std::size_t unsorted = 0;
@@ -124,7 +147,7 @@ void run_pack(const pack_arguments& arguments) {
     lines += fmt::format(
         "{} with {} entries, {}\n  padding: {:.2f}x the data; {:.2f}x without sorting\n",
         count_of(table.count, table.name.empty() ? "record" : printable(table.name) + " record"),
-        table.lists[0].values, describe_packing(*table.packed), table.packed->padding_ratio(),
+        entry_count(table), describe_packing(*table.packed), table.packed->padding_ratio(),
         padding_ratio(bytes, state.useful_bytes()));
   }
   if (arguments.json) {

@@ -2,7 +2,6 @@
 
 #include <cstdio>
 #include <interlane/cuda.hpp>
-#include <interlane/ragged/stage.cuh>
 #include <numeric>
 #include <span>
 
@@ -38,7 +37,7 @@ int main() try {
     records[i] = {static_cast<unsigned short>(i * 5 % 67), features + i, values};
 
   const auto packed =
-      il::pack(records, [](legacy r) { return sample{{r.features, r.n}, {r.values, r.n}}; });
+      il::pack(records, [](const legacy& r) { return sample{{r.features, r.n}, {r.values, r.n}}; });
   const auto on_gpu = packed.to(il::device::cuda);
 
   unsigned* sums = nullptr;

@@ -23,8 +23,7 @@ interlane_configure(interlane)
 
 target_link_libraries(interlane PUBLIC interlane_core)
 target_link_libraries(interlane PRIVATE
-  hwy::hwy fmt::fmt Threads::Threads
-  $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  hwy::hwy fmt::fmt Threads::Threads)
 target_compile_options(interlane PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 set_target_properties(interlane PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}

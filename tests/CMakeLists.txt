@@ -42,3 +42,8 @@ add_subdirectory(convert)
 add_subdirectory(ragged)
 add_subdirectory(io)
 add_subdirectory(advise)
+
+# These spend far longer compiling than running.
+foreach(name model_tests io_test)
+  target_compile_options(${name} PRIVATE -O0)
+endforeach()

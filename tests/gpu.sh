@@ -1,13 +1,15 @@
 #!/usr/bin/env bash
 # Everything that needs a GPU, on programs that are already built:
 #
-#   tests/gpu.sh [tests] [files] [sanitizer] [bench] [bench-cpu]      by default the first four
+#   tests/gpu.sh [tests] [files] [sanitizer] [bench] [advice] [bench-cpu]    by default all but the last
 #
 # INTERLANE_BUILD_PREFIX (default: build) holds the programs, INTERLANE_DATA the real files, and
 # PYTHON (default: python3) must have pytest, NumPy and safetensors.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 build=$(realpath "${INTERLANE_BUILD_PREFIX:-build}")
+shopt -s nullglob
+sparse_files=("${INTERLANE_DATA:-../shared/data}"/*.{libsvm,mtx})
 
 step() { printf '\n== %s (%d s)\n' "$*" "$SECONDS"; }
 
@@ -21,7 +23,15 @@ run_tests() {
   "$build/convert_tests" --gtest_brief=1
   "$build/io_test" --gtest_brief=1
   "$build/device_tests" --gtest_brief=1
+  "$build/ragged_device_tests" --gtest_brief=1
   "$build/1_to_the_gpu_and_back"
+  "$build/4_a_bank_for_each_thread"
+  step "bank conflicts"
+  if command -v ncu >/dev/null; then
+    "${PYTHON:-python3}" scripts/bank_conflicts.py "$build"
+  else
+    echo "skipped, since ncu is not on the PATH"
+  fi
 }
 
 run_files() {
@@ -39,6 +49,7 @@ run_sanitizer() {
     if [[ $tool == racecheck ]]; then filter+=':*several_threads_at_once'; fi
     INTERLANE_TEST_ROUNDS=${INTERLANE_TEST_ROUNDS:-200} compute-sanitizer --tool "$tool" \
       --error-exitcode 1 "$build/convert_tests" --gtest_brief=1 --gtest_filter="$filter"
+    compute-sanitizer --tool "$tool" --error-exitcode 1 "$build/ragged_device_tests" --gtest_brief=1
   done
   step "compute-sanitizer, on typed records"
   compute-sanitizer --report-api-errors no --error-exitcode 1 "$build/device_tests" --gtest_brief=1
@@ -51,7 +62,11 @@ run_bench() {
   step "typed access"
   "$build/access_bench_cuda"
   "$build/2_six_doubles"
+  step "variable-length records"
+  "$build/ragged_bench" cuda "${sparse_files[@]}"
 }
+
+run_advice() { tests/advise/gpu.sh; }
 
 run_bench_cpu() {
   local simd
@@ -67,15 +82,17 @@ run_bench_cpu() {
   GLIBC_TUNABLES=glibc.cpu.x86_non_temporal_threshold=0x100000 bench --threads 0
   step "typed access"
   "$build/access_bench"
+  step "variable-length records"
+  "$build/ragged_bench" cpu "${sparse_files[@]}"
 }
 
 # Without this, every test would skip itself and the run would look clean.
 "$build/interlane" bench --device cuda --record abc --count 1 >/dev/null
 
-(($#)) || set -- tests files sanitizer bench
+(($#)) || set -- tests files sanitizer bench advice
 for part in "$@"; do
   case $part in
-    tests | files | sanitizer | bench | bench-cpu) "run_${part/-/_}" ;;
+    tests | files | sanitizer | bench | advice | bench-cpu) "run_${part/-/_}" ;;
     *)
       echo "gpu.sh: no part is called $part; see the top of this file" >&2
       exit 2

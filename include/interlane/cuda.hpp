@@ -1,7 +1,7 @@
 #pragma once
 
-// Everything in interlane.hpp, and what needs nvcc: for_each and tune as kernels, warp_load and
-// warp_store.
+// Everything in interlane.hpp, and what needs nvcc: for_each, reduce_each and tune as kernels,
+// warp_load, warp_store and stage.
 
 #include "interlane/interlane.hpp"
 
@@ -9,4 +9,6 @@
 #include "interlane/advise/tune_cuda.cuh"
 #include "interlane/algorithm/for_each_cuda.cuh"
 #include "interlane/algorithm/warp.cuh"
+#include "interlane/ragged/reduce_cuda.cuh"
+#include "interlane/ragged/stage.cuh"
 #endif

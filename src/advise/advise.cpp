@@ -62,7 +62,9 @@ class advisor {
       const double saved_by_a_call = (current_us - each.predicted_us) / calls_in_a_round();
       each.break_even_calls = std::ceil(conversion_us(each.layout) / saved_by_a_call);
     }
-    ranked_.launch_bound = ranked_.best().predicted_us < 1.25 * gpu_.launch_us * calls_in_a_round();
+    const double launches_us = gpu_.launch_us * calls_in_a_round();
+    ranked_.launch_bound =
+        ranked_.best().predicted_us < 1.25 * launches_us && current_us < 2 * launches_us;
     if (options_.measure) measure();
     ranked_.notes = notes_on(ranked_, options_.current, gpu_.launch_us);
     return ranked_;

@@ -40,7 +40,16 @@ std::vector<CXType> bases_of(CXType type) {
   for (const CXCursor& child : clang().children(clang().declaration(type))) {
     if (child.kind != CXCursor_CXXBaseSpecifier) continue;
     const CXType base = plain_type_of(child);
-    if (!clang().fields(base).empty() || !bases_of(base).empty()) bases.push_back(base);
+    const std::vector<CXCursor> members = clang().fields(base);
+    const bool inherits = !bases_of(base).empty();
+    // libclang does not list the bases of a template's instance.
+    if (!inherits && (members.empty() ? bytes_of(base) > 1 : clang().bit_offset(members[0]) > 0)) {
+      fail(
+          "its base {} starts with bytes that are no member's, as for virtual functions or a "
+          "template's base",
+          quote(clang().name_of(clang().declaration(base))));
+    }
+    if (inherits || !members.empty()) bases.push_back(base);
   }
   return bases;
 }
@@ -140,6 +149,12 @@ std::vector<field> inherited_fields(const header_query& query, const std::string
   std::vector<field> fields;
   append_inherited(fields, type);
   if (fields.empty()) return fields;
+  std::vector<field> own;
+  append_fields(own, type, 0, 1);
+  for (const field& member : own) {
+    if (std::ranges::count(fields, member.name, &field::name) > 0)
+      fail("member {} hides one of a base", quote(member.name));
+  }
   std::string source = alias + "enum class interlane_offsets : unsigned long long {";
   for (std::size_t i = 0; i < fields.size(); ++i) {
     source += fmt::format("at{} = __builtin_offsetof(interlane_wanted, {}),", i, fields[i].name);

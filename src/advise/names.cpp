@@ -54,8 +54,10 @@ std::string_view nearest_name(const schema& record, std::string_view wanted) {
     // `velocity` is nearer to `vel` than the count of edits says.
     const bool extends = known.size() > 1 && typed.find_first_of(".[") == std::string::npos &&
                          (typed.starts_with(known) || known.starts_with(typed));
-    const std::size_t distance =
-        std::min(2 * edit_distance(typed, known), extends ? std::size_t{3} : SIZE_MAX);
+    const bool is_last_part = known.ends_with('.' + typed);
+    const std::size_t distance = is_last_part ? 1
+                                              : std::min(2 * edit_distance(typed, known),
+                                                         extends ? std::size_t{3} : SIZE_MAX);
     if (distance < least) least = distance, nearest = name;
   };
   for (const field& member : record.fields()) consider(member.name);

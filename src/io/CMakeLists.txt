@@ -1,4 +1,4 @@
-target_sources(interlane PRIVATE
+add_library(interlane_io OBJECT
   block.cpp
   byte_order.cpp
   contents.cpp
@@ -31,3 +31,10 @@ target_sources(interlane PRIVATE
   text.cpp
   text_lines.cpp
   transfer.cpp)
+interlane_configure(interlane_io)
+target_link_libraries(interlane_io PRIVATE interlane_core fmt::fmt nlohmann_json::nlohmann_json)
+set_target_properties(interlane_io PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
+# With the sanitizers, optimising takes a minute and saves the tests a second.
+target_compile_options(interlane_io PRIVATE -fno-semantic-interposition $<$<CONFIG:Sanitize>:-O0>)
+
+target_sources(interlane PRIVATE $<TARGET_OBJECTS:interlane_io>)

@@ -37,8 +37,9 @@ void scan_banner(line_scanner& line, mtx_header& header) {
   if (!header.dense && word != "coordinate") refuse(word, "coordinate or array");
 
   word = take_keyword(line);
-  const auto* field =
-      std::find(mtx_field_names.begin(), mtx_field_names.end(), word == "double" ? "real" : word);
+  if (word == "double") word = "real";
+  if (word == "unsigned-integer") word = "integer";  // SciPy writes this.
+  const auto* field = std::find(mtx_field_names.begin(), mtx_field_names.end(), word);
   if (field == mtx_field_names.end()) refuse(word, "real, integer, complex or pattern");
   header.field = static_cast<mtx_field>(field - mtx_field_names.begin());
   const auto symmetry = symmetry_named(word = take_keyword(line));

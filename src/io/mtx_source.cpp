@@ -26,7 +26,7 @@ class mtx_reader {
   mtx_reader(const input_file& file, const mtx_header& header, unsigned threads)
       : file_(file), header_(header), threads_(threads_for(file.size(), threads)) {}
 
-  table read() {
+  void read_into(dataset& data) {
     pieces_.resize(piece_count(file_, header_.end));
     scan_lines(file_, header_.end, threads_,
                [&](std::size_t i, line_scanner& lines) { scan(lines, pieces_[i]); });
@@ -37,7 +37,8 @@ class mtx_reader {
     }
     if (header_.dense) place_dense_entries();
     if (mirrored_) refuse_both_halves();
-    return gather_rows();
+    for (const piece& part : pieces_) keep_comments(part.comments, data);
+    data.tables.push_back(gather_rows());
   }
 
  private:
@@ -50,6 +51,7 @@ class mtx_reader {
   struct piece {
     std::vector<entry> entries;
     std::vector<std::uint64_t> imaginary;
+    std::vector<comment_line> comments;
     std::size_t least_row = SIZE_MAX;
     std::size_t most_row = 0;
     bool above = false;
@@ -66,10 +68,12 @@ class mtx_reader {
 
   void scan(line_scanner& line, piece& done) const {
     piece part;
-    part.entries.reserve(line.lines_left());
+    const double share = static_cast<double>(line.bytes_left()) / static_cast<double>(file_.size());
+    part.entries.reserve(
+        static_cast<std::size_t>(1.2 * share * static_cast<double>(header_.entries)));
     while (line.next_line()) {
-      if (line.peek() == '%') [[unlikely]] {
-        line.rest_of_line();
+      if (line.accept('%')) [[unlikely]] {
+        part.comments.push_back({0, std::string(line.rest_of_line())});
         continue;
       }
       entry next{};
@@ -218,11 +222,13 @@ class mtx_reader {
 std::unique_ptr<source> mtx_source(const input_file& file, unsigned threads) {
   const mtx_header header = read_mtx_header(file);
   dataset data;
-  data.tables.push_back(std::max(header.rows, header.columns) > UINT32_MAX
-                            ? mtx_reader<std::uint64_t>(file, header, threads).read()
-                            : mtx_reader<std::uint32_t>(file, header, threads).read());
-  data.metadata[columns_key] = std::to_string(header.columns);
   keep_comments(header.comments, data);
+  if (std::max(header.rows, header.columns) > UINT32_MAX) {
+    mtx_reader<std::uint64_t>(file, header, threads).read_into(data);
+  } else {
+    mtx_reader<std::uint32_t>(file, header, threads).read_into(data);
+  }
+  data.metadata[columns_key] = std::to_string(header.columns);
   return owning_source(std::move(data));
 }
 

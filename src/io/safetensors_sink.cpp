@@ -75,6 +75,13 @@ class safetensors_output final : public sink {
  public:
   safetensors_output(output_file& file, const contents& data)
       : file_(file), data_(data), header_{{}, std::vector<stored_table>(), data.metadata} {
+    if (const auto kept = data.metadata.find(comments_key);
+        kept != data.metadata.end() && kept->second.size() > max_header_bytes / 2) {
+      fail(
+          "the comment lines take {} bytes, and a header has room for 8 MiB of them; remove them "
+          "from the input",
+          kept->second.size());
+    }
     for (const table_info& table : data.tables) header_.tables->push_back(add_tensors(table));
     // Holes are not allowed, so only this order keeps every tensor aligned.
     std::stable_sort(header_.tensors.begin(), header_.tensors.end(), [](auto& a, auto& b) {

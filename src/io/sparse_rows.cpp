@@ -145,7 +145,13 @@ void text_writer::put(const number_list& list, std::size_t j) {
       fail("{} holds a NaN with a payload, which text cannot keep", excerpt(list.name()));
     }
     char* room = out_.reserve(most_number_bytes);
-    out_.advance(std::to_chars(room, room + most_number_bytes, value).ptr - room);
+    char* const end = room + most_number_bytes;
+    if constexpr (std::is_floating_point_v<decltype(value)>) {
+      // The shortest form of 100000 is 1e+05, which a reader of integer labels would refuse.
+      if (std::fabs(value) < 1e15 && value == std::floor(value))
+        return out_.advance(std::to_chars(room, end, value, std::chars_format::fixed).ptr - room);
+    }
+    out_.advance(std::to_chars(room, end, value).ptr - room);
   });
 }
 

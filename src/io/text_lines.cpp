@@ -18,7 +18,7 @@ namespace interlane::detail {
 namespace {
 
 /// It stays in the L2 cache between the read and the parse.
-constexpr std::size_t piece_bytes = std::size_t{512} << 10;
+constexpr std::size_t text_piece_bytes = std::size_t{512} << 10;
 constexpr std::string_view line_endings = "\n\r";
 
 struct line_fault {
@@ -26,12 +26,24 @@ struct line_fault {
   std::string cause;
 };
 
+/// Whether `text` is an integer that neither is `value` nor has its shortest digits.
+bool is_rounded_integer(std::string_view text, double value) {
+  text.remove_prefix(std::min(text.find_first_not_of("-0"), text.size()));
+  if (std::fabs(value) < 0x1p53 || text.find_first_not_of("0123456789") != std::string_view::npos)
+    return false;
+  std::string shortest = fmt::format("{}", std::fabs(value));
+  shortest.resize(std::min(shortest.find('e'), shortest.size()));
+  std::erase(shortest, '.');
+  shortest.resize(text.size(), '0');
+  return text != shortest && text != fmt::format("{:.0f}", std::fabs(value));
+}
+
 /// Lines are counted only for an error, so that no thread needs to know where its piece begins.
 [[noreturn]] void fail_in_line(const input_file& file, std::size_t offset, std::string_view cause) {
   std::size_t line = 1;
   char before = 0;
-  for (std::size_t at = 0; at < offset; at += piece_bytes) {
-    for (const char c : file.read_text(at, std::min(piece_bytes, offset - at))) {
+  for (std::size_t at = 0; at < offset; at += text_piece_bytes) {
+    for (const char c : file.read_text(at, std::min(text_piece_bytes, offset - at))) {
       line += c == '\r' || (c == '\n' && before != '\r') ? 1 : 0;
       before = c;
     }
@@ -46,9 +58,9 @@ class piece_reader {
 
   std::string_view read(std::size_t piece) {
     // The byte before the piece says whether a line starts with it.
-    offset_ = start_ + piece * piece_bytes - (piece == 0 ? 0 : 1);
+    offset_ = start_ + piece * text_piece_bytes - (piece == 0 ? 0 : 1);
     size_ = 0;
-    append(piece_bytes + (piece == 0 ? 0 : 1));
+    append(text_piece_bytes + (piece == 0 ? 0 : 1));
     const std::size_t nominal = size_;
     std::size_t first = 0;
     if (piece != 0) {
@@ -128,6 +140,8 @@ Number line_scanner::unusual_number(const char* role, std::string_view followers
     }
   } else if (status != std::errc()) {
     refuse("is beyond the range of f64");
+  } else if (is_rounded_integer(text, value)) {
+    refuse("has more digits than f64 keeps; to have it rounded, add a point");
   }
   at_ += written.size();
   return static_cast<Number>(value);
@@ -167,7 +181,7 @@ std::size_t scan_header(const input_file& file, std::size_t start,
 }
 
 std::size_t piece_count(const input_file& file, std::size_t start) {
-  return divide_up(file.size() - start, piece_bytes);
+  return divide_up(file.size() - start, text_piece_bytes);
 }
 
 void scan_lines(const input_file& file, std::size_t start, unsigned threads,

@@ -2,13 +2,14 @@
 
 // Text files whose lines can be read in any order, and so by several threads.
 
-#include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 #include "io/input_file.hpp"
 
@@ -32,9 +33,7 @@ class line_scanner {
     return *at_ != '\n' && *at_ != '\r';
   }
 
-  /// For reserving memory. It misses lines that end in CR alone.
-  std::size_t lines_left() const { return std::count(at_, end_, '\n'); }
-
+  std::size_t bytes_left() const { return end_ - at_; }
   char peek() const { return *at_; }
   const char* position() const { return at_; }
 
@@ -55,7 +54,8 @@ class line_scanner {
   Number number(const char* role, std::string_view followers = {}) {
     Number value{};
     const auto [after, status] = std::from_chars(at_, end_, value);
-    if (status != std::errc() || !ends_number(*after, followers)) [[unlikely]]
+    const bool large = std::is_floating_point_v<Number> && std::fabs(value) >= 0x1p53;
+    if (status != std::errc() || large || !ends_number(*after, followers)) [[unlikely]]
       return unusual_number<Number>(role, followers);
     at_ = after;
     return value;
@@ -85,7 +85,7 @@ class line_scanner {
     return is_space(c);
   }
 
-  /// `+1`, Fortran's `1.5D+02`, and `3.0` for an integer.
+  /// `+1`, Fortran's `1.5D+02`, `3.0` for an integer, and a real that may be too long an integer.
   template <class Number>
   Number unusual_number(const char* role, std::string_view followers);
 

@@ -51,6 +51,23 @@ std::uint32_t place_of(const packed_state& state, const ragged_member& member) {
   return static_cast<std::uint32_t>(*held.offset);
 }
 
+void clear_item_padding(const packed_state& state, std::size_t list,
+                        std::span<const std::byte> mask) {
+  const packed_parts parts = state.parts();
+  for (std::size_t tile = 0; tile < parts.tile_count(); ++tile) {
+    const std::int64_t* section = parts.sections_of(tile) + 1 + list;
+    auto* const end = reinterpret_cast<packed_word*>(state.tiles.data() + section[1]);
+    std::size_t byte = 0;
+    for (auto* row = reinterpret_cast<packed_word*>(state.tiles.data() + section[0]); row != end;
+         row += parts.lanes) {
+      packed_word kept = 0;
+      for (unsigned shift = 0; shift < 32; shift += 8)
+        kept |= static_cast<packed_word>(mask[byte++ % mask.size()]) << shift;
+      for (std::size_t l = 0; l < parts.lanes; ++l) row[l] &= kept;
+    }
+  }
+}
+
 template <class Item>
 std::vector<Item> on_host(const reusable_block& block, device where) {
   std::vector<Item> items(block.size() / sizeof(Item));
@@ -65,7 +82,7 @@ void assign_records(dynamic_packed& packed, const std::vector<ragged_member>& me
   refill(packed, [&](packed_state& state) {
     std::vector<field> fields;
     std::vector<list_info> lists;
-    for (const auto& [described, is_list] : members) {
+    for (const auto& [described, is_list, item_mask] : members) {
       if (is_list) {
         lists.push_back({described.name, std::get<leaf_type>(described.element)});
       } else {
@@ -78,6 +95,9 @@ void assign_records(dynamic_packed& packed, const std::vector<ragged_member>& me
     places.reserve(members.size());
     for (const ragged_member& member : members) places.push_back(place_of(state, member));
     pack_on_cpu(state, source, places.data(), options);
+    for (std::size_t i = 0; i < members.size(); ++i) {
+      if (!members[i].item_mask.empty()) clear_item_padding(state, places[i], members[i].item_mask);
+    }
   });
 }
 

@@ -52,7 +52,9 @@ void packed_state::describe(const std::optional<schema>& fields, std::vector<lis
     if (!names.insert(list.name).second) fail("two fields are named {}", quote(list.name));
   }
   in_lane = fields ? std::optional(place_in_lane(*fields)) : std::nullopt;
-  record = fields;
+  // A file must not make unpack() allocate far more than it holds.
+  const bool mostly_gaps = fields && fields->size() > 4 * in_lane->size() + 64;
+  record = mostly_gaps ? in_lane : fields;
   lists = std::move(all_lists);
   shape = {static_cast<std::uint32_t>(lanes),
            static_cast<std::uint32_t>(in_lane ? in_lane->size() : 0),

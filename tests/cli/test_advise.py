@@ -184,3 +184,13 @@ def test_calibrating_and_measuring_on_the_gpu(settings_folder, tmp_path):
     assert advice["gpu"] == advice["measured_on"] == saved["model"]["name"]
     assert all(time > 0 for time in times(advice, "measured_us").values())
     assert (tmp_path / "a.html").read_text().count('<rect class="measured"') == len(times(advice))
+
+
+def test_the_hint_for_a_nested_field_is_its_path():
+    record = ["--record", "pos:{x:f32 y:f32} id:u32", "--count", 100]
+    assert 'did you mean "pos.x"' in refusal("advise", *record, "--kernel", "read=x", status=2)
+
+
+def test_launch_time_is_not_said_to_hide_a_large_gain():
+    wide = ["--record", "f:f32[62]", "--count", 4000, "--kernel", "write=all", "--gpu", "h100"]
+    assert not json.loads(run("advise", *wide, "--json").stdout)["launch_bound"]

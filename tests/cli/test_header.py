@@ -43,6 +43,8 @@ struct Virtual { virtual ~Virtual(); int x; };
 struct Referring { int& x; };
 struct Unknown;
 template <class T> struct FromTemplate : Vec<T> { T w; };
+struct Second : Base, FromTemplate<int> { int last; };
+struct Hiding : Vec<int> { int x; };
 }
 """
 
@@ -127,6 +129,8 @@ def test_the_types_to_paste_compile_with_the_header(header, tmp_path):
         ("sim::Flags", '"on" is a bit-field'),
         ("sim::Virtual", "virtual functions"),
         ("sim::FromTemplate<int>", "template's base"),
+        ("sim::Second", "template's base"),
+        ("sim::Hiding", '"x" hides one of a base'),
         ("sim::Referring", "a reference"),
     ],
 )

@@ -14,6 +14,7 @@ CLEAN = "1 1:0.5 3:2\n-1 2:1e+20\n0\n"
         CLEAN,
         "",
         "1 0:1 2:1\n",
+        "100000,200000 1:9007199254740994\n",
         "1 5:1 2:1 2:3 7:0\n",
         "1,2 1:1\n 4:2\n3 2:2\n",
         "2 qid:7 1:1\n0 qid:-8\n",
@@ -37,6 +38,7 @@ def test_rows_come_back_as_written(tmp_path, text):
         "\ufeff" + CLEAN,
         CLEAN.rstrip(),
         "+1 +1:+.5 003:2.\n-1.0 2:1E20\n0#\n",
+        CLEAN.replace("1e+20", "1" + "0" * 20),
     ],
 )
 def test_spelling_changes_nothing(tmp_path, text):
@@ -98,6 +100,7 @@ def test_a_line_may_end_where_a_piece_does(tmp_path, shift):
         ("1 3:0,5", "decimals follow a point"),
         ("1 3:1e999", "beyond the range"),
         ("1 3:1\0", "not a number"),
+        ("9007199254740993 1:1", "more digits than f64 keeps"),
         ("1 qid:x", 'the qid is "x"'),
     ],
 )

@@ -39,6 +39,11 @@ def test_every_symmetry_is_mirrored_and_can_be_written_again(tmp_path, kind):
     assert round_trip(tmp_path, "b.mtx", whole, "--symmetry", kind.split()[1]) == text
 
 
+def test_the_unsigned_integers_of_scipy_are_read(tmp_path):
+    text = mtx("coordinate unsigned-integer general", "1 1 1", "1 1 4294967295")
+    assert round_trip(tmp_path, "a.mtx", text) == text.replace("unsigned-", "")
+
+
 def test_the_diagonal_is_not_doubled(tmp_path):
     text = mtx("coordinate real symmetric", "2 2 3", *HALVES["real symmetric"])
     assert info(write(tmp_path / "a.mtx", text.encode()))["entries"] == 4
@@ -67,7 +72,7 @@ def test_an_array_goes_column_by_column(tmp_path, kind, sizes, values, rows):
         CLEAN.replace("%%", "%").replace("matrix coordinate real", "MATRIX Coordinate double"),
         CLEAN.replace("150", "1.5D+02"),
         CLEAN.replace("150", "+1.5d2"),
-        CLEAN + "% the end\n\n",
+        CLEAN.replace("% note\n", "") + "% note\n\n",
     ],
 )
 def test_spelling_changes_nothing(tmp_path, text):

@@ -52,7 +52,8 @@ def test_it_prints_the_padding_with_and_without_sorting(rows):
 
 def test_sliced_ell_multiplies_like_the_rows(rows):
     source, lengths = rows
-    target, _ = pack(source, "--sliced-ell")
+    assert "--fields" in refusal("pack", source, source.with_name("e.safetensors"), "--sliced-ell")
+    target, report = pack(source, "--sliced-ell", "--fields", "indices,values")
     arrays = {name.split(".")[0]: array for name, array in load_file(target).items()}
     sums = np.zeros(500)
     for slot, index in enumerate(arrays["order"]):
@@ -63,6 +64,16 @@ def test_sliced_ell_multiplies_like_the_rows(rows):
         sums[index] = arrays["values"][part] @ arrays["indices"][part]
     assert sums.tolist() == [(i + 0.5) * sum(range(n)) for i, n in enumerate(lengths)]
     assert metadata(target)["entries"] == str(sum(lengths))
+    assert report["padding_ratio"] == pytest.approx(len(arrays["values"]) / sum(lengths))
+
+
+def test_a_declared_record_size_does_not_multiply_the_memory(rows):
+    target, _ = pack(rows[0])
+    changed = {
+        k: v.replace("label:f64", "label:f64 size=16777216") for k, v in metadata(target).items()
+    }
+    save_file(load_file(target), target, changed)
+    assert info(target)["tables"][0]["record_bytes"] == 8
 
 
 def test_a_mesh_keeps_its_other_tables(tmp_path):

@@ -2,8 +2,6 @@
 
 #include <numeric>
 
-#include "interlane/ragged/reduce_cuda.cuh"
-#include "interlane/ragged/stage.cuh"
 #include "ragged/rows.hpp"
 #include "support/errors.hpp"
 #include "support/gpu.cuh"

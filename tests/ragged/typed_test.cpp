@@ -38,6 +38,11 @@ struct only_values {
 };
 INTERLANE_RECORD(only_values, values);
 
+struct gapped_items {
+  std::span<gapped> items;
+};
+INTERLANE_RECORD(gapped_items, items);
+
 struct wrong_values {
   std::vector<float> values;
 };
@@ -48,6 +53,8 @@ namespace {
 using testing::HasSubstr;
 
 static_assert(std::is_trivially_copyable_v<packed_view<sample>>);
+static_assert(std::is_constructible_v<csr_list, std::string, std::span<int>, std::vector<int>&>);
+static_assert(!std::is_constructible_v<csr_list, std::string, std::span<int>, std::vector<int>>);
 static_assert(std::random_access_iterator<packed_list<char>::iterator>);
 
 template <class List>
@@ -139,7 +146,7 @@ TEST_F(samples, are_reduced_to_their_own_places) {
     std::vector<int> found(all.size());
     reduce_each<&sample::features>(
         pack(all, {.lanes = lanes}).view(), found.data(), -1000,
-        [](const auto& s, std::size_t j) { return s.features[j] + s.label; },
+        [](auto& s, std::size_t j) { return s.features[j] + s.label; },
         [](int a, int b) { return std::max(a, b); }, {.threads = 2});
     EXPECT_EQ(found, expected);
   }
@@ -160,6 +167,21 @@ std::vector<everything> all_kinds(int padding) {
     one.index = 2 * i;
   }
   return all;
+}
+
+TEST(typed_packing, clears_the_padding_of_items_that_it_reaches_through_pointers) {
+  const auto packed_with = [](int padding) {
+    std::list<std::unique_ptr<everything>> owners;
+    for (const everything& one : all_kinds(0)) {
+      gapped& item = owners.emplace_back(std::make_unique<everything>())->nested;
+      std::memset(&item, padding, sizeof item);
+      item.first = one.nested.first;
+      item.last = one.nested.last;
+    }
+    return pack(owners, [](auto& one) { return gapped_items{{&one->nested, 1}}; });
+  };
+  EXPECT_TRUE(packed_with(0xFF)[9].items[0] == (gapped{9, -9}));
+  EXPECT_TRUE(bytes_of(packed_with(0xFF).dynamic()) == bytes_of(packed_with(0).dynamic()));
 }
 
 TEST(typed_packing, takes_arrays_nested_records_strings_and_a_member_called_index) {

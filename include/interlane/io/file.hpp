@@ -12,7 +12,7 @@
 #include "interlane/device/cuda.hpp"
 #include "interlane/io/dataset.hpp"
 #include "interlane/layout/layout.hpp"
-#include "interlane/ragged/dynamic_packed.hpp"
+#include "interlane/ragged/packed_vector.hpp"
 #include "interlane/record/schema.hpp"
 #include "interlane/view/dynamic_view.hpp"
 
@@ -71,6 +71,12 @@ void save(const std::filesystem::path& path, const dynamic_view& records,
 /// A `.safetensors` file keeps the records packed. The other formats get them unpacked.
 void save(const std::filesystem::path& path, const dynamic_packed& packed,
           const save_options& options = {});
+
+template <class T>
+void save(const std::filesystem::path& path, const packed_vector<T>& packed,
+          const save_options& options = {}) {
+  save(path, packed.dynamic(), options);
+}
 
 /// Reads a packed table of a `.safetensors` file into host memory, as it is, and checks every
 /// offset and length. The name is needed only if there are several.

@@ -15,33 +15,6 @@
 
 namespace interlane::detail {
 
-/// A member of a struct. A list is described by its item.
-struct ragged_member {
-  field described;
-  bool is_list;
-};
-
-template <class Field>
-ragged_member next_member(std::string_view& names) {
-  ragged_member made{{}, list_member<Field>};
-  if constexpr (list_member<Field>) {
-    made.described.element = type_of_leaf<item_of<Field>>();
-  } else {
-    made.described = unnamed_field<Field>(0);
-  }
-  made.described.name = take_name(names);
-  return made;
-}
-
-template <class T>
-const std::vector<ragged_member>& members_of() {
-  static const std::vector<ragged_member> made = []<class... Fields>(field_list<Fields...> fields) {
-    std::string_view names = fields.names;
-    return std::vector<ragged_member>{next_member<typename Fields::type>(names)...};
-  }(interlane_fields(tag<typename packable<T>::type>()));
-  return made;
-}
-
 /// Calls `visit(field_of<Type, Offset>(), number)` for each member of `T`.
 template <class T, class Visit>
 void visit_members(const Visit& visit) {
@@ -64,6 +37,40 @@ void copy_leaves(const std::byte* from, std::byte* to) {
       copy_leaves<typename Member::type>(from + Member::offset, to + Member::offset);
     });
   }
+}
+
+/// A member of a struct. A list is described by its item.
+struct ragged_member {
+  field described;
+  bool is_list;
+  /// For items with padding: 0xFF for each byte of a leaf, and 0 for the others.
+  std::vector<std::byte> item_mask = {};
+};
+
+template <class Field>
+ragged_member next_member(std::string_view& names) {
+  ragged_member made{{}, list_member<Field>};
+  if constexpr (list_member<Field>) {
+    using item = item_of<Field>;
+    made.described.element = type_of_leaf<item>();
+    if constexpr (leaves_of<item>.bytes != sizeof(item)) {
+      made.item_mask.resize(sizeof(item));
+      copy_leaves<item>(std::vector(sizeof(item), std::byte{0xFF}).data(), made.item_mask.data());
+    }
+  } else {
+    made.described = unnamed_field<Field>(0);
+  }
+  made.described.name = take_name(names);
+  return made;
+}
+
+template <class T>
+const std::vector<ragged_member>& members_of() {
+  static const std::vector<ragged_member> made = []<class... Fields>(field_list<Fields...> fields) {
+    std::string_view names = fields.names;
+    return std::vector<ragged_member>{next_member<typename Fields::type>(names)...};
+  }(interlane_fields(tag<typename packable<T>::type>()));
+  return made;
 }
 
 struct list_items {

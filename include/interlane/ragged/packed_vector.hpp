@@ -16,38 +16,38 @@ template <class Range>
 using range_element = decltype(*std::begin(std::declval<Range&>()));
 
 template <class Range, class Projection>
-using projected_record = std::remove_cvref_t<std::invoke_result_t<
-    const Projection&, const std::iter_value_t<decltype(std::begin(std::declval<Range&>()))>&>>;
+using projected = std::invoke_result_t<const Projection&, range_element<Range>&>;
 
-/// Copies what the packer could not come back to.
-template <class Value, class Range, class Projection>
-std::vector<Value> collect(Range& records, const Projection& projection) {
-  std::vector<Value> kept;
-  for (auto&& one : records) kept.push_back(std::invoke(projection, one));
-  return kept;
-}
+template <class Range, class Projection>
+using projected_record = std::remove_cvref_t<projected<Range, Projection>>;
 
+/// The packer comes back to each record, in any order. What does not allow that is kept first.
 template <class T, class Range, class Projection>
 void assign_range(dynamic_packed& packed, Range& records, const Projection& projection,
                   const pack_options& options) {
   using iterator = decltype(std::begin(records));
-  using element = std::iter_value_t<iterator>;
-  if constexpr (!std::random_access_iterator<iterator> ||
-                !std::sized_sentinel_for<decltype(std::end(records)), iterator> ||
+  if constexpr (!std::forward_iterator<iterator> ||
                 !std::is_lvalue_reference_v<range_element<Range>>) {
-    const std::vector<element> kept = collect<element>(records, std::identity());
+    std::vector<std::iter_value_t<iterator>> kept;
+    for (auto&& one : records) kept.push_back(std::forward<decltype(one)>(one));
     assign_range<T>(packed, kept, projection, options);
   } else if constexpr (anywhere_in<is_owning_list, T>() &&
-                       !std::is_reference_v<
-                           std::invoke_result_t<const Projection&, const element&>>) {
-    const std::vector<T> kept = collect<T>(records, projection);
+                       !std::is_reference_v<projected<Range, Projection>>) {
+    std::vector<T> kept;
+    for (auto& one : records) kept.push_back(std::invoke(projection, one));
     assign_range<T>(packed, kept, std::identity(), options);
+  } else if constexpr (!std::random_access_iterator<iterator> ||
+                       !std::sized_sentinel_for<decltype(std::end(records)), iterator>) {
+    std::vector<std::remove_reference_t<range_element<Range>>*> kept;
+    for (auto& one : records) kept.push_back(&one);
+    const auto follow = [&](auto* one) -> decltype(auto) { return std::invoke(projection, *one); };
+    assign_range<T>(packed, kept, follow, options);
   } else {
     const std::pair<iterator, const Projection&> shared(std::begin(records), projection);
     const auto fetch = [](const void* context, const record_request& request) {
       const auto& [first, project] = *static_cast<decltype(&shared)>(context);
       for (std::size_t i = 0; i < request.count; ++i) {
-        const element& one = first[static_cast<std::ptrdiff_t>(request.indices[i])];
+        auto& one = first[static_cast<std::ptrdiff_t>(request.indices[i])];
         answer_request<T>(std::invoke(project, one), request, i);
       }
     };
@@ -116,7 +116,7 @@ class packed_vector : private dynamic_packed {
 };
 
 /// Packs `projection(element)` for each element of a range in host memory. The projection may be
-/// called more than once for an element, and from several threads.
+/// called more than once for an element, and from several threads. Its spans must outlast the call.
 template <class Range, class Projection, class T = detail::projected_record<Range, Projection>>
 packed_vector<typename detail::packable<T>::type> pack(Range&& records,
                                                        const Projection& projection,

@@ -54,8 +54,10 @@ void reduce_lanes(const Job& job, std::size_t first_slot, std::size_t count) {
     std::construct_at(&sums[l].value, job.identity);
   }
   for (std::size_t j = 0; j < shortest; ++j) {
-    for (std::size_t l = 0; l < Lanes; ++l)
-      sums[l].value = job.combine(sums[l].value, job.term(reference(job.lane(tile, first + l)), j));
+    for (std::size_t l = 0; l < Lanes; ++l) {
+      const reference one(job.lane(tile, first + l));
+      sums[l].value = job.combine(sums[l].value, job.term(one, j));
+    }
   }
   for (std::size_t l = 0; l < count; ++l) {
     const auto at = job.lane(tile, first + l);
@@ -69,9 +71,10 @@ void reduce_lanes(const Job& job, std::size_t first_slot, std::size_t count) {
 
 }  // namespace detail
 
-/// For each record, combines `identity` with `term(record, j)` for every `j` of its list `List`,
-/// and puts that in `results[record.index()]`. `combine` must be associative and commutative, and
-/// `term` free of side effects. The records are on the host; see reduce_each_on_device().
+/// For each record, combines `term(record, j)` over every `j` of its list `List`, and puts that in
+/// `results[record.index()]`. `combine` must be associative and commutative, `identity` must change
+/// nothing that it is combined with, and `term` must be free of side effects. The records are on
+/// the host; see reduce_each_on_device().
 template <auto List, class T, class Result, class Term, class Combine = std::plus<>>
 void reduce_each(const packed_view<T>& records, Result* results,
                  const std::type_identity_t<Result>& identity, Term term, Combine combine = {},

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string>
 
-#include "interlane/ragged/dynamic_packed.hpp"
+#include "interlane/ragged/packed_vector.hpp"
 
 namespace interlane {
 
@@ -26,5 +26,10 @@ struct sliced_ell_options {
 
 /// The arrays are on the device of `packed`.
 sliced_ell to_sliced_ell(const dynamic_packed& packed, const sliced_ell_options& options = {});
+
+template <class T>
+sliced_ell to_sliced_ell(const packed_vector<T>& packed, const sliced_ell_options& options = {}) {
+  return to_sliced_ell(packed.dynamic(), options);
+}
 
 }  // namespace interlane

@@ -2,9 +2,8 @@
 
 // Records with lists that stand back to back (CSR): owned as a table, or borrowed as a csr_view.
 
-#include <concepts>
 #include <cstddef>
-#include <iterator>
+
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -36,10 +35,11 @@ struct table {
 
 namespace detail {
 
+/// A temporary vector is none: it would be gone before pack() reads it.
 template <class Array>
-concept plain_array = requires(const Array& array) {
+concept lasting_array = requires(Array array) {
   requires std::is_pointer_v<decltype(array.data())>;
-  typename Array::value_type;
+  requires std::is_lvalue_reference_v<Array> || std::is_trivially_copyable_v<Array>;
   array.size();
 };
 
@@ -47,9 +47,9 @@ concept plain_array = requires(const Array& array) {
 dynamic_view view_of_array(const leaf_type& type, const void* data, std::size_t count,
                            device where);
 
-template <plain_array Array>
+template <class Array>
 dynamic_view view_of_array(const Array& array, device where) {
-  using item = typename Array::value_type;
+  using item = std::remove_cvref_t<decltype(*array.data())>;
   static_assert(copies_as_bytes<item>, "interlane: these items cannot be copied as bytes");
   return view_of_array(type_of_leaf<item>(), array.data(), array.size(), where);
 }
@@ -63,9 +63,8 @@ struct csr_list {
       : name(std::move(list_name)), offsets(starts), values(items) {}
 
   /// From a std::vector or std::span each.
-  template <detail::plain_array Offsets, detail::plain_array Values>
-  csr_list(std::string list_name, const Offsets& starts, const Values& items,
-           device where = device::cpu)
+  template <detail::lasting_array Offsets, detail::lasting_array Values>
+  csr_list(std::string list_name, Offsets&& starts, Values&& items, device where = device::cpu)
       : csr_list(std::move(list_name), detail::view_of_array(starts, where),
                  detail::view_of_array(items, where)) {}
 

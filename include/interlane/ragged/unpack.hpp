@@ -17,6 +17,9 @@ const std::byte* first_field_named(const table& rows, const std::string& name);
 /// Members that are spans point into `rows`.
 template <class T>
 std::vector<T> records_of(table& rows) {
+  static_assert(
+      std::is_default_constructible_v<T>,
+      "interlane: this record has no default constructor; unpack packed.dynamic() instead");
   std::vector<T> records(rows.size());
   if (records.empty()) return records;
   visit_members<T>([&]<class Member>(Member, std::size_t number) {
