@@ -56,10 +56,14 @@ def compiled_units(builds: list[Path], files: set[Path]) -> list[Unit]:
 def cuda_units(files: set[Path], folder: Path) -> list[Unit]:
     """Each folder's .cu files as one unit, or each alone where they are programs."""
     toolkit = Path(shutil.which("nvcc") or "").resolve().parent.parent
-    # clang includes these two, which CUDA 13 has dropped or ships apart, and lacks an intrinsic.
+    # clang includes these two, which CUDA 13 has dropped or ships apart, and lacks two intrinsics.
     (folder / "texture_fetch_functions.h").write_text("")
     (folder / "curand_mtgp32_kernel.h").write_text("")
-    (folder / "intrinsics.h").write_text("template <class T> __device__ void __stwb(T*, T);\n")
+    (folder / "intrinsics.h").write_text(
+        "".join(
+            f"template <class T> __device__ void {name}(T*, T);\n" for name in ("__stwb", "__stcs")
+        )
+    )
     flags = ["-xcuda", "--cuda-host-only", f"--cuda-path={toolkit}", "-nocudalib", "-std=c++20"]
     flags += [
         f"-isystem{toolkit / 'include' / 'cccl'}",

@@ -1,4 +1,4 @@
-add_executable(ragged_bench cpu.cpp main.cpp rows.cpp)
+add_executable(ragged_bench cpu.cpp main.cpp row_set.cpp)
 interlane_configure(ragged_bench)
 target_link_libraries(ragged_bench PRIVATE interlane_bench fmt::fmt)
 if(INTERLANE_HAS_CUDA)

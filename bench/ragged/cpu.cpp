@@ -6,7 +6,7 @@
 
 #include "device/host_memory.hpp"
 #include "measure.hpp"
-#include "ragged/rows.hpp"
+#include "ragged/row_set.hpp"
 
 namespace interlane::bench {
 

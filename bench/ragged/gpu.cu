@@ -10,7 +10,7 @@
 #include "gpu_kernels.hpp"
 #include "interlane/ragged/reduce_cuda.cuh"
 #include "interlane/ragged/stage.cuh"
-#include "ragged/rows.hpp"
+#include "ragged/row_set.hpp"
 #include "ragged/table.hpp"
 
 namespace interlane::bench {

@@ -9,7 +9,7 @@
 
 #include "device/cuda.hpp"
 #include "measure.hpp"
-#include "ragged/rows.hpp"
+#include "ragged/row_set.hpp"
 
 namespace interlane::bench {
 

@@ -32,8 +32,10 @@ void scan_banner(line_scanner& line, mtx_header& header) {
   };
   std::string word = take_keyword(line);
   if (word != "%%matrixmarket" && word != "%matrixmarket") refuse(word, "%%MatrixMarket");
-  if ((word = take_keyword(line)) != "matrix") refuse(word, "matrix");
-  header.dense = (word = take_keyword(line)) == "array";
+  word = take_keyword(line);
+  if (word != "matrix") refuse(word, "matrix");
+  word = take_keyword(line);
+  header.dense = word == "array";
   if (!header.dense && word != "coordinate") refuse(word, "coordinate or array");
 
   word = take_keyword(line);

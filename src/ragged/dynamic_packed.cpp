@@ -89,8 +89,8 @@ void assign_records(dynamic_packed& packed, const std::vector<ragged_member>& me
         fields.push_back({described.name, described.element, described.extents});
       }
     }
-    state.describe(fields.empty() ? std::nullopt : std::optional(schema(std::move(fields))),
-                   std::move(lists), source.count, options.lanes, device::cpu);
+    state.describe(fields.empty() ? std::nullopt : std::optional(schema(fields)), std::move(lists),
+                   source.count, options.lanes, device::cpu);
     std::vector<std::uint32_t> places;
     places.reserve(members.size());
     for (const ragged_member& member : members) places.push_back(place_of(state, member));

@@ -212,7 +212,7 @@ static __global__ void find_slices(const interleave_job job) {
   const std::size_t tile = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
   if (tile >= job.tile_count) return;
   const std::int64_t* starts = job.sections + tile * job.source.shape.sections();
-  std::size_t slice = divide_up<std::size_t>(starts[0], slice_bytes);
+  auto slice = divide_up<std::size_t>(starts[0], slice_bytes);
   for (unsigned number = 0; number <= job.source.shape.lists; ++number) {
     for (const std::size_t end = starts[number + 1]; slice * slice_bytes < end; ++slice)
       job.slices[slice] = {tile, number};

@@ -34,6 +34,7 @@ void assign_range(dynamic_packed& packed, Range& records, const Projection& proj
   } else if constexpr (anywhere_in<is_owning_list, T>() &&
                        !std::is_reference_v<projected<Range, Projection>>) {
     std::vector<T> kept;
+    // NOLINTNEXTLINE(performance-inefficient-vector-operation): the range may have no size
     for (auto& one : records) kept.push_back(std::invoke(projection, one));
     assign_range<T>(packed, kept, std::identity(), options);
   } else if constexpr (!std::random_access_iterator<iterator> ||

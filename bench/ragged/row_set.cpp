@@ -1,4 +1,4 @@
-#include "ragged/rows.hpp"
+#include "ragged/row_set.hpp"
 
 #include <algorithm>
 #include <cstring>
