@@ -4,6 +4,7 @@ option(INTERLANE_SHARED "Build a shared library, which hides every dependency fr
 option(INTERLANE_BUILD_CLI "Build the interlane command" ${PROJECT_IS_TOP_LEVEL})
 option(INTERLANE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(INTERLANE_BUILD_EXTRAS "Build the examples and the benchmarks of typed access" ${PROJECT_IS_TOP_LEVEL})
+option(INTERLANE_BUILD_GPU_CHECKS "Build the tests and benchmarks that can only run on a GPU" ON)
 option(INTERLANE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(INTERLANE_UNITY "Compile the sources of each folder as one, which is faster" OFF)
 option(INTERLANE_WERROR "Treat warnings as errors" OFF)
@@ -28,6 +29,8 @@ if(INTERLANE_SANITIZE)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${INTERLANE_SANITIZE};-fno-sanitize-recover=all>")
   add_link_options(-fsanitize=${INTERLANE_SANITIZE})
+  # The same checks as calls, which compile faster than inline ones.
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=asan-instrumentation-with-call-threshold=0>)
 endif()
 
 function(interlane_compile_for_few_gpus target)

@@ -68,10 +68,10 @@ check_cxx_compiler_flag(-Wa,-mbranches-within-32B-boundaries INTERLANE_CAN_ALIGN
 if(INTERLANE_CAN_ALIGN_JUMPS)
   list(APPEND kernel_options -Wa,-mbranches-within-32B-boundaries)
 endif()
-# With every check inlined, GCC 12 takes six minutes over the kernels. These options keep the bounds
+# With every check, GCC 12 takes minutes over the kernels. These options keep the bounds
 # checks and those of arithmetic.
 if(INTERLANE_SANITIZE MATCHES "address" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  list(APPEND kernel_options --param=asan-instrumentation-with-call-threshold=0
+  list(APPEND kernel_options
     -fno-sanitize-address-use-after-scope -fno-sanitize=null,alignment,pointer-overflow,object-size,vptr)
 endif()
 set_source_files_properties(convert/cpu/calls.cpp convert/cpu/kernels.cpp convert/cpu/streaming.cpp

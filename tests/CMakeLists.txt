@@ -32,7 +32,7 @@ interlane_add_test(container_tests
 target_compile_options(container_tests PRIVATE -UNDEBUG -O0 -Wno-psabi)
 target_compile_definitions(container_tests PRIVATE INTERLANE_SHARED_FOLDER="${PROJECT_SOURCE_DIR}/../shared")
 
-if(INTERLANE_HAS_CUDA)
+if(INTERLANE_HAS_CUDA AND INTERLANE_BUILD_GPU_CHECKS)
   interlane_add_test(device_tests
     container/device_vector_test.cu algorithm/thrust_test.cu algorithm/warp_test.cu)
   interlane_compile_for_few_gpus(device_tests)
