@@ -80,13 +80,14 @@ set_source_files_properties(convert/cpu/calls.cpp convert/cpu/kernels.cpp conver
 if(INTERLANE_HAS_CUDA)
   target_sources(interlane PRIVATE
     device/cuda_runtime.cpp
+    device/sharing.cpp
     convert/cuda/backend.cpp
     convert/cuda/channel.cpp
     convert/cuda/kernels.cu
     convert/cuda/transfer.cpp)
   target_link_libraries(interlane PRIVATE CUDA::cudart_static)
 else()
-  target_sources(interlane PRIVATE device/cuda_absent.cpp convert/cuda/backend_absent.cpp)
+  target_sources(interlane PRIVATE device/cuda_absent.cpp device/sharing_absent.cpp convert/cuda/backend_absent.cpp)
 endif()
 
 add_subdirectory(ragged)

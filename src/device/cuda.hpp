@@ -22,6 +22,8 @@ void upload_bytes(std::byte* to, const void* from, std::size_t bytes, cuda_strea
 /// Between host and device memory in any pairing, after the work on `stream`. Waits for the copy.
 void copy_and_wait(void* to, const void* from, std::size_t bytes, cuda_stream stream);
 
+int current_cuda_device();
+
 std::size_t cuda_warp_size();
 
 /// Waits for the work on a stream.

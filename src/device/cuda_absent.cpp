@@ -38,6 +38,11 @@ void order_streams(cuda_stream /*earlier*/, cuda_stream /*later*/) { require_cud
 
 void wait_unless_ordered(optional_stream /*stream*/) { require_cuda(); }
 
+int current_cuda_device() {
+  require_cuda();
+  return 0;
+}
+
 std::size_t cuda_warp_size() {
   require_cuda();
   return 0;

@@ -33,6 +33,11 @@ void require_cuda() {
         "update the driver",
         driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
   }
+  if (status == cudaErrorInitializationError) {
+    fail<device_error>(
+        "cannot use CUDA: it failed to start, as it does in a process forked from one that had "
+        "used it; spawn such workers instead");
+  }
   check_cuda(status == cudaSuccess ? cudaErrorNoDevice : status, "use CUDA");
 }
 

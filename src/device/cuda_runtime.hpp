@@ -28,6 +28,4 @@ owned_event make_event(unsigned flags = cudaEventDisableTiming);
 
 std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes);
 
-int current_cuda_device();
-
 }  // namespace interlane::detail

@@ -21,6 +21,9 @@ constexpr std::size_t max_window_bytes = std::size_t{32} << 20;
 /// With less than this in each read or write, the system calls cost more than the copying.
 constexpr std::size_t least_piece_bytes = std::size_t{128} << 10;
 
+/// One thread reads and converts a part, so its window should stay in that core's own cache.
+constexpr std::size_t part_window_bytes = std::size_t{256} << 10;
+
 /// The bytes of one tile of every group.
 std::size_t tile_bytes(const geometry& shape) {
   std::size_t bytes = 0;
@@ -28,22 +31,23 @@ std::size_t tile_bytes(const geometry& shape) {
   return bytes;
 }
 
-std::size_t window_capacity(const geometry& shape, std::size_t count) {
+std::size_t window_capacity(const geometry& shape, std::size_t count, std::size_t least_bytes) {
   const std::size_t bytes =
-      std::clamp(shape.groups.size() * least_piece_bytes, batch_bytes, max_window_bytes);
+      std::clamp(shape.groups.size() * least_piece_bytes, least_bytes, max_window_bytes);
   return std::min(count, std::max<std::size_t>(1, bytes / tile_bytes(shape)) * shape.width);
 }
 
 class window {
  public:
-  explicit window(file_block block)
+  explicit window(file_block block, std::size_t least_bytes = batch_bytes)
       : block_(std::move(block)),
         by_leaf_(block_.shape->width > 1 && tile_bytes(*block_.shape) > max_window_bytes),
         shape_(by_leaf_ ? arrange(block_.shape->record, "soa") : block_.shape),
-        capacity_(window_capacity(*shape_, block_.count)),
+        capacity_(window_capacity(*shape_, block_.count, least_bytes)),
         memory_(allocate_host(shape_->block_offsets(capacity_).back(), shape_->block_alignment())),
         view_(view_access::make_block(shape_, memory_.get(), capacity_)) {}
 
+  const file_block& block() const { return block_; }
   const geometry& shape() const { return *shape_; }
   std::size_t size() const { return size_; }
   dynamic_view slice(std::size_t first, std::size_t count) const {
@@ -103,8 +107,9 @@ class window {
 
 class block_reader final : public table_reader {
  public:
-  block_reader(const input_file& file, file_block block, const schema& wanted)
-      : file_(file), window_(std::move(block)), needed_(window_.shape().groups.size()) {
+  block_reader(const input_file& file, file_block block, const schema& wanted,
+               std::size_t least_bytes = batch_bytes)
+      : file_(file), wanted_(wanted), window_(std::move(block), least_bytes), needed_(window_.shape().groups.size()) {
     const geometry& shape = window_.shape();
     for (std::size_t i = 0; i < shape.leaves.size(); ++i) {
       if (wanted.find_leaf(shape.record.leaves()[i].name)) needed_[shape.leaves[i].group] = true;
@@ -124,8 +129,18 @@ class block_reader final : public table_reader {
     return {count, window_.slice(std::exchange(taken_, taken_ + count), count)};
   }
 
+  std::unique_ptr<table_reader> part(std::size_t first, std::size_t count) const override {
+    file_block block = window_.block();
+    if (first % block.shape->width != 0) return nullptr;
+    block.count = count;
+    for (std::size_t group = 0; group < block.starts.size(); ++group)
+      block.starts[group] += block.shape->group_bytes(group, first);
+    return std::make_unique<block_reader>(file_, std::move(block), wanted_, part_window_bytes);
+  }
+
  private:
   const input_file& file_;
+  schema wanted_;
   window window_;
   std::vector<bool> needed_;
   std::size_t taken_ = 0;

@@ -9,7 +9,6 @@
 
 namespace interlane {
 namespace detail {
-namespace {
 
 void save_source(const std::string& path, const source& from, const save_options& options) {
   const file_format format = output_format(path, options);
@@ -21,7 +20,21 @@ void save_source(const std::string& path, const source& from, const save_options
   file.publish();
 }
 
-}  // namespace
+void save_packed(const std::string& path, const dynamic_packed& packed,
+                 const std::map<std::string, std::string>& metadata, const save_options& options) {
+  if (!packed.schema() && packed.lists().empty()) fail("{}: nothing has been packed", path);
+  if (output_format(path, options) != file_format::safetensors) {
+    dataset data{.tables = {}, .metadata = metadata};
+    data.tables.push_back(unpack(packed));
+    return save(path, data, options);
+  }
+  if (options.layout) fail("{}: packed records have no choice of layout", path);
+  const contents data{{packed_table("", packed)}, metadata};
+  check_contents(data);
+  output_file file(path);
+  open_sink(file, file_format::safetensors, data, options)->finish();
+  file.publish();
+}
 
 dataset read_dataset(source& from, const load_options& options) {
   const bool as_it_is = options.tables.empty() && options.fields.empty() && !options.layout &&
@@ -51,25 +64,13 @@ void save(const std::filesystem::path& path, const dataset& data, const save_opt
 
 void save(const std::filesystem::path& path, const dynamic_view& records,
           const save_options& options) {
-  detail::save_source(path.string(), *detail::memory_source(records), options);
+  const auto from = detail::memory_source({{"", records.size(), {records}}}, {}, options.stream);
+  detail::save_source(path.string(), *from, options);
 }
 
 void save(const std::filesystem::path& path, const dynamic_packed& packed,
           const save_options& options) {
-  using namespace detail;
-  if (!packed.schema() && packed.lists().empty())
-    fail("{}: nothing has been packed", path.string());
-  if (output_format(path.string(), options) != file_format::safetensors) {
-    dataset data;
-    data.tables.push_back(unpack(packed));
-    return save(path, data, options);
-  }
-  if (options.layout) fail("{}: packed records have no choice of layout", path.string());
-  const contents data{{packed_table("", packed)}};
-  check_contents(data);
-  output_file file(path.string());
-  open_sink(file, file_format::safetensors, data, options)->finish();
-  file.publish();
+  detail::save_packed(path.string(), packed, {}, options);
 }
 
 dynamic_packed load_packed(const std::filesystem::path& path, const std::string& table) {

@@ -31,6 +31,11 @@ std::unique_ptr<source> open_source(const input_file& file, const std::optional<
 /// What load() does with an open source, which must not be read afterwards.
 dataset read_dataset(source& from, const load_options& options);
 
+/// What save() does.
+void save_source(const std::string& path, const source& from, const save_options& options);
+void save_packed(const std::string& path, const dynamic_packed& packed,
+                 const std::map<std::string, std::string>& metadata, const save_options& options);
+
 /// Writes the header. The file and `data` must outlive the sink.
 std::unique_ptr<sink> open_sink(output_file& file, file_format format, const contents& data,
                                 const save_options& options);

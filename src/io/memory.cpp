@@ -21,10 +21,11 @@ void copy_bytes(const std::byte* from, device from_device, std::byte* to, device
   if (from_device == device::cuda || to_device == device::cuda) synchronize(stream);
 }
 
-array_reader vector_reader(const dynamic_vector& array, cuda_stream stream) {
-  return [&array, stream](std::size_t offset, std::span<std::byte> bytes) {
-    copy_bytes(array.data() + offset, array.device(), bytes.data(), device::cpu, bytes.size(),
-               stream);
+array_reader view_bytes_reader(const dynamic_view& array, cuda_stream stream) {
+  return [array, stream](std::size_t offset, std::span<std::byte> bytes) {
+    if (bytes.empty()) return;
+    copy_bytes(static_cast<const std::byte*>(array.address(0, 0)) + offset, array.device(),
+               bytes.data(), device::cpu, bytes.size(), stream);
   };
 }
 
@@ -35,14 +36,14 @@ array_writer vector_writer(dynamic_vector& array) {
   };
 }
 
-/// The type of a vector that is a plain array in every layout.
-std::optional<leaf_type> plain_array_type(const dynamic_vector& array) {
+/// The type of records that are a plain array in every layout.
+std::optional<leaf_type> plain_array_type(const dynamic_view& array) {
   const auto leaves = array.schema().leaves();
   if (leaves.size() != 1 || leaves[0].type.size != array.schema().size()) return std::nullopt;
   return leaves[0].type;
 }
 
-list_info describe_list(const list_field& list, std::size_t count, cuda_stream stream) {
+list_info describe_list(const csr_list& list, std::size_t count, cuda_stream stream) {
   const auto type = plain_array_type(list.values);
   if (!type || plain_array_type(list.offsets) != leaf_type::of(scalar::i64)) {
     fail("list {} needs offsets of one i64 leaf and values of one leaf, not {} and {}",
@@ -54,7 +55,7 @@ list_info describe_list(const list_field& list, std::size_t count, cuda_stream s
          count_of(list.offsets.size(), "offset"), count_of(count, "record"), count + 1);
   }
   list_info info{list.name, *type, list.values.size()};
-  info.longest = check_offsets(info, count, vector_reader(list.offsets, stream));
+  info.longest = check_offsets(info, count, view_bytes_reader(list.offsets, stream));
   return info;
 }
 
@@ -86,64 +87,52 @@ class view_writer final : public table_writer {
 
 class view_source final : public source {
  public:
-  explicit view_source(const dynamic_view& records) : records_(records) {
-    contents_.tables.push_back(
-        {"", records.size(), records.schema(), records.layout().value_or("columns")});
-  }
-
-  std::unique_ptr<table_reader> read(const table_info& /*wanted*/) const override {
-    return std::make_unique<view_reader>(records_);
-  }
-
- private:
-  dynamic_view records_;
-};
-
-class dataset_source final : public source {
- public:
-  dataset_source(const dataset& data, cuda_stream stream) : data_(data), stream_(stream) {
-    contents_.metadata = data.metadata;
-    for (const table& held : data.tables) {
-      table_info& info = contents_.tables.emplace_back(table_info{held.name, held.size()});
-      if (held.records) {
-        info.record = held.records->schema();
-        info.layout = held.records->layout();
+  view_source(std::vector<borrowed_table> tables, std::map<std::string, std::string> metadata,
+              cuda_stream stream)
+      : tables_(std::move(tables)), stream_(stream) {
+    contents_.metadata = std::move(metadata);
+    for (const auto& [name, count, arrays] : tables_) {
+      table_info& info = contents_.tables.emplace_back(table_info{name, count});
+      if (arrays.records) {
+        info.record = arrays.records->schema();
+        info.layout = arrays.records->layout().value_or("columns");
       }
-      for (const list_field& list : held.lists) {
-        info.lists.push_back(describe_list(list, info.count, stream));
+      for (const csr_list& list : arrays.lists) {
+        info.lists.push_back(describe_list(list, count, stream));
       }
     }
     check_contents(contents_);
   }
 
   std::unique_ptr<table_reader> read(const table_info& wanted) const override {
-    const table& held = data_.at(wanted.name);
+    const csr_view& held = tables_[index_of(tables_, wanted.name)].arrays;
     std::vector<list_arrays<array_reader>> lists;
     for (const list_info& info : wanted.lists) {
-      const list_field& list = held.lists[index_of(held.lists, info.name)];
-      lists.push_back({vector_reader(list.offsets, stream_), vector_reader(list.values, stream_)});
+      const csr_list& list = held.lists[index_of(held.lists, info.name)];
+      lists.push_back(
+          {view_bytes_reader(list.offsets, stream_), view_bytes_reader(list.values, stream_)});
     }
     return read_lists_beside(wanted.record ? std::make_unique<view_reader>(*held.records) : nullptr,
                              wanted, std::move(lists));
   }
 
  private:
-  const dataset& data_;
+  std::vector<borrowed_table> tables_;
   cuda_stream stream_;
 };
 
 class owned_dataset final : public source {
  public:
-  explicit owned_dataset(dataset data) : data_(std::move(data)) { contents_ = reader_.contents(); }
+  explicit owned_dataset(dataset data) : data_(std::move(data)) { contents_ = reader_->contents(); }
 
   std::unique_ptr<table_reader> read(const table_info& wanted) const override {
-    return reader_.read(wanted);
+    return reader_->read(wanted);
   }
   std::optional<dataset> release() override { return std::move(data_); }
 
  private:
   dataset data_;
-  dataset_source reader_{data_, nullptr};
+  std::unique_ptr<source> reader_ = memory_source(data_, nullptr);
 };
 
 class dataset_sink final : public sink {
@@ -168,12 +157,21 @@ class dataset_sink final : public sink {
 
 }  // namespace
 
-std::unique_ptr<source> memory_source(const dataset& data, cuda_stream stream) {
-  return std::make_unique<dataset_source>(data, stream);
+std::unique_ptr<source> memory_source(std::vector<borrowed_table> tables,
+                                      std::map<std::string, std::string> metadata,
+                                      cuda_stream stream) {
+  return std::make_unique<view_source>(std::move(tables), std::move(metadata), stream);
 }
 
-std::unique_ptr<source> memory_source(const dynamic_view& records) {
-  return std::make_unique<view_source>(records);
+std::unique_ptr<source> memory_source(const dataset& data, cuda_stream stream) {
+  std::vector<borrowed_table> tables;
+  for (const table& held : data.tables) {
+    csr_view& arrays = tables.emplace_back(borrowed_table{held.name, held.size(), {}}).arrays;
+    if (held.records) arrays.records = held.records->view();
+    for (const list_field& list : held.lists)
+      arrays.lists.emplace_back(list.name, list.offsets.view(), list.values.view());
+  }
+  return memory_source(std::move(tables), data.metadata, stream);
 }
 
 std::unique_ptr<source> owning_source(dataset data) {

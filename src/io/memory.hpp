@@ -10,9 +10,17 @@
 
 namespace interlane::detail {
 
+struct borrowed_table {
+  std::string name;
+  std::size_t count;
+  csr_view arrays;  ///< Its lists are as in list_field, without gaps between their items.
+};
+
 /// These borrow the records. Reads from the GPU are ordered on `stream`.
+std::unique_ptr<source> memory_source(std::vector<borrowed_table> tables,
+                                      std::map<std::string, std::string> metadata,
+                                      cuda_stream stream);
 std::unique_ptr<source> memory_source(const dataset& data, cuda_stream stream);
-std::unique_ptr<source> memory_source(const dynamic_view& records);
 
 std::unique_ptr<source> owning_source(dataset data);
 

@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "device/cuda.hpp"
+#include "device/sharing.hpp"
+#include "device/threads.hpp"
+#include "interlane/base/arithmetic.hpp"
 #include "interlane/container/dynamic_vector.hpp"
 
 namespace interlane::detail {
@@ -33,6 +36,40 @@ class batch_converter {
   std::optional<plan> second_;
 };
 
+/// Fills `room`, which is for the whole table, with each thread reading a part of the file. Copying
+/// from the page cache is half the work, and one thread would do all of that. Returns false, with
+/// nothing done, if the reader has no parts.
+bool read_in_parts(const table_reader& reader, const dynamic_view& room,
+                   const convert_options& options) {
+  // Each has a window of up to 32 MiB.
+  constexpr unsigned most_threads = 8;
+  // Whole tiles of the usual widths, and whole cache lines of any column.
+  constexpr std::size_t unit = 1024;
+  const std::size_t bytes = room.size() * room.schema().size();
+  if (bytes < 2 * batch_bytes) return false;
+  const unsigned threads = std::min(threads_for(bytes, options.threads), most_threads);
+  const std::size_t each = round_up(divide_up<std::size_t>(room.size(), threads), unit);
+  std::vector<std::unique_ptr<table_reader>> parts;
+  for (std::size_t first = 0; first < room.size(); first += each) {
+    parts.push_back(reader.part(first, std::min(each, room.size() - first)));
+    if (!parts.back()) return false;
+  }
+  const int gpu = room.device() == device::cuda ? current_cuda_device() : -1;
+  run_parallel(static_cast<unsigned>(parts.size()), [&](unsigned index) {
+    const gpu_scope scope(gpu);
+    const std::size_t end = std::min((index + 1) * each, room.size());
+    std::optional<plan> steps;
+    for (std::size_t first = index * each; first < end;) {
+      const dynamic_view from = *parts[index]->next(end - first).records;
+      const dynamic_view to = room.slice(first, from.size());
+      if (!steps) steps.emplace(from, to);
+      steps->run(from, to, {.threads = 1, .stream = options.stream});
+      first += from.size();
+    }
+  });
+  return true;
+}
+
 }  // namespace
 
 void transfer(const source& from, const contents& wanted, sink& to,
@@ -49,6 +86,11 @@ void transfer(const source& from, const contents& wanted, sink& to,
         static_cast<double>(table.data_bytes()) / total_bytes / static_cast<double>(table.count);
     const auto reader = from.read(table);
     const auto writer = to.write(index);
+    if (const auto room = writer->room(); room && room->size() == table.count && !options.progress &&
+        options.through == device::cpu && read_in_parts(*reader, *room, options.convert)) {
+      writer->commit({table.count});
+      continue;
+    }
     std::optional<batch_converter> converter;
     for (std::size_t left = table.count; left > 0;) {
       const std::optional<dynamic_view> room = writer->room();

@@ -105,32 +105,41 @@ dynamic_view dynamic_view::slice(std::size_t first, std::size_t count) const {
 }
 
 dynamic_view dynamic_view::select(const std::vector<std::string>& fields) const {
-  const detail::geometry& whole = *storage_->shape;
-  detail::geometry part{.record = detail::select_fields(whole.record, fields),
-                        .rule = std::nullopt,
-                        .width = whole.width};
+  const interlane::schema part = detail::select_fields(schema(), fields);
+  std::vector<std::size_t> sources;
+  for (const leaf& value : part.leaves()) sources.push_back(*schema().find_leaf(value.name));
+  return view_access::relabel(*this, part, sources);
+}
+
+dynamic_view view_access::relabel(const dynamic_view& view, const schema& record,
+                                  std::span<const std::size_t> sources) {
+  const geometry& whole = *view.storage_->shape;
+  geometry part{.record = record, .rule = std::nullopt, .width = whole.width};
   constexpr std::size_t unused = SIZE_MAX;
   std::vector<std::size_t> new_group(whole.groups.size(), unused);
+  std::vector<bool> taken(whole.leaves.size());
   std::vector<std::byte*> bases;
-  for (const leaf& value : part.record.leaves()) {
-    const auto [group, offset] = whole.leaves[*whole.record.find_leaf(value.name)];
-    if (new_group[group] == unused) {
-      new_group[group] = bases.size();
-      bases.push_back(storage_->bases[group]);
-      part.groups.push_back({.tile_stride = whole.groups[group].tile_stride});
-    }
-    part.leaves.push_back({new_group[group], offset});
+  const auto open_group = [&](std::size_t group) {
+    bases.push_back(view.storage_->bases[group]);
+    part.groups.push_back({.tile_stride = whole.groups[group].tile_stride});
+    return bases.size() - 1;
+  };
+  for (const std::size_t source : sources) {
+    const auto [group, offset] = whole.leaves[source];
+    if (new_group[group] == unused) new_group[group] = open_group(group);
+    // The leaves of a group never overlap, so one that comes again gets a group of its own.
+    part.leaves.push_back({taken[source] ? open_group(group) : new_group[group], offset});
+    taken[source] = true;
   }
   part.measure_groups();
   for (std::size_t group = 0; group < whole.groups.size(); ++group) {
     if (new_group[group] == unused) continue;
-    detail::group_geometry& kept = part.groups[new_group[group]];
+    group_geometry& kept = part.groups[new_group[group]];
     kept.owned = whole.groups[group].owned && kept.leaf_bytes == whole.groups[group].leaf_bytes;
   }
-  const dynamic_view all =
-      view_access::make(std::make_shared<const detail::geometry>(std::move(part)), std::move(bases),
-                        first_ + count_, device(), writable_);
-  return all.slice(first_, count_);
+  return make(std::make_shared<const geometry>(std::move(part)), std::move(bases),
+              view.first_ + view.count_, view.device(), view.writable_)
+      .slice(view.first_, view.count_);
 }
 
 }  // namespace interlane

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "interlane/view/dynamic_view.hpp"
@@ -49,6 +50,11 @@ struct view_access {
   /// A view of one block, laid out for `count` records.
   static dynamic_view make_block(shared_geometry shape, std::byte* block, std::size_t count,
                                  device where = device::cpu, bool writable = true);
+
+  /// The same memory as records of another schema, whose leaf `i` is the view's leaf `sources[i]`
+  /// and has its size. Converting into the result leaves the other leaves alone.
+  static dynamic_view relabel(const dynamic_view& view, const schema& record,
+                              std::span<const std::size_t> sources);
 
   static dynamic_view read_only(const dynamic_view& view) noexcept {
     return {view.storage_, view.first_, view.count_, false};

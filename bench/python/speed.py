@@ -1,0 +1,243 @@
+"""The Python package beside the idioms that it replaces, in turns and with results checked."""
+
+import argparse
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import interlane
+import numpy as np
+
+Call = Callable[[], Any]
+Ndarray = np.ndarray[Any, Any]
+
+SUITE = {
+    "abc": "a:f32 b:f32 c:f32",
+    "xyzrgb": "packed x:f32 y:f32 z:f32 rgb:u8[3]",
+    "particle": "pos:f32[3] vel:f32[3] mass:f32",
+    "mixed": "t:f64 p:f32[4] id:u16 a:u8 b:u8 n:i32",
+    "lidar": "packed xyz:i32[3] intensity:u16 flags:u8[4] source:u16 time:f64 rgb:u16[3]",
+    "pair6": "f:f64[6]",
+    "wide16": "f:f32[16]",
+    "splat": "f:f32[62]",
+}
+
+
+def random_records(name: str, size: int) -> Ndarray:
+    """About `size` bytes of a record of the suite, with a field for each leaf as in a PLY."""
+    one = interlane.zeros(SUITE[name], 1, "aos")
+    described: Any = {
+        "names": [f"f{i}" for i in range(len(one.offsets))],
+        "formats": [one[leaf].dtype for leaf in one.offsets],
+        "offsets": list(one.offsets.values()),
+        "itemsize": one.dtype.itemsize,
+    }
+    count = size // one.dtype.itemsize | 1
+    noise = np.random.default_rng(1).integers(0, 256, (1 << 22) + 1, np.uint8)
+    return np.resize(noise, count * one.dtype.itemsize).view(np.dtype(described))
+
+
+def fields_of(array: Ndarray) -> tuple[str, ...]:
+    return array.dtype.names or ()
+
+
+def medians(
+    calls: Iterable[Call], rounds: int, repeats: int = 1, wait: Call = tuple
+) -> list[float]:
+    """Seconds for each call. The caller has warmed them up in checking their results."""
+    samples: dict[Call, list[float]] = {call: [] for call in calls}
+    for _ in range(rounds):
+        for call, times in samples.items():
+            wait()
+            start = time.perf_counter()
+            for _ in range(repeats):
+                result = call()
+            wait()
+            times.append((time.perf_counter() - start) / repeats)
+            del result
+    return [statistics.median(times) for times in samples.values()]
+
+
+def check(ours: Any, theirs: Any) -> None:
+    if not np.array_equal(ours.view(f"u{ours.itemsize}"), theirs.view(f"u{theirs.itemsize}")):
+        raise SystemExit("the results differ")
+
+
+def columns(name: str, rounds: int) -> float:
+    array = random_records(name, 256_000_000)
+    names = fields_of(array)
+    ours = interlane.zeros(array.dtype, len(array))
+    theirs = {field: np.empty(len(array), array.dtype[field]) for field in names}
+
+    def by_field() -> None:
+        for field in names:
+            theirs[field][:] = array[field]
+
+    calls = [lambda: interlane.convert(array, out=ours, threads=1), by_field]
+    medians(calls, 1)
+    for field in names:
+        check(ours[field], theirs[field])
+    fast, slow = medians(calls, rounds)
+    print(f"{name:9} interlane {fast * 1e3:6.1f}  NumPy {slow * 1e3:7.1f} ms  {slow / fast:5.1f}x")
+    return slow / fast
+
+
+def run_columns(rounds: int) -> None:
+    """A 256 MB structured array to columns that exist, on one thread."""
+    print(
+        f"geometric mean {statistics.geometric_mean(columns(name, rounds) for name in SUITE):.1f}x"
+    )
+
+
+def run_call(rounds: int) -> None:
+    """One call on 100 records of 7 fields, with the allocation of its result."""
+    array = random_records("particle", 2828)[:100]
+    names = fields_of(array)
+    calls = [lambda: interlane.convert(array, "soa"), lambda: {n: array[n].copy() for n in names}]
+    for field in names:
+        check(calls[0]()[field], calls[1]()[field])
+    ours, theirs = medians(calls, 10 * rounds, 2000)
+    print(f"interlane {ours * 1e6:.2f}  NumPy {theirs * 1e6:.2f} us  {ours / theirs:.2f}x the time")
+
+
+def ply(name: str, path: Path, rounds: int) -> None:
+    import plyfile
+
+    interlane.save(path, random_records(name, 10**9))
+
+    def with_plyfile() -> dict[str, Ndarray]:
+        vertices = plyfile.PlyData.read(path)["vertex"].data
+        return {field: np.ascontiguousarray(vertices[field]) for field in fields_of(vertices)}
+
+    loaded = interlane.load(path, "columns")
+    for field, values in with_plyfile().items():
+        check(loaded[field], values)
+    del loaded, values
+    calls: list[Call] = [
+        lambda: interlane.load(path, "columns"),
+        lambda: interlane.load(path, "columns", threads=1),
+    ]
+    ours, serial, theirs = medians([*calls, with_plyfile], rounds)
+    print(
+        f"{name:9} interlane {ours * 1e3:4.0f}  on one thread {serial * 1e3:4.0f}  "
+        f"plyfile {theirs * 1e3:5.0f} ms  {theirs / ours:4.1f}x, {theirs / serial:4.1f}x"
+    )
+
+
+def run_ply(rounds: int) -> None:
+    """A 1 GB binary PLY in the page cache, to columns."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name in "xyzrgb", "splat":
+            ply(name, Path(folder) / "points.ply", rounds)
+
+
+def upload(name: str, rounds: int) -> None:
+    import torch
+
+    array = random_records(name, 512 << 20)
+
+    def with_interlane() -> dict[str, Any]:
+        records = interlane.convert(array, "soa", device="cuda")
+        return {field: torch.from_dlpack(records[field]) for field in records}
+
+    def by_field() -> dict[str, Any]:
+        return {
+            n: torch.from_numpy(np.ascontiguousarray(array[n])).cuda() for n in fields_of(array)
+        }
+
+    for ours, theirs in zip(with_interlane().values(), by_field().values(), strict=True):
+        if not torch.equal(ours.view(torch.uint8), theirs.view(torch.uint8)):
+            raise SystemExit("the results differ")
+    fast, slow = medians([with_interlane, by_field], rounds, wait=torch.cuda.synchronize)
+    print(
+        f"{name:9} interlane {fast * 1e3:6.1f}  PyTorch {slow * 1e3:6.0f} ms  {slow / fast:5.1f}x"
+    )
+
+
+def run_upload(rounds: int) -> None:
+    """A 512 MiB structured array to a PyTorch tensor on the GPU for each field."""
+    for name in "xyzrgb", "splat":
+        upload(name, rounds)
+
+
+def transpose(name: str, to_columns: bool, rounds: int) -> None:
+    import cupy
+    import torch
+
+    row = interlane.zeros(SUITE[name], 1)
+    width, kind = len(row.offsets), row[next(iter(row.offsets))].dtype.name
+    count = (1 << 30) // row.dtype.itemsize | 1
+    shape = (count, width) if to_columns else (width, count)
+    source = torch.rand(shape, dtype=getattr(torch, kind), device="cuda")
+    target = source.new_empty(shape[::-1])
+    cupy_source, cupy_target = cupy.from_dlpack(source), cupy.from_dlpack(target)
+
+    def with_interlane() -> Any:
+        return (
+            interlane.convert(source, out=target.T)
+            if to_columns
+            else interlane.convert(source.T, out=target)
+        )
+
+    def into_new_memory() -> Any:
+        new = interlane.convert(source, "soa") if to_columns else interlane.convert(source.T, "aos")
+        return torch.from_dlpack(new["value"])
+
+    calls: list[Call] = [
+        with_interlane,
+        lambda: target.copy_(source.T),
+        lambda: cupy.copyto(cupy_target, cupy_source.T),
+    ]
+    for call in calls:
+        target.zero_()
+        call()
+        if not torch.equal(target, source.T):
+            raise SystemExit("the results differ")
+    if not torch.equal(into_new_memory(), source if to_columns else target):
+        raise SystemExit("the results differ")
+    calls += [
+        into_new_memory,
+        lambda: source.T.contiguous(),
+        lambda: cupy.ascontiguousarray(cupy_source.T),
+    ]
+    copy, *times = medians(
+        [lambda: target.view(shape).copy_(source), *calls], 3 * rounds, 10, torch.cuda.synchronize
+    )
+    ratios = [f"{copy / seconds:5.2f}" for seconds in times]
+    print(
+        f"{name:9}{'n x F to F x n' if to_columns else 'F x n to n x F'}",
+        *ratios[:3],
+        "  ",
+        *ratios[3:],
+    )
+
+
+def run_transpose(rounds: int) -> None:
+    """1 GiB on the GPU, over a plain copy: interlane, PyTorch, CuPy, into old and new memory."""
+    for name in "abc", "particle", "pair6", "wide16", "splat":
+        for to_columns in True, False:
+            transpose(name, to_columns, rounds)
+
+
+def main() -> None:
+    parts = {
+        "columns": run_columns,
+        "call": run_call,
+        "ply": run_ply,
+        "upload": run_upload,
+        "transpose": run_transpose,
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="+", choices=parts, help="the last two need a GPU")
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    for part in arguments.parts:
+        print(f"\n{parts[part].__doc__}", flush=True)
+        parts[part](arguments.rounds)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,201 @@
+// Blocks of memory, views of them and of other people's arrays, and the order of work on streams.
+
+#include "memory.hpp"
+
+#include "base/fail.hpp"
+#include "device/cuda.hpp"
+#include "device/host_memory.hpp"
+#include "interlane/view/pyfr.hpp"
+#include "schemas.hpp"
+#include "view/storage.hpp"
+
+namespace interlane::python {
+
+using detail::gpu_scope;
+using detail::view_access;
+
+block::~block() {
+  if (gpu == no_gpu || !memory) return;
+  // Freeing waits for the GPU, whose work may be waiting for another Python thread.
+  const nb::gil_scoped_acquire held;
+  const nb::gil_scoped_release released;
+  memory.reset();
+}
+
+block adopt(dynamic_vector vector, int gpu) {
+  const auto owner = std::make_shared<dynamic_vector>(std::move(vector));
+  return {std::shared_ptr<std::byte>(owner, owner->data()), owner->size_bytes(), gpu};
+}
+
+block allocate_block(const detail::geometry& shape, std::size_t count, int gpu,
+                     cuda_stream stream) {
+  const std::vector<std::size_t> starts = shape.block_offsets(count);
+  const std::size_t size = starts.back();
+  if (gpu == no_gpu) return {detail::allocate_host(size, shape.block_alignment()), size, gpu};
+  const gpu_scope scope(gpu);
+  block made(detail::allocate_lendable(size, shape.block_alignment(), stream), size, gpu);
+  for (std::size_t group = 0; count % shape.width != 0 && group < shape.groups.size(); ++group) {
+    const std::size_t tile = shape.groups[group].tile_stride;
+    detail::clear_on_gpu(made.memory.get() + starts[group] + count / shape.width * tile, tile,
+                         stream);
+  }
+  return made;
+}
+
+namespace {
+
+int lend_buffer(PyObject* self, Py_buffer* buffer, int flags) {
+  const block& lender = *nb::inst_ptr<block>(self);
+  if (lender.gpu != no_gpu) {
+    buffer->obj = nullptr;
+    PyErr_SetString(PyExc_BufferError, "this memory is on the GPU");
+    return -1;
+  }
+  alignas(64) static std::byte nothing;
+  return PyBuffer_FillInfo(buffer, self, lender.size == 0 ? &nothing : lender.memory.get(),
+                           static_cast<Py_ssize_t>(lender.size), 0, flags);
+}
+
+PyType_Slot block_slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(lend_buffer)}, {0, nullptr}};
+
+/// The point is copied first, since another thread may set it once the GIL is released.
+void wait_for_block(const block& self) {
+  const detail::stream_point ready = self.ready;
+  const nb::gil_scoped_release released;
+  ready.wait();
+}
+
+void bind_block(nb::module_& module) {
+  nb::class_<block>(module, "Block", nb::type_slots(block_slots))
+      .def_prop_ro("address",
+                   [](const block& self) { return reinterpret_cast<std::uintptr_t>(self.memory.get()); })
+      .def_ro("size", &block::size)
+      .def_ro("gpu", &block::gpu)
+      .def_rw("lent", &block::lent)
+      .def("mark",
+           [](block& self, const work& call) {
+             const gpu_scope scope(self.gpu);
+             self.ready = detail::stream_point(call.stream());
+           })
+      .def("precede",
+           [](const block& self, std::uintptr_t later) {
+             const gpu_scope scope(self.gpu);
+             self.ready.precede(reinterpret_cast<cuda_stream>(later));
+           })
+      .def("wait", wait_for_block);
+
+  module.def(
+      "allocate",
+      [](const arrangement& records, std::size_t count, int gpu, bool zero, const work& call) {
+        block made = allocate_block(*records.shape, count, gpu, call.stream());
+        const gpu_scope scope(gpu);
+        if (zero && gpu != no_gpu) detail::clear_on_gpu(made.memory.get(), made.size, call.stream());
+        return made;
+      },
+      without_gil());
+  module.def("address_of", [](nb::handle array) {
+    return reinterpret_cast<std::uintptr_t>(host_array(array)->buf);
+  });
+}
+
+/// An address, the stride between records, and the offsets of some leaves from that address.
+using leaf_run = std::tuple<std::uintptr_t, std::ptrdiff_t, std::vector<std::ptrdiff_t>>;
+
+dynamic_view view_of_leaves(const schema& record, const std::vector<leaf_run>& runs,
+                            std::size_t count, int gpu) {
+  std::vector<strided> leaves;
+  leaves.reserve(record.leaves().size());
+  for (const auto& [address, stride, offsets] : runs) {
+    for (const std::ptrdiff_t offset : offsets)
+      leaves.emplace_back(reinterpret_cast<void*>(address + offset), stride);
+  }
+  // With a leaf for each field, these count as pointers to the fields, which may start earlier.
+  for (std::size_t i = 0; leaves.size() == record.fields().size() && i < leaves.size(); ++i) {
+    leaves[i].data = static_cast<const std::byte*>(leaves[i].data) -
+                     (record.leaves()[i].offset - *record.fields()[i].offset);
+  }
+  return {record, leaves, count, device_of(gpu)};
+}
+
+void bind_views(nb::module_& module) {
+  nb::class_<dynamic_view>(module, "View")
+      .def_static("of_block",
+                  [](const arrangement& records, std::uintptr_t address, std::size_t count, int gpu) {
+                    return view_access::make_block(records.shape,
+                                                   reinterpret_cast<std::byte*>(address), count,
+                                                   device_of(gpu));
+                  })
+      .def_static("of_leaves", view_of_leaves)
+      .def("__len__", &dynamic_view::size)
+      .def("slice", &dynamic_view::slice)
+      .def("relabel", [](const dynamic_view& self, const schema& record,
+                         const std::vector<std::size_t>& sources) {
+        return view_access::relabel(self, record, sources);
+      });
+
+  nb::class_<pyfr_matrix>(module, "PyfrMatrix")
+      .def("__init__",
+           [](pyfr_matrix* self, const schema& item, const std::vector<std::size_t>& shape,
+              int backend, std::size_t wavefront, std::size_t alignment, std::size_t precision) {
+             new (self)
+                 pyfr_matrix(item.leaves()[0].type.kind, shape,
+                             {static_cast<pyfr_backend>(backend), wavefront, alignment, precision});
+           })
+      .def_prop_ro("tile_width", &pyfr_matrix::tile_width)
+      .def_prop_ro("leading_dimension", &pyfr_matrix::leading_dimension)
+      .def_prop_ro("blocks", &pyfr_matrix::blocks)
+      .def_prop_ro("size_bytes", &pyfr_matrix::size_bytes)
+      .def("packed", [](const pyfr_matrix& self, std::uintptr_t address, int gpu) {
+        return self.packed(reinterpret_cast<void*>(address), device_of(gpu));
+      });
+}
+
+void bind_work(nb::module_& module) {
+  nb::class_<work>(module, "Work")
+      .def(nb::init<>())
+      .def_rw("gpu", &work::gpu)
+      .def_rw("stream", &work::handle)
+      .def_rw("threads", &work::threads)
+      .def("order",
+           [](const work& self, std::uintptr_t earlier, std::uintptr_t later) {
+             const gpu_scope scope(self.gpu);
+             detail::order_streams(reinterpret_cast<cuda_stream>(earlier),
+                                   reinterpret_cast<cuda_stream>(later));
+           })
+      .def(
+          "wait_for_stream",
+          [](const work& self) {
+            const gpu_scope scope(self.gpu);
+            detail::synchronize(self.stream());
+          },
+          without_gil())
+      .def(
+          "wait_for_gpu",
+          [](const work& self) {
+            const gpu_scope scope(self.gpu);
+            detail::wait_unless_ordered(std::nullopt);
+          },
+          without_gil());
+
+  module.def("cuda_available", cuda_available, without_gil());
+  module.def(
+      "current_gpu",
+      [] {
+        detail::require_cuda();
+        return detail::current_cuda_device();
+      },
+      without_gil());
+  module.def("gpu_of", [](std::uintptr_t address) {
+    return detail::gpu_of(reinterpret_cast<const void*>(address));
+  });
+}
+
+}  // namespace
+
+void bind_memory(nb::module_& module) {
+  bind_work(module);
+  bind_block(module);
+  bind_views(module);
+}
+
+}  // namespace interlane::python

@@ -1,0 +1,46 @@
+#include <cstring>
+
+#include "binding.hpp"
+#include "interlane/base/error.hpp"
+
+namespace interlane::python {
+namespace {
+
+/// A message may quote a file, whose bytes need not be UTF-8.
+template <class Error>
+void translate(const std::exception_ptr& thrown, void* type) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& fault) {
+    const nb::object message = nb::steal(PyUnicode_DecodeUTF8(
+        fault.what(), static_cast<Py_ssize_t>(std::strlen(fault.what())), "backslashreplace"));
+    if (message.is_valid()) PyErr_SetObject(static_cast<PyObject*>(type), message.ptr());
+  }
+}
+
+void bind_errors() {
+  const nb::module_ errors = nb::module_::import_("interlane._errors");
+  const auto named = [&](const char* name) { return nb::getattr(errors, name).release().ptr(); };
+  nb::register_exception_translator(translate<argument_error>, PyExc_ValueError);
+  nb::register_exception_translator(translate<file_error>, named("FileError"));
+  nb::register_exception_translator(translate<device_error>, named("DeviceError"));
+}
+
+}  // namespace
+}  // namespace interlane::python
+
+NB_MODULE(_core, module) {
+  using namespace interlane::python;
+  // Other libraries' arrays may still hold our memory when the interpreter ends.
+  nb::set_leak_warnings(false);
+  module.attr("version") = INTERLANE_VERSION;
+  bind_errors();
+  bind_schemas(module);
+  bind_memory(module);
+  bind_conversion(module);
+  bind_dlpack(module);
+  bind_arrow(module);
+  bind_packing(module);
+  bind_files(module);
+  bind_advice(module);
+}

@@ -1,0 +1,53 @@
+"""Structured arrays and files to any record layout, on the CPU or a GPU, in one call.
+
+>>> points = np.zeros(1000, [("x", "f4"), ("y", "f4"), ("id", "u2")])
+>>> records = interlane.convert(points, "soa")  # or with device="cuda"
+>>> records["x"].flags.c_contiguous             # and so to torch.from_dlpack() without a copy
+True
+"""
+
+from . import _core
+from ._advice import Advice, LayoutAdvice, WarpCost, advise, explain
+from ._array import Array
+from ._convert import convert, zeros
+from ._errors import DeviceError, FileError
+from ._files import load, load_packed, load_tables, save, save_tables
+from ._packing import Packed, pack, unpack
+from ._pyfr import PyfrMatrix
+from ._ragged import Ragged
+from ._records import Records
+
+__version__: str = _core.version
+
+__all__ = [
+    "Advice",
+    "Array",
+    "DeviceError",
+    "FileError",
+    "LayoutAdvice",
+    "Packed",
+    "PyfrMatrix",
+    "Ragged",
+    "Records",
+    "WarpCost",
+    "advise",
+    "convert",
+    "cuda_available",
+    "explain",
+    "load",
+    "load_packed",
+    "load_tables",
+    "pack",
+    "save",
+    "save_tables",
+    "unpack",
+    "zeros",
+]
+
+
+def cuda_available() -> bool:
+    """Whether this build has CUDA, and the machine has a driver and a GPU for it.
+
+    It starts CUDA, which a process forked afterwards cannot use. Importing the package does not.
+    """
+    return _core.cuda_available()

@@ -1,0 +1,144 @@
+"""What a layout costs a GPU kernel. None of this needs a GPU unless asked to measure."""
+
+import numbers
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from . import _core
+from ._arguments import choice, kind_of, layout_text, listed, text, whole_number
+from ._files import Path, encoded_path
+from ._record_type import given_type
+
+Kernel = str | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class WarpCost:
+    """Sums over the load instructions of one warp, as Nsight Compute counts them."""
+
+    requests: int
+    global_sectors: int
+    """Of 32 bytes, asked of global memory."""
+    distinct_sectors: int
+    """The same without repeats, which a cache can serve."""
+    used_bytes: int
+    """Those of `global_sectors` that some lane wants."""
+    shared_passes: int
+    """If the same addresses are in shared memory."""
+    shared_conflicts: int
+
+
+@dataclass(frozen=True)
+class LayoutAdvice:
+    """Its times are for one round, in which each kernel is called as often as its weight says."""
+
+    layout: str
+    predicted_us: float
+    measured_us: float | None
+    ties_with_best: bool
+    break_even_calls: float | None
+    """After how many kernel calls a conversion has paid for itself, if it ever does."""
+    reason: str
+
+
+@dataclass(frozen=True)
+class Advice:
+    """The layouts, fastest first. `print()` shows them as a table."""
+
+    layouts: tuple[LayoutAdvice, ...]
+    launch_bound: bool
+    """Whether the kernels are so short that launching them takes most of the time."""
+    notes: tuple[str, ...]
+
+    @property
+    def best(self) -> str:
+        """The fastest layout, as `convert` takes it."""
+        return self.layouts[0].layout
+
+    def __str__(self) -> str:
+        width = max(len(ranked.layout) for ranked in self.layouts)
+        lines = []
+        for ranked in self.layouts:
+            measured = (
+                "" if ranked.measured_us is None else f" (measured {ranked.measured_us:,.1f})"
+            )
+            time = f"{ranked.predicted_us:>10,.1f} us{measured}"
+            lines.append(f"{ranked.layout:<{width}} {time}  {ranked.reason}")
+        return "\n".join([*lines, *self.notes])
+
+
+def _field_names(name: str, given: Any) -> list[str]:
+    if not isinstance(given, Iterable):
+        raise TypeError(f"{name} must be a name or a list of names, not {kind_of(given)}")
+    return [text(f"a name in {name}", n) for n in ([given] if isinstance(given, str) else given)]
+
+
+def _kernel_text(kernel: Kernel) -> str:
+    if not isinstance(kernel, Mapping):
+        return text("a kernel that is no dict", kernel)
+    if extra := [str(key) for key in kernel if key not in ("read", "write", "order", "weight")]:
+        raise ValueError(f"a kernel has 'read', 'write', 'order' and 'weight', not {listed(extra)}")
+    weight = kernel.get("weight", 1)
+    if not isinstance(weight, numbers.Real):
+        raise TypeError(f"weight must be a number, not {kind_of(weight)}")
+    return _core.kernel_text(
+        _field_names("read", kernel.get("read", ())),
+        _field_names("write", kernel.get("write", ())),
+        bool(choice("order", kernel.get("order", "linear"), ("linear", "random"))),
+        float(weight),
+    )
+
+
+def explain(record: Any, layout: str = "aos", *, fields: str | Iterable[str] = ()) -> WarpCost:
+    """What one warp does to memory when lane l loads these fields of record l, or all of them.
+
+    `record` is a dtype or record text.
+
+    >>> particle = np.dtype([("pos", "f4", 3), ("vel", "f4", 3), ("mass", "f4")])
+    >>> [interlane.explain(particle, to, fields="mass").global_sectors for to in ("aos", "soa")]
+    [28, 4]
+    """
+    schema = given_type(record).schema
+    return WarpCost(*_core.explain(schema, layout_text(layout), _field_names("fields", fields)))
+
+
+def advise(
+    record: Any,
+    count: int,
+    kernels: Kernel | Iterable[Kernel],
+    *,
+    current: str = "aos",
+    gpu: Path = "h100",
+    measure: bool = False,
+) -> Advice:
+    """Predicts which layout is fastest for some kernels, by how much, and why.
+
+    Args:
+        record: A dtype or record text.
+        count: The number of records.
+        kernels: Each is text such as "read=pos,vel write=pos order=linear weight=10", or a dict
+            with those keys.
+        current: The layout that the records have now, from which a conversion would start.
+        gpu: "h100", or a file that `interlane advise --calibrate` wrote.
+        measure: Also compiles the kernels and times them on the current GPU.
+
+    >>> interlane.advise("f:f32[62]", 10**7, [{"read": "all", "order": "random"}]).best
+    'aos'
+    """
+    if not isinstance(kernels, Iterable):
+        raise TypeError(f"kernels must be a list of kernels, not {kind_of(kernels)}")
+    each = [kernels] if isinstance(kernels, str | Mapping) else kernels
+    built_in = isinstance(gpu, str) and gpu.lower() == "h100"
+    if not built_in and not os.path.exists(encoded_path(gpu)):
+        raise ValueError(f"gpu must be 'h100' or a file of constants, and there is no file {gpu!r}")
+    layouts, launch_bound, notes = _core.advise(
+        given_type(record).schema,
+        whole_number("count", count),
+        [_kernel_text(kernel) for kernel in each],
+        layout_text(current),
+        b"" if built_in else encoded_path(gpu),
+        bool(measure),
+    )
+    return Advice(tuple(LayoutAdvice(*ranked) for ranked in layouts), launch_bound, tuple(notes))

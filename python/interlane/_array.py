@@ -1,0 +1,157 @@
+"""Our memory, lent to other libraries."""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import _core
+from ._arguments import CPU, device_name, stream_handle
+from ._borrow import DLPACK_CPU, DLPACK_CUDA, DLPACK_TYPES, Lender, Memory, as_numpy
+from ._record_type import BFLOAT16, Dtype, Shape, detached, is_bfloat16, leaves, number_size
+from ._table import dense_copy, download
+from ._work import Work
+
+_DLPACK_CODES = {dtype: code for code, dtype in DLPACK_TYPES.items()}
+
+AnyArray: TypeAlias = Any
+"""A numpy.ndarray on the CPU, and an Array on a GPU."""
+
+
+class Array(Lender):
+    """An array on the GPU, or one of bfloat16, to hand to another library.
+
+    It has DLPack and `__cuda_array_interface__`, and no arithmetic. It keeps its memory alive,
+    and so does whatever is made from it::
+
+        x = torch.from_dlpack(records["x"])    # or cupy.from_dlpack, jax.dlpack.from_dlpack
+    """
+
+    __module__ = "interlane"
+    __slots__ = ()
+
+    def __init__(self, memory: Memory) -> None:
+        if not isinstance(memory, Memory):
+            raise TypeError("an Array comes from indexing Records by a field's name")
+        self._memory = memory
+
+    @property
+    def _block(self) -> _core.Block:
+        assert isinstance(self._memory.owner, _core.Block)
+        return self._memory.owner
+
+    @property
+    def shape(self) -> Shape:
+        return self._memory.shape
+
+    @property
+    def strides(self) -> Shape:
+        """In bytes."""
+        return self._memory.strides
+
+    @property
+    def dtype(self) -> Dtype:
+        return detached(self._memory.dtype)
+
+    @property
+    def device(self) -> str:
+        """Either "cpu" or "cuda"."""
+        return "cpu" if self._memory.gpu == CPU else "cuda"
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        dtype = "bfloat16" if is_bfloat16(self.dtype) else self.dtype
+        where = device_name(self._memory.gpu)
+        return f"<interlane.Array: shape {self.shape}, {dtype}, on {where}>"
+
+    def to_numpy(self, *, stream: Any = None) -> np.ndarray[Any, Any]:
+        """A copy in host memory."""
+        with Work(stream) as work:
+            work.use(self._block)
+            return download(self._memory, work)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        if copy is False:
+            raise ValueError("this array reaches NumPy only as a copy")
+        return np.asarray(self.to_numpy(), dtype)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TypeError("an Array cannot be pickled; pickle its Records, or its to_numpy()")
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return (DLPACK_CPU, 0) if self._memory.gpu == CPU else (DLPACK_CUDA, self._memory.gpu)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        memory = self._memory
+        code = _DLPACK_CODES.get(BFLOAT16 if is_bfloat16(memory.dtype) else memory.dtype)
+        if code is None:
+            raise BufferError(f"DLPack has no type for {memory.dtype}; take its numbers one by one")
+        moves = dl_device is not None and tuple(dl_device) != self.__dlpack_device__()
+        if moves and (copy is False or tuple(dl_device or ()) != (DLPACK_CPU, 0)):
+            raise BufferError(f"this array is on {device_name(memory.gpu)}, not on {dl_device}")
+        if moves or copy:
+            with Work() as work:
+                work.use(self._block)
+                memory = dense_copy(memory, CPU if moves else memory.gpu, work)
+        block = memory.owner
+        assert isinstance(block, _core.Block)
+        block.lent = True
+        if memory.gpu != CPU and stream != -1:
+            block.precede(0 if stream is None else stream_handle(stream))
+        strides = [stride // memory.dtype.itemsize for stride in memory.strides]
+        address = memory.address if math.prod(memory.shape) else 0
+        tensor = _core.make_tensor(
+            address, memory.shape, strides, code, memory.gpu, memory.writable, block
+        )
+        return tensor.__dlpack__(max_version=max_version)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        memory = self._memory
+        if memory.gpu == CPU or is_bfloat16(memory.dtype):
+            raise AttributeError("__cuda_array_interface__ has no bfloat16; use DLPack")
+        # Not every consumer waits for the stream that this could name.
+        self._block.wait()
+        self._block.lent = True
+        return {
+            "version": 3,
+            "shape": memory.shape,
+            "strides": None if memory.is_dense else memory.strides,
+            "typestr": memory.dtype.str,
+            "descr": memory.dtype.descr,
+            "data": (memory.address if math.prod(memory.shape) else 0, not memory.writable),
+            "stream": None,
+        }
+
+
+def can_lend(memory: Memory) -> bool:
+    """NumPy takes any strides. DLPack counts them in items, and a GPU needs aligned numbers."""
+    if memory.gpu == CPU and memory.dtype != BFLOAT16:
+        return True
+    is_number = memory.dtype in _DLPACK_CODES or is_bfloat16(memory.dtype)
+    unit = (
+        memory.dtype.itemsize if is_number else max(number_size(t) for t, _ in leaves(memory.dtype))
+    )
+    return all(step % unit == 0 for step in (memory.address, *memory.strides))
+
+
+def lend(memory: Memory) -> AnyArray:
+    """`memory` is in a block."""
+    if memory.gpu != CPU or memory.dtype == BFLOAT16:
+        return Array(memory)
+    return as_numpy(memory)
+
+
+def lend_block(block: _core.Block, dtype: Dtype, writable: bool = True) -> AnyArray:
+    """A whole block as a 1-D array."""
+    shape, strides = (block.size // dtype.itemsize,), (dtype.itemsize,)
+    return lend(Memory(block.address, shape, strides, dtype, block.gpu, writable, block))

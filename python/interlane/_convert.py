@@ -1,0 +1,134 @@
+"""From any records to any layout."""
+
+from functools import lru_cache
+from typing import Any, TypeVar, overload
+
+import numpy as np
+
+from . import _core
+from ._arguments import CPU, device_name, layout_text, whole_number
+from ._describe import describe, describe_output
+from ._fields import Fields, parse_choice
+from ._record_type import Dtype, RecordType, given_type, is_leaf, structured_type
+from ._records import Records, make_records, own
+from ._table import transfer
+from ._work import Work
+
+_Out = TypeVar("_Out")
+
+
+@lru_cache(64)
+def _shortcut(
+    dtype: Dtype, layout: str
+) -> tuple[RecordType, _core.Arrangement, _core.Shortcut] | None:
+    if is_leaf(dtype) or not (record := structured_type(dtype)).is_native:
+        return None
+    arranged = record.arranged(layout)
+    return record, arranged, _core.Shortcut(record.arranged("aos"), arranged)
+
+
+@overload
+def convert(
+    data: Any,
+    layout: str | None = None,
+    *,
+    device: Any = None,
+    fields: Fields | None = None,
+    out: None = None,
+    stream: Any = None,
+    threads: int = 0,
+) -> Records: ...
+
+
+@overload
+def convert(
+    data: Any,
+    layout: str | None = None,
+    *,
+    device: Any = None,
+    fields: Fields | None = None,
+    out: _Out,
+    stream: Any = None,
+    threads: int = 0,
+) -> _Out: ...
+
+
+def convert(
+    data: Any,
+    layout: str | None = None,
+    *,
+    device: Any = None,
+    fields: Fields | None = None,
+    out: Any = None,
+    stream: Any = None,
+    threads: int = 0,
+) -> Any:
+    """Copies records into a layout, on the CPU or a GPU, in one pass and bit for bit.
+
+    Args:
+        data: A structured array, an n x F array, a dict of arrays, a data frame, an Arrow table or
+            batch, or Records. An array is NumPy's, or has DLPack or `__cuda_array_interface__`.
+        layout: "aos", "soa", "columns", "aosoa", "aosoa:K" or "groups:x,y/z". Without one, Records
+            keep theirs, and anything else becomes "soa".
+        device: "cpu", "cuda" or "cuda:N". Without one, the records stay where they are.
+        fields: A list of the fields to keep, or a dict from new names to old ones. Several old
+            names become one array, several new names split one, and `*` stands for many.
+        out: Records, an array or a dict of arrays to fill and return. Its fields are matched by
+            name, and it may lack some.
+        stream: The CUDA stream to work on. Without one, the current stream of the arrays' library.
+        threads: The most CPU threads to use. With 0 the size decides.
+
+    >>> splats = np.zeros(9, [(name, "f4") for name in ("x", "y", "z", "f_rest_0", "f_rest_1")])
+    >>> wanted = {"xyz": ("x", "y", "z"), "rest": "f_rest_*"}
+    >>> columns = interlane.convert(splats, "columns", fields=wanted)
+    >>> columns["xyz"].shape, columns["rest"].shape
+    ((9, 3), (9, 2))
+    >>> back = {old: new for new, old in wanted.items()}
+    >>> interlane.convert(columns, fields=back, out=splats) is splats
+    True
+    """
+    # For few records the checks below would take longer than the work.
+    if (
+        type(data) is np.ndarray
+        and type(layout) is str
+        and device is fields is out is stream is None
+        and type(threads) is int
+        and 0 <= threads <= 4096
+        and (known := _shortcut(data.dtype, layout))
+        and (block := known[2].run(data, threads))
+    ):
+        return make_records(len(data), CPU, (known[0], known[1], block), {}, "", {})
+
+    rule = None if layout is None else layout_text(layout)
+    with Work(stream, threads) as work:
+        source = describe(data, parse_choice(fields), work)
+        if out is None:
+            return own(
+                source, rule or source.layout or "soa", work.target(device, source.gpu), work
+            )
+        target = describe_output(out, work)
+        if rule and target.layout not in (None, rule):
+            raise ValueError(f"out is in {target.layout}, but layout is {rule}")
+        if work.target(device, target.gpu) != target.gpu:
+            raise ValueError(f"out is on {device_name(target.gpu)}, but device is {device}")
+        transfer(source, target, work)
+        return out
+
+
+def zeros(
+    record: Any, count: int, layout: str = "soa", *, device: Any = "cpu", stream: Any = None
+) -> Records:
+    """Records whose every byte is zero, for a kernel to fill or as `out=`.
+
+    `record` is a dtype or record text.
+
+    >>> interlane.zeros("pos:f32[3] mass:f32", 100, "aosoa").tile_strides["mass"]
+    512
+    """
+    described = given_type(record)
+    arranged = described.arranged(layout)
+    count = whole_number("count", count)
+    with Work(stream) as work:
+        gpu = work.target(device, CPU)
+        block = work.allocate(arranged, count, gpu, zero=True)
+    return make_records(count, gpu, (described, arranged, block), {}, "", {})

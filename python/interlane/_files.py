@@ -1,0 +1,300 @@
+"""Loading and saving."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from . import _core
+from ._arguments import CPU, choice, kind_of, layout_text, listed, text
+from ._describe import describe
+from ._errors import FileError
+from ._fields import Choice, Fields, parse_choice, select
+from ._packing import Origin, Packed
+from ._ragged import borrow_from_zero, view_of_items
+from ._record_type import PLAIN_FIELD, Dtype, RecordType, dtype_of, given_type, is_leaf, members
+from ._records import Records, adopt, own
+from ._table import Table, layout_for_selection
+from ._tuples import FormatChoices
+from ._work import Work
+
+Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+
+_NPY_HEADER = "interlane.npy_header"
+_ENCODINGS = ("ascii", "binary_little_endian", "binary_big_endian")
+_SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")
+
+
+def encoded_path(path: Path) -> bytes:
+    encoded = os.fsencode(path)
+    if b"\0" in encoded:
+        raise ValueError("a path cannot hold a null byte")
+    return encoded
+
+
+@contextmanager
+def _in_pythons_words() -> Iterator[None]:
+    """The library's hints name the flags of the command line."""
+    try:
+        yield
+    except ValueError as fault:
+        if type(fault) in (ValueError, FileError):
+            fault.args = (
+                re.sub(r"(?<= )--(record|fields|table)\b(?: (?='))?", r"\1=", str(fault)),
+            )
+        raise
+
+
+class _File:
+    def __init__(self, path: Path, record: Any, threads: int) -> None:
+        encoded = encoded_path(path)
+        self.path = os.fsdecode(encoded)
+        self._raw = None if record is None else given_type(record)
+        if self._raw and not self._raw.is_native:
+            raise ValueError(
+                "raw bytes are read as little-endian; convert() a numpy.memmap instead"
+            )
+        os.stat(self.path)  # For Python's own FileNotFoundError.
+        self._opened = _core.File(encoded, self._raw.schema if self._raw else None, threads)
+        self.tables = self._opened.tables()
+        self.metadata = self._opened.metadata()
+
+    def index_of(self, name: str | None, among: Sequence[int]) -> int:
+        names = {self.tables[i][0]: i for i in among}
+        if name is not None:
+            if text("table", name) not in names:
+                raise ValueError(f"{self.path}: there is no table {name!r}; it has {listed(names)}")
+            return names[name]
+        if not names:
+            raise ValueError(f"{self.path}: there is no table")
+        filled = [i for i in among if self.tables[i][1]] or among[:1]
+        if len(filled) > 1 and "vertex" not in names:
+            raise ValueError(f"{self.path}: choose one of its tables, {listed(names)}, with table=")
+        return filled[0] if len(filled) == 1 else names["vertex"]
+
+    def record_of(self, index: int) -> RecordType | None:
+        schema = self.tables[index][2]
+        if self._raw or schema is None:
+            return self._raw
+        if _NPY_HEADER not in self.metadata or len(self.tables) > 1:
+            return RecordType(dtype_of(schema), False, schema)
+        try:
+            types, titles, rows = _core.npy_details(self.metadata[_NPY_HEADER])
+            dtype = dtype_of(schema, types, titles)
+        except (TypeError, ValueError) as fault:
+            raise FileError(f"{self.path}: NumPy cannot describe its records: {fault}") from None
+        plain = rows and dtype.names == (PLAIN_FIELD,) and dtype[0].itemsize == dtype.itemsize
+        return RecordType(dtype, plain, schema)
+
+    def read(
+        self, indices: Sequence[int], layout: str | None, chosen: Choice | None, work: Work
+    ) -> list[Records]:
+        requests, plans = [], []
+        for index in indices:
+            name, _, _, stored, lists, _ = self.tables[index]
+            record, renamed = self.record_of(index), {held: held for held in lists}
+            sources = list(range(len(record.leaf_offsets))) if record else []
+            if chosen:
+                selection = select(record, tuple(lists), chosen)
+                record, sources, renamed = selection.record, selection.sources, selection.lists
+                stored = layout_for_selection(stored) or stored
+            schema = record.schema if record else None
+            requests.append((index, schema, sources, stored, list(dict.fromkeys(renamed.values()))))
+            plans.append((name, record, renamed))
+        loaded = []
+        for (name, record, renamed), table in zip(
+            plans, self._opened.read(requests, layout, work), strict=True
+        ):
+            records = adopt(table, record, work.gpu, name, self.metadata)
+            records._lists = {new: records._lists[old] for new, old in renamed.items()}
+            loaded.append(records)
+        return loaded
+
+
+def load(
+    path: Path,
+    layout: str | None = None,
+    *,
+    device: Any = "cpu",
+    fields: Fields | None = None,
+    table: str | None = None,
+    record: Any = None,
+    threads: int = 0,
+) -> Records:
+    """Reads one table of a .ply, .npy, .safetensors, .libsvm or .mtx file, or raw bytes.
+
+    The records pass through a small buffer straight into their layout and device, and are there on
+    return.
+
+    Args:
+        layout: Without one, that of the file.
+        table: Needed if the file has several and none is named "vertex".
+        record: What a file of raw bytes holds, as a dtype or record text.
+        device, fields, threads: As for `convert`.
+
+    >>> interlane.save("scan.ply", {"x": np.ones(3, "f4"), "y": np.zeros(3, "f4")})
+    >>> interlane.load("scan.ply", "columns", fields={"xy": ["x", "y"]})["xy"].shape
+    (3, 2)
+    """
+    rule, chosen = None if layout is None else layout_text(layout), parse_choice(fields)
+    with Work(None, threads) as work, _in_pythons_words():
+        work.target(device, CPU)
+        file = _File(path, record, work.threads)
+        return file.read([file.index_of(table, range(len(file.tables)))], rule, chosen, work)[0]
+
+
+def load_tables(
+    path: Path, layout: str | None = None, *, device: Any = "cpu", threads: int = 0
+) -> dict[str, Records]:
+    """Reads every table of a file, such as the vertices and the faces of a mesh, by name."""
+    rule = None if layout is None else layout_text(layout)
+    with Work(None, threads) as work, _in_pythons_words():
+        work.target(device, CPU)
+        file = _File(path, None, work.threads)
+        return {held.name: held for held in file.read(range(len(file.tables)), rule, None, work)}
+
+
+def load_packed(path: Path, *, device: Any = "cpu", table: str | None = None) -> Packed:
+    """Reads packed records from a .safetensors file as they are. `load` unpacks them."""
+    with Work() as work, _in_pythons_words():
+        gpu = work.target(device, CPU)
+        file = _File(path, None, 0)
+        among = [i for i, held in enumerate(file.tables) if held[5] is not None]
+        if not among:
+            raise ValueError(f"{file.path}: no table is packed; load() it, then pack() it")
+        index = file.index_of(table, among)
+        name, _, _, _, _, packed = file.tables[index]
+        assert packed is not None
+        origin = Origin(record=file.record_of(index), name=name, metadata=file.metadata)
+        return Packed(packed if gpu == CPU else packed.to(gpu, work), gpu, origin)
+
+
+def _npy_description(element: Dtype) -> Any:
+    """Only its types and titles are used, so it says nothing of offsets."""
+    if is_leaf(element):
+        return element.str
+    titles = {name: field[2] for name, field in (element.fields or {}).items() if len(field) == 3}
+    return [
+        (
+            (titles[name], name) if isinstance(titles.get(name), str) else name,
+            _npy_description(inner),
+            shape,
+        )
+        for name, inner, shape, _ in members(element)
+    ]
+
+
+def _metadata(given: Sequence[Mapping[str, str]], record: RecordType | None) -> dict[str, str]:
+    """With a .npy header if the dtype says more than the schema: dates, strings, byte orders."""
+    merged = {
+        text("a key of metadata", k): text(f"metadata[{k!r}]", v)
+        for held in given
+        for k, v in held.items()
+    }
+    merged.pop(_NPY_HEADER, None)
+    if record and (record.plain or record.dtype != dtype_of(record.schema)):
+        _, element, shape, _ = next(members(record.dtype))
+        described = _npy_description(element if record.plain else record.dtype)
+        header = {
+            "descr": described,
+            "fortran_order": False,
+            "shape": (0, *shape) if record.plain else (0,),
+        }
+        merged[_NPY_HEADER] = repr(header)
+    return merged
+
+
+def _format_choices(layout: str | None, encoding: str | None, symmetry: str) -> FormatChoices:
+    return (
+        None if layout is None else layout_text(layout),
+        None if encoding is None else choice("encoding", encoding, _ENCODINGS),
+        choice("symmetry", symmetry, _SYMMETRIES),
+    )
+
+
+def _write(path: Path, tables: Mapping[str, Table], choices: FormatChoices, work: Work) -> None:
+    described = []
+    for name, table in tables.items():
+        view = None
+        if table.record:
+            if len(table.views) > 1 or not table.native:
+                table.views = (
+                    own(replace(table, lists={}), "columns", table.gpu, work)._table(work).views
+                )
+            view = table.views[0]
+            if table.layout is None:  # Without a layout of its own, a view is saved as columns.
+                view = view.relabel(table.record.schema, range(len(table.record.leaf_offsets)))
+        lists = []
+        for label, held in table.lists.items():
+            offsets, values = borrow_from_zero(label, held, work)
+            lists.append((label, view_of_items(offsets, work), view_of_items(values, work)))
+        described.append((text("the name of a table", name), table.count, view, lists))
+    only = next(iter(tables.values())).record if len(tables) == 1 else None
+    metadata = _metadata([table.metadata for table in tables.values()], only)
+    _core.save(encoded_path(path), described, metadata, choices, work.start())
+
+
+def save(
+    path: Path,
+    data: Any,
+    layout: str | None = None,
+    *,
+    fields: Fields | None = None,
+    encoding: str | None = None,
+    symmetry: str = "general",
+    stream: Any = None,
+    threads: int = 0,
+) -> None:
+    """Writes records through a small buffer. The file appears whole or not at all.
+
+    Args:
+        path: Its ending chooses the format: .ply, .npy, .safetensors, .libsvm, .mtx, .bin or .raw.
+        data: Whatever `convert` takes, on any device; a sparse matrix; or Packed records.
+        layout: For .safetensors. Without one, Records keep theirs, and anything else is "columns".
+        encoding: For .ply: "ascii", "binary_little_endian" or "binary_big_endian".
+        symmetry: For .mtx: "general", "symmetric", "skew-symmetric" or "hermitian".
+        fields, stream, threads: As for `convert`.
+
+    >>> tensors = {"xyz": np.zeros((5, 3), "f4"), "rest": np.ones((5, 2), "f4")}
+    >>> interlane.save("splats.ply", tensors, fields={("x", "y", "z"): "xyz", "f_rest_*": "rest"})
+    >>> interlane.load("splats.ply").schema
+    'x:f32 y:f32 z:f32 f_rest_0:f32 f_rest_1:f32'
+    """
+    choices = _format_choices(layout, encoding, symmetry)
+    with Work(stream, threads) as work, _in_pythons_words():
+        if not isinstance(data, Packed):
+            table = describe(data, parse_choice(fields), work)
+            return _write(path, {table.name: table}, choices, work)
+        if fields is not None:
+            raise ValueError("packed records are saved whole; give fields= to pack()")
+        work.use_gpu(data._gpu)
+        metadata = _metadata([data._origin.metadata], data._origin.record)
+        return _core.save_packed(encoded_path(path), data._packed, metadata, choices, work)
+
+
+def save_tables(
+    path: Path,
+    tables: Mapping[str, Any],
+    layout: str | None = None,
+    *,
+    encoding: str | None = None,
+    stream: Any = None,
+    threads: int = 0,
+) -> None:
+    """Writes several tables by name into a .ply or .safetensors file. Each is as for `save`.
+
+    >>> corners = interlane.Ragged(np.array([0, 3]), np.array([0, 1, 2], "i4"))
+    >>> mesh = {"vertex": {"x": np.zeros(3, "f4")}, "face": {"vertex_indices": corners}}
+    >>> interlane.save_tables("mesh.ply", mesh)
+    >>> interlane.load_tables("mesh.ply")["face"]["vertex_indices"][0]
+    array([0, 1, 2], dtype=int32)
+    """
+    if not isinstance(tables, Mapping):
+        raise TypeError(f"tables must be a dict from names to records, not {kind_of(tables)}")
+    choices = _format_choices(layout, encoding, "general")
+    with Work(stream, threads) as work, _in_pythons_words():
+        _write(
+            path, {name: describe(data, None, work) for name, data in tables.items()}, choices, work
+        )

@@ -1,0 +1,58 @@
+"""CSR matrices as records with the lists `indices` and `values`, as the text formats have them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ._arguments import listed
+from ._ragged import Ragged, on_host
+
+COLUMNS_KEY = "interlane.columns"
+
+
+def is_sparse(data: Any) -> bool:
+    return hasattr(data, "tocsr")
+
+
+def lists_of(matrix: Any) -> tuple[dict[str, Ragged], dict[str, str]]:
+    """The lists and the metadata."""
+    if len(matrix.shape) != 2:
+        raise ValueError(f"a sparse matrix needs two axes, and this one has {len(matrix.shape)}")
+    rows = matrix.tocsr()
+    parts = {"indices": rows.indices, "values": rows.data}
+    if rows.dtype.kind == "c":
+        parts |= {"values": rows.data.real, "imaginary": rows.data.imag}
+    lists = {name: Ragged(rows.indptr, values) for name, values in parts.items()}
+    return lists, {COLUMNS_KEY: str(rows.shape[1])}
+
+
+def matrix_of(lists: Mapping[str, Ragged], metadata: Mapping[str, str]) -> Any:
+    import scipy.sparse
+
+    if "indices" not in lists:
+        known = f"the lists are {listed(lists)}" if lists else "these records have no lists"
+        raise ValueError(f"a matrix needs the list 'indices', and {known}")
+    offsets, indices = on_host(lists["indices"], "indices")
+    if indices.dtype.kind not in "iu" or indices.ndim != 1 or indices.min(initial=0) < 0:
+        raise ValueError("the list 'indices' must hold integers from 0 up")
+
+    def values_of(name: str) -> np.ndarray[Any, Any]:
+        starts, values = on_host(lists[name], name)
+        if not np.array_equal(starts, offsets):
+            raise ValueError(f"the lists 'indices' and {name!r} differ in their lengths")
+        return values
+
+    values = values_of("values") if "values" in lists else np.ones(len(indices))
+    if "imaginary" in lists:
+        values = values.astype(np.result_type(values, np.complex64))
+        values.imag = values_of("imaginary")
+    declared = metadata.get(COLUMNS_KEY, "")
+    columns = max(
+        int(declared) if declared.isdecimal() else 0, int(indices.max()) + 1 if len(indices) else 0
+    )
+    narrow = indices.itemsize <= 4 and max(columns, len(indices), len(offsets)) < 2**31
+    index = np.int32 if narrow else np.int64
+    # SciPy sorts and sums in place, so it gets arrays of its own.
+    arrays = (values.copy(), indices.astype(index), offsets.astype(index))
+    return scipy.sparse.csr_array(arrays, shape=(len(offsets) - 1, columns))

@@ -1,0 +1,118 @@
+#include "device/sharing.hpp"
+
+#include <unistd.h>
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+
+#include "base/fail.hpp"
+#include "device/cuda_runtime.hpp"
+#include "interlane/base/arithmetic.hpp"
+
+namespace interlane::detail {
+namespace {
+
+/// Null where the GPU has no pools.
+cudaMemPool_t make_lending_pool(int gpu) {
+  int supported = 0;
+  check_cuda(cudaDeviceGetAttribute(&supported, cudaDevAttrMemoryPoolsSupported, gpu),
+             "describe the GPU");
+  if (supported == 0) return nullptr;
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location.type = cudaMemLocationTypeDevice;
+  properties.location.id = gpu;
+  cudaMemPool_t pool = nullptr;
+  check_cuda(cudaMemPoolCreate(&pool, &properties), "create a pool of GPU memory");
+  std::size_t unused = 0;
+  std::size_t total = 0;
+  check_cuda(cudaMemGetInfo(&unused, &total), "describe the GPU");
+  std::uint64_t kept = total / 16;
+  check_cuda(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept),
+             "create a pool of GPU memory");
+  return pool;
+}
+
+/// Mapping a gigabyte anew takes longer than converting it. The default pool is not ours to tune.
+cudaMemPool_t lending_pool(int gpu) {
+  static std::mutex mutex;
+  static auto* const pools = new std::map<int, cudaMemPool_t>;
+  const std::scoped_lock lock(mutex);
+  if (!pools->contains(gpu)) pools->emplace(gpu, make_lending_pool(gpu));
+  return pools->at(gpu);
+}
+
+void return_to_pool(void* block, int gpu) noexcept {
+  int before = gpu;
+  cudaGetDevice(&before);
+  if (before != gpu) cudaSetDevice(gpu);
+  cudaDeviceSynchronize();
+  cudaFreeAsync(block, nullptr);
+  cudaStreamSynchronize(nullptr);  // The pool gives back its excess only on a wait.
+  if (before != gpu) cudaSetDevice(before);
+}
+
+}  // namespace
+
+gpu_scope::gpu_scope(int index) {
+  if (index < 0) return;
+  require_cuda();
+  const int current = current_cuda_device();
+  if (current == index) return;
+  int count = 0;
+  cudaGetDeviceCount(&count);
+  if (index >= count) fail("there is no GPU {}: this machine shows {}", index, count);
+  check_cuda(cudaSetDevice(index), "choose the CUDA device");
+  before_ = current;
+}
+
+gpu_scope::~gpu_scope() {
+  if (before_ >= 0) cudaSetDevice(before_);
+}
+
+int gpu_of(const void* address) {
+  require_cuda();
+  cudaPointerAttributes found{};
+  check_cuda(cudaPointerGetAttributes(&found, address), "look up a pointer");
+  if (found.type == cudaMemoryTypeUnregistered) {
+    fail("it says that it is on the GPU, but points to ordinary host memory");
+  }
+  return found.device;
+}
+
+std::shared_ptr<std::byte> allocate_lendable(std::size_t bytes, std::size_t alignment,
+                                             cuda_stream stream) {
+  require_cuda();
+  const int gpu = current_cuda_device();
+  cudaMemPool_t pool = lending_pool(gpu);
+  if (pool == nullptr || bytes == 0) return allocate_on_stream(bytes, alignment, std::nullopt);
+  void* block = nullptr;
+  check_cuda(cudaMallocFromPoolAsync(&block, checked_add(bytes, alignment), pool, stream),
+             fmt::format("allocate {} bytes on the GPU", bytes).c_str());
+  const auto start = round_up<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(block), alignment);
+  return {reinterpret_cast<std::byte*>(start), [block, gpu, owner = getpid()](std::byte*) {
+            if (getpid() == owner) return_to_pool(block, gpu);
+          }};
+}
+
+void clear_on_gpu(std::byte* start, std::size_t bytes, cuda_stream stream) {
+  if (bytes > 0) check_cuda(cudaMemsetAsync(start, 0, bytes, stream), "clear GPU memory");
+}
+
+stream_point::stream_point(cuda_stream stream)
+    : event_(make_event().release(), [owner = getpid()](cudaEvent_t event) {
+        if (getpid() == owner) cudaEventDestroy(event);
+      }) {
+  check_cuda(cudaEventRecord(event_.get(), stream), "record a CUDA event");
+}
+
+void stream_point::precede(cuda_stream later) const {
+  if (event_) check_cuda(cudaStreamWaitEvent(later, event_.get()), "order two CUDA streams");
+}
+
+void stream_point::wait() const {
+  if (event_) check_cuda(cudaEventSynchronize(event_.get()), "finish the work on the GPU");
+}
+
+}  // namespace interlane::detail

@@ -1,0 +1,53 @@
+#pragma once
+
+// GPU memory that passes to and from other libraries, which have devices and streams of their own.
+// A build without CUDA has these too, and they throw device_error.
+
+#include <cstddef>
+#include <memory>
+
+#include "interlane/device/cuda.hpp"
+
+struct CUevent_st;  // NOLINT(readability-identifier-naming): CUDA's own name
+
+namespace interlane::detail {
+
+/// Makes a GPU the calling thread's current one for a while. A negative index does nothing.
+class gpu_scope {
+ public:
+  explicit gpu_scope(int index);
+  gpu_scope(const gpu_scope&) = delete;
+  gpu_scope& operator=(const gpu_scope&) = delete;
+  ~gpu_scope();
+
+ private:
+  [[maybe_unused]] int before_ = -1;
+};
+
+/// The GPU that an address belongs to. Throws argument_error for ordinary host memory.
+int gpu_of(const void* address);
+
+/// Uninitialised memory for work on `stream` and after it. It may be lent to any stream, since
+/// freeing it waits for the whole GPU. A pool keeps freed memory, up to a sixteenth of the GPU's.
+std::shared_ptr<std::byte> allocate_lendable(std::size_t bytes, std::size_t alignment,
+                                             cuda_stream stream);
+
+void clear_on_gpu(std::byte* start, std::size_t bytes, cuda_stream stream);
+
+/// A point in the work of a stream, which may outlive the stream.
+class stream_point {
+ public:
+  /// One that has been reached.
+  stream_point() = default;
+  /// After all that is on `stream` now.
+  explicit stream_point(cuda_stream stream);
+
+  /// Makes what comes next on `later` wait for it.
+  void precede(cuda_stream later) const;
+  void wait() const;
+
+ private:
+  std::shared_ptr<CUevent_st> event_;
+};
+
+}  // namespace interlane::detail

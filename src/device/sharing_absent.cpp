@@ -1,0 +1,29 @@
+#include "device/cuda.hpp"
+#include "device/sharing.hpp"
+
+namespace interlane::detail {
+
+gpu_scope::gpu_scope(int index) {
+  if (index >= 0) require_cuda();
+}
+
+gpu_scope::~gpu_scope() = default;
+
+int gpu_of(const void* /*address*/) { return current_cuda_device(); }
+
+std::shared_ptr<std::byte> allocate_lendable(std::size_t bytes, std::size_t alignment,
+                                             cuda_stream stream) {
+  return allocate_on_stream(bytes, alignment, stream);
+}
+
+void clear_on_gpu(std::byte* /*start*/, std::size_t /*bytes*/, cuda_stream /*stream*/) {
+  require_cuda();
+}
+
+stream_point::stream_point(cuda_stream /*stream*/) { require_cuda(); }
+
+void stream_point::precede(cuda_stream /*later*/) const {}
+
+void stream_point::wait() const {}
+
+}  // namespace interlane::detail

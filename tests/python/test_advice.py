@@ -1,0 +1,64 @@
+"""explain() and advise() say what the command says."""
+
+import json
+import subprocess
+import sys
+
+import interlane
+import numpy as np
+import pytest
+
+PARTICLE = np.dtype([("pos", "f4", 3), ("vel", "f4", 3), ("the mass", "f4")])
+TEXT = 'pos:f32[3] vel:f32[3] "the mass":f32'
+
+
+def command(*arguments):
+    return json.loads(
+        subprocess.check_output([sys.executable, "-m", "interlane", *arguments, "--json"])
+    )
+
+
+@pytest.mark.parametrize("layout", ["aos", "soa", "aosoa:8"])
+def test_explain(layout):
+    expected = command("explain", "--record", TEXT, "--layout", layout, "--field", "vel")
+    cost = interlane.explain(PARTICLE, layout, fields=["vel"])
+    assert (cost.global_sectors, cost.shared_passes) == (
+        expected["global_sectors"],
+        expected["shared_passes"],
+    )
+
+
+def test_advise():
+    first, second = "read=pos,vel write=pos weight=4", 'read=pos,"the mass" order=random'
+    expected = command(
+        "advise", "--record", TEXT, "--count", "1e7", "--kernel", first, "--kernel", second
+    )
+    kernels = [first, {"read": ["pos", "the mass"], "order": "random"}]
+    for record in PARTICLE, TEXT, np.zeros(1, PARTICLE), interlane.zeros(PARTICLE, 1):
+        advice = interlane.advise(record, count=1e7, kernels=kernels)
+        assert advice.best == expected["best"]
+        assert {ranked.layout: ranked.predicted_us for ranked in advice.layouts} == pytest.approx(
+            {ranked["layout"]: ranked["predicted_us"] for ranked in expected["layouts"]}, rel=1e-3
+        )
+    assert str(advice).startswith(advice.best)
+    assert interlane.zeros(PARTICLE, 1, advice.best).layout == advice.best
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "cause"),
+    [
+        ({"kernels": ["read=poss"]}, ValueError, "pos"),
+        ({"kernels": []}, ValueError, "kernel"),
+        ({"kernels": [{"reads": "pos"}]}, ValueError, "not 'reads'"),
+        ({"kernels": [{"read": "pos", "weight": -1}]}, ValueError, "weight"),
+        ({"kernels": [3]}, TypeError, "kernel"),
+        ({"count": -1}, ValueError, "count"),
+        ({"count": 1.5}, TypeError, "count"),
+        ({"record": None}, TypeError, "dtype"),
+        ({"record": "x:float"}, ValueError, "expected a type"),
+        ({"gpu": "a100"}, ValueError, "'a100'"),
+    ],
+)
+def test_wrong_input_is_refused_with_its_cause(options, error, cause):
+    with pytest.raises(error, match=cause):
+        interlane.advise(**{"record": PARTICLE, "count": 100, "kernels": "read=pos"} | options)

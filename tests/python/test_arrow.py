@@ -1,0 +1,120 @@
+"""Arrow in and out, against PyArrow."""
+
+import datetime
+import gc
+
+import interlane
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from oracle import LAYOUTS, NUMBERS, arrays, bits, dtypes, random_array, seeded
+
+pa = pytest.importorskip("pyarrow")
+
+arrow_arrays = arrays(dtypes((*NUMBERS, "?", "V3", "M8[ns]", "m8[s]")))
+
+
+def to_arrow(array):
+    """By PyArrow alone."""
+    if array.ndim > 1:
+        flat = to_arrow(array.reshape(len(array) * array.shape[1], *array.shape[2:]))
+        return pa.FixedSizeListArray.from_arrays(flat, array.shape[1])
+    if array.dtype.names:
+        return pa.StructArray.from_arrays(
+            [to_arrow(array[n]) for n in array.dtype.names], array.dtype.names
+        )
+    if array.dtype.kind == "V":
+        return pa.array([item.tobytes() for item in array], pa.binary(array.itemsize))
+    ((dtype, content),) = bits(array).values()
+    return pa.array(np.frombuffer(content, dtype))
+
+
+@seeded
+@given(arrow_arrays, st.integers(0, 40), st.integers(0, 40), st.sampled_from(LAYOUTS))
+def test_slices_and_chunks_are_read(array, skipped, cut, layout):
+    structs = to_arrow(array)[skipped:]
+    batch = pa.RecordBatch.from_struct_array(structs)
+    for data in structs, batch, pa.Table.from_batches([batch[:cut], batch[cut:]]):
+        assert bits(interlane.convert(data, layout).to_numpy()) == bits(array[skipped:])
+
+
+@seeded
+@given(arrow_arrays, st.sampled_from(LAYOUTS))
+def test_records_become_the_batch_that_pyarrow_would_make(array, layout):
+    records = interlane.convert(array, layout)
+    for exported in pa.record_batch(records), pa.table(records):
+        exported.validate(full=True)
+        assert exported.schema == pa.RecordBatch.from_struct_array(to_arrow(array)).schema
+        assert bits(interlane.convert(exported).to_numpy()) == bits(array)
+
+
+def test_columns_are_shared_and_outlive_the_records():
+    array = random_array("i8,f4", 1_000_000)
+    records = interlane.convert(array, "soa")
+    column = pa.table(records)["f0"].chunk(0)
+    assert column.buffers()[1].address == records.pointer
+    del records
+    gc.collect()
+    assert np.array_equal(column.to_numpy(), array["f0"])
+
+
+def test_what_arrow_spells_differently_keeps_its_values():
+    columns = {
+        "name": np.array(["ab", "é"]),
+        "z": np.array([1 + 2j, 3j], "c8"),
+        "day": np.array(["2026-03-01", "NaT"], "M8[D]"),
+        "flag": np.array([True, False]),
+        "corners": interlane.Ragged(np.array([0, 0, 2]), np.array([5, 6], "u1")),
+    }
+    assert pa.table(interlane.convert(columns, "aos")).to_pydict() == {
+        "name": ["ab", "é"],
+        "z": [[1, 2], [0, 3]],
+        "day": [datetime.date(2026, 3, 1), None],
+        "flag": [True, False],
+        "corners": [[], [5, 6]],
+    }
+    days = interlane.convert(pa.array([datetime.date(1960, 1, 2)]))
+    assert days.to_numpy().tolist() == [datetime.date(1960, 1, 2)]
+
+
+@pytest.mark.parametrize(
+    ("column", "error", "cause"),
+    [
+        (pa.array([1, None]), ValueError, "'bad' has nulls"),
+        (pa.array([{"a": 1}, {"a": None}]), ValueError, "'bad.a' has nulls"),
+        (pa.array([[1], [None]], pa.list_(pa.int8(), 1)), ValueError, "'bad' has nulls"),
+        (pa.array([None, None]), ValueError, "'bad' has only nulls"),
+        (pa.array(["a", "bc"]), TypeError, "'bad' holds strings of varying length"),
+        (pa.array([[1], []]), TypeError, "'bad' holds lists of varying length"),
+        (pa.array([7, 7]).dictionary_encode(), TypeError, "'bad' is dictionary-encoded"),
+        (pa.array([1, 2], pa.decimal128(5, 2)), TypeError, "'bad' holds Arrow's type"),
+    ],
+)
+def test_a_column_without_a_fixed_size_is_refused_by_name_unless_left_out(column, error, cause):
+    table = pa.table({"x": [1.5, 2.5], "bad": column})
+    with pytest.raises(error, match=cause):
+        interlane.convert(table)
+    assert interlane.convert(table, fields=["x"])["x"].tolist() == [1.5, 2.5]
+
+
+def test_nulls_count_only_inside_a_slice_and_also_in_a_dict():
+    assert interlane.convert(pa.array([None, 4, 5])[1:]).to_numpy().tolist() == [4, 5]
+    assert interlane.convert({"b": pa.array([True, False])})["b"].tolist() == [True, False]
+    with pytest.raises(ValueError, match="'n' has nulls"):
+        interlane.convert({"n": pa.chunked_array([[1], [None]], pa.int8())})
+
+
+def test_a_failing_stream_gives_its_reason_and_frees_its_batches():
+    def batches():
+        yield pa.record_batch({"x": pa.array(range(1000))})
+        raise OSError("the line is down")
+
+    gc.collect()
+    before = pa.total_allocated_bytes()
+    with pytest.raises(ValueError, match="the line is down"):
+        interlane.convert(
+            pa.RecordBatchReader.from_batches(pa.schema({"x": pa.int64()}), batches())
+        )
+    gc.collect()
+    assert pa.total_allocated_bytes() == before

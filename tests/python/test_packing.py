@@ -1,0 +1,117 @@
+"""pack() and unpack()."""
+
+import pickle
+
+import interlane
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from oracle import bits, random_array, seeded
+
+sparse = pytest.importorskip("scipy.sparse")
+
+lengths = st.lists(st.integers(0, 40), min_size=1, max_size=150)
+windows = st.sampled_from([None, 1, 64, "all"])
+lanes = st.sampled_from([8, 16, 32, 64])
+
+
+def random_matrix(kind=sparse.csr_array, dtype="f4"):
+    dense = np.random.default_rng(4).integers(-1, 3, (100, 50)) // 2
+    dense[:, -3:] = 0
+    return kind(dense.astype(dtype))
+
+
+@seeded
+@given(
+    lengths,
+    st.sampled_from(["u1", ">i2", "f4", "f8", "c16", "f4,u1"]),
+    st.sampled_from([(), (3,)]),
+    lanes,
+    windows,
+)
+def test_a_list_of_arrays_comes_back(lengths, dtype, item, lanes, window):
+    rows = [random_array(dtype, n, *item, seed=i) for i, n in enumerate(lengths)]
+    back = interlane.unpack(interlane.pack(rows, lanes, sort_window=window))
+    assert [row.shape for row in back] == [row.shape for row in rows]
+    assert bits(np.concatenate(back)) == bits(np.concatenate(rows))
+
+
+@seeded
+@given(lengths, lanes, windows)
+def test_each_word_is_in_its_records_lane(lengths, lanes, window):
+    rows = [random_array("u4", n, seed=i) for i, n in enumerate(lengths)]
+    packed = interlane.pack(rows, lanes=lanes, sort_window=window)
+    starts = packed.tile_offsets
+    for slot, index in enumerate(packed.permutation):
+        tile = packed.bytes[starts[slot // lanes] : starts[slot // lanes + 1]].view("u4")
+        lane = tile[slot % lanes :: lanes]
+        assert lane[: 1 + lengths[index]].tolist() == [lengths[index], *rows[index]]
+    assert packed.padding_ratio == pytest.approx(packed.bytes.size / 4 / (len(rows) + sum(lengths)))
+
+
+@pytest.mark.parametrize("kind", [sparse.csr_array, sparse.csr_matrix])
+@pytest.mark.parametrize("dtype", ["f4", "i8", "c8", "?"])
+def test_a_matrix_comes_back(kind, dtype):
+    matrix = random_matrix(kind, dtype)
+    for packed in (
+        interlane.pack(matrix, lanes=32),
+        pickle.loads(pickle.dumps(interlane.pack(matrix))),
+    ):
+        back = interlane.unpack(packed)
+        assert (type(back), back.dtype, back.shape) == (kind, matrix.dtype, matrix.shape)
+        for part in "indptr", "indices", "data":
+            assert bits(getattr(back, part)) == bits(getattr(matrix, part))
+
+
+def test_fields_and_lists_come_back_as_records():
+    data = {
+        "label": np.array([7, 8], ">u2"),
+        "a": [[1.5], []],
+        "b": interlane.Ragged([1, 1, 3], [4, 5, 6]),
+    }
+    back = interlane.unpack(interlane.pack(data))
+    assert back["label"].tolist() == [7, 8]
+    assert [[row.tolist() for row in back[name]] for name in "ab"] == [[[1.5], []], [[], [5, 6]]]
+    assert interlane.unpack(interlane.pack([])) == []
+
+
+def test_a_packed_file_keeps_its_bytes_and_the_matrix_its_shape(tmp_path):
+    matrix = random_matrix()
+    packed = interlane.pack(matrix, 16, sort_window="all")
+    interlane.save(tmp_path / "a.safetensors", packed)
+    again = interlane.load_packed(tmp_path / "a.safetensors")
+    assert (again.lanes, again.sort_window, again.bytes.tobytes()) == (
+        16,
+        100,
+        packed.bytes.tobytes(),
+    )
+    interlane.save(tmp_path / "a.mtx", again)
+    for records in (
+        interlane.unpack(again),
+        *(interlane.load(tmp_path / n) for n in ("a.safetensors", "a.mtx")),
+    ):
+        assert np.array_equal(records.to_scipy().toarray(), matrix.toarray())
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "error", "cause"),
+    [
+        (np.zeros(3), {}, TypeError, "not ndarray"),
+        ([1, 2], {}, TypeError, "row 0"),
+        ([np.zeros(1, "f4"), np.zeros(1, "f8")], {}, TypeError, "float32 and float64"),
+        ([np.zeros((1, 2)), np.zeros((1, 3))], {}, ValueError, "first axis"),
+        ([[None]], {}, TypeError, "Python objects"),
+        ([[1]], {"lanes": 12}, ValueError, "12"),
+        ([[1]], {"sort_window": 0}, ValueError, "sort_window"),
+        ([[1]], {"sort_window": "some"}, ValueError, "sort_window"),
+        (interlane.Ragged([0, 5], [1]), {}, ValueError, "offset"),
+        (interlane.Ragged([1, 0], [1]), {}, ValueError, "offset"),
+        (interlane.Ragged([-1, 0], [1]), {}, ValueError, "offset"),
+        (interlane.Ragged([0.0, 1.0], [1]), {}, ValueError, "must be integers"),
+        ({"a": [[1]], "b": [[1], [2]]}, {}, ValueError, "'a' has 1 records, but 'b' has 2"),
+    ],
+)
+def test_wrong_input_is_refused_with_its_cause(data, options, error, cause):
+    with pytest.raises(error, match=cause):
+        interlane.pack(data, **options)
