@@ -8,3 +8,5 @@ add_subdirectory(advise)
 
 # The work is the library's, and CLI11 takes a minute to compile with more.
 target_compile_options(interlane_cli PRIVATE $<$<CONFIG:Release>:-O1> $<$<CONFIG:Sanitize>:-O0>)
+# This file only hands options to CLI11.
+set_property(SOURCE main.cpp PROPERTY COMPILE_OPTIONS $<$<CONFIG:Sanitize>:-fno-sanitize=all>)

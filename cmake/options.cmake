@@ -5,6 +5,7 @@ option(INTERLANE_BUILD_CLI "Build the interlane command" ${PROJECT_IS_TOP_LEVEL}
 option(INTERLANE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(INTERLANE_BUILD_EXTRAS "Build the examples and the benchmarks of typed access" ${PROJECT_IS_TOP_LEVEL})
 option(INTERLANE_BUILD_GPU_CHECKS "Build the tests and benchmarks that can only run on a GPU" ON)
+option(INTERLANE_BUILD_HEADER_TESTS "Build the tests of the header-only containers" ON)
 option(INTERLANE_PYTHON "Build the Python extension, as pip does" OFF)
 option(INTERLANE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(INTERLANE_UNITY "Compile the sources of each folder as one, which is faster" OFF)

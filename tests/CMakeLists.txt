@@ -7,6 +7,11 @@ function(interlane_add_test name)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   # Assertions compile several times slower at -O3, and the code under test is in the library.
   target_compile_options(${name} PRIVATE $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Release>>:-O1>)
+  if(INTERLANE_SANITIZE)
+    # Checking every pointer in the tests' own code would take as long as compiling it.
+    target_compile_options(${name} PRIVATE
+      $<$<COMPILE_LANGUAGE:CXX>:-fno-sanitize=null,alignment,vptr,object-size,pointer-overflow>)
+  endif()
   target_link_libraries(${name} PRIVATE
     interlane fmt::fmt GTest::gtest_main GTest::gmock)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
@@ -18,19 +23,25 @@ interlane_add_test(model_tests
   view/dynamic_view_test.cpp
   container/dynamic_vector_test.cpp)
 
-interlane_add_test(container_tests
-  record/record_test.cpp
-  layout/mapping_test.cpp
-  view/algorithms_test.cpp
-  view/for_each_test.cpp
-  view/pyfr_test.cpp
-  view/reference_test.cpp
-  view/vector_test.cpp
-  view/view_test.cpp
-  convert/typed_test.cpp)
-# With assertions, and unoptimised: it is all templates, which would take minutes at -O1.
-target_compile_options(container_tests PRIVATE -UNDEBUG -O0 -Wno-psabi)
-target_compile_definitions(container_tests PRIVATE INTERLANE_SHARED_FOLDER="${PROJECT_SOURCE_DIR}/../shared")
+if(INTERLANE_BUILD_HEADER_TESTS)
+  interlane_add_test(container_tests
+    record/record_test.cpp
+    layout/mapping_test.cpp
+    view/algorithms_test.cpp
+    view/for_each_test.cpp
+    view/pyfr_test.cpp
+    view/reference_test.cpp
+    view/vector_test.cpp
+    view/view_test.cpp
+    convert/typed_test.cpp)
+  # With assertions, and unoptimised: it is all templates, which would take minutes at -O1.
+  target_compile_options(container_tests PRIVATE -UNDEBUG -O0 -Wno-psabi)
+  target_compile_definitions(container_tests PRIVATE INTERLANE_SHARED_FOLDER="${PROJECT_SOURCE_DIR}/../shared")
+  # Unaligned references are among what they test.
+  if(INTERLANE_SANITIZE MATCHES "undefined")
+    target_compile_options(container_tests PRIVATE -fsanitize=alignment)
+  endif()
+endif()
 
 if(INTERLANE_HAS_CUDA AND INTERLANE_BUILD_GPU_CHECKS)
   interlane_add_test(device_tests

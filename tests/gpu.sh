@@ -1,10 +1,13 @@
 #!/usr/bin/env bash
 # Everything that needs a GPU, on programs that are already built:
 #
-#   tests/gpu.sh [tests] [files] [sanitizer] [bench] [advice] [bench-cpu]    by default all but the last
+#   tests/gpu.sh [tests] [files] [sanitizer] [bench] [advice] [python] [bench-cpu]
+#
+# Without arguments it runs all but the last.
 #
 # INTERLANE_BUILD_PREFIX (default: build) holds the programs, INTERLANE_DATA the real files, and
-# PYTHON (default: python3) must have pytest, NumPy and safetensors.
+# PYTHON (default: python3) must have what requirements-dev.txt lists, and for `python` the package
+# itself, PyTorch, CuPy and JAX.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 build=$(realpath "${INTERLANE_BUILD_PREFIX:-build}")
@@ -68,6 +71,17 @@ run_bench() {
 
 run_advice() { tests/advise/gpu.sh; }
 
+run_python() {
+  local python=${PYTHON:-python3}
+  step "the Python package"
+  if ! "$python" -c 'import cupy, torch' 2>/dev/null; then
+    echo "skipped, since $python lacks PyTorch or CuPy"
+    return
+  fi
+  "$python" -m pytest -q -rs -p no:cacheprovider tests/python/test_gpu.py
+  "$python" bench/python/speed.py upload transpose
+}
+
 run_bench_cpu() {
   local simd
   for simd in avx512 avx2; do
@@ -89,10 +103,10 @@ run_bench_cpu() {
 # Without this, every test would skip itself and the run would look clean.
 "$build/interlane" bench --device cuda --record abc --count 1 >/dev/null
 
-(($#)) || set -- tests files sanitizer bench advice
+(($#)) || set -- tests files sanitizer bench advice python
 for part in "$@"; do
   case $part in
-    tests | files | sanitizer | bench | advice | bench-cpu) "run_${part/-/_}" ;;
+    tests | files | sanitizer | bench | advice | python | bench-cpu) "run_${part/-/_}" ;;
     *)
       echo "gpu.sh: no part is called $part; see the top of this file" >&2
       exit 2

@@ -128,7 +128,8 @@ struct arrow_parts {
 };
 
 arrow_owner<arrow_schema> build_type(nb::handle tree) {
-  constexpr std::int64_t nullable = 2;  // As Arrow's own columns are, so that the types compare equal.
+  constexpr std::int64_t nullable =
+      2;  // As Arrow's own columns are, so that the types compare equal.
   auto parts = std::make_unique<arrow_parts<arrow_schema>>();
   parts->format = nb::cast<std::string>(tree[0]);
   parts->name = nb::cast<std::string>(tree[1]);
@@ -189,24 +190,24 @@ nb::capsule write_arrow_stream(nb::handle type, nb::handle values, nb::handle ow
     static batch& of(arrow_stream* stream) { return *static_cast<batch*>(stream->producer_data); }
   };
   auto held = std::make_unique<batch>(batch{build_type(type), build_values(values, hold(owner))});
-  arrow_owner<arrow_stream> stream(new arrow_stream{
-      .get_schema =
-          [](arrow_stream* self, arrow_schema* out) noexcept {
-            *out = std::exchange(*copy_of(*batch::of(self).type), {});
-            return 0;
-          },
-      .get_next =
-          [](arrow_stream* self, arrow_array* out) {
-            *out = std::exchange(*batch::of(self).values, {});
-            return 0;
-          },
-      .get_last_error = [](arrow_stream*) -> const char* { return nullptr; },
-      .release =
-          [](arrow_stream* self) {
-            delete &batch::of(self);
-            self->release = nullptr;
-          },
-      .producer_data = held.release()});
+  arrow_owner<arrow_stream> stream(
+      new arrow_stream{.get_schema =
+                           [](arrow_stream* self, arrow_schema* out) noexcept {
+                             *out = std::exchange(*copy_of(*batch::of(self).type), {});
+                             return 0;
+                           },
+                       .get_next =
+                           [](arrow_stream* self, arrow_array* out) {
+                             *out = std::exchange(*batch::of(self).values, {});
+                             return 0;
+                           },
+                       .get_last_error = [](arrow_stream*) -> const char* { return nullptr; },
+                       .release =
+                           [](arrow_stream* self) {
+                             delete &batch::of(self);
+                             self->release = nullptr;
+                           },
+                       .producer_data = held.release()});
   return capsule_of(std::move(stream), "arrow_array_stream");
 }
 

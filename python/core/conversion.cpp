@@ -80,7 +80,8 @@ class shortcut {
   shortcut(const arrangement& structs, const arrangement& wanted)
       : from_(structs.shape),
         to_(wanted.shape),
-        plan_(view_access::make_block(from_, nullptr, 0), view_access::make_block(to_, nullptr, 0)) {}
+        plan_(view_access::make_block(from_, nullptr, 0),
+              view_access::make_block(to_, nullptr, 0)) {}
 
   /// Nothing if the array is not a plain row of structs.
   std::optional<block> run(nb::handle array, unsigned threads) const {

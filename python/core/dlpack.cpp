@@ -43,8 +43,8 @@ nb::object make_tensor(std::uintptr_t address, const std::vector<std::size_t>& s
     const auto [code, bits, lanes] = item;
     return nb::ndarray<nb::array_api, Traits...>(
                reinterpret_cast<void*>(address), shape.size(), shape.data(), owner, strides.data(),
-               {code, bits, lanes}, gpu == no_gpu ? nb::device::cpu::value : nb::device::cuda::value,
-               std::max(gpu, 0))
+               {code, bits, lanes},
+               gpu == no_gpu ? nb::device::cpu::value : nb::device::cuda::value, std::max(gpu, 0))
         .cast();
   };
   if (writable) return make();

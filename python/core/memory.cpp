@@ -16,7 +16,7 @@ using detail::view_access;
 
 block::~block() {
   if (gpu == no_gpu || !memory) return;
-  // Freeing waits for the GPU, whose work may be waiting for another Python thread.
+  // Freeing may wait for the GPU, whose work may be waiting for another Python thread.
   const nb::gil_scoped_acquire held;
   const nb::gil_scoped_release released;
   memory.reset();
@@ -67,8 +67,9 @@ void wait_for_block(const block& self) {
 
 void bind_block(nb::module_& module) {
   nb::class_<block>(module, "Block", nb::type_slots(block_slots))
-      .def_prop_ro("address",
-                   [](const block& self) { return reinterpret_cast<std::uintptr_t>(self.memory.get()); })
+      .def_prop_ro(
+          "address",
+          [](const block& self) { return reinterpret_cast<std::uintptr_t>(self.memory.get()); })
       .def_ro("size", &block::size)
       .def_ro("gpu", &block::gpu)
       .def_rw("lent", &block::lent)
@@ -89,7 +90,8 @@ void bind_block(nb::module_& module) {
       [](const arrangement& records, std::size_t count, int gpu, bool zero, const work& call) {
         block made = allocate_block(*records.shape, count, gpu, call.stream());
         const gpu_scope scope(gpu);
-        if (zero && gpu != no_gpu) detail::clear_on_gpu(made.memory.get(), made.size, call.stream());
+        if (zero && gpu != no_gpu)
+          detail::clear_on_gpu(made.memory.get(), made.size, call.stream());
         return made;
       },
       without_gil());
@@ -119,12 +121,12 @@ dynamic_view view_of_leaves(const schema& record, const std::vector<leaf_run>& r
 
 void bind_views(nb::module_& module) {
   nb::class_<dynamic_view>(module, "View")
-      .def_static("of_block",
-                  [](const arrangement& records, std::uintptr_t address, std::size_t count, int gpu) {
-                    return view_access::make_block(records.shape,
-                                                   reinterpret_cast<std::byte*>(address), count,
-                                                   device_of(gpu));
-                  })
+      .def_static(
+          "of_block",
+          [](const arrangement& records, std::uintptr_t address, std::size_t count, int gpu) {
+            return view_access::make_block(records.shape, reinterpret_cast<std::byte*>(address),
+                                           count, device_of(gpu));
+          })
       .def_static("of_leaves", view_of_leaves)
       .def("__len__", &dynamic_view::size)
       .def("slice", &dynamic_view::slice)
@@ -170,10 +172,10 @@ void bind_work(nb::module_& module) {
           },
           without_gil())
       .def(
-          "wait_for_gpu",
+          "follow_all_streams",
           [](const work& self) {
             const gpu_scope scope(self.gpu);
-            detail::wait_unless_ordered(std::nullopt);
+            detail::follow_all_work(self.stream());
           },
           without_gil());
 

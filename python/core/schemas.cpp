@@ -29,7 +29,8 @@ schema placed_record(const std::vector<field_tuple>& members, std::size_t size) 
 std::vector<field_tuple> field_tuples(const schema& record) {
   std::vector<field_tuple> members;
   for (const field& member : record.fields()) {
-    auto& element = std::get<1>(members.emplace_back(member.name, std::string(), member.extents, *member.offset));
+    auto& element = std::get<1>(
+        members.emplace_back(member.name, std::string(), member.extents, *member.offset));
     if (const auto* type = std::get_if<leaf_type>(&member.element)) {
       element = to_string(*type);
     } else {

@@ -17,7 +17,8 @@ using list_views = std::vector<std::tuple<std::string, dynamic_view, dynamic_vie
 
 inline csr_view borrow_arrays(const std::optional<dynamic_view>& records, const list_views& lists) {
   csr_view arrays{records};
-  for (const auto& [name, offsets, values] : lists) arrays.lists.emplace_back(name, offsets, values);
+  for (const auto& [name, offsets, values] : lists)
+    arrays.lists.emplace_back(name, offsets, values);
   return arrays;
 }
 

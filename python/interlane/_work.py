@@ -71,7 +71,7 @@ class Work(_core.Work):
         self._settled = True
         waiting = self._blocks[self._started_blocks :]
         if not self._given and any(block.lent for block in waiting):
-            self.wait_for_gpu()
+            self.follow_all_streams()
         for block in waiting:
             block.precede(self.stream)
         self._started_blocks = len(self._blocks)

@@ -17,7 +17,10 @@ namespace detail {
 void check_cuda(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // Reported here, so the next launch must not find it again.
-  fail<device_error>("cannot {}: {}", action, cudaGetErrorString(status));
+  const char* hint = status == cudaErrorInitializationError
+                         ? "; a process forked from one that had used CUDA cannot, so spawn it"
+                         : "";
+  fail<device_error>("cannot {}: {}{}", action, cudaGetErrorString(status), hint);
 }
 
 void require_cuda() {
@@ -32,11 +35,6 @@ void require_cuda() {
         "cannot use CUDA: the NVIDIA driver supports CUDA {}.{}, but interlane was built with {}; "
         "update the driver",
         driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
-  }
-  if (status == cudaErrorInitializationError) {
-    fail<device_error>(
-        "cannot use CUDA: it failed to start, as it does in a process forked from one that had "
-        "used it; spawn such workers instead");
   }
   check_cuda(status == cudaSuccess ? cudaErrorNoDevice : status, "use CUDA");
 }

@@ -43,14 +43,33 @@ cudaMemPool_t lending_pool(int gpu) {
   return pools->at(gpu);
 }
 
+/// From CUDA 12.5 on, an event can stand for the work of all streams. Returns whether it does.
+bool record_all_work([[maybe_unused]] cudaEvent_t event) {
+#if CUDART_VERSION >= 12050
+  const auto find = [](const char* name) {
+    void* function = nullptr;
+    if (cudaGetDriverEntryPointByVersion(name, &function, 12050, cudaEnableDefault) != cudaSuccess)
+      cudaGetLastError();
+    return function;
+  };
+  static const auto current = reinterpret_cast<int (*)(void**)>(find("cuCtxGetCurrent"));
+  static const auto record =
+      reinterpret_cast<int (*)(void*, cudaEvent_t)>(find("cuCtxRecordEvent"));
+  void* context = nullptr;
+  return current && record && current(&context) == 0 && record(context, event) == 0;
+#else
+  return false;
+#endif
+}
+
 void return_to_pool(void* block, int gpu) noexcept {
-  int before = gpu;
-  cudaGetDevice(&before);
-  if (before != gpu) cudaSetDevice(gpu);
-  cudaDeviceSynchronize();
-  cudaFreeAsync(block, nullptr);
-  cudaStreamSynchronize(nullptr);  // The pool gives back its excess only on a wait.
-  if (before != gpu) cudaSetDevice(before);
+  try {
+    const gpu_scope scope(gpu);
+    follow_all_work(nullptr);
+    cudaFreeAsync(block, nullptr);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // CUDA has failed or shut down, and the memory has gone with it.
+  }
 }
 
 }  // namespace
@@ -94,6 +113,12 @@ std::shared_ptr<std::byte> allocate_lendable(std::size_t bytes, std::size_t alig
   return {reinterpret_cast<std::byte*>(start), [block, gpu, owner = getpid()](std::byte*) {
             if (getpid() == owner) return_to_pool(block, gpu);
           }};
+}
+
+void follow_all_work(cuda_stream stream) {
+  const owned_event reached = make_event();
+  if (!record_all_work(reached.get())) return wait_unless_ordered(std::nullopt);
+  check_cuda(cudaStreamWaitEvent(stream, reached.get()), "order two CUDA streams");
 }
 
 void clear_on_gpu(std::byte* start, std::size_t bytes, cuda_stream stream) {

@@ -27,10 +27,13 @@ class gpu_scope {
 /// The GPU that an address belongs to. Throws argument_error for ordinary host memory.
 int gpu_of(const void* address);
 
-/// Uninitialised memory for work on `stream` and after it. It may be lent to any stream, since
-/// freeing it waits for the whole GPU. A pool keeps freed memory, up to a sixteenth of the GPU's.
+/// Uninitialised memory for work on `stream` and after it. It may be lent to any stream, since it
+/// is freed after the work of all. A pool keeps freed memory, up to a sixteenth of the GPU's.
 std::shared_ptr<std::byte> allocate_lendable(std::size_t bytes, std::size_t alignment,
                                              cuda_stream stream);
+
+/// Makes what comes next on `stream` wait for what is on any stream now. Before CUDA 12.5, waits.
+void follow_all_work(cuda_stream stream);
 
 void clear_on_gpu(std::byte* start, std::size_t bytes, cuda_stream stream);
 

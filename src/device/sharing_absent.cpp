@@ -16,6 +16,8 @@ std::shared_ptr<std::byte> allocate_lendable(std::size_t bytes, std::size_t alig
   return allocate_on_stream(bytes, alignment, stream);
 }
 
+void follow_all_work(cuda_stream /*stream*/) { require_cuda(); }
+
 void clear_on_gpu(std::byte* /*start*/, std::size_t /*bytes*/, cuda_stream /*stream*/) {
   require_cuda();
 }

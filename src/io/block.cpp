@@ -109,7 +109,10 @@ class block_reader final : public table_reader {
  public:
   block_reader(const input_file& file, file_block block, const schema& wanted,
                std::size_t least_bytes = batch_bytes)
-      : file_(file), wanted_(wanted), window_(std::move(block), least_bytes), needed_(window_.shape().groups.size()) {
+      : file_(file),
+        wanted_(wanted),
+        window_(std::move(block), least_bytes),
+        needed_(window_.shape().groups.size()) {
     const geometry& shape = window_.shape();
     for (std::size_t i = 0; i < shape.leaves.size(); ++i) {
       if (wanted.find_leaf(shape.record.leaves()[i].name)) needed_[shape.leaves[i].group] = true;

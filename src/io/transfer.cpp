@@ -86,8 +86,9 @@ void transfer(const source& from, const contents& wanted, sink& to,
         static_cast<double>(table.data_bytes()) / total_bytes / static_cast<double>(table.count);
     const auto reader = from.read(table);
     const auto writer = to.write(index);
-    if (const auto room = writer->room(); room && room->size() == table.count && !options.progress &&
-        options.through == device::cpu && read_in_parts(*reader, *room, options.convert)) {
+    if (const auto room = writer->room(); room && room->size() == table.count &&
+                                          !options.progress && options.through == device::cpu &&
+                                          read_in_parts(*reader, *room, options.convert)) {
       writer->commit({table.count});
       continue;
     }

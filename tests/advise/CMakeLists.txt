@@ -5,6 +5,9 @@ target_compile_options(advise_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 
 if(INTERLANE_HAS_CUDA)
   target_sources(advise_tests PRIVATE nvrtc_test.cpp)
+endif()
+
+if(INTERLANE_HAS_CUDA AND INTERLANE_BUILD_GPU_CHECKS)
   add_executable(tune_on_gpu tune_on_gpu.cu)
   interlane_configure(tune_on_gpu)
   interlane_compile_for_few_gpus(tune_on_gpu)

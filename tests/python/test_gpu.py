@@ -181,6 +181,18 @@ def test_writes_through_a_tensor_on_another_stream_are_seen(streams):
     assert (records.to_numpy()["x"] == 3).all()
 
 
+def test_memory_is_not_used_again_while_another_stream_reads_it(streams):
+    with torch.cuda.stream(streams[0]):
+        column = torch.from_dlpack(interlane.convert(np.ones(COUNT, "f4"), device="cuda")["value"])
+        copy = torch.empty_like(column)
+        stall(streams[0])
+        copy.copy_(column)
+    del column
+    interlane.zeros("x:f32", COUNT, device="cuda").to_numpy()
+    torch.cuda.synchronize()
+    assert (copy == 1).all()
+
+
 def test_pinned_memory_is_free_on_return(streams):
     pinned = torch.ones(COUNT, 3).pin_memory()
     stall(streams[0])

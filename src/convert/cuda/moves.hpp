@@ -60,6 +60,16 @@ class lane_end {
   }
 
   template <class Memory>
+  INTERLANE_KERNEL_PART bits load_by_word(Memory& memory, const endpoint& at) const {
+    const u64 address = place_.in_global(at, lane_step_);
+    bits value{};
+    INTERLANE_UNROLL
+    for (u32 i = 0; i < Records; ++i)
+      vector::add(value, i, memory.template load_global<unsigned_of<Size>>(address + i * Size));
+    return value;
+  }
+
+  template <class Memory>
   INTERLANE_KERNEL_PART bits load_shared(Memory& memory, const endpoint& at) const {
     return Size == 1 || kind_ == access::staged ? gather<true>(memory, at)
                                                 : gather<false>(memory, at);
@@ -129,9 +139,16 @@ INTERLANE_KERNEL_PART void run_moves(Memory& memory, const thread_context& self,
   }
   constexpr u32 depth = load_depth(Size * vector_records(Size));
   typename end::bits values[depth] = {};
-  INTERLANE_UNROLL
-  for (u32 i = 0; i < depth; ++i) {
-    if (i < count) values[i] = from.load_global(memory, moves[i].from);
+  if (Size == 4 && Records > 1 && task.from == access::global_by_word) {
+    INTERLANE_UNROLL
+    for (u32 i = 0; i < depth; ++i) {
+      if (i < count) values[i] = from.load_by_word(memory, moves[i].from);
+    }
+  } else {
+    INTERLANE_UNROLL
+    for (u32 i = 0; i < depth; ++i) {
+      if (i < count) values[i] = from.load_global(memory, moves[i].from);
+    }
   }
   // The values move up instead of the loop being unrolled: a record of mixed sizes would otherwise
   // run more code than the instruction cache holds.

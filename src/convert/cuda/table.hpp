@@ -92,8 +92,9 @@ INTERLANE_HOST_DEVICE constexpr u32 vector_records(u32 atom_bytes) {
   return atom_bytes == 8 ? 2 : 4;
 }
 
-/// How a job reaches one end of its moves.
-enum class access : u8 { global, global_misaligned, staged, staged_misaligned };
+/// How a job reaches one end of its moves. `global_by_word` reads a column of words that starts
+/// inside a chunk, as most rows of an F x n array do: the first-level cache joins the four loads.
+enum class access : u8 { global, global_by_word, global_misaligned, staged, staged_misaligned };
 
 /// Moves that run the same code, for the records that one warp takes at once.
 struct alignas(4) job {

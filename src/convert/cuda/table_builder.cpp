@@ -92,8 +92,12 @@ void table_builder::add_batch(const pass_plan& part, const stage* stages, const 
     append(next_move_, move{locate(from_, ends.from, from), locate(to_, ends.to, to)});
   }
   const u32 vector_bytes = vector_records(kind.size) * kind.size;
+  const bool whole_vectors = from.vector_alignment % vector_bytes == 0;
+  const bool by_word = kind.size == 4 && from_.width() == 1 && from.vector_alignment % 4 == 0;
   const bool vectors =
-      kind.vectors && (from.vector_alignment | to.vector_alignment) % vector_bytes == 0;
+      kind.vectors && (whole_vectors || by_word) && to.vector_alignment % vector_bytes == 0;
+  const access source =
+      vectors && !whole_vectors ? access::global_by_word : from.kind(kind.size, vectors);
   const u32 lane_records = vectors ? vector_records(kind.size) : 1;
 
   // Long jobs cost least, but every warp wants its share of the pass.
@@ -105,10 +109,9 @@ void table_builder::add_batch(const pass_plan& part, const stage* stages, const 
     const std::size_t begin = kind.moves * i / jobs;
     const std::size_t end = kind.moves * (i + 1) / jobs;
     for (u32 record = 0; record < slice_records; record += warp_lanes * lane_records) {
-      append(next_job_,
-             job{static_cast<u16>(first_move + begin), static_cast<u16>(end - begin),
-                 kind.lane_step, static_cast<u16>(record), kind.size, static_cast<u8>(lane_records),
-                 from.kind(kind.size, vectors), to.kind(kind.size, vectors)});
+      append(next_job_, job{static_cast<u16>(first_move + begin), static_cast<u16>(end - begin),
+                            kind.lane_step, static_cast<u16>(record), kind.size,
+                            static_cast<u8>(lane_records), source, to.kind(kind.size, vectors)});
     }
   }
 }
