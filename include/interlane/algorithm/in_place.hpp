@@ -1,0 +1,27 @@
+#pragma once
+
+// Conversion within one block, for records that fill most of memory.
+
+#include <cstddef>
+#include <span>
+
+#include "interlane/algorithm/options.hpp"
+#include "interlane/container/dynamic_vector.hpp"
+#include "interlane/view/dynamic_view.hpp"
+
+namespace interlane {
+
+/// Changes the layout of `count` records in a block that is large enough for either, and returns
+/// their new view. It borrows 2% of their size, or 16 MB if that is more. If the block is too small
+/// or that memory is lacking, it throws and changes nothing. Work on the GPU is queued on the
+/// stream.
+dynamic_view convert_in_place(const schema& record, const layout& from, const layout& to,
+                              std::span<std::byte> block, std::size_t count,
+                              device where = device::cpu, const algorithm_options& options = {});
+
+/// The same for a dynamic_vector, whose views it invalidates. If the new layout outgrows the
+/// allocation, up to 16 MB of records move to a new one, and more are refused.
+void convert_in_place(dynamic_vector& records, const layout& to,
+                      const algorithm_options& options = {});
+
+}  // namespace interlane
