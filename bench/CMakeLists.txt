@@ -27,6 +27,7 @@ endfunction()
 
 if(INTERLANE_BUILD_EXTRAS)
   add_subdirectory(advise)
+  add_subdirectory(algorithm)
   interlane_add_access_bench(access_bench access/cpu.cpp)
   if(INTERLANE_HAS_CUDA AND INTERLANE_BUILD_GPU_CHECKS)
     interlane_add_access_bench(access_bench_cuda access/gpu.cu)

@@ -57,8 +57,7 @@ target_sources(interlane PRIVATE
   convert/plan.cpp
   convert/routes.cpp
   container/device_vector.cpp
-  container/dynamic_vector.cpp
-  algorithm/for_each.cpp)
+  container/dynamic_vector.cpp)
 
 # See busy_memory in convert/cpu/kernels.cpp.
 set(kernel_options -fno-tree-vectorize -fno-tree-loop-vectorize -fno-tree-slp-vectorize)
@@ -89,6 +88,7 @@ else()
   target_sources(interlane PRIVATE device/cuda_absent.cpp convert/cuda/backend_absent.cpp)
 endif()
 
+add_subdirectory(algorithm)
 add_subdirectory(ragged)
 add_subdirectory(io)
 add_subdirectory(advise)

@@ -39,6 +39,7 @@ if(INTERLANE_HAS_CUDA AND INTERLANE_BUILD_GPU_CHECKS)
 endif()
 
 add_subdirectory(convert)
+add_subdirectory(algorithm)
 add_subdirectory(ragged)
 add_subdirectory(io)
 add_subdirectory(advise)

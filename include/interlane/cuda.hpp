@@ -1,13 +1,14 @@
 #pragma once
 
-// Everything in interlane.hpp, and what needs nvcc: for_each, reduce_each and tune as kernels,
-// warp_load, warp_store and stage.
+// Everything in interlane.hpp, and what needs nvcc: for_each, reduce_each, tune, keys and predicates
+// as kernels, warp_load, warp_store and stage.
 
 #include "interlane/interlane.hpp"
 
 #ifdef __CUDACC__
 #include "interlane/advise/tune_cuda.cuh"
 #include "interlane/algorithm/for_each_cuda.cuh"
+#include "interlane/algorithm/typed_cuda.cuh"
 #include "interlane/algorithm/warp.cuh"
 #include "interlane/ragged/reduce_cuda.cuh"
 #include "interlane/ragged/stage.cuh"

@@ -5,6 +5,7 @@
 #include "device/cuda.hpp"
 #include "device/host_memory.hpp"
 #include "interlane/convert/convert.hpp"
+#include "interlane/view/allocation.hpp"
 #include "view/storage.hpp"
 
 namespace interlane {
@@ -16,8 +17,9 @@ dynamic_vector::dynamic_vector(const interlane::schema& record, const interlane:
     : view_(record, layout, std::span<std::byte>(), 0, where) {
   const detail::shared_geometry shape = view_access::shape(view_);
   size_bytes_ = shape->block_offsets(count).back();
+  allocated_bytes_ = detail::allocation_bytes(size_bytes_);
   const auto allocate = where == device::cuda ? detail::allocate_cuda : detail::allocate_host;
-  memory_ = allocate(size_bytes_, shape->block_alignment());
+  memory_ = allocate(allocated_bytes_, shape->block_alignment());
   view_ = view_access::make_block(shape, memory_.get(), count, where);
 }
 
@@ -29,11 +31,13 @@ dynamic_vector::dynamic_vector(const dynamic_vector& other)
 
 dynamic_vector::dynamic_vector(dynamic_vector&& other) noexcept
     : size_bytes_(std::exchange(other.size_bytes_, 0)),
+      allocated_bytes_(std::exchange(other.allocated_bytes_, 0)),
       memory_(std::move(other.memory_)),
       view_(std::exchange(other.view_, view_access::emptied(other.view_))) {}
 
 dynamic_vector& dynamic_vector::operator=(dynamic_vector other) noexcept {
   size_bytes_ = other.size_bytes_;
+  allocated_bytes_ = other.allocated_bytes_;
   memory_ = std::move(other.memory_);
   view_ = other.view_;
   return *this;

@@ -110,10 +110,14 @@ bool interleave(const extent& written, std::span<const tile_run> writes, const e
   });
 }
 
-}  // namespace
+void sort_by_begin(std::vector<extent>& extents) {
+  std::sort(extents.begin(), extents.end(),
+            [](const extent& a, const extent& b) { return a.begin < b.begin; });
+}
 
-void check_apart(const routing& routes, const records& from, const records& to, std::size_t count) {
-  if (plainly_apart(from, to, count)) return;
+/// `from` may be null.
+void check_extents(const routing& routes, const records* from, const records& to,
+                   std::size_t count) {
   std::vector<extent> extents;
   const runs_by_group reads = used_runs(routes, true);
   const runs_by_group writes = used_runs(routes, false);
@@ -123,7 +127,7 @@ void check_apart(const routing& routes, const records& from, const records& to, 
   const auto add = [&](const extent& range) {
     if (!runs_of(range).empty()) extents.push_back(range);
   };
-  extents.reserve(from.shape->groups.size() + to.shape->groups.size());
+  extents.reserve(routes.from->groups.size() + to.shape->groups.size());
   for_each_extent(to, count, add);
   for (const extent& range : extents) {
     const group_geometry& shape = range.shape();
@@ -135,10 +139,9 @@ void check_apart(const routing& routes, const records& from, const records& to, 
           name_of(range), shape.end - shape.begin, shape.tile_stride);
     }
   }
-  for_each_extent(from, count, add);
+  if (from != nullptr) for_each_extent(*from, count, add);
 
-  std::sort(extents.begin(), extents.end(),
-            [](const extent& a, const extent& b) { return a.begin < b.begin; });
+  sort_by_begin(extents);
   for (auto a = extents.begin(); a != extents.end(); ++a) {
     for (auto b = a + 1; b != extents.end() && b->begin < a->end; ++b) {
       const extent& written = a->side == &to ? *a : *b;
@@ -155,6 +158,32 @@ void check_apart(const routing& routes, const records& from, const records& to, 
           name_of(other), name_of(written));
     }
   }
+}
+
+}  // namespace
+
+void check_apart(const routing& routes, const records& from, const records& to, std::size_t count) {
+  if (!plainly_apart(from, to, count)) check_extents(routes, &from, to, count);
+}
+
+void check_distinct(const shared_geometry& shape, const records& to, std::size_t count) {
+  if (count > 0 && !shape->rule) check_extents(find_routes(shape, shape), nullptr, to, count);
+}
+
+bool may_overlap(const dynamic_view& a, const dynamic_view& b) {
+  const records sides[] = {view_access::records_of(a), view_access::records_of(b)};
+  std::vector<extent> extents;
+  const auto add = [&](const extent& range) { extents.push_back(range); };
+  for_each_extent(sides[0], a.size(), add);
+  for_each_extent(sides[1], b.size(), add);
+  sort_by_begin(extents);
+  std::uintptr_t ends[] = {0, 0};
+  for (const extent& range : extents) {
+    const std::ptrdiff_t side = range.side - sides;
+    if (range.begin < ends[1 - side]) return true;
+    ends[side] = std::max(ends[side], range.end);
+  }
+  return false;
 }
 
 }  // namespace interlane::detail

@@ -11,4 +11,10 @@ namespace interlane::detail {
 /// or with the source. CUDA gives host and device memory different addresses, so one test serves.
 void check_apart(const routing& routes, const records& from, const records& to, std::size_t count);
 
+/// The same for the destination alone.
+void check_distinct(const shared_geometry& shape, const records& to, std::size_t count);
+
+/// Whether the bytes from the first to the last of any two groups meet. Neither view is empty.
+bool may_overlap(const dynamic_view& a, const dynamic_view& b);
+
 }  // namespace interlane::detail

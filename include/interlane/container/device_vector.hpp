@@ -112,17 +112,34 @@ class device_vector {
     std::swap(memory_, other.memory_);
     std::swap(records_, other.records_);
     std::swap(capacity_, other.capacity_);
+    std::swap(bytes_, other.bytes_);
   }
 
  private:
+  friend detail::block_exchange;
+  template <class, class>
+  friend class device_vector;
+
   static device_view<T, Layout> records_in(std::byte* memory, std::size_t capacity) {
     return device_view<T, Layout>(
         {std::span(memory, block::size_bytes(capacity)), capacity, device::cuda});
   }
 
+  /// The other's block must already be in this layout, for this capacity.
+  template <class Other>
+  void take_block(device_vector<T, Other>& other, std::size_t capacity) {
+    records_ = records_in(other.memory_.get(), capacity).slice(0, other.size());
+    memory_ = std::move(other.memory_);
+    capacity_ = capacity;
+    bytes_ = std::exchange(other.bytes_, 0);
+    other.records_ = {};
+    other.capacity_ = 0;
+  }
+
   void reallocate(std::size_t capacity) {
+    const std::size_t bytes = detail::allocation_bytes(block::size_bytes(capacity));
     std::shared_ptr<std::byte> memory =
-        detail::allocate_on_stream(block::size_bytes(capacity), block::alignment, stream_);
+        detail::allocate_on_stream(bytes, block::alignment, stream_);
     const device_view<T, Layout> moved = records_in(memory.get(), capacity).slice(0, size());
     if (!empty()) {
       detail::wait_unless_ordered(stream_);
@@ -132,12 +149,14 @@ class device_vector {
     memory_ = std::move(memory);
     records_ = moved;
     capacity_ = capacity;
+    bytes_ = bytes;
   }
 
   optional_stream stream_;
   std::shared_ptr<std::byte> memory_;
   device_view<T, Layout> records_;
   std::size_t capacity_ = 0;
+  std::size_t bytes_ = 0;
 };
 
 }  // namespace interlane

@@ -10,6 +10,10 @@
 
 namespace interlane {
 
+namespace detail {
+struct dynamic_vector_access;
+}
+
 /// Records whose schema and layout are known at run time, in one allocation on the host or the GPU.
 /// Its groups are aligned to 128 bytes and staggered. Views of it last until it is destroyed or
 /// assigned to, and follow it when it is moved.
@@ -42,7 +46,10 @@ class dynamic_vector {
   operator dynamic_view() const noexcept { return view(); }
 
  private:
+  friend detail::dynamic_vector_access;
+
   std::size_t size_bytes_ = 0;
+  std::size_t allocated_bytes_ = 0;
   std::shared_ptr<std::byte> memory_;
   dynamic_view view_;
 };

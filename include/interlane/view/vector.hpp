@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>  // For the allocator's traits, which <memory> would bring with much else.
 
+#include "interlane/view/allocation.hpp"
 #include "interlane/view/for_each.hpp"
 #include "interlane/view/shift.hpp"
 
@@ -250,6 +251,10 @@ class vector {
   }
 
  private:
+  friend detail::block_exchange;
+  template <class, class, class>
+  friend class vector;
+
   const bases& groups() const noexcept { return detail::parts_of(records_).bases; }
   void set_size(size_type count) noexcept { detail::parts_of(records_).count = count; }
 
@@ -282,15 +287,27 @@ class vector {
   }
 
   static size_type lines_for(size_type count) {
-    return detail::divide_up(block::unchecked_size_bytes(count), sizeof(line));
+    return detail::divide_up(detail::allocation_bytes(block::unchecked_size_bytes(count)), sizeof(line));
   }
 
   void release() noexcept {
     if (capacity_ != 0)
       traits::deallocate(allocator_, reinterpret_cast<line*>(groups().pointers[0]),
-                         lines_for(capacity_));
+                         bytes_ / sizeof(line));
     records_ = {};
     capacity_ = 0;
+    bytes_ = 0;
+  }
+
+  /// The other's block must already be in this layout, for this capacity.
+  template <class Other>
+  void take_block(vector<T, Other, Allocator>& other, size_type capacity) {
+    const std::span memory(other.groups().pointers[0], other.bytes_);
+    records_ = interlane::view<T, Layout>(memory, capacity).slice(0, other.size());
+    capacity_ = capacity;
+    bytes_ = memory.size();
+    other.capacity_ = 0;
+    other.release();
   }
 
   [[gnu::noinline]] void reallocate(size_type capacity) {
@@ -303,6 +320,7 @@ class vector {
     release();
     records_ = moved.slice(0, count);
     capacity_ = capacity;
+    bytes_ = lines.size_bytes();
   }
 
   void make_room(size_type added) {
@@ -341,11 +359,13 @@ class vector {
   void swap_memory(vector& other) noexcept {
     std::swap(records_, other.records_);
     std::swap(capacity_, other.capacity_);
+    std::swap(bytes_, other.bytes_);
   }
 
   line_allocator allocator_ = {};
   interlane::view<T, Layout> records_;
   size_type capacity_ = 0;
+  size_type bytes_ = 0;
 };
 
 // NOLINTEND(performance-unnecessary-value-param)

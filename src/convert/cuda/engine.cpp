@@ -94,6 +94,19 @@ engine::engine(routing routes)
   if (staged.stages_source_tiles || staged.stages_target_tiles) whole_tiles_ = std::move(staged);
 }
 
+bool engine::works_in_place() const {
+  const geometry& from = *routes_.from;
+  const geometry& to = *routes_.to;
+  const schedule& plan = whole_tiles_ ? *whole_tiles_ : any_range_;
+  if (from.groups.size() != 1 || to.groups.size() != 1 ||
+      from.groups[0].tile_stride * to.width != to.groups[0].tile_stride * from.width ||
+      plan.granule % from.width != 0 || plan.granule % to.width != 0 || !plan.spans.empty() ||
+      plan.passes.size() != 1)
+    return false;
+  // With one group a side, a stage holds all of that side, and a barrier parts it from the other.
+  return !plan.passes[0].stages.empty();
+}
+
 void engine::run(launcher& kernels, const records& from, const records& to,
                  std::size_t count) const {
   if (routes_.routes.size() == 1 && is_contiguous(routes_, routes_.routes[0])) {

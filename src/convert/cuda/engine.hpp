@@ -16,6 +16,10 @@ class engine {
   /// Only launches: it allocates nothing and waits for nothing.
   void run(launcher& kernels, const records& from, const records& to, std::size_t count) const;
 
+  /// Whether source and destination may be the same whole tiles: each block of a launch then reads
+  /// all of its bytes before it writes any.
+  bool works_in_place() const;
+
  private:
   routing routes_;
   schedule any_range_;

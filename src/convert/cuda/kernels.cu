@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 
+#include "convert/cuda/early_launch.cuh"
 #include "convert/cuda/kernels.hpp"
 #include "convert/cuda/phases.hpp"
 #include "device/cuda_runtime.hpp"
@@ -44,15 +45,6 @@ struct gpu_memory {
     *reinterpret_cast<T*>(shared_bytes + address) = value;
   }
 };
-
-/// From sm_90 on, a kernel may start while the one before it in the stream still runs, which hides
-/// the gap between short ones. It must then call this before it touches global memory.
-__device__ void await_earlier_kernels() {
-#if __CUDA_ARCH__ >= 900
-  cudaGridDependencySynchronize();
-  cudaTriggerProgrammaticLaunchCompletion();
-#endif
-}
 
 /// A launch copies all of its parameters, so short tables get kernels of their own.
 template <std::size_t Bytes>
@@ -97,8 +89,15 @@ __global__ void __launch_bounds__(span_threads)
   copy_spans(memory, work, blockIdx.x, threadIdx.x);
 }
 
-/// Whether the code that the current device runs has the wait in await_earlier_kernels(), and its
-/// driver can capture such a launch in a graph.
+template <class Parameter>
+void start(void (*kernel)(Parameter), const void* parameter, const launch_shape& shape,
+           cuda_stream stream) {
+  check_cuda(launch_early(kernel, parameter, shape.blocks, shape.threads, shape.shared_bytes, stream),
+             "launch a conversion");
+}
+
+}  // namespace
+
 bool may_start_early() {
   enum answer { unknown, no, yes };
   static std::array<std::atomic<answer>, 64> answers;
@@ -113,21 +112,6 @@ bool may_start_early() {
   }
   return answers[device] == yes;
 }
-
-template <class Parameter>
-void start(void (*kernel)(Parameter), const void* parameter, const launch_shape& shape,
-           cuda_stream stream) {
-  void* arguments[] = {const_cast<void*>(parameter)};
-  cudaLaunchAttribute early{};
-  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{shape.blocks, shape.threads, shape.shared_bytes,
-                                  stream,       &early,        may_start_early() ? 1U : 0U};
-  check_cuda(cudaLaunchKernelExC(&config, reinterpret_cast<const void*>(kernel), arguments),
-             "launch a conversion");
-}
-
-}  // namespace
 
 void stream_launcher::launch(const table& work, std::size_t bytes, const launch_shape& shape) {
   if (bytes <= small_table_bytes)

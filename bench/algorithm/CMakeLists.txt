@@ -1,0 +1,11 @@
+add_executable(algorithm_bench cpu.cpp)
+interlane_configure(algorithm_bench)
+target_compile_options(algorithm_bench PRIVATE -O2)
+target_link_libraries(algorithm_bench PRIVATE interlane_bench fmt::fmt)
+
+if(INTERLANE_HAS_CUDA AND INTERLANE_BUILD_GPU_CHECKS)
+  add_executable(algorithm_bench_cuda gpu.cu)
+  interlane_configure(algorithm_bench_cuda)
+  interlane_compile_for_async_copies(algorithm_bench_cuda)
+  target_link_libraries(algorithm_bench_cuda PRIVATE interlane_bench)
+endif()

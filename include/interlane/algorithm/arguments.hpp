@@ -1,0 +1,187 @@
+#pragma once
+
+// Turns the arguments of the typed algorithms into views.
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <type_traits>
+
+#include "interlane/algorithm/for_each.hpp"
+#include "interlane/algorithm/key_code.hpp"
+#include "interlane/algorithm/options.hpp"
+#include "interlane/container/device_vector.hpp"
+
+namespace interlane::detail {
+
+template <class... Arguments>
+concept all_dynamic = (std::is_convertible_v<Arguments&, dynamic_view> && ...);
+
+template <class Pointer>
+concept is_number_pointer =
+    std::is_pointer_v<Pointer> && (std::is_arithmetic_v<std::remove_pointer_t<Pointer>> ||
+                                   std::is_enum_v<std::remove_pointer_t<Pointer>>);
+
+template <class Array>
+concept number_array = is_number_pointer<decltype(std::data(std::declval<Array&>()))>;
+
+template <class Vector>
+concept thrust_numbers = is_number_pointer<decltype(std::declval<Vector&>().data().get())>;
+
+template <class Numbers>
+concept any_numbers = all_dynamic<Numbers> || number_array<Numbers> || thrust_numbers<Numbers>;
+
+/// Where a pointer that may be to the GPU points.
+device device_of(const void* data);
+
+dynamic_view view_of_numbers(const leaf_type& type, const void* data, std::size_t count,
+                             device where, bool writable);
+
+template <class Number>
+dynamic_view view_of_numbers(Number* data, std::size_t count, device where) {
+  return view_of_numbers(type_of_leaf<std::remove_const_t<Number>>(), data, count, where,
+                         !std::is_const_v<Number>);
+}
+
+/// Beside records on the GPU, a plain array may lie on either side.
+template <any_numbers Numbers>
+dynamic_view describe_numbers(Numbers& numbers, device beside) {
+  if constexpr (all_dynamic<Numbers>) {
+    return numbers;
+  } else if constexpr (thrust_numbers<Numbers>) {
+    return view_of_numbers(numbers.data().get(), numbers.size(), device::cuda);
+  } else {
+    const device where = beside == device::cuda ? device_of(std::data(numbers)) : device::cpu;
+    return view_of_numbers(std::data(numbers), std::size(numbers), where);
+  }
+}
+
+template <class T, class Layout>
+void accept_device_records(const device_view<T, Layout>& records);
+template <class T, class Layout>
+void accept_device_records(const device_vector<T, Layout>& records);
+
+/// Records whose type says that they are on the GPU.
+template <class Records>
+concept device_records = requires(Records& records) { accept_device_records(records); } ||
+                         is_record_pointer<decltype(std::declval<Records&>().data().get())>;
+
+/// The kernels that call a user's function. interlane/cuda.hpp defines it for nvcc.
+template <class View>
+struct record_kernels;
+
+template <class View>
+constexpr auto kernels_for() {
+  static_assert(
+      requires { sizeof(record_kernels<View>); },
+      "interlane: a function of records on the GPU needs nvcc and <interlane/cuda.hpp>");
+  return record_kernels<View>();
+}
+
+template <class Records>
+auto read_only_view(Records& records) {
+  using given = decltype(view_in(records));
+  return view<const typename given::value_type, typename given::layout_type>(view_in(records));
+}
+
+// What becomes of a function's result. The host cannot ask a __device__ lambda for its type.
+
+struct as_mark {
+  using type = bool;
+  template <class Result>
+  INTERLANE_HOST_DEVICE static type from(const Result& result) {
+    return static_cast<bool>(result);
+  }
+};
+
+struct as_bin {
+  using type = std::int64_t;
+  template <class Result>
+  INTERLANE_HOST_DEVICE static type from(const Result& result) {
+    static_assert(!std::is_floating_point_v<Result>, "interlane: a bin must be an integer");
+    return static_cast<type>(result);
+  }
+};
+
+struct as_sort_key {
+  using type = std::uint64_t;
+  template <class Result>
+  INTERLANE_HOST_DEVICE static type from(const Result& result) {
+    if constexpr (requires { typename Result::value_type; }) {
+      return from<typename Result::value_type>(result);  // A leaf of a packed struct.
+    } else {
+      constexpr leaf_type number = type_of_leaf<Result>();
+      static_assert(number.kind != scalar::bytes, "interlane: a key must be a number");
+      type bits = 0;
+      static_assert(std::endian::native == std::endian::little);
+      __builtin_memcpy(&bits, &result, sizeof result);
+      return key_code::of(number).encode(bits);
+    }
+  }
+};
+
+/// Uninitialised memory that one call borrows. On the GPU it is in the order of the stream.
+std::shared_ptr<std::byte> borrow_memory(std::size_t bytes, device where, cuda_stream stream);
+
+/// Calls `use(view)` with an array of numbers, or with those that a function gives for the records.
+template <class As, class Given, class Records, class Use>
+auto with_numbers(Given& given, Records& records, const algorithm_options& options,
+                  const Use& use) {
+  if constexpr (any_numbers<Given>) {
+    return use(describe_numbers(given, describe_records(records).device()));
+  } else {
+    static_assert(typed_records<Records>, "interlane: a function needs typed records");
+    using number = typename As::type;
+    const auto all = read_only_view(records);
+    const std::shared_ptr<std::byte> memory =
+        borrow_memory(all.size() * sizeof(number), all.device(), options.stream);
+    auto* results = reinterpret_cast<number*>(memory.get());
+    if constexpr (device_records<Records>) {
+      kernels_for<decltype(read_only_view(records))>().template evaluate<As>(all, given, results,
+                                                                             options.stream);
+    } else {
+      require(all.device() == device::cpu,
+              "these records are on the GPU; a function needs a device_vector or a device_view");
+      const auto evaluate = [&](std::size_t first, std::size_t count) {
+        std::decay_t<Given> function = given;
+        const auto part = all.slice(first, count);
+        number* __restrict out = results + first;
+        for (std::size_t i = 0; i < count; ++i) out[i] = As::from(function(part[i]));
+      };
+      const slice_task task = [](const void* context, std::size_t first, std::size_t count) {
+        (*static_cast<decltype(&evaluate)>(context))(first, count);
+      };
+      options.threads > 1 ? for_each_slice(all.size(), 1, options.threads, task, &evaluate)
+                          : evaluate(0, all.size());
+    }
+    return use(view_of_numbers(static_cast<const number*>(results), all.size(), all.device()));
+  }
+}
+
+/// Calls `work(options)` with the stream that on_streams_of() chooses.
+template <class Work, class... Records>
+void in_order_of(const algorithm_options& options, const Work& work, const Records&... records) {
+  on_streams_of(
+      options.stream, [&](cuda_stream stream) { work(algorithm_options{options.threads, stream}); },
+      records...);
+}
+
+template <class Records>
+concept resizable = requires(Records& records) { records.resize(std::size_t()); };
+
+/// Records that it adds are about to be overwritten.
+template <resizable Records>
+void resize_to_overwrite(Records& records, std::size_t count) {
+  if constexpr (requires { typename Records::layout_type; }) {
+    records.resize(count, uninitialized);
+  } else {
+    records.resize(count);
+  }
+}
+
+/// Gives a view of at least that many records to overwrite.
+using room_maker = std::function<dynamic_view(std::size_t count)>;
+
+}  // namespace interlane::detail

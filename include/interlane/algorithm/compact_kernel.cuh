@@ -1,0 +1,118 @@
+#pragma once
+
+// Closes the gaps between the records that are kept, in place and in one pass. Each block
+//
+//   1. loads its records into shared memory, and meanwhile asks which to keep;
+//   2. publishes their count, and adds up those of the blocks before it (decoupled look-back);
+//   3. stores the kept ones from that sum on.
+//
+// A block overwrites only its own records and those of earlier blocks, and these published their
+// counts only after they had read everything.
+
+#include <cuda_runtime.h>
+
+#include <cstdint>
+
+#include "interlane/algorithm/for_each_cuda.cuh"
+#include "interlane/algorithm/strips.cuh"
+
+namespace interlane::detail {
+
+/// A whole warp calls this. Returns how many records the earlier blocks keep.
+__device__ inline std::uint64_t look_back(volatile std::uint64_t* progress, std::uint64_t kept) {
+  const unsigned lane = threadIdx.x % strip_lanes;
+  if (lane == 0) progress[blockIdx.x] = kept << progress_shift | counts_own;
+  std::uint64_t before = 0;
+  unsigned complete = 0;
+  for (auto block = static_cast<int>(blockIdx.x - 1 - lane); complete == 0;
+       block -= static_cast<int>(strip_lanes)) {
+    std::uint64_t word = block < 0 ? counts_all_so_far : 0;
+    while (word == 0) word = progress[block];
+    complete = __ballot_sync(whole_warp, (word & counts_all_so_far) != 0);
+    if ((complete & ((1U << lane) - 1)) == 0) before += word >> progress_shift;
+  }
+  for (int distance = strip_lanes / 2; distance > 0; distance /= 2)
+    before += __shfl_xor_sync(whole_warp, before, distance);
+  if (lane == 0) progress[blockIdx.x] = (before + kept) << progress_shift | counts_all_so_far;
+  return before;
+}
+
+template <class Keeps>
+__global__ void __launch_bounds__(strip_threads)
+    compact_kernel(const __grid_constant__ compaction work, Keeps keeps) {
+  static_assert(most_rows_per_thread * strip_warps == strip_lanes);
+  __shared__ unsigned warp_counts[strip_lanes];
+  __shared__ std::uint16_t kept_rows[most_rows_per_thread * strip_threads];
+  __shared__ std::uint64_t kept_before;
+  const unsigned lane = threadIdx.x % strip_lanes;
+  const unsigned warp = threadIdx.x / strip_lanes;
+  const std::uint64_t first = std::uint64_t{blockIdx.x} * work.rows.count;
+  const bool full = work.count - first >= work.rows.count;
+  const unsigned count = full ? work.rows.count : static_cast<unsigned>(work.count - first);
+
+  if (work.dense != nullptr && full) {
+    const auto start = reinterpret_cast<std::uint64_t>(work.dense + first * work.rows.pitch);
+    for (unsigned at = threadIdx.x * sizeof(uint4); at < count * work.rows.pitch;
+         at += strip_threads * sizeof(uint4))
+      load_word<uint4>(at, start + at);
+  } else {
+    move_rows<strip_way::load>(
+        work.records, work.rows, count, [&](unsigned i) { return first + i; },
+        [](unsigned i) { return i; });
+  }
+  bool marks[most_rows_per_thread];
+#pragma unroll
+  for (unsigned turn = 0; turn < most_rows_per_thread; ++turn) {
+    const unsigned row = turn * strip_threads + threadIdx.x;
+    marks[turn] = row < count && keeps(first + row);
+  }
+  unsigned ballots[most_rows_per_thread];
+#pragma unroll
+  for (unsigned turn = 0; turn < most_rows_per_thread; ++turn) {
+    ballots[turn] = __ballot_sync(whole_warp, marks[turn]);
+    if (lane == 0) warp_counts[turn * strip_warps + warp] = __popc(ballots[turn]);
+  }
+  await_rows();
+
+  unsigned sums = warp_counts[lane];
+  for (unsigned distance = 1; distance < strip_lanes; distance *= 2) {
+    const unsigned below = __shfl_up_sync(whole_warp, sums, distance);
+    if (lane >= distance) sums += below;
+  }
+  const unsigned kept = __shfl_sync(whole_warp, sums, strip_lanes - 1);
+  if (warp == 0) {
+    const std::uint64_t before = look_back(work.progress, kept);
+    if (lane == 0) kept_before = before;
+  }
+#pragma unroll
+  for (unsigned turn = 0; turn < most_rows_per_thread; ++turn) {
+    const unsigned end =
+        __shfl_sync(whole_warp, sums, static_cast<int>(turn * strip_warps + warp));
+    if (marks[turn]) {
+      kept_rows[end - __popc(ballots[turn] >> lane)] =
+          static_cast<std::uint16_t>(turn * strip_threads + threadIdx.x);
+    }
+  }
+  __syncthreads();
+
+  const std::uint64_t before = kept_before;
+  if (work.indices != nullptr) {
+    for (unsigned i = threadIdx.x; i < kept; i += strip_threads)
+      work.indices[before + i] = first + kept_rows[i];
+  } else if (before != first || kept != count) {
+    move_rows<strip_way::store>(
+        work.records, work.rows, kept, [&](unsigned i) { return before + i; },
+        [&](unsigned i) { return kept_rows[i]; });
+  }
+}
+
+/// `keeps(i)` says whether record `i` stays.
+template <class Keeps>
+void launch_compaction(const compaction& work, const strip_launch& shape, Keeps keeps) {
+  void* arguments[] = {const_cast<compaction*>(&work), &keeps};
+  check_launch(cudaLaunchKernel(compact_kernel<Keeps>, shape.blocks, strip_threads, arguments,
+                                shape.shared_bytes, shape.stream),
+               "a compaction");
+}
+
+}  // namespace interlane::detail

@@ -1,0 +1,27 @@
+target_sources(interlane PRIVATE
+  append.cpp
+  block_conversion.cpp
+  compact.cpp
+  for_each.cpp
+  in_place.cpp
+  operands.cpp
+  page_plan.cpp
+  reorder.cpp
+  scratch.cpp
+  cpu/block_worker.cpp
+  cpu/move.cpp
+  cpu/numbers.cpp
+  cpu/processor.cpp
+  cpu/sort.cpp)
+
+if(INTERLANE_HAS_CUDA)
+  target_sources(interlane PRIVATE
+    cuda/block_worker.cpp
+    cuda/memory.cpp
+    cuda/number_kernels.cu
+    cuda/processor.cpp
+    cuda/record_kernels.cu
+    cuda/strips.cpp)
+else()
+  target_sources(interlane PRIVATE cuda_absent.cpp)
+endif()

@@ -1,0 +1,183 @@
+#include "algorithm/block_conversion.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "device/cuda.hpp"
+#include "interlane/algorithm/arguments.hpp"
+
+namespace interlane::detail {
+namespace {
+
+constexpr std::size_t least_page_bytes = 256;
+// This many tiles of any size are whole 16-byte words, the widest that a GPU moves.
+constexpr std::size_t aligning_tiles = 16;
+// The plan's arrays, while it is made and on the GPU.
+constexpr std::size_t table_bytes_per_page = 32;
+
+std::size_t tile_bytes(const geometry& shape) {
+  std::size_t bytes = 0;
+  for (const group_geometry& group : shape.groups) bytes += group.tile_stride;
+  return bytes;
+}
+
+/// The most records, in whole units and at least one, that a window of about `bytes` holds.
+std::size_t records_in_window(const geometry& shape, std::size_t bytes, std::size_t unit) {
+  const std::size_t stagger = (shape.groups.size() - 1) * 2 * shape.block_alignment();
+  const std::size_t fitting = (bytes - std::min(bytes, stagger)) / tile_bytes(shape) * shape.width;
+  const std::size_t aligned = std::lcm(unit, aligning_tiles * shape.width);
+  return fitting >= aligned ? fitting / aligned * aligned : std::max(unit, fitting / unit * unit);
+}
+
+std::vector<std::byte*> bases_in(std::byte* block, const std::vector<std::size_t>& offsets) {
+  std::vector<std::byte*> bases(offsets.size() - 1);
+  for (std::size_t i = 0; i < bases.size(); ++i) bases[i] = block + offsets[i];
+  return bases;
+}
+
+}  // namespace
+
+std::size_t scratch_allowance(std::size_t bytes) {
+  return std::max(least_scratch_bytes, bytes / 50);
+}
+
+block_conversion::block_conversion(block_side from, block_side to, std::size_t count,
+                                   const block_worker& worker, std::size_t allowance)
+    : from_(std::move(from)), to_(std::move(to)), count_(count), worker_(worker) {
+  const auto choose_step = [&](std::size_t window_bytes, std::size_t unit) {
+    sizes_.step_records =
+        std::min(round_up(count, to_.shape.width), records_in_window(to_.shape, window_bytes, unit));
+    sizes_.window_bytes = to_.shape.block_offsets(sizes_.step_records).back();
+  };
+  const std::size_t groups = from_.shape.groups.size() + to_.shape.groups.size();
+  const std::size_t unit = std::lcm(from_.shape.width, to_.shape.width);
+  const bool slides = groups == 2 && unit / to_.shape.width <= allowance / tile_bytes(to_.shape);
+  if (slides) {
+    // A worker that needs no window still takes the last, partial tile through one.
+    choose_step(worker.needs_no_window() ? 0 : std::min(allowance, worker.best_window_bytes(false)), unit);
+    return;
+  }
+
+  // A group may have a page at its start and one at its front that are only partly in use.
+  const std::size_t open_pages = 2 * groups + 2;
+  sizes_.page_bytes = std::clamp(std::bit_floor(allowance * 2 / 5 / open_pages), least_page_bytes,
+                                 worker.best_page_bytes());
+  const std::size_t pages = std::max(from_.offsets.back(), to_.offsets.back()) / sizes_.page_bytes;
+  const std::size_t overhead = open_pages * sizes_.page_bytes + pages * table_bytes_per_page +
+                               groups * sizeof(paged_group) + tile_bytes(from_.shape) +
+                               tile_bytes(to_.shape);
+  choose_step(std::min(allowance - std::min(overhead, allowance * 3 / 4),
+                       worker.best_window_bytes(true)),
+              to_.shape.width);
+  if (sizes_.step_records < count) pages_.emplace(from_, to_, count, sizes_);
+}
+
+std::size_t block_conversion::data_bytes() const {
+  return round_up(sizes_.window_bytes, group_alignment) +
+         (pages_ ? pages_->spare_pages * sizes_.page_bytes : 0);
+}
+
+std::size_t block_conversion::table_bytes() const {
+  if (!pages_) return 0;
+  std::size_t words = pages_->built_in.size();
+  for (const page_chains* chains : {&pages_->saves, &pages_->moves})
+    words += chains->pages.size() + chains->starts.size();
+  return to_.shape.groups.size() * sizeof(paged_group) + words * sizeof(std::uint32_t);
+}
+
+std::size_t block_conversion::scratch_bytes() const { return data_bytes() + table_bytes(); }
+
+void block_conversion::run(std::byte* block, device where, cuda_stream stream) const {
+  const std::shared_ptr<std::byte> scratch =
+      borrow_memory(where == device::cuda ? scratch_bytes() : data_bytes(), where, stream);
+  pages_ ? go_by_pages(block, scratch.get(), where, stream) : slide(block, scratch.get());
+}
+
+/// For one group on each side, or for a single step. Records that grow are taken from the back, so
+/// that no step overwrites what another has yet to read.
+void block_conversion::slide(std::byte* block, std::byte* window) const {
+  const std::vector<std::size_t> window_offsets = to_.shape.block_offsets(sizes_.step_records);
+  const std::vector<std::byte*> sources = bases_in(block, from_.offsets);
+  const std::vector<std::byte*> targets = bases_in(block, to_.offsets);
+  const std::vector<std::byte*> windows = bases_in(window, window_offsets);
+  const records from{&from_.shape, sources.data(), 0};
+  const records to{&to_.shape, targets.data(), 0};
+
+  std::size_t done = 0;
+  if (worker_.needs_no_window()) {
+    done = count_ - count_ % std::lcm(from_.shape.width, to_.shape.width);
+    worker_.convert(from, to, done);
+  }
+  const bool grows =
+      tile_bytes(to_.shape) * from_.shape.width > tile_bytes(from_.shape) * to_.shape.width;
+  const std::size_t steps = divide_up(count_ - done, sizes_.step_records);
+  for (std::size_t step = 0; step < steps; ++step) {
+    const std::size_t first = done + (grows ? steps - 1 - step : step) * sizes_.step_records;
+    const std::size_t count = std::min(sizes_.step_records, count_ - first);
+    worker_.convert(from.from(first), {&to_.shape, windows.data(), 0}, count);
+    if (windows.size() > 1 && window_offsets == to_.offsets)
+      return worker_.copy(block, window, window_offsets.back());
+    for (std::size_t i = 0; i < windows.size(); ++i)
+      worker_.copy(to.tile(i, first), windows[i], to_.shape.group_bytes(i, count));
+  }
+}
+
+void block_conversion::go_by_pages(std::byte* block, std::byte* scratch, device where,
+                                   cuda_stream stream) const {
+  const geometry& shape = to_.shape;
+  const std::vector<std::size_t> window_offsets = shape.block_offsets(sizes_.step_records);
+  std::byte* window = scratch + pages_->spare_pages * sizes_.page_bytes;
+  const std::vector<std::byte*> sources = bases_in(block, from_.offsets);
+  const std::vector<std::byte*> windows = bases_in(window, window_offsets);
+  std::vector<paged_group> groups(windows.size());
+  std::size_t widest_tile = 0;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    groups[i] = {window_offsets[i], to_.offsets[i],
+                 static_cast<std::size_t>(shape.groups[i].tile_stride)};
+    widest_tile = std::max(widest_tile, groups[i].tile_stride);
+  }
+
+  std::byte* free_table = scratch + data_bytes();
+  const auto share = [&]<class Item>(const std::vector<Item>& items) {
+    if (where == device::cpu || items.empty()) return items.data();
+    const std::size_t bytes = items.size() * sizeof(Item);
+    upload_bytes(free_table, items.data(), bytes, stream);
+    return reinterpret_cast<const Item*>(std::exchange(free_table, free_table + bytes));
+  };
+  const paged_group* shared_groups = share(groups);
+  const page_space space{block,
+                         scratch,
+                         window,
+                         share(pages_->built_in),
+                         shared_groups,
+                         groups.size(),
+                         widest_tile,
+                         pages_->block_pages,
+                         sizes_.page_bytes,
+                         static_cast<unsigned>(std::countr_zero(sizes_.page_bytes)),
+                         (reinterpret_cast<std::uintptr_t>(block) |
+                          sizes_.step_records / shape.width) %
+                                 aligning_tiles ==
+                             0};
+  const auto share_chains = [&](const page_chains& chains) {
+    return chain_list{share(chains.pages), share(chains.starts), chains.size()};
+  };
+  const chain_list phases[] = {share_chains(pages_->saves), share_chains(pages_->moves)};
+
+  for (std::size_t first = 0; first < count_; first += sizes_.step_records) {
+    const std::size_t count = std::min(sizes_.step_records, count_ - first);
+    worker_.convert({&from_.shape, sources.data(), first}, {&shape, windows.data(), 0}, count);
+    worker_.write_pages(space, first / shape.width, divide_up(count, shape.width));
+  }
+  for (const chain_list& chains : phases) {
+    if (chains.count != 0) worker_.move_pages(space, chains);
+  }
+  const std::size_t paged = pages_->block_pages * sizes_.page_bytes;
+  if (to_.offsets.back() > paged) worker_.copy(block + paged, scratch, to_.offsets.back() - paged);
+}
+
+}  // namespace interlane::detail

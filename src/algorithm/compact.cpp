@@ -1,0 +1,87 @@
+#include "interlane/algorithm/compact.hpp"
+
+#include <utility>
+
+#include "algorithm/operands.hpp"
+#include "base/fail.hpp"
+#include "convert/overlap.hpp"
+#include "device/cuda.hpp"
+#include "interlane/algorithm/typed.hpp"
+
+namespace interlane {
+namespace detail {
+namespace {
+
+constexpr number_role mask_role{"mark", "marks", false, true};
+
+index_list select_records(const dynamic_view& all, const dynamic_view& mask, bool marked,
+                          const processor& on) {
+  const held_numbers held(mask, mask_role, on);
+  held.require_count(all.size(), "records");
+  return all.empty() ? index_list() : on.select(held.list(), marked);
+}
+
+/// Gives `to` a new block with the records that are marked, or with those that are not.
+std::size_t replace_by_selection(const dynamic_view& from, dynamic_vector& to,
+                                 const dynamic_view& mask, bool marked,
+                                 const algorithm_options& options) {
+  const auto on = processor_for(from, to, options);
+  routes_between(from, to);
+  const index_list chosen = select_records(from, mask, marked, *on);
+  dynamic_vector copies(to.schema(), to.layout(), chosen.indices.count, to.device());
+  if (!copies.empty()) gather_unchecked(from, chosen.indices, copies, *on);
+  if (to.device() == device::cuda) synchronize(options.stream);  // The old block may be the source.
+  to = std::move(copies);
+  return to.size();
+}
+
+}  // namespace
+
+std::size_t copy_marked(const dynamic_view& from, const dynamic_view& to, const room_maker& grow,
+                        const dynamic_view& mask, const algorithm_options& options) {
+  const auto on = processor_for(from, to, options);
+  routes_between(from, to);
+  const index_list chosen = select_records(from, mask, true, *on);
+  const std::size_t count = chosen.indices.count;
+  if (count == 0) return 0;
+  const held_records source =
+      !to.empty() && may_overlap(from, to) ? copy_as_rows(from, *on) : held_records{from, nullptr};
+  gather_unchecked(source.view, chosen.indices, count > to.size() ? grow(count) : to, *on);
+  return count;
+}
+
+}  // namespace detail
+
+std::size_t copy_if(const dynamic_view& from, const dynamic_view& to, const dynamic_view& mask,
+                    const algorithm_options& options) {
+  const auto refuse = [&](std::size_t count) -> dynamic_view {
+    detail::fail("{} records are marked, but the destination has room for {}", count, to.size());
+  };
+  return detail::copy_marked(from, to, refuse, mask, options);
+}
+
+std::size_t copy_if(const dynamic_view& from, dynamic_vector& to, const dynamic_view& mask,
+                    const algorithm_options& options) {
+  return detail::replace_by_selection(from, to, mask, true, options);
+}
+
+std::size_t remove_if(const dynamic_view& records, const dynamic_view& mask,
+                      const algorithm_options& options) {
+  detail::check_writable(records, "records");
+  const auto on = detail::processor_for(records, options);
+  const detail::held_numbers held(mask, detail::mask_role, *on);
+  held.require_count(records.size(), "records");
+  if (records.empty()) return 0;
+  if (const auto kept = on->remove_directly(records, held.list())) return *kept;
+  const detail::index_list kept = on->select(held.list(), false);
+  detail::keep_only(records, kept.indices, *on);
+  return kept.indices.count;
+}
+
+std::size_t erase_if(dynamic_vector& records, const dynamic_view& mask,
+                     const algorithm_options& options) {
+  const std::size_t before = records.size();
+  return before - detail::replace_by_selection(records, records, mask, false, options);
+}
+
+}  // namespace interlane

@@ -1,0 +1,96 @@
+#include "algorithm/block_worker.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "algorithm/tuning.hpp"
+#include "convert/cpu/engine.hpp"
+#include "device/threads.hpp"
+#include "interlane/base/arithmetic.hpp"
+
+namespace interlane::detail {
+namespace cpu {
+namespace {
+
+// Long enough for the prefetcher, while a page for each column of a wide record stays in the cache.
+constexpr std::size_t host_page_bytes = std::size_t{16} << 10;
+// A window, and the source that it overwrites, stay in the second-level cache.
+constexpr std::size_t lone_window_bytes = std::size_t{128} << 10;
+// Threads meet twice for each window.
+constexpr std::size_t window_bytes_per_thread = std::size_t{512} << 10;
+
+class thread_worker final : public block_worker {
+ public:
+  thread_worker(const routing& routes, unsigned threads)
+      : engine_(routes), width_(routes.to->width), threads_(threads) {}
+
+  std::size_t best_window_bytes(bool paged) const override {
+    return threads_ == 1 ? tuning(paged ? "IL_PWINDOW" : "IL_WINDOW", lone_window_bytes) : threads_ * window_bytes_per_thread;
+  }
+  std::size_t best_page_bytes() const override { return tuning("IL_PAGE", host_page_bytes); }
+  bool needs_no_window() const override { return false; }
+
+  void convert(const records& from, const records& to, std::size_t count) const override {
+    share_out(count, width_, [&](std::size_t first, std::size_t size) {
+      engine_.run_serial(from.from(first), to.from(first), size, stores::cached);
+    });
+  }
+
+  void copy(std::byte* to, const std::byte* from, std::size_t bytes) const override {
+    share_out(bytes, host_page_bytes, [&](std::size_t first, std::size_t size) {
+      std::memcpy(to + first, from + first, size);
+    });
+  }
+
+  void write_pages(const page_space& space, std::size_t first_tile,
+                   std::size_t tiles) const override {
+    share_out(tiles, 1, [&](std::size_t skipped, std::size_t count) {
+      for (std::size_t i = 0; i < space.group_count; ++i) {
+        const auto [window_offset, block_offset, stride] = space.groups[i];
+        const std::byte* from = space.window + window_offset + skipped * stride;
+        std::size_t at = block_offset + (first_tile + skipped) * stride;
+        for (const std::size_t end = at + count * stride; at < end;) {
+          const std::size_t bytes = std::min(end, (at | (space.page_bytes - 1)) + 1) - at;
+          std::memcpy(space.place_of(at), from, bytes);
+          from += bytes;
+          at += bytes;
+        }
+      }
+    });
+  }
+
+  void move_pages(const page_space& space, const chain_list& chains) const override {
+    run_chunks(threads_, chains.count, 1, [&](std::size_t chain, std::size_t) {
+      const std::uint32_t* page = chains.pages + chains.starts[chain];
+      const std::uint32_t* last = chains.pages + chains.starts[chain + 1] - 1;
+      std::byte held[host_page_bytes];
+      const bool is_cycle = *page == *last;
+      if (is_cycle) std::memcpy(held, space.page(*page), space.page_bytes);
+      for (; page != last; ++page) {
+        const std::byte* next = is_cycle && page + 1 == last ? held : space.page(page[1]);
+        std::memcpy(space.page(*page), next, space.page_bytes);
+      }
+    });
+  }
+
+ private:
+  template <class Task>
+  void share_out(std::size_t count, std::size_t unit, const Task& task) const {
+    if (threads_ == 1) return task(0, count);
+    run_chunks(threads_, count, round_up(divide_up<std::size_t>(count, threads_), unit), task);
+  }
+
+  engine engine_;
+  std::size_t width_;
+  unsigned threads_;
+};
+
+}  // namespace
+}  // namespace cpu
+
+std::unique_ptr<const block_worker> make_cpu_worker(const routing& routes, std::size_t bytes,
+                                                    const algorithm_options& options) {
+  return std::make_unique<cpu::thread_worker>(routes, threads_for(bytes, options.threads));
+}
+
+}  // namespace interlane::detail

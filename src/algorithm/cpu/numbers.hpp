@@ -1,0 +1,58 @@
+#pragma once
+
+// Loops over numbers take them a batch at a time, widened to 64 bits. Only these two functions then
+// depend on their type.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "algorithm/numbers.hpp"
+#include "device/threads.hpp"
+#include "interlane/base/arithmetic.hpp"
+
+namespace interlane::detail::cpu {
+
+inline constexpr std::size_t batch_numbers = 256;
+using number_batch = std::array<std::uint64_t, batch_numbers>;
+
+/// Their bits, without extending a sign.
+void read_numbers(const number_list& numbers, std::size_t first, std::size_t count,
+                  number_batch& bits);
+void write_numbers(const number_list& numbers, std::size_t first, std::size_t count,
+                   const number_batch& bits);
+
+/// Calls `visit(first, count, bits)` for the batches of a range.
+template <class Visit>
+void for_each_batch(const number_list& numbers, std::size_t first, std::size_t count,
+                    const Visit& visit) {
+  number_batch bits;
+  for (const std::size_t end = first + count; first < end; first += batch_numbers) {
+    const std::size_t size = std::min(batch_numbers, end - first);
+    read_numbers(numbers, first, size, bits);
+    visit(first, size, bits);
+  }
+}
+
+/// Equal parts of a list, a thread each, for passes that must cut it alike.
+struct shares {
+  shares(std::size_t items, unsigned thread_limit)
+      : threads(threads_for(items * sizeof(std::uint64_t), thread_limit)), count(items) {}
+
+  /// Calls `task(share, first, count)`.
+  template <class Task>
+  void run(const Task& task) const {
+    const auto length = divide_up<std::size_t>(count, threads);
+    run_parallel(threads, [&](unsigned share) {
+      const std::size_t first = std::min(count, share * length);
+      task(share, first, std::min(length, count - first));
+    });
+  }
+
+  unsigned threads;
+  std::size_t count;
+};
+
+}  // namespace interlane::detail::cpu

@@ -1,0 +1,85 @@
+#include "algorithm/cpu/sort.hpp"
+
+#include <bit>
+#include <utility>
+#include <vector>
+
+#include "algorithm/cpu/numbers.hpp"
+#include "interlane/algorithm/arguments.hpp"
+
+namespace interlane::detail::cpu {
+namespace {
+
+// A line for each of 2,048 buckets still fits the second-level cache.
+constexpr unsigned most_pass_bits = 11;
+
+template <class Word>
+struct sort_item {
+  Word digits;
+  Word index;
+};
+
+template <class Word>
+void sort_pass(const sort_item<Word>* from, sort_item<Word>* to, unsigned shift, unsigned bits,
+               const shares& parts) {
+  const std::size_t buckets = std::size_t{1} << bits;
+  std::vector<std::size_t> counts(buckets * parts.threads);
+  parts.run([&](unsigned share, std::size_t first, std::size_t count) {
+    std::size_t* mine = &counts[share * buckets];
+    const std::size_t mask = buckets - 1;
+    for (std::size_t i = first; i < first + count; ++i) ++mine[from[i].digits >> shift & mask];
+  });
+  std::size_t total = 0;
+  for (std::size_t bucket = 0; bucket < buckets; ++bucket) {
+    for (std::size_t at = bucket; at < counts.size(); at += buckets)
+      total += std::exchange(counts[at], total);
+  }
+  parts.run([&counts, from, to, shift, buckets](unsigned share, std::size_t first,
+                                                std::size_t count) {
+    std::size_t* next = &counts[share * buckets];
+    const std::size_t mask = buckets - 1;
+    for (std::size_t i = first; i < first + count; ++i)
+      to[next[from[i].digits >> shift & mask]++] = from[i];
+  });
+}
+
+template <class Word>
+ordering sort_items(const number_list& keys, const key_range& range, unsigned thread_limit) {
+  using item = sort_item<Word>;
+  const shares parts(keys.count, thread_limit);
+  const auto borrow = [&] { return borrow_memory(keys.count * sizeof(item), device::cpu, nullptr); };
+  const auto items_in = [](const auto& memory) { return reinterpret_cast<item*>(memory.get()); };
+  std::shared_ptr<std::byte> sorted = borrow();
+  std::shared_ptr<std::byte> other = borrow();
+  const auto make_items = [items = items_in(sorted), code = keys.code, least = range.least](
+                              std::size_t first, std::size_t count, const number_batch& bits) {
+    for (std::size_t i = 0; i < count; ++i) {
+      items[first + i] = {static_cast<Word>(code.encode(bits[i]) - least),
+                          static_cast<Word>(first + i)};
+    }
+  };
+  parts.run([&](unsigned, std::size_t first, std::size_t count) {
+    for_each_batch(keys, first, count, make_items);
+  });
+
+  const auto bits = static_cast<unsigned>(std::bit_width(range.greatest - range.least));
+  for (unsigned done = 0, passes = divide_up(bits, most_pass_bits); passes > 0; --passes) {
+    const unsigned taken = divide_up(bits - done, passes);
+    sort_pass(items_in(sorted), items_in(other), done, taken, parts);
+    std::swap(sorted, other);
+    done += taken;
+  }
+  item* first = items_in(sorted);
+  return {{number_list::of(&first->index, keys.count, 2), std::move(sorted)},
+          number_list::of(&first->digits, keys.count, 2)};
+}
+
+}  // namespace
+
+ordering sort_keys(const number_list& keys, const key_range& range, unsigned thread_limit) {
+  return std::max<std::uint64_t>(keys.count, range.greatest - range.least) <= UINT32_MAX
+             ? sort_items<std::uint32_t>(keys, range, thread_limit)
+             : sort_items<std::uint64_t>(keys, range, thread_limit);
+}
+
+}  // namespace interlane::detail::cpu

@@ -1,0 +1,117 @@
+#include "algorithm/processor.hpp"
+
+#include <utility>
+
+#include "algorithm/cuda/kernels.hpp"
+#include "algorithm/cuda/strips.hpp"
+#include "algorithm/gpu_memory.hpp"
+#include "algorithm/operands.hpp"
+#include "device/cuda.hpp"
+#include "interlane/base/arithmetic.hpp"
+
+namespace interlane::detail {
+namespace cuda {
+namespace {
+
+/// Returns how many records it kept.
+std::size_t run_compaction(compaction& work, const compaction_launcher& launch,
+                           cuda_stream stream) {
+  const auto blocks = divide_up<std::size_t>(work.count, work.rows.count);
+  const std::shared_ptr<std::byte> progress =
+      borrow_gpu_memory(blocks * sizeof(std::uint64_t), stream);
+  clear_gpu_memory(progress.get(), blocks * sizeof(std::uint64_t), stream);
+  work.progress = reinterpret_cast<std::uint64_t*>(progress.get());
+  launch(work, {static_cast<unsigned>(blocks), work.rows.count * work.rows.pitch, stream});
+  std::uint64_t last = 0;
+  copy_and_wait(&last, work.progress + blocks - 1, sizeof last, stream);
+  return last >> progress_shift;
+}
+
+index_list list_kept(std::size_t count, const compaction_launcher& launch, cuda_stream stream) {
+  std::shared_ptr<std::byte> memory = borrow_gpu_memory(count * sizeof(std::uint64_t), stream);
+  compaction work{};
+  work.count = count;
+  work.indices = reinterpret_cast<std::uint64_t*>(memory.get());
+  work.rows.count = most_rows_per_thread * strip_threads;
+  work.records.width = 1;
+  return {number_list::of(work.indices, run_compaction(work, launch, stream)), std::move(memory)};
+}
+
+std::optional<std::size_t> compact_in_one_pass(const dynamic_view& all,
+                                               const compaction_launcher& launch,
+                                               cuda_stream stream) {
+  compaction work{};
+  work.count = all.size();
+  if (!describe_whole(routes_between(all, all), view_access::records_of(all), work))
+    return std::nullopt;
+  return run_compaction(work, launch, stream);
+}
+
+compaction_launcher by_mask(const number_list& mask, bool marked) {
+  return [&mask, marked](const compaction& work, const strip_launch& shape) {
+    launch_masked(work, shape, mask, marked);
+  };
+}
+
+class stream_processor final : public processor {
+ public:
+  explicit stream_processor(const algorithm_options& chosen) : processor(device::cuda, chosen) {}
+
+  key_range range_of(const number_list& keys) const override {
+    return find_range(keys, options.stream);
+  }
+
+  bool has_repeats(const number_list& indices, std::size_t limit) const override {
+    return find_repeats(indices, limit, options.stream);
+  }
+
+  index_list select(const number_list& mask, bool marked) const override {
+    return list_kept(mask.count, by_mask(mask, marked), options.stream);
+  }
+
+  ordering sort(const number_list& keys, const key_range& range) const override {
+    return sort_keys(keys, range, options.stream);
+  }
+
+  void decode(const ordering& order, const key_range& range,
+              const number_list& keys) const override {
+    decode_keys(order.digits, range.least, keys, options.stream);
+  }
+
+  void find_offsets(const ordering& order, std::uint64_t least,
+                    const number_list& offsets) const override {
+    find_bin_offsets(order.digits, least, offsets, options.stream);
+  }
+
+  void move(const routing& routes, const records& from, const number_list& from_indices,
+            const records& to, const number_list& to_indices, std::size_t count) const override {
+    indexed_move work{count, from_indices, to_indices, {}, {}, {}};
+    for_each_pass(routes, from, to, work, [&] { launch_move(work, options.stream); });
+  }
+
+  std::optional<std::size_t> remove_directly(const dynamic_view& all,
+                                             const number_list& mask) const override {
+    return compact_in_one_pass(all, by_mask(mask, false), options.stream);
+  }
+};
+
+}  // namespace
+}  // namespace cuda
+
+std::unique_ptr<const processor> make_cuda_processor(const algorithm_options& options) {
+  require_cuda();
+  return std::make_unique<cuda::stream_processor>(options);
+}
+
+std::size_t compact_on_gpu(const dynamic_view& records, const compaction_launcher& launch,
+                           cuda_stream stream) {
+  check_writable(records, "records");
+  if (records.empty()) return 0;
+  const auto on = processor_for(records, {.stream = stream});
+  if (const auto kept = cuda::compact_in_one_pass(records, launch, stream)) return *kept;
+  const index_list kept = cuda::list_kept(records.size(), launch, stream);
+  keep_only(records, kept.indices, *on);
+  return kept.indices.count;
+}
+
+}  // namespace interlane::detail

@@ -1,0 +1,151 @@
+// Moves records by index, and pages by a table. A block of move_kernel loads its records in the
+// shape that suits the source, and stores them in the shape that suits the destination:
+//
+//   from[from_indices[i]]  -->  row i of shared memory  -->  to[to_indices[i]]
+
+#include <algorithm>
+
+#include "algorithm/cuda/kernels.hpp"
+#include "algorithm/cuda/numbers.cuh"
+#include "convert/cuda/early_launch.cuh"
+#include "device/cuda_runtime.hpp"
+#include "interlane/algorithm/compact_kernel.cuh"
+
+namespace interlane::detail::cuda {
+namespace {
+
+__global__ void __launch_bounds__(strip_threads)
+    move_kernel(const __grid_constant__ indexed_move work) {
+  const std::uint64_t first = std::uint64_t{blockIdx.x} * work.rows.count;
+  const auto count = static_cast<unsigned>(min(work.count - first, std::uint64_t{work.rows.count}));
+  const auto listed = [first](const number_list& indices) {
+    return [first, &indices](unsigned i) {
+      return indices.data == nullptr ? first + i : read_number(indices, first + i);
+    };
+  };
+  const auto same = [](unsigned i) { return i; };
+  move_rows<strip_way::load>(work.from, work.rows, count, listed(work.from_indices), same);
+  await_rows();
+  move_rows<strip_way::store>(work.to, work.rows, count, listed(work.to_indices), same);
+}
+
+struct keeps_by_mask {
+  number_list mask;
+  bool marked;
+
+  __device__ bool operator()(std::size_t i) const { return (read_number(mask, i) != 0) == marked; }
+};
+
+constexpr unsigned page_threads = 256;
+constexpr unsigned page_words_in_flight = 4;
+constexpr std::size_t most_grid_rows = 65535;
+
+struct page_writes {
+  page_space space;
+  std::size_t first_tile;
+  std::size_t tiles;
+};
+
+/// A group's last word may reach into the stagger that follows it.
+template <class Word>
+__global__ void __launch_bounds__(page_threads)
+    write_pages_kernel(const __grid_constant__ page_writes work) {
+  await_earlier_kernels();
+  const page_space& space = work.space;
+  const std::size_t first =
+      (std::size_t{blockIdx.x} * page_words_in_flight * page_threads + threadIdx.x) * sizeof(Word);
+  for (std::size_t i = blockIdx.y; i < space.group_count; i += gridDim.y) {
+    const paged_group group = space.groups[i];
+    const std::size_t start = group.block_offset + work.first_tile * group.tile_stride;
+    Word values[page_words_in_flight];
+    std::byte* places[page_words_in_flight] = {};
+#pragma unroll
+    for (unsigned turn = 0; turn < page_words_in_flight; ++turn) {
+      const std::size_t at = first + turn * page_threads * sizeof(Word);
+      if (at >= work.tiles * group.tile_stride) continue;
+      values[turn] = *reinterpret_cast<const Word*>(space.window + group.window_offset + at);
+      places[turn] = space.place_of(start + at);
+    }
+#pragma unroll
+    for (unsigned turn = 0; turn < page_words_in_flight; ++turn) {
+      if (places[turn] != nullptr) *reinterpret_cast<Word*>(places[turn]) = values[turn];
+    }
+  }
+}
+
+struct page_moves {
+  page_space space;
+  chain_list chains;
+};
+
+/// A thread takes the same word of every page in a chain, and so waits for no other.
+template <class Word>
+__global__ void __launch_bounds__(page_threads)
+    move_pages_kernel(const __grid_constant__ page_moves work) {
+  await_earlier_kernels();
+  const std::size_t at = (std::size_t{blockIdx.x} * page_threads + threadIdx.x) * sizeof(Word);
+  if (at >= work.space.page_bytes) return;
+  const std::uint32_t* pages = work.chains.pages;
+  const auto word_in = [&](std::uint32_t link) {
+    return reinterpret_cast<Word*>(work.space.page(pages[link]) + at);
+  };
+  for (std::size_t chain = blockIdx.y; chain < work.chains.count; chain += gridDim.y) {
+    const std::uint32_t first = work.chains.starts[chain];
+    const std::uint32_t last = work.chains.starts[chain + 1] - 1;
+    const Word last_value = *word_in(last);
+    for (std::uint32_t link = first; link + 1 < last; link += page_words_in_flight) {
+      Word values[page_words_in_flight];
+#pragma unroll
+      for (unsigned turn = 0; turn < page_words_in_flight; ++turn) {
+        if (link + turn + 1 < last) values[turn] = *word_in(link + turn + 1);
+      }
+#pragma unroll
+      for (unsigned turn = 0; turn < page_words_in_flight; ++turn) {
+        if (link + turn + 1 < last) *word_in(link + turn) = values[turn];
+      }
+    }
+    *word_in(last - 1) = last_value;
+  }
+}
+
+dim3 page_grid(std::size_t bytes, std::size_t block_bytes, std::size_t rows) {
+  return {static_cast<unsigned>(divide_up(bytes, block_bytes)),
+          static_cast<unsigned>(std::min(rows, most_grid_rows))};
+}
+
+}  // namespace
+
+void launch_move(const indexed_move& work, cuda_stream stream) {
+  void* arguments[] = {const_cast<indexed_move*>(&work)};
+  const auto blocks = static_cast<unsigned>(divide_up<std::size_t>(work.count, work.rows.count));
+  check_cuda(cudaLaunchKernel(move_kernel, blocks, strip_threads, arguments,
+                              work.rows.count * work.rows.pitch, stream),
+             "launch a move of records");
+}
+
+void launch_masked(const compaction& work, const strip_launch& shape, const number_list& mask,
+                   bool marked) {
+  launch_compaction(work, shape, keeps_by_mask{mask, marked});
+}
+
+void launch_page_writes(const page_space& space, std::size_t first_tile, std::size_t tiles,
+                        cuda_stream stream) {
+  const page_writes work{space, first_tile, tiles};
+  const std::size_t word_bytes = space.aligned ? sizeof(uint4) : 1;
+  const dim3 grid = page_grid(tiles * space.widest_tile,
+                              word_bytes * page_words_in_flight * page_threads, space.group_count);
+  check_cuda(launch_early(space.aligned ? write_pages_kernel<uint4> : write_pages_kernel<char>,
+                          &work, grid, page_threads, 0, stream),
+             "launch a conversion in place");
+}
+
+void launch_page_moves(const page_space& space, const chain_list& chains, cuda_stream stream) {
+  const page_moves work{space, chains};
+  const std::size_t word_bytes = space.aligned ? sizeof(uint4) : 1;
+  const dim3 grid = page_grid(space.page_bytes, word_bytes * page_threads, chains.count);
+  check_cuda(launch_early(space.aligned ? move_pages_kernel<uint4> : move_pages_kernel<char>, &work,
+                          grid, page_threads, 0, stream),
+             "launch a conversion in place");
+}
+
+}  // namespace interlane::detail::cuda

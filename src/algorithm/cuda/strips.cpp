@@ -1,0 +1,144 @@
+#include "algorithm/cuda/strips.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <span>
+#include <vector>
+
+#include "algorithm/tuning.hpp"
+#include "interlane/base/arithmetic.hpp"
+
+namespace interlane::detail::cuda {
+namespace {
+
+constexpr std::size_t widest_word = 4;
+constexpr std::size_t most_pass_bytes = 384;
+constexpr std::size_t move_block_bytes = std::size_t{16} << 10;
+// A block holds its records while it waits for the earlier ones, so larger blocks wait less in all.
+constexpr std::size_t compaction_block_bytes = std::size_t{36} << 10;
+
+/// Part of a route, and its place in a row.
+struct piece {
+  const route* path;
+  std::size_t skipped;
+  std::size_t bytes;
+  std::size_t row_offset = 0;
+};
+
+std::size_t word_dividing(std::uint64_t bits) {
+  return std::size_t{1} << std::countr_zero(bits | widest_word);
+}
+
+std::vector<piece> cut_routes(const routing& routes) {
+  std::vector<piece> pieces;
+  for (const route& path : routes.routes) {
+    for (std::size_t done = 0; done < path.size; done += most_strip_bytes)
+      pieces.push_back({&path, done, std::min<std::size_t>(most_strip_bytes, path.size - done)});
+  }
+  return pieces;
+}
+
+/// Places the first pieces in a row of at most `most_bytes`.
+std::span<piece> fill_row(std::span<piece> pieces, std::size_t most_bytes) {
+  std::size_t taken = 0;
+  for (std::size_t end = 0; taken < pieces.size(); ++taken) {
+    piece& next = pieces[taken];
+    next.row_offset = round_up(end, std::min(widest_word, std::bit_floor(next.bytes)));
+    end = next.row_offset + next.bytes;
+    if (end > most_bytes) break;
+  }
+  return pieces.first(taken);
+}
+
+/// An odd number of words, so that a column of 32 rows lies in 32 banks.
+std::size_t pitch_of(std::span<const piece> row) {
+  return round_up(row.back().row_offset + row.back().bytes, widest_word) | widest_word;
+}
+
+strip_rows rows_of(std::size_t pitch, std::size_t block_bytes) {
+  const std::size_t count = std::clamp<std::size_t>(
+      std::bit_floor(block_bytes / pitch), strip_lanes, most_rows_per_thread * strip_threads);
+  return {static_cast<std::uint32_t>(count), static_cast<std::uint32_t>(pitch),
+          static_cast<std::uint32_t>(std::countr_zero(divide_up<std::size_t>(strip_threads, count)))};
+}
+
+/// Returns false if the strips are too many.
+bool add_strips(strip_side& side, strip run, std::size_t bytes) {
+  while (bytes > 0) {
+    if (side.count == most_strips) return false;
+    const std::size_t word =
+        std::min(std::bit_floor(bytes),
+                 word_dividing(run.address | run.tile_stride | run.lane_step | run.row_offset));
+    const std::size_t words = std::min<std::size_t>(bytes, most_strip_bytes) / word;
+    run.word_bytes = static_cast<std::uint8_t>(word);
+    run.words = static_cast<std::uint8_t>(words);
+    run.reciprocal =
+        static_cast<std::uint32_t>(divide_up(std::size_t{1} << strip_reciprocal_shift, words));
+    side.strips[side.count++] = run;
+    run.address += words * word;
+    run.row_offset = static_cast<std::uint16_t>(run.row_offset + words * word);
+    bytes -= words * word;
+  }
+  return true;
+}
+
+/// Pieces that are neighbours both in a record and in the row become one run.
+bool describe_side(std::span<const piece> row, const records& all, leaf_place route::* end,
+                   strip_side& side) {
+  const std::size_t width = all.shape->width;
+  side.first = all.first;
+  side.width = width;
+  side.width_shift = static_cast<std::uint32_t>(std::bit_width(width) - 1);
+  side.count = 0;
+  strip run{};
+  std::size_t bytes = 0;
+  for (const piece& next : row) {
+    const auto [group, offset] = next.path->*end;
+    const std::uint64_t address =
+        reinterpret_cast<std::uintptr_t>(all.bases[group]) + offset + next.skipped;
+    const std::int64_t stride = all.shape->groups[group].tile_stride;
+    if (width > 1 || address != run.address + bytes || stride != run.tile_stride ||
+        next.row_offset != run.row_offset + bytes) {
+      if (!add_strips(side, run, bytes)) return false;
+      run.address = address;
+      run.tile_stride = stride;
+      run.lane_step = static_cast<std::uint32_t>(width > 1 ? next.path->size : 0);
+      run.row_offset = static_cast<std::uint16_t>(next.row_offset);
+      bytes = 0;
+    }
+    bytes += next.bytes;
+  }
+  return add_strips(side, run, bytes);
+}
+
+}  // namespace
+
+void for_each_pass(const routing& routes, const records& from, const records& to,
+                   indexed_move& work, const std::function<void()>& launch) {
+  std::vector<piece> pieces = cut_routes(routes);
+  for (std::span<piece> rest = pieces; !rest.empty();) {
+    std::span<piece> row = fill_row(rest, most_pass_bytes);
+    while (!describe_side(row, from, &route::from, work.from) ||
+           !describe_side(row, to, &route::to, work.to))
+      row = row.first(row.size() / 2);
+    work.rows = rows_of(pitch_of(row), tuning("IL_MOVE", move_block_bytes));
+    launch();
+    rest = rest.subspan(row.size());
+  }
+}
+
+bool describe_whole(const routing& routes, const records& all, compaction& work) {
+  std::vector<piece> pieces = cut_routes(routes);
+  const std::span<piece> row = fill_row(pieces, compaction_block_bytes / strip_lanes);
+  if (row.size() < pieces.size() || !describe_side(row, all, &route::to, work.records))
+    return false;
+  const route& path = routes.routes[0];
+  const std::byte* start = all.tile(path.to.group, 0) + path.to.offset;
+  const bool dense = routes.routes.size() == 1 && is_contiguous(routes, path) &&
+                     reinterpret_cast<std::uintptr_t>(start) % 16 == 0;
+  work.dense = dense ? reinterpret_cast<const char*>(start) : nullptr;
+  work.rows = rows_of(dense ? path.size : pitch_of(row), tuning("IL_COMPACT", compaction_block_bytes));
+  return true;
+}
+
+}  // namespace interlane::detail::cuda

@@ -1,0 +1,40 @@
+#include "algorithm/block_worker.hpp"
+#include "algorithm/gpu_memory.hpp"
+#include "algorithm/processor.hpp"
+#include "device/cuda.hpp"
+#include "interlane/algorithm/arguments.hpp"
+#include "interlane/algorithm/strips.hpp"
+
+namespace interlane::detail {
+
+std::shared_ptr<std::byte> borrow_gpu_memory(std::size_t /*bytes*/, cuda_stream /*stream*/) {
+  require_cuda();
+  return nullptr;
+}
+
+void clear_gpu_memory(void* /*data*/, std::size_t /*bytes*/, cuda_stream /*stream*/) {
+  require_cuda();
+}
+
+void check_on_gpu(const void* /*data*/, const char* /*name*/) { require_cuda(); }
+
+device device_of(const void* /*data*/) { return device::cpu; }
+
+std::unique_ptr<const processor> make_cuda_processor(const algorithm_options& /*options*/) {
+  require_cuda();
+  return nullptr;
+}
+
+std::unique_ptr<const block_worker> make_cuda_worker(const routing& /*routes*/,
+                                                     const algorithm_options& /*options*/) {
+  require_cuda();
+  return nullptr;
+}
+
+std::size_t compact_on_gpu(const dynamic_view& /*records*/, const compaction_launcher& /*launch*/,
+                           cuda_stream /*stream*/) {
+  require_cuda();
+  return 0;
+}
+
+}  // namespace interlane::detail

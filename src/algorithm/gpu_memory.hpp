@@ -1,0 +1,20 @@
+#pragma once
+
+// A build without CUDA has these functions too, and they throw device_error.
+
+#include <cstddef>
+#include <memory>
+
+#include "interlane/device/cuda.hpp"
+
+namespace interlane::detail {
+
+/// Uninitialised, aligned to 256 bytes, and in the order of the stream.
+std::shared_ptr<std::byte> borrow_gpu_memory(std::size_t bytes, cuda_stream stream);
+
+void clear_gpu_memory(void* data, std::size_t bytes, cuda_stream stream);
+
+/// Throws argument_error if a kernel could not reach `data`.
+void check_on_gpu(const void* data, const char* name);
+
+}  // namespace interlane::detail

@@ -1,0 +1,105 @@
+#include "interlane/algorithm/in_place.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "algorithm/block_conversion.hpp"
+#include "algorithm/gpu_memory.hpp"
+#include "base/fail.hpp"
+#include "device/cuda.hpp"
+#include "interlane/algorithm/typed_in_place.hpp"
+
+namespace interlane {
+namespace detail {
+namespace {
+
+std::size_t block_bytes(const geometry& shape, std::size_t count) {
+  return shape.block_offsets(count).back();
+}
+
+/// The records start their block, which is laid out for `from_capacity` and then for `to_capacity`.
+void convert_block(const dynamic_view& all, std::size_t from_capacity, const shared_geometry& to,
+                   std::size_t to_capacity, const algorithm_options& options) {
+  const shared_geometry& from = view_access::shape(all);
+  if (all.empty() || (*from == *to && from_capacity == to_capacity)) return;
+  std::byte* block = view_access::records_of(all).bases[0];
+  const routing routes = find_routes(from, to);
+  const std::size_t bytes = all.size() * routes.record_bytes;
+  const auto worker = all.device() == device::cuda ? make_cuda_worker(routes, options)
+                                                   : make_cpu_worker(routes, bytes, options);
+  if (all.device() == device::cuda) check_on_gpu(block, "block");
+  block_conversion({*from, from->block_offsets(from_capacity)},
+                   {*to, to->block_offsets(to_capacity)}, all.size(), *worker,
+                   scratch_allowance(bytes))
+      .run(block, all.device(), options.stream);
+}
+
+/// Whether records can be converted in an allocation. Throws if they neither can nor may move.
+bool fits_allocation(const dynamic_view& all, const geometry& to, std::size_t bytes,
+                     const char* advice) {
+  const std::size_t needed = block_bytes(to, all.size());
+  if (needed <= bytes && !all.empty()) return true;
+  if (block_bytes(*view_access::shape(all), all.size()) <= least_scratch_bytes) return false;
+  fail("{} records in {} take {} bytes, but their container has only {}; {}", all.size(),
+       to.rule->text(), needed, bytes, advice);
+}
+
+}  // namespace
+
+std::optional<std::size_t> convert_allocation(const dynamic_view& records, std::size_t capacity,
+                                              std::size_t bytes, const layout& to,
+                                              const algorithm_options& options) {
+  const shared_geometry shape = arrange(records.schema(), to);
+  if (!fits_allocation(records, *shape, bytes, "reserve more while it is filled, or use convert"))
+    return std::nullopt;
+  std::size_t fitting = records.size();
+  for (std::size_t step = std::bit_floor(capacity); step > 0; step /= 2) {
+    if (fitting + step <= capacity && block_bytes(*shape, fitting + step) <= bytes) fitting += step;
+  }
+  convert_block(records, capacity, shape, fitting, options);
+  return fitting;
+}
+
+struct dynamic_vector_access {
+  static void convert_in_place(dynamic_vector& all, const layout& to,
+                               const algorithm_options& options) {
+    const shared_geometry shape = arrange(all.schema(), to);
+    if (!fits_allocation(all, *shape, all.allocated_bytes_, "convert them into a new one")) {
+      dynamic_vector moved(all.schema(), to, all.size(), all.device());
+      convert(all, moved, options);
+      if (all.device() == device::cuda) synchronize(options.stream);
+      all = std::move(moved);
+      return;
+    }
+    const dynamic_view converted =
+        view_access::make_block(shape, all.data(), all.size(), all.device());
+    const std::size_t bytes = block_bytes(*shape, all.size());
+    convert_block(all, all.size(), shape, all.size(), options);
+    all.view_ = converted;
+    all.size_bytes_ = bytes;
+  }
+};
+
+}  // namespace detail
+
+dynamic_view convert_in_place(const schema& record, const layout& from, const layout& to,
+                              std::span<std::byte> block, std::size_t count, device where,
+                              const algorithm_options& options) {
+  for (const layout* rule : {&from, &to}) {
+    const std::size_t needed = rule->size_bytes(record, count);
+    if (block.size() < needed) {
+      detail::fail("{} records in {} take {} bytes, but the block has {}; it must hold either layout",
+                   count, rule->text(), needed, block.size());
+    }
+  }
+  const dynamic_view converted(record, to, block, count, where);
+  detail::convert_block(dynamic_view(record, from, block, count, where), count,
+                        detail::view_access::shape(converted), count, options);
+  return converted;
+}
+
+void convert_in_place(dynamic_vector& records, const layout& to, const algorithm_options& options) {
+  detail::dynamic_vector_access::convert_in_place(records, to, options);
+}
+
+}  // namespace interlane

@@ -1,0 +1,57 @@
+#pragma once
+
+// Keys, indices and masks, as the loops and kernels see them.
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "interlane/algorithm/key_code.hpp"
+
+namespace interlane::detail {
+
+/// Numbers of 1, 2, 4 or 8 bytes a stride apart. On the GPU they are aligned.
+struct number_list {
+  std::byte* data = nullptr;
+  std::ptrdiff_t stride = 0;
+  std::size_t count = 0;
+  std::size_t size = 0;
+  key_code code = {};
+
+  template <class Unsigned>
+  static number_list of(Unsigned* data, std::size_t count, std::ptrdiff_t step = 1) {
+    return {reinterpret_cast<std::byte*>(data), step * std::ptrdiff_t{sizeof(Unsigned)}, count,
+            sizeof(Unsigned)};
+  }
+
+  INTERLANE_HOST_DEVICE std::byte* address(std::size_t i) const {
+    return data + static_cast<std::ptrdiff_t>(i) * stride;
+  }
+
+  number_list slice(std::size_t first, std::size_t length) const {
+    return {address(first), stride, length, size, code};
+  }
+};
+
+/// As indices, no numbers at all stand for 0, 1, 2 and so on.
+inline constexpr number_list in_order = {};
+
+/// Of the codes of some numbers.
+struct key_range {
+  std::uint64_t least = UINT64_MAX;
+  std::uint64_t greatest = 0;
+  bool loses_bits = false;  ///< Whether one of them would not decode as it was: -0, or a NaN.
+};
+
+struct index_list {
+  number_list indices;
+  std::shared_ptr<std::byte> memory;
+};
+
+/// The order that sorts some keys.
+struct ordering : index_list {
+  /// The keys' codes less the least, in that order. Beyond 32 bits they may be missing.
+  number_list digits;
+};
+
+}  // namespace interlane::detail

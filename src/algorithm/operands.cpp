@@ -1,0 +1,218 @@
+#include "algorithm/operands.hpp"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "algorithm/gpu_memory.hpp"
+#include "algorithm/tuning.hpp"
+#include "base/fail.hpp"
+#include "convert/overlap.hpp"
+#include "interlane/algorithm/arguments.hpp"
+#include "record/rules.hpp"
+
+namespace interlane::detail {
+namespace {
+
+// It stays in the last-level cache of either processor.
+constexpr std::size_t wave_bytes = std::size_t{8} << 20;
+
+const char* place_of(const dynamic_view& all) {
+  return all.device() == device::cuda ? "on the GPU" : "on the host";
+}
+
+void check_place(const dynamic_view& all, const char* name) {
+  if (all.device() == device::cpu || all.empty()) return;
+  const records side = view_access::records_of(all);
+  // A layout's groups lie in one kind of memory.
+  for (std::size_t i = 0; i < (side.shape->rule ? 1 : side.shape->groups.size()); ++i)
+    check_on_gpu(side.tile(i, 0) + side.shape->groups[i].begin, name);
+}
+
+void check_type(const schema& record, const number_role& role) {
+  if (record.leaves().size() != 1) {
+    fail("the {} must have one leaf, not the {} of `{}`; select one field", role.many,
+         record.leaves().size(), list_fields(record));
+  }
+  const leaf_type& type = record.leaves()[0].type;
+  if (type.kind == scalar::bytes || (type.kind == scalar::boolean && !role.takes_bools) ||
+      (key_code::of(type).infinity != 0 && !role.takes_floats)) {
+    fail("the {} must be {}, not {}", role.many,
+         role.takes_floats  ? "numbers"
+         : role.takes_bools ? "bools or integers"
+                            : "integers",
+         to_string(type));
+  }
+}
+
+number_list list_in(const dynamic_view& numbers) {
+  const leaf_type& type = numbers.schema().leaves()[0].type;
+  return {numbers.empty() ? nullptr : static_cast<std::byte*>(numbers.address(0, 0)),
+          view_access::shape(numbers)->groups[0].tile_stride, numbers.size(), type.size,
+          key_code::of(type)};
+}
+
+}  // namespace
+
+dynamic_view view_of_numbers(const leaf_type& type, const void* data, std::size_t count,
+                             device where, bool writable) {
+  static const std::vector<shared_geometry> shapes = [] {
+    std::vector<shared_geometry> each;
+    for (int kind = 0; kind <= static_cast<int>(scalar::bytes); ++kind) {
+      const field value{"value", leaf_type::of(static_cast<scalar>(kind))};
+      each.push_back(arrange(schema(std::vector{value}), "aos"));
+    }
+    return each;
+  }();
+  if (type.kind == scalar::bytes) fail("numbers of {} bytes are too wide", type.size);
+  return view_access::make_block(shapes[static_cast<std::size_t>(type.kind)],
+                                 static_cast<std::byte*>(const_cast<void*>(data)), count, where,
+                                 writable);
+}
+
+std::unique_ptr<const processor> processor_for(const dynamic_view& all,
+                                               const algorithm_options& options) {
+  if (all.device() == device::cpu) return make_cpu_processor(options);
+  std::unique_ptr<const processor> made = make_cuda_processor(options);
+  check_place(all, "records");
+  return made;
+}
+
+std::unique_ptr<const processor> processor_for(const dynamic_view& from, const dynamic_view& to,
+                                               const algorithm_options& options) {
+  if (from.device() != to.device()) {
+    fail("the source is {}, but the destination is {}; convert one of them first", place_of(from),
+         place_of(to));
+  }
+  check_writable(to, "destination");
+  std::unique_ptr<const processor> made = processor_for(from, options);
+  check_place(to, "destination");
+  return made;
+}
+
+void check_writable(const dynamic_view& all, const char* name) {
+  if (!all.writable()) fail("cannot write the {}: the view is read-only", name);
+  check_distinct(view_access::shape(all), view_access::records_of(all), all.size());
+}
+
+shared_geometry row_geometry(const schema& record) {
+  if (!has_holes(record)) return arrange(record, "aos");
+  return arrange(record, "aosoa:1");
+}
+
+held_records borrow_rows(const shared_geometry& rows, std::size_t count, const processor& on) {
+  std::shared_ptr<std::byte> memory =
+      borrow_memory(rows->group_bytes(0, count), on.where, on.options.stream);
+  return {view_access::make_block(rows, memory.get(), count, on.where), std::move(memory)};
+}
+
+held_records copy_as_rows(const dynamic_view& all, const processor& on) {
+  shared_geometry shape = row_geometry(all.schema());
+  if (const auto pad = static_cast<std::ptrdiff_t>(tuning("IL_PAD", 0))) {
+    geometry padded = *shape;
+    padded.groups[0].tile_stride = round_up(padded.groups[0].tile_stride, pad);
+    shape = std::make_shared<const geometry>(padded);
+  }
+  held_records rows = borrow_rows(shape, all.size(), on);
+  convert(all, rows.view, on.options);
+  return rows;
+}
+
+routing routes_between(const dynamic_view& from, const dynamic_view& to) {
+  routing found = find_routes(view_access::shape(from), view_access::shape(to),
+                              match_leaves(from.schema(), to.schema(), {}));
+  const geometry& shape = *found.to;
+  if (shape.width != 1 || *found.from != shape) return found;
+  const auto is_padded = [&](std::size_t index) {
+    const group_geometry& group = shape.groups[index];
+    return group.owned && static_cast<std::ptrdiff_t>(group.leaf_bytes) < group.tile_stride;
+  };
+  std::erase_if(found.routes, [&](const route& path) { return is_padded(path.to.group); });
+  for (std::size_t i = 0; i < shape.groups.size(); ++i) {
+    if (is_padded(i))
+      found.routes.push_back({{i, 0}, {i, 0}, static_cast<std::size_t>(shape.groups[i].tile_stride)});
+  }
+  return found;
+}
+
+void gather_unchecked(const dynamic_view& from, const number_list& indices, const dynamic_view& to,
+                      const processor& on) {
+  on.move(routes_between(from, to), view_access::records_of(from), indices,
+          view_access::records_of(to), in_order, indices.count);
+}
+
+void keep_only(const dynamic_view& all, const number_list& indices, const processor& on) {
+  if (indices.count == 0 || indices.count == all.size()) return;
+  const std::size_t wave = std::min(indices.count, divide_up(wave_bytes, all.schema().size()));
+  const held_records buffer = borrow_rows(row_geometry(all.schema()), wave, on);
+  const routing routes = routes_between(all, buffer.view);
+  const plan back(buffer.view, all);
+  for (std::size_t first = 0; first < indices.count; first += wave) {
+    const std::size_t count = std::min(wave, indices.count - first);
+    on.move(routes, view_access::records_of(all), indices.slice(first, count),
+            view_access::records_of(buffer.view), in_order, count);
+    back.run(buffer.view.slice(0, count), all.slice(first, count), on.options);
+  }
+}
+
+held_numbers::held_numbers(const dynamic_view& given, const number_role& role, const processor& on,
+                           const dynamic_view* written)
+    : given_(given), role_(role), on_(on), held_{given, nullptr} {
+  check_type(given.schema(), role);
+  list_ = list_in(given);
+  if (given.empty()) return;
+  check_place(given, role.many);
+  const bool aligned =
+      (reinterpret_cast<std::uintptr_t>(list_.data) | list_.stride) % list_.size == 0;
+  if (given.device() != on.where || view_access::shape(given)->width != 1 || !aligned ||
+      (written != nullptr && !written->empty() && may_overlap(given, *written))) {
+    held_ = borrow_rows(arrange(given.schema(), "soa"), given.size(), on);
+    convert(given, held_.view, on.options);
+    list_ = list_in(held_.view);
+  }
+}
+
+void held_numbers::require_count(std::size_t count, const char* counted) const {
+  if (list_.count != count)
+    fail("there are {} {} for {} {}", list_.count, role_.many, count, counted);
+}
+
+std::vector<std::uint64_t> held_numbers::bits_on_host() const {
+  std::vector<std::uint64_t> bits(list_.count);
+  const std::vector<strided> low_bytes{{bits.data(), sizeof(std::uint64_t)}};
+  convert(held_.view, dynamic_view(given_.schema(), low_bytes, bits.size()), on_.options);
+  return bits;
+}
+
+key_range held_numbers::require_below(std::size_t limit, const char* counted) const {
+  if (list_.count == 0) return {};
+  const key_range range = on_.range_of(list_);
+  const std::uint64_t zero = list_.code.encode(0);
+  const auto is_outside = [&](std::uint64_t code) { return code < zero || code - zero >= limit; };
+  if (!is_outside(range.least) && !is_outside(range.greatest)) return range;
+  std::size_t position = 0;
+  std::uint64_t code = 0;
+  for (const std::uint64_t bits : bits_on_host()) {
+    code = list_.code.encode(bits);
+    if (is_outside(code)) break;
+    ++position;
+  }
+  fail("{} {}{} at position {} is out of range: there are {} {}", role_.one, code < zero ? "-" : "",
+       code < zero ? zero - code : code - zero, position, limit, counted);
+}
+
+void held_numbers::require_distinct(std::size_t limit) const {
+  if (list_.count == 0 || !on_.has_repeats(list_, limit)) return;
+  const std::vector<std::uint64_t> all = bits_on_host();
+  std::vector<bool> seen(limit);
+  std::size_t again = 0;
+  while (again + 1 < all.size() && !seen[all[again]]) seen[all[again++]] = true;
+  fail("{} {} comes twice, at positions {} and {}", role_.one, all[again],
+       std::find(all.begin(), all.end(), all[again]) - all.begin(), again);
+}
+
+void held_numbers::write_back() const {
+  if (held_.memory) convert(held_.view, given_, on_.options);
+}
+
+}  // namespace interlane::detail

@@ -1,0 +1,80 @@
+#pragma once
+
+// Checks the arguments of an algorithm, and puts them in the form that a processor takes.
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+
+#include "algorithm/processor.hpp"
+
+namespace interlane::detail {
+
+/// The processor of the device that the records are on.
+std::unique_ptr<const processor> processor_for(const dynamic_view& all,
+                                               const algorithm_options& options);
+/// Both must be on one device, and `to` writable.
+std::unique_ptr<const processor> processor_for(const dynamic_view& from, const dynamic_view& to,
+                                               const algorithm_options& options);
+
+void check_writable(const dynamic_view& all, const char* name);
+
+/// Records in borrowed memory.
+struct held_records {
+  dynamic_view view;
+  std::shared_ptr<std::byte> memory;
+};
+
+/// Whole records one after another, which is what a random access reads fastest.
+shared_geometry row_geometry(const schema& record);
+held_records borrow_rows(const shared_geometry& rows, std::size_t count, const processor& on);
+held_records copy_as_rows(const dynamic_view& all, const processor& on);
+
+/// Matches fields by name. Between equal geometries the routes take in the padding, since whole
+/// records move faster than their parts.
+routing routes_between(const dynamic_view& from, const dynamic_view& to);
+
+void gather_unchecked(const dynamic_view& from, const number_list& indices, const dynamic_view& to,
+                      const processor& on);
+
+/// Moves the records at ascending indices to the front, by way of a small buffer.
+void keep_only(const dynamic_view& all, const number_list& indices, const processor& on);
+
+/// What a view of numbers is for: its name in errors, and the types that it may have.
+struct number_role {
+  const char* one;
+  const char* many;
+  bool takes_floats = false;
+  bool takes_bools = false;
+};
+
+/// A caller's numbers, where they are if the processor can use them there, or else as a copy.
+class held_numbers {
+ public:
+  /// They are copied too if they might change while `written` does.
+  held_numbers(const dynamic_view& given, const number_role& role, const processor& on,
+               const dynamic_view* written = nullptr);
+
+  const number_list& list() const { return list_; }
+  const dynamic_view& view() const { return held_.view; }
+
+  void require_count(std::size_t count, const char* counted) const;
+
+  /// Throws unless each is at least 0 and below `limit`, which is a count of `counted`.
+  key_range require_below(std::size_t limit, const char* counted) const;
+  void require_distinct(std::size_t limit) const;
+
+  /// Gives the caller's view what was written to list().
+  void write_back() const;
+
+ private:
+  std::vector<std::uint64_t> bits_on_host() const;
+
+  dynamic_view given_;
+  number_role role_;
+  const processor& on_;
+  held_records held_;
+  number_list list_;
+};
+
+}  // namespace interlane::detail

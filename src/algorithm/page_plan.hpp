@@ -1,0 +1,57 @@
+#pragma once
+
+// Conversion in place between any two layouts, in two passes. The block is cut into pages.
+//
+// 1. A step converts some records into a small window. That frees pages of the source, and the
+//    window's bytes go there: each page of the result is built in whichever page is free.
+// 2. The pages move to where they belong, along the chains and cycles of that permutation.
+//
+//   source   | r0 r1 | r2 r3 | r4 r5 | r6 r7 |
+//   pass 1   | x0..3 | y0..3 | x4..7 | y4..7 |
+//   pass 2   | x0..3 | x4..7 | y0..3 | y4..7 |
+//
+// Pages that are only part read or part written leave a few missing, which scratch memory supplies.
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "layout/geometry.hpp"
+
+namespace interlane::detail {
+
+/// The records in a block, before or after.
+struct block_side {
+  const geometry& shape;
+  std::vector<std::size_t> offsets;  ///< As block_offsets() gives them.
+};
+
+/// In each chain, every page but the last gets the bytes that the next one had. A chain that ends
+/// with its first page is a cycle. No chain writes what another reads.
+struct page_chains {
+  std::vector<std::uint32_t> pages;
+  std::vector<std::uint32_t> starts = {0};  ///< And the end of the last.
+
+  std::size_t size() const { return starts.size() - 1; }
+};
+
+struct page_sizes {
+  std::size_t page_bytes;    ///< A power of two.
+  std::size_t step_records;  ///< Whole tiles of the destination.
+  std::size_t window_bytes;
+};
+
+/// Pages are numbered through the block, then through the spare ones and the window. The first
+/// spare page stands in for the block's last bytes, which are less than a page.
+struct page_plan {
+  page_plan(const block_side& from, const block_side& to, std::size_t count,
+            const page_sizes& sizes);
+
+  std::size_t block_pages;
+  std::size_t spare_pages = 1;
+  std::vector<std::uint32_t> built_in;  ///< Where pass 1 puts each page of the result.
+  page_chains saves;                    ///< Cut long chains, by copying a page to the window.
+  page_chains moves;
+};
+
+}  // namespace interlane::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+// A page_plan in the memory of the processor that carries it out.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "interlane/base/annotations.hpp"
+
+namespace interlane::detail {
+
+/// A group of the destination.
+struct paged_group {
+  std::size_t window_offset;
+  std::size_t block_offset;
+  std::size_t tile_stride;
+};
+
+struct page_space {
+  std::byte* block;
+  std::byte* spare;
+  const std::byte* window;
+  const std::uint32_t* built_in;
+  const paged_group* groups;
+  std::size_t group_count;
+  std::size_t widest_tile;
+  std::size_t block_pages;
+  std::size_t page_bytes;
+  unsigned page_shift;
+  bool aligned;  ///< Whether every page, and every step's part of a group, starts on 16 bytes.
+
+  INTERLANE_HOST_DEVICE std::byte* page(std::size_t number) const {
+    return number < block_pages ? block + (number << page_shift)
+                                : spare + ((number - block_pages) << page_shift);
+  }
+
+  /// Where pass 1 puts a byte of the result.
+  INTERLANE_HOST_DEVICE std::byte* place_of(std::size_t offset) const {
+    return page(built_in[offset >> page_shift]) + (offset & (page_bytes - 1));
+  }
+};
+
+struct chain_list {
+  const std::uint32_t* pages;
+  const std::uint32_t* starts;
+  std::size_t count;
+};
+
+}  // namespace interlane::detail
