@@ -6,6 +6,7 @@ include(GNUInstallDirs)
 include(cmake/options.cmake)
 include(cmake/cuda.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/mpi.cmake)
 
 if(INTERLANE_BUILD_TESTS)
   enable_testing()

@@ -8,6 +8,12 @@ install(FILES LICENSE TYPE DOC)
 install(EXPORT interlane_targets
   NAMESPACE interlane:: FILE interlane-targets.cmake DESTINATION ${package_folder})
 
+if(TARGET interlane_mpi)
+  install(TARGETS interlane_mpi EXPORT interlane_mpi_targets)
+  install(EXPORT interlane_mpi_targets
+    NAMESPACE interlane:: FILE interlane-mpi-targets.cmake DESTINATION ${package_folder})
+endif()
+
 if(TARGET interlane_cli)
   if(INTERLANE_SHARED)
     # A relative path, so that the installed tree can move.

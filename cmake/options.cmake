@@ -1,5 +1,7 @@
 set(INTERLANE_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO if nvcc is found")
 set_property(CACHE INTERLANE_CUDA PROPERTY STRINGS AUTO ON OFF)
+set(INTERLANE_MPI AUTO CACHE STRING "Build interlane::mpi: ON, OFF, or AUTO if MPI is found")
+set_property(CACHE INTERLANE_MPI PROPERTY STRINGS AUTO ON OFF)
 option(INTERLANE_SHARED "Build a shared library, which hides every dependency from its users" ON)
 option(INTERLANE_BUILD_CLI "Build the interlane command" ${PROJECT_IS_TOP_LEVEL})
 option(INTERLANE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

@@ -43,6 +43,7 @@ add_subdirectory(algorithm)
 add_subdirectory(ragged)
 add_subdirectory(io)
 add_subdirectory(advise)
+add_subdirectory(mpi)
 
 # These spend far longer compiling than running.
 foreach(name model_tests io_test)

@@ -88,6 +88,10 @@ struct kept_allocator {
   std::ptrdiff_t size = 0;
 };
 
+struct is_less {
+  __device__ bool operator()(word a, word b) const { return a < b; }
+};
+
 /// The keys are random 32-bit integers.
 template <std::size_t Count>
 void time_sort(const workspace& space, const char* name) {
@@ -115,8 +119,14 @@ void time_sort(const workspace& space, const char* name) {
   };
 
   const action on_structs = [&] {
-    thrust::stable_sort_by_key(thrust::cuda::par_nosync(scratch), keys, keys + count,
-                               reinterpret_cast<record*>(space.work));
+    const auto policy = thrust::cuda::par_nosync(scratch);
+    auto* structs = reinterpret_cast<record*>(space.work);
+    // In CUDA 13.0, Thrust's radix sort does not compile for splats. A comparator picks its merge sort.
+    if constexpr (sizeof(record) <= 128) {
+      thrust::stable_sort_by_key(policy, keys, keys + count, structs);
+    } else {
+      thrust::stable_sort_by_key(policy, keys, keys + count, structs, is_less());
+    }
   };
   const double thrust_seconds = *median_seconds({on_structs}, timer_for("aos"))[0];
   copy_on_gpu(expected.get(), space.work, bytes);

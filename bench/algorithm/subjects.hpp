@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "interlane/algorithm/in_place.hpp"
+#include "interlane/base/error.hpp"
 #include "interlane/record/record.hpp"
 #include "measure.hpp"
 

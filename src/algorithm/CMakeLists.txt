@@ -9,6 +9,7 @@ target_sources(interlane PRIVATE
   reorder.cpp
   scratch.cpp
   cpu/block_worker.cpp
+  cpu/distribute.cpp
   cpu/move.cpp
   cpu/numbers.cpp
   cpu/processor.cpp

@@ -12,6 +12,11 @@ std::shared_ptr<std::byte> borrow_gpu_memory(std::size_t /*bytes*/, cuda_stream 
   return nullptr;
 }
 
+std::shared_ptr<std::byte> allocate_staging(std::size_t /*bytes*/) {
+  require_cuda();
+  return nullptr;
+}
+
 void clear_gpu_memory(void* /*data*/, std::size_t /*bytes*/, cuda_stream /*stream*/) {
   require_cuda();
 }

@@ -12,6 +12,9 @@ namespace interlane::detail {
 /// Uninitialised, aligned to 256 bytes, and in the order of the stream.
 std::shared_ptr<std::byte> borrow_gpu_memory(std::size_t bytes, cuda_stream stream);
 
+/// Pinned host memory.
+std::shared_ptr<std::byte> allocate_staging(std::size_t bytes);
+
 void clear_gpu_memory(void* data, std::size_t bytes, cuda_stream stream);
 
 /// Throws argument_error if a kernel could not reach `data`.

@@ -20,12 +20,6 @@ class compacting : public on_each_device {
     return numbers_in(mask);
   }
 
-  static record_values values_of(const dynamic_vector& records) {
-    dynamic_vector host(records.schema(), records.layout(), records.size());
-    convert(records, host);
-    return values_in(host);
-  }
-
   std::vector<std::int16_t> mask;
   record_values marked;
   record_values unmarked;

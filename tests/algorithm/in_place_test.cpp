@@ -102,9 +102,7 @@ TEST_P(in_place, keeps_the_allocation_of_a_large_dynamic_vector) {
       EXPECT_EQ(records.size_bytes(), rule.size_bytes(record, count));
       EXPECT_TRUE(count < 100 || records.data() == block);
     }
-    dynamic_vector host(record, "aos", count);
-    convert(records, host);
-    EXPECT_TRUE(values_in(host) == all.values());
+    EXPECT_TRUE(values_of(records) == all.values());
   }
   dynamic_vector tight("a:u8 b:f64", "soa", 2'000'000, where);
   EXPECT_THAT(message_of([&] { convert_in_place(tight, "aos"); }),

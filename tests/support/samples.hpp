@@ -15,6 +15,7 @@
 
 #include "device/cuda.hpp"
 #include "interlane/algorithm/arguments.hpp"
+#include "interlane/container/dynamic_vector.hpp"
 
 namespace interlane::test {
 
@@ -32,6 +33,12 @@ inline record_values values_in(const dynamic_view& host) {
   }
   return values;
 }
+
+inline record_values values_of(const dynamic_vector& records) {
+    dynamic_vector host(records.schema(), records.layout(), records.size());
+    convert(records, host);
+    return values_in(host);
+  }
 
 /// Random bytes between two guards, which its destructor checks.
 class guarded_block {

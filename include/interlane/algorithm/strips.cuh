@@ -12,10 +12,9 @@
 #include <cstdint>
 
 #include "interlane/algorithm/strips.hpp"
+#include "interlane/algorithm/warp_transpose.cuh"
 
 namespace interlane::detail {
-
-inline constexpr unsigned whole_warp = ~0U;
 
 __device__ inline char* shared_rows() {
   extern __shared__ __align__(16) char interlane_rows[];

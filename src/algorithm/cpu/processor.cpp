@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "algorithm/cpu/distribute.hpp"
 #include "algorithm/cpu/move.hpp"
 #include "algorithm/cpu/sort.hpp"
 #include "algorithm/operands.hpp"
@@ -142,6 +143,11 @@ class thread_processor final : public processor {
                [&](std::size_t first, std::size_t size) {
                  move_listed(routes, from, from_indices, to, to_indices, first, size);
                });
+  }
+
+  void distribute(const routing& routes, const records& from, const number_list& bins,
+                  const key_range& /*range*/, const records& to, std::span<std::size_t> offsets) const override {
+    distribute_records(routes, from, bins, to, offsets, options.threads);
   }
 
   std::optional<std::size_t> remove_directly(const dynamic_view& all,

@@ -52,6 +52,8 @@ std::shared_ptr<std::byte> borrow_gpu_memory(std::size_t bytes, cuda_stream stre
   return {static_cast<std::byte*>(block), [stream](std::byte* p) { cudaFreeAsync(p, stream); }};
 }
 
+std::shared_ptr<std::byte> allocate_staging(std::size_t bytes) { return allocate_pinned(bytes); }
+
 void clear_gpu_memory(void* data, std::size_t bytes, cuda_stream stream) {
   check_cuda(cudaMemsetAsync(data, 0, bytes, stream), "clear GPU memory");
 }

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <cstddef>
+#include <functional>
+
+#include "interlane/algorithm/arguments.hpp"
+#include "interlane/container/dynamic_vector.hpp"
+
+namespace interlane {
+namespace detail {
+
+/// `reserve` may fail, and keeps the records. `resize` follows once no rank has failed.
+void migrate_records(const dynamic_view& records, const dynamic_view& ranks, MPI_Comm comm,
+                     const std::function<void(std::size_t)>& reserve, const room_maker& resize,
+                     const algorithm_options& options);
+
+}  // namespace detail
+
+namespace mpi {
+
+/// Sends record `i` to rank `ranks[i]`, and replaces the records by those that arrive: rank 0's
+/// first, and each rank's in the order that it had them.
+///
+/// Every rank of `comm` calls it, with the same schema but any layout, device and count. If one of
+/// them has a bad argument or lacks memory, all throw the same error and keep their records.
+void migrate(dynamic_vector& records, const dynamic_view& ranks, MPI_Comm comm,
+             const algorithm_options& options = {});
+
+template <detail::any_numbers Ranks>
+  requires(!detail::all_dynamic<const Ranks>)
+void migrate(dynamic_vector& records, const Ranks& ranks, MPI_Comm comm,
+             const algorithm_options& options = {}) {
+  mpi::migrate(records, detail::describe_numbers(ranks, records.device()), comm, options);
+}
+
+/// The same for a vector, a device_vector or a std::vector.
+template <detail::typed_records Records, detail::any_numbers Ranks>
+  requires detail::resizable<Records>
+void migrate(Records& records, const Ranks& ranks, MPI_Comm comm,
+             const algorithm_options& options = {}) {
+  // With some to spare, since the count will be a little different after the next step.
+  const auto reserve = [&](std::size_t count) {
+    if (count > records.capacity()) records.reserve(count + count / 8);
+  };
+  const auto resize = [&](std::size_t count) {
+    detail::resize_to_overwrite(records, count);
+    return as_dynamic(records);
+  };
+  const auto work = [&](const algorithm_options& chosen) {
+    const dynamic_view all = as_dynamic(records);
+    detail::migrate_records(all, detail::describe_numbers(ranks, all.device()), comm, reserve,
+                            resize, chosen);
+  };
+  detail::in_order_of(options, work, records);
+}
+
+}  // namespace mpi
+}  // namespace interlane

@@ -1,0 +1,56 @@
+#pragma once
+
+// Records travel as rows, in rounds. In each, a rank sends a piece to every rank that it still owes
+// any, and receives likewise. So no message nears 2 GiB, the buffers stay small, and a piece is still
+// in the cache when it is converted to the receiver's layout.
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "algorithm/operands.hpp"
+#include "mpi/team.hpp"
+
+namespace interlane::detail {
+
+/// Where each rank's part starts, and then the total.
+struct traffic {
+  std::vector<std::size_t> sent;
+  std::vector<std::size_t> received;
+};
+
+class exchange {
+ public:
+  /// Obtains the buffers, and talks to no one. `rows` have row_geometry(), and are in rank order.
+  exchange(team& ranks, const dynamic_view& rows, const traffic& parts, const processor& on);
+
+  /// Only the ranks that trade records wait for each other.
+  void run(const dynamic_view& target);
+
+ private:
+  /// The records that go to one rank, or come from it.
+  struct stream {
+    int rank;
+    std::size_t first;
+    std::size_t count;
+    std::size_t slot;  ///< Where its pieces lie in a buffer, in records.
+  };
+
+  std::size_t list_streams(const std::vector<std::size_t>& offsets, std::vector<stream>& streams);
+
+  const team& team_;
+  const processor& on_;
+  dynamic_view rows_;
+  dynamic_view own_rows_;
+  std::size_t own_first_;
+  std::size_t row_bytes_;
+  std::size_t piece_records_;
+  bool is_staged_;  ///< Whether the records are on a GPU that MPI cannot reach.
+  std::vector<stream> sends_;
+  std::vector<stream> receives_;
+  std::vector<MPI_Request> requests_;
+  held_records inbox_;
+  std::byte* outbox_ = nullptr;
+};
+
+}  // namespace interlane::detail

@@ -1,0 +1,84 @@
+#include "interlane/mpi/halo.hpp"
+
+#include <optional>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/lazy.hpp"
+#include "device/cuda.hpp"
+#include "interlane/container/dynamic_vector.hpp"
+#include "mpi/exchange.hpp"
+#include "mpi/outgoing.hpp"
+
+namespace interlane {
+namespace detail {
+
+struct halo_state {
+  MPI_Comm comm;
+  std::size_t owned;
+  held_records indices;  ///< On the host, in the order of the ranks.
+  traffic parts;
+  lazy<dynamic_vector> indices_on_gpu = {};
+
+  dynamic_view indices_for(const processor& on) const {
+    if (on.where == device::cpu) return indices.view;
+    return indices_on_gpu.get([&] {
+      dynamic_vector copy(indices.view.schema(), "soa", indices.view.size(), device::cuda);
+      convert(indices.view, copy, on.options);
+      synchronize(on.options.stream);
+      return copy;
+    });
+  }
+};
+
+namespace {
+constexpr number_role ghost_index_role{"index", "indices"};
+}
+
+}  // namespace detail
+
+mpi::halo::halo(std::size_t owned, const dynamic_view& indices, const dynamic_view& ranks,
+                MPI_Comm comm, const algorithm_options& options) {
+  using namespace detail;
+  const team& all = team::of(comm);
+  std::optional<outgoing_rows> packed;
+  all.together([&] {
+    const auto on = make_cpu_processor(options);
+    const held_numbers held(indices, ghost_index_role, *on);
+    held.require_below(owned, "owned records");
+    packed = pack_for_ranks(held.view(), "indices", ranks, all.size(), *on);
+  });
+  state_.reset(new halo_state{comm, owned, std::move(packed->rows),
+                              {packed->offsets, all.trade_offsets(packed->offsets)}});
+}
+
+std::size_t mpi::halo::owned_count() const noexcept { return state_->owned; }
+
+std::size_t mpi::halo::ghost_count() const noexcept { return state_->parts.received.back(); }
+
+void mpi::halo::refresh(const dynamic_view& records, const std::vector<std::string>& fields,
+                        const algorithm_options& options) const {
+  using namespace detail;
+  team& all = team::of(state_->comm);
+  dynamic_view chosen = records;
+  std::unique_ptr<const processor> on;
+  std::optional<held_records> rows;
+  std::optional<exchange> messages;
+  all.agree_on_record([&] {
+    if (records.size() != owned_count() + ghost_count()) {
+      fail("there are {} records, but the halo needs {} owned ones and then {} ghosts",
+           records.size(), owned_count(), ghost_count());
+    }
+    if (!fields.empty()) chosen = records.select(fields);
+    check_writable(chosen, "records");
+    on = processor_for(chosen, options);
+    const held_numbers indices(state_->indices_for(*on), ghost_index_role, *on);
+    rows = borrow_rows(row_geometry(chosen.schema()), indices.list().count, *on);
+    if (!rows->view.empty()) gather_unchecked(chosen, indices.list(), rows->view, *on);
+    messages.emplace(all, rows->view, state_->parts, *on);
+    return chosen.schema().text();
+  });
+  messages->run(chosen.slice(owned_count(), ghost_count()));
+}
+
+}  // namespace interlane

@@ -1,0 +1,8 @@
+if(INTERLANE_HAS_MPI)
+  add_executable(mpi_tests halo_test.cpp main.cpp migrate_test.cpp)
+  interlane_configure(mpi_tests)
+  target_include_directories(mpi_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_options(mpi_tests PRIVATE -UNDEBUG -O0)
+  target_link_libraries(mpi_tests PRIVATE interlane::mpi GTest::gmock)
+endif()
+interlane_add_mpi_test(mpi_tests_on_4_ranks 4 mpi_tests --gtest_brief=1)
