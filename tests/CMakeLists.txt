@@ -50,9 +50,11 @@ if(INTERLANE_HAS_CUDA AND INTERLANE_BUILD_GPU_CHECKS)
 endif()
 
 add_subdirectory(convert)
+add_subdirectory(algorithm)
 add_subdirectory(ragged)
 add_subdirectory(io)
 add_subdirectory(advise)
+add_subdirectory(mpi)
 
 # These spend far longer compiling than running.
 foreach(name model_tests io_test)
