@@ -7,5 +7,6 @@ using particles = il::vector<particle, Layout>;
 
 int main() {
   return run_and_compare<particles<il::aos>, particles<il::soa>, particles<il::columns>,
-                         particles<il::aosoa<8>>, particles<il::groups<il::group<&particle::pos>>>>();
+                         particles<il::aosoa<8>>,
+                         particles<il::groups<il::group<&particle::pos>>>>();
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-// A particle-in-cell loop for any container of particles. Each rank owns some rows of a square grid,
-// and a crowded cell pushes its particles away from its centre.
+// A particle-in-cell loop for any container of particles. Each rank owns some rows of a square
+// grid, and a crowded cell pushes its particles away from its centre.
 
 #include <cmath>
 #include <cstdint>
@@ -51,7 +51,9 @@ struct has_escaped {
 
 inline std::vector<particle> first_particles() {
   std::mt19937 random(1);
-  const auto below = [&](float limit) { return static_cast<float>(random() >> 8) * 0x1p-24F * limit; };
+  const auto below = [&](float limit) {
+    return static_cast<float>(random() >> 8) * 0x1p-24F * limit;
+  };
   std::vector<particle> all;
   for (std::uint32_t id = 0; id < 20'000; ++id)
     all.push_back({{below(side), below(side)}, {below(2) - 1, below(2) - 1}, id, 0, 0});

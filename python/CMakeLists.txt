@@ -13,6 +13,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(interlane_python STABLE_ABI NB_SUPPRESS_WARNINGS
   core/advice.cpp
+  core/algorithms.cpp
   core/arrow.cpp
   core/conversion.cpp
   core/dlpack.cpp

@@ -78,7 +78,7 @@ run_python() {
     echo "skipped, since $python lacks PyTorch or CuPy"
     return
   fi
-  "$python" -m pytest -q -rs -p no:cacheprovider tests/python/test_gpu.py
+  "$python" -m pytest -q -rs -p no:cacheprovider tests/python/test_{gpu,algorithms}.py
   "$python" bench/python/speed.py upload transpose
 }
 

@@ -62,8 +62,9 @@ void run_on_cpu(bool sorts, bool converts) {
       wall_seconds};
   std::printf("%s, one core, 256 MB\n", processor_name().c_str());
   if (sorts) {
-    std::printf("\nsort_by_key, as a multiple of std::stable_sort's speed\n%-10s %12s %8s %8s %8s\n",
-                "record", "stable_sort", "aos", "soa", "aosoa");
+    std::printf(
+        "\nsort_by_key, as a multiple of std::stable_sort's speed\n%-10s %12s %8s %8s %8s\n",
+        "record", "stable_sort", "aos", "soa", "aosoa");
     time_sort<7>(space, "particle");
     time_sort<62>(space, "splat");
   }

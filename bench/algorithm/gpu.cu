@@ -1,5 +1,6 @@
-// Times sort_by_key, erase_if and convert_in_place on 1 GiB. Each call starts on an idle GPU, so the
-// host's share counts. Our calls borrow their own scratch memory; the baselines are given theirs.
+// Times sort_by_key, erase_if and convert_in_place on 1 GiB. Each call starts on an idle GPU, so
+// the host's share counts. Our calls borrow their own scratch memory; the baselines are given
+// theirs.
 
 #include <thrust/execution_policy.h>
 #include <thrust/sort.h>
@@ -121,7 +122,8 @@ void time_sort(const workspace& space, const char* name) {
   const action on_structs = [&] {
     const auto policy = thrust::cuda::par_nosync(scratch);
     auto* structs = reinterpret_cast<record*>(space.work);
-    // In CUDA 13.0, Thrust's radix sort does not compile for splats. A comparator picks its merge sort.
+    // In CUDA 13.0, Thrust's radix sort does not compile for splats. A comparator picks its merge
+    // sort.
     if constexpr (sizeof(record) <= 128) {
       thrust::stable_sort_by_key(policy, keys, keys + count, structs);
     } else {
@@ -184,7 +186,8 @@ void time_erase(const workspace& space, const std::byte* on_host, const char* na
   const std::span expected(
       first_kept, std::remove_copy_if(structs, structs + count, first_kept, is_negative()));
   copy_on_gpu(space.work, kept.get(), expected.size_bytes());
-  const double moved = static_cast<double>(count + expected.size()) / static_cast<double>(2 * count);
+  const double moved =
+      static_cast<double>(count + expected.size()) / static_cast<double>(2 * count);
 
   const auto time_layout = [&]<class Layout>(Layout) {
     device_vector<record, Layout> records;

@@ -100,7 +100,9 @@ inline void time_in_place(const workspace& space) {
       space.compare(bytes, "convert_in_place");
       const auto seconds = median_seconds({copy, work}, space.time);
       std::printf(" %12.2f", *seconds[0] / *seconds[1]);
-      if (each.name == "particle" || each.name == "splat") variants(from == "soa" || to == "soa" ? "V_PAGED" : "V_SLIDE", work, space.time, *seconds[0]);
+      if (each.name == "particle" || each.name == "splat")
+        variants(from == "soa" || to == "soa" ? "V_PAGED" : "V_SLIDE", work, space.time,
+                 *seconds[0]);
     }
     std::printf("\n");
     std::fflush(stdout);

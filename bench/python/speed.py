@@ -37,7 +37,8 @@ def random_records(name: str, size: int) -> Ndarray:
     }
     count = size // one.dtype.itemsize | 1
     noise = np.random.default_rng(1).integers(0, 256, (1 << 22) + 1, np.uint8)
-    return np.resize(noise, count * one.dtype.itemsize).view(np.dtype(described))
+    records: Ndarray = np.resize(noise, count * one.dtype.itemsize).view(np.dtype(described))
+    return records
 
 
 def fields_of(array: Ndarray) -> tuple[str, ...]:
@@ -96,7 +97,10 @@ def run_call(rounds: int) -> None:
     """One call on 100 records of 7 fields, with the allocation of its result."""
     array = random_records("particle", 2828)[:100]
     names = fields_of(array)
-    calls = [lambda: interlane.convert(array, "soa"), lambda: {n: array[n].copy() for n in names}]
+    calls: list[Call] = [
+        lambda: interlane.convert(array, "soa"),
+        lambda: {n: array[n].copy() for n in names},
+    ]
     for field in names:
         check(calls[0]()[field], calls[1]()[field])
     ours, theirs = medians(calls, 10 * rounds, 2000)

@@ -15,7 +15,7 @@
 #include <string>
 
 #include "interlane/base/device.hpp"
-#include "interlane/device/cuda.hpp"
+#include "interlane/convert/convert.hpp"
 
 /// Names in files need not be UTF-8. Their other bytes become lone surrogates and back, as those of
 /// paths do.
@@ -61,11 +61,13 @@ struct work {
   unsigned threads = 0;
 
   cuda_stream stream() const { return reinterpret_cast<cuda_stream>(handle); }
+  convert_options options() const { return {.threads = threads, .stream = stream()}; }
 };
 
 void bind_schemas(nb::module_& module);
 void bind_memory(nb::module_& module);
 void bind_conversion(nb::module_& module);
+void bind_algorithms(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_arrow(nb::module_& module);
 void bind_packing(nb::module_& module);

@@ -50,7 +50,7 @@ void copy(const dynamic_view& from, const dynamic_view& to, const work& call) {
   if (call.gpu != no_gpu || to.size() * to.schema().size() >= least_bytes_without_gil)
     released.emplace();
   const detail::gpu_scope scope(call.gpu);
-  steps.run(from, to, {.threads = call.threads, .stream = call.stream()});
+  steps.run(from, to, call.options());
 }
 
 /// Passes batches through columns on the host, where each leaf of `to` has the bytes of its numbers
@@ -62,7 +62,7 @@ void copy_swapping(const dynamic_view& from, const dynamic_view& to,
   dynamic_vector columns(to.schema(), "soa", detail::batch_capacity(to.schema().size(), to.size()));
   const plan in(from, columns);
   const plan out(columns, to);
-  const convert_options options{.threads = call.threads, .stream = call.stream()};
+  const convert_options options = call.options();
   for (std::size_t first = 0; first < to.size(); first += columns.size()) {
     const dynamic_view batch = columns.view().slice(0, std::min(columns.size(), to.size() - first));
     in.run(from.slice(first, batch.size()), batch, options);

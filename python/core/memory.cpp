@@ -24,16 +24,22 @@ block::~block() {
 
 block adopt(dynamic_vector vector, int gpu) {
   const auto owner = std::make_shared<dynamic_vector>(std::move(vector));
-  return {std::shared_ptr<std::byte>(owner, owner->data()), owner->size_bytes(), gpu};
+  block made(std::shared_ptr<std::byte>(owner, owner->data()), owner->size_bytes(), gpu);
+  made.capacity = detail::allocation_bytes(made.size);
+  return made;
 }
 
 block allocate_block(const detail::geometry& shape, std::size_t count, int gpu,
                      cuda_stream stream) {
   const std::vector<std::size_t> starts = shape.block_offsets(count);
-  const std::size_t size = starts.back();
-  if (gpu == no_gpu) return {detail::allocate_host(size, shape.block_alignment()), size, gpu};
+  block made(nullptr, starts.back(), gpu);
+  made.capacity = detail::allocation_bytes(made.size);
+  if (gpu == no_gpu) {
+    made.memory = detail::allocate_host(made.capacity, shape.block_alignment());
+    return made;
+  }
   const gpu_scope scope(gpu);
-  block made(detail::allocate_lendable(size, shape.block_alignment(), stream), size, gpu);
+  made.memory = detail::allocate_lendable(made.capacity, shape.block_alignment(), stream);
   for (std::size_t group = 0; count % shape.width != 0 && group < shape.groups.size(); ++group) {
     const std::size_t tile = shape.groups[group].tile_stride;
     detail::clear_on_gpu(made.memory.get() + starts[group] + count / shape.width * tile, tile,
@@ -130,6 +136,7 @@ void bind_views(nb::module_& module) {
       .def_static("of_leaves", view_of_leaves)
       .def("__len__", &dynamic_view::size)
       .def("slice", &dynamic_view::slice)
+      .def("read_only", view_access::read_only)
       .def("relabel", [](const dynamic_view& self, const schema& record,
                          const std::vector<std::size_t>& sources) {
         return view_access::relabel(self, record, sources);

@@ -6,6 +6,7 @@
 #include "binding.hpp"
 #include "device/sharing.hpp"
 #include "interlane/container/dynamic_vector.hpp"
+#include "interlane/view/allocation.hpp"
 #include "layout/geometry.hpp"
 
 namespace interlane::python {
@@ -14,6 +15,7 @@ namespace interlane::python {
 struct block {
   std::shared_ptr<std::byte> memory;
   std::size_t size = 0;
+  std::size_t capacity = 0;  ///< With room for another layout, if it holds records.
   int gpu = no_gpu;
   /// After our last work on it.
   detail::stream_point ready = {};
@@ -21,7 +23,7 @@ struct block {
   bool lent = false;
 
   block(std::shared_ptr<std::byte> start, std::size_t bytes, int where)
-      : memory(std::move(start)), size(bytes), gpu(where) {}
+      : memory(std::move(start)), size(bytes), capacity(bytes), gpu(where) {}
   block(block&&) = default;
   block& operator=(block&&) = default;
   ~block();

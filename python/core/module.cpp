@@ -38,6 +38,7 @@ NB_MODULE(_core, module) {
   bind_schemas(module);
   bind_memory(module);
   bind_conversion(module);
+  bind_algorithms(module);
   bind_dlpack(module);
   bind_arrow(module);
   bind_packing(module);

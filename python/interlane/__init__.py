@@ -8,6 +8,15 @@ True
 
 from . import _core
 from ._advice import Advice, LayoutAdvice, WarpCost, advise, explain
+from ._algorithms import (
+    bin_by_key,
+    convert_in_place,
+    copy_if,
+    erase_if,
+    gather,
+    scatter,
+    sort_by_key,
+)
 from ._array import Array
 from ._convert import convert, zeros
 from ._errors import DeviceError, FileError
@@ -31,15 +40,22 @@ __all__ = [
     "Records",
     "WarpCost",
     "advise",
+    "bin_by_key",
     "convert",
+    "convert_in_place",
+    "copy_if",
     "cuda_available",
+    "erase_if",
     "explain",
+    "gather",
     "load",
     "load_packed",
     "load_tables",
     "pack",
     "save",
     "save_tables",
+    "scatter",
+    "sort_by_key",
     "unpack",
     "zeros",
 ]

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 from . import _core
@@ -15,8 +14,8 @@ from ._fields import Choice, Fields, parse_choice, select
 from ._packing import Origin, Packed
 from ._ragged import borrow_from_zero, view_of_items
 from ._record_type import PLAIN_FIELD, Dtype, RecordType, dtype_of, given_type, is_leaf, members
-from ._records import Records, adopt, own
-from ._table import Table, layout_for_selection
+from ._records import Records, adopt
+from ._table import Table, in_one_native_view, layout_for_selection
 from ._tuples import FormatChoices
 from ._work import Work
 
@@ -219,11 +218,7 @@ def _write(path: Path, tables: Mapping[str, Table], choices: FormatChoices, work
     for name, table in tables.items():
         view = None
         if table.record:
-            if len(table.views) > 1 or not table.native:
-                table.views = (
-                    own(replace(table, lists={}), "columns", table.gpu, work)._table(work).views
-                )
-            view = table.views[0]
+            view = in_one_native_view(table, work).views[0]
             if table.layout is None:  # Without a layout of its own, a view is saved as columns.
                 view = view.relabel(table.record.schema, range(len(table.record.leaf_offsets)))
         lists = []

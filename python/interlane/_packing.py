@@ -13,9 +13,9 @@ from ._describe import describe
 from ._fields import Fields, parse_choice
 from ._ragged import Ragged, borrow_list, item_type, join_rows, view_of_items
 from ._record_type import Dtype, RecordType, split_array
-from ._records import Records, adopt, own
+from ._records import Records, adopt
 from ._sparse import is_sparse
-from ._table import dense_copy
+from ._table import dense_copy, in_one_native_view
 from ._work import Work
 
 _ROWS = "values"
@@ -170,9 +170,7 @@ def pack(
         window = whole_number("sort_window", sort_window, least=1)
     data, kind = _with_lists_joined(data)
     with Work(stream, threads) as work:
-        table = describe(data, parse_choice(fields), work)
-        if table.record and not table.native:
-            table.views = own(replace(table, lists={}), "aos", table.gpu, work)._table(work).views
+        table = in_one_native_view(describe(data, parse_choice(fields), work), work)
         lists, items = [], {}
         for name, held in table.lists.items():
             offsets, values = borrow_list(name, held, work)

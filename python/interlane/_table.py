@@ -78,7 +78,7 @@ def table_of_rows(memory: Memory, record: RecordType | None = None, writing: boo
 
 
 @lru_cache(64)
-def _swaps(
+def byte_swaps(
     source: RecordType, source_is_native: bool, target: RecordType, target_is_native: bool
 ) -> list[int] | None:
     """For each leaf of `target`, the size of the numbers to reverse, or None if there are none."""
@@ -107,7 +107,7 @@ def transfer(source: Table, target: Table, work: Work) -> None:
         raise ValueError(
             f"the source has {source.count} records, but the destination has {target.count}"
         )
-    swaps = _swaps(source.record, source.native, target.record, target.native)
+    swaps = byte_swaps(source.record, source.native, target.record, target.native)
     work.start()
     whole = target.views[0]
     done = 0
@@ -127,6 +127,17 @@ def copy_to_block(source: Table, arranged: _core.Arrangement, gpu: int, work: Wo
     block = work.allocate(arranged, source.count, gpu)
     transfer(source, table_of_block(source.record, arranged, block, source.count), work)
     return block
+
+
+def in_one_native_view(table: Table, work: Work) -> Table:
+    """The table itself, or with a copy of its records if they are in batches or big-endian."""
+    if table.record is None or (table.native and len(table.views) == 1):
+        return table
+    arranged = table.record.arranged("columns")
+    block = copy_to_block(table, arranged, table.gpu, work)
+    return replace(
+        table, views=table_of_block(table.record, arranged, block, table.count).views, native=True
+    )
 
 
 def _flat_if_dense(memory: Memory) -> Memory:

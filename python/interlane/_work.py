@@ -61,6 +61,10 @@ class Work(_core.Work):
             self.order(lender, self.stream)
         self._lenders.add(lender)
 
+    def wait_on_leaving(self) -> None:
+        """For host memory that the GPU may read later, as it does if that is pinned."""
+        self._lenders.add(None)
+
     def use(self, block: _core.Block) -> None:
         self.held.append(block)
         if self.use_gpu(block.gpu) != CPU:

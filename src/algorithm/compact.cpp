@@ -38,10 +38,10 @@ std::size_t replace_by_selection(const dynamic_view& from, dynamic_vector& to,
 }  // namespace
 
 std::size_t copy_marked(const dynamic_view& from, const dynamic_view& to, const room_maker& grow,
-                        const dynamic_view& mask, const algorithm_options& options) {
+                        const dynamic_view& mask, const algorithm_options& options, bool marked) {
   const auto on = processor_for(from, to, options);
   routes_between(from, to);
-  const index_list chosen = select_records(from, mask, true, *on);
+  const index_list chosen = select_records(from, mask, marked, *on);
   const std::size_t count = chosen.indices.count;
   if (count == 0) return 0;
   const held_records source =

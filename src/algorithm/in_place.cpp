@@ -88,8 +88,9 @@ dynamic_view convert_in_place(const schema& record, const layout& from, const la
   for (const layout* rule : {&from, &to}) {
     const std::size_t needed = rule->size_bytes(record, count);
     if (block.size() < needed) {
-      detail::fail("{} records in {} take {} bytes, but the block has {}; it must hold either layout",
-                   count, rule->text(), needed, block.size());
+      detail::fail(
+          "{} records in {} take {} bytes, but the block has {}; it must hold either layout", count,
+          rule->text(), needed, block.size());
     }
   }
   const dynamic_view converted(record, to, block, count, where);

@@ -130,7 +130,8 @@ routing routes_between(const dynamic_view& from, const dynamic_view& to) {
   std::erase_if(found.routes, [&](const route& path) { return is_padded(path.to.group); });
   for (std::size_t i = 0; i < shape.groups.size(); ++i) {
     if (is_padded(i))
-      found.routes.push_back({{i, 0}, {i, 0}, static_cast<std::size_t>(shape.groups[i].tile_stride)});
+      found.routes.push_back(
+          {{i, 0}, {i, 0}, static_cast<std::size_t>(shape.groups[i].tile_stride)});
   }
   return found;
 }

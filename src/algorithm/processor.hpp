@@ -44,7 +44,8 @@ class processor {
   /// Copies records in the order of their bins, which are few. `offsets`, on the host, gets where
   /// each bin starts, and then the total.
   virtual void distribute(const routing& routes, const records& from, const number_list& bins,
-                  const key_range& range, const records& to, std::span<std::size_t> offsets) const = 0;
+                          const key_range& range, const records& to,
+                          std::span<std::size_t> offsets) const = 0;
 
   /// remove_if in a single pass, if it can be done so.
   virtual std::optional<std::size_t> remove_directly(const dynamic_view& all,

@@ -5,4 +5,4 @@ inline std::size_t tuning(const char* name, std::size_t usual) {
   const char* text = std::getenv(name);
   return text ? std::strtoull(text, nullptr, 10) : usual;
 }
-}
+}  // namespace interlane::detail

@@ -94,10 +94,11 @@ void exchange::run(const dynamic_view& target) {
     };
     requests_.clear();
     for (const stream& part : receives_) {
-      check_mpi(MPI_Irecv(lands_directly ? row(target, part.first + done) : row(inbox_.view, part.slot),
-                          static_cast<int>(piece_of(part) * row_bytes_), MPI_BYTE, part.rank, 0,
-                          team_.comm(), &requests_.emplace_back()),
-                "receive records");
+      check_mpi(
+          MPI_Irecv(lands_directly ? row(target, part.first + done) : row(inbox_.view, part.slot),
+                    static_cast<int>(piece_of(part) * row_bytes_), MPI_BYTE, part.rank, 0,
+                    team_.comm(), &requests_.emplace_back()),
+          "receive records");
     }
     for (const stream& part : sends_) {
       const std::size_t bytes = piece_of(part) * row_bytes_;
@@ -111,8 +112,9 @@ void exchange::run(const dynamic_view& target) {
                           &requests_.emplace_back()),
                 "send records");
     }
-    check_mpi(MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE),
-              "exchange records");
+    check_mpi(
+        MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE),
+        "exchange records");
     if (!lands_directly) {
       attempt([&] {
         for (const stream& part : receives_) {
@@ -123,7 +125,8 @@ void exchange::run(const dynamic_view& target) {
       finish_on_gpu();
     }
     for (std::vector<stream>* streams : {&sends_, &receives_})
-      std::erase_if(*streams, [&](const stream& part) { return part.count <= done + piece_records_; });
+      std::erase_if(*streams,
+                    [&](const stream& part) { return part.count <= done + piece_records_; });
   }
   if (failure) std::rethrow_exception(failure);
   unpack->run(own_rows_, target.slice(own_first_, own_rows_.size()), on_.options);

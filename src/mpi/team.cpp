@@ -48,7 +48,8 @@ std::string fault_of(const std::function<void()>& work) {
 /// FNV-1a, which unlike std::hash is the same in every program. It is never negative.
 std::int64_t digest_of(const std::string& text) {
   std::uint64_t hash = 0xCBF2'9CE4'8422'2325;
-  for (const char letter : text) hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100'0000'01B3;
+  for (const char letter : text)
+    hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100'0000'01B3;
   return static_cast<std::int64_t>(hash >> 1);
 }
 
@@ -133,8 +134,10 @@ void team::agree_on_record(const std::function<std::string()>& work) const {
   const std::string fault = fault_of([&] { text = work(); });
   // One reduction gives the first rank that failed, and the least and the greatest digest.
   const std::int64_t digest = digest_of(text);
-  std::int64_t least[] = {static_cast<std::int64_t>(fault.empty() ? size_ : rank_), digest, -digest};
-  check_mpi(MPI_Allreduce(MPI_IN_PLACE, least, 3, MPI_INT64_T, MPI_MIN, comm_), "compare the ranks");
+  std::int64_t least[] = {static_cast<std::int64_t>(fault.empty() ? size_ : rank_), digest,
+                          -digest};
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, least, 3, MPI_INT64_T, MPI_MIN, comm_),
+            "compare the ranks");
   if (const auto failed = static_cast<std::size_t>(least[0]); failed != size_)
     throw_fault(broadcast(fault, failed), failed);
   if (least[1] == -least[2]) return;

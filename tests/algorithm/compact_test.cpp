@@ -32,7 +32,8 @@ TEST_P(compacting, copies_and_removes_in_any_layout) {
     const layout& rule = sample_layouts[round % sample_layouts.size()];
     SCOPED_TRACE(record.text() + " " + rule.text());
     const sample all(random, record, rule, sample_count(random, record), where);
-    const dynamic_view marks = mark(all.values(), any_of<unsigned>(random, {0, 1, 50, 50, 99, 100}));
+    const dynamic_view marks =
+        mark(all.values(), any_of<unsigned>(random, {0, 1, 50, 50, 99, 100}));
 
     const sample copies(random, record, any_of(random, sample_layouts), marked.size() + 2, where);
     record_values expected = copies.values();

@@ -110,7 +110,8 @@ TEST_P(reordering, refuses_bad_indices_and_writes_nothing) {
 
   std::vector<int> good{0, 1, 2};
   const dynamic_vector constant("a:u32", "aos", 3, where);
-  EXPECT_THAT(message_of([&] { gather(from, numbers_in(good), constant); }), HasSubstr("read-only"));
+  EXPECT_THAT(message_of([&] { gather(from, numbers_in(good), constant); }),
+              HasSubstr("read-only"));
   const dynamic_view crowded("a:u32", std::vector<strided>{{to.view().address(0, 0), 2}}, 3, where);
   EXPECT_THAT(message_of([&] { gather(from, numbers_in(good), crowded); }), HasSubstr("overlap"));
   const dynamic_view elsewhere("a:u32", "aos", good.data(), 3,
@@ -160,10 +161,13 @@ TEST_P(reordering, sorts_keys_of_every_type) {
   };
   const auto as_signed = [](int unused_bits) {
     return [=](std::uint64_t a, std::uint64_t b) {
-      return static_cast<std::int64_t>(a << unused_bits) < static_cast<std::int64_t>(b << unused_bits);
+      return static_cast<std::int64_t>(a << unused_bits) <
+             static_cast<std::int64_t>(b << unused_bits);
     };
   };
-  const auto doubles = [](double a, double b) { return a < b || (std::isnan(b) && !std::isnan(a)); };
+  const auto doubles = [](double a, double b) {
+    return a < b || (std::isnan(b) && !std::isnan(a));
+  };
   const auto as_float = [=](int shift) {
     return [=](std::uint64_t a, std::uint64_t b) {
       return doubles(std::bit_cast<float>(static_cast<std::uint32_t>(a << shift)),
@@ -179,7 +183,8 @@ TEST_P(reordering, sorts_keys_of_every_type) {
   check_sort("k:i64", random_bits(UINT64_MAX, {1UL << 63}), as_signed(0));
   check_sort("k:bf16", random_bits(0xFFFF, {0, 0x8000, 0xFF80}), as_float(16));
   check_sort("k:f32", random_bits(0xBFFF'FFFF), as_float(0));
-  check_sort("k:f32", random_bits(UINT32_MAX, {0, 1U << 31, 0x7F80'0000, 0xFF90'2030}), as_float(0));
+  check_sort("k:f32", random_bits(UINT32_MAX, {0, 1U << 31, 0x7F80'0000, 0xFF90'2030}),
+             as_float(0));
   check_sort("k:f64", random_bits(UINT64_MAX, {0, 1UL << 63, UINT64_MAX}),
              [=](std::uint64_t a, std::uint64_t b) {
                return doubles(std::bit_cast<double>(a), std::bit_cast<double>(b));

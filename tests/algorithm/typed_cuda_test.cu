@@ -44,7 +44,8 @@ void check_particle_steps(std::optional<cuda_stream> stream) {
 
   const std::size_t erased =
       erase_if(records, [] __device__(const auto& r) { return r.kind == species::gas; });
-  EXPECT_EQ(erased, std::erase_if(expected, [](const particle& p) { return p.kind == species::gas; }));
+  EXPECT_EQ(erased,
+            std::erase_if(expected, [](const particle& p) { return p.kind == species::gas; }));
   EXPECT_TRUE(downloaded(records) == expected);
   EXPECT_TRUE(downloaded(convert_in_place<aosoa<8>>(std::move(records))) == expected);
 }
@@ -79,7 +80,9 @@ __global__ void give_birth(appender<pair_record, aosoa<>> born, int count) {
 TEST_F(typed_on_gpu, appends_up_to_the_capacity) {
   device_vector<pair_record, aosoa<>> records(5, pair_record{-1, -2});
   records.reserve(1500);
-  const auto launch = [](appender<pair_record, aosoa<>> born) { give_birth<<<4, 256>>>(born, 1000); };
+  const auto launch = [](appender<pair_record, aosoa<>> born) {
+    give_birth<<<4, 256>>>(born, 1000);
+  };
   const append_result all = append(records, launch);
   EXPECT_TRUE(all.appended == 1000 && all.dropped == 0);
   std::vector<pair_record> after = downloaded(records);

@@ -37,7 +37,8 @@ TEST(typed_algorithms, take_arrays_and_functions) {
   const auto is_odd = [](const auto& r) { return r.twice % 2; };
   pair_list odd;
   EXPECT_EQ(copy_if(records, odd, is_odd), 500U);
-  EXPECT_EQ(bin_by_key(is_odd, records, 2, {.threads = 2}), (std::vector<std::size_t>{0, 500, 1000}));
+  EXPECT_EQ(bin_by_key(is_odd, records, 2, {.threads = 2}),
+            (std::vector<std::size_t>{0, 500, 1000}));
   EXPECT_EQ(listed(records.view().slice(500, 500)), odd);
   EXPECT_EQ(erase_if(records, is_odd), std::erase_if(expected, is_odd));
   EXPECT_EQ(listed(records), expected);
@@ -86,7 +87,8 @@ TEST(typed_algorithms, append_up_to_the_capacity) {
 
 TEST(typed_algorithms, convert_a_container_in_place) {
   using allocator = std::pmr::polymorphic_allocator<pair_record>;
-  for (const auto& [count, capacity] : {std::pair{0, 9}, {100, 100}, {100, 500}, {70'000, 2'100'000}}) {
+  for (const auto& [count, capacity] :
+       {std::pair{0, 9}, {100, 100}, {100, 500}, {70'000, 2'100'000}}) {
     const pair_list expected = numbered_pairs(count);
     vector<pair_record, aos, allocator> structs;
     structs.reserve(capacity);

@@ -32,14 +32,17 @@ INTERLANE_TEST_ON_EACH_DEVICE(migration);
 
 TEST_P(migration, delivers_in_order_between_any_layouts) {
   for (int round = 0; round < 18; ++round) {
-    const auto count_on = [=](int from) { return (round + from) % 3 * 50 * std::size_t(round % 5); };
+    const auto count_on = [=](int from) {
+      return (round + from) % 3 * 50 * std::size_t(round % 5);
+    };
     check(round, sample_records[round % sample_records.size()], count_on, 1 + round % size);
   }
 }
 
 TEST_P(migration, delivers_in_several_rounds) {
-  check(0, "a:u32 b:bytes20000", [](int from) { return from == 2 ? 10UL : 250UL + from * 60; },
-        std::min(size, 2));
+  check(
+      0, "a:u32 b:bytes20000", [](int from) { return from == 2 ? 10UL : 250UL + from * 60; },
+      std::min(size, 2));
 }
 
 TEST_P(migration, fails_alike_on_every_rank) {

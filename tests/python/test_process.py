@@ -155,5 +155,9 @@ def test_the_examples_in_the_docstrings_and_the_manual(tmp_path, monkeypatch):
                 text, {"np": np, "interlane": interlane}, file.name, str(file), 0
             )
         )
+    quoted = re.search(
+        r"tiles_in_cupy.py\):\n\n```python\n(.*?)```", sources[1][0].read_text(), re.S
+    )
+    assert quoted[1] in (ROOT / "examples" / "tiles_in_cupy.py").read_text()
     assert runner.tries > 30
     assert runner.failures == 0

@@ -35,10 +35,10 @@ inline record_values values_in(const dynamic_view& host) {
 }
 
 inline record_values values_of(const dynamic_vector& records) {
-    dynamic_vector host(records.schema(), records.layout(), records.size());
-    convert(records, host);
-    return values_in(host);
-  }
+  dynamic_vector host(records.schema(), records.layout(), records.size());
+  convert(records, host);
+  return values_in(host);
+}
 
 /// Random bytes between two guards, which its destructor checks.
 class guarded_block {

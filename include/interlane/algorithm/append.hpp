@@ -61,8 +61,8 @@ struct detail::append_access {
 };
 
 /// Calls `produce(appender)`, and then grows a vector or a device_vector by what was pushed, never
-/// beyond its capacity. Kernels must go on the container's stream, or on `options.stream` if that is
-/// given; it waits for them. If `produce` throws, the size stays.
+/// beyond its capacity. Kernels must go on the container's stream, or on `options.stream` if that
+/// is given; it waits for them. If `produce` throws, the size stays.
 template <class Records, class Produce>
   requires detail::resizable<Records> && requires { typename Records::layout_type; }
 append_result append(Records& records, Produce&& produce, const algorithm_options& options = {}) {

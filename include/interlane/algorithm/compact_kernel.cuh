@@ -86,8 +86,7 @@ __global__ void __launch_bounds__(strip_threads)
   }
 #pragma unroll
   for (unsigned turn = 0; turn < most_rows_per_thread; ++turn) {
-    const unsigned end =
-        __shfl_sync(whole_warp, sums, static_cast<int>(turn * strip_warps + warp));
+    const unsigned end = __shfl_sync(whole_warp, sums, static_cast<int>(turn * strip_warps + warp));
     if (marks[turn]) {
       kept_rows[end - __popc(ballots[turn] >> lane)] =
           static_cast<std::uint16_t>(turn * strip_threads + threadIdx.x);

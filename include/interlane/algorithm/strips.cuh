@@ -2,9 +2,9 @@
 
 // Moves records between global memory and rows of shared memory, a warp at a time.
 //
-// Each lane names one record and one row. In a strip of one word, such as a column, a lane moves its
-// own record's word. In a longer one the lanes take the words of all 32 records in turn, and borrow
-// each record's address from its lane, so that neighbouring lanes touch neighbouring bytes:
+// Each lane names one record and one row. In a strip of one word, such as a column, a lane moves
+// its own record's word. In a longer one the lanes take the words of all 32 records in turn, and
+// borrow each record's address from its lane, so that neighbouring lanes touch neighbouring bytes:
 //
 //   record   0 0 0 1 1 1 2 2 2 ...
 //   lane     0 1 2 3 4 5 6 7 8 ...

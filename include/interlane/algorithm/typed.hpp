@@ -16,7 +16,8 @@
 namespace interlane {
 namespace detail {
 std::size_t copy_marked(const dynamic_view& from, const dynamic_view& to, const room_maker& grow,
-                        const dynamic_view& mask, const algorithm_options& options);
+                        const dynamic_view& mask, const algorithm_options& options,
+                        bool marked = true);
 }
 
 template <detail::any_records From, detail::any_numbers Indices, detail::any_records To>

@@ -287,7 +287,8 @@ class vector {
   }
 
   static size_type lines_for(size_type count) {
-    return detail::divide_up(detail::allocation_bytes(block::unchecked_size_bytes(count)), sizeof(line));
+    return detail::divide_up(detail::allocation_bytes(block::unchecked_size_bytes(count)),
+                             sizeof(line));
   }
 
   void release() noexcept {

@@ -25,7 +25,8 @@ class thread_worker final : public block_worker {
       : engine_(routes), width_(routes.to->width), threads_(threads) {}
 
   std::size_t best_window_bytes(bool paged) const override {
-    return threads_ == 1 ? tuning(paged ? "IL_PWINDOW" : "IL_WINDOW", lone_window_bytes) : threads_ * window_bytes_per_thread;
+    return threads_ == 1 ? tuning(paged ? "IL_PWINDOW" : "IL_WINDOW", lone_window_bytes)
+                         : threads_ * window_bytes_per_thread;
   }
   std::size_t best_page_bytes() const override { return tuning("IL_PAGE", host_page_bytes); }
   bool needs_no_window() const override { return false; }

@@ -90,8 +90,8 @@ void move_route(const value_moves& moves, std::size_t size) {
     std::memmove(moves.to + moves.targets[i], moves.from + moves.sources[i], size);
 }
 
-/// Rows that are read at random are fetched a batch ahead. Only the first route would miss them, and
-/// the memory would idle during the others.
+/// Rows that are read at random are fetched a batch ahead. Only the first route would miss them,
+/// and the memory would idle during the others.
 void prefetch_rows(const records& side, const number_batch& indices, std::size_t count) {
   const group_geometry& group = side.shape->groups[0];
   const std::size_t last = std::min(group.end - group.begin, most_prefetched_bytes) - 1;

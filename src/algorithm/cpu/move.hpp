@@ -8,8 +8,8 @@
 
 namespace interlane::detail::cpu {
 
-/// `to[targets[i]] = from[sources[i]]` for one batch, a route at a time. Each route goes through the
-/// records in order, so they may also move forward within one view.
+/// `to[targets[i]] = from[sources[i]]` for one batch, a route at a time. Each route goes through
+/// the records in order, so they may also move forward within one view.
 void move_batch(const routing& routes, const records& from, const number_batch& sources,
                 const records& to, const number_batch& targets, std::size_t count);
 

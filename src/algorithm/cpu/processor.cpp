@@ -146,7 +146,8 @@ class thread_processor final : public processor {
   }
 
   void distribute(const routing& routes, const records& from, const number_list& bins,
-                  const key_range& /*range*/, const records& to, std::span<std::size_t> offsets) const override {
+                  const key_range& /*range*/, const records& to,
+                  std::span<std::size_t> offsets) const override {
     distribute_records(routes, from, bins, to, offsets, options.threads);
   }
 

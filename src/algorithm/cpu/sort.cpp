@@ -34,20 +34,22 @@ void sort_pass(const sort_item<Word>* from, sort_item<Word>* to, unsigned shift,
     for (std::size_t at = bucket; at < counts.size(); at += buckets)
       total += std::exchange(counts[at], total);
   }
-  parts.run([&counts, from, to, shift, buckets](unsigned share, std::size_t first,
-                                                std::size_t count) {
-    std::size_t* next = &counts[share * buckets];
-    const std::size_t mask = buckets - 1;
-    for (std::size_t i = first; i < first + count; ++i)
-      to[next[from[i].digits >> shift & mask]++] = from[i];
-  });
+  parts.run(
+      [&counts, from, to, shift, buckets](unsigned share, std::size_t first, std::size_t count) {
+        std::size_t* next = &counts[share * buckets];
+        const std::size_t mask = buckets - 1;
+        for (std::size_t i = first; i < first + count; ++i)
+          to[next[from[i].digits >> shift & mask]++] = from[i];
+      });
 }
 
 template <class Word>
 ordering sort_items(const number_list& keys, const key_range& range, unsigned thread_limit) {
   using item = sort_item<Word>;
   const shares parts(keys.count, thread_limit);
-  const auto borrow = [&] { return borrow_memory(keys.count * sizeof(item), device::cpu, nullptr); };
+  const auto borrow = [&] {
+    return borrow_memory(keys.count * sizeof(item), device::cpu, nullptr);
+  };
   const auto items_in = [](const auto& memory) { return reinterpret_cast<item*>(memory.get()); };
   std::shared_ptr<std::byte> sorted = borrow();
   std::shared_ptr<std::byte> other = borrow();

@@ -90,7 +90,8 @@ class stream_processor final : public processor {
   }
 
   void distribute(const routing& routes, const records& from, const number_list& bins,
-                  const key_range& range, const records& to, std::span<std::size_t> offsets) const override {
+                  const key_range& range, const records& to,
+                  std::span<std::size_t> offsets) const override {
     const ordering order = sort(bins, range);
     move(routes, from, order.indices, to, in_order, bins.count);
     const auto memory = borrow_gpu_memory(offsets.size_bytes(), options.stream);

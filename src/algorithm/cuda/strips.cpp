@@ -58,8 +58,9 @@ std::size_t pitch_of(std::span<const piece> row) {
 strip_rows rows_of(std::size_t pitch, std::size_t block_bytes) {
   const std::size_t count = std::clamp<std::size_t>(
       std::bit_floor(block_bytes / pitch), strip_lanes, most_rows_per_thread * strip_threads);
-  return {static_cast<std::uint32_t>(count), static_cast<std::uint32_t>(pitch),
-          static_cast<std::uint32_t>(std::countr_zero(divide_up<std::size_t>(strip_threads, count)))};
+  return {
+      static_cast<std::uint32_t>(count), static_cast<std::uint32_t>(pitch),
+      static_cast<std::uint32_t>(std::countr_zero(divide_up<std::size_t>(strip_threads, count)))};
 }
 
 /// Returns false if the strips are too many.
@@ -137,7 +138,8 @@ bool describe_whole(const routing& routes, const records& all, compaction& work)
   const bool dense = routes.routes.size() == 1 && is_contiguous(routes, path) &&
                      reinterpret_cast<std::uintptr_t>(start) % 16 == 0;
   work.dense = dense ? reinterpret_cast<const char*>(start) : nullptr;
-  work.rows = rows_of(dense ? path.size : pitch_of(row), tuning("IL_COMPACT", compaction_block_bytes));
+  work.rows =
+      rows_of(dense ? path.size : pitch_of(row), tuning("IL_COMPACT", compaction_block_bytes));
   return true;
 }
 

@@ -26,7 +26,7 @@ cudaError_t launch_early(void (*kernel)(Parameter), const void* parameter, dim3 
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
   const cudaLaunchConfig_t config{blocks, threads, dynamic_shared_bytes,
-                                  stream, &early, may_start_early() ? 1U : 0U};
+                                  stream, &early,  may_start_early() ? 1U : 0U};
   return cudaLaunchKernelExC(&config, reinterpret_cast<const void*>(kernel), arguments);
 }
 

@@ -92,8 +92,9 @@ __global__ void __launch_bounds__(span_threads)
 template <class Parameter>
 void start(void (*kernel)(Parameter), const void* parameter, const launch_shape& shape,
            cuda_stream stream) {
-  check_cuda(launch_early(kernel, parameter, shape.blocks, shape.threads, shape.shared_bytes, stream),
-             "launch a conversion");
+  check_cuda(
+      launch_early(kernel, parameter, shape.blocks, shape.threads, shape.shared_bytes, stream),
+      "launch a conversion");
 }
 
 }  // namespace

@@ -1,0 +1,259 @@
+"""Reordering, compaction, and conversion in place, for every layout on the CPU or a GPU."""
+
+from typing import Any, TypeVar, overload
+
+import numpy as np
+
+from . import _core
+from ._arguments import device_name, kind_of, layout_text, whole_number
+from ._array import AnyArray, lend_block
+from ._borrow import borrow
+from ._describe import describe, describe_output
+from ._fields import find
+from ._record_type import RecordType, plain_type
+from ._records import Fixed, Records, make_records, own
+from ._table import Table, byte_swaps, in_one_native_view, table_of_block, table_of_rows
+from ._work import Work
+
+_Out = TypeVar("_Out")
+
+
+def _without_lists(table: Table) -> RecordType:
+    if table.record is None or table.lists:
+        raise ValueError(
+            f"the list {next(iter(table.lists))!r} cannot move with its records; leave it out "
+            "with convert(records, fields=[...])"
+        )
+    return table.record
+
+
+def _readable(data: Any, work: Work) -> tuple[Table, RecordType]:
+    table = describe(data, None, work)
+    record = _without_lists(table)
+    return in_one_native_view(table, work), record
+
+
+def _numbers(given: Any, label: str, records: Table, work: Work) -> _core.View:
+    """One for each record, to read: an array on either device, or the name of a field."""
+    if isinstance(given, str):
+        part = find(records.record, given)
+        record = plain_type(part.element, part.shape)
+        view = records.views[0].relabel(record.schema, part.leaves())
+        table = Table(records.count, records.gpu, record, [view], records.native)
+    else:
+        if isinstance(given, list | tuple) and not given:
+            given = np.empty(0, np.int64)
+        memory = borrow(given, work, label)
+        if not memory.shape:
+            raise ValueError(f"{label} must be an array, not one value")
+        table = table_of_rows(memory)
+    assert table.record is not None
+    if table.record.dtype[0].shape or table.record.dtype[0].names or not table.record.plain:
+        raise ValueError(f"{label} must be plain numbers on one axis, not {table.record.dtype[0]}")
+    if table.gpu != records.gpu:
+        work.wait_on_leaving()
+    return in_one_native_view(table, work).views[0].read_only()
+
+
+def _check_pair(source: Table, target: Table) -> None:
+    assert source.record is not None and target.record is not None
+    if source.gpu != target.gpu:
+        raise ValueError(
+            f"the data is on {device_name(source.gpu)}, but out is on {device_name(target.gpu)}; "
+            "convert() moves records between devices"
+        )
+    if byte_swaps(source.record, True, target.record, target.native):
+        raise ValueError("out must have this machine's byte order")
+
+
+@overload
+def gather(
+    data: Any,
+    indices: Any,
+    layout: str | None = None,
+    *,
+    out: None = None,
+    stream: Any = None,
+    threads: int = 0,
+) -> Records: ...
+
+
+@overload
+def gather(
+    data: Any,
+    indices: Any,
+    layout: str | None = None,
+    *,
+    out: _Out,
+    stream: Any = None,
+    threads: int = 0,
+) -> _Out: ...
+
+
+def gather(
+    data: Any,
+    indices: Any,
+    layout: str | None = None,
+    *,
+    out: Any = None,
+    stream: Any = None,
+    threads: int = 0,
+) -> Any:
+    """`result[i] = data[indices[i]]`. An index out of range, or below 0, is a ValueError.
+
+    The other arguments are as for `convert`, and the result is on the device of the data.
+
+    >>> interlane.gather({"x": np.array([10, 11, 12])}, [2, 2, 0])["x"]
+    array([12, 12, 10])
+    """
+    rule = None if layout is None else layout_text(layout)
+    with Work(stream, threads) as work:
+        source, record = _readable(data, work)
+        target = None if out is None else describe_output(out, work)
+        chosen = _numbers(indices, "indices", source, work)
+        if target is None:
+            arranged = record.arranged(rule or source.layout or "soa")
+            fixed = record, arranged, work.allocate(arranged, len(chosen), source.gpu)
+            out = make_records(
+                len(chosen), source.gpu, fixed, {}, source.name, dict(source.metadata)
+            )
+            target = table_of_block(*fixed, len(chosen))
+        elif rule and target.layout not in (None, rule):
+            raise ValueError(f"out is in {target.layout}, but layout is {rule}")
+        _check_pair(source, target)
+        _core.gather(source.views[0], chosen, target.views[0], work.start())
+        return out
+
+
+def scatter(data: Any, indices: Any, out: _Out, *, stream: Any = None, threads: int = 0) -> _Out:
+    """`out[indices[i]] = data[i]`, and returns `out`. No index may be out of range or come twice.
+
+    >>> interlane.scatter(np.array([7, 8]), [2, 0], np.zeros(3, int))
+    array([8, 0, 7])
+    """
+    with Work(stream, threads) as work:
+        source, _ = _readable(data, work)
+        target = describe_output(out, work)
+        _check_pair(source, target)
+        chosen = _numbers(indices, "indices", source, work)
+        _core.scatter(source.views[0], chosen, target.views[0], work.start())
+    return out
+
+
+def sort_by_key(keys: Any, records: Any, *, stream: Any = None, threads: int = 0) -> None:
+    """Sorts records where they are by ascending key, keeping equal ones in order. NaNs come last.
+
+    Args:
+        keys: The name of a field, or an array of numbers, which is left as it is.
+        records: Records, or an array or a dict of arrays.
+
+    >>> records = interlane.convert({"cell": [2, 1, 2], "x": [0.1, 0.2, 0.3]})
+    >>> interlane.sort_by_key("cell", records)
+    >>> records["x"]
+    array([0.2, 0.1, 0.3])
+    """
+    with Work(stream, threads) as work:
+        table = describe_output(records, work, "records")
+        _core.sort_by_key(_numbers(keys, "keys", table, work), table.views[0], work.start())
+
+
+def bin_by_key(
+    keys: Any, records: Any, bins: int, *, stream: Any = None, threads: int = 0
+) -> AnyArray:
+    """As `sort_by_key`, for integer keys below `bins`. Returns `bins + 1` offsets.
+
+    Bin `b` is the records from `offsets[b]` up to `offsets[b + 1]`. The offsets are int64, on the
+    device of the records.
+
+    >>> interlane.bin_by_key("cell", interlane.convert({"cell": [2, 0, 2]}), bins=3)
+    array([0, 1, 1, 3])
+    """
+    count = whole_number("bins", bins, most=2**32) + 1
+    offset = plain_type(np.dtype(np.int64), ())
+    with Work(stream, threads) as work:
+        table = describe_output(records, work, "records")
+        numbers = _numbers(keys, "keys", table, work)
+        block = work.allocate(offset.arranged("aos"), count, table.gpu)
+        offsets = table_of_block(offset, offset.arranged("aos"), block, count)
+        _core.bin_by_key(numbers, table.views[0], offsets.views[0], work.start())
+    return lend_block(block, np.dtype(np.int64))
+
+
+def _chosen(data: Any, mask: Any, marked: bool, layout: str | None, work: Work) -> Records:
+    source, record = _readable(data, work)
+    arranged = record.arranged((source.layout or "soa") if layout is None else layout)
+    marks = _numbers(mask, "mask", source, work)
+    count, block = _core.copy_chosen(source.views[0], marks, marked, arranged, work.start())
+    work.use(block)
+    work.start()
+    fixed = record, arranged, block
+    return make_records(count, source.gpu, fixed, {}, source.name, dict(source.metadata))
+
+
+def copy_if(
+    data: Any, mask: Any, layout: str | None = None, *, stream: Any = None, threads: int = 0
+) -> Records:
+    """The records where `mask`, an array or the name of a field, is not zero, in their order.
+
+    >>> x = np.array([0.5, 1.5, 0.25])
+    >>> interlane.copy_if({"x": x}, x < 1)["x"]
+    array([0.5 , 0.25])
+    """
+    with Work(stream, threads) as work:
+        return _chosen(data, mask, True, layout, work)
+
+
+def _require_records(records: object, function: str) -> None:
+    if not isinstance(records, Records):
+        raise TypeError(f"{function}() changes Records, not {kind_of(records)}")
+
+
+def erase_if(records: Records, mask: Any, *, stream: Any = None, threads: int = 0) -> int:
+    """Drops the records where `mask` is not zero, and returns how many they were.
+
+    The others move to new memory, so fields that were taken before keep the old values.
+
+    >>> records = interlane.convert({"mass": [1.0, 0.0, 2.0]})
+    >>> interlane.erase_if(records, records["mass"] == 0), len(records)
+    (1, 2)
+    """
+    _require_records(records, "erase_if")
+    with Work(stream, threads) as work:
+        kept = _chosen(records, mask, False, None, work)
+    dropped = len(records) - len(kept)
+    records._fixed, records._count, records._places = kept._fixed, len(kept), None
+    return dropped
+
+
+def convert_in_place(
+    records: Records, layout: str, *, stream: Any = None, threads: int = 0
+) -> None:
+    """Changes the layout within the records' own memory, borrowing 2% of its size or 16 MB.
+
+    It is refused while an array shares that memory, or if the new layout needs more than a megabyte
+    more of it, as padded structs may. A failure changes nothing.
+
+    >>> records = interlane.zeros("x:f32 y:f32", 1000, "aos")
+    >>> interlane.convert_in_place(records, "aosoa")
+    >>> records.layout
+    'aosoa:32'
+    """
+    _require_records(records, "convert_in_place")
+    rule = layout_text(layout)
+    if records._fixed is None:
+        return
+    if _core.holders_of_last(records._fixed) > 1:
+        raise ValueError(
+            "an array shares the memory of these records, and would be scrambled; delete it, or "
+            "use convert()"
+        )
+    record, before, block = records._fixed
+    fixed: Fixed | None = record, record.arranged(rule), block
+    with Work(stream, threads) as work:
+        table = records._table(work)
+        if not _core.change_layout(
+            block, before, record.arranged(rule), len(records), work.start()
+        ):
+            table.lists = {}
+            fixed = own(table, rule, table.gpu, work)._fixed
+    records._fixed, records._places = fixed, None
