@@ -60,7 +60,10 @@ target_sources(interlane PRIVATE
   container/dynamic_vector.cpp)
 
 # See busy_memory in convert/cpu/kernels.cpp.
-set(kernel_options -fno-tree-vectorize -fno-tree-loop-vectorize -fno-tree-slp-vectorize)
+set(kernel_options -fno-tree-vectorize -fno-tree-slp-vectorize)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  list(APPEND kernel_options -fno-tree-loop-vectorize)
+endif()
 # Skylake and its successors up to Comet Lake decode a loop anew if a jump in it crosses 32 bytes.
 include(CheckCXXCompilerFlag)
 check_cxx_compiler_flag(-Wa,-mbranches-within-32B-boundaries INTERLANE_CAN_ALIGN_JUMPS)

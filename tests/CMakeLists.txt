@@ -53,6 +53,7 @@ add_subdirectory(convert)
 add_subdirectory(algorithm)
 add_subdirectory(ragged)
 add_subdirectory(io)
+add_subdirectory(fuzz)
 add_subdirectory(advise)
 add_subdirectory(mpi)
 

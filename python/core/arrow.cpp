@@ -1,10 +1,11 @@
 // Arrow's capsules, to and from trees of tuples. The package knows what the formats mean.
 //
-//   type:   (format, name, whether it has a dictionary, [type of each child])
+//   type:   (format, name, whether it has a dictionary, [type of each child], metadata)
 //   values: (length, offset, null count, [address of each buffer], [values of each child])
 
 #include "arrow.hpp"
 
+#include <cstring>
 #include <memory>
 #include <utility>
 
@@ -48,13 +49,32 @@ void check_arrow_depth(std::size_t depth) {
     detail::fail("records nest at most {} deep", detail::max_nesting);
 }
 
+/// A count, then each key and each value after its length.
+std::map<std::string, std::string> arrow_metadata(const char* at) {
+  const auto number = [&] {
+    std::int32_t value = 0;
+    std::memcpy(&value, std::exchange(at, at + sizeof value), sizeof value);
+    return value;
+  };
+  const auto text = [&] {
+    const std::int32_t length = number();
+    return std::string(std::exchange(at, at + length), length);
+  };
+  std::map<std::string, std::string> entries;
+  for (std::int32_t left = at ? number() : 0; left > 0; --left) {
+    const std::string key = text();
+    entries[key] = text();
+  }
+  return entries;
+}
+
 nb::tuple type_tree(const arrow_schema& type, std::size_t depth = 0) {
   check_arrow_depth(depth);
   nb::list children;
   for (std::int64_t i = 0; i < type.child_count; ++i)
     children.append(type_tree(*type.children[i], depth + 1));
   return nb::make_tuple(std::string(type.format), std::string(type.name ? type.name : ""),
-                        type.dictionary != nullptr, children);
+                        type.dictionary != nullptr, children, arrow_metadata(type.metadata));
 }
 
 nb::tuple values_tree(const arrow_array& values, std::size_t depth = 0) {
@@ -85,7 +105,7 @@ nb::tuple read_arrow_stream(nb::handle capsule) {
   const auto fetch = [&]<class Struct>(int (*get)(arrow_stream*, Struct*)) {
     arrow_owner<Struct> fetched(new Struct{});
     // The producer's threads may need the GIL.
-    const nb::gil_scoped_release released;
+    const gil_released released;
     if (get(stream.get(), fetched.get()) != 0) {
       const char* cause = stream->get_last_error(stream.get());
       detail::fail("the Arrow stream failed: {}", cause ? cause : "it gives no reason");
@@ -160,7 +180,7 @@ arrow_owner<arrow_array> build_values(nb::handle tree, const std::shared_ptr<PyO
 std::shared_ptr<PyObject> hold(nb::handle owner) {
   return {owner.inc_ref().ptr(), [](PyObject* held) {
             if (!nb::is_alive() || !Py_IsInitialized()) return;
-            const nb::gil_scoped_acquire acquired;
+            const gil_held acquired;
             Py_DECREF(held);
           }};
 }

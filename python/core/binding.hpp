@@ -14,6 +14,7 @@
 #include <cstdint>
 #include <string>
 
+#include "gil.hpp"
 #include "interlane/base/device.hpp"
 #include "interlane/convert/convert.hpp"
 
@@ -47,7 +48,7 @@ namespace interlane::python {
 
 namespace nb = nanobind;
 
-using without_gil = nb::call_guard<nb::gil_scoped_release>;
+using without_gil = nb::call_guard<gil_released>;
 
 /// Python names a device by the index of its GPU, or by this.
 inline constexpr int no_gpu = -1;

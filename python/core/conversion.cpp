@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <list>
 
+#include "convert/overlap.hpp"
 #include "interlane/convert/convert.hpp"
 #include "io/byte_order.hpp"
 #include "io/stream.hpp"
@@ -46,7 +47,7 @@ plan plan_for(const dynamic_view& from, const dynamic_view& to) {
 
 void copy(const dynamic_view& from, const dynamic_view& to, const work& call) {
   const plan steps = plan_for(from, to);
-  std::optional<nb::gil_scoped_release> released;
+  std::optional<gil_released> released;
   if (call.gpu != no_gpu || to.size() * to.schema().size() >= least_bytes_without_gil)
     released.emplace();
   const detail::gpu_scope scope(call.gpu);
@@ -89,7 +90,7 @@ class shortcut {
     const auto size = static_cast<Py_ssize_t>(from_->record.size());
     if (structs->ndim != 1 || structs->strides[0] != size) return std::nullopt;
     const auto count = static_cast<std::size_t>(structs->shape[0]);
-    std::optional<nb::gil_scoped_release> released;
+    std::optional<gil_released> released;
     if (count * size >= least_bytes_without_gil) released.emplace();
     block made = allocate_block(*to_, count, no_gpu, nullptr);
     plan_.run(view_access::make_block(from_, static_cast<std::byte*>(structs->buf), count),
@@ -107,6 +108,9 @@ class shortcut {
 
 void bind_conversion(nb::module_& module) {
   module.def("copy", copy);
+  module.def("may_overlap", [](const dynamic_view& a, const dynamic_view& b) {
+    return !a.empty() && !b.empty() && detail::may_overlap(a, b);
+  });
   module.def("copy_swapping", copy_swapping, without_gil());
   nb::class_<shortcut>(module, "Shortcut")
       .def(nb::init<const arrangement&, const arrangement&>())

@@ -98,7 +98,7 @@ class open_file {
 
   nb::list read(std::vector<table_request> requests, const std::optional<std::string>& rule,
                 const work& call) const {
-    std::optional<nb::gil_scoped_release> released(std::in_place);
+    std::optional<gil_released> released(std::in_place);
     const detail::gpu_scope scope(call.gpu);
     requested_source requested(*source_, std::move(requests));
     load_options options{.device = device_of(call.gpu), .threads = call.threads};

@@ -16,9 +16,10 @@ using detail::view_access;
 
 block::~block() {
   if (gpu == no_gpu || !memory) return;
+  if (!lent) detail::set_last_use(memory, ready);
   // Freeing may wait for the GPU, whose work may be waiting for another Python thread.
-  const nb::gil_scoped_acquire held;
-  const nb::gil_scoped_release released;
+  const gil_held held;
+  const gil_released released;
   memory.reset();
 }
 
@@ -67,7 +68,7 @@ PyType_Slot block_slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(lend_buff
 /// The point is copied first, since another thread may set it once the GIL is released.
 void wait_for_block(const block& self) {
   const detail::stream_point ready = self.ready;
-  const nb::gil_scoped_release released;
+  const gil_released released;
   ready.wait();
 }
 

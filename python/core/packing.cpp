@@ -22,7 +22,7 @@ block bytes_of(const dynamic_packed& packed, int gpu) {
 }
 
 nb::tuple unpack_table(const dynamic_packed& packed, int gpu) {
-  std::optional<nb::gil_scoped_release> released(std::in_place);
+  std::optional<gil_released> released(std::in_place);
   const detail::gpu_scope scope(gpu);
   table rows = unpack(packed);
   released.reset();

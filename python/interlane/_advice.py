@@ -1,10 +1,12 @@
 """What a layout costs a GPU kernel. None of this needs a GPU unless asked to measure."""
 
-import numbers
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from . import _core
 from ._arguments import choice, kind_of, layout_text, listed, text, whole_number
@@ -81,8 +83,10 @@ def _kernel_text(kernel: Kernel) -> str:
     if extra := [str(key) for key in kernel if key not in ("read", "write", "order", "weight")]:
         raise ValueError(f"a kernel has 'read', 'write', 'order' and 'weight', not {listed(extra)}")
     weight = kernel.get("weight", 1)
-    if not isinstance(weight, numbers.Real):
+    if not hasattr(weight, "__float__") or np.ndim(weight) > 0:
         raise TypeError(f"weight must be a number, not {kind_of(weight)}")
+    if abs(weight) > sys.float_info.max:
+        raise ValueError("weight must be a finite number")
     return _core.kernel_text(
         _field_names("read", kernel.get("read", ())),
         _field_names("write", kernel.get("write", ())),

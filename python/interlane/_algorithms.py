@@ -10,7 +10,7 @@ from ._array import AnyArray, lend_block
 from ._borrow import borrow
 from ._describe import describe, describe_output
 from ._fields import find
-from ._record_type import RecordType, plain_type
+from ._record_type import RecordType, is_bfloat16, plain_type
 from ._records import Fixed, Records, make_records, own
 from ._table import Table, byte_swaps, in_one_native_view, table_of_block, table_of_rows
 from ._work import Work
@@ -48,8 +48,10 @@ def _numbers(given: Any, label: str, records: Table, work: Work) -> _core.View:
             raise ValueError(f"{label} must be an array, not one value")
         table = table_of_rows(memory)
     assert table.record is not None
-    if table.record.dtype[0].shape or table.record.dtype[0].names or not table.record.plain:
-        raise ValueError(f"{label} must be plain numbers on one axis, not {table.record.dtype[0]}")
+    item = table.record.dtype[0]
+    if not table.record.plain or not (item.kind in "biuf" or is_bfloat16(item)):
+        shown = item if table.record.plain else table.record.dtype
+        raise ValueError(f"{label} must be plain numbers on one axis, not {shown}")
     if table.gpu != records.gpu:
         work.wait_on_leaving()
     return in_one_native_view(table, work).views[0].read_only()
@@ -193,7 +195,7 @@ def _chosen(data: Any, mask: Any, marked: bool, layout: str | None, work: Work) 
 def copy_if(
     data: Any, mask: Any, layout: str | None = None, *, stream: Any = None, threads: int = 0
 ) -> Records:
-    """The records where `mask`, an array or the name of a field, is not zero, in their order.
+    """The records that `mask` marks, in their order. It is bools or integers, or a field's name.
 
     >>> x = np.array([0.5, 1.5, 0.25])
     >>> interlane.copy_if({"x": x}, x < 1)["x"]
@@ -209,7 +211,7 @@ def _require_records(records: object, function: str) -> None:
 
 
 def erase_if(records: Records, mask: Any, *, stream: Any = None, threads: int = 0) -> int:
-    """Drops the records where `mask` is not zero, and returns how many they were.
+    """Drops the records that `mask` marks, and returns how many they were.
 
     The others move to new memory, so fields that were taken before keep the old values.
 

@@ -7,8 +7,18 @@ import numpy as np
 
 from . import _core
 from ._arguments import CPU, device_name, stream_handle
-from ._borrow import DLPACK_CPU, DLPACK_CUDA, DLPACK_TYPES, Lender, Memory, as_numpy
-from ._record_type import BFLOAT16, Dtype, Shape, detached, is_bfloat16, leaves, number_size
+from ._bfloat16 import ready_to_assign
+from ._borrow import DLPACK_CPU, DLPACK_CUDA, DLPACK_TYPES, Lender, Memory, as_numpy, dense_strides
+from ._record_type import (
+    BFLOAT16,
+    Dtype,
+    Shape,
+    detached,
+    is_bfloat16,
+    leaves,
+    number_size,
+    split_array,
+)
 from ._table import dense_copy, download
 from ._work import Work
 
@@ -25,6 +35,8 @@ class Array(Lender):
     and so does whatever is made from it::
 
         x = torch.from_dlpack(records["x"])    # or cupy.from_dlpack, jax.dlpack.from_dlpack
+
+    JAX takes only arrays without gaps: any field in "columns", and a single number in "soa".
     """
 
     __module__ = "interlane"
@@ -75,7 +87,10 @@ class Array(Lender):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         if copy is False:
             raise ValueError("this array reaches NumPy only as a copy")
-        return np.asarray(self.to_numpy(), dtype)
+        values = self.to_numpy()
+        return (
+            values if dtype is None else np.asarray(ready_to_assign(values, np.dtype(dtype)), dtype)
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("an Array cannot be pickled; pickle its Records, or its to_numpy()")
@@ -152,6 +167,8 @@ def lend(memory: Memory) -> AnyArray:
 
 
 def lend_block(block: _core.Block, dtype: Dtype, writable: bool = True) -> AnyArray:
-    """A whole block as a 1-D array."""
-    shape, strides = (block.size // dtype.itemsize,), (dtype.itemsize,)
-    return lend(Memory(block.address, shape, strides, dtype, block.gpu, writable, block))
+    """A whole block as an array of `dtype`, which may have a shape."""
+    element, inner = split_array(dtype)
+    shape = (block.size // dtype.itemsize, *inner)
+    strides = dense_strides(shape, element.itemsize)
+    return lend(Memory(block.address, shape, strides, element, block.gpu, writable, block))

@@ -8,6 +8,7 @@ import numpy as np
 
 from . import _core
 from ._arrow_import import NUMBER_FORMATS, TIME_UNITS
+from ._bfloat16 import as_float32
 from ._fields import Part
 from ._ragged import Ragged, on_host
 from ._record_type import is_bfloat16, is_leaf
@@ -53,7 +54,7 @@ class ArrowBatch:
         addresses = [0 if buffer is None else _core.address_of(buffer) for buffer in buffers]
         nulls = 0 if buffers[0] is None else -1
         types, values = [c[0] for c in children or ()], [c[1] for c in children or ()]
-        return (form, name, False, types), (length, 0, nulls, addresses, values)
+        return (form, name, False, types, {}), (length, 0, nulls, addresses, values)
 
     def _nest(self, name: str, shape: tuple[int, ...], items: Callable[[str], _Node]) -> _Node:
         """Each axis after the first becomes a list of fixed size."""
@@ -79,7 +80,7 @@ class ArrowBatch:
         if values.dtype in _FORMATS:
             return self._node(_FORMATS[values.dtype], name, count, [None, values])
         if is_bfloat16(values.dtype):  # Arrow has none, and every one is a float32.
-            return self._node("f", name, count, [None, values.view("u2").astype("u4") << 16])
+            return self._node("f", name, count, [None, as_float32(values)])
         if kind == "b":
             return self._node("b", name, count, [None, np.packbits(values, bitorder="little")])
         if kind == "c" and values.itemsize <= 16:

@@ -101,9 +101,13 @@ def _has_nulls(array: Any) -> bool:
         return isinstance(array, np.ma.MaskedArray) and bool(mask.reshape(-1).view(bool).any())
     if (count := getattr(array, "null_count", None)) is not None:
         return bool(count() if callable(count) else count)
-    return not isinstance(getattr(array, "dtype", None), np.dtype) and getattr(
-        array, "hasnans", False
-    )
+    has_own_type = not isinstance(getattr(array, "dtype", None), np.dtype)  # As pandas' Int64.
+    return has_own_type and hasattr(array, "isna") and bool(np.asarray(array.isna()).any())
+
+
+def refuse_nulls(array: Any, label: str) -> None:
+    if _has_nulls(array):
+        raise ValueError(f"{label} has nulls, which have no place in a record; fill or drop them")
 
 
 def _library_stream(array: Any, gpu: int) -> int | None:
@@ -161,7 +165,7 @@ def _from_protocols(array: Any, work: Work, writing: bool) -> Memory:
         array = array.detach()
     if hasattr(array, "is_neg") and array.is_neg():
         raise ValueError("its sign is yet to be applied; call resolve_neg()")
-    # Arrow's bools and dates have no DLPack type, but reach NumPy.
+    # Arrow's bools have no DLPack type, but reach NumPy.
     if hasattr(array, "__dlpack__") and not hasattr(array, "__arrow_c_array__"):
         try:
             return _from_dlpack(array, work)
@@ -181,6 +185,8 @@ def _from_protocols(array: Any, work: Work, writing: bool) -> Memory:
         hasattr(array, "__array__") or hasattr(array, "__len__")
     ):
         raise TypeError(f"expected an array, not {kind_of(array)}")
+    if getattr(getattr(array, "dtype", None), "tz", None):  # NumPy would get objects, not UTC.
+        return of_numpy(np.asarray(array, array.dtype.base))
     return of_numpy(np.asarray(array))
 
 
@@ -192,18 +198,18 @@ def borrow(array: Any, work: Work, label: str, writing: bool = False) -> Memory:
         memory = array._memory
         assert isinstance(memory.owner, _core.Block)
         work.use(memory.owner)
-    elif _has_nulls(array):
-        raise ValueError(f"{label} has nulls, which have no place in a record; fill or drop them")
     elif isinstance(array, np.ndarray):
+        refuse_nulls(array, label)
         memory = of_numpy(np.asarray(array))
     else:
+        refuse_nulls(array, label)
         try:
             memory = _from_protocols(array, work, writing)
         except DeviceError:
             raise
         except ValueError as fault:
             raise ValueError(f"{label}: {fault}") from fault
-        except (BufferError, KeyError, RuntimeError, TypeError) as fault:
+        except (AttributeError, BufferError, KeyError, RuntimeError, TypeError) as fault:
             raise TypeError(f"{label}: {fault}") from fault
     if writing and not memory.writable:
         raise ValueError(f"{label} is read-only")

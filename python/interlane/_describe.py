@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _core
 from ._arguments import device_name, kind_of
-from ._arrow_import import is_arrow, table_of_arrow
+from ._arrow_import import column_of_arrow, is_arrow, table_of_arrow
 from ._borrow import Memory, borrow, leaf_offsets
 from ._fields import Choice, needed
 from ._ragged import Ragged, borrow_list
@@ -79,6 +79,8 @@ def _table_of_columns(data: Any, choice: Choice | None, work: Work, writing: boo
                 f"field {name!r} must be an array, not {kind_of(column)}; save_tables() writes "
                 "several tables"
             )
+        if is_arrow(column) and not writing:
+            column = column_of_arrow(column, name, work)
         if isinstance(column, Ragged):
             offsets, values = borrow_list(name, column, work)
             lists[name], extents[name] = column, (offsets.shape[0] - 1, values.gpu)
@@ -119,7 +121,7 @@ def describe(data: Any, choice: Choice | None, work: Work) -> Table:
         table.metadata = metadata
     elif has_columns(data):
         table = _table_of_columns(data, choice, work, False)
-    elif is_arrow(data) and not hasattr(data, "hasnans"):  # pandas would turn NaN into null.
+    elif is_arrow(data):
         table = table_of_arrow(data, choice, work)
     elif isinstance(data, str | os.PathLike):
         raise TypeError("the data must be in memory; interlane.load() reads a file")

@@ -12,16 +12,16 @@ from ._describe import describe
 from ._errors import FileError
 from ._fields import Choice, Fields, parse_choice, select
 from ._packing import Origin, Packed
-from ._ragged import borrow_from_zero, view_of_items
-from ._record_type import PLAIN_FIELD, Dtype, RecordType, dtype_of, given_type, is_leaf, members
+from ._ragged import borrow_from_zero, item_type, view_of_items
+from ._record_type import Dtype, RecordType, given_type
 from ._records import Records, adopt
+from ._saved_types import metadata_to_save, saved_types
 from ._table import Table, in_one_native_view, layout_for_selection
 from ._tuples import FormatChoices
 from ._work import Work
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
-_NPY_HEADER = "interlane.npy_header"
 _ENCODINGS = ("ascii", "binary_little_endian", "binary_big_endian")
 _SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")
 
@@ -68,24 +68,22 @@ class _File:
             return names[name]
         if not names:
             raise ValueError(f"{self.path}: there is no table")
+        if "vertex" in names:
+            return names["vertex"]
         filled = [i for i in among if self.tables[i][1]] or among[:1]
-        if len(filled) > 1 and "vertex" not in names:
+        if len(filled) > 1:
             raise ValueError(f"{self.path}: choose one of its tables, {listed(names)}, with table=")
-        return filled[0] if len(filled) == 1 else names["vertex"]
+        return filled[0]
 
-    def record_of(self, index: int) -> RecordType | None:
-        schema = self.tables[index][2]
-        if self._raw or schema is None:
-            return self._raw
-        if _NPY_HEADER not in self.metadata or len(self.tables) > 1:
-            return RecordType(dtype_of(schema), False, schema)
+    def types_of(self, index: int) -> tuple[RecordType | None, dict[str, Dtype]]:
+        """A table's record, and the items of some of its lists."""
+        if self._raw:
+            return self._raw, {}
+        name, _, schema, _, _, _ = self.tables[index]
         try:
-            types, titles, rows = _core.npy_details(self.metadata[_NPY_HEADER])
-            dtype = dtype_of(schema, types, titles)
-        except (TypeError, ValueError) as fault:
+            return saved_types(self.metadata, name, schema, len(self.tables) == 1)
+        except ValueError as fault:
             raise FileError(f"{self.path}: NumPy cannot describe its records: {fault}") from None
-        plain = rows and dtype.names == (PLAIN_FIELD,) and dtype[0].itemsize == dtype.itemsize
-        return RecordType(dtype, plain, schema)
 
     def read(
         self, indices: Sequence[int], layout: str | None, chosen: Choice | None, work: Work
@@ -93,7 +91,7 @@ class _File:
         requests, plans = [], []
         for index in indices:
             name, _, _, stored, lists, _ = self.tables[index]
-            record, renamed = self.record_of(index), {held: held for held in lists}
+            (record, items), renamed = self.types_of(index), {held: held for held in lists}
             sources = list(range(len(record.leaf_offsets))) if record else []
             if chosen:
                 selection = select(record, tuple(lists), chosen)
@@ -101,12 +99,12 @@ class _File:
                 stored = layout_for_selection(stored) or stored
             schema = record.schema if record else None
             requests.append((index, schema, sources, stored, list(dict.fromkeys(renamed.values()))))
-            plans.append((name, record, renamed))
+            plans.append((name, record, items, renamed))
         loaded = []
-        for (name, record, renamed), table in zip(
+        for (name, record, items, renamed), table in zip(
             plans, self._opened.read(requests, layout, work), strict=True
         ):
-            records = adopt(table, record, work.gpu, name, self.metadata)
+            records = adopt(table, record, work.gpu, name, self.metadata, items)
             records._lists = {new: records._lists[old] for new, old in renamed.items()}
             loaded.append(records)
         return loaded
@@ -129,7 +127,7 @@ def load(
 
     Args:
         layout: Without one, that of the file.
-        table: Needed if the file has several and none is named "vertex".
+        table: Without one, "vertex" if the file has it, or else its only table.
         record: What a file of raw bytes holds, as a dtype or record text.
         device, fields, threads: As for `convert`.
 
@@ -166,43 +164,14 @@ def load_packed(path: Path, *, device: Any = "cpu", table: str | None = None) ->
         index = file.index_of(table, among)
         name, _, _, _, _, packed = file.tables[index]
         assert packed is not None
-        origin = Origin(record=file.record_of(index), name=name, metadata=file.metadata)
+        origin = Origin("records", *file.types_of(index), name, file.metadata)
         return Packed(packed if gpu == CPU else packed.to(gpu, work), gpu, origin)
 
 
-def _npy_description(element: Dtype) -> Any:
-    """Only its types and titles are used, so it says nothing of offsets."""
-    if is_leaf(element):
-        return element.str
-    titles = {name: field[2] for name, field in (element.fields or {}).items() if len(field) == 3}
-    return [
-        (
-            (titles[name], name) if isinstance(titles.get(name), str) else name,
-            _npy_description(inner),
-            shape,
-        )
-        for name, inner, shape, _ in members(element)
-    ]
-
-
-def _metadata(given: Sequence[Mapping[str, str]], record: RecordType | None) -> dict[str, str]:
-    """With a .npy header if the dtype says more than the schema: dates, strings, byte orders."""
-    merged = {
-        text("a key of metadata", k): text(f"metadata[{k!r}]", v)
-        for held in given
-        for k, v in held.items()
-    }
-    merged.pop(_NPY_HEADER, None)
-    if record and (record.plain or record.dtype != dtype_of(record.schema)):
-        _, element, shape, _ = next(members(record.dtype))
-        described = _npy_description(element if record.plain else record.dtype)
-        header = {
-            "descr": described,
-            "fortran_order": False,
-            "shape": (0, *shape) if record.plain else (0,),
-        }
-        merged[_NPY_HEADER] = repr(header)
-    return merged
+def _output_path(path: Path) -> bytes:
+    encoded = encoded_path(path)
+    os.stat(os.fsdecode(os.path.dirname(encoded) or b"."))  # For Python's own FileNotFoundError.
+    return encoded
 
 
 def _format_choices(layout: str | None, encoding: str | None, symmetry: str) -> FormatChoices:
@@ -214,21 +183,22 @@ def _format_choices(layout: str | None, encoding: str | None, symmetry: str) -> 
 
 
 def _write(path: Path, tables: Mapping[str, Table], choices: FormatChoices, work: Work) -> None:
-    described = []
+    described, types = [], {}
     for name, table in tables.items():
         view = None
         if table.record:
             view = in_one_native_view(table, work).views[0]
             if table.layout is None:  # Without a layout of its own, a view is saved as columns.
                 view = view.relabel(table.record.schema, range(len(table.record.leaf_offsets)))
-        lists = []
+        lists, items = [], {}
         for label, held in table.lists.items():
             offsets, values = borrow_from_zero(label, held, work)
             lists.append((label, view_of_items(offsets, work), view_of_items(values, work)))
+            items[label] = item_type(values)
+        types[name] = table.record, items
         described.append((text("the name of a table", name), table.count, view, lists))
-    only = next(iter(tables.values())).record if len(tables) == 1 else None
-    metadata = _metadata([table.metadata for table in tables.values()], only)
-    _core.save(encoded_path(path), described, metadata, choices, work.start())
+    metadata = metadata_to_save([table.metadata for table in tables.values()], types)
+    _core.save(_output_path(path), described, metadata, choices, work.start())
 
 
 def save(
@@ -265,8 +235,9 @@ def save(
         if fields is not None:
             raise ValueError("packed records are saved whole; give fields= to pack()")
         work.use_gpu(data._gpu)
-        metadata = _metadata([data._origin.metadata], data._origin.record)
-        return _core.save_packed(encoded_path(path), data._packed, metadata, choices, work)
+        origin = data._origin
+        metadata = metadata_to_save([origin.metadata], {"": (origin.record, origin.items)})
+        return _core.save_packed(_output_path(path), data._packed, metadata, choices, work)
 
 
 def save_tables(

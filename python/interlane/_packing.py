@@ -9,10 +9,11 @@ import numpy as np
 from . import _core
 from ._arguments import CPU, device_name, kind_of, whole_number
 from ._array import AnyArray, lend_block
+from ._arrow_import import is_arrow
 from ._describe import describe
 from ._fields import Fields, parse_choice
 from ._ragged import Ragged, borrow_list, item_type, join_rows, view_of_items
-from ._record_type import Dtype, RecordType, split_array
+from ._record_type import Dtype, RecordType
 from ._records import Records, adopt
 from ._sparse import is_sparse
 from ._table import dense_copy, in_one_native_view
@@ -126,10 +127,10 @@ def _with_lists_joined(data: Any) -> tuple[Any, str]:
             name: join_rows(value, f"field {name!r}") if _is_rows(value) else value
             for name, value in data.items()
         }, "records"
-    if isinstance(data, Records):
+    if isinstance(data, Records) or is_arrow(data):
         return data, "records"
     raise TypeError(
-        "pack() takes a sparse matrix, a list of arrays, a Ragged, a dict or Records, "
+        "pack() takes a sparse matrix, a list of arrays, a Ragged, a dict, Records or Arrow, "
         f"not {kind_of(data)}"
     )
 
@@ -147,8 +148,8 @@ def pack(
     """Packs variable-length records where they lie, on the CPU or a GPU.
 
     Args:
-        data: A sparse matrix of SciPy or CuPy, a list of arrays, a Ragged, Records with lists, or a
-            dict of arrays, lists of arrays and Ragged.
+        data: A sparse matrix of SciPy or CuPy, a list of arrays, a Ragged, Records or Arrow
+            data with lists, or a dict of arrays, lists of arrays and Ragged.
         lanes: The records in a tile: 32 or 64 for GPUs, 8 or 16 for CPUs.
         sort_window: Each run of this many records is ordered from long to short. 1 keeps the
             order, "all" sorts everything, and None picks the smallest that keeps the padding low.
@@ -190,16 +191,8 @@ def pack(
 
 def _unpacked_records(packed: Packed) -> Records:
     origin = packed._origin
-    records = adopt(
-        packed._packed.unpack(packed._gpu), origin.record, CPU, origin.name, origin.metadata
-    )
-    for name, item in origin.items.items():
-        held, (element, shape) = records._lists[name], split_array(item)
-        if isinstance(held.values, np.ndarray):
-            records._lists[name] = Ragged(
-                held.offsets, held.values.view(element).reshape(-1, *shape)
-            )
-    return records
+    table = packed._packed.unpack(packed._gpu)
+    return adopt(table, origin.record, CPU, origin.name, origin.metadata, origin.items)
 
 
 def unpack(packed: Packed) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from . import _core
 from ._arguments import CPU
 from ._array import AnyArray, Array, lend
-from ._borrow import Memory, borrow, of_numpy
+from ._borrow import Memory, as_numpy, borrow, of_numpy, refuse_nulls
 from ._record_type import Dtype, is_leaf, plain_type
 from ._table import dense_copy, download
 from ._work import Work
@@ -33,10 +33,13 @@ class Ragged:
         return len(self.offsets) - 1
 
     def __getitem__(self, index: int) -> AnyArray:
-        if isinstance(self.offsets, Array) or isinstance(self.values, Array):
+        values = self.values
+        if isinstance(values, Array) and values.device == "cpu":
+            values = as_numpy(values._memory)
+        if isinstance(self.offsets, Array) or isinstance(values, Array):
             raise TypeError("hand .offsets and .values to another library to index these lists")
         start = range(len(self))[operator.index(index)]
-        return self.values[self.offsets[start] : self.offsets[start + 1]]
+        return values[self.offsets[start] : self.offsets[start + 1]]
 
     def __iter__(self) -> Iterator[AnyArray]:
         return (self[i] for i in range(len(self)))
@@ -48,11 +51,24 @@ class Ragged:
 Ragged.__module__ = "interlane"
 
 
+def _as_type_of_the_others(
+    row: np.ndarray[Any, Any], dtype: Dtype, label: str
+) -> np.ndarray[Any, Any]:
+    if row.dtype == dtype:
+        return row
+    cast = row.astype(dtype) if row.dtype.kind in "biuf" and dtype.kind in "biuf" else None
+    if cast is None or (dtype.kind != "f" and not np.array_equal(cast, row)):
+        raise TypeError(f"the rows of {label} are {dtype}, which cannot hold {row}")
+    return cast
+
+
 def join_rows(rows: Sequence[Any], label: str) -> Ragged:
     arrays = []
     for i, row in enumerate(rows):
         if isinstance(row, str | bytes) or not hasattr(row, "__len__"):
             raise TypeError(f"row {i} of {label} must be an array, not {type(row).__name__}")
+        if type(row) is not np.ndarray:
+            refuse_nulls(row, f"row {i} of {label}")
         arrays.append(np.asarray(row))
     # An empty Python list has no type of its own, and a full one takes that of the others.
     typed = [array for row, array in zip(rows, arrays, strict=True) if hasattr(row, "dtype")]
@@ -60,6 +76,8 @@ def join_rows(rows: Sequence[Any], label: str) -> Ragged:
     if len(types := {array.dtype for array in typed if len(array)}) > 1:
         names = " and ".join(sorted(map(str, types)))
         raise TypeError(f"the rows of {label} are {names}, and values are never cast")
+    for dtype in types:
+        filled = [_as_type_of_the_others(array, dtype, label) for array in filled]
     if len({array.shape[1:] for array in filled}) > 1:
         raise ValueError(f"the rows of {label} may differ only in their first axis")
     offsets = np.zeros(len(arrays) + 1, np.int64)

@@ -28,6 +28,11 @@ def is_bfloat16(dtype: Dtype) -> bool:
     return dtype.itemsize == 2 and (dtype == BFLOAT16 or dtype.name == "bfloat16")
 
 
+def is_foreign(dtype: Dtype) -> bool:
+    """Whether another package defines the type, as ml_dtypes does."""
+    return dtype.isbuiltin == 2
+
+
 def is_leaf(element: Dtype) -> bool:
     return element.names is None or element == BFLOAT16
 
@@ -88,7 +93,7 @@ def leaf_text(leaf: Dtype, path: str) -> str:
         return "bf16"
     if leaf.kind == "b":
         return "bool"
-    if leaf.kind in "iuf" and leaf.itemsize <= 8 and leaf.isbuiltin != 2:
+    if leaf.kind in "iuf" and leaf.itemsize <= 8 and not is_foreign(leaf):
         return f"{leaf.kind}{8 * leaf.itemsize}"
     return f"bytes{leaf.itemsize}(align={number_size(leaf)})"
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from . import _core
 from ._arguments import CPU, device_name, kind_of
-from ._array import AnyArray, can_lend, lend, lend_block
+from ._array import AnyArray, Array, can_lend, lend, lend_block
 from ._arrow_export import ArrowBatch
-from ._borrow import Memory, as_numpy, borrow, dense_strides, leaf_offsets
+from ._bfloat16 import ready_to_assign
+from ._borrow import Memory, as_numpy, borrow, dense_strides, leaf_offsets, refuse_nulls
 from ._errors import UnknownFieldError
 from ._fields import Part, find, top_parts
 from ._ragged import Ragged, copy_list, on_host
@@ -25,7 +26,15 @@ from ._record_type import (
     plain_type,
 )
 from ._sparse import matrix_of
-from ._table import Table, copy_to_block, table_of_block, table_of_numpy, table_of_rows, transfer
+from ._table import (
+    Table,
+    copy_to_block,
+    download,
+    table_of_block,
+    table_of_numpy,
+    table_of_rows,
+    transfer,
+)
 from ._tuples import OwnedTable
 from ._work import Work
 
@@ -162,18 +171,23 @@ class Records:
             raise TypeError(f"field {name!r} is a list; write into its .values")
         part = self._find(name)
         shape = (self._count, *part.shape)
+        is_tensor = hasattr(values, "is_cuda")
         with Work() as work:
-            if hasattr(values, "__cuda_array_interface__") or hasattr(values, "is_cuda"):
+            if values.is_cuda if is_tensor else hasattr(values, "__cuda_array_interface__"):
                 given = borrow(values, work, "the new value")
                 if given.shape != shape:
                     raise ValueError(f"field {name!r} has the shape {shape}, not {given.shape}")
                 source = table_of_rows(given, plain_type(given.dtype, part.shape))
-            elif self._gpu == CPU and (shared := self._shared(part)):
-                as_numpy(shared)[...] = values
-                return
             else:
-                filled = np.empty(shape, part.element.newbyteorder("="))
-                filled[...] = values
+                if is_tensor or isinstance(values, Array):
+                    values = download(borrow(values, work, "the new value"), work)
+                shared = self._shared(part) if self._gpu == CPU else None
+                filled = (
+                    as_numpy(shared) if shared else np.empty(shape, part.element.newbyteorder("="))
+                )
+                _assign(filled, values)
+                if shared:
+                    return
                 source = table_of_numpy(filled, plain_type(filled.dtype, part.shape), work)
             transfer(source, self._table_of(part, work), work)
 
@@ -335,6 +349,16 @@ class Records:
         return ArrowBatch(held._count, parts, column, held._lists)
 
 
+def _assign(array: np.ndarray[Any, Any], values: Any) -> None:
+    refuse_nulls(values, "the new value")
+    try:
+        array[...] = ready_to_assign(
+            np.asarray(values) if hasattr(values, "__array__") else values, array.dtype
+        )
+    except OverflowError as fault:
+        raise ValueError(str(fault)) from None
+
+
 def make_records(
     count: int,
     gpu: int,
@@ -370,8 +394,9 @@ def adopt(
     gpu: int,
     name: str,
     metadata: Mapping[str, str],
+    items: Mapping[str, Dtype],
 ) -> Records:
-    """Takes over a table that the library made. `record` may say more of it than its schema."""
+    """Takes over a table that the library made. `record` and `items` may say more than it knows."""
     count, held, lists = given
     fixed = None
     if held is not None:
@@ -379,10 +404,12 @@ def adopt(
         if record is None or record.schema.text != schema.text:
             record = RecordType(dtype_of(schema), False, schema)
         fixed = record, record.arranged(layout), block
-    made = {
-        name: Ragged(lend_block(offsets, np.dtype(np.int64)), lend_block(values, dtype_of(item)[0]))
-        for name, item, offsets, values in lists
-    }
+    made = {}
+    for label, stored, offsets, values in lists:
+        item = items.get(label)
+        if item is None or item.itemsize != stored.size:
+            item = dtype_of(stored)[0]
+        made[label] = Ragged(lend_block(offsets, np.dtype(np.int64)), lend_block(values, item))
     return make_records(count, gpu, fixed, made, name, dict(metadata))
 
 

@@ -11,7 +11,17 @@ from . import _core
 from ._arguments import CPU
 from ._borrow import Memory, as_numpy, dense_strides, leaf_offsets, of_numpy
 from ._fields import Choice, select
-from ._record_type import RecordType, is_leaf, number_size, plain_type, structured_type
+from ._record_type import (
+    Dtype,
+    RecordType,
+    is_bfloat16,
+    is_foreign,
+    is_leaf,
+    members,
+    number_size,
+    plain_type,
+    structured_type,
+)
 from ._work import Work
 
 
@@ -77,16 +87,39 @@ def table_of_rows(memory: Memory, record: RecordType | None = None, writing: boo
     return Table(count, memory.gpu, record, [view], record.is_native)
 
 
+def _check_shapes(source: Dtype, target: Dtype, prefix: str = "") -> None:
+    """The library matches leaves, and would take a part of a larger array."""
+    given = {name: (element, shape) for name, element, shape, _ in members(source)}
+    for name, element, shape, _ in members(target):
+        if name not in given:
+            continue
+        if given[name][1] != shape:
+            raise ValueError(
+                f"field {prefix + name!r} has the shape {given[name][1]} in each record of the "
+                f"source, but {shape} in the destination"
+            )
+        _check_shapes(given[name][0], element, f"{prefix}{name}.")
+
+
+def _is_opaque(leaf: Dtype) -> bool:
+    """The library sees these as bytes, and would mix them up."""
+    return leaf.kind in "cmMSU" or (is_foreign(leaf) and not is_bfloat16(leaf))
+
+
 @lru_cache(64)
 def byte_swaps(
     source: RecordType, source_is_native: bool, target: RecordType, target_is_native: bool
 ) -> list[int] | None:
     """For each leaf of `target`, the size of the numbers to reverse, or None if there are none."""
+    _check_shapes(source.dtype, target.dtype)
     sizes = []
     for name, wanted in target.leaf_types.items():
         given = source.leaf_types.get(name, wanted)
-        # The library sees dates, strings and complex numbers as bytes, and would mix them up.
-        if {given.kind, wanted.kind} <= set("cmMSU") and given.str[1:] != wanted.str[1:]:
+        if (
+            _is_opaque(given)
+            and _is_opaque(wanted)
+            and given.newbyteorder("<") != wanted.newbyteorder("<")
+        ):
             raise ValueError(
                 f"field {name!r} is {given} in the source, but {wanted} in the destination; a "
                 "conversion moves bits and never changes a type"
@@ -108,8 +141,11 @@ def transfer(source: Table, target: Table, work: Work) -> None:
             f"the source has {source.count} records, but the destination has {target.count}"
         )
     swaps = byte_swaps(source.record, source.native, target.record, target.native)
-    work.start()
     whole = target.views[0]
+    in_batches = swaps or len(source.views) > 1
+    if in_batches and any(_core.may_overlap(batch, whole) for batch in source.views):
+        raise ValueError("the source and the destination overlap; convert into a separate buffer")
+    work.start()
     done = 0
     for batch in source.views:
         room = whole if len(source.views) == 1 else whole.slice(done, len(batch))

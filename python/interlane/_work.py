@@ -28,8 +28,14 @@ class Work(_core.Work):
         return self
 
     def __exit__(self, *failure: object) -> None:
-        if self.gpu == CPU:
-            return
+        try:
+            if self.gpu != CPU:
+                self._hand_back()
+        finally:  # A traceback may keep this object.
+            self.held.clear()
+            self._blocks.clear()
+
+    def _hand_back(self) -> None:
         for block in self._blocks[: self._started_blocks]:
             block.mark(self)
         for lender in self._lenders:

@@ -13,12 +13,17 @@
 namespace interlane::detail {
 namespace {
 
-/// Null where the GPU has no pools.
-cudaMemPool_t make_lending_pool(int gpu) {
+struct lending_pool {
+  cudaMemPool_t pool = nullptr;  ///< Null where the GPU has no pools.
+  /// Frees what was allocated on a stream that may be gone by then.
+  cudaStream_t stream = nullptr;
+};
+
+lending_pool make_lending_pool(int gpu) {
   int supported = 0;
   check_cuda(cudaDeviceGetAttribute(&supported, cudaDevAttrMemoryPoolsSupported, gpu),
              "describe the GPU");
-  if (supported == 0) return nullptr;
+  if (supported == 0) return {};
   cudaMemPoolProps properties{};
   properties.allocType = cudaMemAllocationTypePinned;
   properties.location.type = cudaMemLocationTypeDevice;
@@ -31,13 +36,13 @@ cudaMemPool_t make_lending_pool(int gpu) {
   std::uint64_t kept = total / 16;
   check_cuda(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept),
              "create a pool of GPU memory");
-  return pool;
+  return {pool, make_stream().release()};
 }
 
 /// Mapping a gigabyte anew takes longer than converting it. The default pool is not ours to tune.
-cudaMemPool_t lending_pool(int gpu) {
+lending_pool pool_of(int gpu) {
   static std::mutex mutex;
-  static auto* const pools = new std::map<int, cudaMemPool_t>;
+  static auto* const pools = new std::map<int, lending_pool>;
   const std::scoped_lock lock(mutex);
   if (!pools->contains(gpu)) pools->emplace(gpu, make_lending_pool(gpu));
   return pools->at(gpu);
@@ -62,15 +67,24 @@ bool record_all_work([[maybe_unused]] cudaEvent_t event) {
 #endif
 }
 
-void return_to_pool(void* block, int gpu) noexcept {
-  try {
-    const gpu_scope scope(gpu);
-    follow_all_work(nullptr);
-    cudaFreeAsync(block, nullptr);
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-    // CUDA has failed or shut down, and the memory has gone with it.
+struct return_to_pool {
+  void* block;
+  int gpu;
+  cudaStream_t stream;
+  stream_point last_use = {};
+  pid_t owner = getpid();
+
+  void operator()(std::byte* /*start*/) const noexcept {
+    if (getpid() != owner) return;
+    try {
+      const gpu_scope scope(gpu);
+      last_use.is_set() ? last_use.precede(stream) : follow_all_work(stream);
+      cudaFreeAsync(block, stream);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+      // CUDA has failed or shut down. Memory that may still be in use is better lost.
+    }
   }
-}
+};
 
 }  // namespace
 
@@ -104,15 +118,19 @@ std::shared_ptr<std::byte> allocate_lendable(std::size_t bytes, std::size_t alig
                                              cuda_stream stream) {
   require_cuda();
   const int gpu = current_cuda_device();
-  cudaMemPool_t pool = lending_pool(gpu);
+  const auto [pool, own_stream] = pool_of(gpu);
   if (pool == nullptr || bytes == 0) return allocate_on_stream(bytes, alignment, std::nullopt);
   void* block = nullptr;
   check_cuda(cudaMallocFromPoolAsync(&block, checked_add(bytes, alignment), pool, stream),
              fmt::format("allocate {} bytes on the GPU", bytes).c_str());
   const auto start = round_up<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(block), alignment);
-  return {reinterpret_cast<std::byte*>(start), [block, gpu, owner = getpid()](std::byte*) {
-            if (getpid() == owner) return_to_pool(block, gpu);
-          }};
+  // Memory that is freed on the stream of the next allocation can serve it at once.
+  return {reinterpret_cast<std::byte*>(start),
+          return_to_pool{block, gpu, stream == nullptr ? stream : own_stream}};
+}
+
+void set_last_use(const std::shared_ptr<std::byte>& memory, const stream_point& point) noexcept {
+  if (auto* frees = std::get_deleter<return_to_pool>(memory)) frees->last_use = point;
 }
 
 void follow_all_work(cuda_stream stream) {

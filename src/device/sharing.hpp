@@ -45,6 +45,8 @@ class stream_point {
   /// After all that is on `stream` now.
   explicit stream_point(cuda_stream stream);
 
+  bool is_set() const { return event_ != nullptr; }
+
   /// Makes what comes next on `later` wait for it.
   void precede(cuda_stream later) const;
   void wait() const;
@@ -52,5 +54,8 @@ class stream_point {
  private:
   std::shared_ptr<CUevent_st> event_;
 };
+
+/// Lets memory from allocate_lendable() be freed after this point, whatever else the GPU does.
+void set_last_use(const std::shared_ptr<std::byte>& memory, const stream_point& point) noexcept;
 
 }  // namespace interlane::detail

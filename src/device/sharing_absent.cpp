@@ -28,4 +28,7 @@ void stream_point::precede(cuda_stream /*later*/) const {}
 
 void stream_point::wait() const {}
 
+void set_last_use(const std::shared_ptr<std::byte>& /*memory*/,
+                  const stream_point& /*point*/) noexcept {}
+
 }  // namespace interlane::detail

@@ -171,7 +171,7 @@ class libsvm_writer {
     }
     if (qids_.length(i) == 1) {
       out_.put(" qid:");
-      out_.put(qids_, qids_.start(i));
+      out_.put(qids_, qids_.start(i), scalar::i64);
     }
     for (std::size_t j = indices_.start(i); j < indices_.start(i + 1); ++j) {
       out_.put(' ');

@@ -43,7 +43,7 @@ class mtx_writer {
       for (const number_list* part : {&values_, &imaginary_}) {
         if (!*part) continue;
         out.put(' ');
-        out.put(*part, j);
+        out.put(*part, j, header_.field == mtx_field::integer ? scalar::i64 : scalar::f64);
       }
       out.put('\n');
     });

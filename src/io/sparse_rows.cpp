@@ -52,6 +52,14 @@ bool has_payload(Number value) {
   }
 }
 
+template <class Number>
+bool survives_as(scalar type, Number value) {
+  const auto exact = static_cast<long double>(value);
+  if (type == scalar::i64)
+    return exact >= -0x1p63L && exact < 0x1p63L && exact == std::floor(exact);
+  return !std::is_integral_v<Number> || static_cast<double>(value) == exact;
+}
+
 }  // namespace
 
 void keep_comments(const std::vector<comment_line>& comments, dataset& data) {
@@ -138,11 +146,15 @@ void text_writer::put_index(std::uint64_t index) {
   out_.advance(std::to_chars(room, room + most_number_bytes, index).ptr - room);
 }
 
-void text_writer::put(const number_list& list, std::size_t j) {
+void text_writer::put(const number_list& list, std::size_t j, scalar read_as) {
   with_number_type(list.type(), list.name(), [&](auto value) {
     std::memcpy(&value, list.at(j), sizeof value);
     if (has_payload(value)) {
       fail("{} holds a NaN with a payload, which text cannot keep", excerpt(list.name()));
+    }
+    if (!survives_as(read_as, value)) {
+      fail("{} holds {}, which this format would read back as {}; write a .safetensors file",
+           excerpt(list.name()), value, to_string(leaf_type::of(read_as)));
     }
     char* room = out_.reserve(most_number_bytes);
     char* const end = room + most_number_bytes;

@@ -76,8 +76,9 @@ class text_writer {
   void put(std::string_view text);
   void put_index(std::uint64_t index);
 
-  /// The shortest digits that read back to the same bits.
-  void put(const number_list& list, std::size_t j);
+  /// The shortest digits that read back to the same bits. `read_as` is `f64` or `i64`, and must
+  /// hold the number.
+  void put(const number_list& list, std::size_t j, scalar read_as = scalar::f64);
 
   void flush() { out_.flush(); }
 

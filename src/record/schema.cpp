@@ -18,6 +18,7 @@ struct schema::state {
   std::size_t size = 0;
   std::size_t alignment = 1;
   std::size_t depth = 1;
+  std::size_t name_bytes = 0;  ///< Of the leaves, here and in each nested record.
   std::string text;
 };
 
@@ -146,6 +147,7 @@ schema::schema(std::vector<field> fields, const schema_options& options) {
     check_record_size(cursor = *member.offset + field_size(member));
     if (const auto* nested = std::get_if<schema>(&member.element)) {
       built->depth = std::max(built->depth, nested->state_->depth + 1);
+      built->name_bytes += nested->state_->name_bytes;
     }
   }
   if (built->depth > max_nesting) fail("records nest at most {} deep", max_nesting);
@@ -163,6 +165,10 @@ schema::schema(std::vector<field> fields, const schema_options& options) {
 
   built->leaves.reserve(leaf_count);
   for (std::size_t i = 0; i < fields.size(); ++i) append_leaves(built->leaves, fields[i], i);
+  for (const leaf& value : built->leaves) built->name_bytes += value.name.size();
+  if (built->name_bytes > max_total_name_bytes) {
+    fail("the leaves' names take at most 128 MiB, counted at each level of nesting");
+  }
   built->leaves_by_name = index_by_name(built->leaves);
   built->text = print_record(fields, built->size, built->alignment);
   built->fields = std::move(fields);

@@ -101,6 +101,9 @@ def test_conversion_in_place_waits_until_no_array_shares_the_memory(device):
     with pytest.raises(ValueError, match="shares the memory"):
         interlane.convert_in_place(records, "aos")
     del capsule
+    with pytest.raises(ValueError, match="no field") as kept:
+        interlane.convert(records, fields=["nothing"])
+    assert kept.traceback
     interlane.convert_in_place(records, "aos")
     assert records.layout == "aos"
 

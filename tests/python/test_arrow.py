@@ -86,15 +86,18 @@ def test_what_arrow_spells_differently_keeps_its_values():
         (pa.array([[1], [None]], pa.list_(pa.int8(), 1)), ValueError, "'bad' has nulls"),
         (pa.array([None, None]), ValueError, "'bad' has only nulls"),
         (pa.array(["a", "bc"]), TypeError, "'bad' holds strings of varying length"),
-        (pa.array([[1], []]), TypeError, "'bad' holds lists of varying length"),
+        (pa.array([[[1]], []]), TypeError, "'bad' holds lists of varying length"),
+        (pa.array([[1, None], []]), ValueError, "'bad' has nulls"),
+        (pa.array([[1], None]), ValueError, "'bad' has nulls"),
         (pa.array([7, 7]).dictionary_encode(), TypeError, "'bad' is dictionary-encoded"),
         (pa.array([1, 2], pa.decimal128(5, 2)), TypeError, "'bad' holds Arrow's type"),
     ],
 )
 def test_a_column_without_a_fixed_size_is_refused_by_name_unless_left_out(column, error, cause):
     table = pa.table({"x": [1.5, 2.5], "bad": column})
-    with pytest.raises(error, match=cause):
-        interlane.convert(table)
+    for data in table, {"bad": column}:
+        with pytest.raises(error, match=cause):
+            interlane.convert(data)
     assert interlane.convert(table, fields=["x"])["x"].tolist() == [1.5, 2.5]
 
 
@@ -103,6 +106,45 @@ def test_nulls_count_only_inside_a_slice_and_also_in_a_dict():
     assert interlane.convert({"b": pa.array([True, False])})["b"].tolist() == [True, False]
     with pytest.raises(ValueError, match="'n' has nulls"):
         interlane.convert({"n": pa.chunked_array([[1], [None]], pa.int8())})
+
+
+@pytest.mark.parametrize("kind", [pa.list_, pa.large_list])
+def test_lists_are_read_from_slices_and_chunks_and_packed(kind):
+    rows = [[[i, j] for j in range(i % 4)] for i in range(30)]
+    lists = pa.array(rows, kind(pa.list_(pa.int16(), 2)))
+    table = pa.table(
+        {"n": range(25), "rows": pa.chunked_array([lists[5:9], lists[9:9], lists[9:]])}
+    )
+    for records in interlane.convert(table), interlane.unpack(interlane.pack(table)):
+        assert pa.table(records).to_pydict() == table.to_pydict()
+    assert [row.tolist() for row in interlane.convert({"a": lists})["a"]] == rows
+
+
+def test_a_column_in_a_dict_keeps_its_structs_and_integers():
+    records = interlane.convert({"a": pa.array([{"x": 2**60 + 1, "y": 0.5}])})
+    assert (records["a.x"].tolist(), records["a.y"].tolist()) == ([2**60 + 1], [0.5])
+
+
+def test_tensors_keep_their_shape_unless_permuted():
+    array = np.arange(24).reshape(4, 2, 3)
+    records = interlane.convert(pa.FixedShapeTensorArray.from_numpy_ndarray(array))
+    assert np.array_equal(records.to_numpy(), array)
+    with pytest.raises(ValueError, match="permuted"):
+        interlane.convert(pa.FixedShapeTensorArray.from_numpy_ndarray(array.swapaxes(1, 2)))
+
+
+def test_nulls_are_refused_as_new_values_and_as_rows():
+    for values in pa.array([1, None]), np.ma.array([1, 2], mask=[0, 1]):
+        with pytest.raises(ValueError, match="has nulls"):
+            interlane.zeros("x:i64", 2)["x"] = values
+        with pytest.raises(ValueError, match="row 0 of the data has nulls"):
+            interlane.pack([values])
+
+
+def test_overlap_is_refused_across_batches():
+    array = np.arange(6)
+    with pytest.raises(ValueError, match="overlap"):
+        interlane.convert(pa.chunked_array([array[:3], array[3:]]), out=array[::-1])
 
 
 def test_a_failing_stream_gives_its_reason_and_frees_its_batches():

@@ -168,8 +168,12 @@ def test_a_data_frame_keeps_its_nans_and_may_have_other_columns():
     assert bits(interlane.convert(frame, fields=["x"])["x"]) == bits(np.array([1.5, np.nan]))
     with pytest.raises(TypeError, match="'text' holds Python objects"):
         interlane.convert(frame)
-    with pytest.raises(ValueError, match="'n' has nulls"):
-        interlane.convert(pandas.DataFrame({"n": pandas.array([1, None], "Int64")}))
+    for column in pandas.array([1, None], "Int64"), pandas.Categorical([1, None]):
+        for data in {"n": column}, pandas.DataFrame({"n": column}):
+            with pytest.raises(ValueError, match="'n' has nulls"):
+                interlane.convert(data)
+    noon = pandas.DataFrame({"t": pandas.to_datetime(["2026-01-01T12:00+02:00"])})
+    assert interlane.convert(noon)["t"][0] == np.datetime64("2026-01-01T10:00")
 
 
 def test_a_masked_array_is_read_where_nothing_is_masked():
@@ -212,6 +216,13 @@ UNION = np.dtype({"names": ["a", "b"], "formats": ["f4", "u4"], "offsets": [0, 0
         (POINTS, {"stream": "default"}, TypeError, "stream must be"),
         (POINTS, {"out": READ_ONLY}, ValueError, "read-only"),
         (POINTS, {"out": POINTS}, ValueError, "overlap"),
+        (POINTS["x"].view(">f4"), {"out": POINTS["x"][::-1]}, ValueError, "overlap"),
+        (
+            POINTS,
+            {"out": {"rgb": np.zeros((10, 2), "u1")}},
+            ValueError,
+            r"'rgb' has the shape \(3,\)",
+        ),
         (POINTS, {"out": np.zeros(9, XYZRGB)}, ValueError, "10 records, but the destination has 9"),
         (POINTS, {"out": {"x": np.zeros(10)}}, ValueError, "f32 in the source"),
         (POINTS, {"out": {"w": np.zeros(10)}}, ValueError, "missing from the source"),

@@ -113,6 +113,33 @@ def test_raw_bytes_take_a_dtype_or_text(tmp_path):
         interlane.load(tmp_path / "a.bin")
 
 
+@seeded
+@given(arrays(dtypes(reordered=False)))
+def test_several_tables_and_their_lists_keep_their_dtypes(tmp_path, array):
+    points = interlane.Ragged([0, 1, 4], random_array("c8", 4, 3))
+    lists = {"structs": interlane.Ragged([0, 0, len(array)], array), "points": points}
+    interlane.save_tables(tmp_path / "a.safetensors", {"a": array, "b": lists})
+    interlane.save(tmp_path / "b.safetensors", interlane.pack(lists))
+    tables = interlane.load_tables(tmp_path / "a.safetensors")
+    assert tables["a"].dtype == array.dtype
+    for again in tables["b"], interlane.unpack(interlane.load_packed(tmp_path / "b.safetensors")):
+        assert {n: bits(again[n].values) for n in lists} == {
+            n: bits(lists[n].values) for n in lists
+        }
+
+
+@pytest.mark.parametrize(
+    ("ending", "value"), [("mtx", np.uint64(2**63)), ("libsvm", np.int64(2**53 + 1))]
+)
+def test_a_number_that_could_not_be_read_back_is_not_written(tmp_path, ending, value):
+    rows = {
+        "indices": interlane.Ragged([0, 1], [3]),
+        "values": interlane.Ragged([0, 1], np.array([value])),
+    }
+    with pytest.raises(ValueError, match=str(value)):
+        interlane.save(tmp_path / f"a.{ending}", rows)
+
+
 def test_a_mesh_keeps_its_faces_comments_and_odd_names(tmp_path):
     header = (
         b"ply\nformat ascii 1.0\ncomment caf\xe9\nelement face 2\nproperty list uchar int corners\n"
@@ -169,7 +196,7 @@ def test_a_failure_names_its_cause_and_leaves_the_old_file(tmp_path):
     with pytest.raises(ValueError, match="null byte"):
         interlane.save(f"{path}\0.ply", np.zeros(1))
     assert path.read_bytes() == b"ply\n\xff\n"
-    with pytest.raises(OSError, match="missing"):
+    with pytest.raises(FileNotFoundError, match="missing"):
         interlane.save(tmp_path / "missing" / "a.npy", np.zeros(1))
     interlane.save_tables(path, {"a": {"x": np.zeros(1)}, "b": {"x": np.zeros(1)}})
     with pytest.raises(ValueError, match="'a', 'b', with table="):

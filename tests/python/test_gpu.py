@@ -96,8 +96,8 @@ def test_a_field_that_strides_cannot_describe_is_a_copy():
     for layout in "aos", "aosoa":
         records = interlane.convert(array, layout, device=torch.device("cuda"))
         assert torch.from_dlpack(records["y"]).tolist() == array["y"].tolist()
-        records["z"] = torch.arange(100.0, device="cuda")
-        records["x"] = 4
+        records["z"] = torch.arange(100.0, device="cuda", requires_grad=True)
+        records["x"] = torch.tensor(4)
         assert records.to_numpy()[99].tolist()[:3] == (4, 99, 99)
     tiles = cupy.from_dlpack(records.tiles("y"))
     assert tiles.ravel().tolist() == [*range(100), *[0] * 28]
@@ -191,6 +191,14 @@ def test_memory_is_not_used_again_while_another_stream_reads_it(streams):
     interlane.zeros("x:f32", COUNT, device="cuda").to_numpy()
     torch.cuda.synchronize()
     assert (copy == 1).all()
+
+
+def test_records_that_were_never_lent_are_freed_without_holding_up_other_streams(streams):
+    records = interlane.zeros("x:f32", COUNT, device="cuda", stream=streams[1])
+    stall(streams[0])
+    del records
+    torch.cuda.default_stream().synchronize()
+    assert not streams[0].query()
 
 
 def test_pinned_memory_is_free_on_return(streams):

@@ -74,6 +74,8 @@ def test_fields_and_lists_come_back_as_records():
     assert back["label"].tolist() == [7, 8]
     assert [[row.tolist() for row in back[name]] for name in "ab"] == [[[1.5], []], [[], [5, 6]]]
     assert interlane.unpack(interlane.pack([])) == []
+    rows = interlane.unpack(interlane.pack([np.array([2**63 + 1], "u8"), [1], []]))
+    assert [row.tolist() for row in rows] == [[2**63 + 1], [1], []]
 
 
 def test_a_packed_file_keeps_its_bytes_and_the_matrix_its_shape(tmp_path):
@@ -101,6 +103,7 @@ def test_a_packed_file_keeps_its_bytes_and_the_matrix_its_shape(tmp_path):
         ([1, 2], {}, TypeError, "row 0"),
         ([np.zeros(1, "f4"), np.zeros(1, "f8")], {}, TypeError, "float32 and float64"),
         ([np.zeros((1, 2)), np.zeros((1, 3))], {}, ValueError, "first axis"),
+        ([np.zeros(1, "i4"), [0.5]], {}, TypeError, "cannot hold"),
         ([[None]], {}, TypeError, "Python objects"),
         ([[1]], {"lanes": 12}, ValueError, "12"),
         ([[1]], {"sort_window": 0}, ValueError, "sort_window"),

@@ -107,6 +107,20 @@ held.append(held)
     assert run_python(code) == ""
 
 
+@pytest.mark.parametrize("call", ['convert(array, "soa")', "pack([array])"])
+def test_the_interpreter_ends_cleanly_while_a_daemon_thread_works(call):
+    code = f"""
+import threading, time, numpy as np, interlane
+array = np.ones(200_000, "f4,f8,u1")
+def work():
+    while True:
+        interlane.{call}
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.1)
+"""
+    assert run_python(code) == ""
+
+
 def test_numpy_is_all_that_it_needs():
     assert [re.match(r"\w+", need)[0] for need in metadata.requires("interlane")] == ["numpy"]
     code = "import sys, interlane; print(*{name.split('.')[0] for name in sys.modules})"

@@ -97,6 +97,31 @@ def test_bfloat16_goes_through_dlpack_and_through_numpy_as_bits():
     assert interlane.convert(records.to_numpy()).schema == records.schema
 
 
+@pytest.mark.parametrize("layout", ["soa", "aosoa"])
+def test_bfloat16_is_assigned_and_read_by_value(layout):
+    records = interlane.zeros("w:bf16 x:f32", 5, layout)
+    records["w"] = [1.5, 1 + 2**-8, 1 + 3 * 2**-8, -np.inf, np.nan]
+    records["x"] = records["w"]
+    for values in records["x"], np.asarray(records["w"], "f4"):
+        np.testing.assert_array_equal(values, [1.5, 1, 1 + 2**-6, -np.inf, np.nan])
+    records["w"] = 2
+    assert np.asarray(records["w"], "f8").tolist() == [2] * 5
+
+
+def test_the_types_of_ml_dtypes_stay_apart(tmp_path):
+    types = pytest.importorskip("ml_dtypes")
+    halves = np.array([1.5, 2], types.bfloat16)
+    records = interlane.zeros("w:bf16", 2)
+    records["w"] = halves
+    assert np.asarray(records["w"], "f4").tolist() == [1.5, 2]
+    assert interlane.unpack(interlane.pack([halves]))[0].tolist() == [1.5, 2]
+    eighths = np.ones(2, types.float8_e5m2)
+    with pytest.raises(ValueError, match="never changes a type"):
+        interlane.convert(eighths, out=np.zeros(2, types.float8_e4m3fn))
+    interlane.save(tmp_path / "a.safetensors", {"e": eighths, "w": halves})
+    assert interlane.load(tmp_path / "a.safetensors")["e"].tobytes() == eighths.tobytes()
+
+
 def test_records_describe_themselves():
     records = interlane.convert(np.zeros(1000, XYZRGB), "aosoa")
     assert repr(records) == (
@@ -117,6 +142,8 @@ def test_a_wrong_index_names_the_way_out():
         records["w"]
     with pytest.raises(TypeError, match="to_numpy"):
         records[0]
+    with pytest.raises(ValueError, match="too large"):
+        records["rgb"] = 2**70
     with pytest.raises(TypeError, match="convert"):
         interlane.Records()
 

@@ -1,0 +1,203 @@
+#include "fuzz/targets.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <optional>
+#include <stdexcept>
+#include <string>
+
+#include "interlane/advise/advise.hpp"
+#include "interlane/base/error.hpp"
+#include "interlane/convert/convert.hpp"
+#include "interlane/io/file.hpp"
+
+namespace interlane::test {
+namespace {
+
+void ensure(bool condition, const char* property) {
+  if (!condition) throw std::logic_error(property);
+}
+
+/// Nothing if the call throws `Refusal`.
+template <class Refusal, class Call>
+auto unless_refused(const Call& call) -> std::optional<decltype(call())> {
+  try {
+    return call();
+  } catch (const Refusal&) {
+    return std::nullopt;
+  }
+}
+
+class temporary_file {
+ public:
+  explicit temporary_file(const std::string& ending, std::string_view content = {})
+      : path(std::filesystem::temp_directory_path() /
+             ("interlane-fuzz-" + std::to_string(getpid()) + ending)) {
+    if (!content.empty()) std::ofstream(path, std::ios::binary) << content;
+  }
+  temporary_file(const temporary_file&) = delete;
+  temporary_file& operator=(const temporary_file&) = delete;
+  ~temporary_file() { unlink(path.c_str()); }
+
+  const std::filesystem::path path;
+};
+
+/// Every leaf's bytes, without padding.
+std::string leaf_bytes(const dynamic_vector& records) {
+  dynamic_vector columns(records.schema(), "soa", records.size());
+  convert(records, columns, {.threads = 1});
+  return columns.empty()
+             ? ""
+             : std::string(reinterpret_cast<char*>(columns.data()), columns.size_bytes());
+}
+
+void ensure_equal(const table& a, const table& b) {
+  ensure(a.size() == b.size() && a.lists.size() == b.lists.size() &&
+             a.records.has_value() == b.records.has_value(),
+         "a table keeps its shape");
+  ensure(!a.records || leaf_bytes(*a.records) == leaf_bytes(*b.records), "fields keep their bits");
+  for (std::size_t i = 0; i < a.lists.size(); ++i) {
+    ensure(a.lists[i].name == b.lists[i].name &&
+               leaf_bytes(a.lists[i].offsets) == leaf_bytes(b.lists[i].offsets) &&
+               leaf_bytes(a.lists[i].values) == leaf_bytes(b.lists[i].values),
+           "lists keep their bits");
+  }
+}
+
+bool fuzz_file(const std::string& ending, std::string_view content) {
+  const temporary_file given(ending, content);
+  const auto data = unless_refused<file_error>([&] { return load(given.path, {.threads = 1}); });
+  if (!data) return false;
+  // A few bytes of text may declare millions of empty rows, which would only slow the search.
+  if (std::any_of(data->tables.begin(), data->tables.end(),
+                  [](const table& rows) { return rows.size() > 100'000; }))
+    return true;
+  for (const std::string& format : {ending, std::string(".safetensors")}) {
+    const temporary_file saved("-again" + format);
+    // Text has no digits for a NaN's payload, for one.
+    const auto written = unless_refused<argument_error>([&] { return save(saved.path, *data), 0; });
+    if (!written) continue;
+    const dataset again = load(saved.path, {.threads = 1});
+    ensure(again.tables.size() == data->tables.size(), "a file keeps its tables");
+    for (std::size_t i = 0; i < again.tables.size(); ++i)
+      ensure_equal(data->tables[i], again.tables[i]);
+  }
+  return true;
+}
+
+/// Input that starts with a brace is a header, a zero byte and a body, and gets `magic` and the
+/// header's length in front. Few mutations would keep that length right.
+std::string framed(std::string_view input, std::string_view magic, std::size_t length_bytes) {
+  if (!input.starts_with('{')) return std::string(input);
+  const std::uint64_t length = std::min(input.find('\0'), input.size());
+  return std::string(magic)
+      .append(reinterpret_cast<const char*>(&length), length_bytes)
+      .append(input.substr(0, length))
+      .append(input.substr(std::min<std::size_t>(length + 1, input.size())));
+}
+
+/// unpack() reads every word that a kernel could reach.
+bool fuzz_packed(std::string_view input) {
+  const temporary_file given(".safetensors", framed(input, "", 8));
+  const auto packed = unless_refused<error>([&] { return load_packed(given.path); });
+  if (!packed) return false;
+  const table rows = unpack(*packed);
+  ensure(rows.size() == packed->size(), "every packed record comes back");
+  ensure(packed->tile_offsets().back() == packed->bytes().size(), "the tiles fill their memory");
+  if (rows.records || !rows.lists.empty())
+    ensure_equal(rows, unpack(pack(rows, {.lanes = packed->lanes(), .threads = 1})));
+  return true;
+}
+
+bool fuzz_record(std::string_view input) {
+  const auto record = unless_refused<argument_error>([&] { return schema(input); });
+  if (!record) return false;
+  const schema again(record->text());
+  ensure(again.text() == record->text() && again.size() == record->size() &&
+             again.alignment() == record->alignment() &&
+             again.leaves().size() == record->leaves().size(),
+         "a record's text parses back to it");
+  for (std::size_t i = 0; i < again.leaves().size(); ++i) {
+    const leaf& before = record->leaves()[i];
+    const leaf& after = again.leaves()[i];
+    ensure(after.name == before.name && after.type == before.type && after.offset == before.offset,
+           "a leaf keeps its name, type and place");
+    ensure(before.offset + before.type.size <= record->size(), "a leaf lies in its record");
+  }
+  return true;
+}
+
+const schema& fuzzed_record() {
+  static const schema record = R"(x:f32 y:u8[3] pos:{x:f64 y:f64}[2] "a b":bytes3)";
+  return record;
+}
+
+bool fuzz_layout(std::string_view input) {
+  const auto rule = unless_refused<argument_error>([&] { return layout(input); });
+  if (!rule) return false;
+  ensure(layout(rule->text()) == *rule, "a layout's text parses back to it");
+  const auto bytes =
+      unless_refused<argument_error>([&] { return rule->size_bytes(fuzzed_record(), 5); });
+  if (!bytes || *bytes > 1'000'000) return true;
+  dynamic_vector structs(fuzzed_record(), "aos", 5);
+  for (std::size_t i = 0; i < structs.size_bytes(); ++i) structs.data()[i] = std::byte(i);
+  dynamic_vector arranged(fuzzed_record(), *rule, 5);
+  convert(structs, arranged);
+  ensure(leaf_bytes(arranged) == leaf_bytes(structs), "any layout holds the records");
+  return true;
+}
+
+void ensure_times_are_numbers(const advice& given) {
+  ensure(given.best().predicted_us >= 0 && given.layouts.back().predicted_us <= 1e300,
+         "a predicted time is a number");
+}
+
+bool fuzz_kernel(std::string_view input) {
+  const auto kernel = unless_refused<argument_error>([&] { return kernel_pattern(input); });
+  if (!kernel) return false;
+  ensure(kernel_pattern(kernel->text()) == *kernel, "a kernel's text parses back to it");
+  if (const auto given = unless_refused<argument_error>(
+          [&] { return advise(fuzzed_record(), 1'000'000, {*kernel}); }))
+    ensure_times_are_numbers(*given);
+  return true;
+}
+
+bool fuzz_gpu_model(std::string_view input) {
+  const temporary_file given(".json", input);
+  const auto model = unless_refused<file_error>([&] { return gpu_model::load(given.path); });
+  if (!model) return false;
+  ensure_times_are_numbers(
+      advise("x:f32 y:u8", 1'000'000, {"read=x write=y order=random"}, {.gpu = *model}));
+  model->save(given.path);
+  ensure(gpu_model::load(given.path).name() == model->name(), "a model keeps its name");
+  return true;
+}
+
+using namespace std::string_view_literals;
+
+constexpr std::array<fuzz_target, 10> all_targets{{
+    {"record", fuzz_record},
+    {"layout", fuzz_layout},
+    {"kernel", fuzz_kernel},
+    {"ply", [](std::string_view input) { return fuzz_file(".ply", input); }},
+    {"npy",
+     [](std::string_view input) { return fuzz_file(".npy", framed(input, "\x93NUMPY\3\0"sv, 4)); }},
+    {"safetensors",
+     [](std::string_view input) { return fuzz_file(".safetensors", framed(input, "", 8)); }},
+    {"packed", fuzz_packed},
+    {"libsvm", [](std::string_view input) { return fuzz_file(".libsvm", input); }},
+    {"mtx", [](std::string_view input) { return fuzz_file(".mtx", input); }},
+    {"gpu_model", fuzz_gpu_model},
+}};
+
+}  // namespace
+
+std::span<const fuzz_target> fuzz_targets() { return all_targets; }
+
+}  // namespace interlane::test

@@ -1,0 +1,93 @@
+"""What a release saved opens, whole, in every later one. tests/fixtures has a folder for each.
+
+Those files never change. Run this file with a new folder's path to save this release's.
+"""
+
+import sys
+from pathlib import Path
+
+import interlane
+import numpy as np
+import pytest
+from oracle import ROOT, bits
+
+RELEASES = sorted((ROOT / "tests" / "fixtures").iterdir())
+LAYOUTS = ["aos", "soa", "columns", "aosoa:4", "groups:id/pos@2"]
+
+POINTS = np.zeros(
+    5,
+    np.dtype(
+        [("id", "u2"), ("pos", [("x", "f4"), ("y", "f8")]), ("rgb", "u1", 3), ("at", ">M8[s]")],
+        align=True,
+    ),
+)
+POINTS["id"], POINTS["rgb"], POINTS["at"] = (
+    range(5),
+    np.arange(15).reshape(5, 3),
+    np.arange(5) * 1000,
+)
+POINTS["pos"]["x"], POINTS["pos"]["y"] = np.arange(5) / 4, np.arange(5) / -3
+
+OFFSETS = np.cumsum([0, *(i % 4 for i in range(11))])
+ROWS = {
+    "label": np.arange(11) / 2,
+    "indices": interlane.Ragged(OFFSETS, np.arange(15, dtype="u4") * 7 % 13),
+    "values": interlane.Ragged(OFFSETS, np.arange(15) / 7),
+}
+MESH = {
+    "vertex": {"x": POINTS["pos"]["x"], "id": POINTS["id"]},
+    "face": {"corners": ROWS["indices"]},
+}
+
+
+def name_for(layout):
+    return layout.partition(":")[0] + ".safetensors"
+
+
+def save_all(folder):
+    for layout in LAYOUTS:
+        interlane.save(folder / name_for(layout), POINTS, layout)
+    interlane.save(folder / "points.npy", POINTS)
+    for name in "mesh.ply", "mesh.safetensors":
+        interlane.save_tables(folder / name, MESH)
+    interlane.save(folder / "rows.libsvm", ROWS)
+    interlane.save(folder / "rows.mtx", ROWS, fields=["indices", "values"])
+    interlane.save(folder / "packed.safetensors", interlane.pack(ROWS, lanes=8, sort_window="all"))
+
+
+def contents(columns):
+    return {
+        name: (bits(held.offsets), bits(held.values))
+        if isinstance(held, interlane.Ragged)
+        else bits(held)
+        for name, held in dict(columns).items()
+    }
+
+
+@pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
+def test_the_files_of_a_release_open(folder):
+    for layout, name in [
+        *((layout, name_for(layout)) for layout in LAYOUTS),
+        ("aos", "points.npy"),
+    ]:
+        records = interlane.load(folder / name)
+        assert (records.layout, records.dtype, bits(records.to_numpy())) == (
+            layout,
+            POINTS.dtype,
+            bits(POINTS),
+        )
+    for name in "mesh.ply", "mesh.safetensors":
+        tables = interlane.load_tables(folder / name)
+        assert {t: contents(tables[t]) for t in tables} == {t: contents(MESH[t]) for t in MESH}
+    assert contents(interlane.load(folder / "rows.libsvm")) == contents(ROWS)
+    assert contents(interlane.load(folder / "rows.mtx")) | contents(
+        {"label": ROWS["label"]}
+    ) == contents(ROWS)
+    packed = interlane.load_packed(folder / "packed.safetensors")
+    assert (packed.lanes, contents(interlane.unpack(packed))) == (8, contents(ROWS))
+    advice = interlane.advise("f:f32[62]", 10**7, "write=all", gpu=folder / "gpu_model.json")
+    assert advice.best != "aos"
+
+
+if __name__ == "__main__":
+    save_all(Path(sys.argv[1]))
