@@ -35,6 +35,7 @@ auto rank_layouts(const schema& record, std::size_t count, const std::vector<std
   std::vector<std::tuple<std::string, double, std::optional<double>, bool, std::optional<double>,
                          std::string>>
       layouts;
+  layouts.reserve(given.layouts.size());
   for (const layout_advice& ranked : given.layouts) {
     layouts.emplace_back(ranked.layout.text(), ranked.predicted_us,
                          ranked.measured ? std::optional(ranked.measured->median_us) : std::nullopt,

@@ -18,7 +18,7 @@ class gpu_scope {
   explicit gpu_scope(int index);
   gpu_scope(const gpu_scope&) = delete;
   gpu_scope& operator=(const gpu_scope&) = delete;
-  ~gpu_scope();
+  ~gpu_scope();  // NOLINT(performance-trivially-destructible): it is only without CUDA
 
  private:
   [[maybe_unused]] int before_ = -1;

@@ -52,7 +52,8 @@ std::errc parse_whole_word(std::string_view word, Number& value) {
 template <class Number>
 Number parse_unusual_number(std::string_view word, scalar type, const std::string& name) {
   const bool plus = word.starts_with('+') && !word.starts_with("+-");
-  const std::string_view bare = word.substr(plus ? 1 : 0);
+  // A copy, since from_chars of libstdc++ 12 looks for a terminator after a long double's `nan`.
+  const std::string bare(word.substr(plus ? 1 : 0));
   Number value{};
   if (parse_whole_word(bare, value) == std::errc()) return value;
 

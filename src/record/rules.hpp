@@ -16,7 +16,7 @@ inline constexpr std::size_t max_record_bytes = std::size_t{16} << 20;
 inline constexpr std::size_t max_nesting = 32;
 inline constexpr std::size_t max_leaf_name_bytes = 1024;
 /// Each level of nesting keeps the names of its own leaves.
-inline constexpr std::size_t max_total_name_bytes = std::size_t{128} << 20;
+inline constexpr std::size_t max_total_name_bytes = std::size_t{96} << 20;
 inline constexpr std::size_t max_alignment = 4096;
 
 std::size_t element_size(const field& member);

@@ -18,7 +18,8 @@ struct schema::state {
   std::size_t size = 0;
   std::size_t alignment = 1;
   std::size_t depth = 1;
-  std::size_t name_bytes = 0;  ///< Of the leaves, here and in each nested record.
+  std::size_t name_bytes = 0;         ///< Of the leaves.
+  std::size_t nested_name_bytes = 0;  ///< Of those of each nested record, at any depth.
   std::string text;
 };
 
@@ -52,6 +53,11 @@ void check_leaf_type(const leaf_type& type, const std::string& name) {
 
 void check_leaf_count(std::size_t leaves) {
   if (leaves > max_leaves) fail("a record has at most {} leaves", max_leaves);
+}
+
+void check_name_bytes(std::size_t bytes) {
+  if (bytes > max_total_name_bytes)
+    fail("the leaves' names take at most 96 MiB, counted at each level of nesting");
 }
 
 /// Returns the field's number of leaves.
@@ -140,6 +146,7 @@ schema::schema(std::vector<field> fields, const schema_options& options) {
   auto built = std::make_shared<state>();
 
   std::size_t leaf_count = 0;
+  std::size_t inherited_name_bytes = 0;
   std::size_t cursor = 0;
   for (field& member : fields) {
     check_leaf_count(leaf_count += check_field(member));
@@ -147,7 +154,8 @@ schema::schema(std::vector<field> fields, const schema_options& options) {
     check_record_size(cursor = *member.offset + field_size(member));
     if (const auto* nested = std::get_if<schema>(&member.element)) {
       built->depth = std::max(built->depth, nested->state_->depth + 1);
-      built->name_bytes += nested->state_->name_bytes;
+      built->nested_name_bytes += nested->state_->name_bytes + nested->state_->nested_name_bytes;
+      inherited_name_bytes += element_count(member) * nested->state_->name_bytes;
     }
   }
   if (built->depth > max_nesting) fail("records nest at most {} deep", max_nesting);
@@ -163,12 +171,11 @@ schema::schema(std::vector<field> fields, const schema_options& options) {
          built->size, least_size, built->alignment);
   }
 
+  check_name_bytes(built->nested_name_bytes + inherited_name_bytes);
   built->leaves.reserve(leaf_count);
   for (std::size_t i = 0; i < fields.size(); ++i) append_leaves(built->leaves, fields[i], i);
   for (const leaf& value : built->leaves) built->name_bytes += value.name.size();
-  if (built->name_bytes > max_total_name_bytes) {
-    fail("the leaves' names take at most 128 MiB, counted at each level of nesting");
-  }
+  check_name_bytes(built->nested_name_bytes + built->name_bytes);
   built->leaves_by_name = index_by_name(built->leaves);
   built->text = print_record(fields, built->size, built->alignment);
   built->fields = std::move(fields);

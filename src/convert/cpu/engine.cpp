@@ -13,11 +13,11 @@ namespace {
 
 // Both sides of a block, and the records of the next, fit the first-level cache.
 constexpr std::size_t window_block_bytes = std::size_t{6} << 10;
-// Without windows no line is used twice, so nothing has to stay there.
-constexpr std::size_t copy_block_bytes = std::size_t{32} << 10;
 // So do the two images of a streamed block.
 constexpr std::size_t streamed_block_bytes = std::size_t{4} << 10;
-// Two such images and the source's block still fit the second-level cache.
+// Without windows no line is used twice, so nothing has to stay there.
+constexpr std::size_t copy_block_bytes = std::size_t{32} << 10;
+// Two images this large and the source's block still fit the second-level cache.
 constexpr std::size_t largest_block_bytes = std::size_t{256} << 10;
 // Fewer would not repay a kernel's set-up.
 constexpr std::size_t least_block_records = 32;
@@ -173,7 +173,7 @@ void engine::run_serial(const records& from, const records& to, std::size_t coun
     }
   }
   run_cached(kernels, from.from(done), to.from(done), safe - done, false);
-  run_cached(kernels, from.from(safe), to.from(safe), count - safe, true);
+  if (safe < count) run_cached(kernels, from.from(safe), to.from(safe), count - safe, true);
 }
 
 void engine::run(const records& from, const records& to, std::size_t count,
