@@ -115,14 +115,20 @@ void block_conversion::slide(std::byte* block, std::byte* window) const {
   const bool grows =
       tile_bytes(to_.shape) * from_.shape.width > tile_bytes(from_.shape) * to_.shape.width;
   const std::size_t steps = divide_up(count_ - done, sizes_.step_records);
-  for (std::size_t step = 0; step < steps; ++step) {
+  const auto step_at = [&](std::size_t step) -> next_step {
+    if (step == steps) return {};
     const std::size_t first = done + (grows ? steps - 1 - step : step) * sizes_.step_records;
-    const std::size_t count = std::min(sizes_.step_records, count_ - first);
-    worker_.convert(from.from(first), {&to_.shape, windows.data(), 0}, count);
+    return {from.from(first), std::min(sizes_.step_records, count_ - first)};
+  };
+  for (std::size_t step = 0; step < steps; ++step) {
+    const auto [source, count] = step_at(step);
+    worker_.convert(source, {&to_.shape, windows.data(), 0}, count);
     if (windows.size() > 1 && window_offsets == to_.offsets)
-      return worker_.copy(block, window, window_offsets.back());
-    for (std::size_t i = 0; i < windows.size(); ++i)
-      worker_.copy(to.tile(i, first), windows[i], to_.shape.group_bytes(i, count));
+      return worker_.copy(block, window, window_offsets.back(), {});
+    for (std::size_t i = 0; i < windows.size(); ++i) {
+      worker_.copy(to.tile(i, source.first), windows[i], to_.shape.group_bytes(i, count),
+                   step_at(step + 1));
+    }
   }
 }
 
@@ -170,14 +176,16 @@ void block_conversion::go_by_pages(std::byte* block, std::byte* scratch, device 
 
   for (std::size_t first = 0; first < count_; first += sizes_.step_records) {
     const std::size_t count = std::min(sizes_.step_records, count_ - first);
-    worker_.convert({&from_.shape, sources.data(), first}, {&shape, windows.data(), 0}, count);
-    worker_.write_pages(space, first / shape.width, divide_up(count, shape.width));
+    const records from{&from_.shape, sources.data(), first};
+    worker_.convert(from, {&shape, windows.data(), 0}, count);
+    worker_.write_pages(space, first / shape.width, divide_up(count, shape.width),
+                        {from.from(count), std::min(count, count_ - first - count)});
   }
   for (const chain_list& chains : phases) {
     if (chains.count != 0) worker_.move_pages(space, chains);
   }
   const std::size_t paged = pages_->block_pages * sizes_.page_bytes;
-  if (to_.offsets.back() > paged) worker_.copy(block + paged, scratch, to_.offsets.back() - paged);
+  if (to_.offsets.back() > paged) worker_.copy(block + paged, scratch, to_.offsets.back() - paged, {});
 }
 
 }  // namespace interlane::detail

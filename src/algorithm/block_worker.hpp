@@ -10,6 +10,12 @@
 
 namespace interlane::detail {
 
+/// What convert() will be given next, which a worker may fetch ahead.
+struct next_step {
+  records from = {};
+  std::size_t count = 0;
+};
+
 /// The steps of one conversion in place, on CPU threads or on a CUDA stream.
 class block_worker {
  public:
@@ -23,11 +29,12 @@ class block_worker {
   virtual bool needs_no_window() const = 0;
 
   virtual void convert(const records& from, const records& to, std::size_t count) const = 0;
-  virtual void copy(std::byte* to, const std::byte* from, std::size_t bytes) const = 0;
+  virtual void copy(std::byte* to, const std::byte* from, std::size_t bytes,
+                    const next_step& next) const = 0;
 
   /// Copies the window, which holds these tiles of each group, to their pages.
   virtual void write_pages(const page_space& space, std::size_t first_tile,
-                           std::size_t tiles) const = 0;
+                           std::size_t tiles, const next_step& next) const = 0;
   virtual void move_pages(const page_space& space, const chain_list& chains) const = 0;
 };
 

@@ -1,3 +1,7 @@
+#include <sys/mman.h>
+
+#include <array>
+#include <atomic>
 #include <new>
 
 #include "algorithm/gpu_memory.hpp"
@@ -5,14 +9,69 @@
 #include "interlane/algorithm/arguments.hpp"
 
 namespace interlane::detail {
+namespace {
+
+constexpr std::size_t least_mapped_bytes = std::size_t{4} << 20;
+
+struct mapped_block {
+  std::shared_ptr<std::byte> memory;
+  std::size_t bytes;
+};
+
+// The system takes longer to supply fresh pages than an algorithm takes to fill them, so the last
+// few blocks are kept. There is no lock, which a fork could leave locked.
+std::array<std::atomic<mapped_block*>, 4> idle_blocks;
+
+/// One that is large enough, and not much larger.
+mapped_block* take_idle_block(std::size_t bytes) {
+  for (std::atomic<mapped_block*>& slot : idle_blocks) {
+    mapped_block* block = slot.exchange(nullptr);
+    if (block != nullptr && block->bytes >= bytes && block->bytes / 2 <= bytes) return block;
+    delete slot.exchange(block);
+  }
+  return nullptr;
+}
+
+void drop_idle_blocks() {
+  for (std::atomic<mapped_block*>& slot : idle_blocks) delete slot.exchange(nullptr);
+}
+
+/// The system may take its pages back whenever it needs them.
+void keep_idle(mapped_block* block) {
+#ifdef MADV_FREE
+  if (madvise(block->memory.get(), block->bytes, MADV_FREE) == 0) {
+    for (std::atomic<mapped_block*>& slot : idle_blocks) {
+      block = slot.exchange(block);
+      if (block == nullptr) return;
+    }
+  }
+#endif
+  delete block;
+}
+
+mapped_block* map_block(std::size_t bytes) {
+  // Whole huge pages, with some to spare for a count that grows from step to step.
+  const std::size_t roomy = round_up(bytes + bytes / 16, least_mapped_bytes / 2);
+  try {
+    return new mapped_block{allocate_host(roomy, group_alignment), roomy};
+  } catch (const std::bad_alloc&) {
+    drop_idle_blocks();
+    return new mapped_block{allocate_host(bytes, group_alignment), bytes};
+  }
+}
+
+}  // namespace
 
 std::shared_ptr<std::byte> borrow_memory(std::size_t bytes, device where, cuda_stream stream) {
   if (where == device::cuda) return borrow_gpu_memory(bytes, stream);
-  constexpr std::size_t least_mapped_bytes = std::size_t{4} << 20;
-  if (bytes >= least_mapped_bytes) return allocate_host(bytes, group_alignment);
-  constexpr std::align_val_t aligned{group_alignment};
-  return {static_cast<std::byte*>(::operator new(bytes, aligned)),
-          [](std::byte* block) { ::operator delete(block, aligned); }};
+  if (bytes < least_mapped_bytes) {
+    constexpr std::align_val_t aligned{group_alignment};
+    return {static_cast<std::byte*>(::operator new(bytes, aligned)),
+            [](std::byte* block) { ::operator delete(block, aligned); }};
+  }
+  mapped_block* block = take_idle_block(bytes);
+  if (block == nullptr) block = map_block(bytes);
+  return {block->memory.get(), [block](std::byte*) { keep_idle(block); }};
 }
 
 }  // namespace interlane::detail

@@ -18,13 +18,12 @@ inline outgoing_rows pack_for_ranks(const dynamic_view& all, const char* counted
                                     const processor& on) {
   const held_numbers held(ranks, {"destination", "destinations"}, on);
   held.require_count(all.size(), counted);
-  const key_range range = held.require_below(rank_count, "ranks");
   outgoing_rows packed{borrow_rows(row_geometry(all.schema()), all.size(), on),
                        std::vector<std::size_t>(rank_count + 1)};
-  if (!all.empty()) {
-    on.distribute(routes_between(all, packed.rows.view), view_access::records_of(all), held.list(),
-                  range, view_access::records_of(packed.rows.view), packed.offsets);
-  }
+  if (!all.empty() &&
+      !on.distribute(routes_between(all, packed.rows.view), view_access::records_of(all),
+                     held.list(), view_access::records_of(packed.rows.view), packed.offsets))
+    held.require_below(rank_count, "ranks");
   return packed;
 }
 

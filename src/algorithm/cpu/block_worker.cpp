@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "algorithm/cpu/prefetch.hpp"
 #include "algorithm/tuning.hpp"
 #include "convert/cpu/engine.hpp"
 #include "device/threads.hpp"
@@ -18,6 +19,18 @@ constexpr std::size_t host_page_bytes = std::size_t{16} << 10;
 constexpr std::size_t lone_window_bytes = std::size_t{128} << 10;
 // Threads meet twice for each window.
 constexpr std::size_t window_bytes_per_thread = std::size_t{512} << 10;
+
+void copy_while_fetching(std::byte* to, const std::byte* from, std::size_t bytes, lookahead& ahead) {
+  // Fewer than the misses that a core can have outstanding.
+  constexpr std::size_t lines = 8;
+  constexpr std::size_t piece = lines * cache_line_bytes;
+  for (; bytes >= piece; bytes -= piece, to += piece, from += piece) {
+    ahead.fetch(lines);
+    std::memcpy(to, from, piece);
+  }
+  ahead.fetch(divide_up(bytes, cache_line_bytes));
+  std::memcpy(to, from, bytes);
+}
 
 class thread_worker final : public block_worker {
  public:
@@ -36,22 +49,25 @@ class thread_worker final : public block_worker {
     });
   }
 
-  void copy(std::byte* to, const std::byte* from, std::size_t bytes) const override {
+  void copy(std::byte* to, const std::byte* from, std::size_t bytes,
+            const next_step& next) const override {
     share_out(bytes, host_page_bytes, [&](std::size_t first, std::size_t size) {
-      std::memcpy(to + first, from + first, size);
+      lookahead ahead = lookahead_for(next);
+      copy_while_fetching(to + first, from + first, size, ahead);
     });
   }
 
-  void write_pages(const page_space& space, std::size_t first_tile,
-                   std::size_t tiles) const override {
+  void write_pages(const page_space& space, std::size_t first_tile, std::size_t tiles,
+                   const next_step& next) const override {
     share_out(tiles, 1, [&](std::size_t skipped, std::size_t count) {
+      lookahead ahead = lookahead_for(next);
       for (std::size_t i = 0; i < space.group_count; ++i) {
         const auto [window_offset, block_offset, stride] = space.groups[i];
         const std::byte* from = space.window + window_offset + skipped * stride;
         std::size_t at = block_offset + (first_tile + skipped) * stride;
         for (const std::size_t end = at + count * stride; at < end;) {
           const std::size_t bytes = std::min(end, (at | (space.page_bytes - 1)) + 1) - at;
-          std::memcpy(space.place_of(at), from, bytes);
+          copy_while_fetching(space.place_of(at), from, bytes, ahead);
           from += bytes;
           at += bytes;
         }
@@ -74,6 +90,11 @@ class thread_worker final : public block_worker {
   }
 
  private:
+  /// Several threads keep the memory busy as it is.
+  lookahead lookahead_for(const next_step& next) const {
+    return {next.from, threads_ == 1 ? next.count : 0};
+  }
+
   template <class Task>
   void share_out(std::size_t count, std::size_t unit, const Task& task) const {
     if (threads_ == 1) return task(0, count);

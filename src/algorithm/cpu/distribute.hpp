@@ -10,7 +10,7 @@
 namespace interlane::detail::cpu {
 
 /// As processor::distribute(). It is a counting sort that moves the records themselves.
-void distribute_records(const routing& routes, const records& from, const number_list& bins,
+bool distribute_records(const routing& routes, const records& from, const number_list& bins,
                         const records& to, std::span<std::size_t> offsets, unsigned thread_limit);
 
 }  // namespace interlane::detail::cpu

@@ -4,45 +4,62 @@
 #include <bit>
 #include <cstring>
 
+#include "algorithm/cpu/prefetch.hpp"
+#include "algorithm/tuning.hpp"
+#include "interlane/algorithm/arguments.hpp"
+
 namespace interlane::detail::cpu {
 namespace {
 
 // This batch and the prefetched one fit the first-level cache.
 constexpr std::size_t batch_bytes = std::size_t{12} << 10;
-constexpr std::size_t least_batch_records = 16;
-constexpr std::size_t cache_line_bytes = 64;
+constexpr std::size_t least_batch_records = 4;
+// A buffer of rows stays in the second-level cache.
+constexpr std::size_t chunk_bytes = std::size_t{256} << 10;
 // The processor's own prefetcher follows a longer record.
 constexpr std::size_t most_prefetched_bytes = 512;
 
-/// Where a batch's records have a route's bytes, from the first record's. Neighbouring routes
-/// mostly share them.
-class batch_offsets {
+constexpr number_batch counting_up = [] {
+  number_batch numbers{};
+  for (std::size_t i = 0; i < batch_numbers; ++i) numbers[i] = i;
+  return numbers;
+}();
+
+/// Where a batch's records have the bytes of one route.
+struct value_places {
+  std::byte* base;
+  const std::uint64_t* steps;
+  std::ptrdiff_t step_bytes;
+
+  std::byte* operator[](std::size_t i) const {
+    return base + static_cast<std::ptrdiff_t>(steps[i]) * step_bytes;
+  }
+};
+
+class batch_places {
  public:
-  batch_offsets(const records& side, const number_batch& indices, std::size_t count)
+  batch_places(const records& side, const number_batch& indices, std::size_t count)
       : side_(side), indices_(indices), count_(count) {}
 
-  const std::ptrdiff_t* of(std::size_t group, std::size_t size) {
-    const std::ptrdiff_t stride = side_.shape->groups[group].tile_stride;
+  value_places of(const leaf_place& place, std::size_t size) {
+    const std::ptrdiff_t stride = side_.shape->groups[place.group].tile_stride;
     const std::size_t width = side_.shape->width;
-    if (size_ != 0 && stride == stride_ && (width == 1 || size == size_)) return offsets_;
-    stride_ = stride;
-    size_ = size;
+    if (width == 1) return {side_.tile(place.group, 0) + place.offset, indices_.data(), stride};
     const auto fill = [&, first = side_.first, count = count_](const auto& tile_of) {
       for (std::size_t i = 0; i < count; ++i) {
-        const std::size_t record = first + indices_[i];
-        const std::size_t tile = tile_of(record);
-        offsets_[i] = static_cast<std::ptrdiff_t>(tile) * stride +
-                      static_cast<std::ptrdiff_t>((record - tile * width) * size);
+        const std::size_t tile = tile_of(first + indices_[i]);
+        offsets_[i] = tile * stride + (first + indices_[i] - tile * width) * size;
       }
     };
-    if (width == 1) {
-      fill([](std::size_t record) { return record; });
-    } else if (std::has_single_bit(width)) {
-      fill([shift = std::countr_zero(width)](std::size_t record) { return record >> shift; });
-    } else {
-      fill([width](std::size_t record) { return record / width; });
+    // Neighbouring routes mostly share their offsets.
+    if (stride != stride_ || size != size_) {
+      std::has_single_bit(width)
+          ? fill([shift = std::countr_zero(width)](std::size_t record) { return record >> shift; })
+          : fill([width](std::size_t record) { return record / width; });
+      stride_ = stride;
+      size_ = size;
     }
-    return offsets_;
+    return {side_.bases[place.group] + place.offset, offsets_, 1};
   }
 
  private:
@@ -51,14 +68,12 @@ class batch_offsets {
   std::size_t count_;
   std::ptrdiff_t stride_ = 0;
   std::size_t size_ = 0;
-  std::ptrdiff_t offsets_[batch_numbers];
+  std::uint64_t offsets_[batch_numbers];
 };
 
 struct value_moves {
-  const std::byte* from;
-  const std::ptrdiff_t* sources;
-  std::byte* to;
-  const std::ptrdiff_t* targets;
+  value_places from;
+  value_places to;
   std::size_t count;
 };
 
@@ -68,8 +83,8 @@ void move_values(const value_moves moves, std::size_t size) {
   const std::size_t second = size - Word;
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < moves.count; ++i) {
-    const std::byte* from = moves.from + moves.sources[i];
-    std::byte* to = moves.to + moves.targets[i];
+    const std::byte* from = moves.from[i];
+    std::byte* to = moves.to[i];
     std::byte words[2][Word];
     std::memcpy(words[0], from, Word);
     if constexpr (Twice) std::memcpy(words[1], from + second, Word);
@@ -87,18 +102,44 @@ void move_route(const value_moves& moves, std::size_t size) {
   if (size <= 16) return move_values<8, true>(moves, size);
   if (size <= 32) return move_values<16, true>(moves, size);
   for (std::size_t i = 0; i < moves.count; ++i)
-    std::memmove(moves.to + moves.targets[i], moves.from + moves.sources[i], size);
+    std::memmove(moves.to[i], moves.from[i], size);
 }
 
-/// Rows that are read at random are fetched a batch ahead. Only the first route would miss them, and
-/// the memory would idle during the others.
+bool is_rows(const geometry& shape) { return shape.width == 1 && shape.groups.size() == 1; }
+
+/// Rows that are read at random are fetched a batch ahead.
 void prefetch_rows(const records& side, const number_batch& indices, std::size_t count) {
   const group_geometry& group = side.shape->groups[0];
   const std::size_t last = std::min(group.end - group.begin, most_prefetched_bytes) - 1;
+  const std::byte* first = side.tile(0, 0) + group.begin;
   for (std::size_t i = 0; i < count; ++i) {
-    const std::byte* row = side.tile(0, indices[i]) + group.begin;
-    for (std::size_t at = 0; at < last; at += cache_line_bytes) __builtin_prefetch(row + at);
-    __builtin_prefetch(row + last);
+    const std::byte* row = first + static_cast<std::ptrdiff_t>(indices[i]) * group.tile_stride;
+    for (std::size_t at = 0; at < last; at += cache_line_bytes) prefetch(row + at);
+    prefetch(row + last);
+  }
+}
+
+/// A side without a reader starts at its own first record, wherever the lists do.
+void move_listed(const routing& routes, const records& from, const index_reader& read_sources,
+                 const records& to, const index_reader& read_targets, std::size_t first,
+                 std::size_t count, lookahead ahead = {}) {
+  const bool prefetches = is_rows(*from.shape) && tuning("IL_PR", 1);
+  const std::size_t batch =
+      std::clamp(tuning("IL_BATCH", batch_bytes) / routes.record_bytes, least_batch_records, batch_numbers);
+  number_batch sources[2];
+  number_batch targets;
+  if (read_sources) read_sources(first, std::min(batch, count), sources[0]);
+  for (std::size_t done = 0, turn = 0; done < count; done += batch, turn ^= 1) {
+    const std::size_t size = std::min(batch, count - done);
+    if (const std::size_t next = std::min(batch, count - done - size); next != 0 && read_sources) {
+      read_sources(first + done + size, next, sources[turn ^ 1]);
+      if (prefetches) prefetch_rows(from, sources[turn ^ 1], next);
+    }
+    if (read_targets) read_targets(first + done, size, targets);
+    ahead.fetch(divide_up(size * routes.record_bytes, cache_line_bytes));
+    move_batch(routes, read_sources ? from : from.from(done),
+               read_sources ? sources[turn] : counting_up, read_targets ? to : to.from(done),
+               read_targets ? targets : counting_up, size);
   }
 }
 
@@ -106,37 +147,48 @@ void prefetch_rows(const records& side, const number_batch& indices, std::size_t
 
 void move_batch(const routing& routes, const records& from, const number_batch& sources,
                 const records& to, const number_batch& targets, std::size_t count) {
-  batch_offsets reads(from, sources, count);
-  batch_offsets writes(to, targets, count);
-  for (const auto& [source, target, size] : routes.routes) {
-    move_route({from.bases[source.group] + source.offset, reads.of(source.group, size),
-                to.bases[target.group] + target.offset, writes.of(target.group, size), count},
-               size);
+  batch_places reads(from, sources, count);
+  batch_places writes(to, targets, count);
+  for (const auto& [source, target, size] : routes.routes)
+    move_route({reads.of(source, size), writes.of(target, size), count}, size);
+}
+
+mover::mover(const routing& routes, bool reads_in_order, bool writes_in_order, std::size_t count)
+    : routes_(routes),
+      chunk_(divide_up(tuning("IL_CHUNK", chunk_bytes), routes.record_bytes)),
+      kind_(stores_for(count * routes.record_bytes)) {
+  if (chunk_ > batch_numbers) chunk_ = std::bit_floor(chunk_);
+  const shared_geometry& rows = writes_in_order ? routes.from : routes.to;
+  const group_geometry& group = rows->groups[0];
+  const auto stride = static_cast<std::size_t>(group.tile_stride);
+  if (reads_in_order == writes_in_order || !is_rows(*rows) || !group.owned ||
+      stride > 2 * routes.record_bytes || routes.routes.size() < 3 || count < chunk_)
+    return;
+  const leaf_place start{0, group.begin};
+  whole_rows_ = {rows, rows, {}, {{start, start, group.end - group.begin}}, stride};
+  engine_.emplace(routes);
+}
+
+void mover::run(const records& from, const index_reader& sources, const records& to,
+                const index_reader& targets, std::size_t first, std::size_t count) const {
+  if (!engine_) {
+    return move_listed(routes_, sources ? from : from.from(first), sources,
+                       targets ? to : to.from(first), targets, first, count);
   }
-}
-
-std::size_t batch_records(const routing& routes) {
-  return std::clamp(batch_bytes / routes.record_bytes, least_batch_records, batch_numbers);
-}
-
-void move_listed(const routing& routes, const records& from, const number_list& from_indices,
-                 const records& to, const number_list& to_indices, std::size_t first,
-                 std::size_t count) {
-  const bool prefetches =
-      from_indices.data != nullptr && from.shape->width == 1 && from.shape->groups.size() == 1;
-  const std::size_t batch = batch_records(routes);
-  const std::size_t end = first + count;
-  number_batch sources[2];
-  number_batch targets;
-  read_numbers(from_indices, first, std::min(batch, count), sources[0]);
-  for (unsigned turn = 0; first < end; first += batch, turn ^= 1) {
-    const std::size_t size = std::min(batch, end - first);
-    if (const std::size_t next = std::min(batch, end - first - size); next != 0) {
-      read_numbers(from_indices, first + size, next, sources[turn ^ 1]);
-      if (prefetches) prefetch_rows(from, sources[turn ^ 1], next);
+  const std::shared_ptr<std::byte> memory = borrow_memory(
+      whole_rows_.from->groups[0].end + chunk_ * whole_rows_.record_bytes, device::cpu, nullptr);
+  std::byte* base = memory.get();
+  const records buffer{whole_rows_.from.get(), &base, 0};
+  for (const std::size_t end = first + count; first < end; first += chunk_) {
+    const std::size_t size = std::min(chunk_, end - first);
+    if (sources) {
+      move_listed(whole_rows_, from, sources, buffer, {}, first, size);
+      engine_->run_serial(buffer, to.from(first), size, kind_);
+    } else {
+      engine_->run_serial(from.from(first), buffer, size, stores::cached);
+      move_listed(whole_rows_, buffer, {}, to, targets, first, size,
+                  {from.from(first + size), tuning("IL_PF", 1) * std::min(size, end - first - size)});
     }
-    read_numbers(to_indices, first, size, targets);
-    move_batch(routes, from, sources[turn], to, targets, size);
   }
 }
 

@@ -14,7 +14,7 @@ namespace interlane::detail {
 namespace cpu {
 namespace {
 
-constexpr std::size_t move_chunk_bytes = std::size_t{256} << 10;
+constexpr std::size_t chunks_per_turn = 2;
 // With threads, records are compacted by way of a buffer, which takes twice the work.
 constexpr unsigned least_compacting_threads = 3;
 
@@ -138,16 +138,25 @@ class thread_processor final : public processor {
 
   void move(const routing& routes, const records& from, const number_list& from_indices,
             const records& to, const number_list& to_indices, std::size_t count) const override {
-    run_chunks(threads_for(count * routes.record_bytes, options.threads), count,
-               round_up(divide_up(move_chunk_bytes, routes.record_bytes), batch_records(routes)),
+    const auto reader_of = [](const number_list& indices) -> index_reader {
+      if (indices.data == nullptr) return {};
+      return [&indices](std::size_t first, std::size_t size, number_batch& out) {
+        read_numbers(indices, first, size, out);
+      };
+    };
+    const index_reader sources = reader_of(from_indices);
+    const index_reader targets = reader_of(to_indices);
+    const mover steps(routes, !sources, !targets, count);
+    const unsigned threads = threads_for(count * routes.record_bytes, options.threads);
+    run_chunks(threads, count, threads == 1 ? count : chunks_per_turn * steps.chunk_records(),
                [&](std::size_t first, std::size_t size) {
-                 move_listed(routes, from, from_indices, to, to_indices, first, size);
+                 steps.run(from, sources, to, targets, first, size);
                });
   }
 
-  void distribute(const routing& routes, const records& from, const number_list& bins,
-                  const key_range& /*range*/, const records& to, std::span<std::size_t> offsets) const override {
-    distribute_records(routes, from, bins, to, offsets, options.threads);
+  bool distribute(const routing& routes, const records& from, const number_list& bins,
+                  const records& to, std::span<std::size_t> offsets) const override {
+    return distribute_records(routes, from, bins, to, offsets, options.threads);
   }
 
   std::optional<std::size_t> remove_directly(const dynamic_view& all,

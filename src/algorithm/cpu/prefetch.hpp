@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+
+#include "view/storage.hpp"
+
+namespace interlane::detail::cpu {
+
+inline constexpr std::size_t cache_line_bytes = 64;
+
+/// Into the second-level cache.
+inline void prefetch(const std::byte* address) {
+  __builtin_prefetch(address, 0, 2);
+  asm volatile("");  // GCC 12 drops calls of a function that only prefetches.
+}
+
+/// Fetches the records that come next, a few lines at a time, during work that stays in the cache.
+/// The memory would otherwise idle then, and the conversion that follows would wait for it.
+class lookahead {
+ public:
+  lookahead() = default;
+  lookahead(const records& next, std::size_t count)
+      : next_(next), count_(count), groups_(count == 0 ? 0 : next.shape->groups.size()) {}
+
+  void fetch(std::size_t lines) {
+    for (; lines > 0; --lines, at_ += cache_line_bytes) {
+      if (at_ >= end_ && !start_group()) return;
+      prefetch(at_);
+    }
+  }
+
+ private:
+  bool start_group() {
+    while (group_ < groups_ && !next_.shape->groups[group_].owned) ++group_;
+    if (group_ == groups_) return false;
+    at_ = next_.tile(group_, 0);
+    end_ = next_.tile(group_, count_ - 1) + next_.shape->groups[group_].end;
+    ++group_;
+    return true;
+  }
+
+  records next_ = {};
+  std::size_t count_ = 0;
+  std::size_t groups_ = 0;
+  std::size_t group_ = 0;
+  const std::byte* at_ = nullptr;
+  const std::byte* end_ = nullptr;
+};
+
+}  // namespace interlane::detail::cpu
