@@ -2,6 +2,7 @@
 
 #include "interlane/mpi/migrate.hpp"
 
+#include <algorithm>
 #include <exception>
 #include <numeric>
 #include <random>
@@ -20,14 +21,15 @@ double seconds_on_all_ranks(const action& work, std::size_t repeats) {
 }
 
 /// What a careful user writes. The send buffer is the caller's, to keep from step to step.
+/// Returns the records that stayed.
 template <class Record>
-void migrate_by_hand(std::vector<Record>& records, const std::vector<int>& ranks, int size,
+std::span<Record> migrate_by_hand(std::vector<Record>& records, const std::vector<int>& ranks, int rank, int size,
                      std::vector<Record>& packed) {
   std::vector<int> sent(size);
   std::vector<int> received(size);
   std::vector<int> sent_at(size);
   std::vector<int> received_at(size);
-  for (const int rank : ranks) ++sent[rank];
+  for (const int each : ranks) ++sent[each];
   MPI_Alltoall(sent.data(), 1, MPI_INT, received.data(), 1, MPI_INT, MPI_COMM_WORLD);
   std::exclusive_scan(sent.begin(), sent.end(), sent_at.begin(), 0);
   std::exclusive_scan(received.begin(), received.end(), received_at.begin(), 0);
@@ -41,6 +43,7 @@ void migrate_by_hand(std::vector<Record>& records, const std::vector<int>& ranks
   MPI_Alltoallv(packed.data(), sent.data(), sent_at.data(), type, records.data(), received.data(),
                 received_at.data(), type, MPI_COMM_WORLD);
   MPI_Type_free(&type);
+  return std::span(records).subspan(received_at[rank], received[rank]);
 }
 
 template <std::size_t Count>
@@ -56,7 +59,7 @@ void time_migration(const char* name, int rank, int size) {
   std::vector<record> structs;
   std::vector<record> packed;
   structs.reserve(count + count / 8);
-  const action by_hand = [&] { migrate_by_hand(structs, ranks, size, packed); };
+  const action by_hand = [&] { migrate_by_hand(structs, ranks, rank, size, packed); };
   if (rank == 0) std::printf("%-10s", name);
   const auto time_layout = [&]<class Layout>(Layout) {
     vector<record, Layout> records;
@@ -68,7 +71,8 @@ void time_migration(const char* name, int rank, int size) {
     };
     const action ours = [&] { mpi::migrate(records, ranks, MPI_COMM_WORLD, {.threads = 1}); };
     const auto seconds = median_seconds({by_hand, ours}, restoring(restore, seconds_on_all_ranks));
-    by_hand();
+    const std::span stayed = migrate_by_hand(structs, ranks, rank, size, packed);
+    std::rotate(structs.data(), stayed.data(), stayed.data() + stayed.size());
     std::vector<record> arrived(structs.size());
     convert(records, arrived);
     require_same(arrived.data(), structs.data(), structs.size() * sizeof(record), "migrate");

@@ -9,11 +9,11 @@ target_sources(interlane PRIVATE
   reorder.cpp
   scratch.cpp
   cpu/block_worker.cpp
-  cpu/distribute.cpp
   cpu/move.cpp
   cpu/numbers.cpp
   cpu/processor.cpp
-  cpu/sort.cpp)
+  cpu/sort.cpp
+  cpu/sweep.cpp)
 
 if(INTERLANE_HAS_CUDA)
   target_sources(interlane PRIVATE

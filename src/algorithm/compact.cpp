@@ -29,7 +29,7 @@ std::size_t replace_by_selection(const dynamic_view& from, dynamic_vector& to,
   routes_between(from, to);
   const index_list chosen = select_records(from, mask, marked, *on);
   dynamic_vector copies(to.schema(), to.layout(), chosen.indices.count, to.device());
-  if (!copies.empty()) gather_unchecked(from, chosen.indices, copies, *on);
+  gather_unchecked(from, chosen.indices, copies, *on);
   if (to.device() == device::cuda) synchronize(options.stream);  // The old block may be the source.
   to = std::move(copies);
   return to.size();

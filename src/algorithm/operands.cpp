@@ -137,6 +137,7 @@ routing routes_between(const dynamic_view& from, const dynamic_view& to) {
 
 void gather_unchecked(const dynamic_view& from, const number_list& indices, const dynamic_view& to,
                       const processor& on) {
+  if (indices.count == 0) return;
   on.move(routes_between(from, to), view_access::records_of(from), indices,
           view_access::records_of(to), in_order, indices.count);
 }

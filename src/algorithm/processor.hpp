@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
-#include <span>
 
 #include "algorithm/numbers.hpp"
 #include "convert/routes.hpp"
@@ -40,11 +39,6 @@ class processor {
   /// `to[to_indices[i]] = from[from_indices[i]]` for `count` records that do not overlap.
   virtual void move(const routing& routes, const records& from, const number_list& from_indices,
                     const records& to, const number_list& to_indices, std::size_t count) const = 0;
-
-  /// Copies records in the order of their bins, which are few. `offsets`, on the host, gets where
-  /// each bin starts, and then the total. Returns false instead if a bin is out of range.
-  virtual bool distribute(const routing& routes, const records& from, const number_list& bins,
-                  const records& to, std::span<std::size_t> offsets) const = 0;
 
   /// remove_if in a single pass, if it can be done so.
   virtual std::optional<std::size_t> remove_directly(const dynamic_view& all,

@@ -66,7 +66,7 @@ std::size_t exchange::list_streams(const std::vector<std::size_t>& offsets,
   return slot;
 }
 
-void exchange::run(const dynamic_view& target) {
+void exchange::run(const std::function<dynamic_view()>& prepare) {
   // A GPU may fail at any time. The messages then still flow, so that no other rank hangs.
   std::exception_ptr failure;
   const auto attempt = [&](const auto& work) {
@@ -82,11 +82,15 @@ void exchange::run(const dynamic_view& target) {
   const auto row = [](const dynamic_view& rows, std::size_t i) {
     return view_access::records_of(rows).tile(0, i);
   };
-  const geometry& shape = *view_access::shape(target);
-  const bool lands_directly = !is_staged_ && shape == *view_access::shape(rows_);
+  dynamic_view target = rows_;
   std::optional<plan> unpack;
-  attempt([&] { unpack.emplace(rows_, target); });
+  attempt([&] {
+    target = prepare();
+    unpack.emplace(rows_, target);
+  });
   finish_on_gpu();
+  const bool lands_directly =
+      !failure && !is_staged_ && *view_access::shape(target) == *view_access::shape(rows_);
 
   for (std::size_t done = 0; !sends_.empty() || !receives_.empty(); done += piece_records_) {
     const auto piece_of = [&](const stream& part) {

@@ -5,6 +5,7 @@
 // in the cache when it is converted to the receiver's layout.
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -24,8 +25,9 @@ class exchange {
   /// Obtains the buffers, and talks to no one. `rows` have row_geometry(), and are in rank order.
   exchange(team& ranks, const dynamic_view& rows, const traffic& parts, const processor& on);
 
-  /// Only the ranks that trade records wait for each other.
-  void run(const dynamic_view& target);
+  /// Sends the rows after `prepare` has said where those that arrive go. Only the ranks that trade
+  /// records wait for each other.
+  void run(const std::function<dynamic_view()>& prepare);
 
  private:
   /// The records that go to one rank, or come from it.

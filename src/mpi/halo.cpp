@@ -1,14 +1,13 @@
 #include "interlane/mpi/halo.hpp"
 
 #include <optional>
-#include <utility>
 
 #include "base/fail.hpp"
 #include "base/lazy.hpp"
 #include "device/cuda.hpp"
 #include "interlane/container/dynamic_vector.hpp"
+#include "mpi/departure.hpp"
 #include "mpi/exchange.hpp"
-#include "mpi/outgoing.hpp"
 
 namespace interlane {
 namespace detail {
@@ -41,15 +40,15 @@ mpi::halo::halo(std::size_t owned, const dynamic_view& indices, const dynamic_vi
                 MPI_Comm comm, const algorithm_options& options) {
   using namespace detail;
   const team& all = team::of(comm);
-  std::optional<outgoing_rows> packed;
+  const auto on = make_cpu_processor(options);
+  std::optional<departure> packed;
   all.together([&] {
-    const auto on = make_cpu_processor(options);
     const held_numbers held(indices, ghost_index_role, *on);
     held.require_below(owned, "owned records");
-    packed = pack_for_ranks(held.view(), "indices", ranks, all.size(), *on);
+    packed.emplace(held.view(), "indices", ranks, all.size(), std::nullopt, *on);
   });
-  state_.reset(new halo_state{comm, owned, std::move(packed->rows),
-                              {packed->offsets, all.trade_offsets(packed->offsets)}});
+  state_.reset(new halo_state{comm, owned, packed->rows(),
+                              {packed->offsets(), all.trade_offsets(packed->offsets())}});
 }
 
 std::size_t mpi::halo::owned_count() const noexcept { return state_->owned; }
@@ -74,11 +73,11 @@ void mpi::halo::refresh(const dynamic_view& records, const std::vector<std::stri
     on = processor_for(chosen, options);
     const held_numbers indices(state_->indices_for(*on), ghost_index_role, *on);
     rows = borrow_rows(row_geometry(chosen.schema()), indices.list().count, *on);
-    if (!rows->view.empty()) gather_unchecked(chosen, indices.list(), rows->view, *on);
+    gather_unchecked(chosen, indices.list(), rows->view, *on);
     messages.emplace(all, rows->view, state_->parts, *on);
     return chosen.schema().text();
   });
-  messages->run(chosen.slice(owned_count(), ghost_count()));
+  messages->run([&] { return chosen.slice(owned_count(), ghost_count()); });
 }
 
 }  // namespace interlane

@@ -3,40 +3,50 @@
 #include <optional>
 #include <utility>
 
+#include "mpi/departure.hpp"
 #include "mpi/exchange.hpp"
-#include "mpi/outgoing.hpp"
 
 namespace interlane {
 
 void detail::migrate_records(const dynamic_view& records, const dynamic_view& ranks, MPI_Comm comm,
-                             const std::function<void(std::size_t)>& reserve,
-                             const room_maker& resize, const algorithm_options& options) {
+                             const room_maker& reserve, const resizer& resize,
+                             const algorithm_options& options) {
   team& all = team::of(comm);
   std::unique_ptr<const processor> on;
-  std::optional<outgoing_rows> packed;
+  std::optional<departure> leaving;
   all.agree_on_record([&] {
     on = processor_for(records, options);
-    packed = pack_for_ranks(records, "records", ranks, all.size(), *on);
+    leaving.emplace(records, "records", ranks, all.size(), all.rank(), *on);
     return records.schema().text();
   });
-  const traffic parts{packed->offsets, all.trade_offsets(packed->offsets)};
+  const traffic parts{leaving->offsets(), all.trade_offsets(leaving->offsets())};
+  const std::size_t staying = records.size() - parts.sent.back();
+  const std::size_t arriving = parts.received.back();
   std::optional<exchange> messages;
+  dynamic_view present = records;
   all.together([&] {
-    messages.emplace(all, packed->rows.view, parts, *on);
-    reserve(parts.received.back());
+    messages.emplace(all, leaving->rows().view, parts, *on);
+    present = reserve(staying + arriving);
   });
-  messages->run(resize(parts.received.back()));
+  messages->run([&] {
+    leaving->finish(present);
+    return resize(staying, staying + arriving).slice(staying, arriving);
+  });
 }
 
 void mpi::migrate(dynamic_vector& records, const dynamic_view& ranks, MPI_Comm comm,
                   const algorithm_options& options) {
-  std::optional<dynamic_vector> arrived;
+  std::optional<dynamic_vector> moved;
   const auto reserve = [&](std::size_t count) {
-    arrived.emplace(records.schema(), records.layout(), count, records.device());
+    moved.emplace(records.schema(), records.layout(), count, records.device());
+    return records.view();
   };
-  detail::migrate_records(
-      records, ranks, comm, reserve, [&](std::size_t) { return arrived->view(); }, options);
-  records = std::move(*arrived);
+  const auto resize = [&](std::size_t kept, std::size_t /*count*/) {
+    convert(records.view().slice(0, kept), moved->view().slice(0, kept), options);
+    return moved->view();
+  };
+  detail::migrate_records(records, ranks, comm, reserve, resize, options);
+  records = std::move(*moved);
 }
 
 }  // namespace interlane

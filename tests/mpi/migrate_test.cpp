@@ -19,12 +19,16 @@ class migration : public on_each_rank {
     for (int from = 0; from < size; ++from) {
       const auto values = seeded(round + from, record, "aos", count_on(from), device::cpu).second;
       const std::vector<int> ranks = seeded_numbers(round + from, values.size(), receivers);
+      record_values arriving;
       for (std::size_t i = 0; i < values.size(); ++i) {
-        if (ranks[i] == rank) expected.push_back(values[i]);
+        if (ranks[i] == rank) arriving.push_back(values[i]);
       }
+      expected.insert(from == rank ? expected.begin() : expected.end(), arriving.begin(),
+                      arriving.end());
     }
     dynamic_vector records = seeded(round + rank, record, rule, count_on(rank), place()).first;
-    mpi::migrate(records, seeded_numbers(round + rank, records.size(), receivers), MPI_COMM_WORLD);
+    mpi::migrate(records, seeded_numbers(round + rank, records.size(), receivers), MPI_COMM_WORLD,
+{.threads = rank % 2 == 0 ? 4U : 1U});
     EXPECT_TRUE(values_of(records) == expected) << record.text() << " " << rule.text();
   }
 };

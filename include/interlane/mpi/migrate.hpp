@@ -11,17 +11,20 @@
 namespace interlane {
 namespace detail {
 
-/// `reserve` may fail, and keeps the records. `resize` follows once no rank has failed.
+/// Keeps the first records of a container, and gives a view of `count` that starts with them.
+using resizer = std::function<dynamic_view(std::size_t kept, std::size_t count)>;
+
+/// `reserve` may fail. It gives the records as they are, and `resize` follows if no rank has failed.
 void migrate_records(const dynamic_view& records, const dynamic_view& ranks, MPI_Comm comm,
-                     const std::function<void(std::size_t)>& reserve, const room_maker& resize,
+                     const room_maker& reserve, const resizer& resize,
                      const algorithm_options& options);
 
 }  // namespace detail
 
 namespace mpi {
 
-/// Sends record `i` to rank `ranks[i]`, and replaces the records by those that arrive: rank 0's
-/// first, and each rank's in the order that it had them.
+/// Sends record `i` to rank `ranks[i]`, and takes those that arrive. The records that stay come
+/// first, then rank 0's, rank 1's and so on, each in the order that they had.
 ///
 /// Every rank of `comm` calls it, with the same schema but any layout, device and count. If one of
 /// them has a bad argument or lacks memory, all throw the same error and keep their records.
@@ -43,8 +46,9 @@ void migrate(Records& records, const Ranks& ranks, MPI_Comm comm,
   // With some to spare, since the count will be a little different after the next step.
   const auto reserve = [&](std::size_t count) {
     if (count > records.capacity()) records.reserve(count + count / 8);
+    return as_dynamic(records);
   };
-  const auto resize = [&](std::size_t count) {
+  const auto resize = [&](std::size_t /*kept*/, std::size_t count) {
     detail::resize_to_overwrite(records, count);
     return as_dynamic(records);
   };

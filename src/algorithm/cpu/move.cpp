@@ -4,7 +4,6 @@
 #include <bit>
 #include <cstring>
 
-#include "algorithm/cpu/prefetch.hpp"
 #include "algorithm/tuning.hpp"
 #include "interlane/algorithm/arguments.hpp"
 
@@ -13,17 +12,12 @@ namespace {
 
 // This batch and the prefetched one fit the first-level cache.
 constexpr std::size_t batch_bytes = std::size_t{12} << 10;
-constexpr std::size_t least_batch_records = 4;
+constexpr std::size_t row_batch_bytes = 1536;
+constexpr std::size_t least_batch_records = 8;
 // A buffer of rows stays in the second-level cache.
 constexpr std::size_t chunk_bytes = std::size_t{256} << 10;
 // The processor's own prefetcher follows a longer record.
 constexpr std::size_t most_prefetched_bytes = 512;
-
-constexpr number_batch counting_up = [] {
-  number_batch numbers{};
-  for (std::size_t i = 0; i < batch_numbers; ++i) numbers[i] = i;
-  return numbers;
-}();
 
 /// Where a batch's records have the bytes of one route.
 struct value_places {
@@ -119,49 +113,58 @@ void prefetch_rows(const records& side, const number_batch& indices, std::size_t
   }
 }
 
-/// A side without a reader starts at its own first record, wherever the lists do.
-void move_listed(const routing& routes, const records& from, const index_reader& read_sources,
-                 const records& to, const index_reader& read_targets, std::size_t first,
-                 std::size_t count, lookahead ahead = {}) {
-  const bool prefetches = is_rows(*from.shape) && tuning("IL_PR", 1);
-  const std::size_t batch =
-      std::clamp(tuning("IL_BATCH", batch_bytes) / routes.record_bytes, least_batch_records, batch_numbers);
+/// A side without indices starts at its own first record.
+void move_listed(const routing& routes, const records& from, const number_list& from_indices,
+                 const records& to, const number_list& to_indices, std::size_t count,
+                 lookahead ahead = {}) {
+  const bool gathers = from_indices.data != nullptr;
+  const bool scatters = to_indices.data != nullptr;
+  const std::size_t batch = routes.routes.size() == 1
+                                ? row_batch_records(routes.record_bytes)
+                                : std::clamp(batch_bytes / routes.record_bytes, least_batch_records, batch_numbers);
   number_batch sources[2];
   number_batch targets;
-  if (read_sources) read_sources(first, std::min(batch, count), sources[0]);
+  if (gathers) read_numbers(from_indices, 0, std::min(batch, count), sources[0]);
   for (std::size_t done = 0, turn = 0; done < count; done += batch, turn ^= 1) {
     const std::size_t size = std::min(batch, count - done);
-    if (const std::size_t next = std::min(batch, count - done - size); next != 0 && read_sources) {
-      read_sources(first + done + size, next, sources[turn ^ 1]);
-      if (prefetches) prefetch_rows(from, sources[turn ^ 1], next);
+    if (const std::size_t next = std::min(batch, count - done - size); next != 0 && gathers) {
+      read_numbers(from_indices, done + size, next, sources[turn ^ 1]);
+      if (is_rows(*from.shape)) prefetch_rows(from, sources[turn ^ 1], next);
     }
-    if (read_targets) read_targets(first + done, size, targets);
-    ahead.fetch(divide_up(size * routes.record_bytes, cache_line_bytes));
-    move_batch(routes, read_sources ? from : from.from(done),
-               read_sources ? sources[turn] : counting_up, read_targets ? to : to.from(done),
-               read_targets ? targets : counting_up, size);
+    if (scatters) read_numbers(to_indices, done, size, targets);
+    move_batch(routes, gathers ? from : from.from(done), gathers ? sources[turn] : counting_up,
+               scatters ? to : to.from(done), scatters ? targets : counting_up, size, ahead);
   }
 }
 
 }  // namespace
 
 void move_batch(const routing& routes, const records& from, const number_batch& sources,
-                const records& to, const number_batch& targets, std::size_t count) {
+                const records& to, const number_batch& targets, std::size_t count,
+                lookahead& ahead) {
   batch_places reads(from, sources, count);
   batch_places writes(to, targets, count);
-  for (const auto& [source, target, size] : routes.routes)
+  for (const auto& [source, target, size] : routes.routes) {
+    ahead.fetch(divide_up(count * size, cache_line_bytes));
     move_route({reads.of(source, size), writes.of(target, size), count}, size);
+  }
 }
 
-mover::mover(const routing& routes, bool reads_in_order, bool writes_in_order, std::size_t count)
+std::size_t row_batch_records(std::size_t row_bytes) {
+  return std::clamp(tuning("IL_BATCH", row_batch_bytes) / row_bytes, least_batch_records, batch_numbers);
+}
+
+mover::mover(const routing& routes, const number_list& sources, const number_list& targets,
+             std::size_t count)
     : routes_(routes),
-      chunk_(divide_up(tuning("IL_CHUNK", chunk_bytes), routes.record_bytes)),
+      sources_(sources),
+      targets_(targets),
+      chunk_(std::bit_floor(divide_up(chunk_bytes, routes.record_bytes))),
       kind_(stores_for(count * routes.record_bytes)) {
-  if (chunk_ > batch_numbers) chunk_ = std::bit_floor(chunk_);
-  const shared_geometry& rows = writes_in_order ? routes.from : routes.to;
+  const shared_geometry& rows = sources.data != nullptr ? routes.from : routes.to;
   const group_geometry& group = rows->groups[0];
   const auto stride = static_cast<std::size_t>(group.tile_stride);
-  if (reads_in_order == writes_in_order || !is_rows(*rows) || !group.owned ||
+  if ((sources.data != nullptr && targets.data != nullptr) || !is_rows(*rows) || !group.owned ||
       stride > 2 * routes.record_bytes || routes.routes.size() < 3 || count < chunk_)
     return;
   const leaf_place start{0, group.begin};
@@ -169,11 +172,13 @@ mover::mover(const routing& routes, bool reads_in_order, bool writes_in_order, s
   engine_.emplace(routes);
 }
 
-void mover::run(const records& from, const index_reader& sources, const records& to,
-                const index_reader& targets, std::size_t first, std::size_t count) const {
+void mover::run(const records& from, const records& to, std::size_t first,
+                std::size_t count) const {
+  const bool gathers = sources_.data != nullptr;
+  const bool scatters = targets_.data != nullptr;
   if (!engine_) {
-    return move_listed(routes_, sources ? from : from.from(first), sources,
-                       targets ? to : to.from(first), targets, first, count);
+    return move_listed(routes_, gathers ? from : from.from(first), sources_.slice(first, count),
+                       scatters ? to : to.from(first), targets_.slice(first, count), count);
   }
   const std::shared_ptr<std::byte> memory = borrow_memory(
       whole_rows_.from->groups[0].end + chunk_ * whole_rows_.record_bytes, device::cpu, nullptr);
@@ -181,13 +186,13 @@ void mover::run(const records& from, const index_reader& sources, const records&
   const records buffer{whole_rows_.from.get(), &base, 0};
   for (const std::size_t end = first + count; first < end; first += chunk_) {
     const std::size_t size = std::min(chunk_, end - first);
-    if (sources) {
-      move_listed(whole_rows_, from, sources, buffer, {}, first, size);
+    if (gathers) {
+      move_listed(whole_rows_, from, sources_.slice(first, size), buffer, in_order, size);
       engine_->run_serial(buffer, to.from(first), size, kind_);
     } else {
       engine_->run_serial(from.from(first), buffer, size, stores::cached);
-      move_listed(whole_rows_, buffer, {}, to, targets, first, size,
-                  {from.from(first + size), tuning("IL_PF", 1) * std::min(size, end - first - size)});
+      move_listed(whole_rows_, buffer, in_order, to, targets_.slice(first, size), size,
+                  {from.from(first + size), std::min(size, end - first - size)});
     }
   }
 }

@@ -18,10 +18,6 @@ void with_unsigned(std::size_t size, const Visit& visit) {
 void read_numbers(const number_list& numbers, std::size_t first, std::size_t count,
                   number_batch& bits) {
   std::uint64_t* __restrict out = bits.data();
-  if (numbers.data == nullptr) {
-    for (std::size_t i = 0; i < count; ++i) out[i] = first + i;
-    return;
-  }
   with_unsigned(numbers.size, [&, list = numbers](auto value) {
     const std::byte* start = list.address(first);
     const auto read = [&](std::ptrdiff_t stride) {

@@ -18,6 +18,12 @@ namespace interlane::detail::cpu {
 inline constexpr std::size_t batch_numbers = 256;
 using number_batch = std::array<std::uint64_t, batch_numbers>;
 
+inline constexpr number_batch counting_up = [] {
+  number_batch numbers{};
+  for (std::size_t i = 0; i < batch_numbers; ++i) numbers[i] = i;
+  return numbers;
+}();
+
 /// Their bits, without extending a sign.
 void read_numbers(const number_list& numbers, std::size_t first, std::size_t count,
                   number_batch& bits);

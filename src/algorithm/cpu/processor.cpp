@@ -4,10 +4,9 @@
 #include <utility>
 #include <vector>
 
-#include "algorithm/cpu/distribute.hpp"
 #include "algorithm/cpu/move.hpp"
 #include "algorithm/cpu/sort.hpp"
-#include "algorithm/operands.hpp"
+#include "algorithm/cpu/sweep.hpp"
 #include "interlane/algorithm/arguments.hpp"
 
 namespace interlane::detail {
@@ -15,8 +14,6 @@ namespace cpu {
 namespace {
 
 constexpr std::size_t chunks_per_turn = 2;
-// With threads, records are compacted by way of a buffer, which takes twice the work.
-constexpr unsigned least_compacting_threads = 3;
 
 /// Replaces a batch of a mask by the indices that it selects, and returns their count.
 std::size_t select_in_batch(std::size_t first, std::size_t count, number_batch& bits, bool marked) {
@@ -138,45 +135,18 @@ class thread_processor final : public processor {
 
   void move(const routing& routes, const records& from, const number_list& from_indices,
             const records& to, const number_list& to_indices, std::size_t count) const override {
-    const auto reader_of = [](const number_list& indices) -> index_reader {
-      if (indices.data == nullptr) return {};
-      return [&indices](std::size_t first, std::size_t size, number_batch& out) {
-        read_numbers(indices, first, size, out);
-      };
-    };
-    const index_reader sources = reader_of(from_indices);
-    const index_reader targets = reader_of(to_indices);
-    const mover steps(routes, !sources, !targets, count);
+    const mover steps(routes, from_indices, to_indices, count);
     const unsigned threads = threads_for(count * routes.record_bytes, options.threads);
     run_chunks(threads, count, threads == 1 ? count : chunks_per_turn * steps.chunk_records(),
                [&](std::size_t first, std::size_t size) {
-                 steps.run(from, sources, to, targets, first, size);
+                 steps.run(from, to, first, size);
                });
-  }
-
-  bool distribute(const routing& routes, const records& from, const number_list& bins,
-                  const records& to, std::span<std::size_t> offsets) const override {
-    return distribute_records(routes, from, bins, to, offsets, options.threads);
   }
 
   std::optional<std::size_t> remove_directly(const dynamic_view& all,
                                              const number_list& mask) const override {
-    const routing routes = routes_between(all, all);
-    if (threads_for(all.size() * routes.record_bytes, options.threads) >= least_compacting_threads)
-      return std::nullopt;
-    const records side = view_access::records_of(all);
-    std::size_t kept = 0;
-    number_batch targets;
-    for_each_batch(mask, 0, mask.count,
-                   [&](std::size_t first, std::size_t count, number_batch& bits) {
-                     const std::size_t found = select_in_batch(first, count, bits, false);
-                     if (kept + found != first + count) {
-                       read_numbers(in_order, kept, found, targets);
-                       move_batch(routes, side, bits, side, targets, found);
-                     }
-                     kept += found;
-                   });
-    return kept;
+    if (!should_sweep(all, options.threads)) return std::nullopt;
+    return sweep_marked(all, mask);
   }
 };
 

@@ -89,20 +89,6 @@ class stream_processor final : public processor {
     for_each_pass(routes, from, to, work, [&] { launch_move(work, options.stream); });
   }
 
-  bool distribute(const routing& routes, const records& from, const number_list& bins,
-                  const records& to, std::span<std::size_t> offsets) const override {
-    const key_range range = range_of(bins);
-    const std::uint64_t zero = bins.code.encode(0);
-    if (range.least < zero || range.greatest - zero >= offsets.size() - 1) return false;
-    const ordering order = sort(bins, range);
-    move(routes, from, order.indices, to, in_order, bins.count);
-    const auto memory = borrow_gpu_memory(offsets.size_bytes(), options.stream);
-    find_offsets(order, range.least - zero,
-                 number_list::of(reinterpret_cast<std::size_t*>(memory.get()), offsets.size()));
-    copy_and_wait(offsets.data(), memory.get(), offsets.size_bytes(), options.stream);
-    return true;
-  }
-
   std::optional<std::size_t> remove_directly(const dynamic_view& all,
                                              const number_list& mask) const override {
     return compact_in_one_pass(all, by_mask(mask, false), options.stream);

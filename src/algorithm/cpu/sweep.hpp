@@ -1,0 +1,27 @@
+#pragma once
+
+// Passes on one thread that close up the records which stay, in place.
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "algorithm/numbers.hpp"
+#include "interlane/view/dynamic_view.hpp"
+
+namespace interlane::detail::cpu {
+
+/// Whether a sweep beats threads, which must take the records through a buffer.
+bool should_sweep(const dynamic_view& all, unsigned thread_limit);
+
+/// Moves the records whose number is 0 to the front, and returns their count.
+std::size_t sweep_marked(const dynamic_view& all, const number_list& mask);
+
+/// How many numbers there are of each value below `limit`, or nothing if there are others.
+std::optional<std::vector<std::size_t>> count_bins(const number_list& bins, std::size_t limit);
+
+/// Moves the records of bin `kept` to the front, and any other to `rows[next[bin]++]`.
+void sweep_bins(const dynamic_view& all, const number_list& bins, std::size_t kept,
+                const dynamic_view& rows, std::vector<std::size_t> next);
+
+}  // namespace interlane::detail::cpu
