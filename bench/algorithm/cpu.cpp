@@ -40,7 +40,6 @@ void time_sort(const workspace& space, const char* name) {
     convert(records, space.view(space.other, schema_of<record>(), "aos", count));
     require_same(space.other, structs.data(), count * sizeof(record), "sort_by_key");
     std::printf(" %7.1fx", baseline / seconds);
-    variants("V_SORT", ours, restoring(restore, space.time), baseline);
   }
   std::printf("\n");
 }

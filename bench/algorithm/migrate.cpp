@@ -77,8 +77,6 @@ void time_migration(const char* name, int rank, int size) {
     convert(records, arrived);
     require_same(arrived.data(), structs.data(), structs.size() * sizeof(record), "migrate");
     if (rank == 0) std::printf(" %5.2f (%3.0f ms)", *seconds[1] / *seconds[0], *seconds[0] * 1e3);
-    if (rank != 0 && !std::freopen("/dev/null", "w", stdout)) return; /*TEMP*/
-    variants("V_MIG", ours, restoring(restore, seconds_on_all_ranks), *seconds[0]);
   };
   time_layout(aos());
   time_layout(soa());

@@ -58,7 +58,7 @@ block_conversion::block_conversion(block_side from, block_side to, std::size_t c
   const bool slides = groups == 2 && unit / to_.shape.width <= allowance / tile_bytes(to_.shape);
   if (slides) {
     // A worker that needs no window still takes the last, partial tile through one.
-    choose_step(worker.needs_no_window() ? 0 : std::min(allowance, worker.best_window_bytes(false)), unit);
+    choose_step(worker.needs_no_window() ? 0 : std::min(allowance, worker.best_window_bytes()), unit);
     return;
   }
 
@@ -71,7 +71,7 @@ block_conversion::block_conversion(block_side from, block_side to, std::size_t c
                                groups * sizeof(paged_group) + tile_bytes(from_.shape) +
                                tile_bytes(to_.shape);
   choose_step(std::min(allowance - std::min(overhead, allowance * 3 / 4),
-                       worker.best_window_bytes(true)),
+                       worker.best_window_bytes()),
               to_.shape.width);
   if (sizes_.step_records < count) pages_.emplace(from_, to_, count, sizes_);
 }

@@ -22,7 +22,7 @@ class block_worker {
   virtual ~block_worker() = default;
 
   /// The largest window and page that it works well with.
-  virtual std::size_t best_window_bytes(bool paged) const = 0;
+  virtual std::size_t best_window_bytes() const = 0;
   virtual std::size_t best_page_bytes() const = 0;
 
   /// Whether convert() may be given the same whole tiles on both sides.

@@ -6,15 +6,14 @@
 #include <exception>
 #include <optional>
 
-#include "algorithm/tuning.hpp"
 #include "device/cuda.hpp"
 #include "interlane/base/arithmetic.hpp"
 
 namespace interlane::detail {
 namespace {
 
-// Long enough for a network's full speed.
-constexpr std::size_t piece_bytes = std::size_t{2} << 20;
+// Long enough for a network's full speed, and for the conversion engine to write past the cache.
+constexpr std::size_t piece_bytes = std::size_t{8} << 20;
 
 /// Open MPI and MPICH answer through a function that no standard names, so it is looked up.
 bool mpi_reaches_gpu() {
@@ -35,7 +34,7 @@ exchange::exchange(team& ranks, const dynamic_view& rows, const traffic& parts, 
                            parts.sent[ranks.rank() + 1] - parts.sent[ranks.rank()])),
       own_first_(parts.received[ranks.rank()]),
       row_bytes_(view_access::shape(rows)->group_bytes(0, 1)),
-      piece_records_(divide_up(tuning("IL_PIECE", piece_bytes), row_bytes_)),
+      piece_records_(divide_up(piece_bytes, row_bytes_)),
       is_staged_(on.where == device::cuda && !mpi_reaches_gpu()),
       inbox_{rows, nullptr} {
   const std::size_t outgoing = list_streams(parts.sent, sends_);

@@ -1,8 +1,7 @@
 #pragma once
 
 // Records travel as rows, in rounds. In each, a rank sends a piece to every rank that it still owes
-// any, and receives likewise. So no message nears 2 GiB, the buffers stay small, and a piece is still
-// in the cache when it is converted to the receiver's layout.
+// any, and receives likewise. So no message nears 2 GiB, and the buffers stay small.
 
 #include <cstddef>
 #include <functional>

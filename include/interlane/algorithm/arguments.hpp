@@ -181,6 +181,14 @@ void resize_to_overwrite(Records& records, std::size_t count) {
   }
 }
 
+/// Lets work on `stream` use the block that a container has just allocated on a stream of its own.
+template <class Records>
+dynamic_view new_block_of(Records& records, cuda_stream stream) {
+  const optional_stream own = own_stream(records);
+  if (own && *own != stream) order_streams(*own, stream);
+  return as_dynamic(records);
+}
+
 /// Gives a view of at least that many records to overwrite.
 using room_maker = std::function<dynamic_view(std::size_t count)>;
 

@@ -91,7 +91,7 @@ std::size_t copy_if(From&& from, To&& to, Mask&& mask, const algorithm_options& 
       if constexpr (detail::resizable<To>) {
         const auto grow = [&](std::size_t needed) {
           detail::resize_to_overwrite(to, needed);
-          return as_dynamic(to);
+          return detail::new_block_of(to, chosen.stream);
         };
         count = detail::copy_marked(source, as_dynamic(to), grow, marks, chosen);
         detail::resize_to_overwrite(to, count);

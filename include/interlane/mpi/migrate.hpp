@@ -43,16 +43,16 @@ template <detail::typed_records Records, detail::any_numbers Ranks>
   requires detail::resizable<Records>
 void migrate(Records& records, const Ranks& ranks, MPI_Comm comm,
              const algorithm_options& options = {}) {
-  // With some to spare, since the count will be a little different after the next step.
-  const auto reserve = [&](std::size_t count) {
-    if (count > records.capacity()) records.reserve(count + count / 8);
-    return as_dynamic(records);
-  };
-  const auto resize = [&](std::size_t /*kept*/, std::size_t count) {
-    detail::resize_to_overwrite(records, count);
-    return as_dynamic(records);
-  };
   const auto work = [&](const algorithm_options& chosen) {
+    // With some to spare, since the count will be a little different after the next step.
+    const auto reserve = [&](std::size_t count) {
+      if (count > records.capacity()) records.reserve(count + count / 8);
+      return detail::new_block_of(records, chosen.stream);
+    };
+    const auto resize = [&](std::size_t /*kept*/, std::size_t count) {
+      detail::resize_to_overwrite(records, count);
+      return as_dynamic(records);
+    };
     const dynamic_view all = as_dynamic(records);
     detail::migrate_records(all, detail::describe_numbers(ranks, all.device()), comm, reserve,
                             resize, chosen);

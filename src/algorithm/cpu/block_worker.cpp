@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "algorithm/cpu/prefetch.hpp"
-#include "algorithm/tuning.hpp"
 #include "convert/cpu/engine.hpp"
 #include "device/threads.hpp"
 #include "interlane/base/arithmetic.hpp"
@@ -37,10 +36,10 @@ class thread_worker final : public block_worker {
   thread_worker(const routing& routes, unsigned threads)
       : engine_(routes), width_(routes.to->width), threads_(threads) {}
 
-  std::size_t best_window_bytes(bool paged) const override {
-    return threads_ == 1 ? tuning(paged ? "IL_PWINDOW" : "IL_WINDOW", lone_window_bytes) : threads_ * window_bytes_per_thread;
+  std::size_t best_window_bytes() const override {
+    return threads_ == 1 ? lone_window_bytes : threads_ * window_bytes_per_thread;
   }
-  std::size_t best_page_bytes() const override { return tuning("IL_PAGE", host_page_bytes); }
+  std::size_t best_page_bytes() const override { return host_page_bytes; }
   bool needs_no_window() const override { return false; }
 
   void convert(const records& from, const records& to, std::size_t count) const override {

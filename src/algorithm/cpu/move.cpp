@@ -4,7 +4,6 @@
 #include <bit>
 #include <cstring>
 
-#include "algorithm/tuning.hpp"
 #include "interlane/algorithm/arguments.hpp"
 
 namespace interlane::detail::cpu {
@@ -12,7 +11,10 @@ namespace {
 
 // This batch and the prefetched one fit the first-level cache.
 constexpr std::size_t batch_bytes = std::size_t{12} << 10;
+// With one route there is no need to wait for the cache, and a short batch lets its misses overlap
+// the work on the next one's indices.
 constexpr std::size_t row_batch_bytes = 1536;
+constexpr std::size_t least_engine_routes = 3;
 constexpr std::size_t least_batch_records = 8;
 // A buffer of rows stays in the second-level cache.
 constexpr std::size_t chunk_bytes = std::size_t{256} << 10;
@@ -119,9 +121,7 @@ void move_listed(const routing& routes, const records& from, const number_list& 
                  lookahead ahead = {}) {
   const bool gathers = from_indices.data != nullptr;
   const bool scatters = to_indices.data != nullptr;
-  const std::size_t batch = routes.routes.size() == 1
-                                ? row_batch_records(routes.record_bytes)
-                                : std::clamp(batch_bytes / routes.record_bytes, least_batch_records, batch_numbers);
+  const std::size_t batch = batch_records(routes);
   number_batch sources[2];
   number_batch targets;
   if (gathers) read_numbers(from_indices, 0, std::min(batch, count), sources[0]);
@@ -150,8 +150,17 @@ void move_batch(const routing& routes, const records& from, const number_batch& 
   }
 }
 
-std::size_t row_batch_records(std::size_t row_bytes) {
-  return std::clamp(tuning("IL_BATCH", row_batch_bytes) / row_bytes, least_batch_records, batch_numbers);
+std::size_t batch_records(const routing& routes) {
+  const std::size_t bytes = routes.routes.size() == 1 ? row_batch_bytes : batch_bytes;
+  return std::clamp(bytes / routes.record_bytes, least_batch_records, batch_numbers);
+}
+
+std::size_t chunk_records(const routing& routes) {
+  return std::bit_floor(divide_up(chunk_bytes, routes.record_bytes));
+}
+
+bool gains_from_engine(const routing& routes, std::size_t count) {
+  return routes.routes.size() >= least_engine_routes && count >= chunk_records(routes);
 }
 
 mover::mover(const routing& routes, const number_list& sources, const number_list& targets,
@@ -159,13 +168,13 @@ mover::mover(const routing& routes, const number_list& sources, const number_lis
     : routes_(routes),
       sources_(sources),
       targets_(targets),
-      chunk_(std::bit_floor(divide_up(chunk_bytes, routes.record_bytes))),
+      chunk_(chunk_records(routes)),
       kind_(stores_for(count * routes.record_bytes)) {
   const shared_geometry& rows = sources.data != nullptr ? routes.from : routes.to;
   const group_geometry& group = rows->groups[0];
   const auto stride = static_cast<std::size_t>(group.tile_stride);
   if ((sources.data != nullptr && targets.data != nullptr) || !is_rows(*rows) || !group.owned ||
-      stride > 2 * routes.record_bytes || routes.routes.size() < 3 || count < chunk_)
+      stride > 2 * routes.record_bytes || !gains_from_engine(routes, count))
     return;
   const leaf_place start{0, group.begin};
   whole_rows_ = {rows, rows, {}, {{start, start, group.end - group.begin}}, stride};

@@ -14,17 +14,19 @@ namespace interlane::detail::cpu {
 void move_batch(const routing& routes, const records& from, const number_batch& sources,
                 const records& to, const number_batch& targets, std::size_t count, lookahead& ahead);
 
-/// A batch of whole rows is short, so that its misses overlap the work on the next one's indices.
-std::size_t row_batch_records(std::size_t row_bytes);
+std::size_t batch_records(const routing& routes);
+
+/// How many records a buffer of rows holds.
+std::size_t chunk_records(const routing& routes);
+
+/// Whether the conversion engine, which moves many leaves at once, repays its set-up and a buffer.
+bool gains_from_engine(const routing& routes, std::size_t count);
 
 /// Moves records by index. Between rows in any order and columns in their own, whole rows pass
 /// through a buffer in the cache, and the conversion engine takes them apart or puts them together.
 class mover {
  public:
   mover(const routing& routes, const number_list& sources, const number_list& targets, std::size_t count);
-
-  /// What to give run() at least, if threads share the records out.
-  std::size_t chunk_records() const { return chunk_; }
 
   /// Records `first` to `first + count` of the lists.
   void run(const records& from, const records& to, std::size_t first, std::size_t count) const;

@@ -137,7 +137,7 @@ class thread_processor final : public processor {
             const records& to, const number_list& to_indices, std::size_t count) const override {
     const mover steps(routes, from_indices, to_indices, count);
     const unsigned threads = threads_for(count * routes.record_bytes, options.threads);
-    run_chunks(threads, count, threads == 1 ? count : chunks_per_turn * steps.chunk_records(),
+    run_chunks(threads, count, threads == 1 ? count : chunks_per_turn * chunk_records(routes),
                [&](std::size_t first, std::size_t size) {
                  steps.run(from, to, first, size);
                });

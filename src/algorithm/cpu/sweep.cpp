@@ -1,53 +1,99 @@
 #include "algorithm/cpu/sweep.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <utility>
 
 #include "algorithm/cpu/move.hpp"
 #include "algorithm/operands.hpp"
-#include "algorithm/tuning.hpp"
 
 namespace interlane::detail::cpu {
 namespace {
 
 constexpr unsigned least_compacting_threads = 3;
-// The columns of a batch, and the rows that some of them go to, fit the first-level cache.
-constexpr std::size_t column_batch_bytes = std::size_t{16} << 10;
 
-/// Calls `drop(count, indices, numbers, ahead)` for the others of each batch, before it overwrites
-/// them.
-template <class Drop>
+/// Where the records go that do not stay.
+struct outlet {
+  dynamic_view rows;
+  std::vector<std::size_t> next;
+};
+
+/// Closes up the records of one view. If that is a buffer, it fetches the next chunk meanwhile.
+class sweeper {
+ public:
+  sweeper(const dynamic_view& all, std::uint64_t kept_number, outlet* others)
+      : side_(view_access::records_of(all)),
+        closing_(routes_between(all, all)),
+        leaving_(others != nullptr ? routes_between(all, others->rows) : routing()),
+        kept_number_(kept_number),
+        others_(others) {}
+
+  const routing& routes() const { return closing_; }
+
+  std::size_t run(const number_list& numbers, std::optional<lookahead> next_chunk = {}) const {
+    const std::size_t batch = batch_records(closing_);
+    number_batch bits;
+    number_batch staying;
+    number_batch leaving;
+    std::size_t kept = 0;
+    for (std::size_t first = 0; first < numbers.count; first += batch) {
+      const std::size_t count = std::min(batch, numbers.count - first);
+      // The processor's own prefetcher loses track of a sweep, which skips what it drops.
+      const std::size_t soon = std::min(first + 2 * batch, numbers.count);
+      lookahead next_batch(side_.from(soon), next_chunk ? 0 : std::min(batch, numbers.count - soon));
+      lookahead& ahead = next_chunk ? *next_chunk : next_batch;
+      read_numbers(numbers, first, count, bits);
+      std::size_t stay = 0;
+      for (std::size_t i = 0, kept_number = kept_number_; i < count; ++i) {
+        const std::uint64_t number = bits[i];
+        staying[stay] = leaving[i - stay] = first + i;
+        bits[i - stay] = number;
+        stay += number == kept_number ? 1 : 0;
+      }
+      if (others_ != nullptr) {
+        std::size_t* next = others_->next.data();
+        for (std::size_t i = 0; i < count - stay; ++i) bits[i] = next[bits[i]]++;
+        move_batch(leaving_, side_, leaving, view_access::records_of(others_->rows), bits,
+                   count - stay, ahead);
+      } else {
+        ahead.fetch((count - stay) * closing_.record_bytes / cache_line_bytes);
+      }
+      if (kept + stay != first + count)
+        move_batch(closing_, side_, staying, side_.from(kept), counting_up, stay, ahead);
+      kept += stay;
+    }
+    return kept;
+  }
+
+ private:
+  records side_;
+  routing closing_;
+  routing leaving_;
+  std::uint64_t kept_number_;
+  outlet* others_;
+};
+
+/// Columns and tiles are swept as rows, a chunk at a time.
 std::size_t sweep(const dynamic_view& all, const number_list& numbers, std::uint64_t kept_number,
-                  const Drop& drop) {
-  const routing routes = routes_between(all, all);
+                  outlet* others) {
+  const sweeper direct(all, kept_number, others);
+  if (!gains_from_engine(direct.routes(), all.size())) return direct.run(numbers);
+  const std::size_t chunk = chunk_records(direct.routes());
+  const held_records buffer =
+      borrow_rows(row_geometry(all.schema()), chunk, *make_cpu_processor({}));
+  const sweeper in_buffer(buffer.view, kept_number, others);
+  const engine to_rows(routes_between(all, buffer.view));
+  const engine from_rows(routes_between(buffer.view, all));
   const records side = view_access::records_of(all);
-  const bool is_rows = routes.routes.size() == 1;
-  const std::size_t batch =
-      is_rows ? row_batch_records(routes.record_bytes)
-              : std::clamp<std::size_t>(std::bit_floor(tuning("IL_COLS", column_batch_bytes) / routes.record_bytes),
-                                        16, batch_numbers);
-  number_batch bits;
-  number_batch staying;
-  number_batch leaving;
+  const records rows = view_access::records_of(buffer.view);
   std::size_t kept = 0;
-  for (std::size_t first = 0; first < numbers.count; first += batch) {
-    const std::size_t count = std::min(batch, numbers.count - first);
-    read_numbers(numbers, first, count, bits);
-    std::size_t stay = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::uint64_t number = bits[i];
-      staying[stay] = leaving[i - stay] = first + i;
-      bits[i - stay] = number;
-      stay += number == kept_number ? 1 : 0;
-    }
-    if (kept + stay != first + count) {
-      // The processor's own prefetcher follows rows, but not the many streams of columns.
-      lookahead ahead(side.from(first + count),
-                      is_rows ? 0 : std::min(batch, numbers.count - first - count));
-      drop(count - stay, leaving, bits, ahead);
-      move_batch(routes, side, staying, side.from(kept), counting_up, stay, ahead);
-      ahead.fetch(SIZE_MAX);
-    }
+  for (std::size_t first = 0; first < all.size(); first += chunk) {
+    const std::size_t count = std::min(chunk, all.size() - first);
+    to_rows.run_serial(side.from(first), rows, count, stores::cached);
+    const std::size_t stay =
+        in_buffer.run(numbers.slice(first, count),
+                      lookahead(side.from(first + count), std::min(chunk, all.size() - first - count)));
+    if (kept + stay != first + count)
+      from_rows.run_serial(rows, side.from(kept), stay, stores::cached);
     kept += stay;
   }
   return kept;
@@ -60,7 +106,7 @@ bool should_sweep(const dynamic_view& all, unsigned thread_limit) {
 }
 
 std::size_t sweep_marked(const dynamic_view& all, const number_list& mask) {
-  return sweep(all, mask, 0, [](const auto&...) {});
+  return sweep(all, mask, 0, nullptr);
 }
 
 std::optional<std::vector<std::size_t>> count_bins(const number_list& bins, std::size_t limit) {
@@ -83,14 +129,8 @@ std::optional<std::vector<std::size_t>> count_bins(const number_list& bins, std:
 
 void sweep_bins(const dynamic_view& all, const number_list& bins, std::size_t kept,
                 const dynamic_view& rows, std::vector<std::size_t> next) {
-  const routing routes = routes_between(all, rows);
-  const records from = view_access::records_of(all);
-  const records to = view_access::records_of(rows);
-  sweep(all, bins, kept,
-        [&](std::size_t count, const number_batch& leaving, number_batch& places, lookahead& ahead) {
-          for (std::size_t i = 0; i < count; ++i) places[i] = next[places[i]]++;
-          if (count != 0) move_batch(routes, from, leaving, to, places, count, ahead);
-        });
+  outlet others{rows, std::move(next)};
+  sweep(all, bins, kept, &others);
 }
 
 }  // namespace interlane::detail::cpu

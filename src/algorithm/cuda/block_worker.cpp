@@ -18,7 +18,7 @@ class stream_worker final : public block_worker {
  public:
   stream_worker(const routing& routes, cuda_stream stream) : engine_(routes), stream_(stream) {}
 
-  std::size_t best_window_bytes(bool /*paged*/) const override { return tuning("IL_WINDOW", gpu_window_bytes); }
+  std::size_t best_window_bytes() const override { return tuning("IL_WINDOW", gpu_window_bytes); }
   std::size_t best_page_bytes() const override { return tuning("IL_PAGE", gpu_page_bytes); }
   bool needs_no_window() const override { return engine_.works_in_place(); }
 
