@@ -17,7 +17,10 @@ namespace detail {
 void check_cuda(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // Reported here, so the next launch must not find it again.
-  fail<device_error>("cannot {}: {}", action, cudaGetErrorString(status));
+  const char* hint = status == cudaErrorInitializationError
+                         ? "; a process forked from one that had used CUDA cannot, so spawn it"
+                         : "";
+  fail<device_error>("cannot {}: {}{}", action, cudaGetErrorString(status), hint);
 }
 
 void require_cuda() {
