@@ -53,7 +53,18 @@ def compiled_units(builds: list[Path], files: set[Path]) -> list[Unit]:
     return units
 
 
-def cuda_units(files: set[Path], folder: Path) -> list[Unit]:
+def system_flags(units: list[Unit]) -> list[str]:
+    """Where the builds found other people's headers."""
+    folders = {
+        unit.flags[i + 1]
+        for unit in units
+        for i, flag in enumerate(unit.flags)
+        if flag == "-isystem"
+    }
+    return [f"-isystem{folder}" for folder in sorted(folders)]
+
+
+def cuda_units(files: set[Path], folder: Path, system: list[str]) -> list[Unit]:
     """Each folder's .cu files as one unit, or each alone where they are programs."""
     toolkit = Path(shutil.which("nvcc") or "").resolve().parent.parent
     # clang includes these two, which CUDA 13 has dropped or ships apart, and lacks two intrinsics.
@@ -70,7 +81,7 @@ def cuda_units(files: set[Path], folder: Path) -> list[Unit]:
         f"-isystem{folder}",
         "-includeintrinsics.h",
     ]
-    flags += [f"-I{at}" for at in INCLUDE_FOLDERS]
+    flags += [f"-I{at}" for at in INCLUDE_FOLDERS] + system
     joined: dict[Path, list[Path]] = {}
     for file in sorted(file for file in files if file.suffix == ".cu"):
         joined.setdefault(file if "int main(" in file.read_text() else file.parent, []).append(file)
@@ -90,16 +101,18 @@ def reached_from(sources: list[Path], files: set[Path]) -> set[Path]:
     return reached
 
 
+def without_mpi(files: set[Path]) -> set[Path]:
+    """The files that parse where no build has found MPI."""
+    users = {file for file in files if "#include <mpi.h>" in file.read_text()}
+    skipped = {file for file in files if reached_from([file], files) & users}
+    print(f"skipped, since they need MPI: {len(skipped)} files")
+    return files - skipped
+
+
 def leftover_units(units: list[Unit], files: set[Path], has_cuda: bool) -> list[Unit]:
     """What no build compiles as C++: outside projects, and headers that nothing includes."""
     flags = ["-std=c++20", "-D__HIP_PLATFORM_AMD__", *(f"-I{folder}" for folder in INCLUDE_FOLDERS)]
-    system_folders = {
-        unit.flags[i + 1]
-        for unit in units
-        for i, flag in enumerate(unit.flags)
-        if flag == "-isystem"
-    }
-    flags += [f"-isystem{folder}" for folder in sorted(system_folders)]
+    flags += system_flags(units)
     leftovers = []
     for file in sorted(files - reached_from([f for unit in units for f in unit.files], files)):
         text = "".join(f.read_text() for f in reached_from([file], files))
@@ -145,8 +158,10 @@ def main() -> int:
     folder = first_build / "tidy"
     folder.mkdir(exist_ok=True)
     units = compiled_units(arguments.build, files)
+    if not any("-DOMPI_SKIP_MPICXX" in unit.flags for unit in units):
+        files = without_mpi(files)
     if has_cuda:
-        units += cuda_units(files, folder)
+        units += cuda_units(files, folder, system_flags(units))
     units += leftover_units(units, files, has_cuda)
     # The largest go first, so that no core waits long at the end.
     units.sort(key=lambda unit: -sum(file.stat().st_size for file in unit.files))

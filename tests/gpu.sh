@@ -21,12 +21,26 @@ bench() {
   "$build/interlane" bench "$@"
 }
 
+# on_ranks RANKS PROGRAM [ARGUMENT...]
+on_ranks() {
+  if [[ -x $build/$2 ]]; then
+    tests/mpi/run.sh "$1" "$build/$2" "${@:3}"
+  else
+    echo "skipped: $2, since this build has no MPI"
+  fi
+}
+
 run_tests() {
   step "tests"
   "$build/convert_tests" --gtest_brief=1
   "$build/io_test" --gtest_brief=1
   "$build/device_tests" --gtest_brief=1
   "$build/ragged_device_tests" --gtest_brief=1
+  "$build/algorithm_tests" --gtest_brief=1
+  "$build/algorithm_device_tests" --gtest_brief=1
+  on_ranks 4 mpi_tests --gtest_brief=1
+  on_ranks 1 6_particle_in_cell_on_the_gpu
+  on_ranks 4 6_particle_in_cell_on_the_gpu
   "$build/1_to_the_gpu_and_back"
   "$build/4_a_bank_for_each_thread"
   step "bank conflicts"
@@ -53,6 +67,10 @@ run_sanitizer() {
     INTERLANE_TEST_ROUNDS=${INTERLANE_TEST_ROUNDS:-200} compute-sanitizer --tool "$tool" \
       --error-exitcode 1 "$build/convert_tests" --gtest_brief=1 --gtest_filter="$filter"
     compute-sanitizer --tool "$tool" --error-exitcode 1 "$build/ragged_device_tests" --gtest_brief=1
+    compute-sanitizer --tool "$tool" --error-exitcode 1 "$build/algorithm_tests" --gtest_brief=1 \
+      --gtest_filter='gpu/*'
+    compute-sanitizer --tool "$tool" --error-exitcode 1 "$build/algorithm_device_tests" \
+      --gtest_brief=1 --gtest_filter='-*huge_counts'
   done
   step "compute-sanitizer, on typed records"
   compute-sanitizer --report-api-errors no --error-exitcode 1 "$build/device_tests" --gtest_brief=1
@@ -67,6 +85,8 @@ run_bench() {
   "$build/2_six_doubles"
   step "variable-length records"
   "$build/ragged_bench" cuda "${sparse_files[@]}"
+  step "sorting, compacting and converting in place"
+  "$build/algorithm_bench_cuda"
 }
 
 run_advice() { tests/advise/gpu.sh; }
@@ -98,6 +118,9 @@ run_bench_cpu() {
   "$build/access_bench"
   step "variable-length records"
   "$build/ragged_bench" cpu "${sparse_files[@]}"
+  step "sorting, converting in place and migrating"
+  "$build/algorithm_bench"
+  on_ranks 2 migrate_bench
 }
 
 # Without this, every test would skip itself and the run would look clean.

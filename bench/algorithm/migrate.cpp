@@ -23,8 +23,8 @@ double seconds_on_all_ranks(const action& work, std::size_t repeats) {
 /// What a careful user writes. The send buffer is the caller's, to keep from step to step.
 /// Returns the records that stayed.
 template <class Record>
-std::span<Record> migrate_by_hand(std::vector<Record>& records, const std::vector<int>& ranks, int rank, int size,
-                     std::vector<Record>& packed) {
+std::span<Record> migrate_by_hand(std::vector<Record>& records, const std::vector<int>& ranks,
+                                  int rank, int size, std::vector<Record>& packed) {
   std::vector<int> sent(size);
   std::vector<int> received(size);
   std::vector<int> sent_at(size);

@@ -10,7 +10,7 @@ namespace interlane::detail {
 std::shared_ptr<std::byte> start_count(device where, cuda_stream stream) {
   std::shared_ptr<std::byte> counter = borrow_memory(sizeof(std::uint64_t), where, stream);
   if (where == device::cuda) {
-    clear_gpu_memory(counter.get(), sizeof(std::uint64_t), stream);
+    clear_on_gpu(counter.get(), sizeof(std::uint64_t), stream);
   } else {
     std::memset(counter.get(), 0, sizeof(std::uint64_t));
   }

@@ -49,8 +49,8 @@ block_conversion::block_conversion(block_side from, block_side to, std::size_t c
                                    const block_worker& worker, std::size_t allowance)
     : from_(std::move(from)), to_(std::move(to)), count_(count), worker_(worker) {
   const auto choose_step = [&](std::size_t window_bytes, std::size_t unit) {
-    sizes_.step_records =
-        std::min(round_up(count, to_.shape.width), records_in_window(to_.shape, window_bytes, unit));
+    sizes_.step_records = std::min(round_up(count, to_.shape.width),
+                                   records_in_window(to_.shape, window_bytes, unit));
     sizes_.window_bytes = to_.shape.block_offsets(sizes_.step_records).back();
   };
   const std::size_t groups = from_.shape.groups.size() + to_.shape.groups.size();
@@ -58,7 +58,8 @@ block_conversion::block_conversion(block_side from, block_side to, std::size_t c
   const bool slides = groups == 2 && unit / to_.shape.width <= allowance / tile_bytes(to_.shape);
   if (slides) {
     // A worker that needs no window still takes the last, partial tile through one.
-    choose_step(worker.needs_no_window() ? 0 : std::min(allowance, worker.best_window_bytes()), unit);
+    choose_step(worker.needs_no_window() ? 0 : std::min(allowance, worker.best_window_bytes()),
+                unit);
     return;
   }
 
@@ -70,9 +71,9 @@ block_conversion::block_conversion(block_side from, block_side to, std::size_t c
   const std::size_t overhead = open_pages * sizes_.page_bytes + pages * table_bytes_per_page +
                                groups * sizeof(paged_group) + tile_bytes(from_.shape) +
                                tile_bytes(to_.shape);
-  choose_step(std::min(allowance - std::min(overhead, allowance * 3 / 4),
-                       worker.best_window_bytes()),
-              to_.shape.width);
+  choose_step(
+      std::min(allowance - std::min(overhead, allowance * 3 / 4), worker.best_window_bytes()),
+      to_.shape.width);
   if (sizes_.step_records < count) pages_.emplace(from_, to_, count, sizes_);
 }
 
@@ -155,20 +156,20 @@ void block_conversion::go_by_pages(std::byte* block, std::byte* scratch, device 
     return reinterpret_cast<const Item*>(std::exchange(free_table, free_table + bytes));
   };
   const paged_group* shared_groups = share(groups);
-  const page_space space{block,
-                         scratch,
-                         window,
-                         share(pages_->built_in),
-                         shared_groups,
-                         groups.size(),
-                         widest_tile,
-                         pages_->block_pages,
-                         sizes_.page_bytes,
-                         static_cast<unsigned>(std::countr_zero(sizes_.page_bytes)),
-                         (reinterpret_cast<std::uintptr_t>(block) |
-                          sizes_.step_records / shape.width) %
-                                 aligning_tiles ==
-                             0};
+  const page_space space{
+      block,
+      scratch,
+      window,
+      share(pages_->built_in),
+      shared_groups,
+      groups.size(),
+      widest_tile,
+      pages_->block_pages,
+      sizes_.page_bytes,
+      static_cast<unsigned>(std::countr_zero(sizes_.page_bytes)),
+      (reinterpret_cast<std::uintptr_t>(block) | sizes_.step_records / shape.width) %
+              aligning_tiles ==
+          0};
   const auto share_chains = [&](const page_chains& chains) {
     return chain_list{share(chains.pages), share(chains.starts), chains.size()};
   };
@@ -185,7 +186,8 @@ void block_conversion::go_by_pages(std::byte* block, std::byte* scratch, device 
     if (chains.count != 0) worker_.move_pages(space, chains);
   }
   const std::size_t paged = pages_->block_pages * sizes_.page_bytes;
-  if (to_.offsets.back() > paged) worker_.copy(block + paged, scratch, to_.offsets.back() - paged, {});
+  if (to_.offsets.back() > paged)
+    worker_.copy(block + paged, scratch, to_.offsets.back() - paged, {});
 }
 
 }  // namespace interlane::detail

@@ -33,8 +33,8 @@ class block_worker {
                     const next_step& next) const = 0;
 
   /// Copies the window, which holds these tiles of each group, to their pages.
-  virtual void write_pages(const page_space& space, std::size_t first_tile,
-                           std::size_t tiles, const next_step& next) const = 0;
+  virtual void write_pages(const page_space& space, std::size_t first_tile, std::size_t tiles,
+                           const next_step& next) const = 0;
   virtual void move_pages(const page_space& space, const chain_list& chains) const = 0;
 };
 

@@ -17,10 +17,6 @@ std::shared_ptr<std::byte> allocate_staging(std::size_t /*bytes*/) {
   return nullptr;
 }
 
-void clear_gpu_memory(void* /*data*/, std::size_t /*bytes*/, cuda_stream /*stream*/) {
-  require_cuda();
-}
-
 void check_on_gpu(const void* /*data*/, const char* /*name*/) { require_cuda(); }
 
 device device_of(const void* /*data*/) { return device::cpu; }

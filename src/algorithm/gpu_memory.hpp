@@ -5,17 +5,16 @@
 #include <cstddef>
 #include <memory>
 
+#include "device/sharing.hpp"
 #include "interlane/device/cuda.hpp"
 
 namespace interlane::detail {
 
-/// Uninitialised, aligned to 256 bytes, and in the order of the stream.
+/// Uninitialised, aligned to 256 bytes, and in the order of the stream. It comes from kept_pool().
 std::shared_ptr<std::byte> borrow_gpu_memory(std::size_t bytes, cuda_stream stream);
 
 /// Pinned host memory.
 std::shared_ptr<std::byte> allocate_staging(std::size_t bytes);
-
-void clear_gpu_memory(void* data, std::size_t bytes, cuda_stream stream);
 
 /// Throws argument_error if a kernel could not reach `data`.
 void check_on_gpu(const void* data, const char* name);

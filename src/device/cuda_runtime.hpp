@@ -28,4 +28,8 @@ owned_event make_event(unsigned flags = cudaEventDisableTiming);
 
 std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes);
 
+/// A pool that keeps freed memory, or null where the GPU has none. Mapping a gigabyte anew takes
+/// longer than converting it, and the default pool is not ours to tune.
+cudaMemPool_t kept_pool(int gpu);
+
 }  // namespace interlane::detail

@@ -34,15 +34,6 @@ cudaMemPool_t make_lending_pool(int gpu) {
   return pool;
 }
 
-/// Mapping a gigabyte anew takes longer than converting it. The default pool is not ours to tune.
-cudaMemPool_t lending_pool(int gpu) {
-  static std::mutex mutex;
-  static auto* const pools = new std::map<int, cudaMemPool_t>;
-  const std::scoped_lock lock(mutex);
-  if (!pools->contains(gpu)) pools->emplace(gpu, make_lending_pool(gpu));
-  return pools->at(gpu);
-}
-
 /// From CUDA 12.5 on, an event can stand for the work of all streams. Returns whether it does.
 bool record_all_work([[maybe_unused]] cudaEvent_t event) {
 #if CUDART_VERSION >= 12050
@@ -74,6 +65,14 @@ void return_to_pool(void* block, int gpu) noexcept {
 
 }  // namespace
 
+cudaMemPool_t kept_pool(int gpu) {
+  static std::mutex mutex;
+  static auto* const pools = new std::map<int, cudaMemPool_t>;
+  const std::scoped_lock lock(mutex);
+  if (!pools->contains(gpu)) pools->emplace(gpu, make_lending_pool(gpu));
+  return pools->at(gpu);
+}
+
 gpu_scope::gpu_scope(int index) {
   if (index < 0) return;
   require_cuda();
@@ -104,7 +103,7 @@ std::shared_ptr<std::byte> allocate_lendable(std::size_t bytes, std::size_t alig
                                              cuda_stream stream) {
   require_cuda();
   const int gpu = current_cuda_device();
-  cudaMemPool_t pool = lending_pool(gpu);
+  cudaMemPool_t pool = kept_pool(gpu);
   if (pool == nullptr || bytes == 0) return allocate_on_stream(bytes, alignment, std::nullopt);
   void* block = nullptr;
   check_cuda(cudaMallocFromPoolAsync(&block, checked_add(bytes, alignment), pool, stream),

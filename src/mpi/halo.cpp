@@ -47,8 +47,8 @@ mpi::halo::halo(std::size_t owned, const dynamic_view& indices, const dynamic_vi
     held.require_below(owned, "owned records");
     packed.emplace(held.view(), "indices", ranks, all.size(), std::nullopt, *on);
   });
-  state_.reset(new halo_state{comm, owned, packed->rows(),
-                              {packed->offsets(), all.trade_offsets(packed->offsets())}});
+  state_.reset(new halo_state{
+      comm, owned, packed->rows(), {packed->offsets(), all.trade_offsets(packed->offsets())}});
 }
 
 std::size_t mpi::halo::owned_count() const noexcept { return state_->owned; }

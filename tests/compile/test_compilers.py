@@ -152,7 +152,7 @@ def test_the_docs_quote_the_examples_as_they_are() -> None:
     )
     pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
     quoted = [found for page in pages for found in quotation.findall(page.read_text())]
-    assert len({example for example, _ in quoted}) == 4
+    assert len({example for example, _ in quoted}) == 5
     for example, blocks in quoted:
         for block in re.findall(r"```cpp\n(.*?)```", blocks, re.DOTALL):
             assert block in (ROOT / example).read_text()

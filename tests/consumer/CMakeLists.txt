@@ -20,6 +20,11 @@ if(CONSUME_LIBRARY)
   target_link_libraries(consumer PRIVATE interlane::interlane)
 endif()
 
+if(CONSUME_LIBRARY AND TARGET interlane::mpi AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_executable(mpi_consumer mpi.cpp)
+  target_link_libraries(mpi_consumer PRIVATE interlane::mpi)
+endif()
+
 if(CONSUME_CUDA)
   set(CMAKE_CUDA_ARCHITECTURES 75)
   enable_language(CUDA)

@@ -28,7 +28,7 @@ class migration : public on_each_rank {
     }
     dynamic_vector records = seeded(round + rank, record, rule, count_on(rank), place()).first;
     mpi::migrate(records, seeded_numbers(round + rank, records.size(), receivers), MPI_COMM_WORLD,
-{.threads = rank % 2 == 0 ? 4U : 1U});
+                 {.threads = rank % 2 == 0 ? 4U : 1U});
     EXPECT_TRUE(values_of(records) == expected) << record.text() << " " << rule.text();
   }
 };
@@ -36,14 +36,17 @@ INTERLANE_TEST_ON_EACH_DEVICE(migration);
 
 TEST_P(migration, delivers_in_order_between_any_layouts) {
   for (int round = 0; round < 18; ++round) {
-    const auto count_on = [=](int from) { return (round + from) % 3 * 50 * std::size_t(round % 5); };
+    const auto count_on = [=](int from) {
+      return (round + from) % 3 * 50 * std::size_t(round % 5);
+    };
     check(round, sample_records[round % sample_records.size()], count_on, 1 + round % size);
   }
 }
 
 TEST_P(migration, delivers_in_several_rounds) {
-  check(0, "a:u32 b:bytes100000", [](int from) { return from == 0 ? 220UL : 4UL; },
-        std::min(size, 2));
+  check(
+      0, "a:u32 b:bytes100000", [](int from) { return from == 0 ? 220UL : 4UL; },
+      std::min(size, 2));
 }
 
 TEST_P(migration, fails_alike_on_every_rank) {

@@ -14,7 +14,8 @@ namespace detail {
 /// Keeps the first records of a container, and gives a view of `count` that starts with them.
 using resizer = std::function<dynamic_view(std::size_t kept, std::size_t count)>;
 
-/// `reserve` may fail. It gives the records as they are, and `resize` follows if no rank has failed.
+/// `reserve` may fail. It gives the records as they are, and `resize` follows if no rank has
+/// failed.
 void migrate_records(const dynamic_view& records, const dynamic_view& ranks, MPI_Comm comm,
                      const room_maker& reserve, const resizer& resize,
                      const algorithm_options& options);

@@ -19,7 +19,8 @@ constexpr std::size_t lone_window_bytes = std::size_t{128} << 10;
 // Threads meet twice for each window.
 constexpr std::size_t window_bytes_per_thread = std::size_t{512} << 10;
 
-void copy_while_fetching(std::byte* to, const std::byte* from, std::size_t bytes, lookahead& ahead) {
+void copy_while_fetching(std::byte* to, const std::byte* from, std::size_t bytes,
+                         lookahead& ahead) {
   // Fewer than the misses that a core can have outstanding.
   constexpr std::size_t lines = 8;
   constexpr std::size_t piece = lines * cache_line_bytes;

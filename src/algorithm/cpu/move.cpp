@@ -97,8 +97,7 @@ void move_route(const value_moves& moves, std::size_t size) {
   if (size < 8) return move_values<4, true>(moves, size);
   if (size <= 16) return move_values<8, true>(moves, size);
   if (size <= 32) return move_values<16, true>(moves, size);
-  for (std::size_t i = 0; i < moves.count; ++i)
-    std::memmove(moves.to[i], moves.from[i], size);
+  for (std::size_t i = 0; i < moves.count; ++i) std::memmove(moves.to[i], moves.from[i], size);
 }
 
 bool is_rows(const geometry& shape) { return shape.width == 1 && shape.groups.size() == 1; }

@@ -9,10 +9,12 @@
 
 namespace interlane::detail::cpu {
 
-/// `to[targets[i]] = from[sources[i]]` for one batch, a route at a time. Each route goes through the
-/// records in order, so they may also move forward within one view. It fetches as many bytes ahead as it moves.
+/// `to[targets[i]] = from[sources[i]]` for one batch, a route at a time. Each route goes through
+/// the records in order, so they may also move forward within one view. It fetches as many bytes
+/// ahead as it moves.
 void move_batch(const routing& routes, const records& from, const number_batch& sources,
-                const records& to, const number_batch& targets, std::size_t count, lookahead& ahead);
+                const records& to, const number_batch& targets, std::size_t count,
+                lookahead& ahead);
 
 std::size_t batch_records(const routing& routes);
 
@@ -26,7 +28,8 @@ bool gains_from_engine(const routing& routes, std::size_t count);
 /// through a buffer in the cache, and the conversion engine takes them apart or puts them together.
 class mover {
  public:
-  mover(const routing& routes, const number_list& sources, const number_list& targets, std::size_t count);
+  mover(const routing& routes, const number_list& sources, const number_list& targets,
+        std::size_t count);
 
   /// Records `first` to `first + count` of the lists.
   void run(const records& from, const records& to, std::size_t first, std::size_t count) const;

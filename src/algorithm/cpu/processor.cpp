@@ -138,9 +138,7 @@ class thread_processor final : public processor {
     const mover steps(routes, from_indices, to_indices, count);
     const unsigned threads = threads_for(count * routes.record_bytes, options.threads);
     run_chunks(threads, count, threads == 1 ? count : chunks_per_turn * chunk_records(routes),
-               [&](std::size_t first, std::size_t size) {
-                 steps.run(from, to, first, size);
-               });
+               [&](std::size_t first, std::size_t size) { steps.run(from, to, first, size); });
   }
 
   std::optional<std::size_t> remove_directly(const dynamic_view& all,

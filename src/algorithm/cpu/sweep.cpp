@@ -39,7 +39,8 @@ class sweeper {
       const std::size_t count = std::min(batch, numbers.count - first);
       // The processor's own prefetcher loses track of a sweep, which skips what it drops.
       const std::size_t soon = std::min(first + 2 * batch, numbers.count);
-      lookahead next_batch(side_.from(soon), next_chunk ? 0 : std::min(batch, numbers.count - soon));
+      lookahead next_batch(side_.from(soon),
+                           next_chunk ? 0 : std::min(batch, numbers.count - soon));
       lookahead& ahead = next_chunk ? *next_chunk : next_batch;
       read_numbers(numbers, first, count, bits);
       std::size_t stay = 0;
@@ -89,9 +90,9 @@ std::size_t sweep(const dynamic_view& all, const number_list& numbers, std::uint
   for (std::size_t first = 0; first < all.size(); first += chunk) {
     const std::size_t count = std::min(chunk, all.size() - first);
     to_rows.run_serial(side.from(first), rows, count, stores::cached);
-    const std::size_t stay =
-        in_buffer.run(numbers.slice(first, count),
-                      lookahead(side.from(first + count), std::min(chunk, all.size() - first - count)));
+    const std::size_t stay = in_buffer.run(
+        numbers.slice(first, count),
+        lookahead(side.from(first + count), std::min(chunk, all.size() - first - count)));
     if (kept + stay != first + count)
       from_rows.run_serial(rows, side.from(kept), stay, stores::cached);
     kept += stay;

@@ -27,12 +27,13 @@ class stream_worker final : public block_worker {
     if (count != 0) engine_.run(kernels, from, to, count);
   }
 
-  void copy(std::byte* to, const std::byte* from, std::size_t bytes, const next_step& /*next*/) const override {
+  void copy(std::byte* to, const std::byte* from, std::size_t bytes,
+            const next_step& /*next*/) const override {
     stream_launcher(stream_).copy(to, from, bytes);
   }
 
-  void write_pages(const page_space& space, std::size_t first_tile,
-                   std::size_t tiles, const next_step& /*next*/) const override {
+  void write_pages(const page_space& space, std::size_t first_tile, std::size_t tiles,
+                   const next_step& /*next*/) const override {
     launch_page_writes(space, first_tile, tiles, stream_);
   }
 

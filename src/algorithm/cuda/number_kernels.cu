@@ -139,7 +139,7 @@ key_range find_range(const number_list& keys, cuda_stream stream) {
   constexpr std::size_t most_blocks = 2048;
   range_totals totals{};
   const std::shared_ptr<std::byte> memory = borrow_gpu_memory(sizeof totals, stream);
-  clear_gpu_memory(memory.get(), sizeof totals, stream);
+  clear_on_gpu(memory.get(), sizeof totals, stream);
   start_on_numbers(range_kernel, std::min(most_blocks, blocks_for(keys)), stream, keys,
                    reinterpret_cast<range_totals*>(memory.get()));
   copy_and_wait(&totals, memory.get(), sizeof totals, stream);
@@ -149,7 +149,7 @@ key_range find_range(const number_list& keys, cuda_stream stream) {
 bool find_repeats(const number_list& indices, std::size_t limit, cuda_stream stream) {
   const std::size_t bytes = (limit / 32 + 2) * sizeof(unsigned);
   const std::shared_ptr<std::byte> memory = borrow_gpu_memory(bytes, stream);
-  clear_gpu_memory(memory.get(), bytes, stream);
+  clear_on_gpu(memory.get(), bytes, stream);
   start_on_numbers(repeats_kernel, blocks_for(indices), stream, indices,
                    reinterpret_cast<unsigned*>(memory.get()));
   unsigned found = 0;

@@ -19,7 +19,7 @@ std::size_t run_compaction(compaction& work, const compaction_launcher& launch,
   const auto blocks = divide_up<std::size_t>(work.count, work.rows.count);
   const std::shared_ptr<std::byte> progress =
       borrow_gpu_memory(blocks * sizeof(std::uint64_t), stream);
-  clear_gpu_memory(progress.get(), blocks * sizeof(std::uint64_t), stream);
+  clear_on_gpu(progress.get(), blocks * sizeof(std::uint64_t), stream);
   work.progress = reinterpret_cast<std::uint64_t*>(progress.get());
   launch(work, {static_cast<unsigned>(blocks), work.rows.count * work.rows.pitch, stream});
   std::uint64_t last = 0;
