@@ -54,9 +54,9 @@ inline std::vector<particle> first_particles() {
   const auto below = [&](float limit) {
     return static_cast<float>(random() >> 8) * 0x1p-24F * limit;
   };
-  std::vector<particle> all;
-  for (std::uint32_t id = 0; id < 20'000; ++id)
-    all.push_back({{below(side), below(side)}, {below(2) - 1, below(2) - 1}, id, 0, 0});
+  std::vector<particle> all(20'000);
+  for (std::uint32_t id = 0; id < all.size(); ++id)
+    all[id] = {{below(side), below(side)}, {below(2) - 1, below(2) - 1}, id, 0, 0};
   return all;
 }
 

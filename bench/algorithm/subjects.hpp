@@ -47,10 +47,15 @@ inline void variants(const char* list, const action& work, const stopwatch& time
   for (std::string rest = text ? text : ""; !rest.empty();) {
     const std::string one = rest.substr(0, rest.find(' '));
     rest.erase(0, one.size() + 1);
-    const std::string name = one.substr(0, one.find('='));
-    setenv(name.c_str(), one.c_str() + name.size() + 1, 1);
-    std::printf(" [%s %.2f]", one.c_str() + 3, base / *median_seconds({work}, time)[0]);
-    unsetenv(name.c_str());
+    std::vector<std::string> names;
+    for (std::string more = one; !more.empty();) {
+      const std::string e = more.substr(0, more.find(','));
+      more.erase(0, e.size() + 1);
+      names.push_back("IL_" + e.substr(0, e.find('=')));
+      setenv(names.back().c_str(), e.c_str() + e.find('=') + 1, 1);
+    }
+    std::printf(" [%s %.3f]", one.c_str(), base / *median_seconds({work}, time)[0]);
+    for (auto& name : names) unsetenv(name.c_str());
   }
 }
 
@@ -100,7 +105,7 @@ inline void time_in_place(const workspace& space) {
       space.compare(bytes, "convert_in_place");
       const auto seconds = median_seconds({copy, work}, space.time);
       std::printf(" %12.2f", *seconds[0] / *seconds[1]);
-      if (each.name == "particle" || each.name == "splat")
+      if (each.name == "particle" || each.name == "lidar" || each.name == "splat")
         variants(from == "soa" || to == "soa" ? "V_PAGED" : "V_SLIDE", work, space.time,
                  *seconds[0]);
     }

@@ -1,6 +1,7 @@
 target_sources(interlane PRIVATE
   append.cpp
   block_conversion.cpp
+  chain_tracer.cpp
   compact.cpp
   for_each.cpp
   in_place.cpp

@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "algorithm/chain_tracer.hpp"
+#include "algorithm/tuning.hpp"
 #include "device/cuda.hpp"
 #include "interlane/algorithm/arguments.hpp"
 
@@ -63,18 +65,24 @@ block_conversion::block_conversion(block_side from, block_side to, std::size_t c
     return;
   }
 
-  // A group may have a page at its start and one at its front that are only partly in use.
-  const std::size_t open_pages = 2 * groups + 2;
-  sizes_.page_bytes = std::clamp(std::bit_floor(allowance * 2 / 5 / open_pages), least_page_bytes,
-                                 worker.best_page_bytes());
-  const std::size_t pages = std::max(from_.offsets.back(), to_.offsets.back()) / sizes_.page_bytes;
-  const std::size_t overhead = open_pages * sizes_.page_bytes + pages * table_bytes_per_page +
-                               groups * sizeof(paged_group) + tile_bytes(from_.shape) +
-                               tile_bytes(to_.shape);
-  choose_step(
-      std::min(allowance - std::min(overhead, allowance * 3 / 4), worker.best_window_bytes()),
-      to_.shape.width);
-  if (sizes_.step_records < count) pages_.emplace(from_, to_, count, sizes_);
+  // A group may have a page at its start and one at its front that are only partly in use. They
+  // mostly add up to one, so that is tried first.
+  for (const std::size_t open_pages : {groups + groups / 8 + 2, 2 * groups + 2}) {
+    sizes_.page_bytes =
+        std::clamp(std::bit_floor(allowance * tuning("IL_SHARE", 50) / 100 / open_pages),
+                   least_page_bytes, worker.best_page_bytes());
+    const std::size_t pages =
+        std::max(from_.offsets.back(), to_.offsets.back()) / sizes_.page_bytes;
+    const std::size_t overhead = open_pages * sizes_.page_bytes + pages * table_bytes_per_page +
+                                 (groups + allowance / page_piece_bytes) * sizeof(paged_group) + tile_bytes(from_.shape) +
+                                 tile_bytes(to_.shape);
+    choose_step(
+        std::min(allowance - std::min(overhead, allowance * 3 / 4), worker.best_window_bytes()),
+        to_.shape.width);
+    pages_.reset();
+    if (sizes_.step_records < count) pages_.emplace(from_, to_, count, sizes_);
+    if (scratch_bytes() <= allowance) return;
+  }
 }
 
 std::size_t block_conversion::data_bytes() const {
@@ -84,10 +92,10 @@ std::size_t block_conversion::data_bytes() const {
 
 std::size_t block_conversion::table_bytes() const {
   if (!pages_) return 0;
-  std::size_t words = pages_->built_in.size();
-  for (const page_chains* chains : {&pages_->saves, &pages_->moves})
-    words += chains->pages.size() + chains->starts.size();
-  return to_.shape.groups.size() * sizeof(paged_group) + words * sizeof(std::uint32_t);
+  const std::size_t pieces = to_.shape.groups.size() + sizes_.window_bytes / page_piece_bytes;
+  const std::size_t words =
+      pages_->built_in.size() + chain_tracer::most_words(*pages_, sizes_.window_pages());
+  return pieces * sizeof(paged_group) + words * sizeof(std::uint32_t);
 }
 
 std::size_t block_conversion::scratch_bytes() const { return data_bytes() + table_bytes(); }
@@ -140,13 +148,14 @@ void block_conversion::go_by_pages(std::byte* block, std::byte* scratch, device 
   std::byte* window = scratch + pages_->spare_pages * sizes_.page_bytes;
   const std::vector<std::byte*> sources = bases_in(block, from_.offsets);
   const std::vector<std::byte*> windows = bases_in(window, window_offsets);
-  std::vector<paged_group> groups(windows.size());
-  std::size_t widest_tile = 0;
-  for (std::size_t i = 0; i < groups.size(); ++i) {
-    groups[i] = {window_offsets[i], to_.offsets[i],
-                 static_cast<std::size_t>(shape.groups[i].tile_stride)};
-    widest_tile = std::max(widest_tile, groups[i].tile_stride);
+  std::vector<paged_group> groups;
+  for (std::size_t i = 0; i < windows.size(); ++i) {
+    const auto stride = static_cast<std::size_t>(shape.groups[i].tile_stride);
+    const std::size_t end = where == device::cuda ? shape.group_bytes(i, sizes_.step_records) : 1;
+    for (std::size_t skipped = 0; skipped < end; skipped += page_piece_bytes)
+      groups.push_back({window_offsets[i], to_.offsets[i], stride, skipped});
   }
+  chain_tracer chains(*pages_, sizes_.window_pages());
 
   std::byte* free_table = scratch + data_bytes();
   const auto share = [&]<class Item>(const std::vector<Item>& items) {
@@ -156,24 +165,18 @@ void block_conversion::go_by_pages(std::byte* block, std::byte* scratch, device 
     return reinterpret_cast<const Item*>(std::exchange(free_table, free_table + bytes));
   };
   const paged_group* shared_groups = share(groups);
+  const std::size_t step_tiles = sizes_.step_records / shape.width;
   const page_space space{
-      block,
-      scratch,
-      window,
-      share(pages_->built_in),
-      shared_groups,
-      groups.size(),
-      widest_tile,
-      pages_->block_pages,
-      sizes_.page_bytes,
-      static_cast<unsigned>(std::countr_zero(sizes_.page_bytes)),
-      (reinterpret_cast<std::uintptr_t>(block) | sizes_.step_records / shape.width) %
-              aligning_tiles ==
-          0};
-  const auto share_chains = [&](const page_chains& chains) {
-    return chain_list{share(chains.pages), share(chains.starts), chains.size()};
-  };
-  const chain_list phases[] = {share_chains(pages_->saves), share_chains(pages_->moves)};
+      .block = block,
+      .spare = scratch,
+      .window = window,
+      .built_in = share(pages_->built_in),
+      .groups = shared_groups,
+      .group_count = groups.size(),
+      .block_pages = pages_->block_pages,
+      .page_bytes = sizes_.page_bytes,
+      .page_shift = static_cast<unsigned>(std::countr_zero(sizes_.page_bytes)),
+      .aligned = (reinterpret_cast<std::uintptr_t>(block) | step_tiles) % aligning_tiles == 0};
 
   for (std::size_t first = 0; first < count_; first += sizes_.step_records) {
     const std::size_t count = std::min(sizes_.step_records, count_ - first);
@@ -182,8 +185,12 @@ void block_conversion::go_by_pages(std::byte* block, std::byte* scratch, device 
     worker_.write_pages(space, first / shape.width, divide_up(count, shape.width),
                         {from.from(count), std::min(count, count_ - first - count)});
   }
-  for (const chain_list& chains : phases) {
-    if (chains.count != 0) worker_.move_pages(space, chains);
+  chains.trace();
+  const auto share_chains = [&](const page_chains& list) {
+    return chain_list{share(list.pages), share(list.starts), list.size()};
+  };
+  for (const chain_list& list : {share_chains(chains.saves), share_chains(chains.moves)}) {
+    if (list.count != 0) worker_.move_pages(space, list);
   }
   const std::size_t paged = pages_->block_pages * sizes_.page_bytes;
   if (to_.offsets.back() > paged)

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "algorithm/gpu_memory.hpp"
-#include "algorithm/tuning.hpp"
 #include "base/fail.hpp"
 #include "convert/overlap.hpp"
 #include "interlane/algorithm/arguments.hpp"
@@ -107,20 +106,17 @@ held_records borrow_rows(const shared_geometry& rows, std::size_t count, const p
 }
 
 held_records copy_as_rows(const dynamic_view& all, const processor& on) {
-  shared_geometry shape = row_geometry(all.schema());
-  if (const auto pad = static_cast<std::ptrdiff_t>(tuning("IL_PAD", 0))) {
-    geometry padded = *shape;
-    padded.groups[0].tile_stride = round_up(padded.groups[0].tile_stride, pad);
-    shape = std::make_shared<const geometry>(padded);
-  }
-  held_records rows = borrow_rows(shape, all.size(), on);
+  held_records rows = borrow_rows(row_geometry(all.schema()), all.size(), on);
   convert(all, rows.view, on.options);
   return rows;
 }
 
 routing routes_between(const dynamic_view& from, const dynamic_view& to) {
-  routing found = find_routes(view_access::shape(from), view_access::shape(to),
-                              match_leaves(from.schema(), to.schema(), {}));
+  const shared_geometry& source = view_access::shape(from);
+  const shared_geometry& target = view_access::shape(to);
+  routing found = from.schema() == to.schema()
+                      ? find_routes(source, target)
+                      : find_routes(source, target, match_leaves(from.schema(), to.schema(), {}));
   const geometry& shape = *found.to;
   if (shape.width != 1 || *found.from != shape) return found;
   const auto is_padded = [&](std::size_t index) {

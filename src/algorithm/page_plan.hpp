@@ -20,28 +20,23 @@
 
 namespace interlane::detail {
 
+inline constexpr std::uint32_t no_page = UINT32_MAX;
+
 /// The records in a block, before or after.
 struct block_side {
   const geometry& shape;
   std::vector<std::size_t> offsets;  ///< As block_offsets() gives them.
 };
 
-/// In each chain, every page but the last gets the bytes that the next one had. A chain that ends
-/// with its first page is a cycle. No chain writes what another reads.
-struct page_chains {
-  std::vector<std::uint32_t> pages;
-  std::vector<std::uint32_t> starts = {0};  ///< And the end of the last.
-
-  std::size_t size() const { return starts.size() - 1; }
-};
-
 struct page_sizes {
   std::size_t page_bytes;    ///< A power of two.
   std::size_t step_records;  ///< Whole tiles of the destination.
   std::size_t window_bytes;
+
+  std::size_t window_pages() const { return window_bytes / page_bytes; }
 };
 
-/// Pages are numbered through the block, then through the spare ones and the window. The first
+/// Pass 1. Pages are numbered through the block, then through the spare ones and the window. The first
 /// spare page stands in for the block's last bytes, which are less than a page.
 struct page_plan {
   page_plan(const block_side& from, const block_side& to, std::size_t count,
@@ -50,8 +45,6 @@ struct page_plan {
   std::size_t block_pages;
   std::size_t spare_pages = 1;
   std::vector<std::uint32_t> built_in;  ///< Where pass 1 puts each page of the result.
-  page_chains saves;                    ///< Cut long chains, by copying a page to the window.
-  page_chains moves;
 };
 
 }  // namespace interlane::detail

@@ -9,11 +9,15 @@
 
 namespace interlane::detail {
 
-/// A group of the destination.
+/// What a block of GPU threads copies from the window.
+inline constexpr std::size_t page_piece_bytes = std::size_t{16} << 10;
+
+/// A group of the destination. The GPU has one for each piece of its window.
 struct paged_group {
   std::size_t window_offset;
   std::size_t block_offset;
   std::size_t tile_stride;
+  std::size_t skipped;  ///< The bytes before this piece.
 };
 
 struct page_space {
@@ -23,7 +27,6 @@ struct page_space {
   const std::uint32_t* built_in;
   const paged_group* groups;
   std::size_t group_count;
-  std::size_t widest_tile;
   std::size_t block_pages;
   std::size_t page_bytes;
   unsigned page_shift;

@@ -1,6 +1,7 @@
 #include "interlane/mpi/halo.hpp"
 
 #include <optional>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "base/lazy.hpp"
@@ -13,11 +14,14 @@ namespace interlane {
 namespace detail {
 
 struct halo_state {
+  halo_state(MPI_Comm ranks, std::size_t own, held_records listed, traffic offsets)
+      : comm(ranks), owned(own), indices(std::move(listed)), parts(std::move(offsets)) {}
+
   MPI_Comm comm;
   std::size_t owned;
   held_records indices;  ///< On the host, in the order of the ranks.
   traffic parts;
-  lazy<dynamic_vector> indices_on_gpu = {};
+  lazy<dynamic_vector> indices_on_gpu;
 
   dynamic_view indices_for(const processor& on) const {
     if (on.where == device::cpu) return indices.view;
@@ -47,8 +51,8 @@ mpi::halo::halo(std::size_t owned, const dynamic_view& indices, const dynamic_vi
     held.require_below(owned, "owned records");
     packed.emplace(held.view(), "indices", ranks, all.size(), std::nullopt, *on);
   });
-  state_.reset(new halo_state{
-      comm, owned, packed->rows(), {packed->offsets(), all.trade_offsets(packed->offsets())}});
+  const traffic parts{packed->offsets(), all.trade_offsets(packed->offsets())};
+  state_ = std::make_shared<const halo_state>(comm, owned, packed->rows(), parts);
 }
 
 std::size_t mpi::halo::owned_count() const noexcept { return state_->owned; }

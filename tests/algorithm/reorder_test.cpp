@@ -153,7 +153,7 @@ TEST_P(reordering, sorts_and_bins_in_any_layout) {
 }
 
 TEST_P(reordering, sorts_keys_of_every_type) {
-  const auto random_bits = [&](std::uint64_t mask, std::vector<std::uint64_t> special = {}) {
+  const auto random_bits = [&](std::uint64_t mask, const std::vector<std::uint64_t>& special = {}) {
     std::vector<std::uint64_t> bits(2000);
     for (auto& key : bits)
       key = !special.empty() && random() % 4 == 0 ? any_of(random, special) : random() & mask;

@@ -37,7 +37,7 @@ INTERLANE_TEST_ON_EACH_DEVICE(migration);
 TEST_P(migration, delivers_in_order_between_any_layouts) {
   for (int round = 0; round < 18; ++round) {
     const auto count_on = [=](int from) {
-      return (round + from) % 3 * 50 * std::size_t(round % 5);
+      return (round + from) % 3 * 50 * static_cast<std::size_t>(round % 5);
     };
     check(round, sample_records[round % sample_records.size()], count_on, 1 + round % size);
   }

@@ -123,6 +123,8 @@ class sample {
   record_values original_;
 };
 
+// NOLINTBEGIN(bugprone-throwing-static-initialization): the texts are constant, and valid
+
 /// Words, bytes, padding, holes, odd and long leaves, and more than a kernel takes in one pass.
 inline const std::vector<schema> sample_records = {
     "a:f32 b:f32[3] c:f32[3]",
@@ -138,6 +140,8 @@ inline const std::vector<schema> sample_records = {
 
 inline const std::vector<layout> sample_layouts = {"aos",     "soa",      "columns",   "aosoa:32",
                                                    "aosoa:3", "aosoa:64", "groups:b@4"};
+
+// NOLINTEND(bugprone-throwing-static-initialization)
 
 template <class Item>
 const Item& any_of(std::mt19937_64& random, const std::vector<Item>& items) {

@@ -19,7 +19,8 @@
 namespace interlane::detail {
 
 /// A whole warp calls this. Returns how many records the earlier blocks keep.
-__device__ inline std::uint64_t look_back(volatile std::uint64_t* progress, std::uint64_t kept) {
+__device__ inline std::uint64_t look_back(volatile std::uint64_t* progress, std::uint64_t kept,
+                                          unsigned flags) {
   const unsigned lane = threadIdx.x % strip_lanes;
   if (lane == 0) progress[blockIdx.x] = kept << progress_shift | counts_own;
   std::uint64_t before = 0;
@@ -27,7 +28,7 @@ __device__ inline std::uint64_t look_back(volatile std::uint64_t* progress, std:
   for (auto block = static_cast<int>(blockIdx.x - 1 - lane); complete == 0;
        block -= static_cast<int>(strip_lanes)) {
     std::uint64_t word = block < 0 ? counts_all_so_far : 0;
-    while (word == 0) word = progress[block];
+    while (word == 0 && (word = progress[block]) == 0) __nanosleep(flags);
     complete = __ballot_sync(whole_warp, (word & counts_all_so_far) != 0);
     if ((complete & ((1U << lane) - 1)) == 0) before += word >> progress_shift;
   }
@@ -37,8 +38,15 @@ __device__ inline std::uint64_t look_back(volatile std::uint64_t* progress, std:
   return before;
 }
 
+// Six blocks fill an H100's shared memory, and leave 40 registers a thread. Turing has room for four.
+#if __CUDA_ARCH__ >= 800
+inline constexpr int resident_compactions = 6;
+#else
+inline constexpr int resident_compactions = 4;
+#endif
+
 template <class Keeps>
-__global__ void __launch_bounds__(strip_threads)
+__global__ void __launch_bounds__(strip_threads, resident_compactions)
     compact_kernel(const __grid_constant__ compaction work, Keeps keeps) {
   static_assert(most_rows_per_thread * strip_warps == strip_lanes);
   __shared__ unsigned warp_counts[strip_lanes];
@@ -81,7 +89,7 @@ __global__ void __launch_bounds__(strip_threads)
   }
   const unsigned kept = __shfl_sync(whole_warp, sums, strip_lanes - 1);
   if (warp == 0) {
-    const std::uint64_t before = look_back(work.progress, kept);
+    const std::uint64_t before = look_back(work.progress, kept, work.flags >> 8);
     if (lane == 0) kept_before = before;
   }
 #pragma unroll
@@ -98,20 +106,26 @@ __global__ void __launch_bounds__(strip_threads)
   if (work.indices != nullptr) {
     for (unsigned i = threadIdx.x; i < kept; i += strip_threads)
       work.indices[before + i] = first + kept_rows[i];
-  } else if (before != first || kept != count) {
+  } else if (kept != 0 && (before != first || kept != count)) {
+    // Each warp's part of a column then starts on a sector. The lanes before the first record
+    // store that one again.
+    const auto skew = static_cast<unsigned>((work.records.first + before) & (work.flags & 31));
+    const auto nth = [skew](unsigned i) { return max(i, skew) - skew; };
     move_rows<strip_way::store>(
-        work.records, work.rows, kept, [&](unsigned i) { return before + i; },
-        [&](unsigned i) { return kept_rows[i]; });
+        work.records, work.rows, kept + skew, [&](unsigned i) { return before + nth(i); },
+        [&](unsigned i) { return kept_rows[nth(i)]; });
   }
 }
 
 /// `keeps(i)` says whether record `i` stays.
 template <class Keeps>
 void launch_compaction(const compaction& work, const strip_launch& shape, Keeps keeps) {
+  if (shape.shared_bytes > 40000) cudaFuncSetAttribute(compact_kernel<Keeps>, cudaFuncAttributeMaxDynamicSharedMemorySize, 70000);
   void* arguments[] = {const_cast<compaction*>(&work), &keeps};
-  check_launch(cudaLaunchKernel(compact_kernel<Keeps>, shape.blocks, strip_threads, arguments,
-                                shape.shared_bytes, shape.stream),
-               "a compaction");
+  check_launch(
+      cudaLaunchKernel(compact_kernel<Keeps>,
+                       shape.blocks, strip_threads, arguments, shape.shared_bytes, shape.stream),
+      "a compaction");
 }
 
 }  // namespace interlane::detail

@@ -2,9 +2,9 @@
 
 // Moves records between global memory and rows of shared memory, a warp at a time.
 //
-// Each lane names one record and one row. In a strip of one word, such as a column, a lane moves
-// its own record's word. In a longer one the lanes take the words of all 32 records in turn, and
-// borrow each record's address from its lane, so that neighbouring lanes touch neighbouring bytes:
+// Each lane names one record and one row. From columns, a lane moves its own record's words. Where
+// a record's words lie together, the lanes take those of all 32 records in turn, and borrow each
+// record's address from its lane, so that neighbouring lanes touch neighbouring bytes:
 //
 //   record   0 0 0 1 1 1 2 2 2 ...
 //   lane     0 1 2 3 4 5 6 7 8 ...
@@ -64,11 +64,14 @@ __device__ void move_strip(const strip& part, std::uint32_t row, std::uint64_t a
                            unsigned records) {
   const unsigned lane = threadIdx.x % strip_lanes;
   const unsigned words = part.words;
-  if (words == 1) {
-    if (lane < records) move_word<Way, Word>(row, address);
+  const unsigned reciprocal = part.reciprocal;
+  if (reciprocal == 0) {
+    const std::int64_t step = part.column_step;
+    const std::uint32_t end = lane < records ? row + words * unsigned{sizeof(Word)} : row;
+#pragma unroll 4
+    for (; row != end; row += sizeof(Word), address += step) move_word<Way, Word>(row, address);
     return;
   }
-  const unsigned reciprocal = part.reciprocal;
 #pragma unroll 4
   for (unsigned turn = 0; turn < words; ++turn) {
     const unsigned word = turn * strip_lanes + lane;

@@ -13,20 +13,22 @@ namespace interlane::detail {
 inline constexpr unsigned strip_lanes = 32;
 inline constexpr unsigned strip_warps = 8;
 inline constexpr unsigned strip_threads = strip_warps * strip_lanes;
-inline constexpr unsigned most_strips = 96;
+inline constexpr unsigned most_strips = 64;
 /// Longer runs are cut, so that several warps can share a wide record.
 inline constexpr unsigned most_strip_bytes = 128;
 inline constexpr unsigned strip_reciprocal_shift = 20;
 
-/// Bytes that lie together in each record, and in its row of shared memory.
+/// Words that lie together in a record's row of shared memory. In global memory they do too, or
+/// else each is in a column of its own, and the columns are evenly spaced.
 struct strip {
   std::uint64_t address;  ///< In the first tile.
   std::int64_t tile_stride;
+  std::int64_t column_step;
   std::uint32_t lane_step;
   std::uint16_t row_offset;
   std::uint8_t word_bytes;  ///< 1, 2 or 4, as the alignment allows.
   std::uint8_t words;
-  std::uint32_t reciprocal;  ///< 2^strip_reciprocal_shift / words, rounded up.
+  std::uint32_t reciprocal;  ///< 2^strip_reciprocal_shift / words, rounded up; 0 for columns.
 };
 
 /// The records that a kernel reads, or those that it writes.
@@ -58,6 +60,7 @@ struct compaction {
   std::uint64_t* progress;  ///< A word for each block, zero at the start.
   std::uint64_t* indices;   ///< If not null, it gets the index of each record that is kept.
   const char* dense;        ///< If not null, the records lie here just as their rows do.
+  unsigned flags;
   strip_rows rows;
   strip_side records;
 };

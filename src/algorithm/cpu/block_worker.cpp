@@ -62,7 +62,7 @@ class thread_worker final : public block_worker {
     share_out(tiles, 1, [&](std::size_t skipped, std::size_t count) {
       lookahead ahead = lookahead_for(next);
       for (std::size_t i = 0; i < space.group_count; ++i) {
-        const auto [window_offset, block_offset, stride] = space.groups[i];
+        const auto [window_offset, block_offset, stride, piece] = space.groups[i];
         const std::byte* from = space.window + window_offset + skipped * stride;
         std::size_t at = block_offset + (first_tile + skipped) * stride;
         for (const std::size_t end = at + count * stride; at < end;) {

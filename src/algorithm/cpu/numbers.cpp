@@ -6,10 +6,10 @@ namespace {
 template <class Visit>
 void with_unsigned(std::size_t size, const Visit& visit) {
   switch (size) {
-    case 1: return visit(std::uint8_t());
-    case 2: return visit(std::uint16_t());
-    case 4: return visit(std::uint32_t());
-    default: return visit(std::uint64_t());
+    case 1: return visit(std::uint8_t{0});
+    case 2: return visit(std::uint16_t{0});
+    case 4: return visit(std::uint32_t{0});
+    default: return visit(std::uint64_t{0});
   }
 }
 

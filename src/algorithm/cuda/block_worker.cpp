@@ -11,7 +11,7 @@ namespace cuda {
 namespace {
 
 // The host plans for each page, while the GPU waits.
-constexpr std::size_t gpu_page_bytes = std::size_t{256} << 10;
+constexpr std::size_t gpu_page_bytes = std::size_t{1} << 20;
 constexpr std::size_t gpu_window_bytes = std::size_t{256} << 20;
 
 class stream_worker final : public block_worker {

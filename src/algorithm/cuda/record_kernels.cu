@@ -46,29 +46,32 @@ struct page_writes {
   std::size_t tiles;
 };
 
-/// A group's last word may reach into the stagger that follows it.
+/// A group's last word may reach into the stagger that follows it. The stores ask not to be cached,
+/// which leaves the cache to the window.
 template <class Word>
 __global__ void __launch_bounds__(page_threads)
     write_pages_kernel(const __grid_constant__ page_writes work) {
-  await_earlier_kernels();
+  constexpr unsigned turn_bytes = page_threads * sizeof(Word);
   const page_space& space = work.space;
-  const std::size_t first =
-      (std::size_t{blockIdx.x} * page_words_in_flight * page_threads + threadIdx.x) * sizeof(Word);
-  for (std::size_t i = blockIdx.y; i < space.group_count; i += gridDim.y) {
-    const paged_group group = space.groups[i];
-    const std::size_t start = group.block_offset + work.first_tile * group.tile_stride;
+  // The tables were there before the kernel that comes before this one started.
+  const paged_group group = space.groups[blockIdx.x];
+  const std::size_t start = group.block_offset + work.first_tile * group.tile_stride;
+  const std::size_t end = min(work.tiles * group.tile_stride, group.skipped + page_piece_bytes);
+  await_earlier_kernels();
+  for (std::size_t first = group.skipped + threadIdx.x * sizeof(Word); first < end;
+       first += page_words_in_flight * turn_bytes) {
     Word values[page_words_in_flight];
     std::byte* places[page_words_in_flight] = {};
 #pragma unroll
     for (unsigned turn = 0; turn < page_words_in_flight; ++turn) {
-      const std::size_t at = first + turn * page_threads * sizeof(Word);
-      if (at >= work.tiles * group.tile_stride) continue;
+      const std::size_t at = first + turn * turn_bytes;
+      if (at >= end) continue;
       values[turn] = *reinterpret_cast<const Word*>(space.window + group.window_offset + at);
       places[turn] = space.place_of(start + at);
     }
 #pragma unroll
     for (unsigned turn = 0; turn < page_words_in_flight; ++turn) {
-      if (places[turn] != nullptr) *reinterpret_cast<Word*>(places[turn]) = values[turn];
+      if (places[turn] != nullptr) __stcs(reinterpret_cast<Word*>(places[turn]), values[turn]);
     }
   }
 }
@@ -108,11 +111,6 @@ __global__ void __launch_bounds__(page_threads)
   }
 }
 
-dim3 page_grid(std::size_t bytes, std::size_t block_bytes, std::size_t rows) {
-  return {static_cast<unsigned>(divide_up(bytes, block_bytes)),
-          static_cast<unsigned>(std::min(rows, most_grid_rows))};
-}
-
 }  // namespace
 
 void launch_move(const indexed_move& work, cuda_stream stream) {
@@ -131,9 +129,7 @@ void launch_masked(const compaction& work, const strip_launch& shape, const numb
 void launch_page_writes(const page_space& space, std::size_t first_tile, std::size_t tiles,
                         cuda_stream stream) {
   const page_writes work{space, first_tile, tiles};
-  const std::size_t word_bytes = space.aligned ? sizeof(uint4) : 1;
-  const dim3 grid = page_grid(tiles * space.widest_tile,
-                              word_bytes * page_words_in_flight * page_threads, space.group_count);
+  const auto grid = static_cast<unsigned>(space.group_count);
   check_cuda(launch_early(space.aligned ? write_pages_kernel<uint4> : write_pages_kernel<char>,
                           &work, grid, page_threads, 0, stream),
              "launch a conversion in place");
@@ -142,7 +138,8 @@ void launch_page_writes(const page_space& space, std::size_t first_tile, std::si
 void launch_page_moves(const page_space& space, const chain_list& chains, cuda_stream stream) {
   const page_moves work{space, chains};
   const std::size_t word_bytes = space.aligned ? sizeof(uint4) : 1;
-  const dim3 grid = page_grid(space.page_bytes, word_bytes * page_threads, chains.count);
+  const dim3 grid = {static_cast<unsigned>(divide_up(space.page_bytes, word_bytes * page_threads)),
+ static_cast<unsigned>(std::min(chains.count, most_grid_rows))};
   check_cuda(launch_early(space.aligned ? move_pages_kernel<uint4> : move_pages_kernel<char>, &work,
                           grid, page_threads, 0, stream),
              "launch a conversion in place");

@@ -12,6 +12,8 @@ namespace interlane::detail::cuda {
 namespace {
 
 constexpr std::size_t widest_word = 4;
+// Like most_strip_bytes, so that several warps can share a wide record.
+constexpr std::size_t most_strip_columns = 16;
 constexpr std::size_t most_pass_bytes = 384;
 constexpr std::size_t move_block_bytes = std::size_t{16} << 10;
 // A block holds its records while it waits for the earlier ones, so larger blocks wait less in all.
@@ -63,19 +65,34 @@ strip_rows rows_of(std::size_t pitch, std::size_t block_bytes) {
       static_cast<std::uint32_t>(std::countr_zero(divide_up<std::size_t>(strip_threads, count)))};
 }
 
+/// Adds a single word to a strip of columns, if it is the next of them.
+bool extend_columns(strip& columns, const strip& next) {
+  const auto distance = static_cast<std::int64_t>(next.address - columns.address);
+  if (columns.reciprocal != 0 || next.words != 1 || columns.words == most_strip_columns ||
+      next.word_bytes != columns.word_bytes || next.tile_stride != columns.tile_stride ||
+      next.lane_step != columns.lane_step ||
+      next.row_offset != columns.row_offset + columns.words * columns.word_bytes ||
+      (columns.words > 1 && distance != columns.words * columns.column_step))
+    return false;
+  columns.column_step = distance / columns.words++;
+  return true;
+}
+
 /// Returns false if the strips are too many.
 bool add_strips(strip_side& side, strip run, std::size_t bytes) {
   while (bytes > 0) {
-    if (side.count == most_strips) return false;
     const std::size_t word =
         std::min(std::bit_floor(bytes),
                  word_dividing(run.address | run.tile_stride | run.lane_step | run.row_offset));
     const std::size_t words = std::min<std::size_t>(bytes, most_strip_bytes) / word;
     run.word_bytes = static_cast<std::uint8_t>(word);
     run.words = static_cast<std::uint8_t>(words);
-    run.reciprocal =
-        static_cast<std::uint32_t>(divide_up(std::size_t{1} << strip_reciprocal_shift, words));
-    side.strips[side.count++] = run;
+    run.reciprocal = static_cast<std::uint32_t>(
+        words == 1 ? 0 : divide_up(std::size_t{1} << strip_reciprocal_shift, words));
+    if (side.count == 0 || !extend_columns(side.strips[side.count - 1], run)) {
+      if (side.count == most_strips) return false;
+      side.strips[side.count++] = run;
+    }
     run.address += words * word;
     run.row_offset = static_cast<std::uint16_t>(run.row_offset + words * word);
     bytes -= words * word;
@@ -122,7 +139,7 @@ void for_each_pass(const routing& routes, const records& from, const records& to
     while (!describe_side(row, from, &route::from, work.from) ||
            !describe_side(row, to, &route::to, work.to))
       row = row.first(row.size() / 2);
-    work.rows = rows_of(pitch_of(row), tuning("IL_MOVE", move_block_bytes));
+    work.rows = rows_of(pitch_of(row), move_block_bytes);
     launch();
     rest = rest.subspan(row.size());
   }

@@ -1,0 +1,75 @@
+#include "algorithm/chain_tracer.hpp"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "interlane/base/arithmetic.hpp"
+
+namespace interlane::detail {
+namespace {
+
+// Each cut costs the copy of a page.
+constexpr std::size_t least_chain_pages = 32;
+
+/// A chain of more pages than this has fewer than two cuts for each such length.
+std::size_t longest_chain(std::size_t pages, std::size_t window_pages) {
+  return std::max(least_chain_pages, window_pages == 0 ? pages : divide_up(2 * pages, window_pages));
+}
+
+void reserve_chains(page_chains& chains, std::size_t written_pages) {
+  chains.pages.reserve(2 * written_pages);
+  chains.starts.reserve(written_pages + 1);
+}
+
+void add_chain(page_chains& chains, std::span<const std::uint32_t> written, std::uint32_t last) {
+  chains.pages.insert(chains.pages.end(), written.begin(), written.end());
+  chains.pages.push_back(last);
+  chains.starts.push_back(static_cast<std::uint32_t>(chains.pages.size()));
+}
+
+}  // namespace
+
+chain_tracer::chain_tracer(const page_plan& plan, std::size_t window_pages)
+    : longest_(longest_chain(plan.block_pages, window_pages)),
+      pending_(plan.block_pages + plan.spare_pages, no_page),
+      is_full_(pending_.size()) {
+  std::copy(plan.built_in.begin(), plan.built_in.end(), pending_.begin());
+  path_.reserve(plan.block_pages);
+  reserve_chains(saves, window_pages);
+  reserve_chains(moves, plan.block_pages);
+}
+
+std::size_t chain_tracer::most_words(const page_plan& plan, std::size_t window_pages) {
+  return 3 * (plan.block_pages + window_pages) + 2;
+}
+
+void chain_tracer::trace() {
+  for (std::uint32_t page = 0; page < pending_.size(); ++page) {
+    if (pending_[page] != no_page) is_full_[pending_[page]] = 1;
+    if (pending_[page] == page) pending_[page] = no_page;
+  }
+  // Chains start at a page that is free. What they leave are cycles.
+  for (const int full : {0, 1}) {
+    for (std::uint32_t page = 0; page < pending_.size(); ++page) {
+      if (is_full_[page] == full && pending_[page] != no_page) trace_from(page);
+    }
+  }
+}
+
+void chain_tracer::trace_from(std::uint32_t page) {
+  for (path_.clear(); pending_[page] != no_page; page = std::exchange(pending_[page], no_page))
+    path_.push_back(page);
+  for (std::span<const std::uint32_t> rest = path_; !rest.empty();) {
+    const auto part = rest.first(std::min(longest_, rest.size()));
+    rest = rest.subspan(part.size());
+    std::uint32_t last = rest.empty() ? page : rest[0];
+    if (!rest.empty() || (last == path_[0] && part.size() < path_.size())) {
+      const auto slot = static_cast<std::uint32_t>(pending_.size() + saves.size());
+      add_chain(saves, {&slot, 1}, std::exchange(last, slot));
+    }
+    add_chain(moves, part, last);
+  }
+}
+
+}  // namespace interlane::detail

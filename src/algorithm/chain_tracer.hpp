@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "algorithm/page_plan.hpp"
+
+namespace interlane::detail {
+
+/// In each chain, every page but the last gets the bytes that the next one had. A chain that ends
+/// with its first page is a cycle. No chain writes what another reads.
+struct page_chains {
+  std::vector<std::uint32_t> pages;
+  std::vector<std::uint32_t> starts = {0};  ///< And the end of the last.
+
+  std::size_t size() const { return starts.size() - 1; }
+};
+
+/// Pass 2 of a page_plan: its permutation, cut into chains that are short enough to share out.
+/// Only the constructor allocates, so the tracing can wait until a GPU is busy with pass 1.
+class chain_tracer {
+ public:
+  chain_tracer(const page_plan& plan, std::size_t window_pages);
+
+  /// The most numbers that the two lists hold together.
+  static std::size_t most_words(const page_plan& plan, std::size_t window_pages);
+
+  void trace();
+
+  page_chains saves;  ///< They run first, and cut long chains by copying a page to the window.
+  page_chains moves;
+
+ private:
+  void trace_from(std::uint32_t page);
+
+  std::size_t longest_;
+  std::vector<std::uint32_t> pending_;  ///< Where each page's bytes are yet to come from.
+  std::vector<char> is_full_;
+  std::vector<std::uint32_t> path_;
+};
+
+}  // namespace interlane::detail
