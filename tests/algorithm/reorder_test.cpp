@@ -67,6 +67,27 @@ TEST_P(reordering, gathers_and_scatters_between_any_layouts) {
   }
 }
 
+// On the CPU, this many records take the conversion engine between rows and columns.
+TEST_P(reordering, gathers_and_scatters_many_records) {
+  constexpr std::size_t count = 9001;
+  const schema record = "a:u16 b:f64[2] c:bytes40";
+  std::vector<int> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  std::shuffle(order.begin(), order.end(), random);
+  for (const layout rule : {"soa", "aosoa:32"}) {
+    const sample rows(random, record, "aos", count, where);
+    const sample columns(random, record, rule, count, where);
+    const sample again(random, record, "aos", count, where);
+    const record_values before = rows.values();
+    record_values expected;
+    for (const int index : order) expected.push_back(before[index]);
+    gather(rows, numbers_in(order), columns);
+    EXPECT_TRUE(columns.values() == expected);
+    scatter(columns, numbers_in(order), again);
+    EXPECT_TRUE(again.values() == before);
+  }
+}
+
 TEST_P(reordering, gathers_some_fields_and_within_one_view) {
   const sample all(random, "a:u32 b:u16 c:u32", "aos", 300, where);
   const record_values before = all.values();

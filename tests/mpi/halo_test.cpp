@@ -2,6 +2,7 @@
 
 #include "mpi/ranks.hpp"
 #include "support/errors.hpp"
+#include "support/records.hpp"
 
 namespace interlane::test {
 namespace {
@@ -44,6 +45,13 @@ TEST_P(halo_plan, refreshes_chosen_fields_in_any_layout) {
     whole ? plan.refresh(used) : plan.refresh(used, {"c", "a"});
     EXPECT_TRUE(values_of(records) == expected) << rule.text();
   }
+}
+
+TEST_P(halo_plan, refreshes_typed_records) {
+  const mpi::halo plan(1, std::array{0}, std::array{(rank + 1) % size}, MPI_COMM_WORLD);
+  std::vector<pair_record> records{{rank, 5}, {-1, -1}};
+  plan.refresh(records, {"id"});
+  EXPECT_EQ(records[1], (pair_record{(rank + size - 1) % size, -1}));
 }
 
 TEST_P(halo_plan, fails_alike_on_every_rank) {

@@ -45,7 +45,7 @@ TEST_P(migration, delivers_in_order_between_any_layouts) {
 
 TEST_P(migration, delivers_in_several_rounds) {
   check(
-      0, "a:u32 b:bytes100000", [](int from) { return from == 0 ? 220UL : 4UL; },
+      0, "a:u32 b:bytes25000[4]", [](int from) { return from == 0 ? 220UL : 4UL; },
       std::min(size, 2));
 }
 

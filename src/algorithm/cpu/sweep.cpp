@@ -93,8 +93,9 @@ std::size_t sweep(const dynamic_view& all, const number_list& numbers, std::uint
     const std::size_t stay = in_buffer.run(
         numbers.slice(first, count),
         lookahead(side.from(first + count), std::min(chunk, all.size() - first - count)));
-    if (kept + stay != first + count)
-      from_rows.run_serial(rows, side.from(kept), stay, stores::cached);
+    // Lines that were read long ago have left the cache, and need not come back to be overwritten.
+    const stores kind = stores_for((first - kept) * direct.routes().record_bytes);
+    if (kept + stay != first + count) from_rows.run_serial(rows, side.from(kept), stay, kind);
     kept += stay;
   }
   return kept;
