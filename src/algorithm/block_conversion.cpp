@@ -74,8 +74,8 @@ block_conversion::block_conversion(block_side from, block_side to, std::size_t c
     const std::size_t pages =
         std::max(from_.offsets.back(), to_.offsets.back()) / sizes_.page_bytes;
     const std::size_t overhead = open_pages * sizes_.page_bytes + pages * table_bytes_per_page +
-                                 (groups + allowance / page_piece_bytes) * sizeof(paged_group) + tile_bytes(from_.shape) +
-                                 tile_bytes(to_.shape);
+                                 (groups + allowance / page_piece_bytes) * sizeof(paged_group) +
+                                 tile_bytes(from_.shape) + tile_bytes(to_.shape);
     choose_step(
         std::min(allowance - std::min(overhead, allowance * 3 / 4), worker.best_window_bytes()),
         to_.shape.width);

@@ -14,7 +14,8 @@ constexpr std::size_t least_chain_pages = 32;
 
 /// A chain of more pages than this has fewer than two cuts for each such length.
 std::size_t longest_chain(std::size_t pages, std::size_t window_pages) {
-  return std::max(least_chain_pages, window_pages == 0 ? pages : divide_up(2 * pages, window_pages));
+  return std::max(least_chain_pages,
+                  window_pages == 0 ? pages : divide_up(2 * pages, window_pages));
 }
 
 void reserve_chains(page_chains& chains, std::size_t written_pages) {

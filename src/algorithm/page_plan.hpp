@@ -36,8 +36,8 @@ struct page_sizes {
   std::size_t window_pages() const { return window_bytes / page_bytes; }
 };
 
-/// Pass 1. Pages are numbered through the block, then through the spare ones and the window. The first
-/// spare page stands in for the block's last bytes, which are less than a page.
+/// Pass 1. Pages are numbered through the block, then through the spare ones and the window. The
+/// first spare page stands in for the block's last bytes, which are less than a page.
 struct page_plan {
   page_plan(const block_side& from, const block_side& to, std::size_t count,
             const page_sizes& sizes);

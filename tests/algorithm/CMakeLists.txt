@@ -1,6 +1,9 @@
-interlane_add_test(algorithm_tests compact_test.cpp in_place_test.cpp reorder_test.cpp typed_test.cpp)
-# With assertions, and unoptimised: the loops under test are in the library.
-target_compile_options(algorithm_tests PRIVATE -UNDEBUG -O0)
+if(INTERLANE_BUILD_HEADER_TESTS)
+  interlane_add_test(algorithm_tests
+    compact_test.cpp in_place_test.cpp reorder_test.cpp typed_test.cpp)
+  # With assertions, and unoptimised: the loops under test are in the library.
+  target_compile_options(algorithm_tests PRIVATE -UNDEBUG -O0)
+endif()
 
 if(INTERLANE_HAS_CUDA AND INTERLANE_BUILD_GPU_CHECKS)
   interlane_add_test(algorithm_device_tests typed_cuda_test.cu)

@@ -101,7 +101,8 @@ INTERLANE_RECORD(tiny, low, high);
 
 __global__ void number_records(view<tiny, aos> records) {
   const std::size_t i = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (i < records.size()) records[i] = {static_cast<std::uint8_t>(i % 251), static_cast<std::uint8_t>(i % 3 == 0)};
+  if (i < records.size())
+    records[i] = {static_cast<std::uint8_t>(i % 251), static_cast<std::uint8_t>(i % 3 == 0)};
 }
 
 void check_huge_count() {

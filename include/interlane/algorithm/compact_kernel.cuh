@@ -38,7 +38,8 @@ __device__ inline std::uint64_t look_back(volatile std::uint64_t* progress, std:
   return before;
 }
 
-// Six blocks fill an H100's shared memory, and leave 40 registers a thread. Turing has room for four.
+// Six blocks fill an H100's shared memory, and leave 40 registers a thread. Turing has room for
+// four.
 #if __CUDA_ARCH__ >= 800
 inline constexpr int resident_compactions = 6;
 #else
@@ -120,12 +121,12 @@ __global__ void __launch_bounds__(strip_threads, resident_compactions)
 /// `keeps(i)` says whether record `i` stays.
 template <class Keeps>
 void launch_compaction(const compaction& work, const strip_launch& shape, Keeps keeps) {
-  if (shape.shared_bytes > 40000) cudaFuncSetAttribute(compact_kernel<Keeps>, cudaFuncAttributeMaxDynamicSharedMemorySize, 70000);
+  if (shape.shared_bytes > 40000)
+    cudaFuncSetAttribute(compact_kernel<Keeps>, cudaFuncAttributeMaxDynamicSharedMemorySize, 70000);
   void* arguments[] = {const_cast<compaction*>(&work), &keeps};
-  check_launch(
-      cudaLaunchKernel(compact_kernel<Keeps>,
-                       shape.blocks, strip_threads, arguments, shape.shared_bytes, shape.stream),
-      "a compaction");
+  check_launch(cudaLaunchKernel(compact_kernel<Keeps>, shape.blocks, strip_threads, arguments,
+                                shape.shared_bytes, shape.stream),
+               "a compaction");
 }
 
 }  // namespace interlane::detail

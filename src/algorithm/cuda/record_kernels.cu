@@ -139,7 +139,7 @@ void launch_page_moves(const page_space& space, const chain_list& chains, cuda_s
   const page_moves work{space, chains};
   const std::size_t word_bytes = space.aligned ? sizeof(uint4) : 1;
   const dim3 grid = {static_cast<unsigned>(divide_up(space.page_bytes, word_bytes * page_threads)),
- static_cast<unsigned>(std::min(chains.count, most_grid_rows))};
+                     static_cast<unsigned>(std::min(chains.count, most_grid_rows))};
   check_cuda(launch_early(space.aligned ? move_pages_kernel<uint4> : move_pages_kernel<char>, &work,
                           grid, page_threads, 0, stream),
              "launch a conversion in place");
