@@ -163,7 +163,6 @@ void time_sort(const workspace& space, const char* name) {
     const action ours = [&] { sort_by_key(std::span(keys, count), records); };
     std::printf(" %8.2f", *median_seconds({ours}, timer_for(rule))[0] * 1e3);
     check(space.work, rule, "sort_by_key");
-    variants("V_SORT", ours, timer_for(rule), std::min(thrust_seconds, cub_seconds));
   }
   std::printf("\n");
 }
@@ -201,7 +200,6 @@ void time_erase(const workspace& space, const std::byte* on_host, const char* na
     convert(records, space.view(space.other, schema_of<record>(), "aos", expected.size()));
     require_same_on_gpu(space.other, space.work, expected.size_bytes(), "erase_if");
     std::printf(" %8.2f", moved * *seconds[0] / *seconds[1]);
-    variants("V_ERASE", ours, restoring(restore, seconds_from_idle), moved * *seconds[0]);
   };
   std::printf("%-10s", name);
   (time_layout(Layouts()), ...);

@@ -41,24 +41,6 @@ inline void require_same(const void* a, const void* b, std::size_t bytes, const 
   if (std::memcmp(a, b, bytes) != 0) throw error(std::string(contender) + " gave a wrong result");
 }
 
-/// TEMPORARY
-inline void variants(const char* list, const action& work, const stopwatch& time, double base) {
-  const char* text = std::getenv(list);
-  for (std::string rest = text ? text : ""; !rest.empty();) {
-    const std::string one = rest.substr(0, rest.find(' '));
-    rest.erase(0, one.size() + 1);
-    std::vector<std::string> names;
-    for (std::string more = one; !more.empty();) {
-      const std::string e = more.substr(0, more.find(','));
-      more.erase(0, e.size() + 1);
-      names.push_back("IL_" + e.substr(0, e.find('=')));
-      setenv(names.back().c_str(), e.c_str() + e.find('=') + 1, 1);
-    }
-    std::printf(" [%s %.3f]", one.c_str(), base / *median_seconds({work}, time)[0]);
-    for (auto& name : names) unsetenv(name.c_str());
-  }
-}
-
 /// Room for any layout of records of this size.
 inline std::size_t with_margin(std::size_t bytes) { return bytes + (std::size_t{1} << 20); }
 
@@ -105,9 +87,6 @@ inline void time_in_place(const workspace& space) {
       space.compare(bytes, "convert_in_place");
       const auto seconds = median_seconds({copy, work}, space.time);
       std::printf(" %12.2f", *seconds[0] / *seconds[1]);
-      if (each.name == "particle" || each.name == "lidar" || each.name == "splat")
-        variants(from == "soa" || to == "soa" ? "V_PAGED" : "V_SLIDE", work, space.time,
-                 *seconds[0]);
     }
     std::printf("\n");
     std::fflush(stdout);

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "algorithm/chain_tracer.hpp"
-#include "algorithm/tuning.hpp"
 #include "device/cuda.hpp"
 #include "interlane/algorithm/arguments.hpp"
 
@@ -68,9 +67,8 @@ block_conversion::block_conversion(block_side from, block_side to, std::size_t c
   // A group may have a page at its start and one at its front that are only partly in use. They
   // mostly add up to one, so that is tried first.
   for (const std::size_t open_pages : {groups + groups / 8 + 2, 2 * groups + 2}) {
-    sizes_.page_bytes =
-        std::clamp(std::bit_floor(allowance * tuning("IL_SHARE", 50) / 100 / open_pages),
-                   least_page_bytes, worker.best_page_bytes());
+    sizes_.page_bytes = std::clamp(std::bit_floor(allowance / 3 / open_pages), least_page_bytes,
+                                   worker.best_page_bytes());
     const std::size_t pages =
         std::max(from_.offsets.back(), to_.offsets.back()) / sizes_.page_bytes;
     const std::size_t overhead = open_pages * sizes_.page_bytes + pages * table_bytes_per_page +

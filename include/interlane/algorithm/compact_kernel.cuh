@@ -18,9 +18,12 @@
 
 namespace interlane::detail {
 
+inline constexpr unsigned sector_words = 8;
+// Asking more often only takes bandwidth from the blocks that are waited for.
+inline constexpr unsigned look_back_nanoseconds = 1500;
+
 /// A whole warp calls this. Returns how many records the earlier blocks keep.
-__device__ inline std::uint64_t look_back(volatile std::uint64_t* progress, std::uint64_t kept,
-                                          unsigned flags) {
+__device__ inline std::uint64_t look_back(volatile std::uint64_t* progress, std::uint64_t kept) {
   const unsigned lane = threadIdx.x % strip_lanes;
   if (lane == 0) progress[blockIdx.x] = kept << progress_shift | counts_own;
   std::uint64_t before = 0;
@@ -28,7 +31,7 @@ __device__ inline std::uint64_t look_back(volatile std::uint64_t* progress, std:
   for (auto block = static_cast<int>(blockIdx.x - 1 - lane); complete == 0;
        block -= static_cast<int>(strip_lanes)) {
     std::uint64_t word = block < 0 ? counts_all_so_far : 0;
-    while (word == 0 && (word = progress[block]) == 0) __nanosleep(flags);
+    while (word == 0 && (word = progress[block]) == 0) __nanosleep(look_back_nanoseconds);
     complete = __ballot_sync(whole_warp, (word & counts_all_so_far) != 0);
     if ((complete & ((1U << lane) - 1)) == 0) before += word >> progress_shift;
   }
@@ -90,7 +93,7 @@ __global__ void __launch_bounds__(strip_threads, resident_compactions)
   }
   const unsigned kept = __shfl_sync(whole_warp, sums, strip_lanes - 1);
   if (warp == 0) {
-    const std::uint64_t before = look_back(work.progress, kept, work.flags >> 8);
+    const std::uint64_t before = look_back(work.progress, kept);
     if (lane == 0) kept_before = before;
   }
 #pragma unroll
@@ -110,7 +113,7 @@ __global__ void __launch_bounds__(strip_threads, resident_compactions)
   } else if (kept != 0 && (before != first || kept != count)) {
     // Each warp's part of a column then starts on a sector. The lanes before the first record
     // store that one again.
-    const auto skew = static_cast<unsigned>((work.records.first + before) & (work.flags & 31));
+    const auto skew = static_cast<unsigned>((work.records.first + before) % sector_words);
     const auto nth = [skew](unsigned i) { return max(i, skew) - skew; };
     move_rows<strip_way::store>(
         work.records, work.rows, kept + skew, [&](unsigned i) { return before + nth(i); },
@@ -121,8 +124,12 @@ __global__ void __launch_bounds__(strip_threads, resident_compactions)
 /// `keeps(i)` says whether record `i` stays.
 template <class Keeps>
 void launch_compaction(const compaction& work, const strip_launch& shape, Keeps keeps) {
-  if (shape.shared_bytes > 40000)
-    cudaFuncSetAttribute(compact_kernel<Keeps>, cudaFuncAttributeMaxDynamicSharedMemorySize, 70000);
+  if (shape.shared_bytes > compaction_block_bytes) {
+    check_launch(
+        cudaFuncSetAttribute(compact_kernel<Keeps>, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             wide_block_bytes),
+        "a compaction");
+  }
   void* arguments[] = {const_cast<compaction*>(&work), &keeps};
   check_launch(cudaLaunchKernel(compact_kernel<Keeps>, shape.blocks, strip_threads, arguments,
                                 shape.shared_bytes, shape.stream),

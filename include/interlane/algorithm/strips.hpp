@@ -49,6 +49,12 @@ struct strip_rows {
 
 inline constexpr unsigned most_rows_per_thread = 4;
 
+/// A block holds its records while it waits for the earlier ones, so larger blocks wait less in
+/// all.
+inline constexpr unsigned compaction_block_bytes = 36 << 10;
+/// For wide records in columns, whose runs would otherwise be too short for the memory.
+inline constexpr unsigned wide_block_bytes = 64 << 10;
+
 /// A block's word of progress is a count, shifted left to make room for one of two flags.
 inline constexpr unsigned progress_shift = 2;
 inline constexpr std::uint64_t counts_own = 1;
@@ -60,7 +66,6 @@ struct compaction {
   std::uint64_t* progress;  ///< A word for each block, zero at the start.
   std::uint64_t* indices;   ///< If not null, it gets the index of each record that is kept.
   const char* dense;        ///< If not null, the records lie here just as their rows do.
-  unsigned flags;
   strip_rows rows;
   strip_side records;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "interlane/algorithm/arguments.hpp"
 
@@ -27,7 +28,7 @@ struct value_places {
   const std::uint64_t* steps;
   std::ptrdiff_t step_bytes;
 
-  std::byte* operator[](std::size_t i) const {
+  std::byte* operator()(std::size_t i) const {
     return base + static_cast<std::ptrdiff_t>(steps[i]) * step_bytes;
   }
 };
@@ -67,37 +68,32 @@ class batch_places {
   std::uint64_t offsets_[batch_numbers];
 };
 
-struct value_moves {
-  value_places from;
-  value_places to;
-  std::size_t count;
-};
-
 /// Values of `Word` bytes, or with `Twice` of up to twice that, as two words that may overlap.
-template <std::size_t Word, bool Twice>
-void move_values(const value_moves moves, std::size_t size) {
+template <std::size_t Word, bool Twice, class To>
+void move_values(const value_places from, const To to, std::size_t count, std::size_t size) {
   const std::size_t second = size - Word;
 #pragma GCC unroll 4
-  for (std::size_t i = 0; i < moves.count; ++i) {
-    const std::byte* from = moves.from[i];
-    std::byte* to = moves.to[i];
+  for (std::size_t i = 0; i < count; ++i) {
     std::byte words[2][Word];
-    std::memcpy(words[0], from, Word);
-    if constexpr (Twice) std::memcpy(words[1], from + second, Word);
-    std::memcpy(to, words[0], Word);
-    if constexpr (Twice) std::memcpy(to + second, words[1], Word);
+    std::memcpy(words[0], from(i), Word);
+    if constexpr (Twice) std::memcpy(words[1], from(i) + second, Word);
+    std::byte* target = to(i);
+    std::memcpy(target, words[0], Word);
+    if constexpr (Twice) std::memcpy(target + second, words[1], Word);
   }
 }
 
-void move_route(const value_moves& moves, std::size_t size) {
-  if (size == 4) return move_values<4, false>(moves, size);
-  if (size == 8) return move_values<8, false>(moves, size);
-  if (size == 1) return move_values<1, false>(moves, size);
-  if (size < 4) return move_values<2, true>(moves, size);
-  if (size < 8) return move_values<4, true>(moves, size);
-  if (size <= 16) return move_values<8, true>(moves, size);
-  if (size <= 32) return move_values<16, true>(moves, size);
-  for (std::size_t i = 0; i < moves.count; ++i) std::memmove(moves.to[i], moves.from[i], size);
+/// `to(i)` is called once for each value, in order.
+template <class To>
+void move_route(const value_places& from, const To& to, std::size_t count, std::size_t size) {
+  if (size == 4) return move_values<4, false>(from, to, count, size);
+  if (size == 8) return move_values<8, false>(from, to, count, size);
+  if (size == 1) return move_values<1, false>(from, to, count, size);
+  if (size < 4) return move_values<2, true>(from, to, count, size);
+  if (size < 8) return move_values<4, true>(from, to, count, size);
+  if (size <= 16) return move_values<8, true>(from, to, count, size);
+  if (size <= 32) return move_values<16, true>(from, to, count, size);
+  for (std::size_t i = 0; i < count; ++i) std::memmove(to(i), from(i), size);
 }
 
 bool is_rows(const geometry& shape) { return shape.width == 1 && shape.groups.size() == 1; }
@@ -145,8 +141,17 @@ void move_batch(const routing& routes, const records& from, const number_batch& 
   batch_places writes(to, targets, count);
   for (const auto& [source, target, size] : routes.routes) {
     ahead.fetch(divide_up(count * size, cache_line_bytes));
-    move_route({reads.of(source, size), writes.of(target, size), count}, size);
+    move_route(reads.of(source, size), writes.of(target, size), count, size);
   }
+}
+
+void deal_rows(std::byte* rows, std::size_t row_bytes, const number_batch& piles, std::size_t count,
+               std::byte** tops) {
+  const auto take_top = [pile = piles.data(), tops, row_bytes](std::size_t i) {
+    return std::exchange(tops[pile[i]], tops[pile[i]] + row_bytes);
+  };
+  move_route({rows, counting_up.data(), static_cast<std::ptrdiff_t>(row_bytes)}, take_top, count,
+             row_bytes);
 }
 
 std::size_t batch_records(const routing& routes) {

@@ -16,6 +16,10 @@ void move_batch(const routing& routes, const records& from, const number_batch& 
                 const records& to, const number_batch& targets, std::size_t count,
                 lookahead& ahead);
 
+/// Puts neighbouring rows on piles, and advances the top of each. A pile may lie just before them.
+void deal_rows(std::byte* rows, std::size_t row_bytes, const number_batch& piles, std::size_t count,
+               std::byte** tops);
+
 std::size_t batch_records(const routing& routes);
 
 /// How many records a buffer of rows holds.

@@ -25,15 +25,18 @@ class sweeper {
         closing_(routes_between(all, all)),
         leaving_(others != nullptr ? routes_between(all, others->rows) : routing()),
         kept_number_(kept_number),
-        others_(others) {}
+        others_(others) {
+    if (others == nullptr || *leaving_.from != *leaving_.to) return;
+    const records rows = view_access::records_of(others->rows);
+    for (const std::size_t first : others->next) tops_.push_back(rows.tile(0, first));
+  }
 
   const routing& routes() const { return closing_; }
 
-  std::size_t run(const number_list& numbers, std::optional<lookahead> next_chunk = {}) const {
+  /// Returns how many stay.
+  std::size_t run(const number_list& numbers, std::optional<lookahead> next_chunk = {}) {
     const std::size_t batch = batch_records(closing_);
     number_batch bits;
-    number_batch staying;
-    number_batch leaving;
     std::size_t kept = 0;
     for (std::size_t first = 0; first < numbers.count; first += batch) {
       const std::size_t count = std::min(batch, numbers.count - first);
@@ -43,45 +46,65 @@ class sweeper {
                            next_chunk ? 0 : std::min(batch, numbers.count - soon));
       lookahead& ahead = next_chunk ? *next_chunk : next_batch;
       read_numbers(numbers, first, count, bits);
-      std::size_t stay = 0;
-      for (std::size_t i = 0, kept_number = kept_number_; i < count; ++i) {
-        const std::uint64_t number = bits[i];
-        staying[stay] = leaving[i - stay] = first + i;
-        bits[i - stay] = number;
-        stay += number == kept_number ? 1 : 0;
-      }
-      if (others_ != nullptr) {
-        std::size_t* next = others_->next.data();
-        for (std::size_t i = 0; i < count - stay; ++i) bits[i] = next[bits[i]]++;
-        move_batch(leaving_, side_, leaving, view_access::records_of(others_->rows), bits,
-                   count - stay, ahead);
-      } else {
-        ahead.fetch((count - stay) * closing_.record_bytes / cache_line_bytes);
-      }
-      if (kept + stay != first + count)
-        move_batch(closing_, side_, staying, side_.from(kept), counting_up, stay, ahead);
-      kept += stay;
+      kept = tops_.empty() ? part_by_lists(first, count, kept, bits, ahead)
+                           : part_by_dealing(first, count, kept, bits, ahead);
     }
     return kept;
   }
 
  private:
+  // Each of these parts a batch, and returns the new `kept`.
+
+  std::size_t part_by_lists(std::size_t first, std::size_t count, std::size_t kept,
+                            number_batch& bits, lookahead& ahead) const {
+    number_batch staying;
+    number_batch leaving;
+    std::size_t stay = 0;
+    for (std::size_t i = 0, kept_number = kept_number_; i < count; ++i) {
+      const std::uint64_t number = bits[i];
+      staying[stay] = leaving[i - stay] = first + i;
+      bits[i - stay] = number;
+      stay += number == kept_number ? 1 : 0;
+    }
+    if (others_ != nullptr) {
+      std::size_t* next = others_->next.data();
+      for (std::size_t i = 0; i < count - stay; ++i) bits[i] = next[bits[i]]++;
+      move_batch(leaving_, side_, leaving, view_access::records_of(others_->rows), bits,
+                 count - stay, ahead);
+    } else {
+      ahead.fetch((count - stay) * closing_.record_bytes / cache_line_bytes);
+    }
+    if (kept + stay != first + count)
+      move_batch(closing_, side_, staying, side_.from(kept), counting_up, stay, ahead);
+    return kept + stay;
+  }
+
+  std::size_t part_by_dealing(std::size_t first, std::size_t count, std::size_t kept,
+                              const number_batch& bits, lookahead& ahead) {
+    const auto row_bytes = static_cast<std::size_t>(side_.shape->groups[0].tile_stride);
+    ahead.fetch(divide_up(count * row_bytes, cache_line_bytes));
+    tops_[kept_number_] = side_.tile(0, kept);
+    deal_rows(side_.tile(0, first), row_bytes, bits, count, tops_.data());
+    return static_cast<std::size_t>(tops_[kept_number_] - side_.tile(0, 0)) / row_bytes;
+  }
+
   records side_;
   routing closing_;
   routing leaving_;
   std::uint64_t kept_number_;
   outlet* others_;
+  std::vector<std::byte*> tops_;  ///< Of each bin, if the records are rows like the outlet's.
 };
 
 /// Columns and tiles are swept as rows, a chunk at a time.
 std::size_t sweep(const dynamic_view& all, const number_list& numbers, std::uint64_t kept_number,
                   outlet* others) {
-  const sweeper direct(all, kept_number, others);
+  sweeper direct(all, kept_number, others);
   if (!gains_from_engine(direct.routes(), all.size())) return direct.run(numbers);
   const std::size_t chunk = chunk_records(direct.routes());
   const held_records buffer =
       borrow_rows(row_geometry(all.schema()), chunk, *make_cpu_processor({}));
-  const sweeper in_buffer(buffer.view, kept_number, others);
+  sweeper in_buffer(buffer.view, kept_number, others);
   const engine to_rows(routes_between(all, buffer.view));
   const engine from_rows(routes_between(buffer.view, all));
   const records side = view_access::records_of(all);

@@ -1,7 +1,6 @@
 #include "algorithm/block_worker.hpp"
 
 #include "algorithm/cuda/kernels.hpp"
-#include "algorithm/tuning.hpp"
 #include "convert/cuda/engine.hpp"
 #include "convert/cuda/kernels.hpp"
 #include "device/cuda.hpp"
@@ -18,8 +17,8 @@ class stream_worker final : public block_worker {
  public:
   stream_worker(const routing& routes, cuda_stream stream) : engine_(routes), stream_(stream) {}
 
-  std::size_t best_window_bytes() const override { return tuning("IL_WINDOW", gpu_window_bytes); }
-  std::size_t best_page_bytes() const override { return tuning("IL_PAGE", gpu_page_bytes); }
+  std::size_t best_window_bytes() const override { return gpu_window_bytes; }
+  std::size_t best_page_bytes() const override { return gpu_page_bytes; }
   bool needs_no_window() const override { return engine_.works_in_place(); }
 
   void convert(const records& from, const records& to, std::size_t count) const override {

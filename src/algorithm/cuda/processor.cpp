@@ -6,7 +6,6 @@
 #include "algorithm/cuda/strips.hpp"
 #include "algorithm/gpu_memory.hpp"
 #include "algorithm/operands.hpp"
-#include "algorithm/tuning.hpp"
 #include "device/cuda.hpp"
 #include "interlane/base/arithmetic.hpp"
 
@@ -22,7 +21,6 @@ std::size_t run_compaction(compaction& work, const compaction_launcher& launch,
       borrow_gpu_memory(blocks * sizeof(std::uint64_t), stream);
   clear_on_gpu(progress.get(), blocks * sizeof(std::uint64_t), stream);
   work.progress = reinterpret_cast<std::uint64_t*>(progress.get());
-  work.flags = static_cast<unsigned>(tuning("IL_SLEEP", 800) << 8 | tuning("IL_SKEW", 7));
   launch(work, {static_cast<unsigned>(blocks), work.rows.count * work.rows.pitch, stream});
   std::uint64_t last = 0;
   copy_and_wait(&last, work.progress + blocks - 1, sizeof last, stream);

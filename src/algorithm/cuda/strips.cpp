@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "algorithm/tuning.hpp"
+#include "device/cuda_runtime.hpp"
 #include "interlane/base/arithmetic.hpp"
 
 namespace interlane::detail::cuda {
@@ -16,8 +16,6 @@ constexpr std::size_t widest_word = 4;
 constexpr std::size_t most_strip_columns = 16;
 constexpr std::size_t most_pass_bytes = 384;
 constexpr std::size_t move_block_bytes = std::size_t{16} << 10;
-// A block holds its records while it waits for the earlier ones, so larger blocks wait less in all.
-constexpr std::size_t compaction_block_bytes = std::size_t{36} << 10;
 
 /// Part of a route, and its place in a row.
 struct piece {
@@ -129,6 +127,15 @@ bool describe_side(std::span<const piece> row, const records& all, leaf_place ro
   return add_strips(side, run, bytes);
 }
 
+/// With fewer than three on a multiprocessor, the memory would idle while they wait.
+bool has_room_for_wide_blocks() {
+  int bytes = 0;
+  check_cuda(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor,
+                                    current_cuda_device()),
+             "describe the GPU");
+  return static_cast<unsigned>(bytes) > 3 * wide_block_bytes;
+}
+
 }  // namespace
 
 void for_each_pass(const routing& routes, const records& from, const records& to,
@@ -155,8 +162,9 @@ bool describe_whole(const routing& routes, const records& all, compaction& work)
   const bool dense = routes.routes.size() == 1 && is_contiguous(routes, path) &&
                      reinterpret_cast<std::uintptr_t>(start) % 16 == 0;
   work.dense = dense ? reinterpret_cast<const char*>(start) : nullptr;
-  work.rows =
-      rows_of(dense ? path.size : pitch_of(row), tuning("IL_COMPACT", compaction_block_bytes));
+  work.rows = rows_of(dense ? path.size : pitch_of(row), compaction_block_bytes);
+  if (work.rows.count < strip_threads && routes.routes.size() > 1 && has_room_for_wide_blocks())
+    work.rows = rows_of(work.rows.pitch, wide_block_bytes);
   return true;
 }
 
