@@ -154,7 +154,7 @@ void for_each_pass(const routing& routes, const records& from, const records& to
 
 bool describe_whole(const routing& routes, const records& all, compaction& work) {
   std::vector<piece> pieces = cut_routes(routes);
-  const std::span<piece> row = fill_row(pieces, compaction_block_bytes / strip_lanes);
+  const std::span<piece> row = fill_row(pieces, compaction_block_bytes / strip_lanes - widest_word);
   if (row.size() < pieces.size() || !describe_side(row, all, &route::to, work.records))
     return false;
   const route& path = routes.routes[0];
