@@ -41,19 +41,6 @@ inline void require_same(const void* a, const void* b, std::size_t bytes, const 
   if (std::memcmp(a, b, bytes) != 0) throw error(std::string(contender) + " gave a wrong result");
 }
 
-/// TEMPORARY
-inline void variants(const char* list, const action& work, const stopwatch& time, double base) {
-  const char* text = std::getenv(list);
-  for (std::string rest = text ? text : ""; !rest.empty();) {
-    const std::string one = rest.substr(0, rest.find(' '));
-    rest.erase(0, one.size() + 1);
-    const std::string name = one.substr(0, one.find('='));
-    setenv(name.c_str(), one.c_str() + name.size() + 1, 1);
-    std::printf(" [%s %.2f]", one.c_str() + 3, base / *median_seconds({work}, time)[0]);
-    unsetenv(name.c_str());
-  }
-}
-
 /// Room for any layout of records of this size.
 inline std::size_t with_margin(std::size_t bytes) { return bytes + (std::size_t{1} << 20); }
 
@@ -100,9 +87,6 @@ inline void time_in_place(const workspace& space) {
       space.compare(bytes, "convert_in_place");
       const auto seconds = median_seconds({copy, work}, space.time);
       std::printf(" %12.2f", *seconds[0] / *seconds[1]);
-      if (each.name == "particle" || each.name == "splat")
-        variants(from == "soa" || to == "soa" ? "V_PAGED" : "V_SLIDE", work, space.time,
-                 *seconds[0]);
     }
     std::printf("\n");
     std::fflush(stdout);

@@ -1,6 +1,7 @@
 target_sources(interlane PRIVATE
   append.cpp
   block_conversion.cpp
+  chain_tracer.cpp
   compact.cpp
   for_each.cpp
   in_place.cpp
@@ -9,11 +10,11 @@ target_sources(interlane PRIVATE
   reorder.cpp
   scratch.cpp
   cpu/block_worker.cpp
-  cpu/distribute.cpp
   cpu/move.cpp
   cpu/numbers.cpp
   cpu/processor.cpp
-  cpu/sort.cpp)
+  cpu/sort.cpp
+  cpu/sweep.cpp)
 
 if(INTERLANE_HAS_CUDA)
   target_sources(interlane PRIVATE

@@ -28,4 +28,7 @@ owned_event make_event(unsigned flags = cudaEventDisableTiming);
 
 std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes);
 
+/// The pool of allocate_lendable(), which keeps freed memory, or null where the GPU has none.
+cudaMemPool_t kept_pool(int gpu);
+
 }  // namespace interlane::detail

@@ -88,6 +88,8 @@ struct return_to_pool {
 
 }  // namespace
 
+cudaMemPool_t kept_pool(int gpu) { return pool_of(gpu).pool; }
+
 gpu_scope::gpu_scope(int index) {
   if (index < 0) return;
   require_cuda();

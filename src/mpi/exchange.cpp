@@ -6,15 +6,14 @@
 #include <exception>
 #include <optional>
 
-#include "algorithm/tuning.hpp"
 #include "device/cuda.hpp"
 #include "interlane/base/arithmetic.hpp"
 
 namespace interlane::detail {
 namespace {
 
-// Long enough for a network's full speed.
-constexpr std::size_t piece_bytes = std::size_t{2} << 20;
+// Long enough for a network's full speed, and for the conversion engine to write past the cache.
+constexpr std::size_t piece_bytes = std::size_t{8} << 20;
 
 /// Open MPI and MPICH answer through a function that no standard names, so it is looked up.
 bool mpi_reaches_gpu() {
@@ -35,7 +34,7 @@ exchange::exchange(team& ranks, const dynamic_view& rows, const traffic& parts, 
                            parts.sent[ranks.rank() + 1] - parts.sent[ranks.rank()])),
       own_first_(parts.received[ranks.rank()]),
       row_bytes_(view_access::shape(rows)->group_bytes(0, 1)),
-      piece_records_(divide_up(tuning("IL_PIECE", piece_bytes), row_bytes_)),
+      piece_records_(divide_up(piece_bytes, row_bytes_)),
       is_staged_(on.where == device::cuda && !mpi_reaches_gpu()),
       inbox_{rows, nullptr} {
   const std::size_t outgoing = list_streams(parts.sent, sends_);
@@ -66,7 +65,7 @@ std::size_t exchange::list_streams(const std::vector<std::size_t>& offsets,
   return slot;
 }
 
-void exchange::run(const dynamic_view& target) {
+void exchange::run(const std::function<dynamic_view()>& prepare) {
   // A GPU may fail at any time. The messages then still flow, so that no other rank hangs.
   std::exception_ptr failure;
   const auto attempt = [&](const auto& work) {
@@ -82,11 +81,15 @@ void exchange::run(const dynamic_view& target) {
   const auto row = [](const dynamic_view& rows, std::size_t i) {
     return view_access::records_of(rows).tile(0, i);
   };
-  const geometry& shape = *view_access::shape(target);
-  const bool lands_directly = !is_staged_ && shape == *view_access::shape(rows_);
+  dynamic_view target = rows_;
   std::optional<plan> unpack;
-  attempt([&] { unpack.emplace(rows_, target); });
+  attempt([&] {
+    target = prepare();
+    unpack.emplace(rows_, target);
+  });
   finish_on_gpu();
+  const bool lands_directly =
+      !failure && !is_staged_ && *view_access::shape(target) == *view_access::shape(rows_);
 
   for (std::size_t done = 0; !sends_.empty() || !receives_.empty(); done += piece_records_) {
     const auto piece_of = [&](const stream& part) {

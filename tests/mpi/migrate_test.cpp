@@ -19,12 +19,16 @@ class migration : public on_each_rank {
     for (int from = 0; from < size; ++from) {
       const auto values = seeded(round + from, record, "aos", count_on(from), device::cpu).second;
       const std::vector<int> ranks = seeded_numbers(round + from, values.size(), receivers);
+      record_values arriving;
       for (std::size_t i = 0; i < values.size(); ++i) {
-        if (ranks[i] == rank) expected.push_back(values[i]);
+        if (ranks[i] == rank) arriving.push_back(values[i]);
       }
+      expected.insert(from == rank ? expected.begin() : expected.end(), arriving.begin(),
+                      arriving.end());
     }
     dynamic_vector records = seeded(round + rank, record, rule, count_on(rank), place()).first;
-    mpi::migrate(records, seeded_numbers(round + rank, records.size(), receivers), MPI_COMM_WORLD);
+    mpi::migrate(records, seeded_numbers(round + rank, records.size(), receivers), MPI_COMM_WORLD,
+                 {.threads = rank % 2 == 0 ? 4U : 1U});
     EXPECT_TRUE(values_of(records) == expected) << record.text() << " " << rule.text();
   }
 };
@@ -33,7 +37,7 @@ INTERLANE_TEST_ON_EACH_DEVICE(migration);
 TEST_P(migration, delivers_in_order_between_any_layouts) {
   for (int round = 0; round < 18; ++round) {
     const auto count_on = [=](int from) {
-      return (round + from) % 3 * 50 * std::size_t(round % 5);
+      return (round + from) % 3 * 50 * static_cast<std::size_t>(round % 5);
     };
     check(round, sample_records[round % sample_records.size()], count_on, 1 + round % size);
   }
@@ -41,7 +45,7 @@ TEST_P(migration, delivers_in_order_between_any_layouts) {
 
 TEST_P(migration, delivers_in_several_rounds) {
   check(
-      0, "a:u32 b:bytes20000", [](int from) { return from == 2 ? 10UL : 250UL + from * 60; },
+      0, "a:u32 b:bytes25000[4]", [](int from) { return from == 0 ? 220UL : 4UL; },
       std::min(size, 2));
 }
 

@@ -13,20 +13,22 @@ namespace interlane::detail {
 inline constexpr unsigned strip_lanes = 32;
 inline constexpr unsigned strip_warps = 8;
 inline constexpr unsigned strip_threads = strip_warps * strip_lanes;
-inline constexpr unsigned most_strips = 96;
+inline constexpr unsigned most_strips = 64;
 /// Longer runs are cut, so that several warps can share a wide record.
 inline constexpr unsigned most_strip_bytes = 128;
 inline constexpr unsigned strip_reciprocal_shift = 20;
 
-/// Bytes that lie together in each record, and in its row of shared memory.
+/// Words that lie together in a record's row of shared memory. In global memory they do too, or
+/// else each is in a column of its own, and the columns are evenly spaced.
 struct strip {
   std::uint64_t address;  ///< In the first tile.
   std::int64_t tile_stride;
+  std::int64_t column_step;
   std::uint32_t lane_step;
   std::uint16_t row_offset;
   std::uint8_t word_bytes;  ///< 1, 2 or 4, as the alignment allows.
   std::uint8_t words;
-  std::uint32_t reciprocal;  ///< 2^strip_reciprocal_shift / words, rounded up.
+  std::uint32_t reciprocal;  ///< 2^strip_reciprocal_shift / words, rounded up; 0 for columns.
 };
 
 /// The records that a kernel reads, or those that it writes.
@@ -46,6 +48,12 @@ struct strip_rows {
 };
 
 inline constexpr unsigned most_rows_per_thread = 4;
+
+/// A block holds its records while it waits for the earlier ones, so larger blocks wait less in
+/// all.
+inline constexpr unsigned compaction_block_bytes = 36 << 10;
+/// For wide records in columns, whose runs would otherwise be too short for the memory.
+inline constexpr unsigned wide_block_bytes = 64 << 10;
 
 /// A block's word of progress is a count, shifted left to make room for one of two flags.
 inline constexpr unsigned progress_shift = 2;

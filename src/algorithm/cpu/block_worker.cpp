@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "algorithm/tuning.hpp"
+#include "algorithm/cpu/prefetch.hpp"
 #include "convert/cpu/engine.hpp"
 #include "device/threads.hpp"
 #include "interlane/base/arithmetic.hpp"
@@ -19,16 +19,28 @@ constexpr std::size_t lone_window_bytes = std::size_t{128} << 10;
 // Threads meet twice for each window.
 constexpr std::size_t window_bytes_per_thread = std::size_t{512} << 10;
 
+void copy_while_fetching(std::byte* to, const std::byte* from, std::size_t bytes,
+                         lookahead& ahead) {
+  // Fewer than the misses that a core can have outstanding.
+  constexpr std::size_t lines = 8;
+  constexpr std::size_t piece = lines * cache_line_bytes;
+  for (; bytes >= piece; bytes -= piece, to += piece, from += piece) {
+    ahead.fetch(lines);
+    std::memcpy(to, from, piece);
+  }
+  ahead.fetch(divide_up(bytes, cache_line_bytes));
+  std::memcpy(to, from, bytes);
+}
+
 class thread_worker final : public block_worker {
  public:
   thread_worker(const routing& routes, unsigned threads)
       : engine_(routes), width_(routes.to->width), threads_(threads) {}
 
-  std::size_t best_window_bytes(bool paged) const override {
-    return threads_ == 1 ? tuning(paged ? "IL_PWINDOW" : "IL_WINDOW", lone_window_bytes)
-                         : threads_ * window_bytes_per_thread;
+  std::size_t best_window_bytes() const override {
+    return threads_ == 1 ? lone_window_bytes : threads_ * window_bytes_per_thread;
   }
-  std::size_t best_page_bytes() const override { return tuning("IL_PAGE", host_page_bytes); }
+  std::size_t best_page_bytes() const override { return host_page_bytes; }
   bool needs_no_window() const override { return false; }
 
   void convert(const records& from, const records& to, std::size_t count) const override {
@@ -37,22 +49,25 @@ class thread_worker final : public block_worker {
     });
   }
 
-  void copy(std::byte* to, const std::byte* from, std::size_t bytes) const override {
+  void copy(std::byte* to, const std::byte* from, std::size_t bytes,
+            const next_step& next) const override {
     share_out(bytes, host_page_bytes, [&](std::size_t first, std::size_t size) {
-      std::memcpy(to + first, from + first, size);
+      lookahead ahead = lookahead_for(next);
+      copy_while_fetching(to + first, from + first, size, ahead);
     });
   }
 
-  void write_pages(const page_space& space, std::size_t first_tile,
-                   std::size_t tiles) const override {
+  void write_pages(const page_space& space, std::size_t first_tile, std::size_t tiles,
+                   const next_step& next) const override {
     share_out(tiles, 1, [&](std::size_t skipped, std::size_t count) {
+      lookahead ahead = lookahead_for(next);
       for (std::size_t i = 0; i < space.group_count; ++i) {
-        const auto [window_offset, block_offset, stride] = space.groups[i];
+        const auto [window_offset, block_offset, stride, piece] = space.groups[i];
         const std::byte* from = space.window + window_offset + skipped * stride;
         std::size_t at = block_offset + (first_tile + skipped) * stride;
         for (const std::size_t end = at + count * stride; at < end;) {
           const std::size_t bytes = std::min(end, (at | (space.page_bytes - 1)) + 1) - at;
-          std::memcpy(space.place_of(at), from, bytes);
+          copy_while_fetching(space.place_of(at), from, bytes, ahead);
           from += bytes;
           at += bytes;
         }
@@ -75,6 +90,11 @@ class thread_worker final : public block_worker {
   }
 
  private:
+  /// Several threads keep the memory busy as it is.
+  lookahead lookahead_for(const next_step& next) const {
+    return {next.from, threads_ == 1 ? next.count : 0};
+  }
+
   template <class Task>
   void share_out(std::size_t count, std::size_t unit, const Task& task) const {
     if (threads_ == 1) return task(0, count);

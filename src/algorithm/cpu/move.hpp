@@ -1,24 +1,51 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 
 #include "algorithm/cpu/numbers.hpp"
-#include "convert/routes.hpp"
-#include "view/storage.hpp"
+#include "algorithm/cpu/prefetch.hpp"
+#include "convert/cpu/engine.hpp"
 
 namespace interlane::detail::cpu {
 
 /// `to[targets[i]] = from[sources[i]]` for one batch, a route at a time. Each route goes through
-/// the records in order, so they may also move forward within one view.
+/// the records in order, so they may also move forward within one view. It fetches as many bytes
+/// ahead as it moves.
 void move_batch(const routing& routes, const records& from, const number_batch& sources,
-                const records& to, const number_batch& targets, std::size_t count);
+                const records& to, const number_batch& targets, std::size_t count,
+                lookahead& ahead);
 
-/// How many records of a batch stay in the cache from the first route to the last.
+/// Puts neighbouring rows on piles, and advances the top of each. A pile may lie just before them.
+void deal_rows(std::byte* rows, std::size_t row_bytes, const number_batch& piles, std::size_t count,
+               std::byte** tops);
+
 std::size_t batch_records(const routing& routes);
 
-/// The same for records `first` to `first + count` of two lists.
-void move_listed(const routing& routes, const records& from, const number_list& from_indices,
-                 const records& to, const number_list& to_indices, std::size_t first,
-                 std::size_t count);
+/// How many records a buffer of rows holds.
+std::size_t chunk_records(const routing& routes);
+
+/// Whether the conversion engine, which moves many leaves at once, repays its set-up and a buffer.
+bool gains_from_engine(const routing& routes, std::size_t count);
+
+/// Moves records by index. Between rows in any order and columns in their own, whole rows pass
+/// through a buffer in the cache, and the conversion engine takes them apart or puts them together.
+class mover {
+ public:
+  mover(const routing& routes, const number_list& sources, const number_list& targets,
+        std::size_t count);
+
+  /// Records `first` to `first + count` of the lists.
+  void run(const records& from, const records& to, std::size_t first, std::size_t count) const;
+
+ private:
+  const routing& routes_;
+  number_list sources_;
+  number_list targets_;
+  std::size_t chunk_;
+  stores kind_;
+  routing whole_rows_;
+  std::optional<engine> engine_;
+};
 
 }  // namespace interlane::detail::cpu

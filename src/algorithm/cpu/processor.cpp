@@ -4,19 +4,16 @@
 #include <utility>
 #include <vector>
 
-#include "algorithm/cpu/distribute.hpp"
 #include "algorithm/cpu/move.hpp"
 #include "algorithm/cpu/sort.hpp"
-#include "algorithm/operands.hpp"
+#include "algorithm/cpu/sweep.hpp"
 #include "interlane/algorithm/arguments.hpp"
 
 namespace interlane::detail {
 namespace cpu {
 namespace {
 
-constexpr std::size_t move_chunk_bytes = std::size_t{256} << 10;
-// With threads, records are compacted by way of a buffer, which takes twice the work.
-constexpr unsigned least_compacting_threads = 3;
+constexpr std::size_t chunks_per_turn = 2;
 
 /// Replaces a batch of a mask by the indices that it selects, and returns their count.
 std::size_t select_in_batch(std::size_t first, std::size_t count, number_batch& bits, bool marked) {
@@ -138,37 +135,16 @@ class thread_processor final : public processor {
 
   void move(const routing& routes, const records& from, const number_list& from_indices,
             const records& to, const number_list& to_indices, std::size_t count) const override {
-    run_chunks(threads_for(count * routes.record_bytes, options.threads), count,
-               round_up(divide_up(move_chunk_bytes, routes.record_bytes), batch_records(routes)),
-               [&](std::size_t first, std::size_t size) {
-                 move_listed(routes, from, from_indices, to, to_indices, first, size);
-               });
-  }
-
-  void distribute(const routing& routes, const records& from, const number_list& bins,
-                  const key_range& /*range*/, const records& to,
-                  std::span<std::size_t> offsets) const override {
-    distribute_records(routes, from, bins, to, offsets, options.threads);
+    const mover steps(routes, from_indices, to_indices, count);
+    const unsigned threads = threads_for(count * routes.record_bytes, options.threads);
+    run_chunks(threads, count, threads == 1 ? count : chunks_per_turn * chunk_records(routes),
+               [&](std::size_t first, std::size_t size) { steps.run(from, to, first, size); });
   }
 
   std::optional<std::size_t> remove_directly(const dynamic_view& all,
                                              const number_list& mask) const override {
-    const routing routes = routes_between(all, all);
-    if (threads_for(all.size() * routes.record_bytes, options.threads) >= least_compacting_threads)
-      return std::nullopt;
-    const records side = view_access::records_of(all);
-    std::size_t kept = 0;
-    number_batch targets;
-    for_each_batch(mask, 0, mask.count,
-                   [&](std::size_t first, std::size_t count, number_batch& bits) {
-                     const std::size_t found = select_in_batch(first, count, bits, false);
-                     if (kept + found != first + count) {
-                       read_numbers(in_order, kept, found, targets);
-                       move_batch(routes, side, bits, side, targets, found);
-                     }
-                     kept += found;
-                   });
-    return kept;
+    if (!should_sweep(all, options.threads)) return std::nullopt;
+    return sweep_marked(all, mask);
   }
 };
 

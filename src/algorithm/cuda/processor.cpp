@@ -19,7 +19,7 @@ std::size_t run_compaction(compaction& work, const compaction_launcher& launch,
   const auto blocks = divide_up<std::size_t>(work.count, work.rows.count);
   const std::shared_ptr<std::byte> progress =
       borrow_gpu_memory(blocks * sizeof(std::uint64_t), stream);
-  clear_gpu_memory(progress.get(), blocks * sizeof(std::uint64_t), stream);
+  clear_on_gpu(progress.get(), blocks * sizeof(std::uint64_t), stream);
   work.progress = reinterpret_cast<std::uint64_t*>(progress.get());
   launch(work, {static_cast<unsigned>(blocks), work.rows.count * work.rows.pitch, stream});
   std::uint64_t last = 0;
@@ -87,17 +87,6 @@ class stream_processor final : public processor {
             const records& to, const number_list& to_indices, std::size_t count) const override {
     indexed_move work{count, from_indices, to_indices, {}, {}, {}};
     for_each_pass(routes, from, to, work, [&] { launch_move(work, options.stream); });
-  }
-
-  void distribute(const routing& routes, const records& from, const number_list& bins,
-                  const key_range& range, const records& to,
-                  std::span<std::size_t> offsets) const override {
-    const ordering order = sort(bins, range);
-    move(routes, from, order.indices, to, in_order, bins.count);
-    const auto memory = borrow_gpu_memory(offsets.size_bytes(), options.stream);
-    find_offsets(order, range.least - bins.code.encode(0),
-                 number_list::of(reinterpret_cast<std::size_t*>(memory.get()), offsets.size()));
-    copy_and_wait(offsets.data(), memory.get(), offsets.size_bytes(), options.stream);
   }
 
   std::optional<std::size_t> remove_directly(const dynamic_view& all,

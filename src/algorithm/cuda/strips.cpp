@@ -5,17 +5,17 @@
 #include <span>
 #include <vector>
 
-#include "algorithm/tuning.hpp"
+#include "device/cuda_runtime.hpp"
 #include "interlane/base/arithmetic.hpp"
 
 namespace interlane::detail::cuda {
 namespace {
 
 constexpr std::size_t widest_word = 4;
+// Like most_strip_bytes, so that several warps can share a wide record.
+constexpr std::size_t most_strip_columns = 16;
 constexpr std::size_t most_pass_bytes = 384;
 constexpr std::size_t move_block_bytes = std::size_t{16} << 10;
-// A block holds its records while it waits for the earlier ones, so larger blocks wait less in all.
-constexpr std::size_t compaction_block_bytes = std::size_t{36} << 10;
 
 /// Part of a route, and its place in a row.
 struct piece {
@@ -63,19 +63,34 @@ strip_rows rows_of(std::size_t pitch, std::size_t block_bytes) {
       static_cast<std::uint32_t>(std::countr_zero(divide_up<std::size_t>(strip_threads, count)))};
 }
 
+/// Adds a single word to a strip of columns, if it is the next of them.
+bool extend_columns(strip& columns, const strip& next) {
+  const auto distance = static_cast<std::int64_t>(next.address - columns.address);
+  if (columns.reciprocal != 0 || next.words != 1 || columns.words == most_strip_columns ||
+      next.word_bytes != columns.word_bytes || next.tile_stride != columns.tile_stride ||
+      next.lane_step != columns.lane_step ||
+      next.row_offset != columns.row_offset + columns.words * columns.word_bytes ||
+      (columns.words > 1 && distance != columns.words * columns.column_step))
+    return false;
+  columns.column_step = distance / columns.words++;
+  return true;
+}
+
 /// Returns false if the strips are too many.
 bool add_strips(strip_side& side, strip run, std::size_t bytes) {
   while (bytes > 0) {
-    if (side.count == most_strips) return false;
     const std::size_t word =
         std::min(std::bit_floor(bytes),
                  word_dividing(run.address | run.tile_stride | run.lane_step | run.row_offset));
     const std::size_t words = std::min<std::size_t>(bytes, most_strip_bytes) / word;
     run.word_bytes = static_cast<std::uint8_t>(word);
     run.words = static_cast<std::uint8_t>(words);
-    run.reciprocal =
-        static_cast<std::uint32_t>(divide_up(std::size_t{1} << strip_reciprocal_shift, words));
-    side.strips[side.count++] = run;
+    run.reciprocal = static_cast<std::uint32_t>(
+        words == 1 ? 0 : divide_up(std::size_t{1} << strip_reciprocal_shift, words));
+    if (side.count == 0 || !extend_columns(side.strips[side.count - 1], run)) {
+      if (side.count == most_strips) return false;
+      side.strips[side.count++] = run;
+    }
     run.address += words * word;
     run.row_offset = static_cast<std::uint16_t>(run.row_offset + words * word);
     bytes -= words * word;
@@ -112,6 +127,15 @@ bool describe_side(std::span<const piece> row, const records& all, leaf_place ro
   return add_strips(side, run, bytes);
 }
 
+/// With fewer than three on a multiprocessor, the memory would idle while they wait.
+bool has_room_for_wide_blocks() {
+  int bytes = 0;
+  check_cuda(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor,
+                                    current_cuda_device()),
+             "describe the GPU");
+  return static_cast<unsigned>(bytes) > 3 * wide_block_bytes;
+}
+
 }  // namespace
 
 void for_each_pass(const routing& routes, const records& from, const records& to,
@@ -122,7 +146,7 @@ void for_each_pass(const routing& routes, const records& from, const records& to
     while (!describe_side(row, from, &route::from, work.from) ||
            !describe_side(row, to, &route::to, work.to))
       row = row.first(row.size() / 2);
-    work.rows = rows_of(pitch_of(row), tuning("IL_MOVE", move_block_bytes));
+    work.rows = rows_of(pitch_of(row), move_block_bytes);
     launch();
     rest = rest.subspan(row.size());
   }
@@ -130,7 +154,7 @@ void for_each_pass(const routing& routes, const records& from, const records& to
 
 bool describe_whole(const routing& routes, const records& all, compaction& work) {
   std::vector<piece> pieces = cut_routes(routes);
-  const std::span<piece> row = fill_row(pieces, compaction_block_bytes / strip_lanes);
+  const std::span<piece> row = fill_row(pieces, compaction_block_bytes / strip_lanes - widest_word);
   if (row.size() < pieces.size() || !describe_side(row, all, &route::to, work.records))
     return false;
   const route& path = routes.routes[0];
@@ -138,8 +162,9 @@ bool describe_whole(const routing& routes, const records& all, compaction& work)
   const bool dense = routes.routes.size() == 1 && is_contiguous(routes, path) &&
                      reinterpret_cast<std::uintptr_t>(start) % 16 == 0;
   work.dense = dense ? reinterpret_cast<const char*>(start) : nullptr;
-  work.rows =
-      rows_of(dense ? path.size : pitch_of(row), tuning("IL_COMPACT", compaction_block_bytes));
+  work.rows = rows_of(dense ? path.size : pitch_of(row), compaction_block_bytes);
+  if (work.rows.count < strip_threads && routes.routes.size() > 1 && has_room_for_wide_blocks())
+    work.rows = rows_of(work.rows.pitch, wide_block_bytes);
   return true;
 }
 

@@ -1,0 +1,161 @@
+#include "algorithm/cpu/sweep.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "algorithm/cpu/move.hpp"
+#include "algorithm/operands.hpp"
+
+namespace interlane::detail::cpu {
+namespace {
+
+constexpr unsigned least_compacting_threads = 3;
+
+/// Where the records go that do not stay.
+struct outlet {
+  dynamic_view rows;
+  std::vector<std::size_t> next;
+};
+
+/// Closes up the records of one view. If that is a buffer, it fetches the next chunk meanwhile.
+class sweeper {
+ public:
+  sweeper(const dynamic_view& all, std::uint64_t kept_number, outlet* others)
+      : side_(view_access::records_of(all)),
+        closing_(routes_between(all, all)),
+        leaving_(others != nullptr ? routes_between(all, others->rows) : routing()),
+        kept_number_(kept_number),
+        others_(others) {
+    if (others == nullptr || *leaving_.from != *leaving_.to) return;
+    const records rows = view_access::records_of(others->rows);
+    for (const std::size_t first : others->next) tops_.push_back(rows.tile(0, first));
+  }
+
+  const routing& routes() const { return closing_; }
+
+  /// Returns how many stay.
+  std::size_t run(const number_list& numbers, std::optional<lookahead> next_chunk = {}) {
+    const std::size_t batch = batch_records(closing_);
+    number_batch bits;
+    std::size_t kept = 0;
+    for (std::size_t first = 0; first < numbers.count; first += batch) {
+      const std::size_t count = std::min(batch, numbers.count - first);
+      // The processor's own prefetcher loses track of a sweep, which skips what it drops.
+      const std::size_t soon = std::min(first + 2 * batch, numbers.count);
+      lookahead next_batch(side_.from(soon),
+                           next_chunk ? 0 : std::min(batch, numbers.count - soon));
+      lookahead& ahead = next_chunk ? *next_chunk : next_batch;
+      read_numbers(numbers, first, count, bits);
+      kept = tops_.empty() ? part_by_lists(first, count, kept, bits, ahead)
+                           : part_by_dealing(first, count, kept, bits, ahead);
+    }
+    return kept;
+  }
+
+ private:
+  // Each of these parts a batch, and returns the new `kept`.
+
+  std::size_t part_by_lists(std::size_t first, std::size_t count, std::size_t kept,
+                            number_batch& bits, lookahead& ahead) const {
+    number_batch staying;
+    number_batch leaving;
+    std::size_t stay = 0;
+    for (std::size_t i = 0, kept_number = kept_number_; i < count; ++i) {
+      const std::uint64_t number = bits[i];
+      staying[stay] = leaving[i - stay] = first + i;
+      bits[i - stay] = number;
+      stay += number == kept_number ? 1 : 0;
+    }
+    if (others_ != nullptr) {
+      std::size_t* next = others_->next.data();
+      for (std::size_t i = 0; i < count - stay; ++i) bits[i] = next[bits[i]]++;
+      move_batch(leaving_, side_, leaving, view_access::records_of(others_->rows), bits,
+                 count - stay, ahead);
+    } else {
+      ahead.fetch((count - stay) * closing_.record_bytes / cache_line_bytes);
+    }
+    if (kept + stay != first + count)
+      move_batch(closing_, side_, staying, side_.from(kept), counting_up, stay, ahead);
+    return kept + stay;
+  }
+
+  std::size_t part_by_dealing(std::size_t first, std::size_t count, std::size_t kept,
+                              const number_batch& bits, lookahead& ahead) {
+    const auto row_bytes = static_cast<std::size_t>(side_.shape->groups[0].tile_stride);
+    ahead.fetch(divide_up(count * row_bytes, cache_line_bytes));
+    tops_[kept_number_] = side_.tile(0, kept);
+    deal_rows(side_.tile(0, first), row_bytes, bits, count, tops_.data());
+    return static_cast<std::size_t>(tops_[kept_number_] - side_.tile(0, 0)) / row_bytes;
+  }
+
+  records side_;
+  routing closing_;
+  routing leaving_;
+  std::uint64_t kept_number_;
+  outlet* others_;
+  std::vector<std::byte*> tops_;  ///< Of each bin, if the records are rows like the outlet's.
+};
+
+/// Columns and tiles are swept as rows, a chunk at a time.
+std::size_t sweep(const dynamic_view& all, const number_list& numbers, std::uint64_t kept_number,
+                  outlet* others) {
+  sweeper direct(all, kept_number, others);
+  if (!gains_from_engine(direct.routes(), all.size())) return direct.run(numbers);
+  const std::size_t chunk = chunk_records(direct.routes());
+  const held_records buffer =
+      borrow_rows(row_geometry(all.schema()), chunk, *make_cpu_processor({}));
+  sweeper in_buffer(buffer.view, kept_number, others);
+  const engine to_rows(routes_between(all, buffer.view));
+  const engine from_rows(routes_between(buffer.view, all));
+  const records side = view_access::records_of(all);
+  const records rows = view_access::records_of(buffer.view);
+  std::size_t kept = 0;
+  for (std::size_t first = 0; first < all.size(); first += chunk) {
+    const std::size_t count = std::min(chunk, all.size() - first);
+    to_rows.run_serial(side.from(first), rows, count, stores::cached);
+    const std::size_t stay = in_buffer.run(
+        numbers.slice(first, count),
+        lookahead(side.from(first + count), std::min(chunk, all.size() - first - count)));
+    // Lines that were read long ago have left the cache, and need not come back to be overwritten.
+    const stores kind = stores_for((first - kept) * direct.routes().record_bytes);
+    if (kept + stay != first + count) from_rows.run_serial(rows, side.from(kept), stay, kind);
+    kept += stay;
+  }
+  return kept;
+}
+
+}  // namespace
+
+bool should_sweep(const dynamic_view& all, unsigned thread_limit) {
+  return threads_for(all.size() * all.schema().size(), thread_limit) < least_compacting_threads;
+}
+
+std::size_t sweep_marked(const dynamic_view& all, const number_list& mask) {
+  return sweep(all, mask, 0, nullptr);
+}
+
+std::optional<std::vector<std::size_t>> count_bins(const number_list& bins, std::size_t limit) {
+  // Negative numbers, which are read without their sign, fall outside too.
+  const std::size_t outside = bins.code.sign == 0 ? limit : std::min(limit, bins.code.sign);
+  // Neighbours mostly share a bin, and would wait for each other at a single counter.
+  constexpr std::size_t ways = 8;
+  std::vector<std::size_t> tallies((outside + 1) * ways);
+  const auto tally = [outside, all = tallies.data()](std::size_t, std::size_t count,
+                                                     const number_batch& bits) {
+    for (std::size_t i = 0; i < count; ++i) ++all[std::min(bits[i], outside) * ways + i % ways];
+  };
+  for_each_batch(bins, 0, bins.count, tally);
+  std::vector<std::size_t> counts(limit + 1);
+  for (std::size_t i = 0; i < tallies.size(); ++i) counts[i / ways] += tallies[i];
+  if (counts[outside] != 0) return std::nullopt;
+  counts.pop_back();
+  return counts;
+}
+
+void sweep_bins(const dynamic_view& all, const number_list& bins, std::size_t kept,
+                const dynamic_view& rows, std::vector<std::size_t> next) {
+  outlet others{rows, std::move(next)};
+  sweep(all, bins, kept, &others);
+}
+
+}  // namespace interlane::detail::cpu
