@@ -69,12 +69,12 @@ std::size_t remove_if(const dynamic_view& records, const dynamic_view& mask,
                       const algorithm_options& options) {
   detail::check_writable(records, "records");
   const auto on = detail::processor_for(records, options);
-  const detail::held_numbers held(mask, detail::mask_role, *on);
+  const detail::held_numbers held(mask, detail::mask_role, *on, &records);
   held.require_count(records.size(), "records");
   if (records.empty()) return 0;
   if (const auto kept = on->remove_directly(records, held.list())) return *kept;
   const detail::index_list kept = on->select(held.list(), false);
-  detail::keep_only(records, kept.indices, *on);
+  detail::keep_only(records, kept.indices, detail::borrow_wave(records, *on), *on);
   return kept.indices.count;
 }
 

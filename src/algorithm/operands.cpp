@@ -139,10 +139,15 @@ void gather_unchecked(const dynamic_view& from, const number_list& indices, cons
           view_access::records_of(to), in_order, indices.count);
 }
 
-void keep_only(const dynamic_view& all, const number_list& indices, const processor& on) {
+held_records borrow_wave(const dynamic_view& all, const processor& on) {
+  const std::size_t wave = std::min(all.size(), divide_up(wave_bytes, all.schema().size()));
+  return borrow_rows(row_geometry(all.schema()), wave, on);
+}
+
+void keep_only(const dynamic_view& all, const number_list& indices, const held_records& buffer,
+               const processor& on) {
   if (indices.count == 0 || indices.count == all.size()) return;
-  const std::size_t wave = std::min(indices.count, divide_up(wave_bytes, all.schema().size()));
-  const held_records buffer = borrow_rows(row_geometry(all.schema()), wave, on);
+  const std::size_t wave = buffer.view.size();
   const routing routes = routes_between(all, buffer.view);
   const plan back(buffer.view, all);
   for (std::size_t first = 0; first < indices.count; first += wave) {

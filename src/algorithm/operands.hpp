@@ -37,8 +37,12 @@ routing routes_between(const dynamic_view& from, const dynamic_view& to);
 void gather_unchecked(const dynamic_view& from, const number_list& indices, const dynamic_view& to,
                       const processor& on);
 
-/// Moves the records at ascending indices to the front, by way of a small buffer.
-void keep_only(const dynamic_view& all, const number_list& indices, const processor& on);
+/// A few megabytes of rows, through which records pass while they are closed up.
+held_records borrow_wave(const dynamic_view& all, const processor& on);
+
+/// Moves the records at ascending indices to the front.
+void keep_only(const dynamic_view& all, const number_list& indices, const held_records& buffer,
+               const processor& on);
 
 /// What a view of numbers is for: its name in errors, and the types that it may have.
 struct number_role {

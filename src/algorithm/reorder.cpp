@@ -1,6 +1,7 @@
 #include "interlane/algorithm/reorder.hpp"
 
 #include <cstdint>
+#include <new>
 #include <optional>
 
 #include "algorithm/operands.hpp"
@@ -39,12 +40,17 @@ void apply_order(const ordering& order, const key_range& range, const held_numbe
                  bool sorts_keys, const dynamic_view& all, const processor& on) {
   if (range.least == range.greatest) return;
   const held_records rows = copy_as_rows(all, on);
-  if (sorts_keys && order.digits.data != nullptr && !range.loses_bits) {
-    on.decode(order, range, keys.list());
-  } else if (sorts_keys) {
-    gather_unchecked(copy_as_rows(keys.view(), on).view, order.indices, keys.view(), on);
+  const bool decodes = order.digits.data != nullptr && !range.loses_bits;
+  std::optional<held_records> old_keys;
+  if (sorts_keys && !decodes) old_keys = copy_as_rows(keys.view(), on);
+  try {
+    gather_unchecked(rows.view, order.indices, all, on);
+  } catch (const std::bad_alloc&) {
+    convert(rows.view, all, on.options);  // One thread may lack its buffer when others have begun.
+    throw;
   }
-  gather_unchecked(rows.view, order.indices, all, on);
+  if (old_keys) gather_unchecked(old_keys->view, order.indices, keys.view(), on);
+  if (sorts_keys && decodes) on.decode(order, range, keys.list());
   if (sorts_keys) keys.write_back();
 }
 

@@ -14,6 +14,7 @@ departure::departure(const dynamic_view& all, const char* counted, const dynamic
       home_(home),
       offsets_(rank_count + 1) {
   ranks_.require_count(all.size(), counted);
+  if (home) wave_ = borrow_wave(all, on);
   if (home && on.where == device::cpu && cpu::should_sweep(all, on.options.threads)) {
     auto counts = cpu::count_bins(ranks_.list(), rank_count);
     if (!counts) ranks_.require_below(rank_count, "ranks");
@@ -48,8 +49,8 @@ void departure::pack_by_sorting(const dynamic_view& all, const key_range& range)
 }
 
 void departure::finish(const dynamic_view& all) const {
-  staying_ ? keep_only(all, staying_->indices, on_)
-           : cpu::sweep_bins(all, ranks_.list(), *home_, rows_->view, offsets_);
+  staying_ ? keep_only(all, staying_->indices, *wave_, on_)
+           : cpu::sweep_bins(all, ranks_.list(), *home_, rows_->view, offsets_, wave_->view);
 }
 
 }  // namespace interlane::detail

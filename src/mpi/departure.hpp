@@ -12,7 +12,7 @@ namespace interlane::detail {
 /// there is one, stay where they are.
 class departure {
  public:
-  /// Checks the ranks and obtains the rows, but changes no record.
+  /// Checks the ranks and obtains the memory, but changes no record.
   departure(const dynamic_view& all, const char* counted, const dynamic_view& ranks,
             std::size_t rank_count, std::optional<std::size_t> home, const processor& on);
 
@@ -32,6 +32,7 @@ class departure {
   std::optional<std::size_t> home_;
   std::vector<std::size_t> offsets_;
   std::optional<held_records> rows_;
+  std::optional<held_records> wave_;   ///< For finish(), which must not run out of memory.
   std::optional<index_list> staying_;  ///< Nothing if finish() packs and closes up in one sweep.
 };
 

@@ -131,8 +131,11 @@ void exchange::run(const std::function<dynamic_view()>& prepare) {
       std::erase_if(*streams,
                     [&](const stream& part) { return part.count <= done + piece_records_; });
   }
-  if (failure) std::rethrow_exception(failure);
-  unpack->run(own_rows_, target.slice(own_first_, own_rows_.size()), on_.options);
+  // A rank that failed has sent rows that it never packed, so no other may take them for records.
+  team_.together([&] {
+    if (failure) std::rethrow_exception(failure);
+    unpack->run(own_rows_, target.slice(own_first_, own_rows_.size()), on_.options);
+  });
 }
 
 }  // namespace interlane::detail

@@ -24,8 +24,8 @@ class exchange {
   /// Obtains the buffers, and talks to no one. `rows` have row_geometry(), and are in rank order.
   exchange(team& ranks, const dynamic_view& rows, const traffic& parts, const processor& on);
 
-  /// Sends the rows after `prepare` has said where those that arrive go. Only the ranks that trade
-  /// records wait for each other.
+  /// Sends the rows after `prepare` has said where those that arrive go. If any rank fails, all
+  /// throw.
   void run(const std::function<dynamic_view()>& prepare);
 
  private:

@@ -91,6 +91,20 @@ TEST_P(compacting, takes_a_field_as_the_mask) {
   }
 }
 
+TEST(removing, reads_a_mask_that_overlaps_the_records_before_any_moves) {
+  constexpr std::size_t count = 100'000;
+  std::vector<std::uint32_t> numbers(count + 8);
+  for (std::size_t i = 0; i < numbers.size(); ++i)
+    numbers[i] = i % 1000 == 9 ? static_cast<std::uint32_t>(i) : 0;
+  std::vector<std::uint32_t> expected;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (numbers[i] == 0) expected.push_back(numbers[i + 8]);
+  }
+  const std::size_t kept = remove_if(dynamic_view("a:u32", "aos", numbers.data() + 8, count),
+                                     dynamic_view("m:u32", "aos", numbers.data(), count));
+  EXPECT_EQ(std::vector(numbers.begin() + 8, numbers.begin() + 8 + kept), expected);
+}
+
 TEST_P(compacting, refuses_bad_arguments_and_writes_nothing) {
   const sample all(random, "a:u32 b:f32", "soa", 10, where);
   const sample few(random, "a:u32 b:f32", "aos", 9, where);

@@ -83,6 +83,23 @@ TEST(typed_migration, keeps_the_records_if_one_rank_lacks_memory) {
   EXPECT_EQ(records, (std::pmr::vector<pair_record>(100, {rank, 0})));
 }
 
+TEST(typed_migration, no_rank_succeeds_if_one_fails_with_the_records_under_way) {
+  int rank = 0;
+  int size = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  dynamic_vector records("a:u32", "aos", 10);
+  dynamic_vector ranks("rank:i32", "aos", 10);
+  dynamic_vector room("a:u32", "aos", 10 * static_cast<std::size_t>(size));
+  const auto reserve = [&](std::size_t) { return records.view(); };
+  const auto resize = [&](std::size_t, std::size_t) {
+    if (rank == size - 1) throw device_error("the GPU has failed");
+    return room.view();
+  };
+  EXPECT_THROW(detail::migrate_records(records, ranks, MPI_COMM_WORLD, reserve, resize, {}),
+               device_error);
+}
+
 TEST(typed_migration, leaves_the_callers_messages_alone) {
   MPI_Comm pairs = MPI_COMM_NULL;
   int rank = 0;

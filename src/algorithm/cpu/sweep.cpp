@@ -98,17 +98,16 @@ class sweeper {
 
 /// Columns and tiles are swept as rows, a chunk at a time.
 std::size_t sweep(const dynamic_view& all, const number_list& numbers, std::uint64_t kept_number,
-                  outlet* others) {
+                  outlet* others, const dynamic_view& spare_rows) {
   sweeper direct(all, kept_number, others);
   if (!gains_from_engine(direct.routes(), all.size())) return direct.run(numbers);
-  const std::size_t chunk = chunk_records(direct.routes());
-  const held_records buffer =
-      borrow_rows(row_geometry(all.schema()), chunk, *make_cpu_processor({}));
-  sweeper in_buffer(buffer.view, kept_number, others);
-  const engine to_rows(routes_between(all, buffer.view));
-  const engine from_rows(routes_between(buffer.view, all));
+  const std::size_t chunk = std::min(chunk_records(direct.routes()), spare_rows.size());
+  const dynamic_view buffer = spare_rows.slice(0, chunk);
+  sweeper in_buffer(buffer, kept_number, others);
+  const engine to_rows(routes_between(all, buffer));
+  const engine from_rows(routes_between(buffer, all));
   const records side = view_access::records_of(all);
-  const records rows = view_access::records_of(buffer.view);
+  const records rows = view_access::records_of(buffer);
   std::size_t kept = 0;
   for (std::size_t first = 0; first < all.size(); first += chunk) {
     const std::size_t count = std::min(chunk, all.size() - first);
@@ -131,7 +130,7 @@ bool should_sweep(const dynamic_view& all, unsigned thread_limit) {
 }
 
 std::size_t sweep_marked(const dynamic_view& all, const number_list& mask) {
-  return sweep(all, mask, 0, nullptr);
+  return sweep(all, mask, 0, nullptr, borrow_wave(all, *make_cpu_processor({})).view);
 }
 
 std::optional<std::vector<std::size_t>> count_bins(const number_list& bins, std::size_t limit) {
@@ -153,9 +152,10 @@ std::optional<std::vector<std::size_t>> count_bins(const number_list& bins, std:
 }
 
 void sweep_bins(const dynamic_view& all, const number_list& bins, std::size_t kept,
-                const dynamic_view& rows, std::vector<std::size_t> next) {
+                const dynamic_view& rows, std::vector<std::size_t> next,
+                const dynamic_view& spare_rows) {
   outlet others{rows, std::move(next)};
-  sweep(all, bins, kept, &others);
+  sweep(all, bins, kept, &others, spare_rows);
 }
 
 }  // namespace interlane::detail::cpu

@@ -20,8 +20,10 @@ std::size_t sweep_marked(const dynamic_view& all, const number_list& mask);
 /// How many numbers there are of each value below `limit`, or nothing if there are others.
 std::optional<std::vector<std::size_t>> count_bins(const number_list& bins, std::size_t limit);
 
-/// Moves the records of bin `kept` to the front, and any other to `rows[next[bin]++]`.
+/// Moves the records of bin `kept` to the front, and any other to `rows[next[bin]++]`. `spare_rows`
+/// are from borrow_wave().
 void sweep_bins(const dynamic_view& all, const number_list& bins, std::size_t kept,
-                const dynamic_view& rows, std::vector<std::size_t> next);
+                const dynamic_view& rows, std::vector<std::size_t> next,
+                const dynamic_view& spare_rows);
 
 }  // namespace interlane::detail::cpu

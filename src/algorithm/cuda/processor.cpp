@@ -110,7 +110,7 @@ std::size_t compact_on_gpu(const dynamic_view& records, const compaction_launche
   const auto on = processor_for(records, {.stream = stream});
   if (const auto kept = cuda::compact_in_one_pass(records, launch, stream)) return *kept;
   const index_list kept = cuda::list_kept(records.size(), launch, stream);
-  keep_only(records, kept.indices, *on);
+  keep_only(records, kept.indices, borrow_wave(records, *on), *on);
   return kept.indices.count;
 }
 
