@@ -11,7 +11,6 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
-#include <vector>
 
 namespace interlane::detail {
 namespace {
@@ -21,11 +20,11 @@ constexpr std::size_t least_bytes_per_thread = std::size_t{512} << 10;
 
 class thread_pool {
  public:
-  void run(unsigned count, const std::function<void(unsigned)>& task) {
-    job mine{&task, count};
+  void run(unsigned count, function_ref<void(unsigned)> task) {
+    job mine{task, count};
     std::unique_lock lock(mutex_);
     grow(count - 1);
-    open_.push_back(&mine);
+    *link_to(nullptr) = &mine;
     for (unsigned i = 1; i < count; ++i) posted_.notify_one();
     while (mine.started < count) take_turn(mine, lock);
     finished_.wait(lock, [&] { return mine.finished == count; });
@@ -34,12 +33,19 @@ class thread_pool {
 
  private:
   struct job {
-    const std::function<void(unsigned)>* task;
+    function_ref<void(unsigned)> task;
     unsigned count;
     unsigned started = 0;
     unsigned finished = 0;
     std::exception_ptr failure = nullptr;
+    job* next = nullptr;
   };
+
+  job** link_to(const job* wanted) {
+    job** link = &open_;
+    while (*link != wanted) link = &(*link)->next;
+    return link;
+  }
 
   void grow(unsigned wanted) {
     if (workers_ >= wanted) return;
@@ -60,18 +66,18 @@ class thread_pool {
   void serve() {
     std::unique_lock lock(mutex_);
     for (;;) {
-      posted_.wait(lock, [&] { return !open_.empty(); });
-      take_turn(*open_.front(), lock);
+      posted_.wait(lock, [&] { return open_ != nullptr; });
+      take_turn(*open_, lock);
     }
   }
 
   void take_turn(job& work, std::unique_lock<std::mutex>& lock) {
     const unsigned turn = work.started++;
-    if (work.started == work.count) std::erase(open_, &work);
+    if (work.started == work.count) *link_to(&work) = work.next;
     lock.unlock();
     std::exception_ptr failure;
     try {
-      (*work.task)(turn);
+      work.task(turn);
     } catch (...) {
       failure = std::current_exception();
     }
@@ -83,7 +89,7 @@ class thread_pool {
   std::mutex mutex_;
   std::condition_variable posted_;
   std::condition_variable finished_;
-  std::vector<job*> open_;
+  job* open_ = nullptr;  ///< The oldest job with turns left. A linked list needs no allocation.
   unsigned workers_ = 0;
 };
 
@@ -117,13 +123,13 @@ unsigned threads_for(std::size_t bytes, unsigned limit) {
   return static_cast<unsigned>(std::min<std::size_t>(useful, limit ? limit : available_threads()));
 }
 
-void run_parallel(unsigned threads, const std::function<void(unsigned)>& task) {
+void run_parallel(unsigned threads, function_ref<void(unsigned)> task) {
   if (threads == 1) return task(0);
   shared_pool().run(threads, task);
 }
 
 void run_chunks(unsigned threads, std::size_t count, std::size_t chunk,
-                const std::function<void(std::size_t, std::size_t)>& task) {
+                function_ref<void(std::size_t, std::size_t)> task) {
   if (count == 0) return;
   std::atomic<std::size_t> next = 0;
   const std::size_t chunks = (count - 1) / chunk + 1;

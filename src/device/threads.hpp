@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
+
+#include "base/function_ref.hpp"
 
 namespace interlane::detail {
 
@@ -13,12 +14,13 @@ unsigned threads_for(std::size_t bytes, unsigned limit);
 
 /// Calls `task(0)` to `task(threads - 1)` on the caller and on pooled threads, and waits for them.
 /// The calls must not wait for each other: on a busy pool some run in turn. Rethrows the first
-/// exception. Safe from several threads at once, and in a forked child.
-void run_parallel(unsigned threads, const std::function<void(unsigned)>& task);
+/// exception, and has none of its own: without memory or threads the caller takes more turns. Safe
+/// from several threads at once, and in a forked child.
+void run_parallel(unsigned threads, function_ref<void(unsigned)> task);
 
 /// Calls `task(first, size)` on chunks that cover `count` items. Threads take them as they come
 /// free, so one that starts late or shares its core delays little.
 void run_chunks(unsigned threads, std::size_t count, std::size_t chunk,
-                const std::function<void(std::size_t, std::size_t)>& task);
+                function_ref<void(std::size_t, std::size_t)> task);
 
 }  // namespace interlane::detail
