@@ -149,7 +149,7 @@ void keep_only(const dynamic_view& all, const number_list& indices, const held_r
   if (indices.count == 0 || indices.count == all.size()) return;
   const std::size_t wave = buffer.view.size();
   const routing routes = routes_between(all, buffer.view);
-  const plan back(buffer.view, all);
+  const ready_plan back(buffer.view, all);
   for (std::size_t first = 0; first < indices.count; first += wave) {
     const std::size_t count = std::min(wave, indices.count - first);
     on.move(routes, view_access::records_of(all), indices.slice(first, count),
@@ -172,6 +172,7 @@ held_numbers::held_numbers(const dynamic_view& given, const number_role& role, c
     held_ = borrow_rows(arrange(given.schema(), "soa"), given.size(), on);
     convert(given, held_.view, on.options);
     list_ = list_in(held_.view);
+    if (role.written_back && given.writable()) way_back_.emplace(held_.view, given);
   }
 }
 
@@ -215,7 +216,7 @@ void held_numbers::require_distinct(std::size_t limit) const {
 }
 
 void held_numbers::write_back() const {
-  if (held_.memory) convert(held_.view, given_, on_.options);
+  if (held_.memory) way_back_.value().run(held_.view, given_, on_.options);
 }
 
 }  // namespace interlane::detail

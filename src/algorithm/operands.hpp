@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "algorithm/processor.hpp"
+#include "algorithm/ready_plan.hpp"
 
 namespace interlane::detail {
 
@@ -50,6 +51,7 @@ struct number_role {
   const char* many;
   bool takes_floats = false;
   bool takes_bools = false;
+  bool written_back = false;  ///< Unless the view is read-only.
 };
 
 /// A caller's numbers, where they are if the processor can use them there, or else as a copy.
@@ -68,7 +70,7 @@ class held_numbers {
   key_range require_below(std::size_t limit, const char* counted) const;
   void require_distinct(std::size_t limit) const;
 
-  /// Gives the caller's view what was written to list().
+  /// Gives the caller's view what was written to list(). The role must say so.
   void write_back() const;
 
  private:
@@ -79,6 +81,7 @@ class held_numbers {
   const processor& on_;
   held_records held_;
   number_list list_;
+  std::optional<ready_plan> way_back_;
 };
 
 }  // namespace interlane::detail

@@ -12,7 +12,7 @@
 namespace interlane::detail {
 
 /// The steps of the algorithms, on CPU threads or on a CUDA stream. They check nothing, and take
-/// only lists that are not empty.
+/// only lists that are not empty. On the host, those that write a caller's memory cannot fail.
 class processor {
  public:
   processor(device place, const algorithm_options& chosen) : where(place), options(chosen) {}

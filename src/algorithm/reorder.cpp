@@ -1,7 +1,6 @@
 #include "interlane/algorithm/reorder.hpp"
 
 #include <cstdint>
-#include <new>
 #include <optional>
 
 #include "algorithm/operands.hpp"
@@ -14,9 +13,9 @@ namespace detail {
 namespace {
 
 constexpr number_role index_role{"index", "indices"};
-constexpr number_role sort_key_role{"key", "keys", true, true};
-constexpr number_role bin_role{"key", "keys", false, true};
-constexpr number_role offset_role{"offset", "offsets"};
+constexpr number_role sort_key_role{"key", "keys", true, true, true};
+constexpr number_role bin_role{"key", "keys", false, true, true};
+constexpr number_role offset_role{"offset", "offsets", false, false, true};
 
 /// The GPU keeps 32 bits of each sorted key.
 constexpr std::size_t most_bins = std::size_t{1} << 32;
@@ -42,14 +41,17 @@ void apply_order(const ordering& order, const key_range& range, const held_numbe
   const held_records rows = copy_as_rows(all, on);
   const bool decodes = order.digits.data != nullptr && !range.loses_bits;
   std::optional<held_records> old_keys;
-  if (sorts_keys && !decodes) old_keys = copy_as_rows(keys.view(), on);
-  try {
-    gather_unchecked(rows.view, order.indices, all, on);
-  } catch (const std::bad_alloc&) {
-    convert(rows.view, all, on.options);  // One thread may lack its buffer when others have begun.
-    throw;
+  routing key_routes;
+  if (sorts_keys && !decodes) {
+    old_keys = copy_as_rows(keys.view(), on);
+    key_routes = routes_between(old_keys->view, keys.view());
   }
-  if (old_keys) gather_unchecked(old_keys->view, order.indices, keys.view(), on);
+  // Once the records move, nothing may fail for lack of memory.
+  gather_unchecked(rows.view, order.indices, all, on);
+  if (old_keys) {
+    on.move(key_routes, view_access::records_of(old_keys->view), order.indices,
+            view_access::records_of(keys.view()), in_order, all.size());
+  }
   if (sorts_keys && decodes) on.decode(order, range, keys.list());
   if (sorts_keys) keys.write_back();
 }

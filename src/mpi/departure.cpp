@@ -32,7 +32,7 @@ departure::departure(const dynamic_view& all, const char* counted, const dynamic
 void departure::pack_by_sorting(const dynamic_view& all, const key_range& range) {
   const ordering order = on_.sort(ranks_.list(), range);
   const held_numbers starts(view_of_numbers(offsets_.data(), offsets_.size(), device::cpu),
-                            {"offset", "offsets"}, on_);
+                            {.one = "offset", .many = "offsets", .written_back = true}, on_);
   on_.find_offsets(order, range.least - ranks_.list().code.encode(0), starts.list());
   starts.write_back();
 

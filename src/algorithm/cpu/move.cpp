@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <new>
 #include <utility>
 
 #include "interlane/algorithm/arguments.hpp"
@@ -181,20 +182,33 @@ mover::mover(const routing& routes, const number_list& sources, const number_lis
       stride > 2 * routes.record_bytes || !gains_from_engine(routes, count))
     return;
   const leaf_place start{0, group.begin};
-  whole_rows_ = {rows, rows, {}, {{start, start, group.end - group.begin}}, stride};
-  engine_.emplace(routes);
+  try {
+    whole_rows_ = {rows, rows, {}, {{start, start, group.end - group.begin}}, stride};
+    engine_.emplace(routes);
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
+    // The records then move without it.
+  }
+}
+
+std::shared_ptr<std::byte> mover::borrow_buffer() const {
+  if (!engine_) return nullptr;
+  try {
+    return borrow_memory(whole_rows_.from->groups[0].end + chunk_ * whole_rows_.record_bytes,
+                         device::cpu, nullptr);
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
 }
 
 void mover::run(const records& from, const records& to, std::size_t first,
                 std::size_t count) const {
   const bool gathers = sources_.data != nullptr;
   const bool scatters = targets_.data != nullptr;
-  if (!engine_) {
+  const std::shared_ptr<std::byte> memory = borrow_buffer();
+  if (!memory) {
     return move_listed(routes_, gathers ? from : from.from(first), sources_.slice(first, count),
                        scatters ? to : to.from(first), targets_.slice(first, count), count);
   }
-  const std::shared_ptr<std::byte> memory = borrow_memory(
-      whole_rows_.from->groups[0].end + chunk_ * whole_rows_.record_bytes, device::cpu, nullptr);
   std::byte* base = memory.get();
   const records buffer{whole_rows_.from.get(), &base, 0};
   for (const std::size_t end = first + count; first < end; first += chunk_) {

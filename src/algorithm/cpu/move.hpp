@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 
 #include "algorithm/cpu/numbers.hpp"
@@ -30,6 +31,7 @@ bool gains_from_engine(const routing& routes, std::size_t count);
 
 /// Moves records by index. Between rows in any order and columns in their own, whole rows pass
 /// through a buffer in the cache, and the conversion engine takes them apart or puts them together.
+/// That is left out if memory is short, so a move never stops half-way.
 class mover {
  public:
   mover(const routing& routes, const number_list& sources, const number_list& targets,
@@ -39,6 +41,8 @@ class mover {
   void run(const records& from, const records& to, std::size_t first, std::size_t count) const;
 
  private:
+  std::shared_ptr<std::byte> borrow_buffer() const;
+
   const routing& routes_;
   number_list sources_;
   number_list targets_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <new>
 #include <numeric>
 
 #include "convert/cpu/streaming.hpp"
@@ -77,6 +78,10 @@ std::size_t streamed_block_for(const routing& routes, std::size_t record_bytes) 
   return whole_vectors != 0 && whole_vectors <= 2 * any ? whole_vectors : any;
 }
 
+std::byte* value_at(const records& side, const leaf_place& place, std::size_t size, std::size_t i) {
+  return side.tile(place.group, i) + place.offset + (side.first + i) % side.shape->width * size;
+}
+
 }  // namespace
 
 stores stores_for(std::size_t bytes) {
@@ -146,6 +151,19 @@ const step_list& engine::steps(const kernel_set& kernels, std::size_t run_length
 
 void engine::run_serial(const records& from, const records& to, std::size_t count,
                         stores kind) const {
+  try {
+    run_kernels(from, to, count, kind);
+  } catch (const std::bad_alloc&) {
+    // Other threads, or earlier steps of an algorithm, have written their part already.
+    for (std::size_t i = 0; i < count; ++i) {
+      for (const auto& [source, target, size] : routes_.routes)
+        std::memcpy(value_at(to, target, size, i), value_at(from, source, size, i), size);
+    }
+  }
+}
+
+void engine::run_kernels(const records& from, const records& to, std::size_t count,
+                         stores kind) const {
   const kernel_set& kernels = active_kernels();
   if (is_plain_copy_) {
     for (const auto& [source, target, size] : routes_.routes) {

@@ -16,7 +16,8 @@ enum class stores {
 
 stores stores_for(std::size_t bytes);
 
-/// Converts between two geometries in host memory.
+/// Converts between two geometries in host memory. Only the constructor can fail: a run that gets
+/// no memory for its kernels copies value by value.
 class engine {
  public:
   explicit engine(routing routes);
@@ -28,6 +29,7 @@ class engine {
   void run_serial(const records& from, const records& to, std::size_t count, stores kind) const;
 
  private:
+  void run_kernels(const records& from, const records& to, std::size_t count, stores kind) const;
   /// With `exact`, no byte outside these records is touched.
   void run_cached(const kernel_set& kernels, const records& from, const records& to,
                   std::size_t count, bool exact) const;
