@@ -8,6 +8,7 @@ add_library(interlane_io OBJECT
   flat_json.cpp
   formats.cpp
   input_file.cpp
+  json.cpp
   libsvm.cpp
   list_arrays.cpp
   memory.cpp

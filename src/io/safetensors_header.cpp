@@ -3,18 +3,16 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/fail.hpp"
 #include "interlane/base/arithmetic.hpp"
 #include "io/contents.hpp"
+#include "io/json.hpp"
 #include "io/text.hpp"
 
 namespace interlane::detail {
 namespace {
-
-using nlohmann::json;
 
 constexpr const char* version_key = "interlane.version";
 constexpr const char* tables_key = "interlane.tables";
@@ -40,26 +38,26 @@ void check_json_size(std::string_view text, std::string_view subject) {
   if (values > most_values) fail("{} has more than {} values", subject, most_values);
 }
 
-json parse_json(std::string_view text, std::string_view subject) {
+json_document parse_json(std::string_view text, std::string_view subject) {
   check_json_size(text, subject);
-  try {
-    return json::parse(text.begin(), text.end());
-  } catch (const json::parse_error& fault) {
-    const std::size_t at = std::clamp<std::size_t>(fault.byte, 1, text.size() + 1) - 1;
+  json_document parsed(text);
+  if (const auto& fault = parsed.fault()) {
+    if (fault->number_too_large) fail("{} has a number that is too large", subject);
+    const std::size_t at = std::clamp<std::size_t>(fault->bytes_read, 1, text.size() + 1) - 1;
     fail("{} is not valid JSON, at its byte {} ({})", subject, at, excerpt(text.substr(at)));
-  } catch (const json::exception&) {
-    fail("{} has a number that is too large", subject);
   }
+  return parsed;
 }
 
 /// The members of a JSON object, each checked for its type.
 class json_members {
  public:
-  json_members(const json& object, std::string owner) : object_(object), owner_(std::move(owner)) {
-    if (!object.is_object()) fail("{} must be a JSON object", owner_);
+  json_members(const json_value& object, std::string owner)
+      : object_(object.as<json_value::object>()), owner_(std::move(owner)) {
+    if (object_ == nullptr) fail("{} must be a JSON object", owner_);
   }
 
-  bool has(const char* key) const { return object_.contains(key); }
+  bool has(const char* key) const { return object_->contains(key); }
   std::string string(const char* key) const { return as_string(at(key), key); }
   std::size_t number(const char* key) const { return as_number(at(key), key); }
 
@@ -67,44 +65,44 @@ class json_members {
     return {at(key), fmt::format("\"{}\" in {}", key, owner_)};
   }
 
-  const json::array_t& array(const char* key) const {
-    if (!at(key).is_array()) reject(key, "an array");
-    return at(key).get_ref<const json::array_t&>();
+  const json_value::array& array(const char* key) const {
+    if (!at(key).as<json_value::array>()) reject(key, "an array");
+    return *at(key).as<json_value::array>();
   }
 
   std::vector<std::size_t> numbers(const char* key) const {
     std::vector<std::size_t> values;
-    for (const json& item : array(key)) values.push_back(as_number(item, key));
+    for (const json_value* item : array(key)) values.push_back(as_number(*item, key));
     return values;
   }
 
   std::vector<std::string> strings(const char* key) const {
     std::vector<std::string> values;
-    for (const json& item : array(key)) values.push_back(as_string(item, key));
+    for (const json_value* item : array(key)) values.push_back(as_string(*item, key));
     return values;
   }
 
  private:
-  const json& at(const char* key) const {
+  const json_value& at(const char* key) const {
     if (!has(key)) fail("{} lacks \"{}\"", owner_, key);
-    return object_[key];
+    return *object_->find(key)->second;
   }
 
-  std::string as_string(const json& value, const char* key) const {
-    if (!value.is_string()) reject(key, "text");
-    return value.get<std::string>();
+  std::string as_string(const json_value& value, const char* key) const {
+    if (!value.as<std::string>()) reject(key, "text");
+    return *value.as<std::string>();
   }
 
-  std::size_t as_number(const json& value, const char* key) const {
-    if (!value.is_number_unsigned()) reject(key, "whole numbers from 0 up");
-    return value.get<std::size_t>();
+  std::size_t as_number(const json_value& value, const char* key) const {
+    if (!value.as<std::uint64_t>()) reject(key, "whole numbers from 0 up");
+    return *value.as<std::uint64_t>();
   }
 
   [[noreturn]] void reject(const char* key, std::string_view wanted) const {
     fail("{} must have {} in \"{}\"", owner_, wanted, key);
   }
 
-  const json& object_;
+  const json_value::object* object_;
   std::string owner_;
 };
 
@@ -139,12 +137,13 @@ stored_packing parse_stored_packing(const json_members& members) {
 }
 
 std::vector<stored_table> parse_stored_tables(const std::string& text) {
-  const json entries = parse_json(text, tables_key);
-  if (!entries.is_array()) fail("{} must be a JSON array", tables_key);
-  check_totals(entries.size(), 0);
+  const json_document parsed = parse_json(text, tables_key);
+  const auto* entries = parsed.root().as<json_value::array>();
+  if (entries == nullptr) fail("{} must be a JSON array", tables_key);
+  check_totals(entries->size(), 0);
   std::vector<stored_table> tables;
-  for (const json& entry : entries) {
-    const json_members members(entry, fmt::format("entry {} of {}", tables.size(), tables_key));
+  for (const json_value* entry : *entries) {
+    const json_members members(*entry, fmt::format("entry {} of {}", tables.size(), tables_key));
     stored_table table{percent_decode(members.string("name")), members.number("count")};
     if (members.has("packed")) table.packed = parse_stored_packing(members.object("packed"));
     if (members.has("record")) table.record = percent_decode(members.string("record"));
@@ -153,8 +152,8 @@ std::vector<stored_table> parse_stored_tables(const std::string& text) {
       table.groups = members.strings("groups");
     }
     if (members.has("lists")) {
-      for (const json& item : members.array("lists")) {
-        const json_members list(item, fmt::format("a list of table {}", excerpt(table.name)));
+      for (const json_value* item : members.array("lists")) {
+        const json_members list(*item, fmt::format("a list of table {}", excerpt(table.name)));
         table.lists.push_back({percent_decode(list.string("name")), list.string("type"),
                                table.packed ? "" : list.string("offsets"),
                                table.packed ? "" : list.string("values")});
@@ -165,12 +164,13 @@ std::vector<stored_table> parse_stored_tables(const std::string& text) {
   return tables;
 }
 
-void parse_metadata(const json& object, safetensors_header& header) {
-  if (!object.is_object()) fail("__metadata__ must be a JSON object");
-  check_metadata_size(object.size());
-  for (const auto& [key, value] : object.get_ref<const json::object_t&>()) {
-    if (!value.is_string()) fail("the metadata {} must be text", excerpt(key));
-    header.metadata[key] = value.get<std::string>();
+void parse_metadata(const json_value& metadata, safetensors_header& header) {
+  const auto* object = metadata.as<json_value::object>();
+  if (object == nullptr) fail("__metadata__ must be a JSON object");
+  check_metadata_size(object->size());
+  for (const auto& [key, value] : *object) {
+    if (!value->as<std::string>()) fail("the metadata {} must be text", excerpt(key));
+    header.metadata[key] = *value->as<std::string>();
   }
   const auto version = header.metadata.extract(version_key);
   const auto tables = header.metadata.extract(tables_key);
@@ -184,7 +184,7 @@ void parse_metadata(const json& object, safetensors_header& header) {
   }
 }
 
-tensor parse_tensor(const std::string& name, const json& entry) {
+tensor parse_tensor(const std::string& name, const json_value& entry) {
   const json_members members(entry, "tensor " + excerpt(name));
   const std::string dtype = members.string("dtype");
   const auto* found = std::find(dtype_names.begin(), dtype_names.end(), dtype);
@@ -267,16 +267,17 @@ std::size_t tensor::bytes() const {
 }
 
 safetensors_header parse_safetensors_header(std::string_view text, std::size_t data_bytes) {
-  const json root = parse_json(text, "the header");
-  if (!root.is_object()) fail("the header must be a JSON object");
+  const json_document parsed = parse_json(text, "the header");
+  const auto* root = parsed.root().as<json_value::object>();
+  if (root == nullptr) fail("the header must be a JSON object");
   safetensors_header header;
   // The version comes first: a later one may have tensors that this release would find fault with.
-  if (const auto metadata = root.find("__metadata__");
-      metadata != root.end() && !metadata->is_null()) {
-    parse_metadata(*metadata, header);
+  if (const auto metadata = root->find("__metadata__");
+      metadata != root->end() && !metadata->second->as<std::nullptr_t>()) {
+    parse_metadata(*metadata->second, header);
   }
-  for (const auto& [name, entry] : root.get_ref<const json::object_t&>()) {
-    if (name != "__metadata__") header.tensors.push_back(parse_tensor(name, entry));
+  for (const auto& [name, entry] : *root) {
+    if (name != "__metadata__") header.tensors.push_back(parse_tensor(name, *entry));
   }
   std::stable_sort(header.tensors.begin(), header.tensors.end(), [](auto& a, auto& b) {
     return std::pair(a.begin, a.bytes()) < std::pair(b.begin, b.bytes());
