@@ -79,10 +79,16 @@ void output_file::open_draft([[maybe_unused]] draft kind) {
     descriptor_.reset(-1);
   }
 #endif
-  std::string name = hidden_name_beside(target_);
-  descriptor_.reset(open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666));
-  if (!descriptor_) fail_to("create");
-  hidden_ = std::move(name);
+  choose_hidden_name();
+  descriptor_.reset(open(hidden_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666));
+  if (descriptor_) return;
+  forget_hidden_name();  // No destructor will.
+  fail_to("create");
+}
+
+/// Before a file has the name, so that no signal comes too early to remove it.
+void output_file::choose_hidden_name() {
+  hidden_ = hidden_name_beside(target_);
   newest_hidden_draft = hidden_.c_str();
 }
 
@@ -121,8 +127,7 @@ void output_file::publish() {
   if (hidden_.empty()) {
     if (give_name(descriptor_, target_)) return;
     // Only rename replaces a file in one step, and it needs a name to start from.
-    hidden_ = hidden_name_beside(target_);
-    newest_hidden_draft = hidden_.c_str();
+    choose_hidden_name();
     if (!give_name(descriptor_, hidden_)) fail_to("create");
   }
   if (std::rename(hidden_.c_str(), target_.c_str()) != 0) fail_to("replace");

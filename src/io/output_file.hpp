@@ -35,6 +35,7 @@ class output_file {
  private:
   [[noreturn]] void fail_to(std::string_view action) const;
   void open_draft(draft kind);
+  void choose_hidden_name();
   void forget_hidden_name();
 
   std::string path_;
