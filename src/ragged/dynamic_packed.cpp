@@ -13,12 +13,19 @@ namespace interlane {
 namespace detail {
 namespace {
 
+bool is_sole_owner(const std::shared_ptr<packed_state>& state) {
+  if (state.use_count() > 1) return false;
+  // use_count() orders nothing. Dropping a copy waits for the reads of threads that dropped theirs.
+  std::shared_ptr<packed_state>(state).reset();
+  return true;
+}
+
 /// Lends `fill` the object's state if nobody shares it, and leaves the object empty meanwhile.
 template <class Fill>
 void refill(dynamic_packed& packed, const Fill& fill) {
   std::shared_ptr<packed_state>& own = packed_access::state(packed);
   std::shared_ptr<packed_state> state = std::exchange(own, std::make_shared<packed_state>());
-  if (state.use_count() > 1) state = std::make_shared<packed_state>();
+  if (!is_sole_owner(state)) state = std::make_shared<packed_state>();
   const bool again = state->count > 0;
   fill(*state);
   // Someone who packs twice into one object will do so a third time.
