@@ -54,6 +54,7 @@ add_subdirectory(algorithm)
 add_subdirectory(ragged)
 add_subdirectory(io)
 add_subdirectory(fuzz)
+add_subdirectory(faults)
 add_subdirectory(advise)
 add_subdirectory(mpi)
 

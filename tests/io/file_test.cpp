@@ -5,22 +5,20 @@
 #include <sys/resource.h>
 
 #include <cstdint>
-#include <cstdlib>
 #include <cstring>
-#include <fstream>
-#include <iterator>
 #include <numeric>
-#include <sstream>
 
 #include "interlane/convert/convert.hpp"
 #include "io/output_file.hpp"
 #include "support/errors.hpp"
+#include "support/scratch_folder.hpp"
 
 namespace interlane {
 namespace {
 
 namespace fs = std::filesystem;
 using test::message_of;
+using test::scratch_folder;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
@@ -30,36 +28,6 @@ constexpr std::string_view mesh_text =
     "element face 2\nproperty list ushort int corners\nproperty short kind\n"
     "element marker 4\nend_header\n"
     "0.5 1\n1.5 2\n2.5 3\n3 0 1 2 -7\n1 2 9\n";
-
-class scratch_folder {
- public:
-  scratch_folder() {
-    std::string name = testing::TempDir() + "interlane-XXXXXX";
-    if (!mkdtemp(name.data())) throw std::runtime_error("cannot make " + name);
-    path_ = name;
-  }
-  ~scratch_folder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-
-  fs::path operator/(std::string_view name) const { return path_ / name; }
-  auto entries() const { return std::distance(fs::directory_iterator(path_), {}); }
-
-  fs::path write(std::string_view name, std::string_view content) const {
-    std::ofstream(path_ / name, std::ios::binary) << content;
-    return path_ / name;
-  }
-
-  std::string read(std::string_view name) const {
-    std::ostringstream content;
-    content << std::ifstream(path_ / name, std::ios::binary).rdbuf();
-    return content.str();
-  }
-
- private:
-  fs::path path_;
-};
 
 template <class T>
 std::vector<T> leaf_values(const dynamic_view& records, std::string_view leaf) {
