@@ -7,6 +7,7 @@ function(interlane_add_example source library)
 endfunction()
 
 interlane_add_example(point_cloud.cpp interlane::interlane)
+interlane_add_example(tutorial.cpp interlane::interlane)
 interlane_add_example(3_n_body.cpp interlane::core)
 if(INTERLANE_BUILD_TESTS)
   add_test(NAME example_3_n_body COMMAND 3_n_body)

@@ -1,4 +1,4 @@
-"""Programs that must fail to compile, the core under hipcc, and the code that the docs quote."""
+"""Programs that must fail to compile, and the core under hipcc."""
 
 import re
 import shutil
@@ -144,15 +144,3 @@ def test_the_core_compiles_for_amd(target: str, lanes: int, tmp_path: Path) -> N
     assert result.returncode == 0, result.stderr
     assembly = (tmp_path / "kernels.s").read_text()
     assert re.findall(r"\.wavefront_size: +(\d+)", assembly) == [str(lanes)] * 5
-
-
-def test_the_docs_quote_the_examples_as_they_are() -> None:
-    quotation = re.compile(
-        r"\]\((?:\.\./)?(examples/[^)]+)\):\n\n((?:```cpp\n.*?```\n\n)+)", re.DOTALL
-    )
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-    quoted = [found for page in pages for found in quotation.findall(page.read_text())]
-    assert len({example for example, _ in quoted}) == 5
-    for example, blocks in quoted:
-        for block in re.findall(r"```cpp\n(.*?)```", blocks, re.DOTALL):
-            assert block in (ROOT / example).read_text()

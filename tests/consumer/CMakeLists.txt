@@ -21,6 +21,7 @@ if(CONSUME_LIBRARY)
 endif()
 
 if(CONSUME_LIBRARY AND TARGET interlane::mpi AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  find_package(interlane 0.1 REQUIRED COMPONENTS mpi)
   add_executable(mpi_consumer mpi.cpp)
   target_link_libraries(mpi_consumer PRIVATE interlane::mpi)
 endif()

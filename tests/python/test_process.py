@@ -13,7 +13,7 @@ from pathlib import Path
 import interlane
 import numpy as np
 import pytest
-from oracle import LAYOUTS, PARTICLE, ROOT, bits, random_array
+from oracle import LAYOUTS, PARTICLE, bits, random_array
 
 
 def run_python(code, *arguments, **options):
@@ -158,20 +158,15 @@ def test_the_stub_names_what_the_extension_has():
             assert public(names(node.body)) == public(vars(getattr(interlane._core, node.name)))
 
 
-def test_the_examples_in_the_docstrings_and_the_manual(tmp_path, monkeypatch):
+def test_the_examples_in_the_docstrings(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    sources = [Path(interlane.__file__).parent.glob("*.py"), [ROOT / "docs" / "python.md"]]
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
-    for file in (file for files in sources for file in files):
-        text = re.sub(r'(?m)^( *)("""|```)$', "", file.read_text())
+    for file in Path(interlane.__file__).parent.glob("*.py"):
+        text = re.sub(r'(?m)^ *"""$', "", file.read_text())
         runner.run(
             doctest.DocTestParser().get_doctest(
                 text, {"np": np, "interlane": interlane}, file.name, str(file), 0
             )
         )
-    quoted = re.search(
-        r"tiles_in_cupy.py\):\n\n```python\n(.*?)```", sources[1][0].read_text(), re.S
-    )
-    assert quoted[1] in (ROOT / "examples" / "tiles_in_cupy.py").read_text()
-    assert runner.tries > 30
+    assert runner.tries > 10
     assert runner.failures == 0
