@@ -27,8 +27,12 @@ bench::subject subject_named(const std::string& text) {
     throw usage_error(fmt::format("--record takes text like 'x:f32 y:f32', or one of {}",
                                   fmt::join(names, ", ")));
   }
-  constexpr std::size_t longest_name = 24;
-  return {text.size() <= longest_name ? text : text.substr(0, longest_name - 3) + "...", text};
+  return {text, text};
+}
+
+std::string shortened(const std::string& name) {
+  constexpr std::size_t longest = 24;
+  return name.size() <= longest ? name : name.substr(0, longest - 3) + "...";
 }
 
 /// Each table's record, and its count as far as `bytes` hold it.
@@ -146,7 +150,7 @@ void print_table(const bench::benchmark& timed, const std::vector<bench::cell>& 
   rows[0].insert(rows[0].end(), timed.contenders.begin() + 1, timed.contenders.end());
   for (const bench::cell& cell : cells) {
     const double speed = static_cast<double>(cell.bytes) / cell.seconds[0].value_or(NAN);
-    add_row({printable(cell.subject), printable(cell.from), printable(cell.to),
+    add_row({printable(shortened(cell.subject)), printable(cell.from), printable(cell.to),
              readable_size(cell.bytes), fmt::format("{:.1f} GB/s", speed / 1e9)},
             [&](std::size_t i) { return fraction_of_copy(cell, i); });
   }

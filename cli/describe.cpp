@@ -7,6 +7,7 @@
 #include "io/text.hpp"
 #include "ragged/state.hpp"
 #include "record/rules.hpp"
+#include "record/text.hpp"
 #include "terminal.hpp"
 
 namespace interlane::cli {
@@ -17,14 +18,6 @@ using detail::join;
 using detail::json_string;
 
 using detail::table_info;
-
-std::string field_type(const field& member) {
-  const auto* nested = std::get_if<schema>(&member.element);
-  std::string type =
-      nested ? '{' + nested->text() + '}' : to_string(std::get<leaf_type>(member.element));
-  for (const std::size_t extent : member.extents) type += fmt::format("[{}]", extent);
-  return type;
-}
 
 std::span<const field> fixed_fields(const table_info& table) {
   return table.record ? table.record->fields() : std::span<const field>();
@@ -40,7 +33,7 @@ std::string json_table(const table_info& table) {
   std::vector<std::string> fields;
   for (const field& member : fixed_fields(table)) {
     fields.push_back(fmt::format(R"({{"name": {}, "type": {}, "offset": {}, "bytes": {}}})",
-                                 json_string(member.name), json_string(field_type(member)),
+                                 json_string(member.name), json_string(detail::type_text(member)),
                                  *member.offset, detail::field_size(member)));
   }
   std::vector<std::string> lists;
@@ -116,7 +109,7 @@ std::string describe_table(const table_info& table) {
   };
   std::vector<row> rows;
   for (const field& member : fixed_fields(table)) {
-    rows.push_back({printable(member.name), printable(field_type(member)),
+    rows.push_back({printable(member.name), printable(detail::type_text(member)),
                     fmt::format("offset {}", *member.offset)});
   }
   for (const list_info& list : table.lists) {

@@ -23,8 +23,8 @@ constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
 
 constexpr const char* general_footer = R"(
-A file's ending chooses its format: .ply, .npy, .safetensors, .libsvm, .mtx, or .bin and .raw for
-raw bytes. The exit status is 0 on success, 1 on failure and 2 on wrong usage.
+A file's ending chooses its format: .ply, .npy, .safetensors, .libsvm or .svm, .mtx, or .bin and
+.raw for raw bytes. The exit status is 0 on success, 1 on failure and 2 on wrong usage.
 
 Examples:
   interlane info scan.ply
@@ -96,8 +96,8 @@ std::string size_in_bytes(std::string text) {
 }
 
 void add_record_option(CLI::App& command, std::string& record) {
-  command.add_option("--record", record, "Read the input as raw bytes, holding records like this")
-      ->option_text("TEXT");
+  add_text_option(command, "--record", record, "TEXT",
+                  "Read the input as raw bytes, holding records like this");
 }
 
 void add_info(CLI::App& app) {
@@ -116,17 +116,15 @@ void add_files(CLI::App& command, Arguments& arguments) {
   command.add_option("OUT", arguments.output, "The file to write")->required()->option_text(" ");
   add_names_option(command, "--fields", arguments.fields,
                    "Keep only these fields and lists, in this order");
-  add_names_option(command, "--table", arguments.tables, "Keep only these tables");
+  add_names_option(command, "--table,--tables", arguments.tables, "Keep only these tables");
   add_threads_option(command, arguments.threads);
   command.add_flag("-q,--quiet", arguments.quiet, "Show no progress bar and no summary");
   add_json_flag(command, arguments.json);
 }
 
 void add_output_options(CLI::App& command, convert_arguments& arguments) {
-  command
-      .add_option("--layout", arguments.layout,
-                  "For .safetensors; by default columns, or that of a .safetensors input")
-      ->option_text("LAYOUT");
+  add_text_option(command, "--layout", arguments.layout, "LAYOUT",
+                  "For .safetensors; by default columns, or that of a .safetensors input");
   command
       .add_option("--ply-encoding", arguments.ply_encoding,
                   "ascii, binary_little_endian or binary_big_endian; by default as it was")
@@ -149,14 +147,10 @@ void add_convert(CLI::App& app) {
   command.footer(convert_footer)->callback([=] { run_convert(*arguments); });
 }
 
-std::string window_in_records(std::string text) {
-  if (text == "all") return std::to_string(sort_all);
-  text = drop_leading_zeros(std::move(text));
-  if (text == "0" || text.size() > 18 ||
-      text.find_first_not_of("0123456789") != std::string::npos) {
-    throw CLI::ValidationError("give a number of records from 1 up, or all");
-  }
-  return text;
+std::string window_in_records(const std::string& text) {
+  const std::size_t window = text == "all" ? sort_all : whole_number(text).value_or(0);
+  if (window == 0) throw CLI::ValidationError("give a number of records from 1 up, or all");
+  return std::to_string(window);
 }
 
 void add_pack(CLI::App& app) {
@@ -165,6 +159,7 @@ void add_pack(CLI::App& app) {
       *app.add_subcommand("pack", "Interleave variable-length records across lanes");
   command
       .add_option("--lanes", arguments->lanes, "32 or 64 for GPUs, 8 or 16 for CPUs; by default 32")
+      ->transform(in_digits)
       ->check(CLI::IsMember({8, 16, 32, 64}))
       ->option_text("N");
   command
@@ -192,17 +187,15 @@ void add_unpack(CLI::App& app) {
 void add_bench(CLI::App& app) {
   const auto arguments = std::make_shared<bench_arguments>();
   CLI::App& command = *app.add_subcommand("bench", "Time conversions beside a plain copy");
-  command.add_option("FILE", arguments->path, "Time the records and counts of this file's tables")
-      ->option_text(" ");
-  command
-      .add_option("--record", arguments->records,
-                  "Time this record, or this one of the suite; may be repeated")
-      ->option_text("TEXT")
-      ->allow_extra_args(false);
-  CLI::Option* from = command.add_option("--from", arguments->from, "Time just this conversion");
-  CLI::Option* to = command.add_option("--to", arguments->to, "Goes with --from");
-  from->option_text("LAYOUT")->needs(to);
-  to->option_text("LAYOUT")->needs(from);
+  add_text_option(command, "FILE", arguments->path, " ",
+                  "Time the records and counts of this file's tables");
+  add_text_option(command, "--record", arguments->records, "TEXT",
+                  "Time this record, or this one of the suite; may be repeated");
+  CLI::Option* from =
+      add_text_option(command, "--from", arguments->from, "LAYOUT", "Time just this conversion");
+  CLI::Option* to = add_text_option(command, "--to", arguments->to, "LAYOUT", "Goes with --from");
+  from->needs(to);
+  to->needs(from);
   CLI::Option* device =
       add_device_option(command, arguments->device, "Where the records lie; by default cpu");
   command
@@ -218,17 +211,15 @@ void add_bench(CLI::App& app) {
           ->check(sensible)
           ->option_text("BYTES");
   command.add_option("--count", arguments->count, "The number of records, instead of --size")
-      ->transform(drop_leading_zeros)
+      ->transform(in_digits)
       ->check(sensible)
       ->excludes(size)
       ->option_text("N");
   add_threads_option(
       command, arguments->threads,
       "The most CPU threads, or 0 for every core; by default 1, and 0 for --transfer");
-  command
-      .add_option("--simd", arguments->simd,
-                  "avx512, avx2, ssse3, neon or scalar; by default the widest there is")
-      ->option_text("NAME");
+  add_text_option(command, "--simd", arguments->simd, "NAME",
+                  "avx512, avx2, ssse3, neon or scalar; by default the widest there is");
   add_json_flag(command, arguments->json);
   command.footer(bench_footer)->callback([=] { run_bench(*arguments); });
 }

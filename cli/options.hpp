@@ -6,25 +6,35 @@
 #include <string>
 #include <vector>
 
+#include "numbers.hpp"
+
 namespace interlane::cli {
 
-/// CLI11 would read 010 as octal.
-inline std::string drop_leading_zeros(std::string text) {
-  while (text.size() > 1 && text[0] == '0') text.erase(0, 1);
-  return text;
+/// For CLI11, which would read 010 as octal and refuse 1e7.
+inline std::string in_digits(const std::string& text) {
+  const std::optional<std::size_t> number = whole_number(text);
+  if (!number) throw CLI::ValidationError(whole_number_hint);
+  return std::to_string(*number);
+}
+
+template <class Value>
+CLI::Option* add_text_option(CLI::App& command, const char* flags, Value& value, const char* shown,
+                             const char* help) {
+  // An empty value, as from a shell variable that is not set, must not pass for no option.
+  const auto is_given = [](const std::string& text) { return text.empty() ? "it is empty" : ""; };
+  return command.add_option(flags, value, help)
+      ->option_text(shown)
+      ->allow_extra_args(false)
+      ->check(is_given);
 }
 
 inline void add_json_flag(CLI::App& command, bool& json) {
   command.add_flag("--json", json, "Print one JSON object instead of text");
 }
 
-inline void add_names_option(CLI::App& command, const std::string& flags,
-                             std::vector<std::string>& names, const std::string& help) {
-  // Without the last setting, the option would take the file names that follow it.
-  command.add_option(flags, names, help)
-      ->option_text("A,B")
-      ->delimiter(',')
-      ->allow_extra_args(false);
+inline void add_names_option(CLI::App& command, const char* flags, std::vector<std::string>& names,
+                             const char* help) {
+  add_text_option(command, flags, names, "A,B", help)->delimiter(',');
 }
 
 inline CLI::Option* add_device_option(CLI::App& command, std::string& device,
@@ -39,7 +49,7 @@ void add_threads_option(
     CLI::App& command, Count& threads,
     const std::string& help = "The most CPU threads to use; by default the data's size decides") {
   command.add_option("--threads", threads, help)
-      ->transform(drop_leading_zeros)
+      ->transform(in_digits)
       ->check(CLI::Range(0, 4096))
       ->option_text("N");
 }

@@ -59,8 +59,8 @@ dataset sliced_ell_tables(const detail::contents& all) {
   const detail::table_info& table = detail::only_filled_table("sliced ELL", all);
   if (!table.packed) detail::fail("{} has no lists", detail::table_label(table));
   const dynamic_packed& packed = *table.packed;
-  const sliced_ell_options lists{table.lists[0].name,
-                                 table.lists.size() > 1 ? table.lists[1].name : ""};
+  sliced_ell_options lists{table.lists[0].name, table.lists.size() > 1 ? table.lists[1].name : ""};
+  if (lists.values == "indices") std::swap(lists.indices, lists.values);
   if (table.record || table.lists.size() > 2) {
     detail::fail(
         "sliced ELL holds only a list of indices and one of values; choose them with "

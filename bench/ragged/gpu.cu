@@ -165,7 +165,7 @@ void time_sums_and_packing(const row_set& set) {
       [&] { thread_a_record<<<blocks, sum_threads>>>(plain, out); },
       [&] { warp_a_record<<<32 * blocks, sum_threads>>>(plain, out); },
       [&] { plain_slot_loop<<<blocks, sum_threads>>>(view, out); },
-      [&] { reduce_each_on_device<&row::second>(view, out, 0, add_both_lists()); }};
+      [&] { reduce_each_on_gpu<&row::second>(view, out, 0, add_both_lists()); }};
   const auto* first = items_of<First>(set.first().values);
   const auto* second = items_of<Second>(set.second().values);
   for (const action& work : actions)

@@ -34,17 +34,6 @@ Examples:
       --kernel 'read=pos,vel write=pos weight=10' --kernel 'read=pos,mass order=random'
   interlane advise --calibrate)";
 
-template <class Value>
-CLI::Option* add_text_option(CLI::App& command, const char* flags, Value& value, const char* shown,
-                             const char* help) {
-  // An empty value, as from a shell variable that is not set, must not pass for no option.
-  const auto is_given = [](const std::string& text) { return text.empty() ? "it is empty" : ""; };
-  return command.add_option(flags, value, help)
-      ->option_text(shown)
-      ->allow_extra_args(false)
-      ->check(is_given);
-}
-
 inline void add_subject_options(CLI::App& command, subject_arguments& subject,
                                 const char* layout_help) {
   CLI::Option* file = add_text_option(command, "FILE", subject.path, " ",
@@ -75,7 +64,7 @@ inline void add_explain(CLI::App& app) {
   const auto arguments = std::make_shared<explain_arguments>();
   CLI::App& command = *app.add_subcommand("explain", "Show what one warp does to memory");
   add_subject_options(command, arguments->subject, "By default aos, or that of FILE");
-  add_text_option(command, "--field", arguments->fields, "A,B",
+  add_text_option(command, "--field,--fields", arguments->fields, "A,B",
                   "What each lane loads; by default all");
   CLI::Option* size = add_text_option(command, "--size", arguments->size, "BYTES",
                                       "Instead of a record: each lane loads this much,");

@@ -1,10 +1,9 @@
 #include "subject.hpp"
 
-#include <charconv>
-#include <cmath>
 #include <cstdlib>
 
 #include "../commands.hpp"
+#include "../numbers.hpp"
 #include "advise/cpp_type.hpp"
 #include "advise/header.hpp"
 #include "base/scanner.hpp"
@@ -68,18 +67,8 @@ advice_subject read_subject(const subject_arguments& arguments) {
 }
 
 std::size_t whole_number(std::string_view option, std::string_view text) {
-  const char* end = text.data() + text.size();
-  double value = 0;
-  const auto read = std::from_chars(text.data(), end, value);
-  // Up to here a double holds every whole number.
-  constexpr double largest = 0x1p53 - 1;
-  if (read.ec != std::errc() || read.ptr != end || value < 0 || value > largest ||
-      value != std::floor(value)) {
-    throw usage_error(
-        fmt::format("{} is {}; it must be a whole number below 2^53, like 4096 or 1e7", option,
-                    detail::excerpt(text)));
-  }
-  return static_cast<std::size_t>(value);
+  if (const auto number = whole_number(text)) return *number;
+  throw usage_error(fmt::format("{} is {}; {}", option, detail::excerpt(text), whole_number_hint));
 }
 
 std::optional<std::filesystem::path> calibration_path() {

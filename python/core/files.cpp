@@ -154,10 +154,10 @@ void bind_files(nb::module_& module) {
   module.def("save", save_tables, without_gil());
   module.def(
       "save_packed",
-      [](const std::string& path, const dynamic_packed& packed, const metadata_map& metadata,
-         const format_choices& choices, const work& call) {
+      [](const std::string& path, const std::string& name, const dynamic_packed& packed,
+         const metadata_map& metadata, const format_choices& choices, const work& call) {
         const detail::gpu_scope scope(call.gpu);
-        detail::save_packed(path, packed, metadata, options_of(choices, call));
+        detail::save_packed(path, name, packed, metadata, options_of(choices, call));
       },
       without_gil());
 }

@@ -19,7 +19,7 @@ from ._algorithms import (
 )
 from ._array import Array
 from ._convert import convert, zeros
-from ._errors import DeviceError, FileError
+from ._errors import DeviceError, FileError, UnknownFieldError
 from ._files import load, load_packed, load_tables, save, save_tables
 from ._packing import Packed, pack, unpack
 from ._pyfr import PyfrMatrix
@@ -38,6 +38,7 @@ __all__ = [
     "PyfrMatrix",
     "Ragged",
     "Records",
+    "UnknownFieldError",
     "WarpCost",
     "advise",
     "bin_by_key",

@@ -164,7 +164,13 @@ def save(
     /,
 ) -> None: ...
 def save_packed(
-    path: bytes, packed: Packed, metadata: Mapping[str, str], choices: FormatChoices, work: Work, /
+    path: bytes,
+    name: str,
+    packed: Packed,
+    metadata: Mapping[str, str],
+    choices: FormatChoices,
+    work: Work,
+    /,
 ) -> None: ...
 def explain(
     schema: Schema, layout: str, fields: Sequence[str], /

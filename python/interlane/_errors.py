@@ -16,5 +16,7 @@ class DeviceError(RuntimeError):
 class UnknownFieldError(KeyError, ValueError):
     """A KeyError for `records[name]`, and a ValueError for `fields=`."""
 
+    __module__ = "interlane"
+
     def __str__(self) -> str:
         return str(self.args[0])

@@ -174,10 +174,10 @@ def _output_path(path: Path) -> bytes:
     return encoded
 
 
-def _format_choices(layout: str | None, encoding: str | None, symmetry: str) -> FormatChoices:
+def _format_choices(layout: str | None, ply_encoding: str | None, symmetry: str) -> FormatChoices:
     return (
         None if layout is None else layout_text(layout),
-        None if encoding is None else choice("encoding", encoding, _ENCODINGS),
+        None if ply_encoding is None else choice("ply_encoding", ply_encoding, _ENCODINGS),
         choice("symmetry", symmetry, _SYMMETRIES),
     )
 
@@ -207,7 +207,7 @@ def save(
     layout: str | None = None,
     *,
     fields: Fields | None = None,
-    encoding: str | None = None,
+    ply_encoding: str | None = None,
     symmetry: str = "general",
     stream: Any = None,
     threads: int = 0,
@@ -215,10 +215,11 @@ def save(
     """Writes records through a small buffer. The file appears whole or not at all.
 
     Args:
-        path: Its ending chooses the format: .ply, .npy, .safetensors, .libsvm, .mtx, .bin or .raw.
+        path: Its ending chooses the format: .ply, .npy, .safetensors, .libsvm, .svm, .mtx, .bin
+            or .raw.
         data: Whatever `convert` takes, on any device; a sparse matrix; or Packed records.
         layout: For .safetensors. Without one, Records keep theirs, and anything else is "columns".
-        encoding: For .ply: "ascii", "binary_little_endian" or "binary_big_endian".
+        ply_encoding: For .ply: "ascii", "binary_little_endian" or "binary_big_endian".
         symmetry: For .mtx: "general", "symmetric", "skew-symmetric" or "hermitian".
         fields, stream, threads: As for `convert`.
 
@@ -227,7 +228,7 @@ def save(
     >>> interlane.load("splats.ply").schema
     'x:f32 y:f32 z:f32 f_rest_0:f32 f_rest_1:f32'
     """
-    choices = _format_choices(layout, encoding, symmetry)
+    choices = _format_choices(layout, ply_encoding, symmetry)
     with Work(stream, threads) as work, _in_pythons_words():
         if not isinstance(data, Packed):
             table = describe(data, parse_choice(fields), work)
@@ -236,8 +237,10 @@ def save(
             raise ValueError("packed records are saved whole; give fields= to pack()")
         work.use_gpu(data._gpu)
         origin = data._origin
-        metadata = metadata_to_save([origin.metadata], {"": (origin.record, origin.items)})
-        return _core.save_packed(_output_path(path), data._packed, metadata, choices, work)
+        metadata = metadata_to_save([origin.metadata], {origin.name: (origin.record, origin.items)})
+        return _core.save_packed(
+            _output_path(path), origin.name, data._packed, metadata, choices, work
+        )
 
 
 def save_tables(
@@ -245,7 +248,7 @@ def save_tables(
     tables: Mapping[str, Any],
     layout: str | None = None,
     *,
-    encoding: str | None = None,
+    ply_encoding: str | None = None,
     stream: Any = None,
     threads: int = 0,
 ) -> None:
@@ -259,7 +262,7 @@ def save_tables(
     """
     if not isinstance(tables, Mapping):
         raise TypeError(f"tables must be a dict from names to records, not {kind_of(tables)}")
-    choices = _format_choices(layout, encoding, "general")
+    choices = _format_choices(layout, ply_encoding, "general")
     with Work(stream, threads) as work, _in_pythons_words():
         _write(
             path, {name: describe(data, None, work) for name, data in tables.items()}, choices, work

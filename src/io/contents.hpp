@@ -27,13 +27,14 @@ inline constexpr std::string_view reserved_prefix = "interlane.";
 /// whatever still fits the data.
 inline constexpr const char* ply_header_key = "interlane.ply_header";
 inline constexpr const char* npy_header_key = "interlane.npy_header";
+inline constexpr const char* npy_headers_key = "interlane.npy_headers";
 /// Likewise the comment lines of LIBSVM and Matrix Market, and the latter's number of columns.
 inline constexpr const char* comments_key = "interlane.comments";
 inline constexpr const char* columns_key = "interlane.columns";
 
 inline bool describes_origin(std::string_view key) {
-  return key == ply_header_key || key == npy_header_key || key == comments_key ||
-         key == columns_key;
+  return key == ply_header_key || key == npy_header_key || key == npy_headers_key ||
+         key == comments_key || key == columns_key;
 }
 
 struct table_info {

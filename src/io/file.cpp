@@ -20,16 +20,17 @@ void save_source(const std::string& path, const source& from, const save_options
   file.publish();
 }
 
-void save_packed(const std::string& path, const dynamic_packed& packed,
+void save_packed(const std::string& path, const std::string& name, const dynamic_packed& packed,
                  const std::map<std::string, std::string>& metadata, const save_options& options) {
   if (!packed.schema() && packed.lists().empty()) fail("{}: nothing has been packed", path);
   if (output_format(path, options) != file_format::safetensors) {
     dataset data{.tables = {}, .metadata = metadata};
-    data.tables.push_back(unpack(packed));
+    data.tables.push_back(unpack(packed, {.threads = options.threads}));
+    data.tables[0].name = name;
     return save(path, data, options);
   }
   if (options.layout) fail("{}: packed records have no choice of layout", path);
-  const contents data{{packed_table("", packed)}, metadata};
+  const contents data{{packed_table(name, packed)}, metadata};
   check_contents(data);
   output_file file(path);
   open_sink(file, file_format::safetensors, data, options)->finish();
@@ -70,21 +71,23 @@ void save(const std::filesystem::path& path, const dynamic_view& records,
 
 void save(const std::filesystem::path& path, const dynamic_packed& packed,
           const save_options& options) {
-  detail::save_packed(path.string(), packed, {}, options);
+  detail::save_packed(path.string(), "", packed, {}, options);
 }
 
-dynamic_packed load_packed(const std::filesystem::path& path, const std::string& table) {
+dynamic_packed load_packed(const std::filesystem::path& path, const load_packed_options& options) {
   using namespace detail;
+  if (options.device == device::cuda) require_cuda();
   const input_file file(path.string());
   std::vector<table_info> tables = open_source(file, std::nullopt)->contents().tables;
   std::erase_if(tables, [](const table_info& held) { return !held.packed; });
   if (tables.empty()) fail("{}: no table is packed; load() it, then pack() it", file.path());
-  const std::size_t index = table.empty() && tables.size() == 1 ? 0 : index_of(tables, table);
+  const std::size_t index =
+      options.table.empty() && tables.size() == 1 ? 0 : index_of(tables, options.table);
   if (index == tables.size()) {
     fail("{}: name one of its packed tables, which are {}", file.path(),
          list_names(names_of(tables)));
   }
-  return *tables[index].packed;
+  return tables[index].packed->to(options.device);
 }
 
 }  // namespace interlane

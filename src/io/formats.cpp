@@ -86,7 +86,7 @@ std::unique_ptr<source> open_source(const input_file& file, const std::optional<
                   : format == file_format::npy    ? npy_source(file)
                   : format == file_format::libsvm ? libsvm_source(file, threads)
                   : format == file_format::mtx    ? mtx_source(file, threads)
-                                                  : safetensors_source(file);
+                                                  : safetensors_source(file, threads);
     check_contents(opened->contents());
     return opened;
   } catch (const argument_error& fault) {

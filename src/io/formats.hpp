@@ -33,7 +33,7 @@ dataset read_dataset(source& from, const load_options& options);
 
 /// What save() does.
 void save_source(const std::string& path, const source& from, const save_options& options);
-void save_packed(const std::string& path, const dynamic_packed& packed,
+void save_packed(const std::string& path, const std::string& name, const dynamic_packed& packed,
                  const std::map<std::string, std::string>& metadata, const save_options& options);
 
 /// Writes the header. The file and `data` must outlive the sink.
@@ -51,7 +51,7 @@ const table_info& only_table(file_format format, const contents& data);
 // These may throw argument_error, to which open_source() and open_sink() add the path.
 std::unique_ptr<source> ply_source(const input_file& file);
 std::unique_ptr<source> npy_source(const input_file& file);
-std::unique_ptr<source> safetensors_source(const input_file& file);
+std::unique_ptr<source> safetensors_source(const input_file& file, unsigned threads);
 std::unique_ptr<source> raw_source(const input_file& file, const schema& record);
 std::unique_ptr<source> libsvm_source(const input_file& file, unsigned threads);
 std::unique_ptr<source> mtx_source(const input_file& file, unsigned threads);

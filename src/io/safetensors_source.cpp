@@ -23,7 +23,7 @@ leaf_type parse_list_type(const stored_list& list) {
 
 class safetensors_file final : public source {
  public:
-  explicit safetensors_file(const input_file& file) : file_(file) {
+  safetensors_file(const input_file& file, unsigned threads) : file_(file), threads_(threads) {
     safetensors_header header = read_header();
     contents_.metadata = std::move(header.metadata);
     if (!header.tables) {
@@ -54,7 +54,7 @@ class safetensors_file final : public source {
     const std::size_t index = index_of(contents_.tables, wanted.name);
     if (const auto& packed = contents_.tables[index].packed) {
       dataset rows;
-      rows.tables.push_back(unpack(*packed));
+      rows.tables.push_back(unpack(*packed, {.threads = threads_}));
       rows.tables[0].name = wanted.name;
       unpacked_ = owning_source(std::move(rows));
       return unpacked_->read(wanted);
@@ -220,6 +220,7 @@ class safetensors_file final : public source {
   }
 
   const input_file& file_;
+  unsigned threads_;
   std::size_t data_start_ = 0;
   std::vector<table_place> places_;
   /// The packed table that is being read. Tables are read one after another.
@@ -228,8 +229,8 @@ class safetensors_file final : public source {
 
 }  // namespace
 
-std::unique_ptr<source> safetensors_source(const input_file& file) {
-  return std::make_unique<safetensors_file>(file);
+std::unique_ptr<source> safetensors_source(const input_file& file, unsigned threads) {
+  return std::make_unique<safetensors_file>(file, threads);
 }
 
 }  // namespace interlane::detail

@@ -8,6 +8,7 @@
 #include "device/cuda.hpp"
 #include "ragged/packers.hpp"
 #include "record/rules.hpp"
+#include "record/text.hpp"
 
 namespace interlane {
 namespace detail {
@@ -24,11 +25,6 @@ void refill(dynamic_packed& packed, const Fill& fill) {
   // Someone who packs twice into one object will do so a third time.
   if (!again) state->scratch.clear();
   own = std::move(state);
-}
-
-std::string type_text(const field& member) {
-  const std::string text = schema(std::vector{field{"_", member.element, member.extents}}).text();
-  return text.substr(2);
 }
 
 std::uint32_t place_of(const packed_state& state, const ragged_member& member) {

@@ -13,7 +13,8 @@ namespace {
 /// Reads the lanes of packed records on the host.
 class lane_reader {
  public:
-  explicit lane_reader(const packed_state& state) : state_(state), parts_(state.parts()) {}
+  lane_reader(const packed_state& state, unsigned thread_limit)
+      : state_(state), parts_(state.parts()), thread_limit_(thread_limit) {}
 
   dynamic_vector fields() const {
     dynamic_vector in_lanes(*state_.in_lane, "aos", state_.count);
@@ -22,7 +23,7 @@ class lane_reader {
       copy_lane(lane_of(parts_, slot, 0), size, in_lanes.data() + index * size);
     });
     dynamic_vector records(*state_.record, "aos", state_.count);
-    convert(in_lanes, records);
+    convert(in_lanes, records, {.threads = thread_limit_});
     return records;
   }
 
@@ -46,7 +47,7 @@ class lane_reader {
   template <class Visit>
   void each_slot(const Visit& visit) const {
     constexpr std::size_t chunk = 4096;
-    run_chunks(threads_for(state_.tiles.size(), 0), state_.count, chunk,
+    run_chunks(threads_for(state_.tiles.size(), thread_limit_), state_.count, chunk,
                [&](std::size_t first, std::size_t count) {
                  for (std::size_t slot = first; slot < first + count; ++slot)
                    visit(slot, parts_.index_at(slot));
@@ -64,14 +65,15 @@ class lane_reader {
 
   const packed_state& state_;
   packed_parts parts_;
+  unsigned thread_limit_;
 };
 
 }  // namespace
 }  // namespace detail
 
-table unpack(const dynamic_packed& packed) {
+table unpack(const dynamic_packed& packed, const unpack_options& options) {
   const dynamic_packed on_host = packed.to(device::cpu);
-  const detail::lane_reader reader(detail::state_of(on_host));
+  const detail::lane_reader reader(detail::state_of(on_host), options.threads);
   table rows;
   if (packed.schema()) rows.records = reader.fields();
   for (std::size_t k = 0; k < packed.lists().size(); ++k) rows.lists.push_back(reader.list(k));

@@ -136,6 +136,14 @@ void append_record(std::string& out, std::span<const field> fields, std::size_t 
 
 schema parse_record(std::string_view text) { return record_parser(text).parse(); }
 
+std::string type_text(const field& member) {
+  const auto* nested = std::get_if<schema>(&member.element);
+  std::string type =
+      nested ? '{' + nested->text() + '}' : to_string(std::get<leaf_type>(member.element));
+  for (const std::size_t extent : member.extents) type += fmt::format("[{}]", extent);
+  return type;
+}
+
 std::string print_record(std::span<const field> fields, std::size_t size, std::size_t alignment) {
   std::string text;
   append_record(text, fields, size, alignment, false);

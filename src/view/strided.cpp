@@ -36,11 +36,11 @@ std::vector<strided_leaf> locate_leaves(const schema& record, const std::vector<
   for (std::size_t i = 0; i < leaves.size(); ++i) {
     const leaf& value = leaves[i];
     const strided& part = parts[by_field ? value.field : i];
-    if (part.data == nullptr && count > 0) fail("the pointer to {} is null", quote(value.name));
-    if (part.stride == PTRDIFF_MIN) throw_too_large();
-    checked_multiply(count, static_cast<std::size_t>(std::abs(part.stride)));
+    if (part.data() == nullptr && count > 0) fail("the pointer to {} is null", quote(value.name));
+    if (part.stride() == PTRDIFF_MIN) throw_too_large();
+    checked_multiply(count, static_cast<std::size_t>(std::abs(part.stride())));
     const std::size_t offset = by_field ? value.offset - *fields[value.field].offset : 0;
-    located.push_back({reinterpret_cast<std::uintptr_t>(part.data) + offset, part.stride});
+    located.push_back({reinterpret_cast<std::uintptr_t>(part.data()) + offset, part.stride()});
   }
   return located;
 }
@@ -92,7 +92,7 @@ dynamic_view describe(const schema& record, const std::vector<strided>& parts, s
   }
   shape.measure_groups();
   const bool writable =
-      std::all_of(parts.begin(), parts.end(), [](const strided& part) { return part.writable; });
+      std::all_of(parts.begin(), parts.end(), [](const strided& part) { return part.writable(); });
   return view_access::make(std::make_shared<const geometry>(std::move(shape)), std::move(bases),
                            count, where, writable);
 }

@@ -63,6 +63,12 @@ def test_numbers_are_decimal_and_sizes_may_have_fractions() -> None:
     assert bench("--record", "b:u8", "--size", "1.5MB", *ONE_WAY)["cells"][0]["count"] == 1_500_001
 
 
+def test_a_count_may_have_an_exponent_and_json_has_the_whole_record() -> None:
+    record = "position:f32[3] velocity:f32[3]"
+    (cell,) = bench("--record", record, "--count", "1e2", *ONE_WAY)["cells"]
+    assert (cell["record"], cell["count"]) == (record, 100)
+
+
 def test_a_file_without_records_is_refused(tmp_path: Path) -> None:
     path = save_npy(tmp_path / "a.npy", np.zeros(0, [("x", "f4")]))
     assert "no table has records" in refusal("bench", path)

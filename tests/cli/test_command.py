@@ -54,6 +54,13 @@ def test_wrong_usage(arguments: str, cause: str, tmp_path: Path) -> None:
     assert cause in refusal(*arguments.split(), status=2, cwd=tmp_path)
 
 
+@pytest.mark.parametrize("option", ["--layout", "--record", "--fields", "--tables"])
+def test_an_unset_shell_variable_is_no_default(points: Path, option: str) -> None:
+    assert "empty" in refusal(
+        "convert", points, points.with_suffix(".safetensors"), option, "", status=2
+    )
+
+
 def test_paths_that_cannot_be_used(points: Path, tmp_path: Path) -> None:
     (tmp_path / "folder.npy").mkdir()
     os.mkfifo(tmp_path / "pipe.npy")

@@ -50,10 +50,11 @@ def test_it_prints_the_padding_with_and_without_sorting(rows):
     assert f"{report['padding_ratio']:.2f}x the data; {unsorted:.2f}x without sorting" in printed
 
 
-def test_sliced_ell_multiplies_like_the_rows(rows):
+@pytest.mark.parametrize("fields", ["indices,values", "values,indices"])
+def test_sliced_ell_multiplies_like_the_rows(rows, fields):
     source, lengths = rows
     assert "--fields" in refusal("pack", source, source.with_name("e.safetensors"), "--sliced-ell")
-    target, report = pack(source, "--sliced-ell", "--fields", "indices,values")
+    target, report = pack(source, "--sliced-ell", "--fields", fields)
     arrays = {name.split(".")[0]: array for name, array in load_file(target).items()}
     sums = np.zeros(500)
     for slot, index in enumerate(arrays["order"]):

@@ -70,7 +70,7 @@ def test_splats_scatter_into_a_ply_and_gather_from_it(tmp_path, encoding):
         tensors = {name: values[:100] for name, values in tensors.items()}
     names = {"xyz": ("x", "y", "z"), "rest": "f_rest_*"}
     interlane.save(
-        tmp_path / "s.ply", tensors, fields={v: k for k, v in names.items()}, encoding=encoding
+        tmp_path / "s.ply", tensors, fields={v: k for k, v in names.items()}, ply_encoding=encoding
     )
     vertices = plyfile.PlyData.read(tmp_path / "s.ply")["vertex"]
     assert np.array_equal(vertices["f_rest_16"], tensors["rest"][:, 1, 1])

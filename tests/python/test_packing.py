@@ -78,6 +78,18 @@ def test_fields_and_lists_come_back_as_records():
     assert [row.tolist() for row in rows] == [[2**63 + 1], [1], []]
 
 
+@pytest.mark.parametrize("ending", ["ply", "safetensors"])
+def test_a_packed_table_is_saved_under_its_name(tmp_path, ending):
+    corners = interlane.Ragged(np.array([0, 3]), np.array([0, 1, 2], "i4"))
+    interlane.save_tables(tmp_path / "a.ply", {"face": {"corners": corners}})
+    interlane.save(tmp_path / f"b.{ending}", interlane.pack(interlane.load(tmp_path / "a.ply")))
+    assert interlane.load(tmp_path / f"b.{ending}", table="face")["corners"][0].tolist() == [
+        0,
+        1,
+        2,
+    ]
+
+
 def test_a_packed_file_keeps_its_bytes_and_the_matrix_its_shape(tmp_path):
     matrix = random_matrix()
     packed = interlane.pack(matrix, 16, sort_window="all")

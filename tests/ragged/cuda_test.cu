@@ -147,16 +147,16 @@ TEST_F(packed_on_gpu, is_reduced_whatever_its_lengths) {
     for (const pack_options options : {pack_options{8, 1}, {16, 0}, {32, 1}, {32, 0}, {64, 100}}) {
       const auto packed = pack(rows, options).to(device::cuda);
       dynamic_vector sums("sum:u64", "aos", rows.size(), device::cuda);
-      reduce_each_on_device<&mixed_row::small>(packed.view(), data_of<std::uint64_t>(sums), 0,
-                                               weigh_small());
+      reduce_each_on_gpu<&mixed_row::small>(packed.view(), data_of<std::uint64_t>(sums), 0,
+                                            weigh_small());
       ASSERT_EQ(items_in<std::uint64_t>(sums), expected_sums(rows, false))
           << count << " records in " << options.lanes << " lanes";
     }
   }
   EXPECT_THAT(message_of([] {
                 std::uint64_t sum = 0;
-                reduce_each_on_device<&mixed_row::small>(pack(mixed_rows(1, false)).view(), &sum, 0,
-                                                         weigh_small());
+                reduce_each_on_gpu<&mixed_row::small>(pack(mixed_rows(1, false)).view(), &sum, 0,
+                                                      weigh_small());
               }),
               HasSubstr("on the host"));
 }
@@ -247,7 +247,7 @@ TEST_F(packed_on_gpu, gives_the_row_sums_of_real_files) {
     EXPECT_TRUE(bytes_of(packed) == bytes_of(pack(rows)));
     dynamic_vector sums("sum:f64", "aos", rows.size(), device::cuda);
     with_file_rows(packed, [&](auto view, auto row) {
-      reduce_each_on_device<&decltype(row)::indices>(view, data_of<double>(sums), 0, weigh_entry());
+      reduce_each_on_gpu<&decltype(row)::indices>(view, data_of<double>(sums), 0, weigh_entry());
     });
     expect_close(items_in<double>(sums), weighed_rows(rows));
     expect_close(sliced_product(packed), weighed_rows(rows));

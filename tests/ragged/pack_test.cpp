@@ -235,7 +235,8 @@ TEST(packed_files, load_as_they_were_saved) {
     expect_packed(load_packed(path), rows);
     expect_unpacked(load(path).tables[0], rows);
   }
-  EXPECT_THAT(message_of([&] { load_packed(path, "face"); }), HasSubstr("name one of its packed"));
+  EXPECT_THAT(message_of([&] { load_packed(path, {.table = "face"}); }),
+              HasSubstr("name one of its packed"));
   save(path, load(path));
   EXPECT_THAT(message_of([&] { load_packed(path); }), HasSubstr("no table is packed"));
   std::filesystem::remove(path);

@@ -3,7 +3,6 @@
 // Adds records to a container from many threads at once, as in a kernel.
 
 #include <cstddef>
-#include <cstdint>
 #include <memory>
 
 #include "interlane/algorithm/arguments.hpp"

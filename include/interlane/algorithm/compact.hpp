@@ -24,8 +24,8 @@ std::size_t copy_if(const dynamic_view& from, dynamic_vector& to, const dynamic_
                     const algorithm_options& options = {});
 
 /// Moves the records that are not marked to the front, and returns how many they are.
-std::size_t remove_if(const dynamic_view& records, const dynamic_view& mask,
-                      const algorithm_options& options = {});
+[[nodiscard]] std::size_t remove_if(const dynamic_view& records, const dynamic_view& mask,
+                                    const algorithm_options& options = {});
 
 /// Drops the marked records, and returns how many they were. The others move to a new block.
 std::size_t erase_if(dynamic_vector& records, const dynamic_view& mask,

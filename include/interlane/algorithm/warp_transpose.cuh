@@ -2,13 +2,15 @@
 
 // Turns rows, one in the registers of each lane, into the order in which a warp stores them:
 //
-//   lane r holds words 0 to Words - 1 of row r   <->   register j of lane l holds word 32 j + l of
-//   all
+//   lane r holds words 0 to Words - 1 of row r   <->   register j of lane l holds word 32 j + l
 //
 // A shuffle gives each lane one register of another, so every step must send each word to a
 // different lane. With g = gcd(Words, 32), rows that are 32 / g apart would collide; in step s, row
-// r therefore sends word s + r / (32 / g). What lane l needs for register j then arrives in step l
-// + 32 j - j / (Words / g): a rotation by l, and a permutation that costs nothing.
+// r therefore sends word s + r / (32 / g). What lane l needs for register j then arrives in step
+//
+//   l + 32 j - j / (Words / g)
+//
+// which is a rotation by l, and a permutation that costs nothing.
 
 #include <cstdint>
 #include <numeric>

@@ -4,7 +4,8 @@
 
 namespace interlane {
 
-/// The base of every exception that interlane throws, apart from std::bad_alloc.
+/// The base of every exception that interlane throws, apart from std::bad_alloc, and the
+/// std::out_of_range and std::length_error that a `vector` throws as std::vector does.
 class error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

@@ -21,7 +21,8 @@ void fill_on_device(const dynamic_view& records, const void* value, cuda_stream 
 ///
 /// With a stream, which must outlive it, it allocates, fills, copies and frees in that stream's
 /// order, and convert() and for_each() keep that order whichever stream they use. Without one, each
-/// of its member functions waits for the device, so that any stream may come before or after.
+/// member function that fills or copies waits for the device, so that any stream may come before or
+/// after.
 template <class T, class Layout>
 class device_vector {
   using block = detail::block_layout<typename detail::storable<T>::type, Layout>;

@@ -1,7 +1,7 @@
 #pragma once
 
-// A file's ending chooses its format: .ply, .npy, .safetensors, .libsvm, .mtx, or .bin and .raw
-// for raw bytes.
+// A file's ending chooses its format: .ply, .npy, .safetensors, .libsvm or .svm, .mtx, or .bin and
+// .raw for raw bytes.
 
 #include <filesystem>
 #include <optional>
@@ -31,6 +31,12 @@ struct load_options {
   std::optional<schema> record = {};
   /// As in convert_options.
   unsigned threads = 0;
+};
+
+struct load_packed_options {
+  /// Needed only if several tables are packed.
+  std::string table = {};
+  interlane::device device = interlane::device::cpu;
 };
 
 enum class ply_encoding { ascii, binary_little_endian, binary_big_endian };
@@ -78,8 +84,8 @@ void save(const std::filesystem::path& path, const packed_vector<T>& packed,
   save(path, packed.dynamic(), options);
 }
 
-/// Reads a packed table of a `.safetensors` file into host memory, as it is, and checks every
-/// offset and length. The name is needed only if there are several.
-dynamic_packed load_packed(const std::filesystem::path& path, const std::string& table = {});
+/// Reads a packed table of a `.safetensors` file as it is, and checks every offset and length.
+dynamic_packed load_packed(const std::filesystem::path& path,
+                           const load_packed_options& options = {});
 
 }  // namespace interlane

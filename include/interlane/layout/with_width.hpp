@@ -20,9 +20,8 @@ decltype(auto) call_with_width(std::size_t width, Function& function) {
 }  // namespace detail
 
 /// Calls `function(std::integral_constant<std::size_t, width>())`, so that a width found at run
-/// time can name an `aosoa<K>`. The function is compiled for each of `Widths`: by default 4, 8, 16,
-/// 32 and
-/// 64. Throws argument_error if `width` is none of them.
+/// time can name an `aosoa<K>`. The function is compiled for each of `Widths`, by default the
+/// powers of two from 4 to 64. Throws argument_error if `width` is none of them.
 template <std::size_t... Widths, class Function>
 decltype(auto) with_lane_width(std::size_t width, Function&& function) {
   if constexpr (sizeof...(Widths) == 0) {

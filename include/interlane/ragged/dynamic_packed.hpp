@@ -34,6 +34,11 @@ struct pack_options {
   cuda_stream stream = nullptr;
 };
 
+struct unpack_options {
+  /// As in convert_options.
+  unsigned threads = 0;
+};
+
 /// What is known of a list over all records.
 struct list_info {
   std::string name;
@@ -104,7 +109,7 @@ dynamic_packed pack(const csr_view& source, const pack_options& options = {});
 dynamic_packed pack(const table& source, const pack_options& options = {});
 
 /// The records in their original order, in host memory, with their fields of fixed size in `aos`.
-table unpack(const dynamic_packed& packed);
+table unpack(const dynamic_packed& packed, const unpack_options& options = {});
 
 namespace detail {
 void assign_records(dynamic_packed& packed, const std::vector<ragged_member>& members,

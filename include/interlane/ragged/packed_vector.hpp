@@ -87,7 +87,8 @@ class packed_vector : private dynamic_packed {
   }
 
   packed_vector to(interlane::device where) const {
-    return view_.empty() ? *this : packed_vector(dynamic_packed::to(where));
+    // One that was never filled has no members to match.
+    return !schema() && lists().empty() ? *this : packed_vector(dynamic_packed::to(where));
   }
   const dynamic_packed& dynamic() const noexcept { return *this; }
   packed_view<T> view() const noexcept { return view_; }

@@ -74,7 +74,7 @@ void reduce_lanes(const Job& job, std::size_t first_slot, std::size_t count) {
 /// For each record, combines `term(record, j)` over every `j` of its list `List`, and puts that in
 /// `results[record.index()]`. `combine` must be associative and commutative, `identity` must change
 /// nothing that it is combined with, and `term` must be free of side effects. The records are on
-/// the host; see reduce_each_on_device().
+/// the host; see reduce_each_on_gpu().
 template <auto List, class T, class Result, class Term, class Combine = std::plus<>>
 void reduce_each(const packed_view<T>& records, Result* results,
                  const std::type_identity_t<Result>& identity, Term term, Combine combine = {},
@@ -83,7 +83,7 @@ void reduce_each(const packed_view<T>& records, Result* results,
   using job_type = detail::reduction<List, T, Result, Term, Combine>;
   const job_type job{records, results, identity, term, combine};
   detail::require(records.empty() || job.parts().where == device::cpu,
-                  "these packed records are on the GPU; use reduce_each_on_device");
+                  "these packed records are on the GPU; use reduce_each_on_gpu");
   const detail::slice_task task = [](const void* context, std::size_t first, std::size_t count) {
     const job_type own = *static_cast<const job_type*>(context);
     const std::size_t end = first + count;

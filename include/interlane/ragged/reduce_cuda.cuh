@@ -154,9 +154,9 @@ __global__ void __launch_bounds__(reduce_threads)
 /// reduce_each() as a kernel, for records and results on the GPU. Long records are shared among
 /// threads. The same records always give the same bits.
 template <auto List, class T, class Result, class Term, class Combine = std::plus<>>
-void reduce_each_on_device(const packed_view<T>& records, Result* results,
-                           const std::type_identity_t<Result>& identity, Term term,
-                           Combine combine = {}, const for_each_options& options = {}) {
+void reduce_each_on_gpu(const packed_view<T>& records, Result* results,
+                        const std::type_identity_t<Result>& identity, Term term,
+                        Combine combine = {}, const for_each_options& options = {}) {
   using namespace detail;
   static_assert(copies_as_bytes<Result> && sizeof(Result) <= 128,
                 "interlane: a result must be at most 128 plain bytes");
@@ -173,7 +173,7 @@ void reduce_each_on_device(const packed_view<T>& records, Result* results,
   void* arguments[] = {&job, &long_blocks};
   check_launch(cudaLaunchKernel(reduce_each_kernel<Result, decltype(job)>, long_blocks + blocks,
                                 reduce_threads, arguments, 0, options.stream),
-               "reduce_each_on_device");
+               "reduce_each_on_gpu");
 }
 
 }  // namespace interlane

@@ -8,6 +8,10 @@
 #include "interlane/ragged/packed_vector.hpp"
 
 namespace interlane {
+
+template <class T>
+class unpacked;
+
 namespace detail {
 
 /// The list, or else the field, that has this name.
@@ -44,13 +48,19 @@ std::vector<T> records_of(table& rows) {
   return records;
 }
 
+struct unpacker {
+  template <class T>
+  static unpacked<T> keep(table rows) {
+    return unpacked<T>(std::move(rows));
+  }
+};
+
 }  // namespace detail
 
 /// Records together with the items that their spans point to.
 template <class T>
 class unpacked {
  public:
-  explicit unpacked(table rows) : rows_(std::move(rows)), records_(detail::records_of<T>(rows_)) {}
   unpacked(unpacked&&) noexcept = default;
   unpacked& operator=(unpacked&&) noexcept = default;
 
@@ -61,6 +71,9 @@ class unpacked {
   auto end() const noexcept { return records_.end(); }
 
  private:
+  friend struct detail::unpacker;
+  explicit unpacked(table rows) : rows_(std::move(rows)), records_(detail::records_of<T>(rows_)) {}
+
   table rows_;
   std::vector<T> records_;
 };
@@ -68,10 +81,10 @@ class unpacked {
 /// The records in their original order, on the host: a `std::vector<T>` if they own their lists,
 /// and otherwise an `unpacked<T>`.
 template <class T>
-auto unpack(const packed_vector<T>& packed) {
-  table rows = unpack(packed.dynamic());
+auto unpack(const packed_vector<T>& packed, const unpack_options& options = {}) {
+  table rows = unpack(packed.dynamic(), options);
   if constexpr (detail::anywhere_in<detail::is_borrowed_list, T>()) {
-    return unpacked<T>(std::move(rows));
+    return detail::unpacker::keep<T>(std::move(rows));
   } else {
     return detail::records_of<T>(rows);
   }

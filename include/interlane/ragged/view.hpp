@@ -5,7 +5,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <type_traits>
 
 #include "interlane/base/device.hpp"
 #include "interlane/ragged/list.hpp"

@@ -20,13 +20,21 @@ struct view_access;
 }  // namespace detail
 
 /// Where one field lies in memory that the caller owns: record `i` has it at `data + i * stride`.
-struct strided {
-  strided(void* first, std::ptrdiff_t step) : data(first), stride(step), writable(true) {}
-  strided(const void* first, std::ptrdiff_t step) : data(first), stride(step), writable(false) {}
+/// The stride is in bytes. It may be negative, or zero in a source.
+class strided {
+ public:
+  strided(void* data, std::ptrdiff_t stride) : data_(data), stride_(stride), writable_(true) {}
+  strided(const void* data, std::ptrdiff_t stride)
+      : data_(data), stride_(stride), writable_(false) {}
 
-  const void* data;
-  std::ptrdiff_t stride;  ///< In bytes. It may be negative, or zero in a source.
-  bool writable;
+  const void* data() const noexcept { return data_; }
+  std::ptrdiff_t stride() const noexcept { return stride_; }
+  bool writable() const noexcept { return writable_; }
+
+ private:
+  const void* data_;
+  std::ptrdiff_t stride_;
+  bool writable_;
 };
 
 /// Records whose schema and layout are known at run time, in memory that someone else owns, at any
