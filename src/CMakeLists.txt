@@ -49,6 +49,7 @@ target_sources(interlane PRIVATE
   convert/cpu/engine.cpp
   convert/cpu/kernels.cpp
   convert/cpu/program.cpp
+  convert/cpu/retiling.cpp
   convert/cpu/streaming.cpp
   convert/cuda/engine.cpp
   convert/cuda/schedule.cpp

@@ -340,14 +340,16 @@ std::vector<scenario> notable_scenarios(std::size_t bytes) {
       "f:f32[16]",
       "f:f32[62]",
       "rgb:u8[3]",
+      "b:u8[5]",
+      "h:f16[11]",
       "packed a:f32 b:u8",
       "a:u8 b:f64 c:u16",
       "flags:bool[1003] f:f32[92]",
       "f:f32[1353]",
       "id:u32 image:bytes5000 tag:u8"};
   const std::initializer_list<std::pair<const char*, const char*>> conversions = {
-      {"aos", "soa"},      {"soa", "aos"},     {"aos", "aosoa:32"},   {"aosoa:32", "aos"},
-      {"soa", "aosoa:32"}, {"aos", "columns"}, {"columns", "aosoa:8"}};
+      {"aos", "soa"},      {"soa", "aos"},     {"aos", "aosoa:32"},    {"aosoa:32", "aos"},
+      {"soa", "aosoa:32"}, {"aos", "columns"}, {"columns", "aosoa:8"}, {"aosoa:4", "aosoa:6"}};
   std::vector<scenario> all;
   for (const schema record : records) {
     const std::size_t count = std::max<std::size_t>(bytes / record.size(), 132) | 1;

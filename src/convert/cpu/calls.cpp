@@ -29,6 +29,14 @@ struct owner_place {
   bool advances;
 };
 
+window_kernel kernel_for(const window_step& step, const kernel_set& kernels) {
+  if (step.triples) return step.gather ? kernels.gather_triples : kernels.scatter_triples;
+  if (step.square_leaf_bytes != 0)
+    return (step.gather ? kernels.gather_squares
+                        : kernels.scatter_squares)[step.square_leaf_bytes - 1];
+  return (step.gather ? kernels.gather : kernels.scatter)[step.wide][step.narrow];
+}
+
 }  // namespace
 
 block next_block(const records& from, const records& to, std::size_t count) {
@@ -39,18 +47,18 @@ block next_block(const records& from, const records& to, std::size_t count) {
   return {0, std::min(reach(from), reach(to)) / length, length};
 }
 
-void call_list::bind(const step_list& steps, std::size_t length, const records& from,
+void call_list::bind(const step_list& steps, std::size_t pitch, const records& from,
                      const records& to, bool reuse_target) {
   const auto place_of = [&](const records& side, bool advances) {
     const std::size_t width = side.shape->width;
     return owner_place{side.bases, tile_distance::of(side.first, width),
-                       tile_distance::of(length, width), advances};
+                       tile_distance::of(pitch, width), advances};
   };
   std::array<std::byte*, window_words> columns{};
   for (std::size_t i = 0; i < window_words; ++i) columns[i] = scratch_.bytes[i];
   const std::array<owner_place, 3> places = {
       place_of(from, true), place_of(to, !reuse_target),
-      owner_place{columns.data(), {0, 0}, tile_distance::of(length, 1), false}};
+      owner_place{columns.data(), {0, 0}, tile_distance::of(pitch, 1), false}};
   steps_ = &steps;
   cursors_.resize(steps.operands.size());
   cursor* next = cursors_.data();
@@ -65,11 +73,8 @@ void call_list::bind(const step_list& steps, std::size_t length, const records& 
 void call_list::run(const block& part, memory_work& work) const {
   const cursor* next = cursors_.data();
   for (const window_step& step : steps_->windows) {
-    const window_kernel kernel =
-        step.triples ? (step.gather ? kernels_.gather_triples : kernels_.scatter_triples)
-                     : (step.gather ? kernels_.gather : kernels_.scatter)[step.wide][step.narrow];
-    kernel(step.shape, next, part, work);
-    next += 1 + step.wide + step.narrow;
+    kernel_for(step, kernels_)(step.shape, next, part, work);
+    next += 1 + step.shape.slots;
   }
   if (!steps_->copies.empty()) kernels_.copy(steps_->copies, next, part, work);
 }

@@ -26,12 +26,12 @@ class call_list {
   call_list(const kernel_set& kernels, scratch_columns& scratch)
       : kernels_(kernels), scratch_(scratch) {}
 
-  /// Aims the steps at the start of both sides, for runs of `length` records. With `reuse_target`,
-  /// every block goes to the same place.
-  void bind(const step_list& steps, std::size_t length, const records& from, const records& to,
+  /// Aims the steps at the start of both sides, for runs that start `pitch` records apart. With
+  /// `reuse_target`, every block goes to the same place.
+  void bind(const step_list& steps, std::size_t pitch, const records& from, const records& to,
             bool reuse_target = false);
 
-  /// A block of one run may be shorter than the bound length.
+  /// For windows, only a block of one run may be shorter than the pitch.
   void run(const block& part, memory_work& work) const;
 
  private:

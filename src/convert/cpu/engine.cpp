@@ -4,6 +4,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "convert/cpu/retiling.hpp"
 #include "convert/cpu/streaming.hpp"
 #include "device/threads.hpp"
 #include "interlane/base/arithmetic.hpp"
@@ -21,6 +22,8 @@ constexpr std::size_t copy_block_bytes = std::size_t{32} << 10;
 constexpr std::size_t largest_block_bytes = std::size_t{256} << 10;
 // Fewer would not repay a kernel's set-up.
 constexpr std::size_t least_block_records = 32;
+// Nor would shorter runs of small leaves.
+constexpr std::size_t least_route_bytes = 256;
 // Smaller output may well be read again from the last-level cache.
 constexpr std::size_t least_streamed_bytes = std::size_t{8} << 20;
 constexpr std::size_t thread_chunk_bytes = std::size_t{4} << 20;
@@ -69,8 +72,10 @@ std::size_t streamed_block_for(const routing& routes, std::size_t record_bytes) 
     tiles = std::max(tiles, line_bytes / std::gcd<std::size_t>(group.tile_stride, line_bytes));
   }
   const std::size_t unit = std::lcm(to.width * tiles, from.width);
-  const std::size_t bytes =
-      std::clamp(2 * least_block_records * record_bytes, streamed_block_bytes, largest_block_bytes);
+  const std::size_t for_routes =
+      std::min(routes.routes.size() * least_route_bytes, copy_block_bytes);
+  const std::size_t bytes = std::clamp(std::max(2 * least_block_records * record_bytes, for_routes),
+                                       streamed_block_bytes, largest_block_bytes);
   const std::size_t any = block_of(bytes, record_bytes, unit);
   const std::size_t whole_vectors =
       block_of(bytes, record_bytes, std::lcm(unit, least_block_records));
@@ -158,8 +163,9 @@ void engine::run_serial(const records& from, const records& to, std::size_t coun
   }
 
   const std::size_t safe = count - std::min(count, program_.margin);
-  std::size_t done = 0;
-  if (kind == stores::streamed && streamed_block_ != 0) {
+  std::size_t done =
+      retile(kernels, program_.exact, from, to, safe, cached_block_, prefetched_groups_);
+  if (done == 0 && kind == stores::streamed && streamed_block_ != 0) {
     const std::size_t width = std::max(from.shape->width, to.shape->width);
     const std::size_t phase = (to.shape->width > 1 ? to.first : from.first) % width;
     const std::size_t head = streamed_block_ + (width - phase) % width;

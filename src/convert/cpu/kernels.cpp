@@ -25,6 +25,7 @@
 #if HWY_TARGET != HWY_SCALAR
 #include "convert/cpu/simd/windows.hpp"
 #include "convert/cpu/simd/triples.hpp"
+#include "convert/cpu/simd/squares.hpp"
 #endif
 // clang-format on
 
@@ -87,6 +88,10 @@ template <bool Gather>
 constexpr window_kernel triples = transpose<triple<Gather>>;
 
 template <bool Gather>
+constexpr std::array<window_kernel, 2> squares = {sweep_squares<Gather, std::uint8_t>,
+                                                  sweep_squares<Gather, std::uint16_t>};
+
+template <bool Gather>
 constexpr window_kernels all_windows = {{
     {nullptr, transpose_window<Gather, 0, 1>, transpose_window<Gather, 0, 2>,
      transpose_window<Gather, 0, 3>, transpose_window<Gather, 0, 4>},
@@ -103,6 +108,9 @@ constexpr window_kernels all_windows = {};
 template <bool Gather>
 constexpr window_kernel triples = nullptr;
 
+template <bool Gather>
+constexpr std::array<window_kernel, 2> squares = {};
+
 #endif
 
 constexpr const char* target_name = HWY_TARGET == HWY_AVX3    ? "avx512"
@@ -118,6 +126,8 @@ const kernel_set* target_kernels() {
                                       all_windows<false>,
                                       triples<true>,
                                       triples<false>,
+                                      squares<true>,
+                                      squares<false>,
                                       copy,
                                       drain,
                                       finish_streaming};

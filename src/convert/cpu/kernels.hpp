@@ -57,15 +57,18 @@ struct block {
   std::byte* start_of(const cursor& at) const { return at.data + first_run * at.advance; }
 };
 
-/// One transposition between rows, a window each, and up to four columns of 8- or 4-byte slots.
+/// One transposition between rows, a window each, and up to four columns of 8- or 4-byte slots,
+/// or those of a square.
 struct window_shape {
   shuffle_mask mask;
   std::ptrdiff_t record_stride;
   unsigned fold;  ///< A row holds `1 << fold` records.
   bool shuffles;  ///< False if the slots already lie in order.
+  unsigned slots;
 };
 
-/// The cursors are the records', then each column's. A run has at least four rows.
+/// The cursors are the records', then each column's. A run has at least four rows, or a
+/// square's.
 using window_kernel = void (*)(const window_shape&, const cursor*, const block&, memory_work&);
 
 /// Exact copies of some bytes of each record.
@@ -86,6 +89,9 @@ struct kernel_set {
   /// For records of just three 4-byte slots, which need no windows.
   window_kernel gather_triples;
   window_kernel scatter_triples;
+  /// For windows of only 1-byte leaves, and of only 2-byte ones.
+  std::array<window_kernel, 2> gather_squares;
+  std::array<window_kernel, 2> scatter_squares;
   /// Each copy has two cursors, its source's and its destination's.
   void (*copy)(std::span<const copy_shape>, const cursor*, const block&, memory_work&);
   /// Empties the queue of writes, and on request that of prefetches.

@@ -113,7 +113,7 @@ class window_planner {
     for (crossing* leaf : chosen) leaf->done = true;
     std::stable_sort(chosen.begin(), chosen.end(),
                      [](const crossing* a, const crossing* b) { return a->size() > b->size(); });
-    emit(chosen, start, fold);
+    is_square(chosen) ? emit_square(chosen, start) : emit(chosen, start, fold);
     if (overruns() && !result_.fast.windows.back().triples) {
       result_.margin = std::max(result_.margin, divide_up<std::size_t>(window_bytes, stride_));
     }
@@ -144,7 +144,21 @@ class window_planner {
     return made;
   }
 
-  /// `chosen` is sorted from large to small.
+  /// Here and below, `chosen` is sorted from large to small.
+  static bool is_square(const members& chosen) {
+    const std::size_t size = chosen.front()->size();
+    return size <= 2 && chosen.back()->size() == size && chosen.size() * size > scratch_word_bytes;
+  }
+
+  void emit_square(const members& chosen, std::size_t start) {
+    std::vector<slot> slots;
+    for (const crossing* leaf : chosen) slots.push_back(slot_of(leaf->lanes, leaf->offset - start));
+    add_step(in_records(start, 0), slots, 0);
+    const std::size_t size = chosen.front()->size();
+    result_.fast.windows.back().square_leaf_bytes = static_cast<unsigned>(size);
+    result_.least_run = std::max(result_.least_run, window_bytes / size);
+  }
+
   void emit(const members& chosen, std::size_t start, unsigned fold) {
     const bool needs_words = chosen.back()->size() << fold < 4;
     std::vector<slot> slots;
@@ -176,8 +190,10 @@ class window_planner {
   }
 
   void add_step(const operand& records, const std::vector<slot>& slots, unsigned fold) {
-    window_step step{{{}, records.tile_stride, fold, false}, gather_, false, 0, 0};
-    auto& [mask, stride, folded, shuffles] = step.shape;
+    window_step step{
+        .shape = {{}, records.tile_stride, fold, false, static_cast<unsigned>(slots.size())},
+        .gather = gather_};
+    auto& [mask, stride, folded, shuffles, count] = step.shape;
     mask.fill(gather_ ? 0 : zero_byte);
     result_.fast.operands.push_back(records);
     std::size_t position = 0;
@@ -200,7 +216,8 @@ class window_planner {
     result_.least_run = std::max(result_.least_run, rows_per_step << fold);
     const bool only_words = std::all_of(
         slots.begin(), slots.end(), [](const slot& s) { return s.column.side != owner::scratch; });
-    step.triples = stride == 12 && step.narrow == 3 && fold == 0 && !shuffles && only_words;
+    step.triples =
+        stride == 12 && position == 12 && step.narrow == 3 && fold == 0 && !shuffles && only_words;
     result_.fast.windows.push_back(step);
   }
 

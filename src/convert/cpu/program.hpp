@@ -26,9 +26,10 @@ struct operand {
 struct window_step {
   window_shape shape;
   bool gather;  ///< From records to columns, or else back.
-  bool triples;
-  unsigned wide;
-  unsigned narrow;
+  bool triples = false;
+  unsigned wide = 0;
+  unsigned narrow = 0;
+  unsigned square_leaf_bytes = 0;  ///< Unless it is 0, the window is a square.
 };
 
 /// Windows run first, since they write zeros where they have no leaf.
@@ -38,8 +39,8 @@ struct step_list {
   std::vector<operand> operands;  ///< Those of each step in turn.
 };
 
-/// Leaves of 1 or 2 bytes cross a window together as one word. The words rest in a scratch column,
-/// which a second window, of four records a row, takes apart or puts together.
+/// Leaves of 1 or 2 bytes that make no square cross a window together as one word. The words rest
+/// in a scratch column, which a second window, of four records a row, takes apart or puts together.
 inline constexpr std::size_t scratch_word_bytes = 4;
 
 struct program {

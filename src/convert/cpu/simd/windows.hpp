@@ -73,13 +73,17 @@ class row_walk {
   ptrdiff_t three_;
 };
 
-/// Four rows into each 16-byte block of four vectors.
-template <class D>
-HWY_INLINE void load_rows(D d, row_walk& rows, hn::Vec<D> (&v)[4]) {
+/// The next rows into the first 16-byte block of the vectors, as many into the second, and so on.
+template <class D, size_t Rows>
+HWY_INLINE void load_rows(D d, row_walk& rows, hn::Vec<D> (&v)[Rows]) {
   if constexpr (hn::MaxLanes(D()) == window_bytes) {
-    const auto at = rows.take_four();
-    for (int i = 0; i < 4; ++i) v[i] = load(d, at[i]);
+#pragma GCC unroll 4
+    for (size_t first = 0; first < Rows; first += 4) {
+      const auto at = rows.take_four();
+      for (int i = 0; i < 4; ++i) v[first + i] = load(d, at[i]);
+    }
   } else if constexpr (hn::MaxLanes(D()) == 4 * window_bytes) {
+    static_assert(Rows == 4);
     // A masked broadcast from memory needs no shuffle port.
     const hn::Repartition<std::uint32_t, D> words;
     static constexpr std::uint8_t blocks[4][8] = {{}, {0xF0, 0}, {0, 0x0F}, {0, 0xF0}};
@@ -94,26 +98,32 @@ HWY_INLINE void load_rows(D d, row_walk& rows, hn::Vec<D> (&v)[4]) {
     }
   } else {
     const hn::Half<D> half;
-    hn::Vec<decltype(half)> lower[4];
-    hn::Vec<decltype(half)> upper[4];
+    hn::Vec<decltype(half)> lower[Rows];
+    hn::Vec<decltype(half)> upper[Rows];
     load_rows(half, rows, lower);
     load_rows(half, rows, upper);
-    for (int i = 0; i < 4; ++i) v[i] = hn::Combine(d, upper[i], lower[i]);
+#pragma GCC unroll 16
+    for (size_t i = 0; i < Rows; ++i) v[i] = hn::Combine(d, upper[i], lower[i]);
   }
 }
 
 /// Rows go out in rising order: one that is shorter than a window spills zeros into the next.
-template <class D>
-HWY_INLINE void store_rows(D d, row_walk& rows, const hn::Vec<D> (&v)[4]) {
+template <class D, size_t Rows>
+HWY_INLINE void store_rows(D d, row_walk& rows, const hn::Vec<D> (&v)[Rows]) {
   if constexpr (hn::MaxLanes(D()) == window_bytes) {
-    const auto at = rows.take_four();
-    for (int i = 0; i < 4; ++i) store(v[i], d, at[i]);
+#pragma GCC unroll 4
+    for (size_t first = 0; first < Rows; first += 4) {
+      const auto at = rows.take_four();
+      for (int i = 0; i < 4; ++i) store(v[first + i], d, at[i]);
+    }
   } else {
     const hn::Half<D> half;
-    hn::Vec<decltype(half)> parts[4];
-    for (int i = 0; i < 4; ++i) parts[i] = hn::LowerHalf(half, v[i]);
+    hn::Vec<decltype(half)> parts[Rows];
+#pragma GCC unroll 16
+    for (size_t i = 0; i < Rows; ++i) parts[i] = hn::LowerHalf(half, v[i]);
     store_rows(half, rows, parts);
-    for (int i = 0; i < 4; ++i) parts[i] = hn::UpperHalf(half, v[i]);
+#pragma GCC unroll 16
+    for (size_t i = 0; i < Rows; ++i) parts[i] = hn::UpperHalf(half, v[i]);
     store_rows(half, rows, parts);
   }
 }
