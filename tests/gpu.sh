@@ -57,8 +57,9 @@ run_files() {
     tests/cli/test_shared_data.py
 }
 
-# The tests that are left out take gigabytes, or provoke CUDA errors on purpose. racecheck 13.0 can
-# also lose track of launches from several callers at once, and then hangs.
+# The tests that are left out take gigabytes or thousands of launches, or provoke CUDA errors on
+# purpose. racecheck 13.0 can also lose track of launches from several callers at once, and then
+# hangs.
 run_sanitizer() {
   local tool filter='gpu.*-*huge_counts:*failed_allocation'
   for tool in memcheck racecheck; do
@@ -68,7 +69,7 @@ run_sanitizer() {
       --error-exitcode 1 "$build/convert_tests" --gtest_brief=1 --gtest_filter="$filter"
     compute-sanitizer --tool "$tool" --error-exitcode 1 "$build/ragged_device_tests" --gtest_brief=1
     compute-sanitizer --tool "$tool" --error-exitcode 1 "$build/algorithm_tests" --gtest_brief=1 \
-      --gtest_filter='gpu/*'
+      --gtest_filter='gpu/*-*many_steps*'
     compute-sanitizer --tool "$tool" --error-exitcode 1 "$build/algorithm_device_tests" \
       --gtest_brief=1 --gtest_filter='-*huge_counts'
   done

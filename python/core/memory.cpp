@@ -120,8 +120,9 @@ dynamic_view view_of_leaves(const schema& record, const std::vector<leaf_run>& r
   }
   // With a leaf for each field, these count as pointers to the fields, which may start earlier.
   for (std::size_t i = 0; leaves.size() == record.fields().size() && i < leaves.size(); ++i) {
-    leaves[i].data = static_cast<const std::byte*>(leaves[i].data) -
-                     (record.leaves()[i].offset - *record.fields()[i].offset);
+    auto* leaf = static_cast<std::byte*>(const_cast<void*>(leaves[i].data()));
+    leaves[i] = {leaf - (record.leaves()[i].offset - *record.fields()[i].offset),
+                 leaves[i].stride()};
   }
   return {record, leaves, count, device_of(gpu)};
 }
