@@ -1,7 +1,6 @@
 #include "interlane/advise/kernel_pattern.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "advise/names.hpp"
 #include "advise/workload.hpp"
@@ -14,24 +13,19 @@ namespace detail {
 namespace {
 
 access_order read_order(scanner& in) {
-  const std::string_view word = in.word();
+  const std::string word = lower_case(in.word());
   if (word != "linear" && word != "random") in.fail("expected linear or random");
   return word == "linear" ? access_order::linear : access_order::random;
 }
 
-double read_weight(scanner& in, std::string_view text) {
-  const std::string_view rest = text.substr(in.word().data() - text.data());
-  const std::string_view number = rest.substr(0, rest.find_first_of(" \t\r\n"));
-  double weight = 0;
-  const auto [end, status] = std::from_chars(number.data(), number.data() + number.size(), weight);
-  if (status != std::errc() || end != number.data() + number.size() || !is_weight(weight)) {
-    in.fail("the weight must be a number from 1e-9 to 1e12");
-  }
-  // To the scanner, a number like 1.5e-3 is several words.
-  for (std::size_t i = 0; i < number.size(); ++i) {
-    if (std::string_view(".+-").find(number[i]) == std::string_view::npos) continue;
-    in.accept(number[i]);
-    if (i + 1 < number.size()) in.word();
+double read_weight(scanner& in) {
+  const std::string_view number = in.unspaced();
+  const double weight = parse_real(number).value_or(0);
+  if (!is_weight(weight)) {
+    in.fail(fmt::format("the weight must be a number from 1e-9 to 1e12{}",
+                        number.find(',') == std::string_view::npos
+                            ? ""
+                            : ", with no comma; decimals follow a point"));
   }
   return weight;
 }
@@ -50,11 +44,14 @@ kernel_pattern kernel_pattern::parse(std::string_view text) {
   using namespace detail;
   scanner in("kernel text", text);
   kernel_pattern kernel;
-  std::vector<std::string_view> given;
+  std::vector<std::string> given;
   while (!in.at_end()) {
-    const std::string_view key = in.word();
+    const std::string key = lower_case(in.word());
     if (key != "read" && key != "write" && key != "order" && key != "weight") {
-      in.fail("expected read=, write=, order= or weight=");
+      const bool after_name = !given.empty() && (given.back() == "read" || given.back() == "write");
+      in.fail(fmt::format(
+          "expected read=, write=, order= or weight={}",
+          after_name ? "; commas part names, and one with spaces goes in double quotes" : ""));
     }
     if (std::count(given.begin(), given.end(), key) > 0) in.fail("this is given twice");
     given.push_back(key);
@@ -62,7 +59,7 @@ kernel_pattern kernel_pattern::parse(std::string_view text) {
     if (key == "order") {
       kernel.order = read_order(in);
     } else if (key == "weight") {
-      kernel.weight = read_weight(in, text);
+      kernel.weight = read_weight(in);
     } else {
       (key == "read" ? kernel.read : kernel.write) = read_names(in);
     }

@@ -81,7 +81,8 @@ bool mark_leaves(const schema& record, std::string_view name, std::vector<bool>&
            return value.name.starts_with(name) &&
                   (value.name[name.size()] == '.' || value.name[name.size()] == '[');
          }) ||
-         mark_if([&](const leaf&) { return name == "all"; });
+         (name == "all" ? mark_if([](const leaf&) { return true; })
+                        : lower_case(name) == "all" && mark_leaves(record, "all", marked));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <initializer_list>
 
 #include "base/fail.hpp"
 
@@ -13,9 +14,40 @@ bool is_word_character(char c) {
          static_cast<unsigned char>(c) >= 0x80;
 }
 
+/// The size of whichever of `marks` starts `text`, or 0.
+std::size_t mark_size(std::string_view text, std::initializer_list<std::string_view> marks) {
+  for (const std::string_view mark : marks) {
+    if (text.starts_with(mark)) return mark.size();
+  }
+  return 0;
+}
+
+/// Text from a web page or a file brings no-break and zero-width spaces and byte-order marks, which
+/// would otherwise become an unseen part of a name.
+std::size_t space_size(std::string_view text) {
+  return mark_size(text, {" ", "\t", "\r", "\n", "\u00A0", "\u200B", "\u202F", "\uFEFF"});
+}
+
+bool starts_with_curly_quote(std::string_view text) {
+  return mark_size(text, {"\u2018", "\u201C", "\u201D", "\u201E"}) > 0;
+}
+
+std::size_t word_size(std::string_view text) {
+  std::size_t size = 0;
+  while (size < text.size() && is_word_character(text[size]) && space_size(text.substr(size)) == 0)
+    ++size;
+  return size;
+}
+
 bool is_utf8_continuation(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
 
 }  // namespace
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
 
 std::string quote(std::string_view text) {
   std::string quoted = "\"";
@@ -32,12 +64,13 @@ std::string quote(std::string_view text) {
 }
 
 std::string quote_if_needed(std::string_view name) {
-  const bool bare = !name.empty() && std::all_of(name.begin(), name.end(), is_word_character);
+  const bool bare =
+      !name.empty() && word_size(name) == name.size() && !starts_with_curly_quote(name);
   return bare ? std::string(name) : quote(name);
 }
 
 void scanner::skip_space() {
-  position_ = std::min(text_.find_first_not_of(" \t\r\n", position_), text_.size());
+  while (const std::size_t size = space_size(text_.substr(position_))) position_ += size;
   token_ = position_;
 }
 
@@ -60,14 +93,23 @@ void scanner::expect(char symbol, std::string_view purpose) {
 
 bool scanner::accept_keyword(std::string_view keyword) {
   const std::size_t start = position_;
-  if (word() == keyword && !next_is(':')) return true;
+  if (lower_case(word()) == keyword && !next_is(':')) return true;
   position_ = start;
   return false;
 }
 
 std::string_view scanner::word() {
   skip_space();
-  while (position_ < text_.size() && is_word_character(text_[position_])) ++position_;
+  position_ += word_size(text_.substr(position_));
+  return text_.substr(token_, position_ - token_);
+}
+
+std::string_view scanner::unspaced(std::string_view stops) {
+  skip_space();
+  while (position_ < text_.size() && stops.find(text_[position_]) == std::string_view::npos &&
+         space_size(text_.substr(position_)) == 0) {
+    ++position_;
+  }
   return text_.substr(token_, position_ - token_);
 }
 
@@ -75,6 +117,7 @@ std::string scanner::name() {
   if (!accept('"')) {
     const std::string_view bare = word();
     if (bare.empty()) fail("expected a field's name");
+    if (starts_with_curly_quote(bare)) fail("this quote is curly; type a straight one");
     return std::string(bare);
   }
   std::string unquoted;

@@ -6,6 +6,9 @@
 
 namespace interlane::detail {
 
+/// Lowers ASCII letters only, whatever the locale.
+std::string lower_case(std::string_view text);
+
 /// `text` between double quotes, with quotes, backslashes and control characters escaped.
 std::string quote(std::string_view text);
 
@@ -23,11 +26,13 @@ class scanner {
   bool accept(char symbol);
   void expect(char symbol, std::string_view purpose);
 
-  /// Takes `keyword` unless it is the name of a field, which a colon would follow.
+  /// Takes `keyword`, in either case, unless it is the name of a field, which a colon would follow.
   bool accept_keyword(std::string_view keyword);
 
   /// A run of letters, digits, underscores and non-ASCII bytes; empty if none stands here.
   std::string_view word();
+  /// Whatever stands before the next white space, or the next of `stops`.
+  std::string_view unspaced(std::string_view stops = {});
   /// A word, or any text in double quotes.
   std::string name();
   std::size_t number(std::string_view purpose);

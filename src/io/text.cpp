@@ -6,9 +6,8 @@
 #include <array>
 #include <bit>
 #include <charconv>
+#include <cmath>
 #include <cstdint>
-
-#include "base/scanner.hpp"
 
 namespace interlane::detail {
 
@@ -47,10 +46,28 @@ void append_utf8(std::string& text, char32_t code) {
   for (int i = more - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
 }
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return lower;
+std::string_view without_plus(std::string_view number) {
+  return number.substr(number.starts_with('+') && !number.starts_with("+-") ? 1 : 0);
+}
+
+std::optional<double> parse_real(std::string_view text) {
+  text = without_plus(text);
+  double value = 0;
+  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (status != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+std::optional<std::size_t> parse_count(std::string_view text) {
+  std::size_t count = 0;
+  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (status == std::errc() && end == text.data() + text.size()) return count;
+  const double value = parse_real(text).value_or(-1);
+  // Up to 2^53 a double holds every whole number.
+  if (value < 0 || value >= 0x1p53 || value != std::floor(value) || text.ends_with(".000")) {
+    return std::nullopt;
+  }
+  return static_cast<std::size_t>(value);
 }
 
 std::string percent_encode(std::string_view bytes) {

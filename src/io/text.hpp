@@ -3,9 +3,12 @@
 // Names and comments in files are bytes in no promised encoding. These make them fit elsewhere.
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "base/scanner.hpp"
 
 namespace interlane::detail {
 
@@ -21,8 +24,14 @@ character take_character(std::string_view& text);
 bool is_utf8(std::string_view text);
 void append_utf8(std::string& text, char32_t code);
 
-/// Lowers ASCII letters only, whatever the locale.
-std::string lower_case(std::string_view text);
+/// `number` without the sign of `+1`, which from_chars refuses.
+std::string_view without_plus(std::string_view number);
+
+/// Like `0.5`, `+2` and `1E5`, whatever the locale.
+std::optional<double> parse_real(std::string_view text);
+
+/// Like `4096` and, below 2^53, `+1e7`; but not `10.000`, which to some is ten thousand.
+std::optional<std::size_t> parse_count(std::string_view text);
 
 /// Valid UTF-8 for any bytes: `%` and the bytes that are not valid become `%` and two hex digits.
 std::string percent_encode(std::string_view bytes);

@@ -117,7 +117,7 @@ Number line_scanner::unusual_number(const char* role, std::string_view followers
   const std::string_view written(
       at_, std::find_if(at_, end_, [&](char c) { return ends_number(c, followers); }));
   if (written.empty()) fail(fmt::format("the {} is missing", role));
-  std::string text(written.substr(written.starts_with('+') && !written.starts_with("+-") ? 1 : 0));
+  std::string text(without_plus(written));
   std::replace_if(text.begin(), text.end(), [](char c) { return c == 'd' || c == 'D'; }, 'e');
 
   using wide = std::conditional_t<std::is_integral_v<Number>, long double, double>;

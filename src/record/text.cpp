@@ -58,7 +58,7 @@ class record_parser {
   field read_field(bool packed, std::size_t depth) {
     const std::size_t leaves_before = leaves_;
     field member{in_.name(), leaf_type{}};
-    in_.expect(':', "between a field's name and its type, as in x:f32");
+    in_.expect(':', R"(between a field's name and its type, as in x:f32 or "two words":f32)");
     if (in_.accept('{')) {
       member.element = read_record(packed, depth + 1);
       in_.expect('}', "to close the nested record");
@@ -79,7 +79,7 @@ class record_parser {
   }
 
   leaf_type read_leaf_type() {
-    const std::string_view word = in_.word();
+    const std::string word = lower_case(in_.word());
     if (word.starts_with("bytes")) return read_opaque_type(word.substr(5));
     const auto* found = std::find(scalar_names.begin(), scalar_names.end(), word);
     if (found == scalar_names.end()) {
