@@ -1,4 +1,5 @@
-add_executable(interlane_cli bench.cpp convert.cpp describe.cpp info.cpp main.cpp pack.cpp terminal.cpp)
+add_executable(interlane_cli
+  bench.cpp convert.cpp describe.cpp info.cpp main.cpp name_lists.cpp pack.cpp terminal.cpp)
 interlane_configure(interlane_cli)
 target_link_libraries(interlane_cli PRIVATE interlane interlane_bench fmt::fmt CLI11::CLI11)
 set_source_files_properties(main.cpp PROPERTIES

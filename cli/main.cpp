@@ -90,6 +90,9 @@ std::string size_in_bytes(std::string text) {
   const std::map<std::string, double> units = {{"b", 1},       {"kb", 1e3},     {"mb", 1e6},
                                                {"gb", 1e9},    {"kib", 0x1p10}, {"mib", 0x1p20},
                                                {"gib", 0x1p30}};
+  if (text.find(',') != std::string::npos) {
+    throw CLI::ValidationError("give a size like 1.5MB, with no comma and a point before decimals");
+  }
   const std::string fault = CLI::AsNumberWithUnit(units)(text);
   if (!fault.empty()) throw CLI::ValidationError(fault);
   return fmt::format("{:.0f}", std::stod(text));
@@ -128,11 +131,13 @@ void add_output_options(CLI::App& command, convert_arguments& arguments) {
   command
       .add_option("--ply-encoding", arguments.ply_encoding,
                   "ascii, binary_little_endian or binary_big_endian; by default as it was")
+      ->transform(detail::lower_case)
       ->check(CLI::IsMember({"ascii", "binary_little_endian", "binary_big_endian"}))
       ->option_text("NAME");
   command
       .add_option("--symmetry", arguments.symmetry,
                   "For .mtx: symmetric, skew-symmetric or hermitian; by default general")
+      ->transform(detail::lower_case)
       ->check(CLI::IsMember({"general", "symmetric", "skew-symmetric", "hermitian"}))
       ->option_text("NAME");
 }
@@ -148,7 +153,8 @@ void add_convert(CLI::App& app) {
 }
 
 std::string window_in_records(const std::string& text) {
-  const std::size_t window = text == "all" ? sort_all : whole_number(text).value_or(0);
+  const std::size_t window =
+      detail::lower_case(text) == "all" ? sort_all : whole_number(text).value_or(0);
   if (window == 0) throw CLI::ValidationError("give a number of records from 1 up, or all");
   return std::to_string(window);
 }
@@ -219,7 +225,8 @@ void add_bench(CLI::App& app) {
       command, arguments->threads,
       "The most CPU threads, or 0 for every core; by default 1, and 0 for --transfer");
   add_text_option(command, "--simd", arguments->simd, "NAME",
-                  "avx512, avx2, ssse3, neon or scalar; by default the widest there is");
+                  "avx512, avx2, ssse3, neon or scalar; by default the widest there is")
+      ->transform(detail::lower_case);
   add_json_flag(command, arguments->json);
   command.footer(bench_footer)->callback([=] { run_bench(*arguments); });
 }

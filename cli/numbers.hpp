@@ -1,27 +1,19 @@
 #pragma once
 
-#include <charconv>
-#include <cmath>
 #include <cstddef>
 #include <optional>
 #include <string_view>
 
+#include "io/text.hpp"
+
 namespace interlane::cli {
 
 inline constexpr const char* whole_number_hint =
-    "it must be a whole number below 2^53, like 4096 or 1e7";
+    "it must be a whole number below 2^53 without separators, like 4096 or 1e7";
 
 inline std::optional<std::size_t> whole_number(std::string_view text) {
-  const char* end = text.data() + text.size();
-  double value = 0;
-  const auto read = std::from_chars(text.data(), end, value);
-  // Up to here a double holds every whole number.
-  constexpr double largest = 0x1p53 - 1;
-  if (read.ec != std::errc() || read.ptr != end || value < 0 || value > largest ||
-      value != std::floor(value)) {
-    return std::nullopt;
-  }
-  return static_cast<std::size_t>(value);
+  const std::optional<std::size_t> number = detail::parse_count(text);
+  return number < std::size_t{1} << 53 ? number : std::nullopt;
 }
 
 }  // namespace interlane::cli

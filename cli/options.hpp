@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/scanner.hpp"
+#include "name_lists.hpp"
 #include "numbers.hpp"
 
 namespace interlane::cli {
@@ -17,11 +19,12 @@ inline std::string in_digits(const std::string& text) {
   return std::to_string(*number);
 }
 
+/// An empty value, as from a shell variable that is not set, must not pass for no option.
+inline std::string is_given(const std::string& text) { return text.empty() ? "it is empty" : ""; }
+
 template <class Value>
 CLI::Option* add_text_option(CLI::App& command, const char* flags, Value& value, const char* shown,
                              const char* help) {
-  // An empty value, as from a shell variable that is not set, must not pass for no option.
-  const auto is_given = [](const std::string& text) { return text.empty() ? "it is empty" : ""; };
   return command.add_option(flags, value, help)
       ->option_text(shown)
       ->allow_extra_args(false)
@@ -34,12 +37,19 @@ inline void add_json_flag(CLI::App& command, bool& json) {
 
 inline void add_names_option(CLI::App& command, const char* flags, std::vector<std::string>& names,
                              const char* help) {
-  add_text_option(command, flags, names, "A,B", help)->delimiter(',');
+  const auto split = [&names](const std::vector<std::string>& lists) {
+    names = split_names(lists);
+  };
+  command.add_option_function<std::vector<std::string>>(flags, split, help)
+      ->option_text("A,B")
+      ->allow_extra_args(false)
+      ->check(is_given);
 }
 
 inline CLI::Option* add_device_option(CLI::App& command, std::string& device,
                                       const std::string& help) {
   return command.add_option("--device", device, help)
+      ->transform(detail::lower_case)
       ->check(CLI::IsMember({"cpu", "cuda"}))
       ->option_text("cpu|cuda");
 }

@@ -82,6 +82,7 @@ def test_a_file_without_records_is_refused(tmp_path: Path) -> None:
         (["--record", "abcd"], "xyzrgb"),
         (["--transfer", "--device", "cpu"], "--device"),
         (["--size", "3 parsecs"], "--size"),
+        (["--size", "1,5MB"], "a point before decimals"),
         (["--from", "aos"], "--to"),
         (["--from", "aos", "--to", "tiles"], "tiles"),
         (["--size", "0"], "--size"),

@@ -92,7 +92,7 @@ def test_wrong_usage_is_named(rows, tmp_path):
     source, _ = rows
     target = tmp_path / "out.safetensors"
     assert "--lanes" in refusal("pack", source, target, "--lanes", 24, status=2)
-    for window in ("0", "-1", "some", "1e3"):
+    for window in ("0", "-1", "some", "1.5"):
         assert "from 1 up" in refusal("pack", source, target, f"--sort-window={window}", status=2)
     assert ".safetensors" in refusal("pack", source, tmp_path / "out.npy", status=2)
     assert "no lists" in refusal("pack", save_npy(tmp_path / "a.npy", np.ones(3)), target)
