@@ -34,12 +34,25 @@ struct libsvm_piece {
   std::uint64_t index_bits = 0;
 };
 
+/// `3,5` is two labels, but `3,05` is a decimal, and any long file of decimals has one like it.
+void refuse_decimal_comma(const line_scanner& line, std::string_view labels) {
+  const std::size_t comma = labels.find(',');
+  const std::string_view after = labels.substr(comma + 1);
+  const bool padded = after.size() > 1 && after[0] == '0' && after[1] >= '0' && after[1] <= '9';
+  if (padded || labels.starts_with("-0,")) {
+    line.fail(fmt::format(
+        "the label {} seems to have a decimal comma; decimals follow a point, and a comma parts "
+        "several labels, which have no leading zeros",
+        excerpt(labels)));
+  }
+}
+
 void scan_labels_and_qid(line_scanner& line, libsvm_piece& piece) {
   const std::string_view first = line.word();
   if (first.substr(0, first.find('#')).find(':') == std::string_view::npos) {
-    do {
-      piece.labels.items.push_back(line.number<double>("label", ",#"));
-    } while (line.accept(','));
+    piece.labels.items.push_back(line.number<double>("label", ",#"));
+    if (line.peek() == ',') refuse_decimal_comma(line, first);
+    while (line.accept(',')) piece.labels.items.push_back(line.number<double>("label", ",#"));
   }
   if (line.next_word() && line.peek() > '9' && lower_case(line.word().substr(0, 4)) == "qid:") {
     line.skip(4);

@@ -47,23 +47,29 @@ std::errc parse_whole_word(std::string_view word, Number& value) {
   return end == word.data() + word.size() ? status : std::errc::invalid_argument;
 }
 
+/// A comma, a semicolon, or a byte of a character such as the no-break space.
+bool has_foreign_separator(std::string_view word) {
+  return word.find_first_of(",;\xC2\xE2") != std::string_view::npos;
+}
+
+[[noreturn]] void fail_number(std::string_view word, const std::string& name) {
+  fail<ply_fault>("property {} is {}, which is not a number{}", excerpt(name), excerpt(word),
+                  has_foreign_separator(word)
+                      ? "; PLY has plain spaces between values, and a point before the decimals"
+                      : "");
+}
+
 /// The spellings that from_chars refuses though their meaning is clear: `+1`, `255.0` for an
 /// integer, and a number so small that it rounds to zero.
 template <class Number>
 Number parse_unusual_number(std::string_view word, scalar type, const std::string& name) {
-  const bool plus = word.starts_with('+') && !word.starts_with("+-");
   // A copy, since from_chars of libstdc++ 12 looks for a terminator after a long double's `nan`.
-  const std::string bare(word.substr(plus ? 1 : 0));
+  const std::string bare(without_plus(word));
   Number value{};
   if (parse_whole_word(bare, value) == std::errc()) return value;
 
   long double wide = 0;
-  if (parse_whole_word(bare, wide) == std::errc::invalid_argument) {
-    fail<ply_fault>("property {} is {}, which is not a number{}", excerpt(name), excerpt(word),
-                    word.find(',') == std::string_view::npos
-                        ? ""
-                        : "; PLY has spaces between values, and a point before the decimals");
-  }
+  if (parse_whole_word(bare, wide) == std::errc::invalid_argument) fail_number(word, name);
   const bool in_range = parse_whole_word(bare, wide) == std::errc() &&
                         wide >= std::numeric_limits<Number>::lowest() &&
                         wide <= std::numeric_limits<Number>::max();
@@ -152,6 +158,7 @@ void ply_text_decoder::begin_record() {
 }
 
 void ply_text_decoder::end_record() {
+  in_first_record_ = false;
   if (const std::string_view extra = word(); !extra.empty()) {
     fail<ply_fault>("{} follows the last value that the header declares", excerpt(extra));
   }
@@ -178,7 +185,12 @@ void ply_text_decoder::read(const ply_run& run, std::byte* values, std::size_t c
 }
 
 void ply_text_decoder::skip(const ply_run& run, std::size_t count) {
-  for (std::size_t i = 0; i < count; ++i) word_for(run, i);
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::string_view skipped = word_for(run, i);
+    // Otherwise `1,2,3` would be reported as a line with too few values.
+    if (in_first_record_ && has_foreign_separator(skipped))
+      fail_number(skipped, property_at(run, i).name);
+  }
 }
 
 }  // namespace interlane::detail

@@ -98,6 +98,7 @@ class ply_text_decoder {
 
   read_cursor in_;
   std::size_t line_;
+  bool in_first_record_ = true;
 };
 
 }  // namespace interlane::detail

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <set>
 #include <utility>
 
@@ -100,11 +99,9 @@ class ply_header_parser {
 
   void read_element() {
     ply_element element{std::string(word())};
-    const std::string_view digits = word();
-    const char* end = digits.data() + digits.size();
-    const auto read = std::from_chars(digits.data(), end, element.count);
-    if (read.ec == std::errc::result_out_of_range) reject("the count is too large");
-    if (read.ec != std::errc() || read.ptr != end) reject("expected a name and a whole number");
+    const auto count = parse_count(word());
+    if (!count) reject("expected a name without spaces, and a whole number below 2^64");
+    element.count = *count;
     header_.elements.push_back(std::move(element));
     check_totals(header_.elements.size(), properties_);
     names_.clear();
@@ -124,6 +121,7 @@ class ply_header_parser {
     const scalar value_type = type_named(type);
     const std::string_view name = word();
     if (name.empty()) reject("the property has no name");
+    if (!word().empty()) reject("a name in a PLY cannot have white space");
     if (!names_.insert(name).second) reject("the element already has a property of this name");
     if (names_.size() > max_leaves)
       reject(fmt::format("a record has at most {} leaves", max_leaves));

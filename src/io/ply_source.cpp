@@ -9,6 +9,7 @@
 #include "io/formats.hpp"
 #include "io/ply_decoders.hpp"
 #include "io/text.hpp"
+#include "io/text_lines.hpp"
 
 namespace interlane::detail {
 namespace {
@@ -184,13 +185,16 @@ ply_position walk_table(const ply_table& table, std::vector<list_info>& lists) {
 class ply_file final : public source {
  public:
   explicit ply_file(const input_file& file) : file_(file) {
-    ply_position position = read_header();
-    for (const ply_element& element : header_.elements) {
-      table_info& table = contents_.tables.emplace_back(describe(element));
-      starts_.push_back(position);
-      if (!table.empty()) position = pass_over({file, element, header_.encoding, position}, table);
+    const ply_position body = read_header();
+    try {
+      find_tables(body);
+    } catch (const file_error& fault) {
+      if (!went_through_text_mode(body)) throw;
+      fail<file_error>(
+          "{}; its data has CR before every LF, as if written or copied in text mode; write or "
+          "copy it as binary",
+          fault.what());
     }
-    read_trailer(position);
   }
 
   std::unique_ptr<table_reader> read(const table_info& wanted) const override {
@@ -211,11 +215,7 @@ class ply_file final : public source {
 
   /// Returns where the body starts.
   ply_position read_header() {
-    const std::string mark = file_.read_text(0, 3);
-    if (mark.starts_with("\xFF\xFE") || mark.starts_with("\xFE\xFF")) {
-      file_.fail("this is UTF-16 text; save it as ASCII or UTF-8");
-    }
-    const std::size_t start = mark == "\xEF\xBB\xBF" ? mark.size() : 0;
+    const std::size_t start = text_start(file_);
     for (std::size_t size = 64 << 10; size <= max_header_bytes; size *= 16) {
       const std::string text = file_.read_text(start, size);
       if (auto parsed = parse_ply_header(text, start + text.size() < file_.size())) {
@@ -225,6 +225,24 @@ class ply_file final : public source {
       }
     }
     file_.fail("a header takes at most 16 MiB, and there is no end_header line within that");
+  }
+
+  void find_tables(ply_position position) {
+    for (const ply_element& element : header_.elements) {
+      table_info& table = contents_.tables.emplace_back(describe(element));
+      starts_.push_back(position);
+      if (!table.empty()) position = pass_over({file_, element, header_.encoding, position}, table);
+    }
+    read_trailer(position);
+  }
+
+  /// fopen(path, "w") on Windows and Git's autocrlf turn each byte 0x0A of binary data into two.
+  bool went_through_text_mode(ply_position body) const {
+    if (is_text() || header_.newline != "\r\n") return false;
+    const std::string data = file_.read_text(body.offset - 1, 64 << 10);
+    const auto is_bare_feed = [](char before, char c) { return c == '\n' && before != '\r'; };
+    return data.find('\n', 1) != std::string::npos &&
+           std::adjacent_find(data.begin(), data.end(), is_bare_feed) == data.end();
   }
 
   static table_info describe(const ply_element& element) {

@@ -3,6 +3,7 @@ import struct
 
 import pytest
 from program import convert, info, refusal, write
+from safetensors.numpy import load_file
 from sparse import libsvm_rows, packed_lists, round_trip
 
 CLEAN = "1 1:0.5 3:2\n-1 2:1e+20\n0\n"
@@ -16,6 +17,7 @@ CLEAN = "1 1:0.5 3:2\n-1 2:1e+20\n0\n"
         "1 0:1 2:1\n",
         "100000,200000 1:9007199254740994\n",
         "1 5:1 2:1 2:3 7:0\n",
+        "-1,0,10 1:1\n3,0.5 2:2\n",
         "1,2 1:1\n 4:2\n3 2:2\n",
         "2 qid:7 1:1\n0 qid:-8\n",
         "2 qid:7 1:1\n1 3:3\n",
@@ -43,6 +45,14 @@ def test_rows_come_back_as_written(tmp_path, text):
 )
 def test_spelling_changes_nothing(tmp_path, text):
     assert round_trip(tmp_path, "A.SVM", text) == CLEAN
+
+
+def test_sign_order_and_duplicates_are_read_as_written(tmp_path):
+    source = write(tmp_path / "a.libsvm", b"+1 5:1 2:1 2:3\n-1 1:NaN 2:+INF")
+    tensors = load_file(convert(source, tmp_path / "a.safetensors"))
+    assert tensors["label"].tolist() == [1, -1]
+    assert tensors["indices.values"].tolist() == [5, 2, 2, 1, 2]
+    assert str(tensors["values.values"].tolist()) == "[1.0, 1.0, 3.0, nan, inf]"
 
 
 def test_the_base_is_never_guessed(tmp_path):
@@ -90,6 +100,8 @@ def test_a_line_may_end_where_a_piece_does(tmp_path, shift):
     [
         ("cat 1:1", 'the label is "cat"'),
         ("1, 2 1:1", "the label is missing"),
+        ("3,05 1:1", "seems to have a decimal comma"),
+        ("-0,5 1:1", "seems to have a decimal comma"),
         ("1 2 3:1", "2 is no index:value pair"),
         ("1 -3:1", "negative"),
         ("1 1.5:1", "not a whole number"),

@@ -1,3 +1,4 @@
+import gzip
 from pathlib import Path
 from typing import Any
 
@@ -116,6 +117,7 @@ def test_a_first_byte_like_a_newline_is_data(
         b"\xef\xbb\xbf" + TRIANGLE.rstrip(),
         b"\n" + TRIANGLE.replace(b"ply", b"PLY").replace(b"property float", b"Property FLOAT32"),
         TRIANGLE.replace(b"1.5 7", b"+15E-1 +7").replace(b"255", b"255.0"),
+        TRIANGLE.replace(b"vertex 2", b"vertex +2").replace(b"face 1", b"face 1e+00"),
     ],
 )
 def test_text_as_people_save_it(content: bytes, tmp_path: Path) -> None:
@@ -127,6 +129,31 @@ def test_text_as_people_save_it(content: bytes, tmp_path: Path) -> None:
         "face.corners.offsets": [0, 3],
         "face.corners.values": [0, 1, 0],
     }
+
+
+def test_nan_and_infinity_in_any_spelling(tmp_path: Path) -> None:
+    words = ["nan", "NaN", "+NAN", "-nan(ind)", "inf", "+Inf", "-Infinity"]
+    header = f"ply\nformat ascii 1.0\nelement v {len(words)}\nproperty float x\nend_header\n"
+    source = write(tmp_path / "a.ply", (header + "\n".join(words)).encode())
+    read = np.load(convert(source, tmp_path / "a.npy"))["x"]
+    assert np.array_equal(read, [np.nan] * 4 + [np.inf, np.inf, -np.inf], equal_nan=True)
+
+
+def test_other_encodings_are_named(tmp_path: Path) -> None:
+    assert "UTF-16" in refusal(
+        "info", write(tmp_path / "a.ply", TRIANGLE.decode().encode("utf-16"))
+    )
+    assert "compressed" in refusal("info", write(tmp_path / "a.ply", gzip.compress(TRIANGLE)))
+
+
+def test_binary_data_that_went_through_text_mode_is_named(tmp_path: Path) -> None:
+    content = write_mesh(tmp_path / "a.ply").read_bytes()
+    assert "text mode" in refusal(
+        "info", write(tmp_path / "a.ply", content.replace(b"\n", b"\r\n"))
+    )
+    header, end, body = content.partition(b"\nend_header\n")
+    cut_short = (header + end).replace(b"\n", b"\r\n") + body[:-1]
+    assert "text mode" not in refusal("info", write(tmp_path / "a.ply", cut_short))
 
 
 def test_text_keeps_every_bit_of_a_number(tmp_path: Path) -> None:
@@ -212,13 +239,17 @@ def test_a_field_that_ply_cannot_hold(field: tuple[str, str], tmp_path: Path) ->
         (b"ply", b"obj", "not a PLY file"),
         (b"ascii", b"binary", "line 2 of the header"),
         (b"vertex 2", b"vertex -2", "line 3 of the header"),
+        (b"vertex 2", b"vertex 2.000", "a whole number"),
+        (b"float x", b"float x in m", "a name in a PLY cannot have white space"),
         (b"float x", b"real x", '"real" is not a type'),
         (b"red", b"x", "already has a property"),
         (b"face", b"vertex", 'two tables are named "vertex"'),
         (b"list uchar", b"list float", "integer type"),
         (b"end_header\n", b"", "line 8 of the header"),
         (b"1.5", b"1,5", 'line 9, in record 1 of 2 of table "vertex": property "x" is "1,5"'),
-        (b"1.5 ", b"1.5\xc2\xa0", 'the line ends where a value of "red" should stand'),
+        (b"1.5 ", b"1.5\xc2\xa0", "plain spaces between values"),
+        (b"1.5 ", b"1.5,", "plain spaces between values"),
+        (b"1.5 ", b"1.5;", "plain spaces between values"),
         pytest.param(b"1.5", b"1" * 3000, "too long to be a number", id="long word"),
         (b"1.5", b"1e39", "does not fit the type float"),
         (b"255", b"256", "line 10"),
