@@ -34,13 +34,30 @@ leaf_type leaf_for(CXType type) {
   return leaf_type::bytes(size, clang().alignment_of(type));
 }
 
+std::vector<CXType> bases_of(CXType type);
+
+/// An empty member with [[no_unique_address]], which libclang calls an unexposed attribute.
+bool takes_no_room(const CXCursor& member) {
+  const CXType type = plain_type_of(member);
+  const std::vector<CXCursor> children = clang().children(member);
+  return std::ranges::count(children, CXCursor_UnexposedAttr, &CXCursor::kind) > 0 &&
+         type.kind == CXType_Record && bytes_of(type) == 1 && clang().fields(type).empty() &&
+         bases_of(type).empty();
+}
+
+std::vector<CXCursor> data_members(CXType type) {
+  std::vector<CXCursor> members = clang().fields(type);
+  std::erase_if(members, takes_no_room);
+  return members;
+}
+
 /// The types of a struct's bases that hold data.
 std::vector<CXType> bases_of(CXType type) {
   std::vector<CXType> bases;
   for (const CXCursor& child : clang().children(clang().declaration(type))) {
     if (child.kind != CXCursor_CXXBaseSpecifier) continue;
     const CXType base = plain_type_of(child);
-    const std::vector<CXCursor> members = clang().fields(base);
+    const std::vector<CXCursor> members = data_members(base);
     const bool inherits = !bases_of(base).empty();
     // libclang does not list the bases of a template's instance.
     if (!inherits && (members.empty() ? bytes_of(base) > 1 : clang().bit_offset(members[0]) > 0)) {
@@ -62,7 +79,7 @@ bool is_nested_record(CXType type) {
       clang().is_in_system_header(clang().place(declared)) != 0) {
     return false;
   }
-  const std::vector<CXCursor> members = clang().fields(type);
+  const std::vector<CXCursor> members = data_members(type);
   const auto is_plain = [](const CXCursor& member) {
     return clang().is_bit_field(member) == 0 && clang().access(member) == CX_CXXPublic;
   };
@@ -103,7 +120,7 @@ field field_for(const std::string& name, CXType type, std::size_t offset, std::s
 
 /// An anonymous struct lends its members to the owner, and an anonymous union its largest.
 void append_fields(std::vector<field>& fields, CXType owner, std::size_t start, std::size_t depth) {
-  std::vector<CXCursor> members = clang().fields(owner);
+  std::vector<CXCursor> members = data_members(owner);
   if (clang().declaration(owner).kind == CXCursor_UnionDecl && !members.empty()) {
     members = {*std::ranges::max_element(
         members, {}, [](const CXCursor& member) { return bytes_of(plain_type_of(member)); })};

@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from program import ROOT, attempt, refusal, run
+from program import ROOT, attempt, refusal, run, write
 
 COMPILER = os.environ.get("CXX", "c++")
 HEADER = """
@@ -42,6 +42,8 @@ struct Holder { Flags flags; union { int i; double d; } u; };
 struct Virtual { virtual ~Virtual(); int x; };
 struct Referring { int& x; };
 struct Unknown;
+template <class T> struct Lean { [[no_unique_address]] Empty a, b; T x; Empty c; };
+struct LeanDerived : Base { [[no_unique_address]] Empty e; Lean<short> in; };
 template <class T> struct FromTemplate : Vec<T> { T w; };
 struct Second : Base, FromTemplate<int> { int last; };
 struct Hiding : Vec<int> { int x; };
@@ -72,6 +74,7 @@ def record_of(*arguments):
         ("sim::Packed", "packed a:u8 b:f64"),
         ("Vec<double>", "x:f64 y:f64 z:f64"),
         ("sim::Derived", "t:f64 s:i16 c:i8 large:i32 p:bytes8(align=8) align=32"),
+        ("sim::LeanDerived", "t:f64 in:{x:i16 c:bytes1}"),
         ("sim::Holder", "flags:bytes4(align=4) u:bytes8(align=8)"),
     ],
 )
@@ -136,6 +139,14 @@ def test_the_types_to_paste_compile_with_the_header(header, tmp_path):
 )
 def test_what_is_no_record_is_refused(header, name, cause):
     assert cause in refusal("explain", *header, "--type", name)
+
+
+def test_a_header_as_windows_saves_it(header, tmp_path):
+    text = "#define REAL \\\r\n\tfloat \r\n\r\nstruct Größe { REAL höhe; }; // no final newline"
+    path = write(tmp_path / "my größe.HPP", text.encode("utf-8-sig"))
+    assert record_of("--header", path, "--type", "Größe") == "höhe:f32"
+    write(path, text.encode("utf-16"))
+    assert "UTF-16" in refusal("explain", "--header", path, "--type", "Größe")
 
 
 def test_faults_in_the_header_are_named(header):
