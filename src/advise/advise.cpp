@@ -66,7 +66,7 @@ class advisor {
     ranked_.launch_bound =
         ranked_.best().predicted_us < 1.25 * launches_us && current_us < 2 * launches_us;
     if (options_.measure) measure();
-    ranked_.notes = notes_on(ranked_, options_.current, gpu_.launch_us);
+    ranked_.notes = notes_on(ranked_, options_.current, kernels_, gpu_.launch_us);
     return ranked_;
   }
 

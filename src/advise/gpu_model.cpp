@@ -5,6 +5,7 @@
 #include "io/input_file.hpp"
 #include "io/output_file.hpp"
 #include "io/text.hpp"
+#include "io/text_lines.hpp"
 
 namespace interlane {
 namespace detail {
@@ -15,11 +16,13 @@ constexpr int model_version = 1;
 constexpr std::size_t most_model_bytes = 16 << 10;
 
 flat_json parse_model(const input_file& file) {
-  flat_json saved =
-      parse_flat_json(file.size() > most_model_bytes ? "" : file.read_text(0, file.size()));
+  const std::size_t start = text_start(file);
+  flat_json saved;
+  if (file.size() <= most_model_bytes) saved = parse_flat_json(file.read_text(start, file.size()));
   if (saved.strings["format"] != model_format) {
     file.fail(
-        "this is no GPU model, or a damaged one; interlane advise --calibrate makes a new one");
+        "this is no GPU model, or a damaged one{}{}; interlane advise --calibrate makes a new one",
+        saved.fault.empty() ? "" : ": ", saved.fault);
   }
   if (saved.numbers["version"] != model_version) {
     file.fail("this interlane reads only version {} of a GPU model; calibrate again",

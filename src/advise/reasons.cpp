@@ -75,6 +75,14 @@ std::string conversion_note(const layout_advice& best, const layout_advice& curr
                      short_name(current), amount(*best.break_even_calls, "call"));
 }
 
+/// With `weight=0.1` a time can be less than any one call takes.
+std::string round_note(std::span<const kernel_use> kernels) {
+  double calls = 0;
+  for (const kernel_use& kernel : kernels) calls += kernel.weight;
+  return fmt::format("Times are for one round, which by the weights is {:.6g} call{}.", calls,
+                     calls == 1 ? "" : "s");
+}
+
 }  // namespace
 
 std::string reason_for(std::span<const kernel_estimate> kernels) {
@@ -86,10 +94,14 @@ std::string reason_for(std::span<const kernel_estimate> kernels) {
                      100 * longest->round_us() / total, clause_for(*longest));
 }
 
-std::vector<std::string> notes_on(const advice& ranked, const layout& current, double launch_us) {
+std::vector<std::string> notes_on(const advice& ranked, const layout& current,
+                                  std::span<const kernel_use> kernels, double launch_us) {
   const layout_advice& best = ranked.best();
   std::vector<std::string> notes = {
       conversion_note(best, *std::ranges::find(ranked.layouts, current, &layout_advice::layout))};
+  if (std::ranges::any_of(kernels, [](const kernel_use& kernel) { return kernel.weight != 1; })) {
+    notes.push_back(round_note(kernels));
+  }
   std::vector<std::string> tied;
   for (const layout_advice& each : ranked.layouts) {
     if (each.ties_with_best) tied.push_back(short_name(each));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "advise/model.hpp"
+#include "advise/workload.hpp"
 #include "interlane/advise/advise.hpp"
 
 namespace interlane::detail {
@@ -24,6 +25,7 @@ struct kernel_estimate {
 std::string reason_for(std::span<const kernel_estimate> kernels);
 
 /// `ranked` has everything but its notes.
-std::vector<std::string> notes_on(const advice& ranked, const layout& current, double launch_us);
+std::vector<std::string> notes_on(const advice& ranked, const layout& current,
+                                  std::span<const kernel_use> kernels, double launch_us);
 
 }  // namespace interlane::detail

@@ -10,6 +10,8 @@ namespace interlane::detail {
 struct flat_json {
   std::map<std::string, std::string> strings;
   std::map<std::string, double> numbers;
+  /// Where the text stops being JSON, for a message. Empty if it never does.
+  std::string fault;
 };
 
 /// Text that is no JSON object has no members.

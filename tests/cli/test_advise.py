@@ -123,6 +123,25 @@ def test_a_saved_calibration_is_used_unless_a_gpu_is_named(settings_folder, tmp_
     assert advise(*SIX, "--gpu", "h100") == on_h100
 
 
+def test_a_calibration_as_people_save_it(tmp_path):
+    clean = json.dumps(MODEL, indent="\t")
+    path = write(tmp_path / "carte à moi.JSON", clean.encode())
+    expected = advise(*SIX, "--gpu", path)
+    text = clean.replace("\n", " \r\n\r\n").replace("40960", "4.096E+4")
+    assert advise(*SIX, "--gpu", write(path, text.encode("utf-8-sig"))) == expected
+    assert "UTF-16" in refusal("advise", *SIX, "--gpu", write(path, text.encode("utf-16")))
+    message = refusal(
+        "advise", *SIX, "--gpu", write(path, clean.replace(": 5,", ": 5,5,").encode())
+    )
+    assert "line 8 (" in message and "5,5," in message
+
+
+def test_times_are_said_to_be_for_a_round_if_it_is_weighted():
+    assert "round" not in run("advise", *SIX).stdout
+    text = run("advise", *SIX, "--kernel", "read=all weight=0.25").stdout
+    assert "Times are for one round, which by the weights is 1.25 calls." in text
+
+
 @pytest.mark.parametrize(
     "content, cause",
     [
@@ -136,8 +155,9 @@ def test_a_saved_calibration_is_used_unless_a_gpu_is_named(settings_folder, tmp_
         (json.dumps(MODEL | {"l2_bytes": 0}), '"l2_bytes"'),
         (json.dumps(MODEL | {"thread_ps": "7"}), '"thread_ps"'),
         (json.dumps(MODEL | {"launch_us": 1e300}), '"launch_us"'),
+        (json.dumps(MODEL).replace("40960", "1e999"), "too large"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_damaged_calibration_is_refused(settings_folder, content, cause):
     settings_folder.mkdir()
