@@ -98,6 +98,13 @@ def test_arrays_of_any_shape(dtype: Any, shape: Any, order: Any, tmp_path: Path)
     assert convert(middle, tmp_path / "out.npy").read_bytes() == expected
 
 
+def test_one_record_that_is_wider_than_a_page(tmp_path: Path) -> None:
+    record = random_records([("f", "f4", 1353)], 1)
+    source = save_npy(tmp_path / "in.npy", record)
+    tensors = load_file(convert(source, tmp_path / "m.safetensors", "--layout", "soa"))
+    assert {name: tensor.tobytes() for name, tensor in tensors.items()} == leaf_bits(record)
+
+
 def test_leaves_of_a_plain_array_can_be_chosen(tmp_path: Path) -> None:
     array = np.arange(12, dtype="f4").reshape(4, 3)
     source = save_npy(tmp_path / "in.npy", array)

@@ -2,16 +2,20 @@
 
 #include "interlane/io/file.hpp"
 
+#include <fmt/core.h>
 #include <sys/resource.h>
 
+#include <clocale>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <iterator>
+#include <locale>
 #include <numeric>
 #include <sstream>
 
+#include "advise/page.hpp"
 #include "interlane/convert/convert.hpp"
 #include "io/output_file.hpp"
 #include "support/errors.hpp"
@@ -198,6 +202,64 @@ TEST(file, a_damaged_file_is_refused_by_name_or_loads) {
     }
     EXPECT_GT(refused, 0);
   }
+}
+
+/// Makes C and C++ print 1234.5 as 1.234,5 while it lives. Few machines have such a locale, so it
+/// compiles one.
+class decimal_comma {
+ public:
+  explicit decimal_comma(const scratch_folder& folder) {
+    const fs::path source = folder.write(
+        "source",
+        "LC_NUMERIC\ndecimal_point \",\"\nthousands_sep \".\"\ngrouping 3\nEND LC_NUMERIC\n");
+    const std::string command = fmt::format("localedef -c -i '{}' '{}' 2>/dev/null",
+                                            source.string(), (folder / "comma").string());
+    // It warns of the categories that are missing, so its status says nothing.
+    // NOLINTNEXTLINE(bugprone-command-processor)
+    [[maybe_unused]] const int status = std::system(command.c_str());
+    setenv("LOCPATH", source.parent_path().c_str(), 1);
+    std::locale::global(std::locale(std::locale::classic(), new punctuation));
+    std::setlocale(LC_NUMERIC, "comma");
+    unsetenv("LOCPATH");
+  }
+  ~decimal_comma() { std::locale::global(std::locale::classic()); }
+
+ private:
+  struct punctuation : std::numpunct<char> {
+    char do_decimal_point() const override { return ','; }
+    char do_thousands_sep() const override { return '.'; }
+    std::string do_grouping() const override { return "\3"; }
+  };
+};
+
+TEST(file, text_is_the_same_in_a_locale_with_a_decimal_comma) {
+  const scratch_folder folder;
+  const decimal_comma locale(folder);
+  if (std::to_string(0.5) != "0,500000") GTEST_SKIP() << "localedef cannot make a locale here";
+
+  const std::string ply =
+      "ply\nformat ascii 1.0\nelement é 1\nproperty float größe\nproperty int n\nend_header\n";
+  const std::string mtx = "%%MatrixMarket matrix coordinate real general\n1000 2000 1\n";
+  const std::string cases[][3] = {{"à b.PLY", ply + "1234.5 +2.5E3\n", ply + "1234.5 2500\n"},
+                                  {"à b.SVM", "+0.5 1.5e3:1234.5\n", "0.5 1500:1234.5\n"},
+                                  {"à b.MTX", mtx + "1000 1 1.25D+01\n", mtx + "1000 1 12.5\n"}};
+  for (const auto& [name, given, clean] : cases) {
+    save(folder / "à b.safetensors", load(folder.write(name, given)));
+    save(folder / name, load(folder / "à b.safetensors"));
+    EXPECT_EQ(folder.read(name), clean);
+  }
+
+  gpu_model::h100().save(folder / "gpu.json");
+  EXPECT_THAT(folder.read("gpu.json"), HasSubstr("\"launch_us\": 3.68,"));
+  const auto page = [](const gpu_model& gpu) {
+    const schema record = "x:f32 y:f64[300]";
+    const std::vector<kernel_pattern> kernels = {"read=x weight=1234.5"};
+    return detail::advice_page(record, 1'000'000, kernels, {gpu},
+                               advise(record, 1'000'000, kernels, {gpu}));
+  };
+  const std::string with_comma = page(gpu_model::load(folder / "gpu.json"));
+  std::locale::global(std::locale::classic());
+  EXPECT_EQ(with_comma, page(gpu_model::h100()));
 }
 
 TEST(output_file, appears_only_when_published) {

@@ -82,6 +82,17 @@ def test_dlpack_refuses_a_float_at_an_odd_stride():
         interlane.zeros(XYZRGB, 5, "aos")["x"].__dlpack__()
 
 
+def test_a_selection_from_27_byte_records_has_just_its_fields():
+    whole = random_array(
+        [("p", "f4", 3), ("x", "f4"), ("rgb", "u1", 3), ("n", "u4"), ("y", "f4")], 50
+    )
+    part = whole[["x", "rgb", "y"]]
+    assert part.itemsize == 27
+    assert bits(interlane.convert(part, "soa").to_numpy()) == bits(part)
+    with pytest.raises(BufferError, match="multiple"):
+        interlane.convert(whole, "aos")["x"].__dlpack__()
+
+
 def test_bfloat16_goes_through_dlpack_and_through_numpy_as_bits():
     records = interlane.zeros("w:bf16[2] x:f32", 3, "columns")
     records["w"] = np.arange(6, dtype="u2").reshape(3, 2).view([("bfloat16", "u2")])

@@ -60,6 +60,13 @@ TYPED_TEST(typed_vector, follows_std_vector_through_random_changes) {
   }
 }
 
+TYPED_TEST(typed_vector, appends_its_own_record_while_it_grows) {
+  vector<particle, TypeParam> v(1, numbered_particle(3));
+  const std::size_t capacity = v.capacity();
+  while (v.size() <= capacity) v.push_back(v[0]);
+  EXPECT_EQ(v.back(), numbered_particle(3));
+}
+
 TYPED_TEST(typed_vector, copies_deeply_and_moves_without_touching_records) {
   vector<particle, TypeParam> first(9, numbered_particle(3));
   vector<particle, TypeParam> copy = first;
