@@ -58,7 +58,7 @@ class record_parser {
   field read_field(bool packed, std::size_t depth) {
     const std::size_t leaves_before = leaves_;
     field member{in_.name(), leaf_type{}};
-    in_.expect(':', "between a field's name and its type, as in x:f32");
+    in_.expect(':', R"(between a field's name and its type, as in x:f32 or "two words":f32)");
     if (in_.accept('{')) {
       member.element = read_record(packed, depth + 1);
       in_.expect('}', "to close the nested record");
@@ -79,7 +79,7 @@ class record_parser {
   }
 
   leaf_type read_leaf_type() {
-    const std::string_view word = in_.word();
+    const std::string word = lower_case(in_.word());
     if (word.starts_with("bytes")) return read_opaque_type(word.substr(5));
     const auto* found = std::find(scalar_names.begin(), scalar_names.end(), word);
     if (found == scalar_names.end()) {
@@ -135,6 +135,14 @@ void append_record(std::string& out, std::span<const field> fields, std::size_t 
 }  // namespace
 
 schema parse_record(std::string_view text) { return record_parser(text).parse(); }
+
+std::string type_text(const field& member) {
+  const auto* nested = std::get_if<schema>(&member.element);
+  std::string type =
+      nested ? '{' + nested->text() + '}' : to_string(std::get<leaf_type>(member.element));
+  for (const std::size_t extent : member.extents) type += fmt::format("[{}]", extent);
+  return type;
+}
 
 std::string print_record(std::span<const field> fields, std::size_t size, std::size_t alignment) {
   std::string text;

@@ -50,10 +50,11 @@ def test_it_prints_the_padding_with_and_without_sorting(rows):
     assert f"{report['padding_ratio']:.2f}x the data; {unsorted:.2f}x without sorting" in printed
 
 
-def test_sliced_ell_multiplies_like_the_rows(rows):
+@pytest.mark.parametrize("fields", ["indices,values", "values,indices"])
+def test_sliced_ell_multiplies_like_the_rows(rows, fields):
     source, lengths = rows
     assert "--fields" in refusal("pack", source, source.with_name("e.safetensors"), "--sliced-ell")
-    target, report = pack(source, "--sliced-ell", "--fields", "indices,values")
+    target, report = pack(source, "--sliced-ell", "--fields", fields)
     arrays = {name.split(".")[0]: array for name, array in load_file(target).items()}
     sums = np.zeros(500)
     for slot, index in enumerate(arrays["order"]):
@@ -91,7 +92,7 @@ def test_wrong_usage_is_named(rows, tmp_path):
     source, _ = rows
     target = tmp_path / "out.safetensors"
     assert "--lanes" in refusal("pack", source, target, "--lanes", 24, status=2)
-    for window in ("0", "-1", "some", "1e3"):
+    for window in ("0", "-1", "some", "1.5"):
         assert "from 1 up" in refusal("pack", source, target, f"--sort-window={window}", status=2)
     assert ".safetensors" in refusal("pack", source, tmp_path / "out.npy", status=2)
     assert "no lists" in refusal("pack", save_npy(tmp_path / "a.npy", np.ones(3)), target)
