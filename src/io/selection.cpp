@@ -1,22 +1,21 @@
 #include "io/selection.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
 #include "base/fail.hpp"
 #include "io/text.hpp"
 #include "layout/rule.hpp"
+#include "record/rules.hpp"
 
 namespace interlane::detail {
 namespace {
 
 const field* top_level_field(const table_info& table, std::string_view name) {
-  if (!table.record) return nullptr;
-  const auto fields = table.record->fields();
-  const auto found = std::find_if(fields.begin(), fields.end(),
-                                  [&](const field& member) { return member.name == name; });
-  return found == fields.end() ? nullptr : &*found;
+  const auto index = table.record ? find_field(*table.record, name) : std::nullopt;
+  return index ? &table.record->fields()[*index] : nullptr;
 }
 
 void require_all_found(const std::vector<std::string>& names, const std::set<std::string>& found,
@@ -32,6 +31,30 @@ void require_all_found(const std::vector<std::string>& names, const std::set<std
     }
     fail("there is no field {} {}; the fields are {}", excerpt(name), purpose, list_names(known));
   }
+}
+
+/// The wanted names that mean something in this table, in their order. Trying each name on each
+/// of thousands of tables would take seconds.
+std::vector<std::string> names_within(const table_info& table,
+                                      const std::multimap<std::string, std::size_t>& positions) {
+  std::map<std::size_t, std::string_view> in_order;
+  const auto look_up = [&](const auto& members) {
+    for (const auto& member : members) {
+      for (const std::string& name : {member.name, table.name + '.' + member.name}) {
+        for (auto [at, end] = positions.equal_range(name); at != end; ++at)
+          in_order[at->second] = at->first;
+      }
+    }
+  };
+  if (table.record) {
+    look_up(table.record->fields());
+    look_up(table.record->leaves());
+  }
+  look_up(table.lists);
+  std::vector<std::string> names;
+  names.reserve(in_order.size());
+  for (const auto& [position, name] : in_order) names.emplace_back(name);
+  return names;
 }
 
 /// The part of a table that `names` asks for. Adds the names that it has to `found`.
@@ -92,10 +115,12 @@ contents select_contents(contents all, const std::vector<std::string>& tables,
   for (table_info& table : all.tables) table.packed.reset();
   if (fields.empty()) return all;
 
+  std::multimap<std::string, std::size_t> positions;
+  for (std::size_t i = 0; i < fields.size(); ++i) positions.emplace(fields[i], i);
   std::set<std::string> found;
   std::vector<table_info> parts;
   for (const table_info& table : all.tables) {
-    table_info part = select_in_table(table, fields, found);
+    table_info part = select_in_table(table, names_within(table, positions), found);
     part.layout = layout_for_table(part, table.layout);
     if (part.record || !part.lists.empty()) parts.push_back(std::move(part));
   }

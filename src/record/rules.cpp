@@ -58,17 +58,8 @@ bool has_holes(const schema& record) {
 }
 
 std::size_t field_index(const schema& record, std::string_view name) {
-  const auto fields = record.fields();
-  if (const auto leaf = record.find_leaf(name)) {
-    const std::size_t owner = record.leaves()[*leaf].field;
-    if (fields[owner].name == name) return owner;
-  }
-  const auto found = std::find_if(fields.begin(), fields.end(),
-                                  [&](const field& member) { return member.name == name; });
-  if (found == fields.end()) {
-    fail("there is no top-level field {}; the fields are {}", quote(name), list_fields(record));
-  }
-  return static_cast<std::size_t>(found - fields.begin());
+  if (const auto found = find_field(record, name)) return *found;
+  fail("there is no top-level field {}; the fields are {}", quote(name), list_fields(record));
 }
 
 schema select_fields(const schema& record, const std::vector<std::string>& names) {

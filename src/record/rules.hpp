@@ -39,7 +39,10 @@ bool is_packed(std::span<const field> fields, std::size_t alignment);
 /// for padding. Such holes may be someone else's fields.
 bool has_holes(const schema& record);
 
-/// The index of the top-level field with this name. The error lists the fields that there are.
+/// The index of the top-level field with this name, if there is one.
+std::optional<std::size_t> find_field(const schema& record, std::string_view name);
+
+/// The same, or an error that lists the fields that there are.
 std::size_t field_index(const schema& record, std::string_view name);
 
 /// A record of these top-level fields, in this order, without holes, and packed if `record` is.

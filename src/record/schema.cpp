@@ -140,6 +140,15 @@ std::vector<std::size_t> index_by_name(const std::vector<leaf>& leaves) {
 }  // namespace
 }  // namespace detail
 
+struct detail::schema_access {
+  /// The leaves in the order of their names, from this name on.
+  static std::span<const std::size_t> leaves_from(const schema& record, std::string_view name) {
+    const auto& order = record.state_->leaves_by_name;
+    const auto is_before = [&](std::size_t i) { return record.state_->leaves[i].name < name; };
+    return {std::partition_point(order.begin(), order.end(), is_before), order.end()};
+  }
+};
+
 schema::schema(std::vector<field> fields, const schema_options& options) {
   using namespace detail;
   if (fields.empty()) fail("a record needs at least one field, as in x:f32");
@@ -191,11 +200,22 @@ std::span<const leaf> schema::leaves() const noexcept { return state_->leaves; }
 const std::string& schema::text() const noexcept { return state_->text; }
 
 std::optional<std::size_t> schema::find_leaf(std::string_view name) const {
-  const auto& order = state_->leaves_by_name;
-  const auto found = std::partition_point(
-      order.begin(), order.end(), [&](std::size_t i) { return state_->leaves[i].name < name; });
-  if (found == order.end() || state_->leaves[*found].name != name) return std::nullopt;
-  return *found;
+  const auto rest = detail::schema_access::leaves_from(*this, name);
+  if (rest.empty() || state_->leaves[rest[0]].name != name) return std::nullopt;
+  return rest[0];
+}
+
+std::optional<std::size_t> detail::find_field(const schema& record, std::string_view name) {
+  const auto leaves = record.leaves();
+  // The names of a field's leaves start with its own, and then end or go on in one of two ways.
+  for (const std::string_view sequel : {"", "[", "."}) {
+    const std::string start = std::string(name).append(sequel);
+    for (const std::size_t i : schema_access::leaves_from(record, start)) {
+      if (sequel.empty() ? leaves[i].name != name : !leaves[i].name.starts_with(start)) break;
+      if (record.fields()[leaves[i].field].name == name) return leaves[i].field;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace interlane

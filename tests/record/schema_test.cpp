@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "record/rules.hpp"
 #include "support/errors.hpp"
 
 namespace interlane::test {
@@ -288,6 +289,14 @@ TEST(schema_limits, nesting) {
   EXPECT_THAT(record_error(nested(100000)), HasSubstr("nest at most 32 deep"));
   const std::vector<field> deeper = {{"a", deepest}};
   EXPECT_THAT(message_of([&] { return schema(deeper); }), HasSubstr("nest at most 32 deep"));
+}
+
+TEST(schema, finds_a_field_among_leaves_with_names_like_its_own) {
+  const schema record = R"("a.a":u8 a:{b:u8} "b[":u8 b:{c:u8}[2] "c.d":u8[1] ab:u8)";
+  for (std::size_t i = 0; i < record.fields().size(); ++i)
+    EXPECT_EQ(detail::find_field(record, record.fields()[i].name), i);
+  for (const char* name : {"", "a.b", "b[0]", "c", "z"})
+    EXPECT_FALSE(detail::find_field(record, name)) << name;
 }
 
 TEST(schema_limits, names_and_alignment) {

@@ -16,6 +16,10 @@ namespace interlane {
 
 struct field;
 
+namespace detail {
+struct schema_access;
+}
+
 /// One value of a flattened record.
 struct leaf {
   std::string name;  ///< Like `mass`, `pos.x` or `m[1][2]`.
@@ -63,6 +67,7 @@ class schema {
   }
 
  private:
+  friend detail::schema_access;
   struct state;
   static schema parse(std::string_view text);
 
