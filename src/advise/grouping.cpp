@@ -143,6 +143,7 @@ class group_search {
           std::set_union(unit.begin(), unit.end(), now[i].begin(), now[i].end(),
                          std::back_inserter(both));
           attempt(gathered(now, both));
+          effort_ += now.size() / 64;  // Each move copies every group, however few it leaves.
         }
       }
     }
