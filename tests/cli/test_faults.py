@@ -118,6 +118,10 @@ def test_a_limit_on_file_size(command: str) -> None:
 
 @pytest.mark.parametrize("command", [WRITERS[2], WRITERS[7], WRITERS[10]])
 def test_a_kill(command: str) -> None:
+    try:
+        os.close(os.open(".", os.O_TMPFILE | os.O_WRONLY))
+    except OSError:
+        pytest.skip("the file system has no unnamed files")
     found = []
     for _, result, state in faults(command, signal=signal.SIGKILL):
         assert result.returncode == -signal.SIGKILL

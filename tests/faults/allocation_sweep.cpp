@@ -233,12 +233,13 @@ void sweep_algorithms(const layout& rule, std::size_t count, const convert_optio
   check("sort_by_key", [&](subject& s) { sort_by_key(s.field("key"), s.records, options); });
   check("copy_if", [&](subject& s) { copy_if(s.records, s.other, s.field("gone"), options); });
   check("erase_if", [&](subject& s) { erase_if(s.records, s.field("gone"), options); });
-  check("remove_if", [&](subject& s) { remove_if(s.records, s.field("gone"), options); });
-  for (const char* to : {"aos", "soa"}) {
-    if (rule == to) continue;
-    check(std::string("convert_in_place to ") + to,
-          [&](subject& s) { convert_in_place(s.records, to, options); });
-  }
+  check("remove_if", [&](subject& s) {
+    s.text = std::to_string(remove_if(s.records, s.field("gone"), options));
+  });
+  check("convert_in_place by pages",
+        [&](subject& s) { convert_in_place(s.records, "groups:x/key", options); });
+  check("convert_in_place to tiles",
+        [&](subject& s) { convert_in_place(s.records, "aosoa:16", options); });
 }
 
 void sweep_files() {

@@ -101,7 +101,7 @@ TEST(concurrency, for_each_shares_the_pool_with_calls_inside_it) {
     };
     vector<counter, soa> outer(130);
     for_each(outer, [&](auto r) { count_up(r.value); }, {.threads = 3});
-    for (std::size_t i = 0; i < outer.size(); ++i) EXPECT_EQ(outer[i].value, 2U);
+    for (const auto& r : outer) EXPECT_EQ(r.value, 2U);
   });
 }
 

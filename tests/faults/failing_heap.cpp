@@ -1,12 +1,12 @@
 #include "failing_heap.hpp"
 
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
 #include <climits>
+#include <cstddef>
 #include <cstdlib>
 #include <new>
 
@@ -76,7 +76,7 @@ extern "C" void* mmap(void* address, std::size_t bytes, int protection, int flag
                       off_t offset) noexcept {
   if (!heap::grants_one()) {
     errno = ENOMEM;
-    return MAP_FAILED;
+    return reinterpret_cast<void*>(-1);
   }
   ++heap::blocks;
   return reinterpret_cast<void*>(
