@@ -17,8 +17,7 @@ constexpr std::array<std::string_view, 5> family_names = {"aos", "soa", "columns
                                                           "groups"};
 
 family read_family(scanner& in) {
-  std::string word(in.word());
-  for (char& c : word) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  const std::string word = lower_case(in.word());
   const auto* found = std::find(family_names.begin(), family_names.end(), word);
   if (found == family_names.end()) {
     in.fail("expected aos, soa, columns, aosoa, aosoa:K or groups:x,y/z");

@@ -13,7 +13,8 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", FENCE.sub("", page.read_text())):
+    prose = re.sub(r"`.*?`", "", FENCE.sub("", page.read_text()))
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose):
         if not path.startswith("https:"):
             target = page.parent / path if path else page
             assert target.exists()
