@@ -111,8 +111,8 @@ TEST_P(compacting, refuses_bad_arguments_and_writes_nothing) {
   const dynamic_view marks = mark(all.values(), 100);
   EXPECT_EQ(message_of([&] { copy_if(all, few, marks); }),
             "10 records are marked, but the destination has room for 9");
-  EXPECT_EQ(message_of([&] { remove_if(few, marks); }), "there are 10 marks for 9 records");
-  EXPECT_EQ(message_of([&] { remove_if(all, all.view().select({"b"})); }),
+  EXPECT_EQ(message_of([&] { return remove_if(few, marks); }), "there are 10 marks for 9 records");
+  EXPECT_EQ(message_of([&] { return remove_if(all, all.view().select({"b"})); }),
             "the marks must be bools or integers, not f32");
   EXPECT_TRUE(all.is_unchanged() && few.is_unchanged());
 }
