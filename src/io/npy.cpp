@@ -153,8 +153,11 @@ std::unique_ptr<sink> npy_sink(output_file& file, const contents& data) {
   const table_info& table = only_table(file_format::npy, data);
   const schema record = npy_record(*table.record);
   const npy_details details = kept_npy_details(data);
-  file.append(print_npy_front(print_npy_header(record, table.count, details)));
+  const std::string dictionary = print_npy_header(record, table.count, details);
+  file.append(print_npy_front(dictionary));
   check_header_size(file.size());
+  // A name that is not UTF-8 is taken for Latin-1, and may then be too long or equal another.
+  parse_npy_header(dictionary);
   const std::size_t start = file.extend(checked_multiply(table.count, record.size()));
   return block_sink(file,
                     {arrange(record, "aos"), table.count, {start}, npy_swaps(record, details)});

@@ -60,11 +60,13 @@ TEST_P(compacting, removes_from_many_blocks_and_waves) {
 }
 
 TEST_P(compacting, removes_from_columns_that_outgrow_the_cache) {
-  const sample all(random, "a:bytes200[4] b:u32", "soa", 16'001, where);
-  const std::size_t kept = remove_if(all, mark(all.values(), 80), {.threads = 1});
-  record_values after = all.values();
-  after.resize(kept);
-  EXPECT_TRUE(after == unmarked);
+  for (const char* record : {"a:bytes200[4] b:u32", "a:bytes40[20] b:u32"}) {
+    const sample all(random, record, "soa", 16'001, where);
+    const std::size_t kept = remove_if(all, mark(all.values(), 80), {.threads = 1});
+    record_values after = all.values();
+    after.resize(kept);
+    EXPECT_TRUE(after == unmarked) << record;
+  }
 }
 
 TEST_P(compacting, resizes_a_dynamic_vector) {

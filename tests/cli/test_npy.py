@@ -124,6 +124,13 @@ def test_a_header_too_long_for_version_1(tmp_path: Path) -> None:
     assert convert(middle, tmp_path / "out.npy").read_bytes() == source.read_bytes()
 
 
+def test_names_that_would_become_one_are_refused(tmp_path: Path) -> None:
+    header = b"ply\nformat ascii 1.0\nelement vertex 0\nproperty int \xe9\nproperty int \xc3\xa9\n"
+    source = write(tmp_path / "latin1.ply", header + b"end_header\n")
+    assert "é" in refusal("convert", source, tmp_path / "out.npy")
+    assert not (tmp_path / "out.npy").exists()
+
+
 def test_a_header_from_python_2(tmp_path: Path) -> None:
     text = "{'shape':(2L,),\"fortran_order\":False,'descr':[(u'a','<u1',2L)]}\n"
     source = write(tmp_path / "in.npy", npy_bytes(text, b"\1\2\3\4"))

@@ -10,6 +10,10 @@ namespace interlane::detail::cpu {
 namespace {
 
 constexpr unsigned least_compacting_threads = 3;
+// The ends of a write to a column cannot pass the cache. With many columns a chunk gives each so
+// little that the ends cost most, so the records of several chunks go back together.
+constexpr std::size_t many_columns = 16;
+constexpr std::size_t chunks_for_many_columns = 4;
 
 /// Where the records go that do not stay.
 struct outlet {
@@ -22,6 +26,7 @@ class sweeper {
  public:
   sweeper(const dynamic_view& all, std::uint64_t kept_number, outlet* others)
       : side_(view_access::records_of(all)),
+        origin_(side_.first),
         closing_(routes_between(all, all)),
         leaving_(others != nullptr ? routes_between(all, others->rows) : routing()),
         kept_number_(kept_number),
@@ -33,8 +38,10 @@ class sweeper {
 
   const routing& routes() const { return closing_; }
 
-  /// Returns how many stay.
-  std::size_t run(const number_list& numbers, std::optional<lookahead> next_chunk = {}) {
+  /// Takes the records from `start` on, and returns how many of them stay.
+  std::size_t run(std::size_t start, const number_list& numbers,
+                  std::optional<lookahead> next_chunk = {}) {
+    side_.first = origin_ + start;
     const std::size_t batch = batch_records(closing_);
     number_batch bits;
     std::size_t kept = 0;
@@ -89,6 +96,7 @@ class sweeper {
   }
 
   records side_;
+  std::size_t origin_;
   routing closing_;
   routing leaving_;
   std::uint64_t kept_number_;
@@ -100,25 +108,32 @@ class sweeper {
 std::size_t sweep(const dynamic_view& all, const number_list& numbers, std::uint64_t kept_number,
                   outlet* others, const dynamic_view& spare_rows) {
   sweeper direct(all, kept_number, others);
-  if (!gains_from_engine(direct.routes(), all.size())) return direct.run(numbers);
+  if (!gains_from_engine(direct.routes(), all.size())) return direct.run(0, numbers);
   const std::size_t chunk = std::min(chunk_records(direct.routes()), spare_rows.size());
-  const dynamic_view buffer = spare_rows.slice(0, chunk);
+  const std::size_t chunks =
+      view_access::shape(all)->groups.size() > many_columns ? chunks_for_many_columns : 1;
+  const dynamic_view buffer = spare_rows.slice(0, std::min(chunks * chunk, spare_rows.size()));
   sweeper in_buffer(buffer, kept_number, others);
   const engine to_rows(routes_between(all, buffer));
   const engine from_rows(routes_between(buffer, all));
   const records side = view_access::records_of(all);
   const records rows = view_access::records_of(buffer);
   std::size_t kept = 0;
+  std::size_t waiting = 0;
   for (std::size_t first = 0; first < all.size(); first += chunk) {
     const std::size_t count = std::min(chunk, all.size() - first);
-    to_rows.run_serial(side.from(first), rows, count, stores::cached);
-    const std::size_t stay = in_buffer.run(
-        numbers.slice(first, count),
-        lookahead(side.from(first + count), std::min(chunk, all.size() - first - count)));
-    // Lines that were read long ago have left the cache, and need not come back to be overwritten.
-    const stores kind = stores_for((first - kept) * direct.routes().record_bytes);
-    if (kept + stay != first + count) from_rows.run_serial(rows, side.from(kept), stay, kind);
-    kept += stay;
+    const std::size_t end = first + count;
+    to_rows.run_serial(side.from(first), rows.from(waiting), count, stores::cached);
+    waiting += in_buffer.run(waiting, numbers.slice(first, count),
+                             lookahead(side.from(end), std::min(chunk, all.size() - end)));
+    if (kept + waiting != end) {
+      if (end != all.size() && waiting + chunk <= buffer.size()) continue;
+      // Lines that were read long ago have left the cache, and need not come back to be
+      // overwritten.
+      const stores kind = stores_for((first - kept) * direct.routes().record_bytes);
+      from_rows.run_serial(rows, side.from(kept), waiting, kind);
+    }
+    kept += std::exchange(waiting, 0);
   }
   return kept;
 }
