@@ -341,6 +341,7 @@ std::vector<scenario> notable_scenarios(std::size_t bytes) {
       "f:f32[62]",
       "rgb:u8[3]",
       "b:u8[5]",
+      "b:u8[19]",
       "h:f16[11]",
       "packed a:f32 b:u8",
       "a:u8 b:f64 c:u16",

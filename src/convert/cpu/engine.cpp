@@ -63,7 +63,7 @@ std::size_t footprint(const routing& routes, std::span<const std::size_t> dense)
 
 /// A streamed block is whole tiles on both sides and whole lines in each group of the destination.
 /// Returns 0 if there is no such block.
-std::size_t streamed_block_for(const routing& routes, std::size_t record_bytes) {
+std::size_t streamed_block_for(const routing& routes, std::size_t record_bytes, bool copies_lanes) {
   const geometry& from = *routes.from;
   const geometry& to = *routes.to;
   if (from.width > 1 && to.width > 1 && from.width != to.width) return 0;
@@ -73,8 +73,8 @@ std::size_t streamed_block_for(const routing& routes, std::size_t record_bytes) 
     tiles = std::max(tiles, line_bytes / std::gcd<std::size_t>(group.tile_stride, line_bytes));
   }
   const std::size_t unit = std::lcm(to.width * tiles, from.width);
-  const std::size_t for_routes =
-      std::min(routes.routes.size() * least_route_bytes, copy_block_bytes);
+  const std::size_t for_routes = std::min(routes.routes.size() * least_route_bytes,
+                                          copies_lanes ? largest_block_bytes : copy_block_bytes);
   const std::size_t bytes = std::clamp(std::max(2 * least_block_records * record_bytes, for_routes),
                                        streamed_block_bytes, largest_block_bytes);
   const std::size_t any = block_of(bytes, record_bytes, unit);
@@ -111,7 +111,7 @@ engine::engine(routing routes)
                            least_block_records);
   if (cached_block_ == 0)
     cached_block_ = std::max<std::size_t>(1, largest_block_bytes / record_bytes);
-  streamed_block_ = streamed_block_for(routes_, record_bytes);
+  streamed_block_ = streamed_block_for(routes_, record_bytes, copies_lanes);
 }
 
 void engine::run_cached(const kernel_set& kernels, const records& from, const records& to,

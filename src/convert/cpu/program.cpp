@@ -113,7 +113,7 @@ class window_planner {
     for (crossing* leaf : chosen) leaf->done = true;
     std::stable_sort(chosen.begin(), chosen.end(),
                      [](const crossing* a, const crossing* b) { return a->size() > b->size(); });
-    is_square(chosen) ? emit_square(chosen, start) : emit(chosen, start, fold);
+    is_square(chosen, fold) ? emit_square(chosen, start, fold) : emit(chosen, start, fold);
     if (overruns() && !result_.fast.windows.back().triples) {
       result_.margin = std::max(result_.margin, divide_up<std::size_t>(window_bytes, stride_));
     }
@@ -145,17 +145,18 @@ class window_planner {
   }
 
   /// Here and below, `chosen` is sorted from large to small.
-  static bool is_square(const members& chosen) {
+  static bool is_square(const members& chosen, unsigned fold) {
     const std::size_t size = chosen.front()->size();
-    return size <= 2 && chosen.back()->size() == size && chosen.size() * size > scratch_word_bytes;
+    return size << fold <= 2 && chosen.back()->size() == size &&
+           chosen.size() * size > scratch_word_bytes;
   }
 
-  void emit_square(const members& chosen, std::size_t start) {
+  void emit_square(const members& chosen, std::size_t start, unsigned fold) {
     std::vector<slot> slots;
     for (const crossing* leaf : chosen) slots.push_back(slot_of(leaf->lanes, leaf->offset - start));
-    add_step(in_records(start, 0), slots, 0);
+    add_step(in_records(start, 0), slots, fold);
     const std::size_t size = chosen.front()->size();
-    result_.fast.windows.back().square_leaf_bytes = static_cast<unsigned>(size);
+    result_.fast.windows.back().square_leaf_bytes = static_cast<unsigned>(size << fold);
     result_.least_run = std::max(result_.least_run, window_bytes / size);
   }
 

@@ -56,16 +56,18 @@ HWY_INLINE void square_step(D d, hn::Vec<D> mask, row_walk& rows, byte* const* c
 template <bool Gather, class Leaf, size_t Bytes = hn::MaxLanes(bytes_tag<2 * window_bytes>())>
 HWY_NOINLINE HWY_FLATTEN void sweep_squares(const window_shape& shape, const cursor* cursors,
                                             const block& part, memory_work& work) {
+  const size_t run_bytes = part.length * sizeof(Leaf) >> shape.fold;
   if constexpr (Bytes > window_bytes) {
-    if (part.length * sizeof(Leaf) < Bytes)
+    if (run_bytes < Bytes)
       return sweep_squares<Gather, Leaf, Bytes / 2>(shape, cursors, part, work);
   }
   const bytes_tag<Bytes> d;
   const auto mask = hn::LoadDup128(d, shape.mask.data());
   const size_t slots = shape.slots;
   const size_t lines = work.streams ? (slots * Bytes + line_bytes - 1) / line_bytes : 0;
-  const auto last = static_cast<ptrdiff_t>(part.length * sizeof(Leaf) - Bytes);
+  const auto last = static_cast<ptrdiff_t>(run_bytes - Bytes);
   const ptrdiff_t stride = shape.record_stride;
+  const unsigned fold = shape.fold;
   busy_memory memory(work);
   for (ptrdiff_t run = 0; run < static_cast<ptrdiff_t>(part.runs); ++run) {
     const auto start = [&](const cursor& at) { return part.start_of(at) + run * at.run_step; };
@@ -74,7 +76,8 @@ HWY_NOINLINE HWY_FLATTEN void sweep_squares(const window_shape& shape, const cur
       columns[i] = start(cursors[i < slots ? 1 + i : 1]);
     // The last step ends with the run, and so may repeat some records of the one before.
     for (ptrdiff_t offset = 0;; offset = std::min<ptrdiff_t>(offset + Bytes, last)) {
-      row_walk rows(start(cursors[0]) + offset / ptrdiff_t{sizeof(Leaf)} * stride, stride);
+      const ptrdiff_t record = (offset << fold) / ptrdiff_t{sizeof(Leaf)};
+      row_walk rows(start(cursors[0]) + record * stride, stride << fold);
       square_step<Gather, Leaf>(d, mask, rows, columns, slots, offset);
       for (size_t i = 0; i < lines; ++i) memory.take_line();
       if (offset == last) break;
