@@ -23,8 +23,8 @@ constexpr std::size_t copy_block_bytes = std::size_t{32} << 10;
 constexpr std::size_t largest_block_bytes = std::size_t{256} << 10;
 // Fewer would not repay a kernel's set-up.
 constexpr std::size_t least_block_records = 32;
-// Nor would shorter runs of small leaves.
-constexpr std::size_t least_route_bytes = 256;
+// Leaves of 1 or 2 bytes take more calls that each move less, so a block grows with their number.
+constexpr std::size_t block_bytes_for_small_route = 1024;
 // Smaller output may well be read again from the last-level cache.
 constexpr std::size_t least_streamed_bytes = std::size_t{8} << 20;
 constexpr std::size_t thread_chunk_bytes = std::size_t{4} << 20;
@@ -73,7 +73,9 @@ std::size_t streamed_block_for(const routing& routes, std::size_t record_bytes, 
     tiles = std::max(tiles, line_bytes / std::gcd<std::size_t>(group.tile_stride, line_bytes));
   }
   const std::size_t unit = std::lcm(to.width * tiles, from.width);
-  const std::size_t for_routes = std::min(routes.routes.size() * least_route_bytes,
+  const auto small_routes = std::ranges::count_if(
+      routes.routes, [](const route& path) { return path.size < scratch_word_bytes; });
+  const std::size_t for_routes = std::min(small_routes * block_bytes_for_small_route,
                                           copies_lanes ? largest_block_bytes : copy_block_bytes);
   const std::size_t bytes = std::clamp(std::max(2 * least_block_records * record_bytes, for_routes),
                                        streamed_block_bytes, largest_block_bytes);
