@@ -32,7 +32,7 @@ std::pair<std::size_t, block> copy_chosen(const dynamic_view& from, const dynami
 bool change_layout(block& held, const arrangement& from, const arrangement& to, std::size_t count,
                    const work& call) {
   const detail::gpu_scope scope(call.gpu);
-  const std::size_t size = to.shape->block_offsets(count).back();
+  const std::size_t size = to.shape->block_bytes(count);
   if (size > held.capacity && held.size <= detail::least_scratch_bytes) return false;
   convert_in_place(from.shape->record, *from.shape->rule, *to.shape->rule,
                    {held.memory.get(), held.capacity}, count, device_of(held.gpu), call.options());
@@ -42,7 +42,7 @@ bool change_layout(block& held, const arrangement& from, const arrangement& to, 
 
 /// An algorithm of the library on three views.
 template <void (*Run)(const dynamic_view&, const dynamic_view&, const dynamic_view&,
-                      const algorithm_options&)>
+                      const convert_options&)>
 void run_on_views(const dynamic_view& first, const dynamic_view& second, const dynamic_view& third,
                   const work& call) {
   const detail::gpu_scope scope(call.gpu);

@@ -144,7 +144,7 @@ std::vector<timing> measure_trials(std::span<const trial> trials, unsigned round
   std::size_t bytes = 0;
   std::size_t alignment = 1;
   for (const trial& each : trials) {
-    bytes = std::max(bytes, round_up<std::size_t>(each.shape->block_offsets(each.count).back(), 8));
+    bytes = std::max(bytes, round_up<std::size_t>(each.shape->block_bytes(each.count), 8));
     alignment = std::max(alignment, each.shape->block_alignment());
   }
   // Every layout reads the same random bytes as its own.

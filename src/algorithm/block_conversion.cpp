@@ -52,7 +52,7 @@ block_conversion::block_conversion(block_side from, block_side to, std::size_t c
   const auto choose_step = [&](std::size_t window_bytes, std::size_t unit) {
     sizes_.step_records = std::min(round_up(count, to_.shape.width),
                                    records_in_window(to_.shape, window_bytes, unit));
-    sizes_.window_bytes = to_.shape.block_offsets(sizes_.step_records).back();
+    sizes_.window_bytes = to_.shape.block_bytes(sizes_.step_records);
   };
   const std::size_t groups = from_.shape.groups.size() + to_.shape.groups.size();
   const std::size_t unit = std::lcm(from_.shape.width, to_.shape.width);

@@ -5,7 +5,7 @@
 
 #include "algorithm/page_space.hpp"
 #include "convert/routes.hpp"
-#include "interlane/algorithm/options.hpp"
+#include "interlane/convert/convert.hpp"
 #include "view/storage.hpp"
 
 namespace interlane::detail {
@@ -39,9 +39,9 @@ class block_worker {
 };
 
 std::unique_ptr<const block_worker> make_cpu_worker(const routing& routes, std::size_t bytes,
-                                                    const algorithm_options& options);
+                                                    const convert_options& options);
 /// Throws device_error if CUDA cannot be used.
 std::unique_ptr<const block_worker> make_cuda_worker(const routing& routes,
-                                                     const algorithm_options& options);
+                                                     const convert_options& options);
 
 }  // namespace interlane::detail

@@ -24,7 +24,7 @@ index_list select_records(const dynamic_view& all, const dynamic_view& mask, boo
 /// Gives `to` a new block with the records that are marked, or with those that are not.
 std::size_t replace_by_selection(const dynamic_view& from, dynamic_vector& to,
                                  const dynamic_view& mask, bool marked,
-                                 const algorithm_options& options) {
+                                 const convert_options& options) {
   const auto on = processor_for(from, to, options);
   routes_between(from, to);
   const index_list chosen = select_records(from, mask, marked, *on);
@@ -38,7 +38,7 @@ std::size_t replace_by_selection(const dynamic_view& from, dynamic_vector& to,
 }  // namespace
 
 std::size_t copy_marked(const dynamic_view& from, const dynamic_view& to, const room_maker& grow,
-                        const dynamic_view& mask, const algorithm_options& options, bool marked) {
+                        const dynamic_view& mask, const convert_options& options, bool marked) {
   const auto on = processor_for(from, to, options);
   routes_between(from, to);
   const index_list chosen = select_records(from, mask, marked, *on);
@@ -53,7 +53,7 @@ std::size_t copy_marked(const dynamic_view& from, const dynamic_view& to, const 
 }  // namespace detail
 
 std::size_t copy_if(const dynamic_view& from, const dynamic_view& to, const dynamic_view& mask,
-                    const algorithm_options& options) {
+                    const convert_options& options) {
   const auto refuse = [&](std::size_t count) -> dynamic_view {
     detail::fail("{} records are marked, but the destination has room for {}", count, to.size());
   };
@@ -61,12 +61,12 @@ std::size_t copy_if(const dynamic_view& from, const dynamic_view& to, const dyna
 }
 
 std::size_t copy_if(const dynamic_view& from, dynamic_vector& to, const dynamic_view& mask,
-                    const algorithm_options& options) {
+                    const convert_options& options) {
   return detail::replace_by_selection(from, to, mask, true, options);
 }
 
 std::size_t remove_if(const dynamic_view& records, const dynamic_view& mask,
-                      const algorithm_options& options) {
+                      const convert_options& options) {
   detail::check_writable(records, "records");
   const auto on = detail::processor_for(records, options);
   const detail::held_numbers held(mask, detail::mask_role, *on, &records);
@@ -79,7 +79,7 @@ std::size_t remove_if(const dynamic_view& records, const dynamic_view& mask,
 }
 
 std::size_t erase_if(dynamic_vector& records, const dynamic_view& mask,
-                     const algorithm_options& options) {
+                     const convert_options& options) {
   const std::size_t before = records.size();
   return before - detail::replace_by_selection(records, records, mask, false, options);
 }

@@ -21,13 +21,13 @@ void check_on_gpu(const void* /*data*/, const char* /*name*/) { require_cuda(); 
 
 device device_of(const void* /*data*/) { return device::cpu; }
 
-std::unique_ptr<const processor> make_cuda_processor(const algorithm_options& /*options*/) {
+std::unique_ptr<const processor> make_cuda_processor(const convert_options& /*options*/) {
   require_cuda();
   return nullptr;
 }
 
 std::unique_ptr<const block_worker> make_cuda_worker(const routing& /*routes*/,
-                                                     const algorithm_options& /*options*/) {
+                                                     const convert_options& /*options*/) {
   require_cuda();
   return nullptr;
 }

@@ -13,13 +13,9 @@ namespace interlane {
 namespace detail {
 namespace {
 
-std::size_t block_bytes(const geometry& shape, std::size_t count) {
-  return shape.block_offsets(count).back();
-}
-
 /// The records start their block, which is laid out for `from_capacity` and then for `to_capacity`.
 void convert_block(const dynamic_view& all, std::size_t from_capacity, const shared_geometry& to,
-                   std::size_t to_capacity, const algorithm_options& options) {
+                   std::size_t to_capacity, const convert_options& options) {
   const shared_geometry& from = view_access::shape(all);
   if (all.empty() || (*from == *to && from_capacity == to_capacity)) return;
   std::byte* block = view_access::records_of(all).bases[0];
@@ -37,9 +33,9 @@ void convert_block(const dynamic_view& all, std::size_t from_capacity, const sha
 /// Whether records can be converted in an allocation. Throws if they neither can nor may move.
 bool fits_allocation(const dynamic_view& all, const geometry& to, std::size_t bytes,
                      const char* advice) {
-  const std::size_t needed = block_bytes(to, all.size());
+  const std::size_t needed = to.block_bytes(all.size());
   if (needed <= bytes && !all.empty()) return true;
-  if (block_bytes(*view_access::shape(all), all.size()) <= least_scratch_bytes) return false;
+  if (view_access::shape(all)->block_bytes(all.size()) <= least_scratch_bytes) return false;
   fail("{} records in {} take {} bytes, but their container has only {}; {}", all.size(),
        to.rule->text(), needed, bytes, advice);
 }
@@ -48,13 +44,13 @@ bool fits_allocation(const dynamic_view& all, const geometry& to, std::size_t by
 
 std::optional<std::size_t> convert_allocation(const dynamic_view& records, std::size_t capacity,
                                               std::size_t bytes, const layout& to,
-                                              const algorithm_options& options) {
+                                              const convert_options& options) {
   const shared_geometry shape = arrange(records.schema(), to);
   if (!fits_allocation(records, *shape, bytes, "reserve more while it is filled, or use convert"))
     return std::nullopt;
   std::size_t fitting = records.size();
   for (std::size_t step = std::bit_floor(capacity); step > 0; step /= 2) {
-    if (fitting + step <= capacity && block_bytes(*shape, fitting + step) <= bytes) fitting += step;
+    if (fitting + step <= capacity && shape->block_bytes(fitting + step) <= bytes) fitting += step;
   }
   convert_block(records, capacity, shape, fitting, options);
   return fitting;
@@ -62,7 +58,7 @@ std::optional<std::size_t> convert_allocation(const dynamic_view& records, std::
 
 struct dynamic_vector_access {
   static void convert_in_place(dynamic_vector& all, const layout& to,
-                               const algorithm_options& options) {
+                               const convert_options& options) {
     const shared_geometry shape = arrange(all.schema(), to);
     if (!fits_allocation(all, *shape, all.allocated_bytes_, "convert them into a new one")) {
       dynamic_vector moved(all.schema(), to, all.size(), all.device());
@@ -73,7 +69,7 @@ struct dynamic_vector_access {
     }
     const dynamic_view converted =
         view_access::make_block(shape, all.data(), all.size(), all.device());
-    const std::size_t bytes = block_bytes(*shape, all.size());
+    const std::size_t bytes = shape->block_bytes(all.size());
     convert_block(all, all.size(), shape, all.size(), options);
     all.view_ = converted;
     all.size_bytes_ = bytes;
@@ -84,7 +80,7 @@ struct dynamic_vector_access {
 
 dynamic_view convert_in_place(const schema& record, const layout& from, const layout& to,
                               std::span<std::byte> block, std::size_t count, device where,
-                              const algorithm_options& options) {
+                              const convert_options& options) {
   for (const layout* rule : {&from, &to}) {
     const std::size_t needed = rule->size_bytes(record, count);
     if (block.size() < needed) {
@@ -99,7 +95,7 @@ dynamic_view convert_in_place(const schema& record, const layout& from, const la
   return converted;
 }
 
-void convert_in_place(dynamic_vector& records, const layout& to, const algorithm_options& options) {
+void convert_in_place(dynamic_vector& records, const layout& to, const convert_options& options) {
   detail::dynamic_vector_access::convert_in_place(records, to, options);
 }
 

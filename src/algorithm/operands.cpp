@@ -70,7 +70,7 @@ dynamic_view view_of_numbers(const leaf_type& type, const void* data, std::size_
 }
 
 std::unique_ptr<const processor> processor_for(const dynamic_view& all,
-                                               const algorithm_options& options) {
+                                               const convert_options& options) {
   if (all.device() == device::cpu) return make_cpu_processor(options);
   std::unique_ptr<const processor> made = make_cuda_processor(options);
   check_place(all, "records");
@@ -78,7 +78,7 @@ std::unique_ptr<const processor> processor_for(const dynamic_view& all,
 }
 
 std::unique_ptr<const processor> processor_for(const dynamic_view& from, const dynamic_view& to,
-                                               const algorithm_options& options) {
+                                               const convert_options& options) {
   if (from.device() != to.device()) {
     fail("the source is {}, but the destination is {}; convert one of them first", place_of(from),
          place_of(to));

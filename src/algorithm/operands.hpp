@@ -13,10 +13,10 @@ namespace interlane::detail {
 
 /// The processor of the device that the records are on.
 std::unique_ptr<const processor> processor_for(const dynamic_view& all,
-                                               const algorithm_options& options);
+                                               const convert_options& options);
 /// Both must be on one device, and `to` writable.
 std::unique_ptr<const processor> processor_for(const dynamic_view& from, const dynamic_view& to,
-                                               const algorithm_options& options);
+                                               const convert_options& options);
 
 void check_writable(const dynamic_view& all, const char* name);
 

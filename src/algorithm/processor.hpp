@@ -6,7 +6,7 @@
 
 #include "algorithm/numbers.hpp"
 #include "convert/routes.hpp"
-#include "interlane/algorithm/options.hpp"
+#include "interlane/convert/convert.hpp"
 #include "view/storage.hpp"
 
 namespace interlane::detail {
@@ -15,7 +15,7 @@ namespace interlane::detail {
 /// only lists that are not empty. On the host, those that write a caller's memory cannot fail.
 class processor {
  public:
-  processor(device place, const algorithm_options& chosen) : where(place), options(chosen) {}
+  processor(device place, const convert_options& chosen) : where(place), options(chosen) {}
   processor(const processor&) = delete;
   processor& operator=(const processor&) = delete;
   virtual ~processor() = default;
@@ -45,11 +45,11 @@ class processor {
                                                      const number_list& mask) const = 0;
 
   const device where;
-  const algorithm_options options;
+  const convert_options options;
 };
 
-std::unique_ptr<const processor> make_cpu_processor(const algorithm_options& options);
+std::unique_ptr<const processor> make_cpu_processor(const convert_options& options);
 /// Throws device_error if CUDA cannot be used.
-std::unique_ptr<const processor> make_cuda_processor(const algorithm_options& options);
+std::unique_ptr<const processor> make_cuda_processor(const convert_options& options);
 
 }  // namespace interlane::detail

@@ -64,7 +64,7 @@ void check_bins(std::size_t bins) {
 }  // namespace detail
 
 void gather(const dynamic_view& from, const dynamic_view& indices, const dynamic_view& to,
-            const algorithm_options& options) {
+            const convert_options& options) {
   const auto on = detail::processor_for(from, to, options);
   const detail::held_numbers held(indices, detail::index_role, *on, &to);
   held.require_count(to.size(), "records in the destination");
@@ -73,7 +73,7 @@ void gather(const dynamic_view& from, const dynamic_view& indices, const dynamic
 }
 
 void scatter(const dynamic_view& from, const dynamic_view& indices, const dynamic_view& to,
-             const algorithm_options& options) {
+             const convert_options& options) {
   const auto on = detail::processor_for(from, to, options);
   const detail::held_numbers held(indices, detail::index_role, *on, &to);
   held.require_count(from.size(), "records in the source");
@@ -83,7 +83,7 @@ void scatter(const dynamic_view& from, const dynamic_view& indices, const dynami
 }
 
 void sort_by_key(const dynamic_view& keys, const dynamic_view& records,
-                 const algorithm_options& options) {
+                 const convert_options& options) {
   detail::check_writable(records, "records");
   const auto on = detail::processor_for(records, options);
   const detail::held_numbers held(keys, detail::sort_key_role, *on);
@@ -95,7 +95,7 @@ void sort_by_key(const dynamic_view& keys, const dynamic_view& records,
 }
 
 void bin_by_key(const dynamic_view& keys, const dynamic_view& records, const dynamic_view& offsets,
-                const algorithm_options& options) {
+                const convert_options& options) {
   using namespace detail;
   check_writable(records, "records");
   check_writable(offsets, "offsets");
@@ -120,7 +120,7 @@ void bin_by_key(const dynamic_view& keys, const dynamic_view& records, const dyn
 }
 
 std::vector<std::size_t> bin_by_key(const dynamic_view& keys, const dynamic_view& records,
-                                    std::size_t bins, const algorithm_options& options) {
+                                    std::size_t bins, const convert_options& options) {
   detail::check_bins(bins);
   std::vector<std::size_t> offsets(bins + 1);
   bin_by_key(keys, records, detail::view_of_numbers(offsets.data(), offsets.size(), device::cpu),

@@ -16,7 +16,7 @@ dynamic_vector::dynamic_vector(const interlane::schema& record, const interlane:
                                std::size_t count, interlane::device where)
     : view_(record, layout, std::span<std::byte>(), 0, where) {
   const detail::shared_geometry shape = view_access::shape(view_);
-  size_bytes_ = shape->block_offsets(count).back();
+  size_bytes_ = shape->block_bytes(count);
   allocated_bytes_ = detail::allocation_bytes(size_bytes_);
   const auto allocate = where == device::cuda ? detail::allocate_cuda : detail::allocate_host;
   memory_ = allocate(allocated_bytes_, shape->block_alignment());

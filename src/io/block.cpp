@@ -44,7 +44,7 @@ class window {
         by_leaf_(block_.shape->width > 1 && tile_bytes(*block_.shape) > max_window_bytes),
         shape_(by_leaf_ ? arrange(block_.shape->record, "soa") : block_.shape),
         capacity_(window_capacity(*shape_, block_.count, least_bytes)),
-        memory_(allocate_host(shape_->block_offsets(capacity_).back(), shape_->block_alignment())),
+        memory_(allocate_host(shape_->block_bytes(capacity_), shape_->block_alignment())),
         view_(view_access::make_block(shape_, memory_.get(), capacity_)) {}
 
   const file_block& block() const { return block_; }

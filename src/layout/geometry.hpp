@@ -46,6 +46,7 @@ struct geometry {
 
   /// Where each group starts in one block of `count` records, then the size of the block.
   std::vector<std::size_t> block_offsets(std::size_t count) const;
+  std::size_t block_bytes(std::size_t count) const { return block_offsets(count).back(); }
 
   /// The largest alignment that the block's start must have for every leaf to be aligned.
   std::size_t block_alignment() const;

@@ -10,7 +10,7 @@ std::string layout::canonical(std::string_view text) {
 }
 
 std::size_t layout::size_bytes(const schema& record, std::size_t count) const {
-  return detail::arrange(record, *this)->block_offsets(count).back();
+  return detail::arrange(record, *this)->block_bytes(count);
 }
 
 }  // namespace interlane

@@ -41,7 +41,7 @@ constexpr number_role ghost_index_role{"index", "indices"};
 }  // namespace detail
 
 mpi::halo::halo(std::size_t owned, const dynamic_view& indices, const dynamic_view& ranks,
-                MPI_Comm comm, const algorithm_options& options) {
+                MPI_Comm comm, const convert_options& options) {
   using namespace detail;
   const team& all = team::of(comm);
   const auto on = make_cpu_processor(options);
@@ -60,7 +60,7 @@ std::size_t mpi::halo::owned_count() const noexcept { return state_->owned; }
 std::size_t mpi::halo::ghost_count() const noexcept { return state_->parts.received.back(); }
 
 void mpi::halo::refresh(const dynamic_view& records, const std::vector<std::string>& fields,
-                        const algorithm_options& options) const {
+                        const convert_options& options) const {
   using namespace detail;
   team& all = team::of(state_->comm);
   dynamic_view chosen = records;

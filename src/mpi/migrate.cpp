@@ -10,7 +10,7 @@ namespace interlane {
 
 void detail::migrate_records(const dynamic_view& records, const dynamic_view& ranks, MPI_Comm comm,
                              const room_maker& reserve, const resizer& resize,
-                             const algorithm_options& options) {
+                             const convert_options& options) {
   team& all = team::of(comm);
   std::unique_ptr<const processor> on;
   std::optional<departure> leaving;
@@ -35,7 +35,7 @@ void detail::migrate_records(const dynamic_view& records, const dynamic_view& ra
 }
 
 void mpi::migrate(dynamic_vector& records, const dynamic_view& ranks, MPI_Comm comm,
-                  const algorithm_options& options) {
+                  const convert_options& options) {
   std::optional<dynamic_vector> moved;
   const auto reserve = [&](std::size_t count) {
     moved.emplace(records.schema(), records.layout(), count, records.device());

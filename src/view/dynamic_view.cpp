@@ -43,7 +43,7 @@ dynamic_view::dynamic_view(const interlane::schema& record, const interlane::lay
                            std::span<std::byte> block, std::size_t count, interlane::device where)
     : dynamic_view(
           view_access::make_block(detail::arrange(record, layout), block.data(), count, where)) {
-  const std::size_t needed = storage_->shape->block_offsets(count).back();
+  const std::size_t needed = storage_->shape->block_bytes(count);
   if (block.size() < needed) {
     fail(
         "{} records in {} take {} bytes, but the block has {}; for arrays of your own, give a "

@@ -5,6 +5,7 @@
 #include "ragged/rows.hpp"
 #include "support/errors.hpp"
 #include "support/gpu.cuh"
+#include "support/scratch_folder.hpp"
 
 namespace interlane::test {
 
@@ -89,6 +90,16 @@ TEST_F(packed_on_gpu, has_the_bytes_that_the_cpu_gives) {
     const random_rows rows(seed);
     expect_as_on_the_cpu(reused, rows.view(), rows.options, seed % 5 % 4);
   }
+}
+
+TEST_F(packed_on_gpu, arrives_from_a_file_and_when_empty) {
+  const scratch_folder folder;
+  const random_rows rows(1);
+  save(folder / "rows.safetensors", pack(rows.view(), rows.options));
+  const dynamic_packed loaded = load_packed(folder / "rows.safetensors", {.device = device::cuda});
+  EXPECT_EQ(loaded.device(), device::cuda);
+  expect_packed(loaded.to(device::cpu), rows);
+  EXPECT_EQ(pack(std::vector<mixed_row>()).to(device::cuda).device(), device::cuda);
 }
 
 TEST_F(packed_on_gpu, is_looked_up_by_index_and_reports_bad_offsets) {

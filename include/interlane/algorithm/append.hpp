@@ -64,7 +64,7 @@ struct detail::append_access {
 /// is given; it waits for them. If `produce` throws, the size stays.
 template <class Records, class Produce>
   requires detail::resizable<Records> && requires { typename Records::layout_type; }
-append_result append(Records& records, Produce&& produce, const algorithm_options& options = {}) {
+append_result append(Records& records, Produce&& produce, const convert_options& options = {}) {
   const auto all = detail::view_in(records);
   std::size_t pushed = 0;
   const auto work = [&](cuda_stream stream) {

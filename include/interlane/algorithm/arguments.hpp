@@ -11,8 +11,8 @@
 
 #include "interlane/algorithm/for_each.hpp"
 #include "interlane/algorithm/key_code.hpp"
-#include "interlane/algorithm/options.hpp"
 #include "interlane/container/device_vector.hpp"
+#include "interlane/convert/convert.hpp"
 
 namespace interlane::detail {
 
@@ -127,8 +127,7 @@ std::shared_ptr<std::byte> borrow_memory(std::size_t bytes, device where, cuda_s
 
 /// Calls `use(view)` with an array of numbers, or with those that a function gives for the records.
 template <class As, class Given, class Records, class Use>
-auto with_numbers(Given& given, Records& records, const algorithm_options& options,
-                  const Use& use) {
+auto with_numbers(Given& given, Records& records, const convert_options& options, const Use& use) {
   if constexpr (any_numbers<Given>) {
     return use(describe_numbers(given, describe_records(records).device()));
   } else {
@@ -162,9 +161,9 @@ auto with_numbers(Given& given, Records& records, const algorithm_options& optio
 
 /// Calls `work(options)` with the stream that on_streams_of() chooses.
 template <class Work, class... Records>
-void in_order_of(const algorithm_options& options, const Work& work, const Records&... records) {
+void in_order_of(const convert_options& options, const Work& work, const Records&... records) {
   on_streams_of(
-      options.stream, [&](cuda_stream stream) { work(algorithm_options{options.threads, stream}); },
+      options.stream, [&](cuda_stream stream) { work(convert_options{options.threads, stream}); },
       records...);
 }
 

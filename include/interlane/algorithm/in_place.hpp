@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <span>
 
-#include "interlane/algorithm/options.hpp"
 #include "interlane/container/dynamic_vector.hpp"
+#include "interlane/convert/convert.hpp"
 #include "interlane/view/dynamic_view.hpp"
 
 namespace interlane {
@@ -17,11 +17,11 @@ namespace interlane {
 /// stream.
 dynamic_view convert_in_place(const schema& record, const layout& from, const layout& to,
                               std::span<std::byte> block, std::size_t count,
-                              device where = device::cpu, const algorithm_options& options = {});
+                              device where = device::cpu, const convert_options& options = {});
 
 /// The same for a dynamic_vector, whose views it invalidates. If the new layout outgrows the
 /// allocation, up to 16 MB of records move to a new one, and more are refused.
 void convert_in_place(dynamic_vector& records, const layout& to,
-                      const algorithm_options& options = {});
+                      const convert_options& options = {});
 
 }  // namespace interlane

@@ -10,7 +10,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "interlane/algorithm/options.hpp"
+#include "interlane/convert/convert.hpp"
 #include "interlane/view/dynamic_view.hpp"
 
 namespace interlane {
@@ -18,25 +18,25 @@ namespace interlane {
 /// `to[i] = from[indices[i]]`, with fields matched as by convert(). Both lie on one device, and may
 /// overlap.
 void gather(const dynamic_view& from, const dynamic_view& indices, const dynamic_view& to,
-            const algorithm_options& options = {});
+            const convert_options& options = {});
 
 /// `to[indices[i]] = from[i]` likewise. No index may come twice.
 void scatter(const dynamic_view& from, const dynamic_view& indices, const dynamic_view& to,
-             const algorithm_options& options = {});
+             const convert_options& options = {});
 
 /// Sorts the records where they are by ascending key, keeping equal ones in order. -0 equals 0, and
 /// NaNs come last. The keys are sorted too, unless they are read-only.
 void sort_by_key(const dynamic_view& keys, const dynamic_view& records,
-                 const algorithm_options& options = {});
+                 const convert_options& options = {});
 
 /// The same for integer keys below `bins`. Returns `bins + 1` offsets: bin `b` is the records from
 /// `offsets[b]` up to `offsets[b + 1]`.
 std::vector<std::size_t> bin_by_key(const dynamic_view& keys, const dynamic_view& records,
-                                    std::size_t bins, const algorithm_options& options = {});
+                                    std::size_t bins, const convert_options& options = {});
 
 /// The same into integers of 32 or 64 bits, which may be on the GPU. There is one bin fewer than
 /// offsets.
 void bin_by_key(const dynamic_view& keys, const dynamic_view& records, const dynamic_view& offsets,
-                const algorithm_options& options = {});
+                const convert_options& options = {});
 
 }  // namespace interlane

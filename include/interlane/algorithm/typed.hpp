@@ -16,16 +16,16 @@
 namespace interlane {
 namespace detail {
 std::size_t copy_marked(const dynamic_view& from, const dynamic_view& to, const room_maker& grow,
-                        const dynamic_view& mask, const algorithm_options& options,
+                        const dynamic_view& mask, const convert_options& options,
                         bool marked = true);
 }
 
 template <detail::any_records From, detail::any_numbers Indices, detail::any_records To>
   requires(!detail::all_dynamic<From, Indices, To>)
-void gather(From&& from, const Indices& indices, To&& to, const algorithm_options& options = {}) {
+void gather(From&& from, const Indices& indices, To&& to, const convert_options& options = {}) {
   detail::convert_records(
       from, to, options,
-      [&](const dynamic_view& source, const dynamic_view& target, const algorithm_options& chosen) {
+      [&](const dynamic_view& source, const dynamic_view& target, const convert_options& chosen) {
         interlane::gather(source, detail::describe_numbers(indices, source.device()), target,
                           chosen);
       });
@@ -33,10 +33,10 @@ void gather(From&& from, const Indices& indices, To&& to, const algorithm_option
 
 template <detail::any_records From, detail::any_numbers Indices, detail::any_records To>
   requires(!detail::all_dynamic<From, Indices, To>)
-void scatter(From&& from, const Indices& indices, To&& to, const algorithm_options& options = {}) {
+void scatter(From&& from, const Indices& indices, To&& to, const convert_options& options = {}) {
   detail::convert_records(
       from, to, options,
-      [&](const dynamic_view& source, const dynamic_view& target, const algorithm_options& chosen) {
+      [&](const dynamic_view& source, const dynamic_view& target, const convert_options& chosen) {
         interlane::scatter(source, detail::describe_numbers(indices, source.device()), target,
                            chosen);
       });
@@ -44,8 +44,8 @@ void scatter(From&& from, const Indices& indices, To&& to, const algorithm_optio
 
 template <class Keys, detail::any_records Records>
   requires(!detail::all_dynamic<Keys, Records>)
-void sort_by_key(Keys&& keys, Records&& records, const algorithm_options& options = {}) {
-  const auto work = [&](const algorithm_options& chosen) {
+void sort_by_key(Keys&& keys, Records&& records, const convert_options& options = {}) {
+  const auto work = [&](const convert_options& chosen) {
     detail::with_numbers<detail::as_sort_key>(keys, records, chosen, [&](const dynamic_view& all) {
       interlane::sort_by_key(all, detail::describe_records(records), chosen);
     });
@@ -56,9 +56,9 @@ void sort_by_key(Keys&& keys, Records&& records, const algorithm_options& option
 template <class Keys, detail::any_records Records>
   requires(!detail::all_dynamic<Keys, Records>)
 std::vector<std::size_t> bin_by_key(Keys&& keys, Records&& records, std::size_t bins,
-                                    const algorithm_options& options = {}) {
+                                    const convert_options& options = {}) {
   std::vector<std::size_t> offsets;
-  const auto work = [&](const algorithm_options& chosen) {
+  const auto work = [&](const convert_options& chosen) {
     detail::with_numbers<detail::as_bin>(keys, records, chosen, [&](const dynamic_view& all) {
       offsets = interlane::bin_by_key(all, detail::describe_records(records), bins, chosen);
     });
@@ -70,8 +70,8 @@ std::vector<std::size_t> bin_by_key(Keys&& keys, Records&& records, std::size_t 
 template <class Keys, detail::any_records Records, detail::any_numbers Offsets>
   requires(!detail::all_dynamic<Keys, Records, Offsets>)
 void bin_by_key(Keys&& keys, Records&& records, Offsets&& offsets,
-                const algorithm_options& options = {}) {
-  const auto work = [&](const algorithm_options& chosen) {
+                const convert_options& options = {}) {
+  const auto work = [&](const convert_options& chosen) {
     detail::with_numbers<detail::as_bin>(keys, records, chosen, [&](const dynamic_view& all) {
       const dynamic_view sorted = detail::describe_records(records);
       interlane::bin_by_key(all, sorted, detail::describe_numbers(offsets, sorted.device()),
@@ -84,9 +84,9 @@ void bin_by_key(Keys&& keys, Records&& records, Offsets&& offsets,
 /// A container is resized to the copies, and a view gets them at its front.
 template <detail::any_records From, detail::any_records To, class Mask>
   requires(!detail::all_dynamic<From, To, Mask>)
-std::size_t copy_if(From&& from, To&& to, Mask&& mask, const algorithm_options& options = {}) {
+std::size_t copy_if(From&& from, To&& to, Mask&& mask, const convert_options& options = {}) {
   std::size_t count = 0;
-  const auto work = [&](const algorithm_options& chosen) {
+  const auto work = [&](const convert_options& chosen) {
     detail::with_numbers<detail::as_mark>(mask, from, chosen, [&](const dynamic_view& marks) {
       const dynamic_view source = detail::describe_records(from);
       if constexpr (detail::resizable<To>) {
@@ -110,9 +110,9 @@ std::size_t copy_if(From&& from, To&& to, Mask&& mask, const algorithm_options& 
 template <detail::any_records Records, class Mask>
   requires(!detail::all_dynamic<Records, Mask>)
 [[nodiscard]] std::size_t remove_if(Records&& records, Mask&& mask,
-                                    const algorithm_options& options = {}) {
+                                    const convert_options& options = {}) {
   std::size_t kept = 0;
-  const auto work = [&](const algorithm_options& chosen) {
+  const auto work = [&](const convert_options& chosen) {
     const dynamic_view all = detail::describe_records(records);
     if constexpr (detail::device_records<Records> && !detail::any_numbers<Mask>) {
       const auto typed = detail::read_only_view(records);
@@ -131,7 +131,7 @@ template <detail::any_records Records, class Mask>
 /// The capacity stays, and so do the addresses.
 template <detail::typed_records Records, class Mask>
   requires detail::resizable<Records> && requires { typename Records::layout_type; }
-std::size_t erase_if(Records& records, Mask&& mask, const algorithm_options& options = {}) {
+std::size_t erase_if(Records& records, Mask&& mask, const convert_options& options = {}) {
   const std::size_t before = records.size();
   records.resize(interlane::remove_if(records, mask, options), uninitialized);
   return before - records.size();
@@ -140,7 +140,7 @@ std::size_t erase_if(Records& records, Mask&& mask, const algorithm_options& opt
 template <detail::any_numbers Mask>
   requires(!detail::all_dynamic<const Mask>)
 std::size_t erase_if(dynamic_vector& records, const Mask& mask,
-                     const algorithm_options& options = {}) {
+                     const convert_options& options = {}) {
   return interlane::erase_if(records, detail::describe_numbers(mask, records.device()), options);
 }
 

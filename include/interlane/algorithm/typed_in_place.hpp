@@ -16,12 +16,12 @@ namespace detail {
 /// the new capacity, or nothing if they should be copied to a new block instead.
 std::optional<std::size_t> convert_allocation(const dynamic_view& records, std::size_t capacity,
                                               std::size_t bytes, const layout& to,
-                                              const algorithm_options& options);
+                                              const convert_options& options);
 
 struct block_exchange {
   /// Gives the memory of `from` to the empty `to`, and its records too.
   template <class From, class To>
-  static void convert(From& from, To& to, const algorithm_options& options) {
+  static void convert(From& from, To& to, const convert_options& options) {
     const dynamic_view records = as_dynamic(from);
     const std::optional<std::size_t> capacity =
         convert_allocation(records, from.capacity(), from.bytes_,
@@ -41,7 +41,7 @@ struct block_exchange {
 /// layout outgrows the allocation, up to 16 MB of records move to a new one, and more are refused.
 template <class To, class T, class From, class Allocator>
 [[nodiscard]] vector<T, To, Allocator> convert_in_place(vector<T, From, Allocator>&& records,
-                                                        const algorithm_options& options = {}) {
+                                                        const convert_options& options = {}) {
   vector<T, To, Allocator> converted(records.get_allocator());
   detail::block_exchange::convert(records, converted, options);
   return converted;
@@ -49,9 +49,9 @@ template <class To, class T, class From, class Allocator>
 
 template <class To, class T, class From>
 [[nodiscard]] device_vector<T, To> convert_in_place(device_vector<T, From>&& records,
-                                                    const algorithm_options& options = {}) {
+                                                    const convert_options& options = {}) {
   device_vector<T, To> converted(0, uninitialized, records.stream());
-  const auto work = [&](const algorithm_options& chosen) {
+  const auto work = [&](const convert_options& chosen) {
     detail::block_exchange::convert(records, converted, chosen);
   };
   detail::in_order_of(options, work, converted);

@@ -26,13 +26,13 @@ class halo {
  public:
   /// Of this rank's `owned` records, `indices[i]` has a ghost on rank `ranks[i]`.
   halo(std::size_t owned, const dynamic_view& indices, const dynamic_view& ranks, MPI_Comm comm,
-       const algorithm_options& options = {});
+       const convert_options& options = {});
 
   /// Plain arrays must be on the host.
   template <detail::any_numbers Indices, detail::any_numbers Ranks>
     requires(!detail::all_dynamic<const Indices, const Ranks>)
   halo(std::size_t owned, const Indices& indices, const Ranks& ranks, MPI_Comm comm,
-       const algorithm_options& options = {})
+       const convert_options& options = {})
       : halo(owned, detail::describe_numbers(indices, device::cpu),
              detail::describe_numbers(ranks, device::cpu), comm, options) {}
 
@@ -46,12 +46,12 @@ class halo {
   /// Copies these top-level fields from their owners to the ghosts, or all if none is named. There
   /// must be `owned_count() + ghost_count()` records.
   void refresh(const dynamic_view& records, const std::vector<std::string>& fields = {},
-               const algorithm_options& options = {}) const;
+               const convert_options& options = {}) const;
 
   template <detail::typed_records Records>
   void refresh(Records&& records, const std::vector<std::string>& fields = {},
-               const algorithm_options& options = {}) const {
-    const auto work = [&](const algorithm_options& chosen) {
+               const convert_options& options = {}) const {
+    const auto work = [&](const convert_options& chosen) {
       refresh(as_dynamic(records), fields, chosen);
     };
     detail::in_order_of(options, work, records);

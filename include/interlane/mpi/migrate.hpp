@@ -18,7 +18,7 @@ using resizer = std::function<dynamic_view(std::size_t kept, std::size_t count)>
 /// failed.
 void migrate_records(const dynamic_view& records, const dynamic_view& ranks, MPI_Comm comm,
                      const room_maker& reserve, const resizer& resize,
-                     const algorithm_options& options);
+                     const convert_options& options);
 
 }  // namespace detail
 
@@ -28,14 +28,15 @@ namespace mpi {
 /// first, then rank 0's, rank 1's and so on, each in the order that they had.
 ///
 /// Every rank of `comm` calls it, with the same schema but any layout, device and count. If one of
-/// them has a bad argument or lacks memory, all throw the same error and keep their records.
+/// them has a bad argument or no room for the records, all throw the same error and keep their
+/// records. After a failure once they are under way, the records are undefined.
 void migrate(dynamic_vector& records, const dynamic_view& ranks, MPI_Comm comm,
-             const algorithm_options& options = {});
+             const convert_options& options = {});
 
 template <detail::any_numbers Ranks>
   requires(!detail::all_dynamic<const Ranks>)
 void migrate(dynamic_vector& records, const Ranks& ranks, MPI_Comm comm,
-             const algorithm_options& options = {}) {
+             const convert_options& options = {}) {
   mpi::migrate(records, detail::describe_numbers(ranks, records.device()), comm, options);
 }
 
@@ -43,8 +44,8 @@ void migrate(dynamic_vector& records, const Ranks& ranks, MPI_Comm comm,
 template <detail::typed_records Records, detail::any_numbers Ranks>
   requires detail::resizable<Records>
 void migrate(Records& records, const Ranks& ranks, MPI_Comm comm,
-             const algorithm_options& options = {}) {
-  const auto work = [&](const algorithm_options& chosen) {
+             const convert_options& options = {}) {
+  const auto work = [&](const convert_options& chosen) {
     // With some to spare, since the count will be a little different after the next step.
     const auto reserve = [&](std::size_t count) {
       if (count > records.capacity()) records.reserve(count + count / 8);

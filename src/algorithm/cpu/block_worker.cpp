@@ -110,7 +110,7 @@ class thread_worker final : public block_worker {
 }  // namespace cpu
 
 std::unique_ptr<const block_worker> make_cpu_worker(const routing& routes, std::size_t bytes,
-                                                    const algorithm_options& options) {
+                                                    const convert_options& options) {
   return std::make_unique<cpu::thread_worker>(routes, threads_for(bytes, options.threads));
 }
 

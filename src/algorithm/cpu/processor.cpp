@@ -40,7 +40,7 @@ void widen_range(key_range& range, const key_code code, std::size_t count,
 
 class thread_processor final : public processor {
  public:
-  explicit thread_processor(const algorithm_options& chosen) : processor(device::cpu, chosen) {}
+  explicit thread_processor(const convert_options& chosen) : processor(device::cpu, chosen) {}
 
   key_range range_of(const number_list& keys) const override {
     const shares parts(keys.count, options.threads);
@@ -151,7 +151,7 @@ class thread_processor final : public processor {
 }  // namespace
 }  // namespace cpu
 
-std::unique_ptr<const processor> make_cpu_processor(const algorithm_options& options) {
+std::unique_ptr<const processor> make_cpu_processor(const convert_options& options) {
   return std::make_unique<cpu::thread_processor>(options);
 }
 

@@ -49,7 +49,7 @@ class stream_worker final : public block_worker {
 }  // namespace cuda
 
 std::unique_ptr<const block_worker> make_cuda_worker(const routing& routes,
-                                                     const algorithm_options& options) {
+                                                     const convert_options& options) {
   require_cuda();
   return std::make_unique<cuda::stream_worker>(routes, options.stream);
 }

@@ -55,7 +55,7 @@ compaction_launcher by_mask(const number_list& mask, bool marked) {
 
 class stream_processor final : public processor {
  public:
-  explicit stream_processor(const algorithm_options& chosen) : processor(device::cuda, chosen) {}
+  explicit stream_processor(const convert_options& chosen) : processor(device::cuda, chosen) {}
 
   key_range range_of(const number_list& keys) const override {
     return find_range(keys, options.stream);
@@ -98,7 +98,7 @@ class stream_processor final : public processor {
 }  // namespace
 }  // namespace cuda
 
-std::unique_ptr<const processor> make_cuda_processor(const algorithm_options& options) {
+std::unique_ptr<const processor> make_cuda_processor(const convert_options& options) {
   require_cuda();
   return std::make_unique<cuda::stream_processor>(options);
 }

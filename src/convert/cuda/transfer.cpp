@@ -178,7 +178,7 @@ void transfer::run(const records& from, const records& to, std::size_t count,
            cpu::stores_for(bytes)};
 
   const std::size_t buffer_bytes =
-      std::max(largest_chunk_bytes, chunk_shape_->block_offsets(work.chunk_records).back());
+      std::max(largest_chunk_bytes, chunk_shape_->block_bytes(work.chunk_records));
   threads = std::clamp<unsigned>(static_cast<unsigned>(most_pinned_bytes / (2 * buffer_bytes)), 1,
                                  threads);
   std::vector<channel_lease> channels;
