@@ -95,10 +95,13 @@ TEST_F(packed_on_gpu, has_the_bytes_that_the_cpu_gives) {
 TEST_F(packed_on_gpu, arrives_from_a_file_and_when_empty) {
   const scratch_folder folder;
   const random_rows rows(1);
-  save(folder / "rows.safetensors", pack(rows.view(), rows.options));
+  const dynamic_packed saved = pack(rows.view(), rows.options);
+  save(folder / "rows.safetensors", saved);
   const dynamic_packed loaded = load_packed(folder / "rows.safetensors", {.device = device::cuda});
   EXPECT_EQ(loaded.device(), device::cuda);
-  expect_packed(loaded.to(device::cpu), rows);
+  const dynamic_packed back = loaded.to(device::cpu);
+  EXPECT_TRUE(std::equal(back.bytes().begin(), back.bytes().end(), saved.bytes().begin(),
+                         saved.bytes().end()));
   EXPECT_EQ(pack(std::vector<mixed_row>()).to(device::cuda).device(), device::cuda);
 }
 
