@@ -9,6 +9,7 @@
 #include "convert/cpu/streaming.hpp"
 #include "device/threads.hpp"
 #include "interlane/base/arithmetic.hpp"
+#include "interlane/layout/formula.hpp"
 
 namespace interlane::detail::cpu {
 namespace {
@@ -86,7 +87,9 @@ std::size_t streamed_block_for(const routing& routes, std::size_t record_bytes, 
 }
 
 std::byte* value_at(const records& side, const leaf_place& place, std::size_t size, std::size_t i) {
-  return side.tile(place.group, i) + place.offset + (side.first + i) % side.shape->width * size;
+  const std::ptrdiff_t tile_stride = side.shape->groups[place.group].tile_stride;
+  return side.bases[place.group] + place.offset +
+         lane_offset(side.first + i, side.shape->width, tile_stride, size);
 }
 
 }  // namespace

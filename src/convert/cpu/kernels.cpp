@@ -8,6 +8,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "interlane/base/arithmetic.hpp"
+
 // The kernels need vectors of a size known at compile time, and gain nothing from other variants.
 #define HWY_DISABLED_TARGETS \
   (~(HWY_AVX3 | HWY_AVX2 | HWY_SSSE3 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))

@@ -64,7 +64,7 @@ HWY_NOINLINE HWY_FLATTEN void sweep_squares(const window_shape& shape, const cur
   const bytes_tag<Bytes> d;
   const auto mask = hn::LoadDup128(d, shape.mask.data());
   const size_t slots = shape.slots;
-  const size_t lines = work.streams ? (slots * Bytes + line_bytes - 1) / line_bytes : 0;
+  const size_t lines = work.streams ? divide_up(slots * Bytes, line_bytes) : 0;
   const auto last = static_cast<ptrdiff_t>(run_bytes - Bytes);
   const ptrdiff_t stride = shape.record_stride;
   const unsigned fold = shape.fold;
