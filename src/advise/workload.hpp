@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "interlane/advise/kernel_pattern.hpp"
+#include "interlane/device/cuda.hpp"
 #include "layout/geometry.hpp"
 
 namespace interlane::detail {
 
-inline constexpr std::size_t warp_lanes = 32;
 /// The least that L1 and L2 move. Four make a line, which has one tag.
 inline constexpr std::size_t sector_bytes = 32;
 inline constexpr std::size_t gpu_line_bytes = 128;

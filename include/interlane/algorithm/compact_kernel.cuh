@@ -24,18 +24,18 @@ inline constexpr unsigned look_back_nanoseconds = 1500;
 
 /// A whole warp calls this. Returns how many records the earlier blocks keep.
 __device__ inline std::uint64_t look_back(volatile std::uint64_t* progress, std::uint64_t kept) {
-  const unsigned lane = threadIdx.x % strip_lanes;
+  const unsigned lane = threadIdx.x % warp_lanes;
   if (lane == 0) progress[blockIdx.x] = kept << progress_shift | counts_own;
   std::uint64_t before = 0;
   unsigned complete = 0;
   for (auto block = static_cast<int>(blockIdx.x - 1 - lane); complete == 0;
-       block -= static_cast<int>(strip_lanes)) {
+       block -= static_cast<int>(warp_lanes)) {
     std::uint64_t word = block < 0 ? counts_all_so_far : 0;
     while (word == 0 && (word = progress[block]) == 0) __nanosleep(look_back_nanoseconds);
     complete = __ballot_sync(whole_warp, (word & counts_all_so_far) != 0);
     if ((complete & ((1U << lane) - 1)) == 0) before += word >> progress_shift;
   }
-  for (int distance = strip_lanes / 2; distance > 0; distance /= 2)
+  for (int distance = warp_lanes / 2; distance > 0; distance /= 2)
     before += __shfl_xor_sync(whole_warp, before, distance);
   if (lane == 0) progress[blockIdx.x] = (before + kept) << progress_shift | counts_all_so_far;
   return before;
@@ -52,12 +52,12 @@ inline constexpr int resident_compactions = 4;
 template <class Keeps>
 __global__ void __launch_bounds__(strip_threads, resident_compactions)
     compact_kernel(const __grid_constant__ compaction work, Keeps keeps) {
-  static_assert(most_rows_per_thread * strip_warps == strip_lanes);
-  __shared__ unsigned warp_counts[strip_lanes];
+  static_assert(most_rows_per_thread * strip_warps == warp_lanes);
+  __shared__ unsigned warp_counts[warp_lanes];
   __shared__ std::uint16_t kept_rows[most_rows_per_thread * strip_threads];
   __shared__ std::uint64_t kept_before;
-  const unsigned lane = threadIdx.x % strip_lanes;
-  const unsigned warp = threadIdx.x / strip_lanes;
+  const unsigned lane = threadIdx.x % warp_lanes;
+  const unsigned warp = threadIdx.x / warp_lanes;
   const std::uint64_t first = std::uint64_t{blockIdx.x} * work.rows.count;
   const bool full = work.count - first >= work.rows.count;
   const unsigned count = full ? work.rows.count : static_cast<unsigned>(work.count - first);
@@ -87,11 +87,11 @@ __global__ void __launch_bounds__(strip_threads, resident_compactions)
   await_rows();
 
   unsigned sums = warp_counts[lane];
-  for (unsigned distance = 1; distance < strip_lanes; distance *= 2) {
+  for (unsigned distance = 1; distance < warp_lanes; distance *= 2) {
     const unsigned below = __shfl_up_sync(whole_warp, sums, distance);
     if (lane >= distance) sums += below;
   }
-  const unsigned kept = __shfl_sync(whole_warp, sums, strip_lanes - 1);
+  const unsigned kept = __shfl_sync(whole_warp, sums, warp_lanes - 1);
   if (warp == 0) {
     const std::uint64_t before = look_back(work.progress, kept);
     if (lane == 0) kept_before = before;

@@ -62,7 +62,7 @@ __device__ void move_word(std::uint32_t row, std::uint64_t address) {
 template <strip_way Way, class Word>
 __device__ void move_strip(const strip& part, std::uint32_t row, std::uint64_t address,
                            unsigned records) {
-  const unsigned lane = threadIdx.x % strip_lanes;
+  const unsigned lane = threadIdx.x % warp_lanes;
   const unsigned words = part.words;
   const unsigned reciprocal = part.reciprocal;
   if (reciprocal == 0) {
@@ -74,7 +74,7 @@ __device__ void move_strip(const strip& part, std::uint32_t row, std::uint64_t a
   }
 #pragma unroll 4
   for (unsigned turn = 0; turn < words; ++turn) {
-    const unsigned word = turn * strip_lanes + lane;
+    const unsigned word = turn * warp_lanes + lane;
     const unsigned record = word * reciprocal >> strip_reciprocal_shift;
     const auto skipped = static_cast<unsigned>((word - record * words) * sizeof(Word));
     const std::uint32_t its_row = __shfl_sync(whole_warp, row, record);
@@ -88,12 +88,12 @@ __device__ void move_strip(const strip& part, std::uint32_t row, std::uint64_t a
 template <strip_way Way, class RecordOf, class RowOf>
 __device__ void move_rows(const strip_side& side, const strip_rows& rows, unsigned count,
                           const RecordOf& record_of, const RowOf& row_of) {
-  const unsigned warp = threadIdx.x / strip_lanes;
+  const unsigned warp = threadIdx.x / warp_lanes;
   const unsigned sharers = 1U << rows.sharing_shift;
-  for (unsigned first = (warp >> rows.sharing_shift) * strip_lanes; first < count;
+  for (unsigned first = (warp >> rows.sharing_shift) * warp_lanes; first < count;
        first += strip_threads >> rows.sharing_shift) {
     const unsigned records = count - first;
-    const unsigned mine = min(first + threadIdx.x % strip_lanes, count - 1);
+    const unsigned mine = min(first + threadIdx.x % warp_lanes, count - 1);
     const std::uint64_t record = side.first + record_of(mine);
     const std::uint32_t row = row_of(mine) * rows.pitch;
     const std::uint64_t tile =

@@ -10,9 +10,8 @@
 
 namespace interlane::detail {
 
-inline constexpr unsigned strip_lanes = 32;
 inline constexpr unsigned strip_warps = 8;
-inline constexpr unsigned strip_threads = strip_warps * strip_lanes;
+inline constexpr unsigned strip_threads = strip_warps * warp_lanes;
 inline constexpr unsigned most_strips = 64;
 /// Longer runs are cut, so that several warps can share a wide record.
 inline constexpr unsigned most_strip_bytes = 128;
@@ -42,7 +41,7 @@ struct strip_side {
 
 /// A block's records in shared memory, a row each.
 struct strip_rows {
-  std::uint32_t count;  ///< A multiple of `strip_lanes`.
+  std::uint32_t count;  ///< A multiple of `warp_lanes`.
   std::uint32_t pitch;
   std::uint32_t sharing_shift;  ///< 2^this warps share each 32 rows, and take turns at the strips.
 };

@@ -101,7 +101,7 @@ class warp_records {
 #pragma unroll
     for (unsigned i = 0; i < 3; ++i) {
       if (lane_ == 0 && i < 4 - lead_) visit(i);
-      if (lane_ == warp_size - 1 && i < lead_) visit(size - 1 - i);
+      if (lane_ == warp_lanes - 1 && i < lead_) visit(size - 1 - i);
     }
   }
 
@@ -111,7 +111,7 @@ class warp_records {
     auto* mine = reinterpret_cast<std::uint32_t*>(first_ + start);
 #pragma unroll
     for (unsigned j = 0; j < words; ++j) {
-      const unsigned offset = start + 4 * warp_size * j;
+      const unsigned offset = start + 4 * warp_lanes * j;
       const unsigned owner = offset / size;
       const unsigned within = offset - owner * size;
       std::uint32_t word = 0;
@@ -120,7 +120,7 @@ class warp_records {
         const std::uint32_t offered = __shfl_sync(whole_warp, all[i], owner);
         if (within >= 4 * i) word = offered;
       }
-      if (offset + 4 <= warp_size * size) mine[warp_size * j] = word;
+      if (offset + 4 <= warp_lanes * size) mine[warp_lanes * j] = word;
     }
   }
 
@@ -133,13 +133,13 @@ class warp_records {
     if (Store) warp_transpose<count>::to_memory_order(piece, lane_);
 #pragma unroll
     for (unsigned j = 0; j < count; ++j) {
-      const unsigned index = j * warp_size + lane_;
+      const unsigned index = j * warp_lanes + lane_;
       unsigned offset = 4 * index;
       if constexpr (!whole_words || count != words) {
         const unsigned owner = index / count;
         const unsigned within = head(owner) + 4 * (First + index % count);
         offset = owner * size + within;
-        if (within >= size || offset + 4 > warp_size * size) continue;
+        if (within >= size || offset + 4 > warp_lanes * size) continue;
       }
       auto* word = reinterpret_cast<std::uint32_t*>(first_ + offset);
       Store ? * word = piece[j] : piece[j] = *word;

@@ -15,9 +15,10 @@
 #include <cstdint>
 #include <numeric>
 
+#include "interlane/device/cuda.hpp"
+
 namespace interlane::detail {
 
-inline constexpr unsigned warp_size = 32;
 inline constexpr unsigned whole_warp = ~0U;
 
 template <unsigned Words>
@@ -45,16 +46,16 @@ class warp_transpose {
     for (unsigned step = 0; step < Words; ++step) {
       const unsigned word =
           step + lane / period < Words ? step + lane / period : step + lane / period - Words;
-      words[step] = __shfl_sync(whole_warp, words[step], (lane * Words + word) % warp_size);
+      words[step] = __shfl_sync(whole_warp, words[step], (lane * Words + word) % warp_lanes);
     }
     rotate<false, shared_lanes>(words, lane / period);
   }
 
  private:
-  static constexpr unsigned shared_lanes = std::gcd(Words, warp_size);
-  static constexpr unsigned period = warp_size / shared_lanes;
+  static constexpr unsigned shared_lanes = std::gcd(Words, warp_lanes);
+  static constexpr unsigned period = warp_lanes / shared_lanes;
   static constexpr unsigned odd_words = Words / shared_lanes;
-  static constexpr unsigned most_turns = Words < warp_size ? Words : warp_size;
+  static constexpr unsigned most_turns = Words < warp_lanes ? Words : warp_lanes;
   /// Of `odd_words`, modulo `period`: any odd number to the 8th power is 1 modulo 32.
   static constexpr unsigned inverse =
       odd_words * odd_words * odd_words * odd_words * odd_words * odd_words * odd_words;
@@ -78,7 +79,7 @@ class warp_transpose {
     row moved;
 #pragma unroll
     for (unsigned j = 0; j < Words; ++j) {
-      const unsigned step = (warp_size * j - j / odd_words) % Words;
+      const unsigned step = (warp_lanes * j - j / odd_words) % Words;
       moved[FromSteps ? j : step] = words[FromSteps ? step : j];
     }
 #pragma unroll

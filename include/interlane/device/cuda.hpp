@@ -10,4 +10,9 @@ using cuda_stream = CUstream_st*;
 /// Whether this build has CUDA, and the machine has a driver and a GPU for it.
 bool cuda_available();
 
+namespace detail {
+/// The threads in a warp of every NVIDIA GPU.
+inline constexpr unsigned warp_lanes = 32;
+}  // namespace detail
+
 }  // namespace interlane

@@ -60,10 +60,10 @@ __global__ void __launch_bounds__(number_threads)
         mine.loses_bits |= keys.code.decode(code) != bits ? 1 : 0;
       });
   const auto raise = [](unsigned long long* total, unsigned long long value) {
-    for (int distance = strip_lanes / 2; distance > 0; distance /= 2)
+    for (int distance = warp_lanes / 2; distance > 0; distance /= 2)
       value = max(value, __shfl_xor_sync(~0U, value, distance));
     // Most warps have nothing to add, and need not queue for the atomic.
-    if (threadIdx.x % strip_lanes == 0 && value > __ldcg(total)) atomicMax(total, value);
+    if (threadIdx.x % warp_lanes == 0 && value > __ldcg(total)) atomicMax(total, value);
   };
   raise(&totals->inverted_least, mine.inverted_least);
   raise(&totals->greatest, mine.greatest);

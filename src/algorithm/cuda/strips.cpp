@@ -56,8 +56,8 @@ std::size_t pitch_of(std::span<const piece> row) {
 }
 
 strip_rows rows_of(std::size_t pitch, std::size_t block_bytes) {
-  const std::size_t count = std::clamp<std::size_t>(
-      std::bit_floor(block_bytes / pitch), strip_lanes, most_rows_per_thread * strip_threads);
+  const std::size_t count = std::clamp<std::size_t>(std::bit_floor(block_bytes / pitch), warp_lanes,
+                                                    most_rows_per_thread * strip_threads);
   return {
       static_cast<std::uint32_t>(count), static_cast<std::uint32_t>(pitch),
       static_cast<std::uint32_t>(std::countr_zero(divide_up<std::size_t>(strip_threads, count)))};
@@ -154,7 +154,7 @@ void for_each_pass(const routing& routes, const records& from, const records& to
 
 bool describe_whole(const routing& routes, const records& all, compaction& work) {
   std::vector<piece> pieces = cut_routes(routes);
-  const std::span<piece> row = fill_row(pieces, compaction_block_bytes / strip_lanes - widest_word);
+  const std::span<piece> row = fill_row(pieces, compaction_block_bytes / warp_lanes - widest_word);
   if (row.size() < pieces.size() || !describe_side(row, all, &route::to, work.records))
     return false;
   const route& path = routes.routes[0];
