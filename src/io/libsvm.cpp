@@ -150,11 +150,11 @@ class libsvm_writer {
         count_(rows.size()),
         indices_(rows, "indices"),
         values_(rows, "values"),
-        labels_(rows, number_list(rows, "labels") ? "labels" : "label"),
+        labels_(rows, row_numbers(rows, "labels") ? "labels" : "label"),
         qids_(rows, "qid"),
         comments_(rows, "comment") {
     values_.require_lengths_of(indices_, count_);
-    if (number_list(rows, "labels") && number_list(rows, "label"))
+    if (row_numbers(rows, "labels") && row_numbers(rows, "label"))
       fail(R"(there is both "label" and "labels"; leave one out with --fields)");
     if (comments_ && comments_.type().size != 1)
       fail("the list \"comment\" must hold bytes of text");
@@ -203,11 +203,11 @@ class libsvm_writer {
 
   text_writer out_;
   std::size_t count_;
-  number_list indices_;
-  number_list values_;
-  number_list labels_;
-  number_list qids_;
-  number_list comments_;
+  row_numbers indices_;
+  row_numbers values_;
+  row_numbers labels_;
+  row_numbers qids_;
+  row_numbers comments_;
 };
 
 }  // namespace

@@ -40,7 +40,7 @@ class mtx_writer {
       out.put_index(row + 1);
       out.put(' ');
       out.put_index(column + 1);
-      for (const number_list* part : {&values_, &imaginary_}) {
+      for (const row_numbers* part : {&values_, &imaginary_}) {
         if (!*part) continue;
         out.put(' ');
         out.put(*part, j, header_.field == mtx_field::integer ? scalar::i64 : scalar::f64);
@@ -65,7 +65,7 @@ class mtx_writer {
 
   bool mirrors(std::size_t j, std::size_t image) const {
     const bool skew = header_.symmetry == matrix_symmetry::skew_symmetric;
-    const auto same = [&](const number_list& list, bool negated) {
+    const auto same = [&](const row_numbers& list, bool negated) {
       if (!list) return true;
       const long double value = list.value(j);
       const long double other = list.value(image);
@@ -107,9 +107,9 @@ class mtx_writer {
          column + 1);
   }
 
-  number_list indices_;
-  number_list values_;
-  number_list imaginary_;
+  row_numbers indices_;
+  row_numbers values_;
+  row_numbers imaginary_;
   mtx_header header_;
 };
 

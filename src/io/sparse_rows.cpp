@@ -108,7 +108,7 @@ std::unique_ptr<sink> sparse_rows_sink(
   return std::make_unique<collecting_sink>(data, &rows - data.tables.data(), std::move(write));
 }
 
-number_list::number_list(const table& rows, const std::string& name) : name_(name) {
+row_numbers::row_numbers(const table& rows, const std::string& name) : name_(name) {
   if (const std::size_t k = index_of(rows.lists, name); k < rows.lists.size()) {
     const list_field& list = rows.lists[k];
     present_ = true;
@@ -126,10 +126,10 @@ number_list::number_list(const table& rows, const std::string& name) : name_(nam
   }
 }
 
-std::uint64_t number_list::index(std::size_t j) const { return index_at(at(j), type_, 0, name_); }
-long double number_list::value(std::size_t j) const { return number_at(at(j), type_, 0, name_); }
+std::uint64_t row_numbers::index(std::size_t j) const { return index_at(at(j), type_, 0, name_); }
+long double row_numbers::value(std::size_t j) const { return number_at(at(j), type_, 0, name_); }
 
-void number_list::require_lengths_of(const number_list& other, std::size_t count) const {
+void row_numbers::require_lengths_of(const row_numbers& other, std::size_t count) const {
   for (std::size_t i = 0; present_ && i < count; ++i) {
     if (length(i) == other.length(i)) continue;
     fail("record {} has {} in {}, but {} in {}", i, count_of(length(i), "number"), excerpt(name_),
@@ -146,7 +146,7 @@ void text_writer::put_index(std::uint64_t index) {
   out_.advance(std::to_chars(room, room + most_number_bytes, index).ptr - room);
 }
 
-void text_writer::put(const number_list& list, std::size_t j, scalar read_as) {
+void text_writer::put(const row_numbers& list, std::size_t j, scalar read_as) {
   with_number_type(list.type(), list.name(), [&](auto value) {
     std::memcpy(&value, list.at(j), sizeof value);
     if (has_payload(value)) {

@@ -37,9 +37,9 @@ std::unique_ptr<sink> sparse_rows_sink(
     std::function<void(const dataset& data, const table& rows)> write);
 
 /// A list of numbers, or a field taken as a list of one number a record. It may be absent.
-class number_list {
+class row_numbers {
  public:
-  number_list(const table& rows, const std::string& name);
+  row_numbers(const table& rows, const std::string& name);
 
   explicit operator bool() const { return present_; }
   const leaf_type& type() const { return type_; }
@@ -54,7 +54,7 @@ class number_list {
   long double value(std::size_t j) const;
 
   /// Throws argument_error if it is present, and differs from `other` in any length.
-  void require_lengths_of(const number_list& other, std::size_t count) const;
+  void require_lengths_of(const row_numbers& other, std::size_t count) const;
 
  private:
   std::string name_;
@@ -78,7 +78,7 @@ class text_writer {
 
   /// The shortest digits that read back to the same bits. `read_as` is `f64` or `i64`, and must
   /// hold the number.
-  void put(const number_list& list, std::size_t j, scalar read_as = scalar::f64);
+  void put(const row_numbers& list, std::size_t j, scalar read_as = scalar::f64);
 
   void flush() { out_.flush(); }
 

@@ -26,7 +26,8 @@ bool mpi_reaches_gpu() {
 
 }  // namespace
 
-exchange::exchange(team& ranks, const dynamic_view& rows, const traffic& parts, const processor& on)
+exchange::exchange(team& ranks, const dynamic_view& rows, const rank_parts& parts,
+                   const processor& on)
     : team_(ranks),
       on_(on),
       rows_(rows),

@@ -14,7 +14,7 @@
 namespace interlane::detail {
 
 /// Where each rank's part starts, and then the total.
-struct traffic {
+struct rank_parts {
   std::vector<std::size_t> sent;
   std::vector<std::size_t> received;
 };
@@ -22,7 +22,7 @@ struct traffic {
 class exchange {
  public:
   /// Obtains the buffers, and talks to no one. `rows` have row_geometry(), and are in rank order.
-  exchange(team& ranks, const dynamic_view& rows, const traffic& parts, const processor& on);
+  exchange(team& ranks, const dynamic_view& rows, const rank_parts& parts, const processor& on);
 
   /// Sends the rows after `prepare` has said where those that arrive go. If any rank fails, all
   /// throw.

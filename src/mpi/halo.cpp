@@ -14,13 +14,13 @@ namespace interlane {
 namespace detail {
 
 struct halo_state {
-  halo_state(MPI_Comm ranks, std::size_t own, held_records listed, traffic offsets)
+  halo_state(MPI_Comm ranks, std::size_t own, held_records listed, rank_parts offsets)
       : comm(ranks), owned(own), indices(std::move(listed)), parts(std::move(offsets)) {}
 
   MPI_Comm comm;
   std::size_t owned;
   held_records indices;  ///< On the host, in the order of the ranks.
-  traffic parts;
+  rank_parts parts;
   lazy<dynamic_vector> indices_on_gpu;
 
   dynamic_view indices_for(const processor& on) const {
@@ -51,7 +51,7 @@ mpi::halo::halo(std::size_t owned, const dynamic_view& indices, const dynamic_vi
     held.require_below(owned, "owned records");
     packed.emplace(held.view(), "indices", ranks, all.size(), std::nullopt, *on);
   });
-  const traffic parts{packed->offsets(), all.trade_offsets(packed->offsets())};
+  const rank_parts parts{packed->offsets(), all.trade_offsets(packed->offsets())};
   state_ = std::make_shared<const halo_state>(comm, owned, packed->rows(), parts);
 }
 

@@ -19,7 +19,7 @@ void detail::migrate_records(const dynamic_view& records, const dynamic_view& ra
     leaving.emplace(records, "records", ranks, all.size(), all.rank(), *on);
     return records.schema().text();
   });
-  const traffic parts{leaving->offsets(), all.trade_offsets(leaving->offsets())};
+  const rank_parts parts{leaving->offsets(), all.trade_offsets(leaving->offsets())};
   const std::size_t staying = records.size() - parts.sent.back();
   const std::size_t arriving = parts.received.back();
   std::optional<exchange> messages;

@@ -39,7 +39,7 @@ __device__ std::uint32_t warp_most(std::uint32_t value) {
 
 /// A warp for each survey block.
 __global__ void __launch_bounds__(pack_threads)
-    survey_kernel(const pack_job job, survey_sums* sums, list_totals* totals, key_range* ranges,
+    survey_kernel(const pack_job job, survey_sums* sums, list_totals* totals, word_range* ranges,
                   std::uint32_t* keys) {
   static_assert(survey_lanes == 32, "a warp stands for a tile");
   constexpr unsigned steps = survey_block / 32;
@@ -48,7 +48,7 @@ __global__ void __launch_bounds__(pack_threads)
   constexpr unsigned warps = pack_threads / 32;
   static_assert(warps * survey_block == records_per_range);
   __shared__ counter warp_sums[warps][2];
-  __shared__ key_range warp_ranges[warps];
+  __shared__ word_range warp_ranges[warps];
   // Threads beyond the last record repeat it, which changes no extreme.
   const std::size_t first = block * survey_block + threadIdx.x % 32;
   const auto index_at = [&](unsigned step) { return min(first + 32 * step, job.count - 1); };
@@ -78,7 +78,7 @@ __global__ void __launch_bounds__(pack_threads)
   }
 
   counter all_words = 0;
-  key_range range{UINT32_MAX, 0};
+  word_range range{UINT32_MAX, 0};
 #pragma unroll
   for (unsigned step = 0; step < steps; ++step) {
     const auto key = static_cast<std::uint32_t>(min(words[step], counter{UINT32_MAX}));
@@ -163,14 +163,14 @@ void check_pack_launch() { check_cuda(cudaGetLastError(), "launch a packing kern
 
 }  // namespace
 
-void launch_survey(const pack_job& job, survey_sums* sums, list_totals* totals, key_range* ranges,
+void launch_survey(const pack_job& job, survey_sums* sums, list_totals* totals, word_range* ranges,
                    std::uint32_t* keys) {
   const unsigned blocks = blocks_for(32 * divide_up<std::size_t>(job.count, survey_block));
   survey_kernel<<<blocks, pack_threads, 0, job.stream>>>(job, sums, totals, ranges, keys);
   check_pack_launch();
 }
 
-void launch_sort(const pack_job& job, const std::uint32_t* keys, key_range range,
+void launch_sort(const pack_job& job, const std::uint32_t* keys, word_range range,
                  std::size_t window, const workspace& work, std::int32_t* to_index,
                  std::int32_t* to_slot) {
   const auto bits = [](std::size_t most) {

@@ -43,13 +43,13 @@ struct list_totals {
 };
 
 /// The sums and totals must be zero beforehand. Each record's key goes to `keys`.
-void launch_survey(const pack_job& job, survey_sums* sums, list_totals* totals, key_range* ranges,
+void launch_survey(const pack_job& job, survey_sums* sums, list_totals* totals, word_range* ranges,
                    std::uint32_t* keys);
 
 /// Returns at least that many bytes on the GPU, which may be those of its last call.
 using workspace = std::function<std::byte*(std::size_t bytes)>;
 
-void launch_sort(const pack_job& job, const std::uint32_t* keys, key_range range,
+void launch_sort(const pack_job& job, const std::uint32_t* keys, word_range range,
                  std::size_t window, const workspace& work, std::int32_t* to_index,
                  std::int32_t* to_slot);
 

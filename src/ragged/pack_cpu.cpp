@@ -87,7 +87,7 @@ class cpu_packer {
 
   length_survey survey() {
     length_survey all{.ranges =
-                          std::vector<key_range>(divide_up<std::size_t>(count_, survey_block))};
+                          std::vector<word_range>(divide_up<std::size_t>(count_, survey_block))};
     std::mutex adding;
     run_chunks(light_threads_, count_, chunk_records, [&](std::size_t first, std::size_t count) {
       length_survey own;
@@ -108,8 +108,8 @@ class cpu_packer {
     return all;
   }
 
-  key_range survey_records(std::size_t first, std::size_t count, std::vector<list_items>& lists,
-                           std::vector<list_info>& totals, length_survey& sums) const {
+  word_range survey_records(std::size_t first, std::size_t count, std::vector<list_items>& lists,
+                            std::vector<list_info>& totals, length_survey& sums) const {
     std::size_t indices[survey_block];
     std::size_t keys[survey_block] = {};
     std::iota(indices, indices + count, first);

@@ -31,8 +31,8 @@ class gpu_packer {
     // Freeing a block that is too small waits for the kernels that use it.
     const cuda::workspace work = [&](std::size_t bytes) { return scratch(2, bytes); };
     if (packed_.window > 1) {
-      key_range all = lengths.ranges[0];
-      for (const key_range& range : lengths.ranges) all = join_ranges(all, range);
+      word_range all = lengths.ranges[0];
+      for (const word_range& range : lengths.ranges) all = join_ranges(all, range);
       cuda::launch_sort(job_, keys_, all, packed_.window, work,
                         packed_.to_index.data<std::int32_t>(),
                         packed_.to_slot.data<std::int32_t>());
@@ -56,12 +56,12 @@ class gpu_packer {
   /// One block holds the lists' arrays, the sums, the totals and the ranges, so that one copy goes
   /// each way.
   length_survey survey() {
-    length_survey found{.ranges =
-                            std::vector<key_range>(divide_up(job_.count, cuda::records_per_range))};
+    length_survey found{
+        .ranges = std::vector<word_range>(divide_up(job_.count, cuda::records_per_range))};
     const std::size_t sums_at = lists_.size() * sizeof(csr_arrays);
     const std::size_t totals_at = sums_at + sizeof(cuda::survey_sums);
     const std::size_t ranges_at = totals_at + lists_.size() * sizeof(cuda::list_totals);
-    std::vector<std::byte> mirror(ranges_at + found.ranges.size() * sizeof(key_range));
+    std::vector<std::byte> mirror(ranges_at + found.ranges.size() * sizeof(word_range));
     std::copy_n(reinterpret_cast<const std::byte*>(lists_.data()), sums_at, mirror.data());
     std::byte* block = scratch(0, mirror.size());
     job_.lists = reinterpret_cast<const csr_arrays*>(block);
@@ -71,7 +71,7 @@ class gpu_packer {
     keys_ = reinterpret_cast<std::uint32_t*>(scratch(1, job_.count * sizeof *keys_));
     cuda::launch_survey(job_, reinterpret_cast<cuda::survey_sums*>(block + sums_at),
                         reinterpret_cast<cuda::list_totals*>(block + totals_at),
-                        reinterpret_cast<key_range*>(block + ranges_at), keys_);
+                        reinterpret_cast<word_range*>(block + ranges_at), keys_);
     copy_and_wait(mirror.data(), block, mirror.size(), job_.stream);
     cuda::survey_sums sums{};
     std::memcpy(&sums, &mirror[sums_at], sizeof sums);

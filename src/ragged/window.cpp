@@ -15,9 +15,9 @@ constexpr std::size_t tolerance_divisor = 50;
 /// The survey's spreads, up to a window that holds every record.
 std::vector<std::size_t> all_spreads(const length_survey& survey) {
   std::vector<std::size_t> spreads = survey.spreads;
-  for (std::vector<key_range> ranges = survey.ranges;;) {
+  for (std::vector<word_range> ranges = survey.ranges;;) {
     std::size_t& spread = spreads.emplace_back();
-    for (const key_range& range : ranges) spread += range.most - range.least;
+    for (const word_range& range : ranges) spread += range.most - range.least;
     if (ranges.size() == 1) return spreads;
     const std::size_t last = ranges.size() - 1;
     for (std::size_t i = 0; i <= last; i += 2)

@@ -15,7 +15,7 @@ inline constexpr unsigned survey_block = 256;
 /// The padding of unsorted records is estimated as if for this many lanes.
 inline constexpr unsigned survey_lanes = 32;
 
-struct key_range {
+struct word_range {
   std::uint32_t least;
   std::uint32_t most;
 };
@@ -24,16 +24,16 @@ struct key_range {
 struct length_survey {
   /// For windows of `survey_block << k`, the sum of their ranges' widths, as far as it is known.
   std::vector<std::size_t> spreads = {};
-  std::vector<key_range> ranges = {};  ///< Of the windows one step larger than those.
-  std::size_t words = 0;               ///< Of all lists.
-  std::size_t unsorted_words = 0;      ///< The same, with each as long as the longest beside it.
+  std::vector<word_range> ranges = {};  ///< Of the windows one step larger than those.
+  std::size_t words = 0;                ///< Of all lists.
+  std::size_t unsorted_words = 0;       ///< The same, with each as long as the longest beside it.
 };
 
 /// The window for `asked`, which is as in pack_options.
 std::size_t choose_window(std::size_t asked, std::size_t count, std::size_t lanes,
                           const length_survey& survey);
 
-inline key_range join_ranges(key_range a, key_range b) {
+inline word_range join_ranges(word_range a, word_range b) {
   return {std::min(a.least, b.least), std::max(a.most, b.most)};
 }
 
