@@ -63,6 +63,7 @@ class trial_kernels {
             compile_cuda(kernel_source(rest.first(std::min(share, rest.size()))), capability);
       }
     });
+    modules_.reserve(images.size());
     for (const std::string& image : images) {
       CUmodule loaded = nullptr;
       driver().check(driver().load_module(&loaded, image.data()), "load a compiled kernel");

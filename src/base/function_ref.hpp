@@ -6,20 +6,20 @@ template <class Signature>
 class function_ref;
 
 /// A parameter that takes any function object, and unlike std::function never allocates.
-template <class... Arguments>
-class function_ref<void(Arguments...)> {
+template <class Result, class... Arguments>
+class function_ref<Result(Arguments...)> {
  public:
   template <class Function>
   function_ref(const Function& function)
-      : function_(&function), call_([](const void* erased, Arguments... arguments) {
-          (*static_cast<const Function*>(erased))(arguments...);
+      : function_(&function), call_([](const void* erased, Arguments... arguments) -> Result {
+          return (*static_cast<const Function*>(erased))(arguments...);
         }) {}
 
-  void operator()(Arguments... arguments) const { call_(function_, arguments...); }
+  Result operator()(Arguments... arguments) const { return call_(function_, arguments...); }
 
  private:
   const void* function_;
-  void (*call_)(const void*, Arguments...);
+  Result (*call_)(const void*, Arguments...);
 };
 
 }  // namespace interlane::detail

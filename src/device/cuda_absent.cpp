@@ -34,7 +34,7 @@ void copy_and_wait(void* /*to*/, const void* /*from*/, std::size_t /*bytes*/,
   require_cuda();
 }
 
-void order_streams(cuda_stream /*earlier*/, cuda_stream /*later*/) { require_cuda(); }
+void stream_orderer::order(cuda_stream /*earlier*/, cuda_stream /*later*/) { require_cuda(); }
 
 void wait_unless_ordered(optional_stream /*stream*/) { require_cuda(); }
 

@@ -1,5 +1,6 @@
 #include "device/cuda_runtime.hpp"
 
+#include <atomic>
 #include <cstdint>
 
 #include "base/fail.hpp"
@@ -13,10 +14,15 @@ bool cuda_available() {
 }
 
 namespace detail {
+namespace {
+
+std::atomic<void (*)()> buffer_releaser = nullptr;
+
+}  // namespace
 
 void check_cuda(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // Reported here, so the next launch must not find it again.
+  forget_cuda_error();
   const char* hint = status == cudaErrorInitializationError
                          ? "; a process forked from one that had used CUDA cannot, so spawn it"
                          : "";
@@ -39,15 +45,39 @@ void require_cuda() {
   check_cuda(status == cudaSuccess ? cudaErrorNoDevice : status, "use CUDA");
 }
 
+void set_buffer_releaser(void (*release)()) { buffer_releaser = release; }
+
+void release_kept_memory() {
+  // A pool can give back only the blocks whose streams are known to be done with them.
+  wait_unless_ordered(std::nullopt);
+  if (const auto release = buffer_releaser.load()) release();
+  trim_kept_pool(current_cuda_device());
+}
+
+void* allocate_or_throw(function_ref<cudaError_t(void**)> allocate, const char* verb,
+                        std::size_t bytes, const char* place) {
+  void* block = nullptr;
+  cudaError_t status = allocate(&block);
+  if (status == cudaErrorMemoryAllocation) {
+    forget_cuda_error();
+    release_kept_memory();
+    status = allocate(&block);
+  }
+  if (status != cudaSuccess)
+    check_cuda(status, fmt::format("{} {} bytes {}", verb, bytes, place).c_str());
+  return block;
+}
+
 std::shared_ptr<std::byte> allocate_on_stream(std::size_t bytes, std::size_t alignment,
                                               optional_stream stream) {
   require_cuda();
   if (bytes == 0) return nullptr;
   constexpr std::size_t given_alignment = 256;
-  const std::size_t length = bytes + (alignment > given_alignment ? alignment : 0);
-  void* block = nullptr;
-  check_cuda(stream ? cudaMallocAsync(&block, length, *stream) : cudaMalloc(&block, length),
-             fmt::format("allocate {} bytes on the GPU", bytes).c_str());
+  const std::size_t length = checked_add(bytes, alignment > given_alignment ? alignment : 0);
+  const auto allocate = [&](void** made) {
+    return stream ? cudaMallocAsync(made, length, *stream) : cudaMalloc(made, length);
+  };
+  void* block = allocate_or_throw(allocate, "allocate", bytes, "on the GPU");
   const auto start = round_up<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(block), alignment);
   return {reinterpret_cast<std::byte*>(start), [block, stream](std::byte*) {
             stream ? cudaFreeAsync(block, *stream) : cudaFree(block);
@@ -58,10 +88,10 @@ void wait_unless_ordered(optional_stream stream) {
   if (!stream) check_cuda(cudaDeviceSynchronize(), "finish the work on the GPU");
 }
 
-void order_streams(cuda_stream earlier, cuda_stream later) {
-  const owned_event reached = make_event();
-  check_cuda(cudaEventRecord(reached.get(), earlier), "record a CUDA event");
-  check_cuda(cudaStreamWaitEvent(later, reached.get()), "order two CUDA streams");
+void stream_orderer::order(cuda_stream earlier, cuda_stream later) {
+  if (!reached_) reached_ = make_event();
+  check_cuda(cudaEventRecord(reached_.get(), earlier), "record a CUDA event");
+  check_cuda(cudaStreamWaitEvent(later, reached_.get()), "order two CUDA streams");
 }
 
 void upload_bytes(std::byte* to, const void* from, std::size_t bytes, cuda_stream stream) {
@@ -94,8 +124,8 @@ std::shared_ptr<std::byte> allocate_cuda(std::size_t bytes, std::size_t alignmen
 }
 
 std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes) {
-  void* block = nullptr;
-  check_cuda(cudaMallocHost(&block, bytes), fmt::format("pin {} bytes of memory", bytes).c_str());
+  void* block = allocate_or_throw([&](void** made) { return cudaMallocHost(made, bytes); }, "pin",
+                                  bytes, "of memory");
   return {static_cast<std::byte*>(block), [](std::byte* p) { cudaFreeHost(p); }};
 }
 

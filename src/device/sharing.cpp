@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <optional>
 
 #include "base/fail.hpp"
 #include "device/cuda_runtime.hpp"
@@ -30,22 +31,34 @@ lending_pool make_lending_pool(int gpu) {
   properties.location.id = gpu;
   cudaMemPool_t pool = nullptr;
   check_cuda(cudaMemPoolCreate(&pool, &properties), "create a pool of GPU memory");
+  std::unique_ptr<CUmemPoolHandle_st, cuda_deleter> owned_pool(pool);
   std::size_t unused = 0;
   std::size_t total = 0;
   check_cuda(cudaMemGetInfo(&unused, &total), "describe the GPU");
   std::uint64_t kept = total / 16;
   check_cuda(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept),
              "create a pool of GPU memory");
-  return {pool, make_stream().release()};
+  owned_stream stream = make_stream();
+  return {owned_pool.release(), stream.release()};
+}
+
+struct pool_table {
+  std::mutex mutex;
+  std::map<int, std::optional<lending_pool>> of_gpu;
+};
+
+/// Never destroyed: memory may be freed after static destructors have run.
+pool_table& pools() {
+  static auto* const kept = new pool_table;
+  return *kept;
 }
 
 /// Mapping a gigabyte anew takes longer than converting it. The default pool is not ours to tune.
 lending_pool pool_of(int gpu) {
-  static std::mutex mutex;
-  static auto* const pools = new std::map<int, lending_pool>;
-  const std::scoped_lock lock(mutex);
-  if (!pools->contains(gpu)) pools->emplace(gpu, make_lending_pool(gpu));
-  return pools->at(gpu);
+  const std::scoped_lock lock(pools().mutex);
+  std::optional<lending_pool>& made = pools().of_gpu[gpu];
+  if (!made) made = make_lending_pool(gpu);
+  return *made;
 }
 
 /// From CUDA 12.5 on, an event can stand for the work of all streams. Returns whether it does.
@@ -54,7 +67,7 @@ bool record_all_work([[maybe_unused]] cudaEvent_t event) {
   const auto find = [](const char* name) {
     void* function = nullptr;
     if (cudaGetDriverEntryPointByVersion(name, &function, 12050, cudaEnableDefault) != cudaSuccess)
-      cudaGetLastError();
+      forget_cuda_error();
     return function;
   };
   static const auto current = reinterpret_cast<int (*)(void**)>(find("cuCtxGetCurrent"));
@@ -90,6 +103,13 @@ struct return_to_pool {
 
 cudaMemPool_t kept_pool(int gpu) { return pool_of(gpu).pool; }
 
+void trim_kept_pool(int gpu) {
+  const std::scoped_lock lock(pools().mutex);
+  const std::optional<lending_pool>& made = pools().of_gpu[gpu];
+  if (made && made->pool != nullptr)
+    check_cuda(cudaMemPoolTrimTo(made->pool, 0), "free the memory of a pool");
+}
+
 gpu_scope::gpu_scope(int index) {
   if (index < 0) return;
   require_cuda();
@@ -120,15 +140,17 @@ std::shared_ptr<std::byte> allocate_lendable(std::size_t bytes, std::size_t alig
                                              cuda_stream stream) {
   require_cuda();
   const int gpu = current_cuda_device();
-  const auto [pool, own_stream] = pool_of(gpu);
-  if (pool == nullptr || bytes == 0) return allocate_on_stream(bytes, alignment, std::nullopt);
-  void* block = nullptr;
-  check_cuda(cudaMallocFromPoolAsync(&block, checked_add(bytes, alignment), pool, stream),
-             fmt::format("allocate {} bytes on the GPU", bytes).c_str());
+  const lending_pool lender = pool_of(gpu);
+  if (lender.pool == nullptr || bytes == 0)
+    return allocate_on_stream(bytes, alignment, std::nullopt);
+  const auto allocate = [&](void** made) {
+    return cudaMallocFromPoolAsync(made, checked_add(bytes, alignment), lender.pool, stream);
+  };
+  void* block = allocate_or_throw(allocate, "allocate", bytes, "on the GPU");
   const auto start = round_up<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(block), alignment);
   // Memory that is freed on the stream of the next allocation can serve it at once.
   return {reinterpret_cast<std::byte*>(start),
-          return_to_pool{block, gpu, stream == nullptr ? stream : own_stream}};
+          return_to_pool{block, gpu, stream == nullptr ? stream : lender.stream}};
 }
 
 void set_last_use(const std::shared_ptr<std::byte>& memory, const stream_point& point) noexcept {
@@ -136,8 +158,12 @@ void set_last_use(const std::shared_ptr<std::byte>& memory, const stream_point& 
 }
 
 void follow_all_work(cuda_stream stream) {
-  const owned_event reached = make_event();
-  if (!record_all_work(reached.get())) return wait_unless_ordered(std::nullopt);
+  // Freeing memory comes here, and so must get by without an event.
+  cudaEvent_t event = nullptr;
+  const bool has_event = cudaEventCreateWithFlags(&event, cudaEventDisableTiming) == cudaSuccess;
+  if (!has_event) forget_cuda_error();
+  const owned_event reached(has_event ? event : nullptr);
+  if (!has_event || !record_all_work(event)) return wait_unless_ordered(std::nullopt);
   check_cuda(cudaStreamWaitEvent(stream, reached.get()), "order two CUDA streams");
 }
 

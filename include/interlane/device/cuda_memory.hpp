@@ -8,6 +8,8 @@
 
 #include "interlane/device/cuda.hpp"
 
+struct CUevent_st;  // NOLINT(readability-identifier-naming): CUDA's own name
+
 namespace interlane::detail {
 
 using optional_stream = std::optional<cuda_stream>;
@@ -19,8 +21,19 @@ std::shared_ptr<std::byte> allocate_on_stream(std::size_t bytes, std::size_t ali
 /// Without a stream, waits for all work on the device.
 void wait_unless_ordered(optional_stream stream);
 
-/// Makes what comes next on `later` wait for what is already on `earlier`.
-void order_streams(cuda_stream earlier, cuda_stream later);
+/// Only its first order() allocates, so that a later one cannot fail for lack of memory.
+class stream_orderer {
+ public:
+  /// Makes what comes next on `later` wait for what is already on `earlier`.
+  void order(cuda_stream earlier, cuda_stream later);
+
+ private:
+  std::shared_ptr<CUevent_st> reached_;
+};
+
+inline void order_streams(cuda_stream earlier, cuda_stream later) {
+  stream_orderer().order(earlier, later);
+}
 
 template <class Records>
 optional_stream own_stream([[maybe_unused]] const Records& records) {
@@ -39,13 +52,22 @@ void on_streams_of(cuda_stream given, const Work& work, const Records&... record
   for (const optional_stream& own : owned) {
     if (given == nullptr) given = own.value_or(nullptr);
   }
+  stream_orderer streams;
   for (const optional_stream& own : owned) {
-    if (own && *own != given) order_streams(*own, given);
+    if (own && *own != given) streams.order(*own, given);
   }
-  work(given);
-  for (const optional_stream& own : owned) {
-    if (own && *own != given) order_streams(given, *own);
+  const auto hand_back = [&] {
+    for (const optional_stream& own : owned) {
+      if (own && *own != given) streams.order(given, *own);
+    }
+  };
+  try {
+    work(given);
+  } catch (...) {
+    hand_back();  // What it did queue may still read the containers.
+    throw;
   }
+  hand_back();
 }
 
 }  // namespace interlane::detail

@@ -18,10 +18,10 @@ std::shared_ptr<std::byte> borrow_gpu_memory(std::size_t bytes, cuda_stream stre
   require_cuda();
   cudaMemPool_t pool = kept_pool(current_cuda_device());
   if (pool == nullptr || bytes == 0) return allocate_on_stream(bytes, 1, std::nullopt);
-  void* block = nullptr;
-  const cudaError_t status = cudaMallocFromPoolAsync(&block, bytes, pool, stream);
-  if (status != cudaSuccess)
-    check_cuda(status, fmt::format("borrow {} bytes on the GPU", bytes).c_str());
+  const auto allocate = [&](void** made) {
+    return cudaMallocFromPoolAsync(made, bytes, pool, stream);
+  };
+  void* block = allocate_or_throw(allocate, "borrow", bytes, "on the GPU");
   return {static_cast<std::byte*>(block), [stream](std::byte* p) { cudaFreeAsync(p, stream); }};
 }
 

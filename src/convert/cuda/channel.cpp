@@ -1,15 +1,14 @@
 #include "convert/cuda/channel.hpp"
 
-#include <algorithm>
 #include <mutex>
-#include <vector>
+#include <utility>
 
 namespace interlane::detail::cuda {
 namespace {
 
 struct channel_shelf {
   std::mutex mutex;
-  std::vector<channel*> idle;
+  channel* latest = nullptr;
 };
 
 /// Never destroyed: CUDA may have shut down before static destructors run.
@@ -25,22 +24,42 @@ unsigned long long current_context() {
   return id;
 }
 
+/// Frees a context's idle channels beyond `allowed_bytes`. The latest stay, since they fit what the
+/// program does now.
+void drop_channels(unsigned long long context, std::size_t allowed_bytes) {
+  channel* dropped = nullptr;
+  {
+    const std::scoped_lock lock(shelf().mutex);
+    std::size_t bytes = 0;
+    for (channel** link = &shelf().latest; *link != nullptr;) {
+      channel* idle = *link;
+      if (idle->context == context) bytes += idle->bytes * idle->slots.size();
+      if (idle->context == context && bytes > allowed_bytes) {
+        *link = idle->next;
+        idle->next = std::exchange(dropped, idle);
+      } else {
+        link = &idle->next;
+      }
+    }
+  }
+  while (dropped != nullptr) {
+    const std::unique_ptr<channel> unwanted(std::exchange(dropped, dropped->next));
+    cudaStreamSynchronize(unwanted->stream.get());
+  }
+}
+
 }  // namespace
 
 channel_lease lease_channel(std::size_t bytes) {
   const unsigned long long context = current_context();
   {
     const std::scoped_lock lock(shelf().mutex);
-    auto& idle = shelf().idle;
-    const auto found = std::find_if(idle.begin(), idle.end(), [&](const channel* kept) {
-      return kept->context == context && kept->bytes >= bytes;
-    });
-    if (found != idle.end()) {
-      channel_lease lease(*found);
-      idle.erase(found);
-      return lease;
+    for (channel** link = &shelf().latest; *link != nullptr; link = &(*link)->next) {
+      if ((*link)->context == context && (*link)->bytes >= bytes)
+        return channel_lease(std::exchange(*link, (*link)->next));
     }
   }
+  set_buffer_releaser([] { drop_channels(current_context(), 0); });
   auto made = std::make_unique<channel>(channel{context, bytes, make_stream(), {}});
   for (channel::slot& slot : made->slots) {
     slot = {allocate_pinned(bytes), allocate_cuda(bytes, 1), make_event()};
@@ -48,23 +67,13 @@ channel_lease lease_channel(std::size_t bytes) {
   return channel_lease(made.release());
 }
 
-void channel_returner::operator()(channel* used) const {
-  std::vector<std::unique_ptr<channel>> dropped;
+void channel_returner::operator()(channel* used) const noexcept {
+  const unsigned long long context = used->context;
   {
     const std::scoped_lock lock(shelf().mutex);
-    auto& idle = shelf().idle;
-    idle.push_back(used);
-    // The latest stay, since they fit what the program does now.
-    std::size_t kept_bytes = 0;
-    for (std::size_t i = idle.size(); i-- > 0;) {
-      if (idle[i]->context != used->context) continue;
-      kept_bytes += idle[i]->bytes * idle[i]->slots.size();
-      if (kept_bytes <= most_pinned_bytes) continue;
-      dropped.emplace_back(idle[i]);
-      idle.erase(idle.begin() + static_cast<std::ptrdiff_t>(i));
-    }
+    used->next = std::exchange(shelf().latest, used);
   }
-  for (const auto& unwanted : dropped) cudaStreamSynchronize(unwanted->stream.get());
+  drop_channels(context, most_pinned_bytes);
 }
 
 }  // namespace interlane::detail::cuda

@@ -23,10 +23,11 @@ struct channel {
   std::size_t bytes;
   owned_stream stream;
   std::array<slot, 2> slots;
+  channel* next = nullptr;  ///< While it is idle. A linked list needs no allocation.
 };
 
 struct channel_returner {
-  void operator()(channel* used) const;
+  void operator()(channel* used) const noexcept;
 };
 
 using channel_lease = std::unique_ptr<channel, channel_returner>;
