@@ -114,6 +114,7 @@ class gpu_packer {
 
 void pack_on_gpu(packed_state& packed, const std::vector<csr_arrays>& lists,
                  const field_array& fields, const pack_options& options) {
+  forget_cuda_error();
   gpu_packer(packed, lists, fields, options).run();
 }
 

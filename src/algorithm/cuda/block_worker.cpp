@@ -51,6 +51,7 @@ class stream_worker final : public block_worker {
 std::unique_ptr<const block_worker> make_cuda_worker(const routing& routes,
                                                      const convert_options& options) {
   require_cuda();
+  cuda::load_page_kernels();
   return std::make_unique<cuda::stream_worker>(routes, options.stream);
 }
 

@@ -41,6 +41,7 @@ void launch_masked(const compaction& work, const strip_launch& shape, const numb
 
 // On pages, as in `block_worker`.
 
+void load_page_kernels();
 void launch_page_writes(const page_space& space, std::size_t first_tile, std::size_t tiles,
                         cuda_stream stream);
 void launch_page_moves(const page_space& space, const chain_list& chains, cuda_stream stream);

@@ -172,7 +172,11 @@ ordering sort_keys(const number_list& keys, const key_range& range, cuda_stream 
                                                static_cast<int>(round_bits), stream),
                "sort keys");
   };
+  forget_cuda_error();
   sort(nullptr, std::min(bits, digit_bits));
+  // These run after the records have moved.
+  load_kernel(decode_kernel);
+  load_kernel(offsets_kernel);
 
   const auto pitch = round_up<std::size_t>(count, 256 / sizeof(std::uint32_t));
   std::shared_ptr<std::byte> memory =

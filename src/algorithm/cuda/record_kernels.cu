@@ -126,6 +126,13 @@ void launch_masked(const compaction& work, const strip_launch& shape, const numb
   launch_compaction(work, shape, keeps_by_mask{mask, marked});
 }
 
+void load_page_kernels() {
+  load_kernel(write_pages_kernel<uint4>);
+  load_kernel(write_pages_kernel<char>);
+  load_kernel(move_pages_kernel<uint4>);
+  load_kernel(move_pages_kernel<char>);
+}
+
 void launch_page_writes(const page_space& space, std::size_t first_tile, std::size_t tiles,
                         cuda_stream stream) {
   const page_writes work{space, first_tile, tiles};
