@@ -28,7 +28,8 @@ dynamic_vector starting_records(const schema& record, const dynamic_view& first,
   }
   const std::byte* value = static_cast<std::byte*>(first.address(0, 0)) - record.leaves()[0].offset;
   if (where == device::cuda) {
-    fill_on_device(records.view(), value, stream);
+    const auto one = upload_record(value, record.size(), record.alignment(), stream);
+    fill_on_device(records.view(), one.get(), stream);
   } else {
     for (std::size_t i = 0; i < count; ++i) {
       std::memcpy(records.data() + i * record.size(), value, record.size());

@@ -7,6 +7,7 @@
 #include "algorithm/gpu_memory.hpp"
 #include "base/fail.hpp"
 #include "convert/overlap.hpp"
+#include "device/cuda.hpp"
 #include "interlane/algorithm/arguments.hpp"
 #include "record/rules.hpp"
 
@@ -49,6 +50,12 @@ number_list list_in(const dynamic_view& numbers) {
   return {numbers.empty() ? nullptr : static_cast<std::byte*>(numbers.address(0, 0)),
           view_access::shape(numbers)->groups[0].tile_stride, numbers.size(), type.size,
           key_code::of(type)};
+}
+
+held_records borrow_block(const shared_geometry& rows, std::size_t count, device where,
+                          cuda_stream stream) {
+  std::shared_ptr<std::byte> memory = borrow_memory(rows->group_bytes(0, count), where, stream);
+  return {view_access::make_block(rows, memory.get(), count, where), std::move(memory)};
 }
 
 }  // namespace
@@ -100,9 +107,7 @@ shared_geometry row_geometry(const schema& record) {
 }
 
 held_records borrow_rows(const shared_geometry& rows, std::size_t count, const processor& on) {
-  std::shared_ptr<std::byte> memory =
-      borrow_memory(rows->group_bytes(0, count), on.where, on.options.stream);
-  return {view_access::make_block(rows, memory.get(), count, on.where), std::move(memory)};
+  return borrow_block(rows, count, on.where, on.options.stream);
 }
 
 held_records copy_as_rows(const dynamic_view& all, const processor& on) {
@@ -172,7 +177,20 @@ held_numbers::held_numbers(const dynamic_view& given, const number_role& role, c
     held_ = borrow_rows(arrange(given.schema(), "soa"), given.size(), on);
     convert(given, held_.view, on.options);
     list_ = list_in(held_.view);
-    if (role.written_back && given.writable()) way_back_.emplace(held_.view, given);
+    if (role.written_back && given.writable()) prepare_way_back();
+  }
+}
+
+/// A conversion across the bus would allocate its buffers, so a plain copy crosses instead.
+void held_numbers::prepare_way_back() {
+  if (given_.device() == on_.where) {
+    way_back_.emplace(held_.view, given_);
+  } else if (view_access::shape(given_)->width == 1 && list_in(given_).stride == list_.stride) {
+    landing_ = {given_, nullptr};
+  } else {
+    landing_ = borrow_block(view_access::shape(held_.view), list_.count, given_.device(),
+                            on_.options.stream);
+    way_back_.emplace(landing_->view, given_);
   }
 }
 
@@ -216,7 +234,11 @@ void held_numbers::require_distinct(std::size_t limit) const {
 }
 
 void held_numbers::write_back() const {
-  if (held_.memory) way_back_.value().run(held_.view, given_, on_.options);
+  if (landing_) {
+    copy_and_wait(list_in(landing_->view).data, list_.data, list_.count * list_.size,
+                  on_.options.stream);
+  }
+  if (way_back_) way_back_->run(landing_ ? landing_->view : held_.view, given_, on_.options);
 }
 
 }  // namespace interlane::detail

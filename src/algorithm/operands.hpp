@@ -70,10 +70,12 @@ class held_numbers {
   key_range require_below(std::size_t limit, const char* counted) const;
   void require_distinct(std::size_t limit) const;
 
-  /// Gives the caller's view what was written to list(). The role must say so.
+  /// Gives the caller's view what was written to list(). The role must say so. It allocates
+  /// nothing on the GPU and pins nothing, so it may follow the move of the records.
   void write_back() const;
 
  private:
+  void prepare_way_back();
   std::vector<std::uint64_t> bits_on_host() const;
 
   dynamic_view given_;
@@ -81,6 +83,7 @@ class held_numbers {
   const processor& on_;
   held_records held_;
   number_list list_;
+  std::optional<held_records> landing_;  ///< A plain array across the bus, which may be `given_`.
   std::optional<ready_plan> way_back_;
 };
 

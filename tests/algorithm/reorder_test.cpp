@@ -235,6 +235,27 @@ TEST_P(reordering, sorts_by_a_field_of_the_records) {
   }
 }
 
+TEST_P(reordering, sorts_records_on_the_host_by_keys_anywhere) {
+  for (const layout& rule : sample_layouts) {
+    const sample keys(random, "a:u8 b:u16", rule, 600, where);
+    const sample all(random, "a:f64", "aos", 600, device::cpu);
+    const record_values old_keys = keys.values();
+    const record_values before = all.values();
+    std::vector<std::size_t> order(600);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(
+        order, {}, [&](std::size_t i) { return static_cast<std::uint8_t>(old_keys[i][0]); });
+    record_values new_keys = old_keys;
+    record_values after;
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      new_keys[i][0] = old_keys[order[i]][0];
+      after.push_back(before[order[i]]);
+    }
+    sort_by_key(keys.view().select({"a"}), all);
+    ASSERT_TRUE(keys.values() == new_keys && all.values() == after) << rule.text();
+  }
+}
+
 TEST_P(reordering, leaves_read_only_keys_and_refuses_bad_ones) {
   const sample all(random, "a:u32 b:u8", "soa", 4, where);
   const std::vector<int> keys{2, 0, 2, 1};

@@ -13,8 +13,11 @@
 namespace interlane {
 
 namespace detail {
-/// Gives every record the value of one plain record in host memory.
-void fill_on_device(const dynamic_view& records, const void* value, cuda_stream stream);
+/// A copy on the GPU of one plain record in host memory, in the order of the stream.
+std::shared_ptr<std::byte> upload_record(const void* value, std::size_t size, std::size_t alignment,
+                                         cuda_stream stream);
+/// Gives every record the value of that one.
+void fill_on_device(const dynamic_view& records, std::byte* value, cuda_stream stream);
 }  // namespace detail
 
 /// Records in one allocation on the current CUDA device.
@@ -22,7 +25,7 @@ void fill_on_device(const dynamic_view& records, const void* value, cuda_stream 
 /// With a stream, which must outlive it, it allocates, fills, copies and frees in that stream's
 /// order, and convert() and for_each() keep that order whichever stream they use. Without one, each
 /// member function that fills or copies waits for the device, so that any stream may come before or
-/// after.
+/// after. A call that fails to allocate throws device_error and changes nothing.
 template <class T, class Layout>
 class device_vector {
   using block = detail::block_layout<typename detail::storable<T>::type, Layout>;
@@ -95,13 +98,15 @@ class device_vector {
   }
   void resize(std::size_t count, const T& value) {
     const std::size_t kept = size();
-    reserve(count);
     if (count > kept) {
+      cuda_stream stream = stream_.value_or(nullptr);
+      // This comes first, so that a failure leaves the old block in place.
+      const auto one = detail::upload_record(&value, sizeof(T), alignof(T), stream);
+      reserve(count);
       device_view<T, Layout> all = records_;
       detail::parts_of(all).count = count;
       detail::wait_unless_ordered(stream_);
-      detail::fill_on_device(as_dynamic(all.slice(kept, count - kept)), &value,
-                             stream_.value_or(nullptr));
+      detail::fill_on_device(as_dynamic(all.slice(kept, count - kept)), one.get(), stream);
       detail::wait_unless_ordered(stream_);
     }
     resize(count, uninitialized);
