@@ -15,4 +15,20 @@ else()
   add_test(NAME allocation_sweep COMMAND allocation_sweep)
 endif()
 
+if(INTERLANE_HAS_CUDA AND INTERLANE_BUILD_GPU_CHECKS)
+  # The shared library hides its own copy of CUDA's runtime, so this program links the library's
+  # objects instead, and the linker sends their calls to failing_gpu.cpp.
+  add_executable(gpu_allocation_sweep gpu_allocation_sweep.cpp failing_gpu.cpp
+    $<TARGET_OBJECTS:interlane> $<TARGET_OBJECTS:interlane_io> $<TARGET_OBJECTS:interlane_advise>)
+  interlane_configure(gpu_allocation_sweep)
+  target_compile_options(gpu_allocation_sweep PRIVATE -O0)
+  target_link_libraries(gpu_allocation_sweep PRIVATE $<TARGET_PROPERTY:interlane,LINK_LIBRARIES>)
+  foreach(name Malloc MallocAsync MallocFromPoolAsync MallocHost Free FreeAsync FreeHost
+      MemPoolCreate MemPoolDestroy StreamCreateWithFlags StreamDestroy EventCreateWithFlags EventDestroy)
+    target_link_options(gpu_allocation_sweep PRIVATE LINKER:--wrap=cuda${name})
+  endforeach()
+  add_test(NAME gpu_allocation_sweep COMMAND gpu_allocation_sweep)
+  set_tests_properties(gpu_allocation_sweep PROPERTIES SKIP_RETURN_CODE 77)
+endif()
+
 target_sources(io_test PRIVATE concurrency_test.cpp)
