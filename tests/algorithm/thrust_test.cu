@@ -41,7 +41,8 @@ namespace {
 
 template <class Layout>
 class with_thrust : public needs_gpu {};
-using thrust_layouts = testing::Types<aos, soa, aosoa<8>>;
+using thrust_layouts =
+    testing::Types<aos, soa, aosoa<8>, columns, groups<group<&pair_record::twice>>>;
 TYPED_TEST_SUITE(with_thrust, thrust_layouts);
 
 std::vector<pair_record> scrambled_pairs(int count) {
@@ -69,6 +70,19 @@ TYPED_TEST(with_thrust, records_are_reordered_as_on_the_host) {
     thrust::stable_partition(d.begin(), d.end(), odd_id());
     std::stable_partition(h.begin(), h.end(), odd_id());
     ASSERT_EQ(downloaded(d), h);
+  }
+}
+
+TYPED_TEST(with_thrust, partition_loses_no_record) {
+  for (const int count : {5, 1000}) {
+    const std::vector<pair_record> h = scrambled_pairs(count);
+    device_vector<pair_record, TypeParam> d(h);
+    const auto odd = thrust::partition(d.begin(), d.end(), odd_id()) - d.begin();
+    ASSERT_EQ(odd, std::count_if(h.begin(), h.end(), odd_id()));
+    std::vector<pair_record> parted = downloaded(d);
+    ASSERT_TRUE(std::is_partitioned(parted.begin(), parted.end(), odd_id()));
+    std::sort(parted.begin(), parted.end(), rising_twice());
+    ASSERT_EQ(parted, h);
   }
 }
 

@@ -222,40 +222,57 @@ TEST_F(gpu, recovers_from_a_failed_allocation) {
             "");
 }
 
+bool gpu_has_room_for(std::size_t bytes) {
+  std::size_t free_bytes = 0;
+  std::size_t total_bytes = 0;
+  check_cuda(cudaMemGetInfo(&free_bytes, &total_bytes), "describe the GPU");
+  return free_bytes >= bytes + bytes / 20;
+}
+
+/// Converts records in `aos` to `other` and back, and checks some of them on both sides.
+void probe_round_trip(dynamic_vector& records, const dynamic_view& other) {
+  const schema& record = records.schema();
+  // Each probe straddles a place where a launch ends, or 32 bits would.
+  std::vector<std::pair<std::size_t, scenario>> probes;
+  for (const std::size_t middle : {std::size_t{400}, (std::size_t{1} << 32) / record.size(),
+                                   std::size_t{1} << 30, records.size() - 400}) {
+    if (middle < records.size())
+      probes.emplace_back(middle - 400, simple_scenario(record, "aos", "aos", 797 + probes.size()));
+  }
+  for (const auto& [first, task] : probes)
+    convert(host_copy(task.from).view(), records.view().slice(first, task.count));
+  convert(records, other);
+  ASSERT_EQ(cudaMemsetAsync(records.data(), 0, records.size_bytes()), cudaSuccess);
+  convert(other, records);
+  for (const auto& [first, task] : probes) {
+    for (const dynamic_view& result : {other, records.view()}) {
+      const host_copy back(task.to);
+      convert(result.slice(first, task.count), back.view());
+      EXPECT_EQ(task.fault_in(back.bytes()), "") << "at record " << first;
+    }
+  }
+}
+
 TEST_F(gpu, converts_huge_counts) {
   const std::pair<const char*, std::size_t> cases[] = {{"f:f32[62]", 35'000'001},
                                                        {"b:u8[2]", (1ULL << 32) + 1001}};
   for (const auto& [text, count] : cases) {
     const schema record = text;
-    std::size_t free_bytes = 0;
-    std::size_t total_bytes = 0;
-    ASSERT_EQ(cudaMemGetInfo(&free_bytes, &total_bytes), cudaSuccess);
-    if (free_bytes < count * record.size() * 21 / 10)
+    if (!gpu_has_room_for(2 * count * record.size()))
       GTEST_SKIP() << "the GPU has too little memory";
-
     dynamic_vector records(record, "aos", count, device::cuda);
     dynamic_vector columns(record, "soa", count, device::cuda);
-    // Each probe straddles a place where a launch ends, or 32 bits would.
-    std::vector<std::pair<std::size_t, scenario>> probes;
-    for (const std::size_t middle : {std::size_t{400}, (std::size_t{1} << 32) / record.size(),
-                                     std::size_t{1} << 30, count - 400}) {
-      if (middle < count)
-        probes.emplace_back(middle - 400,
-                            simple_scenario(record, "aos", "aos", 797 + probes.size()));
-    }
-    for (const auto& [first, task] : probes)
-      convert(host_copy(task.from).view(), records.view().slice(first, task.count));
-    convert(records, columns);
-    ASSERT_EQ(cudaMemsetAsync(records.data(), 0, records.size_bytes()), cudaSuccess);
-    convert(columns, records);
-    for (const auto& [first, task] : probes) {
-      for (const dynamic_vector* result : {&columns, &records}) {
-        const host_copy back(task.to);
-        convert(result->view().slice(first, task.count), back.view());
-        EXPECT_EQ(task.fault_in(back.bytes()), "") << "at record " << first;
-      }
-    }
+    probe_round_trip(records, columns);
   }
+}
+
+// Every layout of one byte is the same array, which needs no kernel. A stride does.
+TEST_F(gpu, converts_single_bytes_in_huge_counts) {
+  constexpr std::size_t count = (1ULL << 32) + 2001;
+  if (!gpu_has_room_for(3 * count)) GTEST_SKIP() << "the GPU has too little memory";
+  dynamic_vector records("b:u8", "aos", count, device::cuda);
+  dynamic_vector pairs("gap:u8 b:u8", "aos", count, device::cuda);
+  probe_round_trip(records, pairs.view().select({"b"}));
 }
 
 }  // namespace
