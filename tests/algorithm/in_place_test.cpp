@@ -67,6 +67,27 @@ TEST_P(in_place, converts_in_many_steps) {
   }
 }
 
+// The same kernels in so few launches that compute-sanitizer can follow. At an odd address, pages
+// move byte by byte.
+TEST_P(in_place, converts_in_a_few_steps) {
+  const schema record = "a:u8 b:f64 c:u16";
+  constexpr std::size_t count = 4001;
+  for (const auto& [from, to] : {std::pair{"aos", "soa"},
+                                 {"soa", "aos"},
+                                 {"soa", "aosoa:3"},
+                                 {"aos", "aosoa:32"},
+                                 {"aosoa:32", "aos"}}) {
+    for (const std::size_t misalignment : {0, 1}) {
+      SCOPED_TRACE(std::string(from) + " " + to + " " + std::to_string(misalignment));
+      const guarded_block block(random, room_for(record, from, to, count), misalignment, where);
+      const record_values before = block.values(record, from, count);
+      with_conversion(record, from, to, count, 16'000, 1,
+                      [&](const auto& work) { work.run(block.span().data(), where, nullptr); });
+      ASSERT_TRUE(block.values(record, to, count) == before);
+    }
+  }
+}
+
 TEST_P(in_place, borrows_no_more_than_it_may) {
   for (const schema record : {"a:u8 b:f64 c:u16", "a:f32[62]", "a:bool[1003] b:f32[92]"}) {
     for (const std::size_t bytes : {20'000'000UL, 800'000'000UL, 3'000'000'000UL}) {
