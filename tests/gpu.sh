@@ -38,6 +38,7 @@ run_tests() {
   "$build/ragged_device_tests" --gtest_brief=1
   "$build/algorithm_tests" --gtest_brief=1
   "$build/algorithm_device_tests" --gtest_brief=1
+  "$build/gpu_allocation_sweep"
   on_ranks 4 mpi_tests --gtest_brief=1
   on_ranks 1 6_particle_in_cell_on_the_gpu
   on_ranks 4 6_particle_in_cell_on_the_gpu
@@ -75,6 +76,10 @@ run_sanitizer() {
   done
   step "compute-sanitizer, on typed records"
   compute-sanitizer --report-api-errors no --error-exitcode 1 "$build/device_tests" --gtest_brief=1
+  compute-sanitizer --tool racecheck --report-api-errors no --error-exitcode 1 \
+    "$build/device_tests" --gtest_brief=1 --gtest_filter='-with_thrust*'
+  compute-sanitizer --tool racecheck --error-exitcode 1 "$build/advise_tests" --gtest_brief=1 \
+    --gtest_filter='gpu_*'
 }
 
 run_bench() {

@@ -13,6 +13,7 @@ namespace interlane::test {
 namespace {
 
 using namespace detail::cuda;
+using detail::warp_lanes;
 
 void require(bool condition, const char* fault) {
   if (!condition) throw std::logic_error(fault);
@@ -34,6 +35,10 @@ class emulated_memory {
     log_ = log;
   }
 
+  template <class T>
+  const T* in_bulk(const T* items) const {
+    return items;
+  }
   template <class T>
   T load_global(u64 address) {
     T value;

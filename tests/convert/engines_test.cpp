@@ -132,6 +132,30 @@ TEST(emulated_gpu, reads_columns_that_start_inside_a_chunk_without_bank_conflict
   }
 }
 
+TEST(emulated_gpu, converts_a_thousand_leaves_in_one_launch) {
+  for (const auto& [from, to] : {std::pair("aos", "soa"), {"soa", "aos"}, {"aosoa:32", "aos"}}) {
+    emulator gpu;
+    ASSERT_EQ(
+        fault_in_emulator(simple_scenario("packed f:f32[92] b:bool[1003]", from, to, 256), gpu),
+        "");
+    EXPECT_EQ(gpu.counts().launches, 1) << from << " to " << to;
+  }
+}
+
+TEST(emulated_gpu, cuts_wide_records_into_windows_at_any_place_in_a_sector) {
+  random_engine random(1);
+  for (const char* record : {"b:u8[401]", "h:f16[203]", "f:f32[101]", "f:f32[104]",
+                             "packed m:{x:f32 k:u8 h:u16}[59]", "m:{t:f64 k:u8}[27]"}) {
+    for (const std::size_t misalignment : {0, 1, 4, 16, 31}) {
+      const auto records = block_side(random, record, "aos", 35, misalignment);
+      const auto columns = block_side(random, record, "soa", 35);
+      emulator gpu;
+      ASSERT_EQ(fault_in_emulator({records, columns, 35}, gpu), "");
+      ASSERT_EQ(fault_in_emulator({columns, records, 35}, gpu), "");
+    }
+  }
+}
+
 TEST(divisor, agrees_with_division_up_to_its_limit) {
   random_engine random(1);
   for (int round = 0; round < 100'000; ++round) {

@@ -59,15 +59,15 @@ void launch_span(launcher& kernels, const route& path, const records& from, cons
     const std::size_t now = std::min(most, count - first);
     const launch_side source(from.from(first), now);
     const launch_side target(to.from(first), now);
-    const move ends{source.global(path.from), target.global(path.to)};
-    const u32 word_bytes =
-        1U << std::countr_zero(ends.from.address | ends.from.stride | ends.to.address |
-                               ends.to.stride | path.size | chunk_bytes);
+    const endpoint start = source.global(path.from);
+    const endpoint goal = target.global(path.to);
+    const u32 word_bytes = 1U << std::countr_zero(start.address | start.stride | goal.address |
+                                                  goal.stride | path.size | chunk_bytes);
     const auto words = static_cast<u32>(path.size / word_bytes);
     const auto total = static_cast<u32>(now * words);
-    kernels.launch(
-        span_copy{ends, source.tiles(), target.tiles(), divisor::of(words), word_bytes, total},
-        divide_up(total, span_threads * span_words_per_thread));
+    kernels.launch(span_copy{start, goal, source.tiles(), target.tiles(), divisor::of(words),
+                             word_bytes, total},
+                   divide_up(total, span_threads * span_words_per_thread));
   }
 }
 

@@ -26,7 +26,22 @@ __device__ To same_bits(const From& from) {
   return to;
 }
 
+template <bool LongTable>
 struct gpu_memory {
+  /// Through a shuffle, since nvcc 13.0 would otherwise read a special register for it in each
+  /// loop.
+  u32 shared_base = __shfl_sync(~0U, static_cast<u32>(__cvta_generic_to_shared(shared_bytes)), 0);
+
+  /// What the lanes read alike would go through the cache of immediates, which a dozen moves
+  /// overflow on an H100. An index that nvcc cannot tell is 0 picks the indexed constant cache, of
+  /// 2 KiB. Both refill from one that 16 multiprocessors share, and too slowly for a long table, so
+  /// that is read as global memory.
+  template <class T>
+  __device__ const T* in_bulk(const T* items) const {
+    if constexpr (LongTable) asm("" : "+l"(items));
+    return items + (LongTable ? 0 : threadIdx.y);
+  }
+
   template <class T>
   __device__ T load_global(u64 address) const {
     return same_bits<T>(__ldg(reinterpret_cast<const built_in<sizeof(T)>*>(address)));
@@ -38,11 +53,11 @@ struct gpu_memory {
   }
   template <class T>
   __device__ T load_shared(u32 address) const {
-    return *reinterpret_cast<const T*>(shared_bytes + address);
+    return *static_cast<const T*>(__cvta_shared_to_generic(shared_base + address));
   }
   template <class T>
   __device__ void store_shared(u32 address, T value) const {
-    *reinterpret_cast<T*>(shared_bytes + address) = value;
+    *static_cast<T*>(__cvta_shared_to_generic(shared_base + address)) = value;
   }
 };
 
@@ -70,7 +85,7 @@ __global__ void __launch_bounds__(most_threads, least_resident_blocks)
   const u32 warp = __shfl_sync(~0U, threadIdx.x / warp_lanes, 0);
   thread_context self(work.head, blockIdx.x, warp, threadIdx.x % warp_lanes,
                       blockDim.x / warp_lanes);
-  gpu_memory memory;
+  gpu_memory<Bytes == largest_table_bytes> memory;
   await_earlier_kernels();
   if (self.part.loads + self.part.clears != 0) {
     load_phase(memory, self);
@@ -84,7 +99,7 @@ __global__ void __launch_bounds__(most_threads, least_resident_blocks)
 
 __global__ void __launch_bounds__(span_threads)
     convert_spans(const __grid_constant__ span_copy work) {
-  gpu_memory memory;
+  gpu_memory<false> memory;
   await_earlier_kernels();
   copy_spans(memory, work, blockIdx.x, threadIdx.x);
 }

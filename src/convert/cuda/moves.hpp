@@ -33,122 +33,113 @@ struct atom_vector {
   }
 };
 
-/// A lane's records on one side of a job.
+/// A lane's records on one side of a job. Its functions take that end of a move.
 template <u32 Size, u32 Records>
 class lane_end {
  public:
   using vector = atom_vector<Size, Records>;
   using bits = typename vector::bits;
 
-  INTERLANE_KERNEL_PART lane_end(const side& tiles, access kind, u32 lane_step, u32 block_first,
-                                 u32 record)
+  INTERLANE_KERNEL_PART lane_end(const side& tiles, const batch_end& common, access kind,
+                                 u32 lane_step, u32 block_first, u32 record)
       : kind_(kind),
-        lane_step_(lane_step),
-        tiles_per_record_(tiles.width.value == 1 ? 1 : 0),
-        tile_lane_step_(tiles.width.value == 1 ? 0 : lane_step),
-        place_(tiles, is_staged() ? record : block_first + record) {}
+        order_(common.order),
+        record_step_(tiles.width.value == 1 ? static_cast<u32>(common.stride) : lane_step),
+        offset_(position(tiles, is_staged() ? record : block_first + record)
+                    .offset(common.stride, lane_step)) {}
 
   INTERLANE_KERNEL_PART bool is_staged() const { return kind_ >= access::staged; }
 
   template <class Memory>
-  INTERLANE_KERNEL_PART bits load_global(Memory& memory, const endpoint& at) const {
-    const u64 address = place_.in_global(at, lane_step_);
-    if constexpr (Records == 1 && Size > 1) {
-      if (kind_ == access::global_misaligned) return load_misaligned<Size>(memory, address);
-    }
-    return memory.template load_global<bits>(address);
+  INTERLANE_KERNEL_PART bits load_global(Memory& memory, u64 at) const {
+    return memory.template load_global<bits>(at + offset_);
   }
 
   template <class Memory>
-  INTERLANE_KERNEL_PART bits load_by_word(Memory& memory, const endpoint& at) const {
-    const u64 address = place_.in_global(at, lane_step_);
+  INTERLANE_KERNEL_PART bits load_by_word(Memory& memory, u64 at) const {
     bits value{};
     INTERLANE_UNROLL
-    for (u32 i = 0; i < Records; ++i)
-      vector::add(value, i, memory.template load_global<unsigned_of<Size>>(address + i * Size));
+    for (u32 i = 0; i < Records; ++i) {
+      vector::add(value, i,
+                  memory.template load_global<unsigned_of<Size>>(at + offset_ + i * Size));
+    }
     return value;
   }
 
+  /// From a stage, or from a misaligned place in global memory.
   template <class Memory>
-  INTERLANE_KERNEL_PART bits load_shared(Memory& memory, const endpoint& at) const {
+  INTERLANE_KERNEL_PART bits load_in_pieces(Memory& memory, u64 at) const {
+    if constexpr (Records == 1 && Size > 1) {
+      if (!is_staged()) return load_misaligned<Size>(memory, at + offset_);
+    }
     return Size == 1 || kind_ == access::staged ? gather<true>(memory, at)
                                                 : gather<false>(memory, at);
   }
 
   template <class Memory>
-  INTERLANE_KERNEL_PART void store(Memory& memory, const endpoint& at, const bits& value) const {
+  INTERLANE_KERNEL_PART void store(Memory& memory, u64 at, const bits& value) const {
     if (is_staged()) {
       return Size == 1 || kind_ == access::staged ? scatter<true>(memory, at, value)
                                                   : scatter<false>(memory, at, value);
     }
-    const u64 address = place_.in_global(at, lane_step_);
     if constexpr (Records == 1 && Size > 1) {
-      if (kind_ == access::global_misaligned) return store_misaligned<Size>(memory, address, value);
+      if (kind_ == access::global_misaligned)
+        return store_misaligned<Size>(memory, at + offset_, value);
     }
-    memory.store_global(address, value);
+    memory.store_global(at + offset_, value);
   }
 
  private:
-  INTERLANE_KERNEL_PART u32 record_step(const endpoint& at) const {
-    return tile_lane_step_ + tiles_per_record_ * static_cast<u32>(at.stride);
+  INTERLANE_KERNEL_PART u32 in_stage(u64 at, u32 record) const {
+    return static_cast<u32>(at + offset_) + record * record_step_;
   }
 
   template <bool Aligned, class Memory>
-  INTERLANE_KERNEL_PART bits gather(Memory& memory, const endpoint& at) const {
+  INTERLANE_KERNEL_PART bits gather(Memory& memory, u64 at) const {
     bits value{};
     INTERLANE_UNROLL
-    for (u32 i = 0; i < Records; ++i) {
-      vector::add(value, i,
-                  load_staged<Size, Aligned>(
-                      memory, at.order(), place_.in_stage(at, lane_step_) + i * record_step(at)));
-    }
+    for (u32 i = 0; i < Records; ++i)
+      vector::add(value, i, load_staged<Size, Aligned>(memory, order_, in_stage(at, i)));
     return value;
   }
 
   template <bool Aligned, class Memory>
-  INTERLANE_KERNEL_PART void scatter(Memory& memory, const endpoint& at, const bits& value) const {
+  INTERLANE_KERNEL_PART void scatter(Memory& memory, u64 at, const bits& value) const {
     INTERLANE_UNROLL
-    for (u32 i = 0; i < Records; ++i) {
-      store_staged<Size, Aligned>(memory, at.order(),
-                                  place_.in_stage(at, lane_step_) + i * record_step(at),
-                                  vector::get(value, i));
-    }
+    for (u32 i = 0; i < Records; ++i)
+      store_staged<Size, Aligned>(memory, order_, in_stage(at, i), vector::get(value, i));
   }
 
   access kind_;
-  u32 lane_step_;
-  u32 tiles_per_record_;  ///< With the next, the way to the neighbouring record without a branch.
-  u32 tile_lane_step_;
-  position place_;
+  swizzle order_;
+  u32 record_step_;  ///< In a stage.
+  u64 offset_;
 };
 
-/// Moves `Records` records of the block, from `record` on.
-template <u32 Size, u32 Records, class Memory>
-INTERLANE_KERNEL_PART void run_moves(Memory& memory, const thread_context& self, const job& task,
-                                     u32 record) {
-  using end = lane_end<Size, Records>;
-  const end from(self.work.from, task.from, task.lane_step, self.first, record);
-  const end to(self.work.to, task.to, task.lane_step, self.first, record);
-  const move* moves = self.work.array_at<move>(self.work.moves_at) + task.first_move + lane_zero();
-  const u32 count = task.moves;
-  if (from.is_staged()) {
-    INTERLANE_NO_UNROLL
-    for (u32 i = 0; i < count; ++i)
-      to.store(memory, moves[i].to, from.load_shared(memory, moves[i].from));
-    return;
-  }
-  constexpr u32 depth = load_depth(Size * vector_records(Size));
-  typename end::bits values[depth] = {};
-  if (Size == 4 && Records > 1 && task.from == access::global_by_word) {
+/// Runs `count` moves from global memory, at most `Depth`, with all of their loads in flight.
+template <u32 Depth, u32 Size, u32 Records, class Memory>
+INTERLANE_KERNEL_PART void move_from_global(Memory& memory, const lane_end<Size, Records>& from,
+                                            const lane_end<Size, Records>& to, bool by_word,
+                                            const move* moves, u32 count) {
+  typename lane_end<Size, Records>::bits values[Depth] = {};
+  if (Size == 4 && Records > 1 && by_word) {
     INTERLANE_UNROLL
-    for (u32 i = 0; i < depth; ++i) {
+    for (u32 i = 0; i < Depth; ++i) {
       if (i < count) values[i] = from.load_by_word(memory, moves[i].from);
     }
   } else {
     INTERLANE_UNROLL
-    for (u32 i = 0; i < depth; ++i) {
+    for (u32 i = 0; i < Depth; ++i) {
       if (i < count) values[i] = from.load_global(memory, moves[i].from);
     }
+  }
+  // Only a scatter of bytes does too little work to hide the cost of the loop below.
+  if (Size == 1 && Records > 1 && to.is_staged()) {
+    INTERLANE_UNROLL
+    for (u32 i = 0; i < Depth; ++i) {
+      if (i < count) to.store(memory, moves[i].to, values[i]);
+    }
+    return;
   }
   // The values move up instead of the loop being unrolled: a record of mixed sizes would otherwise
   // run more code than the instruction cache holds.
@@ -156,24 +147,63 @@ INTERLANE_KERNEL_PART void run_moves(Memory& memory, const thread_context& self,
   for (u32 i = 0; i < count; ++i) {
     to.store(memory, moves[i].to, values[0]);
     INTERLANE_UNROLL
-    for (u32 next = 1; next < depth; ++next) values[next - 1] = values[next];
+    for (u32 next = 1; next < Depth; ++next) values[next - 1] = values[next];
   }
 }
 
-/// `first` is the warp's first record in the block.
-template <u32 Size, class Memory>
+/// Moves `Records` records of the block, from `record` on.
+template <u32 Size, u32 Records, class Memory>
+INTERLANE_KERNEL_PART void run_moves(Memory& memory, const thread_context& self, const job& task,
+                                     u32 record) {
+  using end = lane_end<Size, Records>;
+  const batch& common = *memory.in_bulk(self.work.array_at<batch>(task.batch_at));
+  const move* moves = memory.in_bulk(self.work.array_at<move>(task.moves_at));
+  const end from(self.work.from, common.from, task.from, task.lane_step, self.first, record);
+  const end to(self.work.to, common.to, task.to, task.lane_step, self.first, record);
+  const u32 count = task.moves;
+  if (task.from >= access::global_misaligned) {
+    INTERLANE_NO_UNROLL
+    for (u32 i = 0; i < count; ++i)
+      to.store(memory, moves[i].to, from.load_in_pieces(memory, moves[i].from));
+    return;
+  }
+  constexpr u32 depth = load_depth(Size * vector_records(Size));
+  INTERLANE_NO_UNROLL
+  for (u32 i = 0; i < count; i += depth) {
+    move_from_global<depth>(memory, from, to, task.from == access::global_by_word, moves + i,
+                            count - i < depth ? count - i : depth);
+  }
+}
+
+template <bool Vectors, class Memory>
+INTERLANE_KERNEL_PART void run_moves_of_any_size(Memory& memory, const thread_context& self,
+                                                 const job& task, u32 record) {
+  if (task.size == 4) {
+    run_moves<4, Vectors ? vector_records(4) : 1>(memory, self, task, record);
+  } else if (task.size == 8) {
+    run_moves<8, Vectors ? vector_records(8) : 1>(memory, self, task, record);
+  } else if (task.size == 2) {
+    run_moves<2, Vectors ? vector_records(2) : 1>(memory, self, task, record);
+  } else {
+    run_moves<1, Vectors ? vector_records(1) : 1>(memory, self, task, record);
+  }
+}
+
+/// `first` is the warp's first record in the block. The code for vectors of every size lies
+/// together, so that it takes no sets of the instruction cache twice.
+template <class Memory>
 INTERLANE_KERNEL_PART void run_job(Memory& memory, const thread_context& self, const job& task,
                                    u32 first) {
-  constexpr u32 records = vector_records(Size);
-  u32 single = first + self.lane;
-  if (task.lane_records == records) {
+  const u32 records = task.lane_records;
+  if (records != 1) {
     const u32 record = first + self.lane * records;
-    if (record + records <= self.count) run_moves<Size, records>(memory, self, task, record);
+    if (record + records <= self.count) run_moves_of_any_size<true>(memory, self, task, record);
     // The warp in whose records the block ends takes those after the last whole vector singly.
     if (self.count - first >= warp_lanes * records) return;
-    single = self.count / records * records + self.lane;
+    first = self.count & ~(records - 1);
   }
-  if (single < self.count) run_moves<Size, 1>(memory, self, task, single);
+  const u32 single = first + self.lane;
+  if (single < self.count) run_moves_of_any_size<false>(memory, self, task, single);
 }
 
 }  // namespace interlane::detail::cuda

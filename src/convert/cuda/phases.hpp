@@ -30,16 +30,7 @@ INTERLANE_KERNEL_PART void move_phase(Memory& memory, thread_context& self) {
   INTERLANE_NO_UNROLL
   for (u32 turn = self.warp; turn < self.part.jobs << shift; turn += self.warps) {
     const job& task = self.work.array_at<job>(self.part.jobs_at)[turn >> shift];
-    const u32 first = (turn & ((1U << shift) - 1)) * slice_records + task.first_record;
-    if (task.size == 4) {
-      run_job<4>(memory, self, task, first);
-    } else if (task.size == 8) {
-      run_job<8>(memory, self, task, first);
-    } else if (task.size == 2) {
-      run_job<2>(memory, self, task, first);
-    } else {
-      run_job<1>(memory, self, task, first);
-    }
+    run_job(memory, self, task, (turn & ((1U << shift) - 1)) * slice_records + task.first_record);
   }
 }
 
@@ -54,7 +45,8 @@ template <class Word, class Memory>
 INTERLANE_KERNEL_PART void copy_span_words(Memory& memory, const span_copy& work, u32 first) {
   const auto address = [&](const endpoint& at, const side& tiles, u32 word) {
     const u32 record = work.words.divide(word);
-    return position(tiles, record).in_global(at, work.words.value * work.word_bytes) +
+    return at.address +
+           position(tiles, record).offset(at.stride, work.words.value * work.word_bytes) +
            (word - record * work.words.value) * work.word_bytes;
   };
   Word values[span_words_per_thread] = {};
@@ -62,13 +54,13 @@ INTERLANE_KERNEL_PART void copy_span_words(Memory& memory, const span_copy& work
   for (u32 i = 0; i < span_words_per_thread; ++i) {
     const u32 word = first + i * span_threads;
     if (word >= work.total_words) continue;
-    values[i] = memory.template load_global<Word>(address(work.ends.from, work.from, word));
+    values[i] = memory.template load_global<Word>(address(work.source, work.from, word));
   }
   INTERLANE_UNROLL
   for (u32 i = 0; i < span_words_per_thread; ++i) {
     const u32 word = first + i * span_threads;
     if (word < work.total_words)
-      memory.store_global(address(work.ends.to, work.to, word), values[i]);
+      memory.store_global(address(work.target, work.to, word), values[i]);
   }
 }
 

@@ -12,11 +12,24 @@ namespace interlane::detail::cuda {
 namespace {
 
 constexpr std::size_t longest_cut_route = 256;
-constexpr std::size_t most_pass_moves = 320;
+constexpr std::size_t most_pass_moves = 288;
 constexpr std::size_t most_pass_stages = 64;
+// Windows this wide fit in shared memory. Fewer are better, since each ends inside a sector.
+constexpr std::size_t window_bytes_aim = 336;
 // A pass this short is not worth halving to make its stages fit.
 constexpr std::size_t least_split_bytes = 96;
-constexpr std::size_t sector_bytes = 32;
+
+/// Beside a job for each warp, a pass has up to four for each of the `jobs` that it needs anyway:
+/// one for each quarter of a slice.
+constexpr std::size_t pass_table_bytes(std::size_t stages, std::size_t batches, std::size_t moves,
+                                       std::size_t jobs) {
+  return sizeof(pass) + stages * sizeof(stage) + batches * sizeof(batch) + moves * sizeof(move) +
+         (most_threads + jobs * slice_records) / warp_lanes * sizeof(job);
+}
+
+static_assert(table_overhead + pass_table_bytes(most_pass_stages, most_pass_moves, most_pass_moves,
+                                                most_pass_moves) <=
+              largest_table_bytes);
 
 struct atom {
   leaf_place from;
@@ -74,9 +87,10 @@ class scheduler {
       path.size > longest_cut_route ? result_.spans.push_back(path) : cut_into_atoms(path, atoms);
     }
     // Passes cut whichever side has records into windows, so they follow that side's order.
-    if (std::all_of(atoms.begin(), atoms.end(), [&](const atom& a) {
-          return routes_.to->width > 1 || is_column(*routes_.to, a.to, a);
-        })) {
+    follows_source_ = std::all_of(atoms.begin(), atoms.end(), [&](const atom& a) {
+      return routes_.to->width > 1 || is_column(*routes_.to, a.to, a);
+    });
+    if (follows_source_) {
       std::stable_sort(atoms.begin(), atoms.end(),
                        [](const atom& a, const atom& b) { return a.from < b.from; });
     }
@@ -118,11 +132,26 @@ class scheduler {
         return result_.passes.push_back(std::move(part));
       }
     }
-    std::size_t half = 0;
-    for (std::size_t seen = 0; 2 * seen < bytes && half + 1 < atoms.size();)
-      seen += atoms[half++].size;
-    add_passes(atoms.first(half));
-    add_passes(atoms.subspan(half));
+    const std::size_t cut = find_cut(atoms, bytes);
+    add_passes(atoms.first(cut));
+    add_passes(atoms.subspan(cut));
+  }
+
+  /// Where to cut atoms that are too much for one pass, so that they end in few and even ones.
+  std::size_t find_cut(std::span<const atom> atoms, std::size_t bytes) const {
+    // The search for a sector below may lengthen a pass.
+    const std::size_t parts = std::max({std::size_t{2}, divide_up(bytes, window_bytes_aim),
+                                        divide_up(atoms.size(), most_pass_moves - sector_bytes)});
+    std::size_t cut = 0;
+    for (std::size_t seen = 0; seen < parts / 2 * bytes / parts && cut + 1 < atoms.size();)
+      seen += atoms[cut++].size;
+    // If the records start on sectors, a cut between two leaves the windows no edge.
+    const auto near =
+        atoms.subspan(cut, std::min<std::size_t>(sector_bytes, (atoms.size() - cut) / 4));
+    const auto found = std::find_if(near.begin(), near.end(), [&](const atom& piece) {
+      return (follows_source_ ? piece.from : piece.to).offset % sector_bytes == 0;
+    });
+    return found == near.end() ? cut : cut + (found - near.begin());
   }
 
   /// Returns whether every group that wants a stage got one.
@@ -186,7 +215,8 @@ class scheduler {
     if (shape.end - shape.begin > stride) return std::nullopt;  // A source's records may overlap.
     // Memory comes in sectors, so the gaps in a short record are read whether staged or not.
     const bool whole =
-        source ? stride <= std::max(2 * sector_bytes, std::min(2 * use.bytes, range + sector_bytes))
+        source ? stride <= std::max<std::size_t>(2 * sector_bytes,
+                                                 std::min(2 * use.bytes, range + sector_bytes))
                : shape.owned && use.bytes == shape.leaf_bytes && stride <= range + 2 * sector_bytes;
     if (whole) return whole_tiles(shape, group, use, shape.owned ? 0 : shape.begin, stride);
 
@@ -195,7 +225,8 @@ class scheduler {
     // Windows lie far enough apart to share no chunk, and keep their place within one.
     const std::size_t least = range + chunk_bytes - 1;
     const auto pitch = static_cast<u32>(least + (stride - least) % chunk_bytes);
-    const auto chunks = static_cast<u32>(divide_up<std::size_t>(least, chunk_bytes));
+    const auto chunks = source ? divide_up(static_cast<u32>(least), chunk_bytes)
+                               : whole_sector_chunks(static_cast<u32>(range));
     return stage_plan{group,
                       use.begin,
                       static_cast<u32>(range),
@@ -217,25 +248,35 @@ class scheduler {
              (end.stage != unstaged || is_column(shape, end.place, piece));
     };
     const bool tiled = routes_.from->width > 1 || routes_.to->width > 1;
+    const auto way_to = [](const geometry& shape, const end_plan& end) {
+      return std::pair(end.stage, shape.groups[end.place.group].tile_stride);
+    };
+    using way = std::pair<int, std::ptrdiff_t>;
     // Larger atoms go first: their jobs are the longer ones.
-    std::map<std::tuple<u8, u16, bool, bool, bool>, std::vector<move_plan>, std::greater<>> kinds;
+    std::map<std::tuple<u8, u16, bool, way, way>, std::vector<move_plan>, std::greater<>> kinds;
     for (const atom& piece : atoms) {
       const move_plan ends{{piece.from, stage_of(piece.from, 0, part.loads)},
                            {piece.to, stage_of(piece.to, part.loads, part.stages.size())}};
       const bool vectors = allows_vectors(*routes_.from, ends.from, piece) &&
                            allows_vectors(*routes_.to, ends.to, piece);
-      kinds[{piece.size, tiled ? piece.route_size : piece.size, ends.from.stage != unstaged,
-             ends.to.stage != unstaged, vectors}]
+      kinds[{piece.size, tiled ? piece.route_size : piece.size, vectors,
+             way_to(*routes_.from, ends.from), way_to(*routes_.to, ends.to)}]
           .push_back(ends);
     }
     for (const auto& [kind, moves] : kinds) {
-      const auto [size, lane_step, from_stage, to_stage, vectors] = kind;
-      part.batches.push_back({part.moves.size(), moves.size(), lane_step, size, vectors});
+      const auto [size, lane_step, vectors, from_way, to_way] = kind;
+      // Words wait for memory, so each round of loads gets a warp. Smaller atoms are short of
+      // instructions, so they share a job's set-up.
+      const bool waits = size >= 4 && from_way.first == unstaged;
+      part.batches.push_back({part.moves.size(), moves.size(),
+                              waits ? load_depth(chunk_bytes) : moves.size(), lane_step, size,
+                              vectors});
       part.moves.insert(part.moves.end(), moves.begin(), moves.end());
     }
   }
 
   const routing& routes_;
+  bool follows_source_ = false;
   schedule result_;
 };
 
@@ -246,8 +287,9 @@ std::size_t stage_plan::shared_bytes(std::size_t tiles) const {
 }
 
 std::size_t pass_plan::table_bytes() const {
-  return sizeof(pass) + stages.size() * sizeof(stage) +
-         moves.size() * (sizeof(move) + slice_records / warp_lanes * sizeof(job));
+  std::size_t jobs = 0;
+  for (const batch_plan& kind : batches) jobs += divide_up(kind.moves, kind.most_job_moves);
+  return pass_table_bytes(stages.size(), batches.size(), moves.size(), jobs);
 }
 
 std::size_t pass_plan::shared_bytes(const routing& routes, std::size_t block_records) const {

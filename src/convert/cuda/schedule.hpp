@@ -14,6 +14,9 @@ namespace interlane::detail::cuda {
 /// The shared memory that a block gets without asking for more.
 inline constexpr std::size_t most_shared_bytes = 48 << 10;
 
+/// Room for a table's head, and for aligning its stages.
+inline constexpr std::size_t table_overhead = sizeof(table) + alignof(stage);
+
 struct stage_plan {
   std::size_t group;
   std::size_t begin;  ///< The offset in a tile of the first byte staged.
@@ -39,10 +42,11 @@ struct move_plan {
   end_plan to;
 };
 
-/// Moves that run the same code.
-struct batch {
+/// Moves that run the same code with the same strides.
+struct batch_plan {
   std::size_t first_move;
   std::size_t moves;
+  std::size_t most_job_moves;
   u16 lane_step;
   u8 size;
   bool vectors;  ///< Whether the geometries allow them; the addresses may not.
@@ -51,7 +55,7 @@ struct batch {
 struct pass_plan {
   std::vector<stage_plan> stages;  ///< The source's, then the destination's.
   std::size_t loads = 0;
-  std::vector<batch> batches;
+  std::vector<batch_plan> batches;
   std::vector<move_plan> moves;
   std::size_t record_bytes = 0;
 

@@ -6,48 +6,100 @@
 
 namespace interlane::detail::cuda {
 
-/// One chunk of a stage, and where its first byte lies in the run of bytes that it belongs to.
-struct chunk_place {
+/// Where some bytes of a stage lie in both memories.
+struct byte_place {
   u64 global;
   u32 shared;
-  int start;  ///< Negative if the run begins inside the chunk.
+
+  INTERLANE_KERNEL_PART byte_place operator+(int bytes) const {
+    return {global + bytes, shared + bytes};
+  }
 };
 
-/// The chunks of a stage for one block.
-struct stage_walk {
+/// The runs of bytes that one block stages: a window on each record, or else all of its tiles.
+struct stage_runs {
   const stage& copy;
   u64 origin;
-  u32 run_bytes;
+  u32 count;
+  u32 bytes;  ///< Of each.
+
+  INTERLANE_KERNEL_PART stage_runs(const stage& staged, const side& tiles,
+                                   const thread_context& self)
+      : copy(staged),
+        origin(copy.address + tiles.width.divide(self.first) * copy.stride),
+        count(copy.window_bytes != 0 ? self.count : 1),
+        bytes(copy.window_bytes + tiles.width.divide(self.count + tiles.width.value - 1) *
+                                      (copy.window_bytes != 0 ? 0 : copy.pitch)) {}
+
+  INTERLANE_KERNEL_PART byte_place start(u32 run) const {
+    return {origin + run * copy.stride, copy.offset + run * copy.pitch};
+  }
+};
+
+/// The chunks that the runs touch, for a load.
+struct touched_chunks {
+  const stage_runs& runs;
   u32 chunks;
 
-  INTERLANE_KERNEL_PART stage_walk(const stage& staged, const side& tiles,
-                                   const thread_context& self)
-      : copy(staged), origin(staged.address + tiles.width.divide(self.first) * staged.stride) {
-    if (copy.window_bytes != 0) {
-      run_bytes = copy.window_bytes;
-      chunks = self.count * copy.chunks_per_window.value;
-    } else {
-      run_bytes = tiles.width.divide(self.count + tiles.width.value - 1) * copy.pitch;
-      chunks = (copy.offset % chunk_bytes + run_bytes + chunk_bytes - 1) / chunk_bytes;
-    }
-  }
+  INTERLANE_KERNEL_PART explicit touched_chunks(const stage_runs& all)
+      : runs(all),
+        chunks(runs.copy.window_bytes != 0
+                   ? runs.count * runs.copy.chunks_per_window.value
+                   : (runs.copy.offset % chunk_bytes + runs.bytes + chunk_bytes - 1) /
+                         chunk_bytes) {}
 
-  /// Whether every chunk lies in the buffer, even one that the run only begins or ends in.
+  /// Whether every chunk lies in the buffer, even one that a run only begins or ends in.
   INTERLANE_KERNEL_PART bool is_readable() const {
-    const u64 end = origin + copy.chunks_per_window.divide(chunks - 1) * copy.stride + run_bytes;
-    return copy.may_read(origin / chunk_bytes * chunk_bytes,
-                         (end + chunk_bytes - 1) / chunk_bytes * chunk_bytes);
+    const u64 end = runs.start(runs.count - 1).global + runs.bytes;
+    return runs.copy.may_read(runs.origin / chunk_bytes * chunk_bytes,
+                              (end + chunk_bytes - 1) / chunk_bytes * chunk_bytes);
   }
 
   /// Returns whether chunk `index` holds anything.
-  INTERLANE_KERNEL_PART bool locate(u32 index, chunk_place& place) const {
-    const u32 record = copy.chunks_per_window.divide(index);
-    const u32 run_start = copy.offset + record * copy.pitch;
-    const u32 within = index - record * copy.chunks_per_window.value;
-    place.shared = (run_start / chunk_bytes + within) * chunk_bytes;
-    place.start = static_cast<int>(place.shared - run_start);
-    place.global = origin + record * copy.stride + place.start;
-    return index < chunks && place.start < static_cast<int>(run_bytes);
+  INTERLANE_KERNEL_PART bool locate(u32 index, byte_place& place) const {
+    const u32 run = runs.copy.chunks_per_window.divide(index);
+    const byte_place start = runs.start(run);
+    const auto at =
+        static_cast<int>((index - run * runs.copy.chunks_per_window.value) * chunk_bytes -
+                         start.shared % chunk_bytes);
+    place = start + at;
+    return index < chunks && at < static_cast<int>(runs.bytes);
+  }
+};
+
+/// The chunks of the sectors that lie wholly in a run, for a store.
+struct sector_chunks {
+  const stage_runs& runs;
+  u32 chunks;
+
+  INTERLANE_KERNEL_PART explicit sector_chunks(const stage_runs& all)
+      : runs(all), chunks(runs.count * whole_sector_chunks(runs.bytes)) {}
+
+  INTERLANE_KERNEL_PART bool locate(u32 index, byte_place& place) const {
+    const u32 run = runs.copy.chunks_per_window.divide(index);
+    const byte_place start = runs.start(run);
+    const u32 within = (index - run * runs.copy.chunks_per_window.value) * chunk_bytes;
+    const u32 skipped = -static_cast<u32>(start.global) % sector_bytes;
+    place = start + static_cast<int>(skipped + within);
+    return skipped + (within | (sector_bytes - 1)) < runs.bytes;
+  }
+};
+
+/// The chunks of a stage that an inner block copies in one run.
+struct plain_chunks {
+  byte_place start;
+  u32 chunks;
+
+  INTERLANE_KERNEL_PART plain_chunks(const stage& copy, const side& tiles,
+                                     const thread_context& self)
+      : start{
+            copy.address - copy.offset % chunk_bytes + tiles.width.divide(self.first) * copy.stride,
+            copy.offset - copy.offset % chunk_bytes},
+        chunks(copy.plain_chunks) {}
+
+  INTERLANE_KERNEL_PART bool locate(u32 index, byte_place& place) const {
+    place = {start.global + u64{index} * chunk_bytes, start.shared + index * chunk_bytes};
+    return index < chunks;
   }
 };
 
@@ -70,24 +122,6 @@ INTERLANE_KERNEL_PART chunk staged_chunk(Memory& memory, swizzle order, u32 addr
   return reorder(memory.template load_shared<chunk>(address ^ (key & ~(chunk_bytes - 1))), key);
 }
 
-/// The chunks of a stage that an inner block copies in one run.
-struct plain_run {
-  u64 global;
-  u32 shared;
-  u32 chunks;
-
-  INTERLANE_KERNEL_PART plain_run(const stage& copy, const side& tiles, const thread_context& self)
-      : global(copy.address - copy.offset % chunk_bytes +
-               tiles.width.divide(self.first) * copy.stride),
-        shared(copy.offset - copy.offset % chunk_bytes),
-        chunks(copy.plain_chunks) {}
-
-  INTERLANE_KERNEL_PART bool locate(u32 index, chunk_place& place) const {
-    place = {global + u64{index} * chunk_bytes, shared + index * chunk_bytes, 0};
-    return index < chunks;
-  }
-};
-
 template <class Memory, class Walk>
 INTERLANE_KERNEL_PART void load_chunks(Memory& memory, thread_context& self, swizzle order,
                                        const Walk& walk) {
@@ -96,7 +130,7 @@ INTERLANE_KERNEL_PART void load_chunks(Memory& memory, thread_context& self, swi
   INTERLANE_NO_UNROLL
   for (u32 turn = self.deal(jobs); turn < jobs; turn += self.warps) {
     chunk values[depth];
-    chunk_place places[depth];
+    byte_place places[depth];
     bool used[depth];
     INTERLANE_UNROLL
     for (u32 i = 0; i < depth; ++i) {
@@ -113,80 +147,88 @@ INTERLANE_KERNEL_PART void load_chunks(Memory& memory, thread_context& self, swi
 /// Reads just the bytes of a chunk that lie in the buffer.
 template <class Memory>
 INTERLANE_KERNEL_PART chunk load_edge(Memory& memory, const stage& copy, u64 global) {
+  const auto before = [&](u64 limit) {
+    return limit <= global                ? 0
+           : limit - global < chunk_bytes ? static_cast<u32>(limit - global)
+                                          : chunk_bytes;
+  };
+  const u32 readable = (1U << before(copy.readable_end)) - (1U << before(copy.readable_begin));
   chunk value{};
   INTERLANE_UNROLL
   for (u32 i = 0; i < chunk_bytes; ++i) {
-    if (global + i < copy.readable_begin || global + i >= copy.readable_end) continue;
-    value.at[i / 4] |= u32{memory.template load_global<u8>(global + i)} << i % 4 * 8;
+    if (readable >> i & 1)
+      value.at[i / 4] |= u32{memory.template load_global<u8>(global + i)} << i % 4 * 8;
   }
   return value;
 }
 
 template <class Memory>
 INTERLANE_KERNEL_PART void load_stage(Memory& memory, thread_context& self, const stage& copy) {
-  if (self.is_inner() && copy.plain_chunks != 0) {
-    return load_chunks(memory, self, copy.order, plain_run(copy, self.work.from, self));
-  }
-  const stage_walk walk(copy, self.work.from, self);
-  if (walk.is_readable()) return load_chunks(memory, self, copy.order, walk);
-  const u32 jobs = (walk.chunks + warp_lanes - 1) / warp_lanes;
+  const swizzle order = copy.order;
+  if (self.is_inner() && copy.plain_chunks != 0)
+    return load_chunks(memory, self, order, plain_chunks(copy, self.work.from, self));
+  const stage_runs runs(copy, self.work.from, self);
+  const touched_chunks walk(runs);
+  if (walk.is_readable()) return load_chunks(memory, self, order, walk);
   INTERLANE_NO_UNROLL
-  for (u32 turn = self.deal(jobs); turn < jobs; turn += self.warps) {
-    chunk_place place;
-    if (!walk.locate(turn * warp_lanes + self.lane, place)) continue;
-    stage_chunk(memory, copy.order, place.shared,
+  for (u32 index = self.deal_lanes(walk.chunks); index < walk.chunks; index += self.threads()) {
+    byte_place place;
+    if (!walk.locate(index, place)) continue;
+    stage_chunk(memory, order, place.shared,
                 copy.may_read(place.global, place.global + chunk_bytes)
                     ? memory.template load_global<chunk>(place.global)
                     : load_edge(memory, copy, place.global));
   }
 }
 
-/// Writes just the bytes of a chunk that lie in its run.
-template <class Memory>
-INTERLANE_KERNEL_PART void store_edge(Memory& memory, const chunk_place& place, u32 run_bytes,
-                                      const chunk& value) {
-  // A negative start wraps, and so fails the tests against the run's length.
-  const u32 start = place.start;
-  if ((start | run_bytes) % 4 == 0) {
-    INTERLANE_UNROLL
-    for (u32 i = 0; i < chunk_bytes; i += 4) {
-      if (start + i < run_bytes) memory.store_global(place.global + i, value.at[i / 4]);
-    }
-    return;
+template <class Memory, class Walk>
+INTERLANE_KERNEL_PART void store_chunks(Memory& memory, thread_context& self, swizzle order,
+                                        const Walk& walk) {
+  INTERLANE_NO_UNROLL
+  for (u32 index = self.deal_lanes(walk.chunks); index < walk.chunks; index += self.threads()) {
+    byte_place place;
+    if (walk.locate(index, place))
+      memory.store_global(place.global, staged_chunk(memory, order, place.shared));
   }
-  INTERLANE_UNROLL
-  for (u32 i = 0; i < chunk_bytes; ++i) {
-    if (start + i < run_bytes)
-      memory.store_global(place.global + i, static_cast<u8>(value.at[i / 4] >> i % 4 * 8));
+}
+
+/// Writes the sectors that a run only begins or ends in, `Size` bytes a lane. Each takes a single
+/// request, since the second-level cache is slow to write part of a sector.
+template <u32 Size, class Memory>
+INTERLANE_KERNEL_PART void store_edges(Memory& memory, thread_context& self, swizzle order,
+                                       const stage_runs& runs) {
+  constexpr u32 run_lanes = sector_bytes / Size;
+  const u32 in_sector = self.lane % run_lanes * Size;
+  const u32 step = self.threads() / run_lanes;
+  u32 run = self.deal_lanes(runs.count * run_lanes) / run_lanes;
+  byte_place start = runs.start(run);
+  INTERLANE_NO_UNROLL
+  for (; run < runs.count; run += step) {
+    const u32 lead = start.global % sector_bytes;
+    const u32 last = (lead + runs.bytes) / sector_bytes * sector_bytes;
+    // A place before the run wraps, and so fails the test against its length.
+    const auto store = [&](bool wanted, u32 at) {
+      const u32 shared = (start.shared + at) ^ order.key(start.shared + at);
+      if (wanted && at < runs.bytes)
+        memory.store_global(start.global + at,
+                            memory.template load_shared<unsigned_of<Size>>(shared));
+    };
+    store(lead != 0 && last != 0, in_sector - lead);
+    store(true, last + in_sector - lead);
+    start = {start.global + step * runs.copy.stride, start.shared + step * runs.copy.pitch};
   }
 }
 
 template <class Memory>
 INTERLANE_KERNEL_PART void store_stage(Memory& memory, thread_context& self, const stage& copy) {
   const swizzle order = copy.order;
-  const auto for_my_chunks = [&](const auto& walk, const auto& store) {
-    const u32 first =
-        self.deal((walk.chunks + warp_lanes - 1) / warp_lanes) * warp_lanes + self.lane;
-    INTERLANE_NO_UNROLL
-    for (u32 index = first; index < walk.chunks; index += self.warps * warp_lanes) {
-      chunk_place place;
-      if (walk.locate(index, place)) store(place, staged_chunk(memory, order, place.shared));
-    }
-  };
-  if (self.is_inner() && copy.plain_chunks != 0) {
-    return for_my_chunks(plain_run(copy, self.work.to, self),
-                         [&](const chunk_place& place, const chunk& value) {
-                           memory.store_global(place.global, value);
-                         });
-  }
-  const stage_walk walk(copy, self.work.to, self);
-  for_my_chunks(walk, [&](const chunk_place& place, const chunk& value) {
-    if (place.start >= 0 && place.start + chunk_bytes <= walk.run_bytes) {
-      memory.store_global(place.global, value);
-    } else {
-      store_edge(memory, place, walk.run_bytes, value);
-    }
-  });
+  if (self.is_inner() && copy.plain_chunks != 0)
+    return store_chunks(memory, self, order, plain_chunks(copy, self.work.to, self));
+  const stage_runs runs(copy, self.work.to, self);
+  store_chunks(memory, self, order, sector_chunks(runs));
+  const u64 alignment = runs.origin | runs.bytes | (runs.count > 1 ? copy.stride : 0);
+  if (alignment % 4 != 0) return store_edges<1>(memory, self, order, runs);
+  if (alignment % sector_bytes != 0) store_edges<4>(memory, self, order, runs);
 }
 
 template <class Memory>
@@ -194,7 +236,7 @@ INTERLANE_KERNEL_PART void clear_stage(Memory& memory, const thread_context& sel
                                        const stage& copy) {
   const u32 start = copy.offset / line_bytes * line_bytes;
   for (u32 at = (self.warp * warp_lanes + self.lane) * chunk_bytes; at < copy.cleared_bytes;
-       at += self.warps * warp_lanes * chunk_bytes) {
+       at += self.threads() * chunk_bytes) {
     memory.store_shared(start + at, chunk{});
   }
 }

@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "interlane/base/annotations.hpp"
+#include "interlane/device/cuda.hpp"
 
 namespace interlane::detail::cuda {
 
@@ -17,9 +18,10 @@ using u32 = std::uint32_t;
 using u64 = std::uint64_t;
 using i64 = std::int64_t;
 
-inline constexpr u32 warp_lanes = 32;
 /// The widest access before sm_100.
 inline constexpr u32 chunk_bytes = 16;
+/// The unit in which the caches and global memory exchange data.
+inline constexpr u32 sector_bytes = 32;
 /// One word from each shared-memory bank.
 inline constexpr u32 line_bytes = 128;
 /// A warp takes four records a lane.
@@ -28,6 +30,11 @@ inline constexpr u32 most_threads = 512;
 
 /// How many global loads of this size a thread has in flight before it waits for the first.
 INTERLANE_HOST_DEVICE constexpr u32 load_depth(u32 bytes) { return bytes < chunk_bytes ? 8 : 4; }
+
+/// The most chunks that the whole sectors in a run of bytes have.
+INTERLANE_HOST_DEVICE constexpr u32 whole_sector_chunks(u32 bytes) {
+  return bytes / sector_bytes * (sector_bytes / chunk_bytes);
+}
 
 INTERLANE_HOST_DEVICE inline u32 multiply_high(u32 a, u32 b) {
 #ifdef __CUDA_ARCH__
@@ -68,23 +75,11 @@ struct side {
   u32 phase;  ///< The lane of the launch's first record.
 };
 
-/// Where the first record has an atom: in global memory, or in a stage.
-struct endpoint {
-  u64 address;  ///< In a stage, the swizzle's rate fills the upper half.
-  i64 stride;   ///< From tile to tile. In a stage, the swizzle's mask fills the upper half.
-
-  static endpoint in_stage(u32 offset, u32 pitch, swizzle order) {
-    return {offset | u64{order.rate} << 32, pitch | i64{order.mask} << 32};
-  }
-  INTERLANE_HOST_DEVICE swizzle order() const {
-    return {static_cast<u32>(address >> 32), static_cast<u32>(stride >> 32)};
-  }
-};
-
-/// The journey of one atom: 1, 2, 4 or 8 bytes of every record.
+/// The journey of one atom: 1, 2, 4 or 8 bytes of every record. Each end is where the first record
+/// has it, in global memory or in a stage.
 struct move {
-  endpoint from;
-  endpoint to;
+  u64 from;
+  u64 to;
 };
 
 /// How many neighbouring records a lane takes at once, if their atoms lie in columns.
@@ -96,16 +91,29 @@ INTERLANE_HOST_DEVICE constexpr u32 vector_records(u32 atom_bytes) {
 /// inside a chunk, as most rows of an F x n array do: the first-level cache joins the four loads.
 enum class access : u8 { global, global_by_word, global_misaligned, staged, staged_misaligned };
 
-/// Moves that run the same code, for the records that one warp takes at once.
+/// What the moves of a batch have in common at one end.
+struct batch_end {
+  i64 stride;     ///< From tile to tile.
+  swizzle order;  ///< In a stage.
+};
+
+/// What the moves of several jobs have in common.
+struct batch {
+  batch_end from;
+  batch_end to;
+};
+
+/// Moves of one batch, which run the same code, for the records that one warp takes at once.
 struct alignas(4) job {
-  u16 first_move;
-  u16 moves;         ///< At most load_depth(), unless they start in a stage.
-  u16 lane_step;     ///< From lane to lane in a tile.
-  u16 first_record;  ///< In a slice.
+  u16 batch_at;  ///< Like `moves_at`, an offset from the start of the table.
+  u16 moves_at;
+  u16 moves;
+  u16 lane_step;    ///< From lane to lane in a tile.
+  u8 first_record;  ///< In a slice.
   u8 size;
   u8 lane_records;  ///< Above 1, a lane takes neighbouring records in one global access.
-  access from;
-  access to;
+  access from : 4;
+  access to : 4;
 };
 
 /// A copy in shared memory of a group's tiles for one block, or of a window on each of its records.
@@ -118,7 +126,7 @@ struct stage {
   u32 offset;        ///< In shared memory.
   u32 window_bytes;  ///< 0 if whole tiles are staged.
   u32 pitch;
-  divisor chunks_per_window;  ///< Without windows, more than any stage has.
+  divisor chunks_per_window;  ///< A store counts those of whole sectors. Huge without windows.
   swizzle order;
   u32 plain_chunks;   ///< Not 0 if an inner block can copy this many whole chunks in one run.
   u32 cleared_bytes;  ///< Not 0 if a destination has padding, which no move fills.
@@ -139,7 +147,7 @@ struct pass {
   u32 jobs;  ///< Each runs on every slice.
 };
 
-/// Followed by the passes, stages, moves and jobs.
+/// Followed by the passes, stages, batches, moves and jobs.
 struct alignas(16) table {
   u32 count;
   u32 block_records;
@@ -147,7 +155,6 @@ struct alignas(16) table {
   divisor passes;
   side from;
   side to;
-  u32 moves_at;
 
   template <class T>
   INTERLANE_HOST_DEVICE const T* array_at(u32 offset) const {
@@ -159,9 +166,16 @@ struct alignas(16) table {
 /// CUDA allows 32,764 bytes of parameters.
 inline constexpr std::size_t largest_table_bytes = 32752;
 
+/// Where the first record has a value in global memory.
+struct endpoint {
+  u64 address;
+  i64 stride;  ///< From tile to tile.
+};
+
 /// The work of the kernel for routes too long to cut into atoms.
 struct span_copy {
-  move ends;
+  endpoint source;
+  endpoint target;
   side from;
   side to;
   divisor words;  ///< In each record.

@@ -8,7 +8,8 @@ namespace interlane::detail::cuda {
 namespace {
 
 /// What the addresses at one end of a batch have in common.
-struct batch_end {
+struct end_survey {
+  batch_end common{};
   bool staged = false;
   u64 alignment = 0;
   u64 vector_alignment = 0;
@@ -31,14 +32,17 @@ table_builder::table_builder(std::span<const pass_plan> passes, const launch_sid
                              const launch_side& to, u32 count, u32 block_records, u32 warps)
     : from_(from), to_(to), warps_(warps) {
   std::size_t stages = 0;
+  std::size_t batches = 0;
   std::size_t moves = 0;
   for (const pass_plan& part : passes) {
     stages += part.stages.size();
+    batches += part.batches.size();
     moves += part.moves.size();
   }
   next_stage_ =
-      static_cast<u32>(round_up(sizeof(table) + passes.size() * sizeof(pass), alignof(table)));
-  next_move_ = static_cast<u32>(round_up(next_stage_ + stages * sizeof(stage), alignof(table)));
+      static_cast<u32>(round_up(sizeof(table) + passes.size() * sizeof(pass), alignof(stage)));
+  next_batch_ = static_cast<u32>(next_stage_ + stages * sizeof(stage));
+  next_move_ = static_cast<u32>(next_batch_ + batches * sizeof(batch));
   next_job_ = static_cast<u32>(next_move_ + moves * sizeof(move));
   const u32 slices = divide_up(block_records, slice_records);
   head_ = new (buffer_) table{count,
@@ -46,8 +50,7 @@ table_builder::table_builder(std::span<const pass_plan> passes, const launch_sid
                               static_cast<u32>(std::bit_width(slices - 1)),
                               divisor::of(static_cast<u32>(passes.size())),
                               from.tiles(),
-                              to.tiles(),
-                              next_move_};
+                              to.tiles()};
   for (const pass_plan& part : passes) add_pass(part);
 }
 
@@ -64,30 +67,31 @@ void table_builder::add_pass(const pass_plan& part) {
     offset += static_cast<u32>(plan.shared_bytes(head_->block_records / owner.width()));
   }
   shared_bytes_ = std::max(shared_bytes_, offset);
-  for (const batch& kind : part.batches)
+  for (const batch_plan& kind : part.batches)
     add_batch(part, head_->array_at<stage>(made.stages_at), kind);
   made.jobs = static_cast<u32>((next_job_ - made.jobs_at) / sizeof(job));
   append(next_pass_, made);
 }
 
-void table_builder::add_batch(const pass_plan& part, const stage* stages, const batch& kind) {
-  const auto locate = [&](const launch_side& owner, const end_plan& end, batch_end& common) {
+void table_builder::add_batch(const pass_plan& part, const stage* stages, const batch_plan& kind) {
+  const auto locate = [&](const launch_side& owner, const end_plan& end, end_survey& found) {
     endpoint at{};
-    common.staged = end.stage != unstaged;
-    if (common.staged) {
+    found.staged = end.stage != unstaged;
+    if (found.staged) {
       const stage& copy = stages[end.stage];
-      const auto within = static_cast<u32>(end.place.offset - part.stages[end.stage].begin);
-      at = endpoint::in_stage(copy.offset + within, copy.pitch, copy.order);
+      at = {copy.offset + end.place.offset - part.stages[end.stage].begin, copy.pitch};
+      found.common.order = copy.order;
     } else {
       at = owner.global(end.place);
-      common.vector_alignment |= owner.vector_alignment(at);
+      found.vector_alignment |= owner.vector_alignment(at);
     }
-    common.alignment |= owner.alignment(at, kind.lane_step);
-    return at;
+    found.common.stride = at.stride;
+    found.alignment |= owner.alignment(at, kind.lane_step);
+    return at.address;
   };
-  const std::size_t first_move = (next_move_ - head_->moves_at) / sizeof(move);
-  batch_end from;
-  batch_end to;
+  const u32 moves_at = next_move_;
+  end_survey from;
+  end_survey to;
   for (const move_plan& ends : std::span(part.moves).subspan(kind.first_move, kind.moves)) {
     append(next_move_, move{locate(from_, ends.from, from), locate(to_, ends.to, to)});
   }
@@ -99,19 +103,21 @@ void table_builder::add_batch(const pass_plan& part, const stage* stages, const 
   const access source =
       vectors && !whole_vectors ? access::global_by_word : from.kind(kind.size, vectors);
   const u32 lane_records = vectors ? vector_records(kind.size) : 1;
+  const auto batch_at = static_cast<u16>(next_batch_);
+  append(next_batch_, batch{from.common, to.common});
 
   // Long jobs cost least, but every warp wants its share of the pass.
   const std::size_t tasks = (part.moves.size() * 4 / lane_records) << head_->slice_shift;
-  const auto share = divide_up<std::size_t>(tasks, warps_);
-  const std::size_t jobs = divide_up(
-      kind.moves, from.staged ? share : std::min<std::size_t>(share, load_depth(vector_bytes)));
+  const std::size_t jobs =
+      divide_up(kind.moves, std::min(divide_up<std::size_t>(tasks, warps_), kind.most_job_moves));
   for (std::size_t i = 0; i < jobs; ++i) {
     const std::size_t begin = kind.moves * i / jobs;
     const std::size_t end = kind.moves * (i + 1) / jobs;
     for (u32 record = 0; record < slice_records; record += warp_lanes * lane_records) {
-      append(next_job_, job{static_cast<u16>(first_move + begin), static_cast<u16>(end - begin),
-                            kind.lane_step, static_cast<u16>(record), kind.size,
-                            static_cast<u8>(lane_records), source, to.kind(kind.size, vectors)});
+      append(next_job_,
+             job{batch_at, static_cast<u16>(moves_at + begin * sizeof(move)),
+                 static_cast<u16>(end - begin), kind.lane_step, static_cast<u8>(record), kind.size,
+                 static_cast<u8>(lane_records), source, to.kind(kind.size, vectors)});
     }
   }
 }

@@ -7,9 +7,6 @@
 
 namespace interlane::detail::cuda {
 
-/// Room for a table's head, and for aligning each of its arrays.
-inline constexpr std::size_t table_overhead = sizeof(table) + 3 * alignof(table);
-
 /// Fills the table of one launch: a schedule's passes with their addresses, cut into jobs.
 class table_builder {
  public:
@@ -24,7 +21,7 @@ class table_builder {
   template <class T>
   const T& append(u32& next, const T& value);
   void add_pass(const pass_plan& part);
-  void add_batch(const pass_plan& part, const stage* stages, const batch& kind);
+  void add_batch(const pass_plan& part, const stage* stages, const batch_plan& kind);
 
   const launch_side& from_;
   const launch_side& to_;
@@ -33,6 +30,7 @@ class table_builder {
   u32 shared_bytes_ = 0;
   u32 next_pass_ = sizeof(table);
   u32 next_stage_;
+  u32 next_batch_;
   u32 next_move_;
   u32 next_job_;
   alignas(table) std::byte buffer_[largest_table_bytes];

@@ -1,7 +1,8 @@
 #pragma once
 
-// What the parts of the kernel share. All of it is plain C++ over a `Memory` with four functions,
-// load_global, store_global, load_shared and store_shared, so the tests also run it on the CPU.
+// What the parts of the kernel share. All of it is plain C++ over a `Memory`, so the tests also run
+// it on the CPU. That has load_global, store_global, load_shared and store_shared, and `in_bulk`,
+// which gives the pointer through which to read the parts of the table that are many.
 
 #include <type_traits>
 
@@ -31,17 +32,6 @@ using unsigned_of =
     std::conditional_t<Size == 1, u8,
                        std::conditional_t<Size == 2, u16, std::conditional_t<Size == 4, u32, u64>>>;
 
-/// Zero, which nvcc cannot tell is the same in every lane. An index with it reads the table through
-/// the indexed constant cache. Otherwise it goes through the far smaller cache of immediates, which
-/// a dozen moves overflow on an H100, at up to four times the cost.
-INTERLANE_KERNEL_PART u32 lane_zero() {
-#ifdef __CUDA_ARCH__
-  return threadIdx.y;
-#else
-  return 0;
-#endif
-}
-
 /// One thread of a block, and the records that the block converts.
 struct thread_context {
   const table& work;
@@ -64,6 +54,8 @@ struct thread_context {
         warp(warp_index),
         warps(block_warps) {}
 
+  INTERLANE_KERNEL_PART u32 threads() const { return warps * warp_lanes; }
+
   /// Whether the block has neighbours on both sides, and so is full and far from a buffer's ends.
   INTERLANE_KERNEL_PART bool is_inner() const { return first != 0 && first + count != work.count; }
 
@@ -73,6 +65,11 @@ struct thread_context {
     const u32 mine = (warp - jobs_dealt) & (warps - 1);
     jobs_dealt += jobs;
     return mine;
+  }
+
+  /// The same for items that take a lane each.
+  INTERLANE_KERNEL_PART u32 deal_lanes(u32 items) {
+    return deal((items + warp_lanes - 1) / warp_lanes) * warp_lanes + lane;
   }
 };
 
@@ -85,14 +82,9 @@ struct position {
       : tile(tiles.width.divide(tiles.phase + record)),
         lane(tiles.phase + record - tile * tiles.width.value) {}
 
-  /// The layout formula.
-  INTERLANE_KERNEL_PART u64 in_global(const endpoint& at, u32 lane_step) const {
-    return at.address + u64{lane} * lane_step + tile * at.stride;
-  }
-
-  /// The same before the swizzle, for a record counted from the block's first.
-  INTERLANE_KERNEL_PART u32 in_stage(const endpoint& at, u32 lane_step) const {
-    return static_cast<u32>(at.address) + lane * lane_step + tile * static_cast<u32>(at.stride);
+  /// The layout formula: how far a value lies from that in the first lane of the first tile.
+  INTERLANE_KERNEL_PART u64 offset(i64 stride, u32 lane_step) const {
+    return u64{lane} * lane_step + tile * stride;
   }
 };
 
