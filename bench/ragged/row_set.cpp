@@ -63,8 +63,8 @@ row_set repeated_rows(const std::string& path) {
   constexpr std::size_t entries = 640'000'000 / 12;
   const dataset file = load(path);
   const table& source = file.tables.at(0);
-  const detail::number_list indices(source, "indices");
-  const detail::number_list values(source, "values");
+  const detail::row_numbers indices(source, "indices");
+  const detail::row_numbers values(source, "values");
   const std::size_t once = indices.start(source.size());
   if (once == 0) detail::fail("{} has no sparse entries", path);
   std::vector<std::size_t> offsets = {0};
