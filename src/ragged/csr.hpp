@@ -26,10 +26,21 @@ struct csr_arrays {
   std::uint32_t item_size;
   scalar offset_type;
 
+  /// Calls `use` with a value of the offsets' type.
+  template <class Use>
+  INTERLANE_HOST_DEVICE auto with_offset_type(const Use& use) const {
+    if (offset_type == scalar::i32) return use(std::int32_t{});
+    if (offset_type == scalar::u32) return use(std::uint32_t{});
+    return use(std::int64_t{});
+  }
+
+  template <class Offset>
+  INTERLANE_HOST_DEVICE offset_pair bounds(std::size_t i, Offset /*type*/) const {
+    return {load<Offset>(i), load<Offset>(i + 1)};
+  }
+
   INTERLANE_HOST_DEVICE offset_pair bounds(std::size_t i) const {
-    if (offset_type == scalar::i32) return {load<std::int32_t>(i), load<std::int32_t>(i + 1)};
-    if (offset_type == scalar::u32) return {load<std::uint32_t>(i), load<std::uint32_t>(i + 1)};
-    return {load<std::int64_t>(i), load<std::int64_t>(i + 1)};
+    return with_offset_type([&](auto type) { return bounds(i, type); });
   }
 
   INTERLANE_HOST_DEVICE bool holds(const offset_pair& run) const {

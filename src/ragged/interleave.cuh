@@ -42,12 +42,13 @@ struct lane_bytes {
   std::size_t size;
 };
 
-/// Whether the aligned words that hold `part` are all within `array`.
+/// Whether the aligned words that hold the parts of the warp's threads are all within `array`.
 __device__ inline bool words_stay_inside(const lane_bytes& part, const lane_bytes& array) {
   const auto first = reinterpret_cast<std::uintptr_t>(part.data);
   const auto start = reinterpret_cast<std::uintptr_t>(array.data);
-  return part.size == 0 ||
-         (first / 4 * 4 >= start && (first + part.size + 3) / 4 * 4 <= start + array.size);
+  return (start | array.size) % 4 == 0 ||
+         __all_sync(~0U, part.size == 0 || (first / 4 * 4 >= start &&
+                                            (first + part.size + 3) / 4 * 4 <= start + array.size));
 }
 
 /// The aligned words that hold a lane's part of a chunk. It is 16 bytes, which one load broadcasts.
@@ -102,6 +103,19 @@ __device__ __forceinline__ std::uint32_t cut_word(std::uint32_t low, std::uint32
   return __funnelshift_r(low, high, 8 * skipped) & __funnelshift_lc(~0U, 0, max(8 * left, 0));
 }
 
+/// Each thread reads its own lane, for at most `Rows`.
+template <int Rows>
+__device__ __forceinline__ void move_directly(const lane_words& own, unsigned skipped, int size,
+                                              const column& to, int rows) {
+  std::uint32_t words[Rows + 1];
+#pragma unroll
+  for (unsigned w = 0; w <= Rows; ++w) words[w] = w < own.count ? __ldg(own.words + w) : 0;
+#pragma unroll
+  for (int w = 0; w < Rows; ++w) {
+    if (w < rows) to.put(w, cut_word(words[w], words[w + 1], skipped, size - 4 * w));
+  }
+}
+
 __device__ __forceinline__ void move_chunk(const lane_bytes& part, const column& to, int rows,
                                            warp_memory& memory) {
   const unsigned thread = threadIdx.x % 32;
@@ -109,17 +123,10 @@ __device__ __forceinline__ void move_chunk(const lane_bytes& part, const column&
   const auto size = static_cast<int>(part.size);
   const lane_words own{reinterpret_cast<const std::uint32_t*>(part.data - skipped),
                        size == 0 ? 0 : (skipped + size + 3) / 4};
-  if (rows <= most_direct_rows) {
-    std::uint32_t words[most_direct_rows + 1];
-#pragma unroll
-    for (unsigned w = 0; w <= most_direct_rows; ++w)
-      words[w] = w < own.count ? __ldg(own.words + w) : 0;
-#pragma unroll
-    for (int w = 0; w < most_direct_rows; ++w) {
-      if (w < rows) to.put(w, cut_word(words[w], words[w + 1], skipped, size - 4 * w));
-    }
-    return;
-  }
+  if (rows <= 2) return move_directly<2>(own, skipped, size, to, rows);
+  if (rows <= 4) return move_directly<4>(own, skipped, size, to, rows);
+  if (rows <= most_direct_rows)
+    return move_directly<most_direct_rows>(own, skipped, size, to, rows);
   memory.lanes[thread] = own;
   __syncwarp();
   const auto base = static_cast<unsigned>(__cvta_generic_to_shared(memory.words));
@@ -163,41 +170,55 @@ __device__ inline void move_chunk_by_bytes(const lane_bytes& part, const column&
   }
 }
 
-/// The rows from `first` to `end` of one section, for the 32 lanes from `first_lane` on.
-__device__ __forceinline__ void write_section(const interleave_job& job, const tile_shape& shape,
-                                              const section_place& place, unsigned first_lane,
-                                              std::byte* section, std::size_t first,
-                                              std::size_t end, warp_memory& memory) {
-  const pack_job& source = job.source;
-  const unsigned lane = first_lane + threadIdx.x % 32;
-  const std::size_t slot = place.tile * shape.lanes + lane;
-  const bool used = lane < shape.lanes && slot < source.count;
-  const std::size_t index = used && job.to_index ? slot + __ldg(job.to_index + slot) : slot;
-  const column to{reinterpret_cast<std::uint32_t*>(section) + lane, shape.lanes,
-                  lane < shape.lanes};
+/// A thread's record in a tile. An unused slot has empty lists.
+class lane_record {
+ public:
+  __device__ void load(const interleave_job& job, std::size_t slot, bool in_tile) {
+    used = in_tile && slot < job.source.count;
+    index = used && job.to_index ? slot + __ldg(job.to_index + slot) : slot;
+    shared_run_ = job.source.shares_offsets ? own_run(job.source, 0) : offset_pair{};
+  }
 
+  __device__ offset_pair run(const pack_job& source, std::size_t list) const {
+    return source.shares_offsets ? shared_run_ : own_run(source, list);
+  }
+
+  bool used;
+  std::size_t index;
+
+ private:
+  __device__ offset_pair own_run(const pack_job& source, std::size_t list) const {
+    return used ? source.lists[list].bounds(index) : offset_pair{};
+  }
+
+  offset_pair shared_run_;
+};
+
+/// The rows from `first` to `end` of a tile's section `number`.
+__device__ __forceinline__ void write_section(const pack_job& source, const tile_shape& shape,
+                                              unsigned number, const lane_record& record,
+                                              const column& to, std::size_t first, std::size_t end,
+                                              warp_memory& memory) {
   lane_bytes from{};
   lane_bytes array{};
-  if (place.number == 0) {
+  if (number == 0) {
     array = {source.fields.data, (source.count - 1) * source.fields.pitch + shape.field_bytes};
-    if (used) from = {source.fields.data + index * source.fields.pitch, shape.field_bytes};
+    if (record.used)
+      from = {source.fields.data + record.index * source.fields.pitch, shape.field_bytes};
 #pragma unroll 1
     for (std::size_t row = max(first, shape.field_rows()); row < end; ++row) {
       const std::size_t k = row - shape.field_rows();
-      const std::size_t length =
-          used && k < shape.lists ? source.lists[k].bounds(index).length() : 0;
+      const std::size_t length = k < shape.lists ? record.run(source, k).length() : 0;
       to.below(row).put(0, static_cast<std::uint32_t>(length));
     }
     end = min(end, shape.field_rows());
   } else {
-    const csr_arrays list = source.lists[place.number - 1];
+    const csr_arrays list = source.lists[number - 1];
+    const offset_pair run = record.run(source, number - 1);
     array = {list.values, list.value_count * list.item_size};
-    if (used) {
-      const offset_pair run = list.bounds(index);
-      from = {list.values + run.first * list.item_size, run.length() * list.item_size};
-    }
+    from = {list.values + run.first * list.item_size, run.length() * list.item_size};
   }
-  const bool by_words = __all_sync(~0U, words_stay_inside(from, array));
+  const bool by_words = words_stay_inside(from, array);
   for (std::size_t row = first; row < end; row += chunk_rows) {
     const std::size_t done = min(row * word_bytes, from.size);
     const lane_bytes part{from.data + done, min(from.size - done, chunk_rows * word_bytes)};
@@ -236,17 +257,30 @@ __global__ void __launch_bounds__(32 * interleave_warps, 8)
     return (((max(byte, start) - start) >> row_bits) + chunk_rows - 1) / chunk_rows * chunk_rows;
   };
 
-  section_place place = job.slices[number];
-  const std::int64_t* starts = job.sections + place.tile * shape.sections() + place.number;
-  for (std::size_t start = __ldg(starts);
-       place.tile < job.tile_count && start < slice + slice_bytes;) {
-    const std::size_t next = __ldg(++starts);
-    const std::size_t first = chunk_from(start, slice);
-    const std::size_t end = min((next - start) >> row_bits, chunk_from(start, slice + slice_bytes));
-    for (unsigned lane = 0; first < end && lane < shape.lanes; lane += 32)
-      write_section(job, shape, place, lane, job.tiles + start, first, end, memory[warp]);
-    start = next;
-    if (place.number++ == shape.lists) place = {place.tile + 1, 0};
+  for (unsigned first_lane = 0; first_lane < shape.lanes; first_lane += 32) {
+    const unsigned lane = first_lane + threadIdx.x % 32;
+    section_place place = job.slices[number];
+    const std::int64_t* starts = job.sections + place.tile * shape.sections() + place.number;
+    lane_record record;
+    bool loaded = false;
+    for (std::size_t start = __ldg(starts);
+         place.tile < job.tile_count && start < slice + slice_bytes;) {
+      const std::size_t next = __ldg(++starts);
+      const std::size_t first = chunk_from(start, slice);
+      const std::size_t end =
+          min((next - start) >> row_bits, chunk_from(start, slice + slice_bytes));
+      if (first < end) {
+        if (!loaded) record.load(job, place.tile * shape.lanes + lane, lane < shape.lanes);
+        loaded = true;
+        const column to{reinterpret_cast<std::uint32_t*>(job.tiles + start) + lane, shape.lanes,
+                        lane < shape.lanes};
+        write_section(job.source, shape, place.number, record, to, first, end, memory[warp]);
+      }
+      start = next;
+      if (place.number++ < shape.lists) continue;
+      place = {place.tile + 1, 0};
+      loaded = false;
+    }
   }
 }
 

@@ -23,6 +23,7 @@ struct pack_job {
   tile_shape shape;
   std::size_t count;
   cuda_stream stream;
+  bool shares_offsets;  ///< Whether all lists have one array of them, as a matrix's do.
 };
 
 /// The GPU works out the spreads of this many sizes of window, so that the host has little to
@@ -53,8 +54,9 @@ void launch_sort(const pack_job& job, const std::uint32_t* keys, word_range rang
                  std::size_t window, const workspace& work, std::int32_t* to_index,
                  std::int32_t* to_slot);
 
-void launch_sections(const pack_job& job, const std::int32_t* to_index, const workspace& work,
-                     std::int64_t* sections);
+/// Within each window of `falling` slots, no list has more words than it has in the slot before.
+void launch_sections(const pack_job& job, const std::int32_t* to_index, std::size_t falling,
+                     const workspace& work, std::int64_t* sections);
 
 void launch_interleave(const pack_job& job, const std::int32_t* to_index,
                        const std::int64_t* sections, const workspace& work,

@@ -13,6 +13,12 @@
 namespace interlane::detail {
 namespace {
 
+bool share_offsets(const std::vector<csr_arrays>& lists) {
+  return !lists.empty() && std::all_of(lists.begin(), lists.end(), [&](const csr_arrays& list) {
+    return list.offsets == lists[0].offsets && list.offset_type == lists[0].offset_type;
+  });
+}
+
 class gpu_packer {
  public:
   gpu_packer(packed_state& packed, const std::vector<csr_arrays>& lists, const field_array& fields,
@@ -20,7 +26,7 @@ class gpu_packer {
       : packed_(packed),
         lists_(lists),
         options_(options),
-        job_{nullptr, fields, packed.shape, packed.count, options.stream} {
+        job_{nullptr, fields, packed.shape, packed.count, options.stream, share_offsets(lists)} {
     packed_.scratch.resize(3);
   }
 
@@ -30,16 +36,19 @@ class gpu_packer {
     packed_.allocate_tables();
     // Freeing a block that is too small waits for the kernels that use it.
     const cuda::workspace work = [&](std::size_t bytes) { return scratch(2, bytes); };
+    std::size_t falling = 1;
     if (packed_.window > 1) {
       word_range all = lengths.ranges[0];
       for (const word_range& range : lengths.ranges) all = join_ranges(all, range);
+      // The largest key also stands for all that are larger.
+      if (job_.shares_offsets && all.most < UINT32_MAX) falling = packed_.window;
       cuda::launch_sort(job_, keys_, all, packed_.window, work,
                         packed_.to_index.data<std::int32_t>(),
                         packed_.to_slot.data<std::int32_t>());
     }
     const std::int32_t* to_index = packed_.parts().to_index;
     auto* sections = packed_.sections.data<std::int64_t>();
-    cuda::launch_sections(job_, to_index, work, sections);
+    cuda::launch_sections(job_, to_index, falling, work, sections);
     std::size_t bytes = 0;
     copy_and_wait(&bytes, sections + packed_.section_count(), sizeof bytes, job_.stream);
     packed_.tiles.resize(bytes, device::cuda);

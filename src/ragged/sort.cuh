@@ -3,9 +3,11 @@
 // A stable radix sort of each window by itself, a byte of the key at a time. CUB's sorts would
 // spend most of their passes on the window's number, and lengths seldom need more than one or two.
 //
-//   count_digits    a warp counts each digit in its run of a window
+//   count_digits    a block counts each digit in its run of a window
 //   a prefix sum    over the counts by window, digit and run, which gives each its first slot
-//   place_records   the warp goes through its run again, and hands out those slots in order
+//   place_records   the block orders its run in shared memory, and writes it to those slots
+//
+// A window of a single run needs only the last.
 
 #include <cstddef>
 #include <cstdint>
@@ -14,108 +16,184 @@
 
 namespace interlane::detail::cuda {
 
-inline constexpr unsigned sort_warps = 8;
+inline constexpr unsigned most_sort_threads = 512;
 inline constexpr unsigned most_digit_bits = 8;
+inline constexpr unsigned most_digits = 1U << most_digit_bits;
+/// The records of one thread.
 inline constexpr unsigned run_steps = 16;
-inline constexpr unsigned run_records = 32 * run_steps;
+inline constexpr unsigned warp_records = warp_lanes * run_steps;
 
 struct sort_pass {
   const std::uint32_t* keys;
   std::uint32_t most_key;
   std::size_t count;
   std::size_t window;
-  std::size_t runs_per_window;
+  unsigned runs_per_window;
   unsigned digit_bits;
   unsigned shift = 0;
-  std::int64_t* counts = nullptr;
+  std::int64_t* counts = nullptr;          ///< Null if a window is a single run.
   const std::int32_t* order_in = nullptr;  ///< As to_index. Null in the first pass.
   std::int32_t* order_out = nullptr;
   std::int32_t* to_slot = nullptr;  ///< Null before the last pass.
 
-  __host__ __device__ std::size_t runs() const {
-    return divide_up(count, window) * runs_per_window;
-  }
+  __device__ unsigned digits() const { return 1U << digit_bits; }
 };
 
-/// The records of one warp, each loaded by the thread that will place it.
+/// The records of one block. A `place` counts from the run's first record, and an index or a slot
+/// from its window's.
 class sort_run {
  public:
-  static constexpr unsigned no_digit = 1U << most_digit_bits;
+  __device__ explicit sort_run(const sort_pass& pass)
+      : pass_(pass),
+        window_(blockIdx.x / pass.runs_per_window),
+        number_(blockIdx.x % pass.runs_per_window),
+        first_(number_ * blockDim.x * run_steps) {
+    const auto end = static_cast<unsigned>(min(pass.window, pass.count - window_start()));
+    size_ = min(end - min(first_, end), blockDim.x * run_steps);
+  }
 
-  __device__ sort_run(const sort_pass& pass, std::size_t run) : stride_(pass.runs_per_window) {
-    const std::size_t window = run / pass.runs_per_window;
-    const std::size_t number = run - window * pass.runs_per_window;
-    counts_ = pass.counts + (window << pass.digit_bits) * pass.runs_per_window + number;
-    first = window * pass.window + number * run_records + threadIdx.x % 32;
-    const std::size_t end = min((window + 1) * pass.window, pass.count);
+  __device__ std::size_t window_start() const { return window_ * pass_.window; }
+  __device__ unsigned size() const { return size_; }
+
+  __device__ static unsigned own_place(unsigned step) {
+    return threadIdx.x / warp_lanes * warp_records + step * warp_lanes + threadIdx.x % warp_lanes;
+  }
+
+  __device__ unsigned index_at(unsigned place) const {
+    const unsigned slot = first_ + place;
+    return pass_.order_in ? slot + __ldg(pass_.order_in + window_start() + slot) : slot;
+  }
+
+  /// Places beyond the run get the last digit, and so stay beyond it.
+  __device__ void load_digits(unsigned (&digits)[run_steps]) const {
 #pragma unroll
     for (unsigned step = 0; step < run_steps; ++step)
-      moves[step] = pass.order_in && first + 32 * step < end ? pass.order_in[first + 32 * step] : 0;
-#pragma unroll
-    for (unsigned step = 0; step < run_steps; ++step)
-      digits[step] = first + 32 * step < end ? pass.keys[first + 32 * step + moves[step]] : 0;
+      digits[step] = own_place(step) < size_ ? index_at(own_place(step)) : 0;
+    const std::uint32_t* keys = pass_.keys + window_start();
 #pragma unroll
     for (unsigned step = 0; step < run_steps; ++step) {
-      const unsigned digit =
-          (pass.most_key - digits[step]) >> pass.shift & ((1U << pass.digit_bits) - 1);
-      digits[step] = first + 32 * step < end ? digit : no_digit;
+      const unsigned digit = (pass_.most_key - __ldg(keys + digits[step])) >> pass_.shift;
+      digits[step] = (own_place(step) < size_ ? digit : ~0U) & (pass_.digits() - 1);
     }
   }
 
-  __device__ std::int64_t& count_of(unsigned digit) const { return counts_[digit * stride_]; }
-
-  std::size_t first;
-  std::int32_t moves[run_steps];
-  unsigned digits[run_steps];
+  __device__ std::int64_t& count_of(unsigned digit) const {
+    return pass_
+        .counts[(std::size_t{window_} * pass_.digits() + digit) * pass_.runs_per_window + number_];
+  }
 
  private:
-  std::int64_t* counts_;
-  std::size_t stride_;
+  const sort_pass& pass_;
+  unsigned window_;
+  unsigned number_;
+  unsigned first_;
+  unsigned size_;
 };
 
-static __global__ void __launch_bounds__(32 * sort_warps) count_digits(const sort_pass pass) {
-  __shared__ unsigned all_counts[sort_warps][sort_run::no_digit];
-  const std::size_t number = std::size_t{blockIdx.x} * sort_warps + threadIdx.x / 32;
-  if (number >= pass.runs()) return;
-  unsigned* counts = all_counts[threadIdx.x / 32];
-  const sort_run run(pass, number);
-  for (unsigned digit = threadIdx.x % 32; digit >> pass.digit_bits == 0; digit += 32)
-    counts[digit] = 0;
-  __syncwarp();
+static __global__ void __launch_bounds__(most_sort_threads)
+    count_digits(const __grid_constant__ sort_pass pass) {
+  __shared__ unsigned counts[most_digits];
+  const sort_run run(pass);
+  unsigned digits[run_steps];
+  run.load_digits(digits);
+  for (unsigned digit = threadIdx.x; digit < pass.digits(); digit += blockDim.x) counts[digit] = 0;
+  __syncthreads();
 #pragma unroll
-  for (const unsigned digit : run.digits) {
-    if (digit != sort_run::no_digit) atomicAdd(&counts[digit], 1);
+  for (unsigned step = 0; step < run_steps; ++step) {
+    if (sort_run::own_place(step) < run.size()) atomicAdd(&counts[digits[step]], 1);
   }
-  __syncwarp();
-  for (unsigned digit = threadIdx.x % 32; digit >> pass.digit_bits == 0; digit += 32)
+  __syncthreads();
+  for (unsigned digit = threadIdx.x; digit < pass.digits(); digit += blockDim.x)
     run.count_of(digit) = counts[digit];
 }
 
-static __global__ void __launch_bounds__(32 * sort_warps) place_records(const sort_pass pass) {
-  /// From the run's first record, which is less than a window away.
-  __shared__ std::int32_t all_slots[sort_warps][sort_run::no_digit];
-  const std::size_t number = std::size_t{blockIdx.x} * sort_warps + threadIdx.x / 32;
-  if (number >= pass.runs()) return;
-  std::int32_t* slots = all_slots[threadIdx.x / 32];
-  const unsigned thread = threadIdx.x % 32;
-  const sort_run run(pass, number);
-  const std::size_t start = run.first - thread;
-  for (unsigned digit = thread; digit >> pass.digit_bits == 0; digit += 32)
-    slots[digit] = static_cast<std::int32_t>(run.count_of(digit) - start);
+/// The shared memory that `place_records` needs for each warp.
+struct sort_memory {
+  std::uint32_t sorted[warp_records];  ///< A digit, and in the low half a place.
+  std::uint16_t counts[most_digits];
+};
+
+/// Moves each digit to the high half, and puts the number of the warp's earlier ones like it below.
+__device__ __forceinline__ void rank_in_warp(unsigned (&digits)[run_steps], std::uint16_t* counts) {
+  const unsigned lane = threadIdx.x % warp_lanes;
 #pragma unroll
-  for (unsigned step = 0; step < run_steps; ++step) {
-    const unsigned digit = run.digits[step];
-    const bool real = digit != sort_run::no_digit;
+  for (unsigned& digit : digits) {
     const unsigned alike = __match_any_sync(~0U, digit);
     __syncwarp();
-    const std::int32_t place = real ? slots[digit] + __popc(alike & ((1U << thread) - 1)) : 0;
+    const unsigned rank = counts[digit] + __popc(alike & ((1U << lane) - 1));
     __syncwarp();
-    if (!real) continue;
-    if (alike >> thread == 1) slots[digit] = place + 1;
-    const std::size_t slot = start + place;
-    const std::size_t index = run.first + 32 * step + run.moves[step];
-    pass.order_out[slot] = static_cast<std::int32_t>(index - slot);
-    if (pass.to_slot) pass.to_slot[index] = static_cast<std::int32_t>(slot - index);
+    if (alike >> lane == 1) counts[digit] = static_cast<std::uint16_t>(rank + 1);
+    digit = digit << 16 | rank;
+  }
+}
+
+/// The sum of the values of the lanes before this one.
+__device__ __forceinline__ unsigned sum_before_lane(unsigned value) {
+  unsigned sum = value;
+#pragma unroll
+  for (unsigned step = 1; step < warp_lanes; step *= 2) {
+    const unsigned earlier = __shfl_up_sync(~0U, sum, step);
+    if (threadIdx.x % warp_lanes >= step) sum += earlier;
+  }
+  return sum - value;
+}
+
+static __global__ void __launch_bounds__(most_sort_threads, 2)
+    place_records(const __grid_constant__ sort_pass pass) {
+  extern __shared__ sort_memory of_warp[];
+  __shared__ unsigned first_place[most_digits];
+  __shared__ unsigned place_to_slot[most_digits];
+  const sort_run run(pass);
+  unsigned ranked[run_steps];
+  run.load_digits(ranked);
+  std::uint16_t* own_counts = of_warp[threadIdx.x / warp_lanes].counts;
+  for (unsigned digit = threadIdx.x % warp_lanes; digit < pass.digits(); digit += warp_lanes)
+    own_counts[digit] = 0;
+  rank_in_warp(ranked, own_counts);
+  __syncthreads();
+
+  for (unsigned digit = threadIdx.x; digit < pass.digits(); digit += blockDim.x) {
+    place_to_slot[digit] =
+        pass.counts ? static_cast<unsigned>(run.count_of(digit) - run.window_start()) : 0;
+    unsigned before = 0;
+    for (unsigned warp = 0; warp < blockDim.x / warp_lanes; ++warp) {
+      const unsigned count = of_warp[warp].counts[digit];
+      of_warp[warp].counts[digit] = static_cast<std::uint16_t>(before);
+      before += count;
+    }
+    first_place[digit] = before;
+  }
+  __syncthreads();
+  for (unsigned first = 0, before = 0; threadIdx.x < warp_lanes && first < pass.digits();
+       first += warp_lanes) {
+    const unsigned digit = first + threadIdx.x;
+    const unsigned count = digit < pass.digits() ? first_place[digit] : 0;
+    const unsigned place = before + sum_before_lane(count);
+    first_place[digit] = place;
+    if (pass.counts && digit < pass.digits()) place_to_slot[digit] -= place;
+    before = __shfl_sync(~0U, place + count, warp_lanes - 1);
+  }
+  __syncthreads();
+
+  const auto sorted = [](unsigned place) -> std::uint32_t& {
+    return of_warp[place / warp_records].sorted[place % warp_records];
+  };
+#pragma unroll
+  for (unsigned step = 0; step < run_steps; ++step) {
+    const unsigned digit = ranked[step] >> 16;
+    const unsigned place = first_place[digit] + own_counts[digit] + (ranked[step] & 0xFFFF);
+    sorted(place) = digit << 16 | sort_run::own_place(step);
+    if (!pass.to_slot || place >= run.size()) continue;
+    const unsigned index = run.index_at(sort_run::own_place(step));
+    pass.to_slot[run.window_start() + index] =
+        static_cast<std::int32_t>(place + place_to_slot[digit] - index);
+  }
+  __syncthreads();
+#pragma unroll 4
+  for (unsigned place = threadIdx.x; place < run.size(); place += blockDim.x) {
+    const unsigned slot = place + place_to_slot[sorted(place) >> 16];
+    pass.order_out[run.window_start() + slot] =
+        static_cast<std::int32_t>(run.index_at(sorted(place) & 0xFFFF) - slot);
   }
 }
 

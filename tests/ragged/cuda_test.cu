@@ -50,8 +50,12 @@ class uploaded_csr {
  public:
   explicit uploaded_csr(const csr_view& source, std::size_t shift = 0) {
     if (source.records) view.records = upload(*source.records, 0);
-    for (const csr_list& list : source.lists)
-      view.lists.emplace_back(list.name, upload(list.offsets, 0), upload(list.values, shift));
+    for (const csr_list& list : source.lists) {
+      const bool shared = !view.lists.empty() &&
+                          list.offsets.address(0, 0) == source.lists[0].offsets.address(0, 0);
+      const dynamic_view offsets = shared ? view.lists[0].offsets : upload(list.offsets, 0);
+      view.lists.emplace_back(list.name, offsets, upload(list.values, shift));
+    }
   }
 
   csr_view view;
@@ -90,6 +94,49 @@ TEST_F(packed_on_gpu, has_the_bytes_that_the_cpu_gives) {
     const random_rows rows(seed);
     expect_as_on_the_cpu(reused, rows.view(), rows.options, seed % 5 % 4);
   }
+}
+
+/// Two lists on one array of offsets, as in a matrix. The first record is `longest` long.
+template <class Offset>
+struct matrix_rows {
+  matrix_rows(std::size_t count, Offset longest) : offsets{0, longest} {
+    std::mt19937 random(count);
+    while (offsets.size() <= count) offsets.push_back(offsets.back() + random() % 11);
+    narrow.resize(offsets.back());
+    wide.resize(offsets.back());
+    std::iota(narrow.begin(), narrow.end(), 1);
+    std::iota(wide.begin(), wide.end(), 1);
+  }
+
+  csr_view view() const {
+    return {.lists = {{"narrow", offsets, narrow}, {"wide", offsets, wide}}};
+  }
+
+  std::vector<Offset> offsets;
+  std::vector<std::uint8_t> narrow;
+  std::vector<std::uint64_t> wide;
+};
+
+TEST_F(packed_on_gpu, sorts_windows_of_any_size_by_keys_of_any_length) {
+  dynamic_packed reused;
+  for (const std::int32_t longest : {9, 300, 40'000}) {
+    const matrix_rows rows(20'011, longest);
+    for (const std::size_t window : {0, 31, 33, 100, 512, 513, 8192, 8193, 20'000, 30'000}) {
+      SCOPED_TRACE(testing::Message() << "longest " << longest << ", window " << window);
+      const std::size_t lanes = window == 100 ? 64 : window == 513 ? 8 : 32;
+      expect_as_on_the_cpu(reused, rows.view(), {.lanes = lanes, .sort_window = window}, 0);
+    }
+  }
+}
+
+TEST_F(packed_on_gpu, checks_shared_offsets_against_each_list) {
+  matrix_rows rows(3000, std::int64_t{5});
+  const auto message = [&] { return message_of([&] { pack(uploaded_csr(rows.view()).view); }); };
+  rows.wide.pop_back();
+  EXPECT_THAT(message(), HasSubstr("list \"wide\""));
+  EXPECT_EQ(message(), message_of([&] { pack(rows.view()); }));
+  rows.offsets[0] = -1;
+  EXPECT_THAT(message(), HasSubstr("record 0 of list \"narrow\""));
 }
 
 TEST_F(packed_on_gpu, arrives_from_a_file_and_when_empty) {
