@@ -82,9 +82,24 @@ run_sanitizer() {
     --gtest_filter='gpu_*'
 }
 
+# Records that no engine was designed for. Arguments go to each benchmark.
+bench_other_records() {
+  local record records=() pair
+  for record in 'packed a:u8 b:f'{32,64} 'packed t:f64 p:f32[3] i:u16 k:u8' 'f:f32['{25,250}']' \
+    'b:u8['{5,9,23,100,1000}']' 'h:f16[50]' 'packed m:{x:f32 k:u8 h:u16}[100]' \
+    'packed f:f32[92] b:bool[1003]'; do
+    records+=(--record "$record")
+  done
+  bench "$@" "${records[@]}"
+  for pair in 'aosoa:32 aosoa:64' 'aosoa:4 aosoa:8' 'aosoa:7 aosoa:32' 'aos aosoa:4' 'aosoa:8 aos'; do
+    bench "$@" --from "${pair% *}" --to "${pair#* }" --record particle --record mixed --record 'b:u8[23]'
+  done
+}
+
 run_bench() {
   bench --device cuda
   bench --device cuda --count 10000
+  bench_other_records --device cuda
   bench --transfer
   step "typed access"
   "$build/access_bench_cuda"
@@ -117,6 +132,7 @@ run_bench_cpu() {
     fi
     bench --simd $simd
     bench --simd $simd --size 128kB
+    bench_other_records --simd $simd
   done
   # glibc would otherwise copy each thread's share through the cache, and lose for that alone.
   GLIBC_TUNABLES=glibc.cpu.x86_non_temporal_threshold=0x100000 bench --threads 0
