@@ -45,11 +45,11 @@ namespace {
 using testing::HasSubstr;
 using packed_on_gpu = needs_gpu;
 
-/// Copies in allocations of their exact sizes, less `shift` bytes at the front of the values.
+/// Copies in allocations of their exact sizes, less `shift` bytes at the front of all but offsets.
 class uploaded_csr {
  public:
   explicit uploaded_csr(const csr_view& source, std::size_t shift = 0) {
-    if (source.records) view.records = upload(*source.records, 0);
+    if (source.records) view.records = upload(*source.records, shift);
     for (const csr_list& list : source.lists) {
       const bool shared = !view.lists.empty() &&
                           list.offsets.address(0, 0) == source.lists[0].offsets.address(0, 0);
@@ -125,6 +125,28 @@ TEST_F(packed_on_gpu, sorts_windows_of_any_size_by_keys_of_any_length) {
       SCOPED_TRACE(testing::Message() << "longest " << longest << ", window " << window);
       const std::size_t lanes = window == 100 ? 64 : window == 513 ? 8 : 32;
       expect_as_on_the_cpu(reused, rows.view(), {.lanes = lanes, .sort_window = window}, 0);
+    }
+  }
+}
+
+TEST_F(packed_on_gpu, sorts_by_keys_of_four_bytes) {
+  dynamic_packed packed;
+  expect_as_on_the_cpu(packed, matrix_rows(9000, 7'500'000).view(),
+                       {.lanes = 8, .sort_window = sort_all}, 0);
+}
+
+TEST_F(packed_on_gpu, takes_fields_of_any_size_from_any_address) {
+  dynamic_packed reused;
+  const matrix_rows rows(333, 9);
+  for (const std::size_t bytes : {1, 3, 8, 13, 33, 128, 131, 301}) {
+    std::vector<std::uint8_t> fields(333 * bytes);
+    std::generate(fields.begin(), fields.end(), std::mt19937(bytes));
+    csr_view source = rows.view();
+    source.records = dynamic_view("b:u8[" + std::to_string(bytes) + "]", "aos", fields.data(), 333);
+    for (const std::size_t shift : {0, 1, 3}) {
+      SCOPED_TRACE(testing::Message() << bytes << " bytes, shifted by " << shift);
+      expect_as_on_the_cpu(reused, source, {.lanes = shift == 1 ? 64U : 32U, .sort_window = 100},
+                           shift);
     }
   }
 }
