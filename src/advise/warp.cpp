@@ -129,8 +129,9 @@ warp_cost cost_of(std::span<const leaf_load> loads) {
   for (const leaf_load& load : loads) {
     request each{load.addresses, load.piece};
     // Moving every lane on by a sector changes no count, so a long leaf's requests repeat.
-    for (std::size_t byte = 0; byte < std::min(load.size, sector_bytes); byte += load.piece) {
-      add_request(cost, each, divide_up(load.size - byte, sector_bytes));
+    for (std::size_t byte = 0; byte < std::min<std::size_t>(load.size, sector_bytes);
+         byte += load.piece) {
+      add_request(cost, each, divide_up<std::size_t>(load.size - byte, sector_bytes));
       for (std::size_t& address : each.addresses) address += load.piece;
     }
   }

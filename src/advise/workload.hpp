@@ -12,8 +12,7 @@
 
 namespace interlane::detail {
 
-/// The least that L1 and L2 move. Four make a line, which has one tag.
-inline constexpr std::size_t sector_bytes = 32;
+/// Four sectors, which have one tag.
 inline constexpr std::size_t gpu_line_bytes = 128;
 /// The widest load or store before sm_100.
 inline constexpr std::size_t widest_access = 16;

@@ -59,8 +59,8 @@ struct alignas(16) lane_words {
 
 struct warp_memory {
   /// A part that starts inside a word needs one word more, which also keeps the banks apart.
-  std::uint32_t words[32][chunk_rows + 1];
-  lane_words lanes[32];
+  std::uint32_t words[warp_lanes][chunk_rows + 1];
+  lane_words lanes[warp_lanes];
 };
 
 /// A thread's words in the tiles. A thread beyond the lanes has none.
@@ -118,7 +118,7 @@ __device__ __forceinline__ void move_directly(const lane_words& own, unsigned sk
 
 __device__ __forceinline__ void move_chunk(const lane_bytes& part, const column& to, int rows,
                                            warp_memory& memory) {
-  const unsigned thread = threadIdx.x % 32;
+  const unsigned thread = threadIdx.x % warp_lanes;
   const auto skipped = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(part.data) % 4);
   const auto size = static_cast<int>(part.size);
   const lane_words own{reinterpret_cast<const std::uint32_t*>(part.data - skipped),
@@ -134,7 +134,7 @@ __device__ __forceinline__ void move_chunk(const lane_bytes& part, const column&
   // ptxas 13.0 puts three idle instructions between a shared load and an asynchronous copy.
   constexpr unsigned batch = 4;
 #pragma unroll
-  for (unsigned first = 0; first < 32; first += batch) {
+  for (unsigned first = 0; first < warp_lanes; first += batch) {
     lane_words lanes[batch];
 #pragma unroll
     for (unsigned l = 0; l < batch; ++l) lanes[l] = memory.lanes[first + l];
@@ -242,12 +242,12 @@ static __global__ void find_slices(const interleave_job job) {
 
 /// `Lanes` is the number of lanes, which then folds into the addresses, or 0 for any.
 template <unsigned Lanes>
-__global__ void __launch_bounds__(32 * interleave_warps, 8)
+__global__ void __launch_bounds__(warp_lanes* interleave_warps, 8)
     interleave_kernel(const __grid_constant__ interleave_job job) {
   __shared__ warp_memory memory[interleave_warps];
   tile_shape shape = job.source.shape;
   if constexpr (Lanes != 0) shape.lanes = Lanes;
-  const unsigned warp = threadIdx.x / 32;
+  const unsigned warp = threadIdx.x / warp_lanes;
   const std::size_t number = std::size_t{blockIdx.x} * interleave_warps + warp;
   if (number >= job.slice_count) return;
   const std::size_t slice = number * slice_bytes;
@@ -257,8 +257,8 @@ __global__ void __launch_bounds__(32 * interleave_warps, 8)
     return (((max(byte, start) - start) >> row_bits) + chunk_rows - 1) / chunk_rows * chunk_rows;
   };
 
-  for (unsigned first_lane = 0; first_lane < shape.lanes; first_lane += 32) {
-    const unsigned lane = first_lane + threadIdx.x % 32;
+  for (unsigned first_lane = 0; first_lane < shape.lanes; first_lane += warp_lanes) {
+    const unsigned lane = first_lane + threadIdx.x % warp_lanes;
     section_place place = job.slices[number];
     const std::int64_t* starts = job.sections + place.tile * shape.sections() + place.number;
     lane_record record;

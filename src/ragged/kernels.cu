@@ -149,8 +149,9 @@ void launch_interleave(const pack_job& job, const std::int32_t* to_index,
   find_slices<<<blocks_for(whole.tile_count), pack_threads, 0, job.stream>>>(whole);
   check_pack_launch();
   const auto blocks = static_cast<unsigned>(divide_up<std::size_t>(slices, interleave_warps));
-  const auto kernel = job.shape.lanes == 32 ? interleave_kernel<32> : interleave_kernel<0>;
-  kernel<<<blocks, 32 * interleave_warps, 0, job.stream>>>(whole);
+  const auto kernel =
+      job.shape.lanes == warp_lanes ? interleave_kernel<warp_lanes> : interleave_kernel<0>;
+  kernel<<<blocks, warp_lanes * interleave_warps, 0, job.stream>>>(whole);
   check_pack_launch();
 }
 

@@ -25,7 +25,7 @@ void fill_on_device(const dynamic_view& records, std::byte* value, cuda_stream s
 /// With a stream, which must outlive it, it allocates, fills, copies and frees in that stream's
 /// order, and convert() and for_each() keep that order whichever stream they use. Without one, each
 /// member function that fills or copies waits for the device, so that any stream may come before or
-/// after. A call that fails to allocate throws device_error and changes nothing.
+/// after. A call that lacks GPU memory throws device_error and keeps the records.
 template <class T, class Layout>
 class device_vector {
   using block = detail::block_layout<typename detail::storable<T>::type, Layout>;

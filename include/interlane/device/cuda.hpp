@@ -13,6 +13,8 @@ bool cuda_available();
 namespace detail {
 /// The threads in a warp of every NVIDIA GPU.
 inline constexpr unsigned warp_lanes = 32;
+/// The unit in which its caches and global memory exchange data.
+inline constexpr unsigned sector_bytes = 32;
 }  // namespace detail
 
 }  // namespace interlane

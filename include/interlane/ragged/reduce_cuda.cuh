@@ -15,13 +15,14 @@
 
 #include "interlane/algorithm/for_each_cuda.cuh"
 #include "interlane/base/arithmetic.hpp"
+#include "interlane/device/cuda.hpp"
 #include "interlane/ragged/reduce.hpp"
 
 namespace interlane {
 namespace detail {
 
 inline constexpr unsigned reduce_warps = 8;
-inline constexpr unsigned reduce_threads = 32 * reduce_warps;
+inline constexpr unsigned reduce_threads = warp_lanes * reduce_warps;
 /// Terms whose loads are in flight together. Memory needs about four rows from every warp.
 inline constexpr unsigned reduce_batch = 8;
 /// A warp takes about 30 us over this many items, which is short beside a kernel that fills the
@@ -77,14 +78,14 @@ __device__ __forceinline__ bool in_long_tile(const Job& job, std::size_t slot) {
 template <class Job, class Result>
 __device__ void reduce_long_slots(const Job& job, std::size_t first, Result* sums) {
   using reference = typename decltype(job.records)::reference;
-  const unsigned lane = threadIdx.x % 32;
+  const unsigned lane = threadIdx.x % warp_lanes;
   const std::size_t slot = min(first + lane, job.records.size() - 1);
   const bool mine = slot == first + lane && in_long_tile(job, slot);
   const auto at = lane_of_slot(job, slot);
   const std::uint32_t length = mine ? job.length(at) : 0;
 
   unsigned longer = 0;
-  for (unsigned other = 0; other < 32; ++other) {
+  for (unsigned other = 0; other < warp_lanes; ++other) {
     const std::uint32_t theirs = __shfl_sync(~0U, length, other);
     longer += theirs > length || (theirs == length && other < lane) ? 1 : 0;
   }
@@ -94,13 +95,13 @@ __device__ void reduce_long_slots(const Job& job, std::size_t first, Result* sum
   const bool outlier = length > cut && length - cut > long_list_items;
   unsigned outliers = __ballot_sync(~0U, outlier);
 
-  sums[threadIdx.x] = fold_batches(job, reference(at), job.identity, threadIdx.x / 32, reduce_warps,
-                                   outlier ? cut : length);
+  sums[threadIdx.x] = fold_batches(job, reference(at), job.identity, threadIdx.x / warp_lanes,
+                                   reduce_warps, outlier ? cut : length);
   __syncthreads();
   Result total = sums[lane];
-  if (threadIdx.x < 32) {
+  if (threadIdx.x < warp_lanes) {
     for (unsigned warp = 1; warp < reduce_warps; ++warp)
-      total = job.combine(total, sums[32 * warp + lane]);
+      total = job.combine(total, sums[warp_lanes * warp + lane]);
   }
   for (; outliers != 0; outliers &= outliers - 1) {
     const unsigned owner = __ffs(outliers) - 1;
@@ -117,7 +118,7 @@ __device__ void reduce_long_slots(const Job& job, std::size_t first, Result* sum
     __syncthreads();
     if (threadIdx.x == owner) total = job.combine(total, sums[0]);
   }
-  if (threadIdx.x < 32 && mine) job.results[job.parts().index_at(slot)] = total;
+  if (threadIdx.x < warp_lanes && mine) job.results[job.parts().index_at(slot)] = total;
   __syncthreads();
 }
 
@@ -126,11 +127,11 @@ template <class Result, class Job>
 __device__ void reduce_long_tiles(const Job& job, unsigned blocks) {
   alignas(Result) __shared__ std::byte sums[reduce_threads * sizeof(Result)];
   const std::size_t count = job.records.size();
-  const std::size_t step = std::size_t{32} * blocks;
-  for (std::size_t start = 32 * blockIdx.x; start < count; start += 32 * step) {
-    const std::size_t first = start + threadIdx.x % 32 * step;
+  const std::size_t step = std::size_t{warp_lanes} * blocks;
+  for (std::size_t start = warp_lanes * blockIdx.x; start < count; start += warp_lanes * step) {
+    const std::size_t first = start + threadIdx.x % warp_lanes * step;
     bool is_long = false;
-    for (std::size_t slot = first; slot < min(first + 32, count); slot += job.parts().lanes)
+    for (std::size_t slot = first; slot < min(first + warp_lanes, count); slot += job.parts().lanes)
       is_long |= in_long_tile(job, slot);
     for (unsigned found = __ballot_sync(~0U, is_long); found != 0; found &= found - 1)
       reduce_long_slots(job, start + (__ffs(found) - 1) * step, reinterpret_cast<Result*>(sums));
@@ -166,8 +167,8 @@ void reduce_each_on_gpu(const packed_view<T>& records, Result* results,
           "these packed records are on the host; move them with to(device::cuda)");
   unsigned long_blocks = 0;
   if (job.parts().longest_list > long_list_items) {
-    long_blocks = static_cast<unsigned>(
-        std::min<std::size_t>(long_tile_blocks, divide_up<std::size_t>(records.size(), 32)));
+    long_blocks = static_cast<unsigned>(std::min<std::size_t>(
+        long_tile_blocks, divide_up<std::size_t>(records.size(), warp_lanes)));
   }
   const auto blocks = static_cast<unsigned>(divide_up<std::size_t>(records.size(), reduce_threads));
   void* arguments[] = {&job, &long_blocks};

@@ -14,7 +14,7 @@ __device__ inline void await_earlier_kernels() {
 }
 
 /// Whether the code that the current device runs has the wait in await_earlier_kernels(), and its
-/// driver can capture such a launch in a graph.
+/// driver can capture such a launch in a graph. The first call loads the conversion kernels.
 bool may_start_early();
 
 /// Launches a kernel that calls await_earlier_kernels().

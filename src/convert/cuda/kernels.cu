@@ -71,8 +71,9 @@ struct sized_table {
 constexpr std::size_t small_table_bytes = 1024;
 constexpr std::size_t medium_table_bytes = 3072;
 
-// Three blocks leave 40 registers a thread, which need no spills. Turing has room for only two.
-#if __CUDA_ARCH__ >= 800
+// Three blocks leave 40 registers a thread, which need no spills on the GPUs of data centres. The
+// others would spill, or have no room for three.
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ / 100 == 9 || __CUDA_ARCH__ / 100 == 10
 constexpr int least_resident_blocks = 3;
 #else
 [[maybe_unused]] constexpr int least_resident_blocks = 2;
@@ -123,6 +124,10 @@ bool may_start_early() {
     cudaFuncAttributes code{};
     int driver = 0;
     check_cuda(cudaFuncGetAttributes(&code, convert_spans), "load the conversion kernels");
+    // One conversion may launch several, and must not fail between two of them.
+    load_kernel(convert_tiles<small_table_bytes>);
+    load_kernel(convert_tiles<medium_table_bytes>);
+    load_kernel(convert_tiles<largest_table_bytes>);
     check_cuda(cudaDriverGetVersion(&driver), "find the driver's version");
     answers[device] = code.ptxVersion >= 90 && std::min(driver, CUDART_VERSION) >= 12030 ? yes : no;
   }

@@ -20,8 +20,6 @@ using i64 = std::int64_t;
 
 /// The widest access before sm_100.
 inline constexpr u32 chunk_bytes = 16;
-/// The unit in which the caches and global memory exchange data.
-inline constexpr u32 sector_bytes = 32;
 /// One word from each shared-memory bank.
 inline constexpr u32 line_bytes = 128;
 /// A warp takes four records a lane.
