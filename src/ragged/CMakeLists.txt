@@ -1,9 +1,14 @@
 target_sources(interlane PRIVATE
   adopt.cpp
+  cpu/csr_source.cpp
+  cpu/kernels.cpp
+  cpu/packer.cpp
+  cpu/prefetch.cpp
+  cpu/sort.cpp
+  cpu/struct_source.cpp
+  cpu/tiles.cpp
   csr.cpp
   dynamic_packed.cpp
-  interleave.cpp
-  pack_cpu.cpp
   sliced_ell.cpp
   state.cpp
   table.cpp

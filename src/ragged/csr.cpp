@@ -1,7 +1,5 @@
 // Checks a csr_view, and hands it to the packer of its device.
 
-#include <cstring>
-
 #include "base/fail.hpp"
 #include "base/scanner.hpp"
 #include "device/cuda.hpp"
@@ -66,45 +64,6 @@ field_array lane_fields(const dynamic_view& records, const schema& in_lane,
   return {spare->data(), in_lane.size()};
 }
 
-struct csr_source {
-  const packed_state& packed;
-  const std::vector<csr_arrays>& lists;
-  field_array fields;
-
-  static void fetch(const void* context, const record_request& request) {
-    const auto& self = *static_cast<const csr_source*>(context);
-    for (std::size_t k = 0; k < self.lists.size(); ++k) self.fetch_list(k, request);
-    if (!request.fields) return;
-    switch (const std::size_t bytes = self.packed.shape.field_bytes) {
-      case 0: return;
-      case 1: return self.fetch_fields(request, 1);
-      case 2: return self.fetch_fields(request, 2);
-      case 4: return self.fetch_fields(request, 4);
-      case 8: return self.fetch_fields(request, 8);
-      default: return self.fetch_fields(request, bytes);
-    }
-  }
-
-  void fetch_list(std::size_t k, const record_request& request) const {
-    const csr_arrays list = lists[k];
-    list_items* found = request.lists + k * request.count;
-    for (std::size_t i = 0; i < request.count; ++i) {
-      const std::size_t index = request.indices[i];
-      const offset_pair run = list.bounds(index);
-      if (!list.holds(run)) fail_offsets(packed.lists[k], lists[k], index, run);
-      found[i] = {list.values + run.first * list.item_size, run.length()};
-    }
-  }
-
-  /// Inlined, so that a constant size needs no call of memcpy.
-  [[gnu::always_inline]] void fetch_fields(const record_request& request, std::size_t bytes) const {
-    for (std::size_t i = 0; i < request.count; ++i) {
-      std::memcpy(request.fields + i * request.pitch,
-                  fields.data + request.indices[i] * fields.pitch, bytes);
-    }
-  }
-};
-
 }  // namespace
 
 void fail_offsets(const list_info& list, const csr_arrays& arrays, std::size_t index,
@@ -135,8 +94,7 @@ void assign_csr(packed_state& packed, const csr_view& source, const pack_options
                                  ? lane_fields(*source.records, *packed.in_lane, spare, options)
                                  : field_array{};
   if (where == device::cuda) return pack_on_gpu(packed, arrays, fields, options);
-  const csr_source context{packed, arrays, fields};
-  pack_on_cpu(packed, {count, &context, csr_source::fetch}, nullptr, options);
+  pack_on_cpu(packed, arrays, fields, options);
 }
 
 }  // namespace interlane::detail

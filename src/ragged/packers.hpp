@@ -15,6 +15,9 @@ namespace interlane::detail {
 void pack_on_cpu(packed_state& packed, const record_source& source, const std::uint32_t* places,
                  const pack_options& options);
 
+void pack_on_cpu(packed_state& packed, const std::vector<csr_arrays>& lists,
+                 const field_array& fields, const pack_options& options);
+
 void pack_on_gpu(packed_state& packed, const std::vector<csr_arrays>& lists,
                  const field_array& fields, const pack_options& options);
 

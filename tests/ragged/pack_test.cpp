@@ -1,5 +1,10 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <list>
 #include <numeric>
 
+#include "ragged/cpu/kernels.hpp"
 #include "ragged/rows.hpp"
 #include "support/errors.hpp"
 
@@ -106,9 +111,60 @@ TEST(pack, puts_every_word_where_the_invariant_says_and_unpacks_it) {
   }
 }
 
-random_rows many_rows(const std::function<std::size_t(std::mt19937&)>& length) {
+/// A copy of some bytes that ends where a page starts that cannot be read.
+class fenced_bytes {
+ public:
+  explicit fenced_bytes(const byte_string& bytes)
+      : room_((bytes.size() + page_ - 1) / page_ * page_),
+        pages_(static_cast<std::byte*>(mmap(nullptr, room_ + page_, PROT_READ | PROT_WRITE,
+                                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))),
+        data_(pages_ + room_ - bytes.size()) {
+    mprotect(pages_ + room_, page_, PROT_NONE);
+    std::ranges::copy(bytes, data_);
+  }
+  fenced_bytes(const fenced_bytes&) = delete;
+  fenced_bytes& operator=(const fenced_bytes&) = delete;
+  ~fenced_bytes() { munmap(pages_, room_ + page_); }
+
+  const std::byte* data() const { return data_; }
+
+ private:
+  std::size_t page_ = sysconf(_SC_PAGESIZE);
+  std::size_t room_;
+  std::byte* pages_;
+  std::byte* data_;
+};
+
+TEST(pack, stays_within_its_arrays_on_every_simd_target_with_shared_offsets_or_not) {
+  for (unsigned seed = 1000; seed < 1150 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    random_rows rows(seed);
+    std::vector<bool> shares;
+    for (random_list& list : rows.lists) {
+      shares.push_back(rows.pick({0, 1, 1}) == 1);
+      if (!shares.back()) continue;
+      list.offsets = rows.lists[0].offsets;
+      list.items = rows.random_bytes(list.offsets.back() * list.item_size);
+    }
+    csr_view source = rows.view();
+    std::list<fenced_bytes> copies;
+    for (std::size_t k = 0; k < rows.lists.size(); ++k) {
+      dynamic_view& values = source.lists[k].values;
+      values = dynamic_view(values.schema(), "aos", copies.emplace_back(rows.lists[k].items).data(),
+                            values.size());
+      if (shares[k]) source.lists[k].offsets = source.lists[0].offsets;
+    }
+    const dynamic_packed widest = pack(source, rows.options);
+    expect_packed(widest, rows);
+    detail::with_each_simd_target(
+        [&] { EXPECT_TRUE(bytes_of(pack(source, rows.options)) == bytes_of(widest)); });
+  }
+}
+
+random_rows many_rows(const std::function<std::size_t(std::mt19937&)>& length,
+                      std::size_t count = 100'003) {
   random_rows rows(1);
-  rows.count = 100'003;
+  rows.count = count;
   rows.options = {};
   rows.has_fields = false;
   rows.lists = {{4, {0}, {}}};
@@ -138,6 +194,51 @@ TEST(pack, sorts_no_more_than_low_padding_needs_and_gives_the_same_on_threads) {
   EXPECT_LT(packed.padding_ratio(), 1.05);
   EXPECT_GT(pack(skewed.view(), {.sort_window = 1024}).padding_ratio(), 1.3);
   expect_packed(packed, skewed);
+  // These tiles are large enough to be written past the cache.
+  const auto expected = packed.bytes();
+  detail::with_each_simd_target([&] {
+    const dynamic_packed again = pack(skewed.view());
+    ASSERT_EQ(again.bytes().size(), expected.size());
+    EXPECT_EQ(std::memcmp(again.bytes().data(), expected.data(), expected.size()), 0);
+  });
+}
+
+TEST(pack, joins_windows_that_end_inside_tiles_over_many_records) {
+  const random_rows rows = many_rows([](auto& random) { return random() % 7; }, 20'011);
+  for (const std::size_t window : {96, 101, 8191, 9000}) {
+    SCOPED_TRACE(window);
+    expect_packed(pack(rows.view(), {.sort_window = window}), rows);
+  }
+}
+
+TEST(pack, finds_a_wrong_offset_among_many) {
+  const std::vector<float> values(1000);
+  const auto check = [&]<class Offset>(Offset wrong) {
+    for (const int at : {1, 31, 32, 255, 256, 257, 700}) {
+      std::vector<Offset> offsets(701);
+      std::iota(offsets.begin(), offsets.end(), 1);
+      offsets[at] = wrong;
+      EXPECT_THAT(message_of([&] { pack(csr_view{.lists = {{"x", offsets, values}}}); }),
+                  HasSubstr("record " + std::to_string(at - 1) + " of list"));
+    }
+  };
+  check(std::int32_t{-1});
+  check(std::uint32_t{0});
+  check(std::uint32_t{1001});
+  check(std::int64_t{INT64_MIN});
+  check((std::int64_t{1} << 32) + 300);
+}
+
+TEST(pack, refuses_a_list_whose_length_or_words_pass_32_bits) {
+  // Nothing reads the items before their lengths are checked.
+  const double item = 0;
+  for (const std::int64_t length : {std::int64_t{1} << 31, std::int64_t{1} << 32}) {
+    const std::vector<std::int64_t> offsets = {0, 0, length};
+    const dynamic_view starts("at:i64", "aos", offsets.data(), offsets.size());
+    const dynamic_view values("v:f64", "aos", &item, length);
+    EXPECT_THAT(message_of([&] { pack(csr_view{.lists = {{"x", starts, values}}}); }),
+                HasSubstr("list \"x\" of record 1 is too long"));
+  }
 }
 
 TEST(pack, takes_fields_in_any_layout_and_offsets_of_four_bytes) {
