@@ -114,9 +114,16 @@ engine::engine(routing routes)
       program_.fast.windows.empty() && std::max(routes_.from->width, routes_.to->width) > 1;
   cached_block_ = block_of(copies_lanes ? copy_block_bytes : window_block_bytes, record_bytes,
                            least_block_records);
-  if (cached_block_ == 0)
-    cached_block_ = std::max<std::size_t>(1, largest_block_bytes / record_bytes);
   streamed_block_ = streamed_block_for(routes_, record_bytes, copies_lanes);
+  if (cached_block_ != 0) return;
+  if (record_bytes > routes_.routes.size() * line_bytes) {
+    cached_block_ = std::max<std::size_t>(1, largest_block_bytes / record_bytes);
+    return;
+  }
+  // Thousands of small leaves. The steps go through them in order and soon finish each line, so the
+  // block need not fit the cache. The few records that would fit use only a part of a lane's line.
+  cached_block_ = least_block_records;
+  if (streamed_block_ < least_block_records / 2) streamed_block_ = 0;
 }
 
 void engine::run_cached(const kernel_set& kernels, const records& from, const records& to,
