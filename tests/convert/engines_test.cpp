@@ -61,6 +61,16 @@ TEST_P(simd_target, converts_notable_records) {
   }
 }
 
+TEST_P(simd_target, converts_records_of_thousands_of_leaves) {
+  for (const char* record : {"f:f32[2100]", "packed b:u8[3] f:f64[2500] h:u16[9]"}) {
+    for (const auto& [from, to] : {std::pair{"aos", "soa"}, {"soa", "aos"}, {"aosoa:7", "soa"}}) {
+      const scenario task = simple_scenario(record, from, to, 71);
+      ASSERT_EQ(fault_on_cpu(task, detail::cpu::stores::cached), "");
+      ASSERT_EQ(fault_on_cpu(task, detail::cpu::stores::streamed), "");
+    }
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(cpu, simd_target, testing::ValuesIn(detail::cpu::supported_kernels()),
                          [](const auto& target) { return std::string(target.param->name); });
 
