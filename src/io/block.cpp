@@ -16,13 +16,28 @@
 namespace interlane::detail {
 namespace {
 
-constexpr std::size_t max_window_bytes = std::size_t{32} << 20;
+/// Only a window over thousands of groups is larger.
+constexpr std::size_t large_window_bytes = std::size_t{32} << 20;
 
 /// With less than this in each read or write, the system calls cost more than the copying.
 constexpr std::size_t least_piece_bytes = std::size_t{128} << 10;
 
+/// Pieces of less than a page cost as much as whole ones, which justifies more memory.
+constexpr std::size_t page_piece_bytes = std::size_t{4} << 10;
+
+/// Each conversion of a batch finds the address of every leaf anew.
+constexpr std::size_t least_leaf_bytes = 256;
+
+struct window_limits {
+  std::size_t least;
+  std::size_t most;
+};
+
+/// A reader's window and a writer's together stay below 256 MB.
+constexpr window_limits table_window{batch_bytes, std::size_t{112} << 20};
+
 /// One thread reads and converts a part, so its window should stay in that core's own cache.
-constexpr std::size_t part_window_bytes = std::size_t{256} << 10;
+constexpr window_limits part_window{std::size_t{256} << 10, large_window_bytes};
 
 /// The bytes of one tile of every group.
 std::size_t tile_bytes(const geometry& shape) {
@@ -31,19 +46,22 @@ std::size_t tile_bytes(const geometry& shape) {
   return bytes;
 }
 
-std::size_t window_capacity(const geometry& shape, std::size_t count, std::size_t least_bytes) {
-  const std::size_t bytes =
-      std::clamp(shape.groups.size() * least_piece_bytes, least_bytes, max_window_bytes);
+std::size_t window_capacity(const geometry& shape, std::size_t count, window_limits limits) {
+  const std::size_t groups = shape.groups.size();
+  const std::size_t wanted =
+      std::max({std::min(groups * least_piece_bytes, large_window_bytes), groups * page_piece_bytes,
+                shape.leaves.size() * least_leaf_bytes});
+  const std::size_t bytes = std::clamp(wanted, limits.least, limits.most);
   return std::min(count, std::max<std::size_t>(1, bytes / tile_bytes(shape)) * shape.width);
 }
 
 class window {
  public:
-  explicit window(file_block block, std::size_t least_bytes = batch_bytes)
+  explicit window(file_block block, window_limits limits = table_window)
       : block_(std::move(block)),
-        by_leaf_(block_.shape->width > 1 && tile_bytes(*block_.shape) > max_window_bytes),
+        by_leaf_(block_.shape->width > 1 && tile_bytes(*block_.shape) > large_window_bytes),
         shape_(by_leaf_ ? arrange(block_.shape->record, "soa") : block_.shape),
-        capacity_(window_capacity(*shape_, block_.count, least_bytes)),
+        capacity_(window_capacity(*shape_, block_.count, limits)),
         memory_(allocate_host(shape_->block_bytes(capacity_), shape_->block_alignment())),
         view_(view_access::make_block(shape_, memory_.get(), capacity_)) {}
 
@@ -108,10 +126,10 @@ class window {
 class block_reader final : public table_reader {
  public:
   block_reader(const input_file& file, file_block block, const schema& wanted,
-               std::size_t least_bytes = batch_bytes)
+               window_limits limits = table_window)
       : file_(file),
         wanted_(wanted),
-        window_(std::move(block), least_bytes),
+        window_(std::move(block), limits),
         needed_(window_.shape().groups.size()) {
     const geometry& shape = window_.shape();
     for (std::size_t i = 0; i < shape.leaves.size(); ++i) {
@@ -138,7 +156,7 @@ class block_reader final : public table_reader {
     block.count = count;
     for (std::size_t group = 0; group < block.starts.size(); ++group)
       block.starts[group] += block.shape->group_bytes(group, first);
-    return std::make_unique<block_reader>(file_, std::move(block), wanted_, part_window_bytes);
+    return std::make_unique<block_reader>(file_, std::move(block), wanted_, part_window);
   }
 
  private:
