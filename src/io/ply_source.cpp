@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "device/host_memory.hpp"
 #include "interlane/container/dynamic_vector.hpp"
 #include "io/formats.hpp"
 #include "io/ply_decoders.hpp"
@@ -44,12 +45,19 @@ class ply_reader final : public table_reader {
         runs_(ply_runs(table.element)),
         lists_(stored.lists.size()),
         record_bytes_(stored.record ? stored.record->size() : 0),
-        capacity_(
-            batch_capacity(record_bytes_ + lists_.size() * sizeof(std::size_t), stored.count)) {
+        batch_bytes_(batch_bytes_with(wanted.lists.size())),
+        capacity_(batch_capacity(record_bytes_ + lists_.size() * sizeof(std::size_t), stored.count,
+                                 batch_bytes_)) {
     if (stored.record) records_.emplace(*stored.record, "aos", capacity_);
+    // Each record writes to every list's lengths. As one block they get huge pages, and as an odd
+    // number of words apart they do not crowd a few sets of the cache.
+    const std::size_t pitch = capacity_ | 1;
+    lengths_ =
+        allocate_host(wanted.lists.size() * pitch * sizeof(std::size_t), alignof(std::size_t));
+    auto* lengths = reinterpret_cast<std::size_t*>(lengths_.get());
     for (const list_info& list : wanted.lists) {
       wanted_.push_back(&lists_[index_of(stored.lists, list.name)]);
-      wanted_.back()->wanted = true;
+      wanted_.back()->lengths = std::exchange(lengths, lengths + pitch);
     }
   }
 
@@ -58,23 +66,22 @@ class ply_reader final : public table_reader {
     buffered_ = 0;
     batch read;
     table_.locate_faults(in_, done_, [&] {
-      for (; read.count < std::min(most, capacity_) && buffered_ < batch_bytes; ++done_) {
-        read_record(records_ ? records_->data() + read.count * record_bytes_ : nullptr);
-        ++read.count;
+      for (; read.count < std::min(most, capacity_) && buffered_ < batch_bytes_; ++done_) {
+        read_record(read.count++);
       }
     });
     if (records_) read.records = records_->view().slice(0, read.count);
     for (list_buffer* list : wanted_) {
-      read.lists.push_back({list->lengths, [this, list](std::size_t n) { return take(*list, n); }});
+      read.lists.push_back(
+          {{list->lengths, read.count}, [this, list](std::size_t n) { return take(*list, n); }});
     }
     return read;
   }
 
  private:
   struct list_buffer {
-    bool wanted = false;
     const ply_run* run = nullptr;
-    std::vector<std::size_t> lengths;
+    std::size_t* lengths = nullptr;  ///< Null unless the list is wanted.
     std::vector<std::byte> values;
     std::size_t used = 0;   ///< Bytes of `values`.
     std::size_t taken = 0;  ///< Likewise.
@@ -83,18 +90,18 @@ class ply_reader final : public table_reader {
     ply_position postponed_at{};
 
     void clear() {
-      lengths.clear();
       // Lists that take turns at being long must not each keep a large buffer.
       if (values.size() > 4 * used) values = std::vector<std::byte>();
       used = taken = postponed = 0;
     }
   };
 
-  void read_record(std::byte* record) {
+  void read_record(std::size_t index) {
+    std::byte* record = records_ ? records_->data() + index * record_bytes_ : nullptr;
     in_.begin_record();
     for (const ply_run& run : runs_) {
       if (run.first->length_type) {
-        read_list(run, lists_[run.place]);
+        read_list(run, lists_[run.place], index);
       } else {
         in_.read(run, record + run.place, run.count);
       }
@@ -102,16 +109,17 @@ class ply_reader final : public table_reader {
     in_.end_record();
   }
 
-  void read_list(const ply_run& run, list_buffer& list) {
+  void read_list(const ply_run& run, list_buffer& list, std::size_t index) {
     const std::size_t length = in_.length(run);
-    if (!list.wanted) return in_.skip(run, length);
+    if (!list.lengths) return in_.skip(run, length);
     list.run = &run;
-    list.lengths.push_back(length);
+    list.lengths[index] = length;
     if (length == 0) return;
-    if (length > batch_bytes || buffered_ + length * run.size > 2 * batch_bytes) {
+    const std::size_t most_buffered = batch_bytes_ + batch_bytes;
+    if (length > batch_bytes || buffered_ + length * run.size > most_buffered) {
       list.postponed = length;
       list.postponed_at = in_.position();
-      buffered_ = 2 * batch_bytes;
+      buffered_ = most_buffered;
       return in_.skip(run, length);
     }
     const std::size_t bytes = length * run.size;
@@ -143,7 +151,9 @@ class ply_reader final : public table_reader {
   std::vector<list_buffer> lists_;
   std::vector<list_buffer*> wanted_;
   std::size_t record_bytes_;
+  std::size_t batch_bytes_;
   std::size_t capacity_;
+  std::shared_ptr<std::byte> lengths_;
   std::optional<dynamic_vector> records_;
   std::vector<std::byte> piece_;  ///< Of a postponed list.
   std::size_t buffered_ = 0;      ///< Bytes of values in this batch.

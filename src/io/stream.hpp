@@ -6,6 +6,7 @@
 //   file --> reader's buffer --plan--> writer's buffer --> file      (fields of fixed size)
 //   file --> lengths, values ------------------------------> file    (lists)
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -24,8 +25,15 @@ namespace interlane::detail {
 inline constexpr std::size_t batch_bytes = std::size_t{4} << 20;
 
 /// The records that make a batch, when each needs this many bytes of buffer.
-inline std::size_t batch_capacity(std::size_t record_bytes, std::size_t count) {
-  return std::min(count, std::max<std::size_t>(1, batch_bytes / record_bytes));
+inline std::size_t batch_capacity(std::size_t record_bytes, std::size_t count,
+                                  std::size_t bytes = batch_bytes) {
+  return std::min(count, std::max<std::size_t>(1, bytes / record_bytes));
+}
+
+/// Each list of a batch may take system calls of its own, so hundreds of them need a larger one.
+inline std::size_t batch_bytes_with(std::size_t lists) {
+  constexpr std::size_t bytes_for_list = std::size_t{16} << 10;
+  return std::clamp(lists * bytes_for_list, batch_bytes, 4 * batch_bytes);
 }
 
 struct list_batch {

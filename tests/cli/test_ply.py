@@ -187,6 +187,21 @@ def test_lists_longer_than_the_buffers(encoding: str, tmp_path: Path) -> None:
     assert back.read_bytes() == source.read_bytes()
 
 
+def test_hundreds_of_lists_over_several_batches(tmp_path: Path) -> None:
+    lists, count = 600, 5000
+    header = f"ply\nformat binary_little_endian 1.0\nelement row {count}\n"
+    header += "".join(f"property list uchar uchar l{i}\n" for i in range(lists))
+    # Each list is its length and as many bytes of the same value.
+    lengths = np.random.default_rng(1).integers(0, 4, (count, lists), "u1")
+    body = np.repeat(lengths.ravel(), lengths.ravel() + 1).tobytes()
+    source = write(tmp_path / "in.ply", f"{header}end_header\n".encode() + body)
+    middle = convert(source, tmp_path / "m.safetensors")
+    tensors = load_file(middle)
+    for i in range(lists):
+        assert np.array_equal(np.diff(tensors[f"row.l{i}.offsets"]), lengths[:, i])
+    assert convert(middle, tmp_path / "out.ply").read_bytes() == source.read_bytes()
+
+
 def test_fields_and_tables_can_be_chosen(tmp_path: Path) -> None:
     source = write_mesh(tmp_path / "in.ply")
     whole = {(table, name): column for table, name, column in values(source)}
