@@ -32,12 +32,13 @@ void window_sorter::sort_by_counting(std::span<const std::uint32_t> keys, word_r
   }
   for (; at < keys.size(); ++at) ++starts[keys[at] - least];
   std::exclusive_scan(starts_.rbegin(), starts_.rend(), starts_.rbegin(), std::uint32_t{0});
+  // In one loop, each load of a counter would follow a store whose address is not yet known.
 #pragma GCC unroll 4
-  for (std::size_t index = 0; index < keys.size(); ++index) {
-    const std::size_t slot = starts[keys[index] - least]++;
-    to_index[slot] = static_cast<std::int32_t>(index - slot);
-    to_slot[index] = static_cast<std::int32_t>(slot - index);
-  }
+  for (std::size_t index = 0; index < keys.size(); ++index)
+    to_slot[index] = static_cast<std::int32_t>(starts[keys[index] - least]++ - index);
+#pragma GCC unroll 4
+  for (std::size_t index = 0; index < keys.size(); ++index)
+    to_index[index + to_slot[index]] = -to_slot[index];
 }
 
 void window_sorter::sort_by_digits(std::span<const std::uint32_t> keys, word_range range,
