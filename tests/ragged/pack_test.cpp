@@ -195,12 +195,15 @@ TEST(pack, sorts_no_more_than_low_padding_needs_and_gives_the_same_on_threads) {
   EXPECT_GT(pack(skewed.view(), {.sort_window = 1024}).padding_ratio(), 1.3);
   expect_packed(packed, skewed);
   // These tiles are large enough to be written past the cache.
-  const auto expected = packed.bytes();
-  detail::with_each_simd_target([&] {
-    const dynamic_packed again = pack(skewed.view());
-    ASSERT_EQ(again.bytes().size(), expected.size());
-    EXPECT_EQ(std::memcmp(again.bytes().data(), expected.data(), expected.size()), 0);
-  });
+  for (const unsigned lanes : {8, 16, 32, 64}) {
+    const dynamic_packed widest = pack(skewed.view(), {.lanes = lanes});
+    const auto expected = widest.bytes();
+    detail::with_each_simd_target([&] {
+      const dynamic_packed again = pack(skewed.view(), {.lanes = lanes});
+      ASSERT_EQ(again.bytes().size(), expected.size());
+      EXPECT_EQ(std::memcmp(again.bytes().data(), expected.data(), expected.size()), 0) << lanes;
+    });
+  }
 }
 
 TEST(pack, joins_windows_that_end_inside_tiles_over_many_records) {
