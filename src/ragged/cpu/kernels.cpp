@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <type_traits>
 
 // The kernels need vectors of a size known at compile time, and gain nothing from other variants.
 #define HWY_DISABLED_TARGETS \

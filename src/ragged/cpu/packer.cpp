@@ -161,14 +161,17 @@ class cpu_packer {
     const std::size_t lanes_to_see = first_lane_is_longest() ? 1 : shape_.lanes;
     auto* sizes = packed_.sections.data<std::int64_t>() + first / shape_.lanes * shape_.sections();
     for (std::size_t slot = first; slot < first + count; slot += shape_.lanes) {
-      std::size_t bytes = *sizes++ =
-          static_cast<std::int64_t>(shape_.head_rows() * shape_.row_bytes());
+      std::size_t bytes = 0;
+      const auto add_section = [&](std::size_t rows) {
+        *sizes++ = static_cast<std::int64_t>(rows * shape_.row_bytes());
+        bytes += rows * shape_.row_bytes();
+      };
+      add_section(shape_.head_rows());
       std::uint32_t longest = 0;
       for (std::size_t k = 0; k < shape_.lists; ++k) {
         if (k == 0 || source_.column_of(k) != source_.column_of(k - 1))
           longest = longest_in(lengths_of(k), slot, std::min(slot + lanes_to_see, count_));
-        bytes += * sizes++ =
-            static_cast<std::int64_t>(list_words(longest, item_size(k)) * shape_.row_bytes());
+        add_section(list_words(longest, item_size(k)));
       }
       sizes[-1] += static_cast<std::int64_t>(tile_shape::filler_after(bytes));
     }
