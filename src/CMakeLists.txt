@@ -48,6 +48,8 @@ target_sources(interlane PRIVATE
   convert/cpu/calls.cpp
   convert/cpu/engine.cpp
   convert/cpu/kernels.cpp
+  convert/cpu/merging.cpp
+  convert/cpu/panels.cpp
   convert/cpu/program.cpp
   convert/cpu/retiling.cpp
   convert/cpu/streaming.cpp
@@ -60,7 +62,7 @@ target_sources(interlane PRIVATE
   container/device_vector.cpp
   container/dynamic_vector.cpp)
 
-# See busy_memory in convert/cpu/kernels.cpp.
+# See busy_memory in convert/cpu/simd/memory.hpp.
 set(kernel_options -fno-tree-vectorize -fno-tree-slp-vectorize)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   list(APPEND kernel_options -fno-tree-loop-vectorize)

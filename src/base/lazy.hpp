@@ -11,7 +11,7 @@ template <class T>
 class lazy {
  public:
   lazy() = default;
-  lazy(const lazy&) = delete;
+  lazy(lazy&& other) noexcept : value_(other.value_.exchange(nullptr)) {}
   lazy& operator=(const lazy&) = delete;
   ~lazy() { delete value_.load(); }
 

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "convert/cpu/engine.hpp"
+#include "convert/cpu/merging.hpp"
 #include "convert/cuda/engine.hpp"
 #include "convert/emulator.hpp"
 #include "support/scenario.hpp"
@@ -62,11 +63,73 @@ TEST_P(simd_target, converts_notable_records) {
 }
 
 TEST_P(simd_target, converts_records_of_thousands_of_leaves) {
-  for (const char* record : {"f:f32[2100]", "packed b:u8[3] f:f64[2500] h:u16[9]"}) {
+  for (const char* record : {"f:f32[2100]", "f:f32[2304]", "packed b:u8[3] f:f64[2500] h:u16[9]"}) {
     for (const auto& [from, to] : {std::pair{"aos", "soa"}, {"soa", "aos"}, {"aosoa:7", "soa"}}) {
       const scenario task = simple_scenario(record, from, to, 71);
       ASSERT_EQ(fault_on_cpu(task, detail::cpu::stores::cached), "");
       ASSERT_EQ(fault_on_cpu(task, detail::cpu::stores::streamed), "");
+    }
+  }
+}
+
+/// Whole, and as a misaligned slice that starts and ends inside tiles.
+void expect_converts(const schema& record, const char* from, const char* to, std::size_t count) {
+  random_engine random(count);
+  const scenario sliced{block_side(random, record, from, count, 3, 5, 2),
+                        block_side(random, record, to, count, 17, 5, 1), count};
+  for (const scenario& task : {simple_scenario(record, from, to, count), sliced}) {
+    EXPECT_EQ(fault_on_cpu(task, detail::cpu::stores::cached), "");
+    EXPECT_EQ(fault_on_cpu(task, detail::cpu::stores::streamed), "");
+  }
+}
+
+TEST_P(simd_target, converts_enough_random_records_to_merge_them) {
+  for (std::uint64_t seed = 0; seed < random_rounds(150); ++seed) {
+    const scenario task = random_scenario(~seed, 500'000);
+    ASSERT_EQ(fault_on_cpu(task, detail::cpu::stores::cached), "") << "seed " << seed;
+    ASSERT_EQ(fault_on_cpu(task, detail::cpu::stores::streamed), "") << "seed " << seed;
+  }
+}
+
+TEST_P(simd_target, merges_narrow_and_odd_tiles) {
+  const std::initializer_list<std::pair<const char*, const char*>> conversions = {
+      {"aos", "aosoa:4"},     {"aosoa:3", "aos"},      {"aosoa:4", "aosoa:8"},
+      {"aosoa:2", "aosoa:2"}, {"aosoa:7", "aosoa:32"}, {"groups:a@6", "groups:b@4"}};
+  for (const schema record : {"a:u8[20] b:u8[3]", "a:u8 b:f64 c:u16", "packed a:u8 b:f32"}) {
+    for (const auto& [from, to] : conversions) {
+      const detail::routing routes =
+          detail::find_routes(detail::arrange(record, from), detail::arrange(record, to));
+      const std::size_t period = detail::cpu::merge_period(routes);
+      ASSERT_TRUE(detail::cpu::merges_pay(routes, detail::cpu::compile(routes).fast)) << from;
+      ASSERT_NE(period, 0) << from;
+      expect_converts(record, from, to, 203 * period + 1);
+    }
+  }
+}
+
+TEST_P(simd_target, sorts_every_kind_of_word_in_runs_of_any_length) {
+  for (const char* word : {"a:u8", "a:u8[2]", "a:u8[3]", "a:u8[4]", "h:u16", "a:u8 h:u16",
+                           "a:u8 h:u16 b:u8", "h:u16[2]"}) {
+    const schema record = std::string("packed x:f32[2] ") + word + " y:f64";
+    for (const char* lanes : {"aosoa:4", "aosoa:7", "aosoa:8", "aosoa:13", "aosoa:32", "soa"}) {
+      for (const std::size_t count : {101, 1501}) {
+        expect_converts(record, "aos", lanes, count);
+        expect_converts(record, lanes, "aos", count);
+      }
+    }
+  }
+}
+
+TEST_P(simd_target, converts_records_of_whole_kilobytes_through_panels) {
+  for (const schema record : {"f:f32[512]", "b:u8[2048]", "m:{k:u8 d:f64 h:u16}[84] rest:bytes32",
+                              "packed m:{x:f32 k:u8 h:u16 w:bytes3}[200] d:f64[6]"}) {
+    for (const char* lanes : {"soa", "aosoa:8", "aosoa:32"}) {
+      for (const auto& [from, to] : {std::pair{"aos", lanes}, {lanes, "aos"}}) {
+        const detail::cpu::program steps = detail::cpu::compile(
+            detail::find_routes(detail::arrange(record, from), detail::arrange(record, to)));
+        ASSERT_EQ(steps.most_records, detail::cpu::panel_records) << record.text();
+        expect_converts(record, from, to, 431);
+      }
     }
   }
 }

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace interlane::detail::cpu {
 namespace {
+
+// Four rows in each half of a 32-byte vector.
+constexpr std::size_t least_folded_words = 32;
 
 /// A number of records as whole tiles and further lanes.
 struct tile_distance {
@@ -29,12 +33,26 @@ struct owner_place {
   bool advances;
 };
 
-window_kernel kernel_for(const window_step& step, const kernel_set& kernels) {
-  if (step.triples) return step.gather ? kernels.gather_triples : kernels.scatter_triples;
-  if (step.square_leaf_bytes != 0)
-    return (step.gather ? kernels.gather_squares
-                        : kernels.scatter_squares)[step.square_leaf_bytes - 1];
-  return (step.gather ? kernels.gather : kernels.scatter)[step.wide][step.narrow];
+void run_step(const kernel_set& kernels, const window_step& step, const cursor* cursors,
+              const block& part, memory_work& work) {
+  const auto& [windows, words, triples, squares] = step.gather ? kernels.gather : kernels.scatter;
+  switch (step.kind) {
+    case step_kind::window: return windows[step.wide][step.narrow](step.shape, cursors, part, work);
+    case step_kind::words: {
+      // A window of four words a row stores whole vectors, which pays only in the cache.
+      const bool as_window = !work.streams && part.length >= least_folded_words;
+      return (as_window ? windows : words)[step.wide][step.narrow](step.shape, cursors, part, work);
+    }
+    case step_kind::triples: return triples(step.shape, cursors, part, work);
+    case step_kind::squares: return squares[step.bytes - 1](step.shape, cursors, part, work);
+    case step_kind::panel: {
+      copy_shape rows{step.bytes, step.shape.record_stride, panel_bytes};
+      if (!step.gather) std::swap(rows.from_step, rows.to_step);
+      // The windows take a line for each of these bytes already.
+      memory_work none;
+      return kernels.copy({&rows, 1}, cursors, part, none);
+    }
+  }
 }
 
 }  // namespace
@@ -54,8 +72,9 @@ void call_list::bind(const step_list& steps, std::size_t pitch, const records& f
     return owner_place{side.bases, tile_distance::of(side.first, width),
                        tile_distance::of(pitch, width), advances};
   };
-  std::array<std::byte*, window_words> columns{};
+  std::array<std::byte*, window_words + 1> columns{};
   for (std::size_t i = 0; i < window_words; ++i) columns[i] = scratch_.bytes[i];
+  columns[panel_group] = scratch_.panel;
   const std::array<owner_place, 3> places = {
       place_of(from, true), place_of(to, !reuse_target),
       owner_place{columns.data(), {0, 0}, tile_distance::of(pitch, 1), false}};
@@ -73,10 +92,11 @@ void call_list::bind(const step_list& steps, std::size_t pitch, const records& f
 void call_list::run(const block& part, memory_work& work) const {
   const cursor* next = cursors_.data();
   for (const window_step& step : steps_->windows) {
-    kernel_for(step, kernels_)(step.shape, next, part, work);
+    run_step(kernels_, step, next, part, work);
     next += 1 + step.shape.slots;
   }
   if (!steps_->copies.empty()) kernels_.copy(steps_->copies, next, part, work);
+  if (!steps_->merges.parts.empty()) kernels_.merge(steps_->merges, next, part, work);
 }
 
 }  // namespace interlane::detail::cpu

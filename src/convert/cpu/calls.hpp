@@ -10,12 +10,11 @@
 
 namespace interlane::detail::cpu {
 
-inline constexpr std::size_t most_block_records = 2048;
-
 struct scratch_columns {
   // The extra line takes a window's spill, and keeps the columns off each other's cache sets.
   alignas(line_bytes)
       std::byte bytes[window_words][most_block_records * scratch_word_bytes + line_bytes];
+  alignas(line_bytes) std::byte panel[panel_records * panel_bytes];
 };
 
 /// The longest block of at most `count` records at the start of both sides.

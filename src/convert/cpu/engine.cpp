@@ -5,6 +5,7 @@
 #include <new>
 #include <numeric>
 
+#include "convert/cpu/merging.hpp"
 #include "convert/cpu/retiling.hpp"
 #include "convert/cpu/streaming.hpp"
 #include "device/threads.hpp"
@@ -28,12 +29,17 @@ constexpr std::size_t least_block_records = 32;
 constexpr std::size_t block_bytes_for_small_route = 1024;
 // Smaller output may well be read again from the last-level cache.
 constexpr std::size_t least_streamed_bytes = std::size_t{8} << 20;
+// Merges use each line of a block at one time, so its images may spill to the last-level cache.
+constexpr std::size_t largest_merged_block_bytes = std::size_t{1536} << 10;
+// Planning a period of merges takes about as long as converting this many without them.
+constexpr std::size_t least_merged_periods = 64;
 constexpr std::size_t thread_chunk_bytes = std::size_t{4} << 20;
 
 /// About `bytes` of records, as a multiple of `unit`, or 0 if one unit is too many.
-std::size_t block_of(std::size_t bytes, std::size_t record_bytes, std::size_t unit) {
-  if (unit > most_block_records || unit * record_bytes > largest_block_bytes) return 0;
-  return std::max(unit, std::min(bytes / record_bytes, most_block_records) / unit * unit);
+std::size_t block_of(std::size_t bytes, std::size_t record_bytes, std::size_t unit,
+                     std::size_t most) {
+  if (unit > most || unit * record_bytes > largest_block_bytes) return 0;
+  return std::max(unit, std::min(bytes / record_bytes, most) / unit * unit);
 }
 
 /// The source's groups of which most lines are read.
@@ -62,27 +68,45 @@ std::size_t footprint(const routing& routes, std::span<const std::size_t> dense)
   return std::max(read / routes.from->width, written / routes.to->width);
 }
 
+std::size_t small_routes(const routing& routes) {
+  return std::ranges::count_if(routes.routes,
+                               [](const route& path) { return path.size < scratch_word_bytes; });
+}
+
+/// The fewest records that are whole tiles and whole lines in each group.
+std::size_t whole_line_records(const geometry& shape) {
+  std::size_t tiles = 1;
+  for (const group_geometry& group : shape.groups)
+    tiles = std::max(tiles, line_bytes / std::gcd<std::size_t>(group.tile_stride, line_bytes));
+  return shape.width * tiles;
+}
+
+/// How many records come before both sides start a tile, or SIZE_MAX if they never do.
+std::size_t records_to_common_tile(const records& from, const records& to) {
+  const std::size_t width = from.shape->width;
+  for (std::size_t i = 0; i < to.shape->width; ++i) {
+    const std::size_t skipped = from.room_in_tile() % width + i * width;
+    if ((to.first + skipped) % to.shape->width == 0) return skipped;
+  }
+  return SIZE_MAX;
+}
+
 /// A streamed block is whole tiles on both sides and whole lines in each group of the destination.
 /// Returns 0 if there is no such block.
-std::size_t streamed_block_for(const routing& routes, std::size_t record_bytes, bool copies_lanes) {
+std::size_t streamed_block_for(const routing& routes, std::size_t record_bytes, bool copies_lanes,
+                               std::size_t most) {
   const geometry& from = *routes.from;
   const geometry& to = *routes.to;
   if (from.width > 1 && to.width > 1 && from.width != to.width) return 0;
-  std::size_t tiles = 1;
-  for (const group_geometry& group : to.groups) {
-    if (!group.owned) return 0;
-    tiles = std::max(tiles, line_bytes / std::gcd<std::size_t>(group.tile_stride, line_bytes));
-  }
-  const std::size_t unit = std::lcm(to.width * tiles, from.width);
-  const auto small_routes = std::ranges::count_if(
-      routes.routes, [](const route& path) { return path.size < scratch_word_bytes; });
-  const std::size_t for_routes = std::min(small_routes * block_bytes_for_small_route,
+  if (!std::ranges::all_of(to.groups, &group_geometry::owned)) return 0;
+  const std::size_t unit = std::lcm(whole_line_records(to), from.width);
+  const std::size_t for_routes = std::min(small_routes(routes) * block_bytes_for_small_route,
                                           copies_lanes ? largest_block_bytes : copy_block_bytes);
   const std::size_t bytes = std::clamp(std::max(2 * least_block_records * record_bytes, for_routes),
                                        streamed_block_bytes, largest_block_bytes);
-  const std::size_t any = block_of(bytes, record_bytes, unit);
+  const std::size_t any = block_of(bytes, record_bytes, unit, most);
   const std::size_t whole_vectors =
-      block_of(bytes, record_bytes, std::lcm(unit, least_block_records));
+      block_of(bytes, record_bytes, std::lcm(unit, least_block_records), most);
   return whole_vectors != 0 && whole_vectors <= 2 * any ? whole_vectors : any;
 }
 
@@ -112,9 +136,15 @@ engine::engine(routing routes)
   const std::size_t record_bytes = footprint(routes_, prefetched_groups_);
   const bool copies_lanes =
       program_.fast.windows.empty() && std::max(routes_.from->width, routes_.to->width) > 1;
-  cached_block_ = block_of(copies_lanes ? copy_block_bytes : window_block_bytes, record_bytes,
-                           least_block_records);
-  streamed_block_ = streamed_block_for(routes_, record_bytes, copies_lanes);
+  // Each step is a call, and a small leaf gives it half as much to move, or less.
+  const std::size_t for_calls =
+      std::min(least_block_records * (small_routes(routes_) == 0 ? 2 : 4) * record_bytes,
+               largest_block_bytes);
+  cached_block_ =
+      block_of(std::max(for_calls, copies_lanes ? copy_block_bytes : window_block_bytes),
+               record_bytes, least_block_records, program_.most_records);
+  streamed_block_ = streamed_block_for(routes_, record_bytes, copies_lanes, program_.most_records);
+  period_ = merges_pay(routes_, program_.fast) ? merge_period(routes_) : 0;
   if (cached_block_ != 0) return;
   if (record_bytes > routes_.routes.size() * line_bytes) {
     cached_block_ = std::max<std::size_t>(1, largest_block_bytes / record_bytes);
@@ -162,6 +192,38 @@ void engine::run_cached(const kernel_set& kernels, const records& from, const re
   }
 }
 
+std::size_t engine::run_merges(const kernel_set& kernels, const records& from, const records& to,
+                               std::size_t count, stores kind) const {
+  if (period_ == 0 || count < least_merged_periods * period_ || !kernels.has_windows) return 0;
+  std::size_t done = records_to_common_tile(from, to);
+  if (done == SIZE_MAX) return 0;
+  const merging& planned = merging_.get(
+      [&] { return merging{&kernels, plan_merges(routes_, period_, kernels.merged_bytes)}; });
+  const std::size_t period_bytes = period_ * routes_.record_bytes;
+  const std::size_t unit =
+      std::lcm(merged_runs * period_, whole_line_records(*routes_.to)) / period_;
+  block part{0, round_up(divide_up(streamed_block_bytes, period_bytes), unit), period_};
+
+  if (kind == stores::streamed && part.runs * period_bytes <= largest_merged_block_bytes &&
+      done + period_ + 2 * part.size() <= count) {
+    done += period_;  // Streaming needs the line before its first block.
+    run_cached(kernels, from, to, done, false);
+    const std::size_t blocks = (count - done) / part.size();
+    stream_blocks(*planned.kernels, planned.steps, part, blocks, from.from(done), to.from(done),
+                  prefetched_groups_);
+    return done + blocks * part.size();
+  }
+  run_cached(kernels, from, to, done, false);
+  scratch_columns scratch;
+  call_list calls(*planned.kernels, scratch);
+  calls.bind(planned.steps, period_, from.from(done), to.from(done));
+  part.runs = (count - done) / period_;
+  memory_work work;
+  work.lookahead = reinterpret_cast<std::uintptr_t>(from.tile(0, done + merged_runs * period_));
+  calls.run(part, work);
+  return done + part.size();
+}
+
 const step_list& engine::steps(const kernel_set& kernels, std::size_t run_length) const {
   return kernels.has_windows && run_length >= program_.least_run ? program_.fast : program_.exact;
 }
@@ -193,8 +255,9 @@ void engine::run_kernels(const records& from, const records& to, std::size_t cou
   }
 
   const std::size_t safe = count - std::min(count, program_.margin);
-  std::size_t done =
-      retile(kernels, program_.exact, from, to, safe, cached_block_, prefetched_groups_);
+  std::size_t done = run_merges(kernels, from, to, safe, kind);
+  if (done == 0)
+    done = retile(kernels, program_.exact, from, to, safe, cached_block_, prefetched_groups_);
   if (done == 0 && kind == stores::streamed && streamed_block_ != 0) {
     const std::size_t width = std::max(from.shape->width, to.shape->width);
     const std::size_t phase = (to.shape->width > 1 ? to.first : from.first) % width;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "base/lazy.hpp"
 #include "convert/cpu/program.hpp"
 #include "convert/routes.hpp"
 #include "view/storage.hpp"
@@ -29,6 +30,14 @@ class engine {
   void run_serial(const records& from, const records& to, std::size_t count, stores kind) const;
 
  private:
+  struct merging {
+    const kernel_set* kernels;  ///< Those whose vectors the steps are made for.
+    step_list steps;
+  };
+
+  /// Converts whole periods, and the records before the first. Returns how many records that was.
+  std::size_t run_merges(const kernel_set& kernels, const records& from, const records& to,
+                         std::size_t count, stores kind) const;
   void run_kernels(const records& from, const records& to, std::size_t count, stores kind) const;
   /// With `exact`, no byte outside these records is touched.
   void run_cached(const kernel_set& kernels, const records& from, const records& to,
@@ -42,6 +51,8 @@ class engine {
   bool is_plain_copy_;  ///< Every route is contiguous on both sides.
   std::size_t cached_block_;
   std::size_t streamed_block_;  ///< 0 if the destination cannot be streamed.
+  std::size_t period_;          ///< 0 if merges are impossible, or no faster.
+  lazy<merging> merging_;       ///< Small conversions would not repay planning it.
 };
 
 }  // namespace interlane::detail::cpu

@@ -28,6 +28,8 @@
 #include "convert/cpu/simd/windows.hpp"
 #include "convert/cpu/simd/triples.hpp"
 #include "convert/cpu/simd/squares.hpp"
+#include "convert/cpu/simd/words.hpp"
+#include "convert/cpu/simd/merges.hpp"
 #endif
 // clang-format on
 
@@ -87,13 +89,6 @@ void transpose_window(const window_shape& shape, const cursor* cursors, const bl
 }
 
 template <bool Gather>
-constexpr window_kernel triples = transpose<triple<Gather>>;
-
-template <bool Gather>
-constexpr std::array<window_kernel, 2> squares = {sweep_squares<Gather, std::uint8_t>,
-                                                  sweep_squares<Gather, std::uint16_t>};
-
-template <bool Gather>
 constexpr window_kernels all_windows = {{
     {nullptr, transpose_window<Gather, 0, 1>, transpose_window<Gather, 0, 2>,
      transpose_window<Gather, 0, 3>, transpose_window<Gather, 0, 4>},
@@ -102,16 +97,28 @@ constexpr window_kernels all_windows = {{
     {transpose_window<Gather, 2, 0>},
 }};
 
+template <bool Gather>
+constexpr window_kernels all_words = {{
+    {nullptr, sweep_words<Gather, 0, 1>, sweep_words<Gather, 0, 2>, sweep_words<Gather, 0, 3>,
+     sweep_words<Gather, 0, 4>},
+    {sweep_words<Gather, 1, 0>, sweep_words<Gather, 1, 1>, sweep_words<Gather, 1, 2>},
+    {sweep_words<Gather, 2, 0>},
+}};
+
+template <bool Gather>
+constexpr transpositions all_transpositions = {
+    all_windows<Gather>,
+    all_words<Gather>,
+    transpose<triple<Gather>>,
+    {sweep_squares<Gather, std::uint8_t>, sweep_squares<Gather, std::uint16_t>}};
+
 #else
 
 template <bool Gather>
-constexpr window_kernels all_windows = {};
+constexpr transpositions all_transpositions = {};
 
-template <bool Gather>
-constexpr window_kernel triples = nullptr;
-
-template <bool Gather>
-constexpr std::array<window_kernel, 2> squares = {};
+constexpr size_t merged_bytes = 0;
+constexpr auto merge = nullptr;
 
 #endif
 
@@ -124,12 +131,10 @@ constexpr const char* target_name = HWY_TARGET == HWY_AVX3    ? "avx512"
 const kernel_set* target_kernels() {
   static constexpr kernel_set kernels{target_name,
                                       HWY_TARGET != HWY_SCALAR,
-                                      all_windows<true>,
-                                      all_windows<false>,
-                                      triples<true>,
-                                      triples<false>,
-                                      squares<true>,
-                                      squares<false>,
+                                      merged_bytes,
+                                      all_transpositions<true>,
+                                      all_transpositions<false>,
+                                      merge,
                                       copy,
                                       drain,
                                       finish_streaming};

@@ -14,7 +14,8 @@ inline constexpr std::size_t line_bytes = 64;
 inline constexpr std::size_t window_bytes = 16;
 inline constexpr std::size_t window_words = 4;
 
-/// A byte shuffle, in which 0x80 gives zero.
+/// In a shuffle, the index that gives zero.
+inline constexpr std::uint8_t zero_byte = 0x80;
 using shuffle_mask = std::array<std::uint8_t, window_bytes>;
 
 /// Whole cache lines to prefetch, or to stream to the address `distance` further on.
@@ -67,8 +68,8 @@ struct window_shape {
   unsigned slots;
 };
 
-/// The cursors are the records', then each column's. A run has at least four rows, or a
-/// square's.
+/// The cursors are the records', then each column's. A run has at least four rows, four words, or
+/// a square's rows.
 using window_kernel = void (*)(const window_shape&, const cursor*, const block&, memory_work&);
 
 /// Exact copies of some bytes of each record.
@@ -78,20 +79,42 @@ struct copy_shape {
   std::ptrdiff_t to_step;
 };
 
-/// Indexed by the number of 8-byte slots, then of 4-byte slots.
+/// A vector of the destination, or one of the source's windows that it is merged from.
+struct merge_part {
+  std::uint16_t operand;
+  std::uint16_t windows = 0;  ///< Of a vector: how many follow its parts.
+  std::uint32_t offset;       ///< In a run.
+  std::uint32_t mask = 0;     ///< Of a window: where its shuffle starts.
+};
+
+struct merge_table {
+  std::vector<merge_part> parts;
+  std::vector<std::uint8_t> masks;
+  /// Whether the 16-byte blocks of a vector go to places of their own, and have a part each.
+  bool by_blocks = false;
+};
+
+/// The runs that share one reading of a merge_table, and so the fewest in a block.
+inline constexpr std::size_t merged_runs = 8;
+
+/// Indexed by the number of wide slots, then of narrow ones.
 using window_kernels = std::array<std::array<window_kernel, window_words + 1>, 3>;
+
+/// The kernels of one direction.
+struct transpositions {
+  window_kernels windows;  ///< Their slots have 8 or 4 bytes.
+  window_kernels words;    ///< Their records are words, and their slots have 2 bytes or 1.
+  window_kernel triples;   ///< For records of just three 4-byte slots, which need no windows.
+  std::array<window_kernel, 2> squares;  ///< For only 1-byte leaves, and for only 2-byte ones.
+};
 
 struct kernel_set {
   const char* name;
-  bool has_windows;  ///< False for the scalar target.
-  window_kernels gather;
-  window_kernels scatter;
-  /// For records of just three 4-byte slots, which need no windows.
-  window_kernel gather_triples;
-  window_kernel scatter_triples;
-  /// For windows of only 1-byte leaves, and of only 2-byte ones.
-  std::array<window_kernel, 2> gather_squares;
-  std::array<window_kernel, 2> scatter_squares;
+  bool has_windows;          ///< False for the scalar target, which only copies.
+  std::size_t merged_bytes;  ///< The size of the vectors in a merge_table.
+  transpositions gather;
+  transpositions scatter;
+  void (*merge)(const merge_table&, const cursor*, const block&, memory_work&);
   /// Each copy has two cursors, its source's and its destination's.
   void (*copy)(std::span<const copy_shape>, const cursor*, const block&, memory_work&);
   /// Empties the queue of writes, and on request that of prefetches.

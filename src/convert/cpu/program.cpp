@@ -5,12 +5,12 @@
 #include <map>
 #include <numeric>
 
+#include "convert/cpu/panels.hpp"
 #include "interlane/base/arithmetic.hpp"
 
 namespace interlane::detail::cpu {
 namespace {
 
-constexpr std::uint8_t zero_byte = 0x80;
 constexpr std::size_t rows_per_step = 4;
 constexpr unsigned scratch_fold = 2;
 // A window may read across a gap to the next record only if no unmapped page can lie in it.
@@ -85,8 +85,8 @@ class window_planner {
   bool overruns() const { return end_ - begin_ < window_bytes; }
   bool can_fold(unsigned fold) const { return longest_run_ >= rows_per_step << fold; }
 
-  bool fits_slot(const crossing& leaf) const {
-    return leaf.size() == 4 || leaf.size() == 8 || (leaf.size() <= 2 && can_fold(scratch_fold));
+  static bool fits_slot(const crossing& leaf) {
+    return leaf.size() <= 8 && std::has_single_bit(leaf.size());
   }
 
   void plan_window(std::vector<crossing>& leaves, std::vector<crossing>::iterator first) {
@@ -114,7 +114,7 @@ class window_planner {
     std::stable_sort(chosen.begin(), chosen.end(),
                      [](const crossing* a, const crossing* b) { return a->size() > b->size(); });
     is_square(chosen, fold) ? emit_square(chosen, start, fold) : emit(chosen, start, fold);
-    if (overruns() && !result_.fast.windows.back().triples) {
+    if (overruns() && result_.fast.windows.back().kind != step_kind::triples) {
       result_.margin = std::max(result_.margin, divide_up<std::size_t>(window_bytes, stride_));
     }
   }
@@ -145,10 +145,10 @@ class window_planner {
   }
 
   /// Here and below, `chosen` is sorted from large to small.
-  static bool is_square(const members& chosen, unsigned fold) {
+  bool is_square(const members& chosen, unsigned fold) const {
     const std::size_t size = chosen.front()->size();
     return size << fold <= 2 && chosen.back()->size() == size &&
-           chosen.size() * size > scratch_word_bytes;
+           chosen.size() * size > scratch_word_bytes && longest_run_ >= window_bytes / size;
   }
 
   void emit_square(const members& chosen, std::size_t start, unsigned fold) {
@@ -156,7 +156,8 @@ class window_planner {
     for (const crossing* leaf : chosen) slots.push_back(slot_of(leaf->lanes, leaf->offset - start));
     add_step(in_records(start, 0), slots, fold);
     const std::size_t size = chosen.front()->size();
-    result_.fast.windows.back().square_leaf_bytes = static_cast<unsigned>(size << fold);
+    result_.fast.windows.back().kind = step_kind::squares;
+    result_.fast.windows.back().bytes = static_cast<std::ptrdiff_t>(size << fold);
     result_.least_run = std::max(result_.least_run, window_bytes / size);
   }
 
@@ -191,9 +192,11 @@ class window_planner {
   }
 
   void add_step(const operand& records, const std::vector<slot>& slots, unsigned fold) {
+    const bool of_words = records.side == owner::scratch;
     window_step step{
         .shape = {{}, records.tile_stride, fold, false, static_cast<unsigned>(slots.size())},
-        .gather = gather_};
+        .gather = gather_,
+        .kind = of_words ? step_kind::words : step_kind::window};
     auto& [mask, stride, folded, shuffles, count] = step.shape;
     mask.fill(gather_ ? 0 : zero_byte);
     result_.fast.operands.push_back(records);
@@ -214,11 +217,11 @@ class window_planner {
         position += column.size;
       }
     }
-    result_.least_run = std::max(result_.least_run, rows_per_step << fold);
-    const bool only_words = std::all_of(
+    result_.least_run = std::max(result_.least_run, rows_per_step << (of_words ? 0 : fold));
+    const bool no_scratch = std::all_of(
         slots.begin(), slots.end(), [](const slot& s) { return s.column.side != owner::scratch; });
-    step.triples =
-        stride == 12 && position == 12 && step.narrow == 3 && fold == 0 && !shuffles && only_words;
+    if (stride == 12 && position == 12 && step.narrow == 3 && fold == 0 && !shuffles && no_scratch)
+      step.kind = step_kind::triples;
     result_.fast.windows.push_back(step);
   }
 
@@ -271,6 +274,7 @@ program compile(const routing& routes) {
                    width > 1 ? width : SIZE_MAX)
         .plan(std::move(leaves));
   }
+  add_panels(result);
   add_copies(result.fast, routes, left);
   add_copies(result.exact, routes, all);
   return result;

@@ -69,19 +69,32 @@ HWY_NOINLINE HWY_FLATTEN void sweep_squares(const window_shape& shape, const cur
   const ptrdiff_t stride = shape.record_stride;
   const unsigned fold = shape.fold;
   busy_memory memory(work);
-  for (ptrdiff_t run = 0; run < static_cast<ptrdiff_t>(part.runs); ++run) {
-    const auto start = [&](const cursor& at) { return part.start_of(at) + run * at.run_step; };
-    byte* columns[window_bytes / sizeof(Leaf)];
-    for (size_t i = 0; i < std::size(columns); ++i)
-      columns[i] = start(cursors[i < slots ? 1 + i : 1]);
+  constexpr size_t side = window_bytes / sizeof(Leaf);
+  const auto column = [&](size_t i) -> const cursor& { return cursors[i < slots ? 1 + i : 1]; };
+  byte* records = part.start_of(cursors[0]);
+  byte* columns[side];
+  // The columns of one group move alike from run to run, and so share one addition.
+  const ptrdiff_t run_step = column(0).run_step;
+  ptrdiff_t differences = 0;
+  ptrdiff_t moved = 0;
+  for (size_t i = 0; i < side; ++i) {
+    columns[i] = part.start_of(column(i));
+    differences |= column(i).run_step ^ run_step;
+  }
+  for (size_t runs = part.runs;;) {
     // The last step ends with the run, and so may repeat some records of the one before.
     for (ptrdiff_t offset = 0;; offset = std::min<ptrdiff_t>(offset + Bytes, last)) {
       const ptrdiff_t record = (offset << fold) / ptrdiff_t{sizeof(Leaf)};
-      row_walk rows(start(cursors[0]) + record * stride, stride << fold);
-      square_step<Gather, Leaf>(d, mask, rows, columns, slots, offset);
+      row_walk rows(records + record * stride, stride << fold);
+      square_step<Gather, Leaf>(d, mask, rows, columns, slots, moved + offset);
       for (size_t i = 0; i < lines; ++i) memory.take_line();
       if (offset == last) break;
     }
+    if (--runs == 0) return;
+    records += cursors[0].run_step;
+    moved += run_step;
+    for (size_t i = 0; HWY_UNLIKELY(differences != 0) && i < side; ++i)
+      columns[i] += column(i).run_step - run_step;
   }
 }
 
