@@ -65,24 +65,17 @@ std::string_view nearest_name(const schema& record, std::string_view wanted) {
   return nearest;
 }
 
-/// Returns whether the name covers any leaf. A field that is called `all` hides the keyword.
-bool mark_leaves(const schema& record, std::string_view name, std::vector<bool>& marked) {
-  if (const auto exact = record.find_leaf(name)) return marked[*exact] = true;
-  const auto leaves = record.leaves();
-  const auto mark_if = [&](const auto& covers) {
-    bool found = false;
-    for (std::size_t i = 0; i < leaves.size(); ++i) {
-      if (covers(leaves[i])) found = marked[i] = true;
-    }
-    return found;
-  };
-  return mark_if([&](const leaf& value) { return record.fields()[value.field].name == name; }) ||
-         mark_if([&](const leaf& value) {
-           return value.name.starts_with(name) &&
-                  (value.name[name.size()] == '.' || value.name[name.size()] == '[');
-         }) ||
-         (name == "all" ? mark_if([](const leaf&) { return true; })
-                        : lower_case(name) == "all" && mark_leaves(record, "all", marked));
+/// A field that is called `all` hides the keyword.
+std::vector<std::size_t> leaves_covered(const schema& record, std::string_view name) {
+  if (const auto exact = record.find_leaf(name)) return {*exact};
+  std::vector<std::size_t> found = leaves_inside(record, name);
+  if (const auto whole = find_field(record, name))
+    std::erase_if(found, [&](std::size_t i) { return record.leaves()[i].field != *whole; });
+  if (!found.empty() || lower_case(name) != "all") return found;
+  if (name != "all") return leaves_covered(record, "all");
+  found.resize(record.leaves().size());
+  std::iota(found.begin(), found.end(), 0);
+  return found;
 }
 
 }  // namespace
@@ -108,7 +101,9 @@ std::string print_name(std::string_view name) {
 std::vector<std::size_t> leaves_named(const schema& record, const std::vector<std::string>& names) {
   std::vector<bool> marked(record.leaves().size());
   for (const std::string& name : names) {
-    if (mark_leaves(record, name, marked)) continue;
+    const std::vector<std::size_t> covered = leaves_covered(record, name);
+    for (const std::size_t i : covered) marked[i] = true;
+    if (!covered.empty()) continue;
     fail("the record has no field {}; did you mean {}? Its fields are {}", excerpt(name),
          quote(nearest_name(record, name)), list_fields(record));
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <map>
 #include <numeric>
 
 #include "base/fail.hpp"
@@ -14,41 +13,21 @@ namespace {
 
 constexpr std::size_t unmatched = SIZE_MAX;
 
-/// Finds the leaves that a name in a map stands for.
-class leaf_finder {
- public:
-  leaf_finder(const schema& record, const char* side) : record_(record), side_(side) {}
-
-  /// The leaf of this name, or all the leaves of the record or array of this name.
-  std::vector<std::size_t> under(const std::string& name) {
-    if (const auto exact = record_.find_leaf(name)) return {*exact};
-    if (by_name_.empty()) {
-      for (const leaf& value : record_.leaves()) by_name_.emplace(value.name, by_name_.size());
-    }
-    std::vector<std::size_t> found;
-    for (const std::string& start : {name + '.', name + '['}) {
-      for (auto at = by_name_.lower_bound(start);
-           at != by_name_.end() && at->first.starts_with(start); ++at) {
-        found.push_back(at->second);
-      }
-    }
-    if (found.empty()) {
-      fail("the map names {}, but the {} has no such field; it has {}", quote(name), side_,
-           list_fields(record_));
-    }
-    std::sort(found.begin(), found.end());
-    return found;
+/// The leaves that a name in a map stands for.
+std::vector<std::size_t> mapped_leaves(const schema& record, const std::string& name,
+                                       const char* side) {
+  if (const auto exact = record.find_leaf(name)) return {*exact};
+  std::vector<std::size_t> found = leaves_inside(record, name);
+  if (found.empty()) {
+    fail("the map names {}, but the {} has no such field; it has {}", quote(name), side,
+         list_fields(record));
   }
-
- private:
-  const schema& record_;
-  const char* side_;
-  std::map<std::string_view, std::size_t> by_name_;
-};
+  return found;
+}
 
 /// The sources of `targets`: by their names inside the pair, or in order if no name agrees.
 std::vector<std::size_t> match_pair(const schema& from, const schema& to, const field_pair& pair,
-                                    const std::vector<std::size_t>& targets, leaf_finder& sources) {
+                                    const std::vector<std::size_t>& targets) {
   std::vector<std::size_t> by_name;
   std::string_view nameless;
   for (const std::size_t target : targets) {
@@ -57,7 +36,7 @@ std::vector<std::size_t> match_pair(const schema& from, const schema& to, const 
     source ? by_name.push_back(*source) : static_cast<void>(nameless = name);
   }
   if (by_name.size() == targets.size()) return by_name;
-  std::vector<std::size_t> in_order = sources.under(pair.from);
+  std::vector<std::size_t> in_order = mapped_leaves(from, pair.from, "source");
   if (in_order.size() != targets.size()) {
     fail("the map sends {}, which has {} leaves, to {}, which has {}", quote(pair.from),
          in_order.size(), quote(pair.to), targets.size());
@@ -77,11 +56,9 @@ bool are_neighbours(const leaf_place& first, std::size_t size, const leaf_place&
 
 std::vector<std::size_t> match_leaves(const schema& from, const schema& to, const field_map& map) {
   std::vector<std::size_t> sources(to.leaves().size(), unmatched);
-  leaf_finder in_source(from, "source");
-  leaf_finder in_target(to, "destination");
   for (const field_pair& pair : map) {
-    const std::vector<std::size_t> targets = in_target.under(pair.to);
-    const std::vector<std::size_t> found = match_pair(from, to, pair, targets, in_source);
+    const std::vector<std::size_t> targets = mapped_leaves(to, pair.to, "destination");
+    const std::vector<std::size_t> found = match_pair(from, to, pair, targets);
     for (std::size_t i = 0; i < targets.size(); ++i) {
       if (sources[targets[i]] != unmatched) {
         fail("the map fills {} twice", quote(to.leaves()[targets[i]].name));

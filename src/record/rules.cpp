@@ -57,6 +57,17 @@ bool has_holes(const schema& record) {
   return record.size() != default_size(record.fields(), record.alignment());
 }
 
+std::optional<std::size_t> find_field(const schema& record, std::string_view name) {
+  // A quoted name such as "a.b" may look like a part of another field.
+  std::vector<std::size_t> candidates = leaves_inside(record, name);
+  if (const auto exact = record.find_leaf(name)) candidates.push_back(*exact);
+  for (const std::size_t i : candidates) {
+    const std::size_t owner = record.leaves()[i].field;
+    if (record.fields()[owner].name == name) return owner;
+  }
+  return std::nullopt;
+}
+
 std::size_t field_index(const schema& record, std::string_view name) {
   if (const auto found = find_field(record, name)) return *found;
   fail("there is no top-level field {}; the fields are {}", quote(name), list_fields(record));

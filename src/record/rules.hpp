@@ -39,6 +39,9 @@ bool is_packed(std::span<const field> fields, std::size_t alignment);
 /// for padding. Such holes may be someone else's fields.
 bool has_holes(const schema& record);
 
+/// The leaves of the nested record or array with this name, like `pos` or `m[1]`, in their order.
+std::vector<std::size_t> leaves_inside(const schema& record, std::string_view name);
+
 /// The index of the top-level field with this name, if there is one.
 std::optional<std::size_t> find_field(const schema& record, std::string_view name);
 

@@ -205,17 +205,17 @@ std::optional<std::size_t> schema::find_leaf(std::string_view name) const {
   return rest[0];
 }
 
-std::optional<std::size_t> detail::find_field(const schema& record, std::string_view name) {
-  const auto leaves = record.leaves();
-  // The names of a field's leaves start with its own, and then end or go on in one of two ways.
-  for (const std::string_view sequel : {"", "[", "."}) {
-    const std::string start = std::string(name).append(sequel);
+std::vector<std::size_t> detail::leaves_inside(const schema& record, std::string_view name) {
+  std::vector<std::size_t> found;
+  for (const char sequel : {'.', '['}) {
+    const std::string start = std::string(name) + sequel;
     for (const std::size_t i : schema_access::leaves_from(record, start)) {
-      if (sequel.empty() ? leaves[i].name != name : !leaves[i].name.starts_with(start)) break;
-      if (record.fields()[leaves[i].field].name == name) return leaves[i].field;
+      if (!record.leaves()[i].name.starts_with(start)) break;
+      found.push_back(i);
     }
   }
-  return std::nullopt;
+  std::ranges::sort(found);
+  return found;
 }
 
 }  // namespace interlane
