@@ -77,22 +77,11 @@ void explain_load(const explain_arguments& arguments, bool coloured) {
       given.json, coloured);
 }
 
-std::vector<std::string> fields_to_explain(const std::vector<std::string>& lists) {
-  std::vector<std::string> fields;
-  for (const std::string& list : lists) {
-    detail::scanner in("--field", list);
-    for (std::string& name : detail::read_names(in)) fields.push_back(std::move(name));
-    if (!in.at_end())
-      in.fail("expected a comma; a name with other characters goes in double quotes");
-  }
-  return fields;
-}
-
 void explain_record(const explain_arguments& arguments, const gpu_model& gpu, bool coloured) {
   using namespace detail;
   const subject_arguments& given = arguments.subject;
   kernel_pattern kernel;
-  kernel.read = as_usage([&] { return fields_to_explain(arguments.fields); });
+  kernel.read = arguments.fields;
   const advice_subject subject = read_subject(given);
   const schema& record = subject.record;
   if (kernel.read.empty()) {

@@ -64,8 +64,8 @@ inline void add_explain(CLI::App& app) {
   const auto arguments = std::make_shared<explain_arguments>();
   CLI::App& command = *app.add_subcommand("explain", "Show what one warp does to memory");
   add_subject_options(command, arguments->subject, "By default aos, or that of FILE");
-  add_text_option(command, "--field,--fields", arguments->fields, "A,B",
-                  "What each lane loads; by default all");
+  add_names_option(command, "--field,--fields", arguments->fields,
+                   "What each lane loads; by default all");
   CLI::Option* size = add_text_option(command, "--size", arguments->size, "BYTES",
                                       "Instead of a record: each lane loads this much,");
   add_text_option(command, "--stride", arguments->stride, "BYTES",
