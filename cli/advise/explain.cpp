@@ -8,7 +8,7 @@
 #include "../terminal.hpp"
 #include "advise/names.hpp"
 #include "advise/page.hpp"
-#include "io/contents.hpp"
+#include "base/names.hpp"
 #include "io/text.hpp"
 #include "subject.hpp"
 #include "warp_map.hpp"

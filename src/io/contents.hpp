@@ -2,7 +2,6 @@
 
 // What a file holds, without the data.
 
-#include <algorithm>
 #include <cstddef>
 #include <map>
 #include <optional>
@@ -10,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/names.hpp"
 #include "interlane/layout/layout.hpp"
 #include "interlane/ragged/dynamic_packed.hpp"
 #include "interlane/record/schema.hpp"
@@ -78,20 +78,5 @@ schema record_as_placed(std::vector<field> fields, std::size_t size);
 
 /// A record of these fields with nothing between them.
 schema dense_record(std::vector<field> fields);
-
-/// The index of the item with this name, or the number of items.
-template <class Named>
-std::size_t index_of(const std::vector<Named>& items, std::string_view name) {
-  const auto named = [&](const Named& item) { return item.name == name; };
-  return static_cast<std::size_t>(std::find_if(items.begin(), items.end(), named) - items.begin());
-}
-
-template <class Range>
-std::vector<std::string> names_of(const Range& items) {
-  std::vector<std::string> names;
-  names.reserve(items.size());
-  for (const auto& item : items) names.push_back(item.name);
-  return names;
-}
 
 }  // namespace interlane::detail

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/names.hpp"
 #include "base/scanner.hpp"
 
 namespace interlane::detail {
@@ -45,8 +46,6 @@ std::string excerpt(std::string_view text);
 
 /// Like `1 record` and `2 records`.
 std::string count_of(std::size_t count, std::string_view noun);
-
-std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
 /// The first few names, quoted for a message.
 std::string list_names(const std::vector<std::string>& names);

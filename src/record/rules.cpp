@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "base/names.hpp"
 #include "base/scanner.hpp"
 #include "interlane/base/arithmetic.hpp"
 
@@ -83,14 +84,7 @@ schema select_fields(const schema& record, const std::vector<std::string>& names
 }
 
 std::string list_fields(const schema& record) {
-  constexpr std::size_t most = 12;
-  const auto fields = record.fields();
-  std::string list;
-  for (const field& member : fields.first(std::min(most, fields.size()))) {
-    list += (list.empty() ? "" : ", ") + quote_if_needed(member.name);
-  }
-  if (fields.size() > most) list += fmt::format(" and {} more", fields.size() - most);
-  return list;
+  return list_some(names_of(record.fields()), quote_if_needed);
 }
 
 }  // namespace interlane::detail
