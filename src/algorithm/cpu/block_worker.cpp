@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "algorithm/cpu/prefetch.hpp"
+#include "algorithm/cpu/lookahead.hpp"
 #include "convert/cpu/engine.hpp"
 #include "device/threads.hpp"
 #include "interlane/base/arithmetic.hpp"
@@ -23,12 +23,12 @@ void copy_while_fetching(std::byte* to, const std::byte* from, std::size_t bytes
                          lookahead& ahead) {
   // Fewer than the misses that a core can have outstanding.
   constexpr std::size_t lines = 8;
-  constexpr std::size_t piece = lines * cache_line_bytes;
+  constexpr std::size_t piece = lines * line_bytes;
   for (; bytes >= piece; bytes -= piece, to += piece, from += piece) {
     ahead.fetch(lines);
     std::memcpy(to, from, piece);
   }
-  ahead.fetch(divide_up(bytes, cache_line_bytes));
+  ahead.fetch(divide_up(bytes, line_bytes));
   std::memcpy(to, from, bytes);
 }
 

@@ -106,7 +106,7 @@ void prefetch_rows(const records& side, const number_batch& indices, std::size_t
   const std::byte* first = side.tile(0, 0) + group.begin;
   for (std::size_t i = 0; i < count; ++i) {
     const std::byte* row = first + static_cast<std::ptrdiff_t>(indices[i]) * group.tile_stride;
-    for (std::size_t at = 0; at < last; at += cache_line_bytes) prefetch(row + at);
+    for (std::size_t at = 0; at < last; at += line_bytes) prefetch(row + at);
     prefetch(row + last);
   }
 }
@@ -141,7 +141,7 @@ void move_batch(const routing& routes, const records& from, const number_batch& 
   batch_places reads(from, sources, count);
   batch_places writes(to, targets, count);
   for (const auto& [source, target, size] : routes.routes) {
-    ahead.fetch(divide_up(count * size, cache_line_bytes));
+    ahead.fetch(divide_up(count * size, line_bytes));
     move_route(reads.of(source, size), writes.of(target, size), count, size);
   }
 }
@@ -152,8 +152,8 @@ void deal_rows(std::byte* rows, std::size_t row_bytes, const number_batch& piles
   static constexpr std::size_t ahead_bytes = 2048;
   const auto take_top = [pile = piles.data(), tops, row_bytes](std::size_t i) {
     const auto ahead = reinterpret_cast<std::uintptr_t>(tops[pile[i]]) + ahead_bytes;
-    for (std::size_t at = 0; at < std::min(row_bytes, ahead_bytes); at += cache_line_bytes)
-      __builtin_prefetch(reinterpret_cast<const void*>(ahead + at), 1);
+    for (std::size_t at = 0; at < std::min(row_bytes, ahead_bytes); at += line_bytes)
+      prefetch<cache_level::first>(ahead + at);
     return std::exchange(tops[pile[i]], tops[pile[i]] + row_bytes);
   };
   move_route({rows, counting_up.data(), static_cast<std::ptrdiff_t>(row_bytes)}, take_top, count,

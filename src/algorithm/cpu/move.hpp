@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
+#include "algorithm/cpu/lookahead.hpp"
 #include "algorithm/cpu/numbers.hpp"
-#include "algorithm/cpu/prefetch.hpp"
 #include "convert/cpu/engine.hpp"
 
 namespace interlane::detail::cpu {

@@ -79,7 +79,7 @@ class sweeper {
       move_batch(leaving_, side_, leaving, view_access::records_of(others_->rows), bits,
                  count - stay, ahead);
     } else {
-      ahead.fetch((count - stay) * closing_.record_bytes / cache_line_bytes);
+      ahead.fetch((count - stay) * closing_.record_bytes / line_bytes);
     }
     if (kept + stay != first + count)
       move_batch(closing_, side_, staying, side_.from(kept), counting_up, stay, ahead);
@@ -89,7 +89,7 @@ class sweeper {
   std::size_t part_by_dealing(std::size_t first, std::size_t count, std::size_t kept,
                               const number_batch& bits, lookahead& ahead) {
     const auto row_bytes = static_cast<std::size_t>(side_.shape->groups[0].tile_stride);
-    ahead.fetch(divide_up(count * row_bytes, cache_line_bytes));
+    ahead.fetch(divide_up(count * row_bytes, line_bytes));
     tops_[kept_number_] = side_.tile(0, kept);
     deal_rows(side_.tile(0, first), row_bytes, bits, count, tops_.data());
     return static_cast<std::size_t>(tops_[kept_number_] - side_.tile(0, 0)) / row_bytes;

@@ -8,9 +8,10 @@
 #include <span>
 #include <vector>
 
+#include "device/cache.hpp"
+
 namespace interlane::detail::cpu {
 
-inline constexpr std::size_t line_bytes = 64;
 inline constexpr std::size_t window_bytes = 16;
 inline constexpr std::size_t window_words = 4;
 

@@ -74,7 +74,7 @@ class busy_memory {
       prefetch_ = span.from;
       prefetch_end_ = span.end;
     }
-    __builtin_prefetch(reinterpret_cast<const void*>(prefetch_), 0, second_level);
+    prefetch(prefetch_);
     prefetch_ += line_bytes;
     return true;
   }
@@ -94,9 +94,6 @@ class busy_memory {
   }
 
  private:
-  // Its queue of misses is longer than the first level's.
-  static constexpr int second_level = 2;
-
   memory_work& home_;
   std::uintptr_t prefetch_;
   std::uintptr_t prefetch_end_;
@@ -116,7 +113,7 @@ class cached_memory {
   cached_memory& operator=(const cached_memory&) = delete;
 
   HWY_INLINE void take_line() {
-    __builtin_prefetch(reinterpret_cast<const void*>(next_));
+    prefetch<cache_level::first>(next_);
     next_ += line_bytes;
   }
 

@@ -2,17 +2,10 @@
 
 #include <cstddef>
 
+#include "device/cache.hpp"
 #include "view/storage.hpp"
 
 namespace interlane::detail::cpu {
-
-inline constexpr std::size_t cache_line_bytes = 64;
-
-/// Into the second-level cache.
-inline void prefetch(const std::byte* address) {
-  __builtin_prefetch(address, 0, 2);
-  asm volatile("");  // GCC 12 drops calls of a function that only prefetches.
-}
 
 /// Fetches the records that come next, a few lines at a time, during work that stays in the cache.
 /// The memory would otherwise idle then, and the conversion that follows would wait for it.
@@ -23,7 +16,7 @@ class lookahead {
       : next_(next), count_(count), groups_(count == 0 ? 0 : next.shape->groups.size()) {}
 
   void fetch(std::size_t lines) {
-    for (; lines > 0; --lines, at_ += cache_line_bytes) {
+    for (; lines > 0; --lines, at_ += line_bytes) {
       if (at_ >= end_ && !start_group()) return;
       prefetch(at_);
     }
