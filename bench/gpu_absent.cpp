@@ -1,7 +1,13 @@
 #include "benchmark.hpp"
 #include "device/cuda.hpp"
+#include "measure.hpp"
 
 namespace interlane::bench {
+
+std::string gpu_name() {
+  detail::require_cuda();
+  return {};
+}
 
 benchmark on_gpu(const settings& /*asked*/) {
   detail::require_cuda();
