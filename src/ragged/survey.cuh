@@ -140,8 +140,7 @@ static __global__ void __launch_bounds__(survey_warps* warp_lanes, 3)
     }
     // A stale value from the first-level cache only spares fewer of the atomics.
     const std::uint32_t longest = warp_most(static_cast<std::uint32_t>(found.most_length));
-    if (leads && longest > totals[k].longest)
-      atomicMax(&totals[k].longest, counter{longest});
+    if (leads && longest > totals[k].longest) atomicMax(&totals[k].longest, counter{longest});
     if (blockIdx.x == 0 && threadIdx.x == 0)
       totals[k].values = list.bounds(job.count - 1).end - list.bounds(0).first;
   }

@@ -118,7 +118,7 @@ class csr_source final : public pack_source {
    private:
     /// For an array that has `pitch` bytes for each record.
     void prefetch(const tile_records records, const std::byte* array, std::size_t pitch) {
-      if (sweeping_ && pitch <= prefetch_line_bytes) {
+      if (sweeping_ && pitch <= cpu::line_bytes) {
         // No tile is further than a window ahead of the records that have been used.
         const std::size_t window = source_.packed_.window;
         if (expected_ == 0) first_ = records.first_slot;
@@ -128,7 +128,7 @@ class csr_source final : public pack_source {
       }
 #pragma GCC unroll 4
       for (std::size_t l = 0; l < records.count; ++l)
-        prefetch_line(address_of(array) + records.index(l) * pitch);
+        cpu::prefetch(address_of(array) + records.index(l) * pitch);
     }
 
     const csr_source& source_;

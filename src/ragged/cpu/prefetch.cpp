@@ -9,7 +9,7 @@ void prefetch_queue::add(const section_source& section, std::size_t lanes) {
   constexpr std::size_t together = 4;
   if (section.rows == 0) return;
   const std::size_t lines =
-      std::min(divide_up(section.rows * word_bytes, prefetch_line_bytes) + 1, most_lines);
+      std::min(divide_up(section.rows * word_bytes, cpu::line_bytes) + 1, most_lines);
   lines_.resize(std::max(lines_.size(), count_ + lines * lanes + together));
   std::uintptr_t* to = lines_.data() + count_;
   const section_source from = section;  // The stores cannot alias a copy.
@@ -17,16 +17,15 @@ void prefetch_queue::add(const section_source& section, std::size_t lanes) {
     const std::uintptr_t start = from.address(l);
     // Every lane writes as many entries, and keeps those it needs, so that no branch is mistaken.
     for (std::size_t line = 0; line < lines; line += together) {
-      for (std::size_t i = line; i < line + together; ++i) to[i] = start + i * prefetch_line_bytes;
+      for (std::size_t i = line; i < line + together; ++i) to[i] = start + i * cpu::line_bytes;
     }
-    to += std::min(lines,
-                   divide_up(start % prefetch_line_bytes + from.bytes(l), prefetch_line_bytes));
+    to += std::min(lines, divide_up(start % cpu::line_bytes + from.bytes(l), cpu::line_bytes));
   }
   count_ = to - lines_.data();
 }
 
 void prefetch_queue::catch_up(std::size_t lines) {
-  for (; dropped_ + done_ < lines; ++done_) prefetch_line(lines_[done_]);
+  for (; dropped_ + done_ < lines; ++done_) cpu::prefetch(lines_[done_]);
   // Moving the rest to the front then costs a fraction of what adding them did.
   if (done_ <= 4 * (count_ - done_)) return;
   std::copy_n(lines_.data() + done_, count_ - done_, lines_.data());

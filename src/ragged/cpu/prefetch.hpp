@@ -8,17 +8,12 @@
 #include <cstdint>
 #include <vector>
 
+#include "device/cache.hpp"
+
 namespace interlane::detail {
 
-inline constexpr std::size_t prefetch_line_bytes = 64;
-
-/// Into the second-level cache, whose queue of misses is longer than the first level's.
-[[gnu::always_inline]] inline void prefetch_line(std::uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
-}
-
 [[gnu::always_inline]] inline void prefetch_bytes(std::uintptr_t start, std::size_t bytes) {
-  for (std::size_t at = 0; at < bytes; at += prefetch_line_bytes) prefetch_line(start + at);
+  for (std::size_t at = 0; at < bytes; at += cpu::line_bytes) cpu::prefetch(start + at);
 }
 
 [[gnu::always_inline]] inline std::uintptr_t address_of(const void* memory) {
@@ -71,7 +66,7 @@ class prefetch_queue {
 
     [[gnu::always_inline]] void fetch(std::ptrdiff_t lines) {
       if (end_ - next_ < lines) return;
-      for (std::ptrdiff_t i = 0; i < lines; ++i) prefetch_line(*next_++);
+      for (std::ptrdiff_t i = 0; i < lines; ++i) cpu::prefetch(*next_++);
     }
 
    private:

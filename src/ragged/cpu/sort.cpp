@@ -20,14 +20,14 @@ void window_sorter::sort(std::span<const std::uint32_t> keys, word_range range,
 
 void window_sorter::sort_by_counting(std::span<const std::uint32_t> keys, word_range range,
                                      std::int32_t* to_index, std::int32_t* to_slot) {
-  constexpr std::size_t per_line = prefetch_line_bytes / sizeof *to_index;
+  constexpr std::size_t per_line = cpu::line_bytes / sizeof *to_index;
   starts_.assign(std::size_t{range.most - range.least} + 1, 0);
   std::uint32_t* const starts = starts_.data();
   const std::size_t least = range.least;
   std::size_t at = 0;
   for (; at + per_line <= keys.size(); at += per_line) {
-    prefetch_line(address_of(to_index + at));
-    prefetch_line(address_of(to_slot + at));
+    cpu::prefetch(address_of(to_index + at));
+    cpu::prefetch(address_of(to_slot + at));
     for (std::size_t i = 0; i < per_line; ++i) ++starts[keys[at + i] - least];
   }
   for (; at < keys.size(); ++at) ++starts[keys[at] - least];

@@ -71,8 +71,8 @@ class tile_pipeline {
     if (i + 2 * stage_tiles < tiles_.size()) {
       const std::size_t tile = tiles_[i + 2 * stage_tiles];
       prefetch_bytes(address_of(records_of(tile).to_index), shape_.row_bytes());
-      prefetch_line(address_of(parts_.sections_of(tile)));
-      prefetch_line(address_of(parts_.sections_of(tile + 1)));
+      cpu::prefetch(address_of(parts_.sections_of(tile)));
+      cpu::prefetch(address_of(parts_.sections_of(tile + 1)));
     }
     if (i + stage_tiles < tiles_.size()) fetcher_->expect(records_of(tiles_[i + stage_tiles]));
 

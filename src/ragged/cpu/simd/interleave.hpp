@@ -161,8 +161,8 @@ class row_writer {
 
  private:
   /// The lanes of a cache line. Streaming stores to several lines at once are flushed half full.
-  static constexpr std::size_t group = std::min(Lanes, prefetch_line_bytes / word_bytes);
-  static constexpr std::size_t group_lines = group * step_bytes / prefetch_line_bytes;
+  static constexpr std::size_t group = std::min(Lanes, cpu::line_bytes / word_bytes);
+  static constexpr std::size_t group_lines = group * step_bytes / cpu::line_bytes;
   using tag = hn::CappedTag<std::uint32_t, group>;
   static constexpr std::size_t width = hn::MaxLanes(tag());
 
@@ -200,13 +200,13 @@ class row_writer {
   HWY_INLINE void prefetch() {
     // Lines that a list only starts or ends in make the queue half as long again.
     if (ahead_ == 0) return queue_.fetch(group_lines * 3 / 2);
-    prefetch_bytes(ahead_, group_lines * prefetch_line_bytes);
-    ahead_ += group_lines * prefetch_line_bytes;
+    prefetch_bytes(ahead_, group_lines * cpu::line_bytes);
+    ahead_ += group_lines * cpu::line_bytes;
   }
 
   HWY_INLINE void store(hn::Vec<tag> words, std::uint32_t* to) const {
     // Streaming wants rows of whole cache lines.
-    if (Lanes * word_bytes >= prefetch_line_bytes && streaming_) {
+    if (Lanes * word_bytes >= cpu::line_bytes && streaming_) {
       hn::Stream(words, tag(), to);
     } else {
       hn::Store(words, tag(), to);
