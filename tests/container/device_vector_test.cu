@@ -167,6 +167,30 @@ TEST_F(device_vectors, follow_their_stream_from_pinned_memory) {
   cudaFreeHost(pinned);
 }
 
+TEST_F(device_vectors, without_a_stream_see_the_work_of_one_that_has_a_stream) {
+  cudaStream_t stream = nullptr;
+  ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
+  const auto delay = [](cudaStream_t on) {
+    const auto sleep = [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(100)); };
+    ASSERT_EQ(cudaLaunchHostFunc(on, sleep, nullptr), cudaSuccess);
+  };
+  {
+    device_vector<particle, soa> ordered(1000, numbered_particle(2), stream);
+    device_vector<particle, aos> plain(1000);
+    for_each(plain, drift());  // Loading a kernel would wait for the delay.
+    downloaded(plain);
+    delay(stream);
+    convert(ordered, plain);
+    EXPECT_TRUE(downloaded(plain) == std::vector(1000, numbered_particle(2)));
+
+    delay(nullptr);
+    for_each(plain, drift());
+    convert(plain, ordered);
+    EXPECT_EQ(downloaded(ordered)[999].mass, 3 * numbered_particle(2).mass);
+  }
+  cudaStreamDestroy(stream);
+}
+
 TEST_F(device_vectors, hold_the_types_of_cuda) {
   EXPECT_EQ(schema_of<cuda_leaves>(),
             schema("place:bytes12(align=4) pair:bytes4(align=4) one:f16 brain:bf16"));

@@ -35,20 +35,24 @@ inline void order_streams(cuda_stream earlier, cuda_stream later) {
   stream_orderer().order(earlier, later);
 }
 
+/// The stream that a container on the GPU was made on, or else `fallback`. Other records have none.
 template <class Records>
-optional_stream own_stream([[maybe_unused]] const Records& records) {
+optional_stream own_stream([[maybe_unused]] const Records& records,
+                           [[maybe_unused]] optional_stream fallback = {}) {
   if constexpr (requires { optional_stream(records.stream()); }) {
-    return records.stream();
+    return records.stream() ? records.stream() : fallback;
   } else {
     return {};
   }
 }
 
 /// Calls `work(stream)` with `given`, or in its absence the first stream that one of the containers
-/// was made on. Containers on other streams see the work in their own order too.
+/// was made on. Containers on other streams see the work in their own order too. Unless a stream is
+/// given, one without its own counts as on the default stream, where its other work runs.
 template <class Work, class... Records>
 void on_streams_of(cuda_stream given, const Work& work, const Records&... records) {
-  const optional_stream owned[] = {own_stream(records)...};
+  const optional_stream fallback = given == nullptr ? optional_stream(given) : std::nullopt;
+  const optional_stream owned[] = {own_stream(records, fallback)...};
   for (const optional_stream& own : owned) {
     if (given == nullptr) given = own.value_or(nullptr);
   }
