@@ -100,8 +100,10 @@ std::size_t streamed_block_for(const routing& routes, std::size_t record_bytes, 
   if (from.width > 1 && to.width > 1 && from.width != to.width) return 0;
   if (!std::ranges::all_of(to.groups, &group_geometry::owned)) return 0;
   const std::size_t unit = std::lcm(whole_line_records(to), from.width);
+  // Columns want bursts of several lines more than the block wants the first-level cache.
+  const bool spills = copies_lanes || from.groups.size() > 1 || to.groups.size() > 1;
   const std::size_t for_routes = std::min(small_routes(routes) * block_bytes_for_small_route,
-                                          copies_lanes ? largest_block_bytes : copy_block_bytes);
+                                          spills ? largest_block_bytes : copy_block_bytes);
   const std::size_t bytes = std::clamp(std::max(2 * least_block_records * record_bytes, for_routes),
                                        streamed_block_bytes, largest_block_bytes);
   const std::size_t any = block_of(bytes, record_bytes, unit, most);
@@ -138,8 +140,9 @@ engine::engine(routing routes)
       program_.fast.windows.empty() && std::max(routes_.from->width, routes_.to->width) > 1;
   // Each step is a call, and a small leaf gives it half as much to move, or less.
   const std::size_t for_calls =
-      std::min(least_block_records * (small_routes(routes_) == 0 ? 2 : 4) * record_bytes,
-               largest_block_bytes);
+      small_routes(routes_) == 0
+          ? 0
+          : std::min(4 * least_block_records * record_bytes, largest_block_bytes);
   cached_block_ =
       block_of(std::max(for_calls, copies_lanes ? copy_block_bytes : window_block_bytes),
                record_bytes, least_block_records, program_.most_records);
