@@ -23,7 +23,9 @@ def draw(panel: Any, report: Any) -> None:
         ]
         places = [i + shift for i in range(len(records))]
         bars = panel.bar(places, speeds, 0.4, color=colour, label=name)
-        panel.bar_label(bars, fmt="%.2f", fontsize=8, color=INK, padding=2)
+        panel.bar_label(
+            bars, fmt="%.2f", fontsize=8, color="white" if name == ours else INK, padding=-12
+        )
     panel.axhline(1, color=INK, linewidth=0.8, linestyle="--", label=report["baseline"], zorder=0)
     panel.set_xticks(range(len(records)), records)
     panel.set_ylabel("Speed over a plain copy's")
