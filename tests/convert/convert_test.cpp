@@ -1,9 +1,11 @@
 // convert() and plan as users call them, on the host.
 
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <future>
@@ -306,6 +308,33 @@ TEST(plan, refuses_views_that_it_was_not_made_for) {
   EXPECT_THAT(message_of([&] { planned.run(records, tiles); }),
               HasSubstr("destination is soa, but this one is aosoa:32"));
   EXPECT_THAT(message_of([&] { planned.run(records, other); }), HasSubstr("`x:f32 z:f32`"));
+}
+
+TEST(convert_on_the_cpu, stays_within_its_documented_stack) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "a sanitizer takes stack of its own";
+#endif
+  const auto work = [](void*) -> void* {
+    for (const std::size_t count : {100'001, 1'000'001}) {
+      const dynamic_vector from("a:f32 b:f32 c:u8", "aosoa:4", count);
+      for (const char* layout : {"aos", "soa", "aosoa:8", "aosoa:64"}) {
+        dynamic_vector to(from.schema(), layout, count);
+        convert(from, to, {.threads = 1});
+      }
+    }
+    return nullptr;
+  };
+  constexpr std::uint8_t unused = 0xA5;
+  std::vector<std::uint8_t> stack(1 << 20, unused);
+  pthread_attr_t attributes;
+  pthread_t thread{};
+  ASSERT_EQ(pthread_attr_init(&attributes), 0);
+  ASSERT_EQ(pthread_attr_setstack(&attributes, stack.data(), stack.size()), 0);
+  ASSERT_EQ(pthread_create(&thread, &attributes, work, nullptr), 0);
+  pthread_join(thread, nullptr);
+  pthread_attr_destroy(&attributes);
+  const auto deepest = std::ranges::find_if(stack, [](std::uint8_t b) { return b != unused; });
+  EXPECT_LT(stack.end() - deepest, 96 << 10);
 }
 
 TEST(convert_errors, say_what_cuda_lacks) {

@@ -112,6 +112,17 @@ std::size_t streamed_block_for(const routing& routes, std::size_t record_bytes, 
   return whole_vectors != 0 && whole_vectors <= 2 * any ? whole_vectors : any;
 }
 
+/// Not inlined, so that the stack never holds its scratch beside that of another function.
+[[gnu::noinline]] void merge_cached(const kernel_set& kernels, const step_list& steps,
+                                    const block& periods, const records& from, const records& to) {
+  scratch_columns scratch;
+  call_list calls(kernels, scratch);
+  calls.bind(steps, periods.length, from, to);
+  memory_work work;
+  work.lookahead = reinterpret_cast<std::uintptr_t>(from.tile(0, merged_runs * periods.length));
+  calls.run(periods, work);
+}
+
 std::byte* value_at(const records& side, const leaf_place& place, std::size_t size, std::size_t i) {
   const std::ptrdiff_t tile_stride = side.shape->groups[place.group].tile_stride;
   return side.bases[place.group] + place.offset +
@@ -217,13 +228,8 @@ std::size_t engine::run_merges(const kernel_set& kernels, const records& from, c
     return done + blocks * part.size();
   }
   run_cached(kernels, from, to, done, false);
-  scratch_columns scratch;
-  call_list calls(*planned.kernels, scratch);
-  calls.bind(planned.steps, period_, from.from(done), to.from(done));
   part.runs = (count - done) / period_;
-  memory_work work;
-  work.lookahead = reinterpret_cast<std::uintptr_t>(from.tile(0, done + merged_runs * period_));
-  calls.run(part, work);
+  merge_cached(*planned.kernels, planned.steps, part, from.from(done), to.from(done));
   return done + part.size();
 }
 
