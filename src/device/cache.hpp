@@ -5,7 +5,13 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace interlane::detail::cpu {
+namespace interlane::detail {
+
+[[gnu::always_inline]] inline std::uintptr_t address_of(const void* memory) {
+  return reinterpret_cast<std::uintptr_t>(memory);
+}
+
+namespace cpu {
 
 inline constexpr std::size_t line_bytes = 64;
 
@@ -22,8 +28,7 @@ template <cache_level Level = cache_level::second>
   asm volatile("");  // GCC 12 drops calls of a function that only prefetches.
 }
 
-inline void prefetch(const std::byte* address) {
-  prefetch(reinterpret_cast<std::uintptr_t>(address));
-}
+inline void prefetch(const std::byte* address) { prefetch(address_of(address)); }
 
-}  // namespace interlane::detail::cpu
+}  // namespace cpu
+}  // namespace interlane::detail

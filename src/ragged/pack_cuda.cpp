@@ -15,7 +15,7 @@ namespace {
 
 bool share_offsets(const std::vector<csr_arrays>& lists) {
   return !lists.empty() && std::all_of(lists.begin(), lists.end(), [&](const csr_arrays& list) {
-    return list.offsets == lists[0].offsets && list.offset_type == lists[0].offset_type;
+    return same_offsets(list, lists[0]);
   });
 }
 

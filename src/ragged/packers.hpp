@@ -21,6 +21,11 @@ void pack_on_cpu(packed_state& packed, const std::vector<csr_arrays>& lists,
 void pack_on_gpu(packed_state& packed, const std::vector<csr_arrays>& lists,
                  const field_array& fields, const pack_options& options);
 
+/// Such lists have the same lengths, which a packer then reads once.
+inline bool same_offsets(const csr_arrays& a, const csr_arrays& b) {
+  return a.offsets == b.offsets && a.offset_type == b.offset_type;
+}
+
 /// Throws argument_error for a record whose offsets are not in order within the values.
 [[noreturn]] void fail_offsets(const list_info& list, const csr_arrays& arrays, std::size_t index,
                                offset_pair run);

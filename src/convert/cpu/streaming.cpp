@@ -13,13 +13,11 @@ namespace {
 
 constexpr line_span no_lines{};
 
-std::uintptr_t as_number(const std::byte* at) { return reinterpret_cast<std::uintptr_t>(at); }
-
 line_span lines_at(const std::byte* from, std::size_t bytes, const std::byte* to = nullptr) {
-  return {as_number(from), as_number(from) + bytes, as_number(to) - as_number(from)};
+  return {address_of(from), address_of(from) + bytes, address_of(to) - address_of(from)};
 }
 
-std::size_t bytes_into_line(const std::byte* at) { return as_number(at) % line_bytes; }
+std::size_t bytes_into_line(const std::byte* at) { return address_of(at) % line_bytes; }
 
 std::size_t bytes_to_line(const std::byte* at) {
   return (line_bytes - bytes_into_line(at)) % line_bytes;
@@ -73,7 +71,7 @@ class block_images {
   void write_rest(std::size_t index) const {
     for (const std::size_t group : misaligned_) {
       const line_span& span = lines_[index][group];
-      const std::size_t lead = as_number(bases_[index][group]) - span.from;
+      const std::size_t lead = address_of(bases_[index][group]) - span.from;
       std::memcpy(reinterpret_cast<void*>(span.from + span.distance), bases_[index][group] - lead,
                   lead);
     }

@@ -10,7 +10,7 @@ namespace interlane::detail {
 namespace {
 
 std::size_t offset_size(const csr_arrays& list) {
-  return list.offset_type == scalar::i32 || list.offset_type == scalar::u32 ? 4 : 8;
+  return list.with_offset_type([](auto type) { return sizeof type; });
 }
 
 /// What the lanes of a tile take from one array of offsets.
@@ -44,9 +44,8 @@ class csr_source final : public pack_source {
   csr_source(const packed_state& packed, const std::vector<csr_arrays>& lists, field_array fields)
       : packed_(packed), lists_(lists), fields_(fields) {
     for (const csr_arrays& list : lists) {
-      const auto same = std::ranges::find_if(offsets_, [&](const csr_arrays& other) {
-        return other.offsets == list.offsets && other.offset_type == list.offset_type;
-      });
+      const auto same = std::ranges::find_if(
+          offsets_, [&](const csr_arrays& other) { return same_offsets(other, list); });
       column_of_.push_back(same - offsets_.begin());
       if (same == offsets_.end()) offsets_.push_back(list);
     }

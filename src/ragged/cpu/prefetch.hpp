@@ -16,10 +16,6 @@ namespace interlane::detail {
   for (std::size_t at = 0; at < bytes; at += cpu::line_bytes) cpu::prefetch(start + at);
 }
 
-[[gnu::always_inline]] inline std::uintptr_t address_of(const void* memory) {
-  return reinterpret_cast<std::uintptr_t>(memory);
-}
-
 /// For sort windows that fit the cache: a place that moves through an array as fast as the tiles
 /// use it up. It costs nothing for a record, and the memory is read from front to back.
 class prefetch_front {
