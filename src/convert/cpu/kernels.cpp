@@ -110,7 +110,7 @@ constexpr transpositions all_transpositions = {
     all_windows<Gather>,
     all_words<Gather>,
     transpose<triple<Gather>>,
-    {sweep_squares<Gather, std::uint8_t>, sweep_squares<Gather, std::uint16_t>}};
+    {transpose_squares<Gather, std::uint8_t>, transpose_squares<Gather, std::uint16_t>}};
 
 #else
 

@@ -65,6 +65,22 @@ class busy_memory {
     write_line();
   }
 
+  HWY_INLINE void take_lines(size_t count) {
+    const size_t bytes = count * line_bytes;
+    if (prefetch_end_ - prefetch_ < bytes || end_ - from_ < bytes) {
+      for (size_t i = 0; i < count; ++i) take_line();
+      return;
+    }
+#pragma GCC unroll 8
+    for (size_t at = 0; at < bytes; at += line_bytes) {
+      prefetch(prefetch_ + at);
+      stream_line(reinterpret_cast<byte*>(from_ + distance_ + at),
+                  reinterpret_cast<const byte*>(from_ + at));
+    }
+    prefetch_ += bytes;
+    from_ += bytes;
+  }
+
   /// These two return whether their queue had a line.
   HWY_INLINE bool prefetch_line() {
     if (HWY_UNLIKELY(prefetch_ == prefetch_end_)) {

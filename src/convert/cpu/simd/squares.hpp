@@ -1,75 +1,92 @@
 // A window of bytes alone, or of 2-byte leaves alone, is transposed as a square of 16 or 8 rows.
-// Each round interleaves the first half of the rows with the second. With four rows:
+// Each half of the rows is transposed, and the two are then interleaved. With four rows:
 //
-//   a0 b0 c0 d0        a0 a2 b0 b2        a0 a1 a2 a3
-//   a1 b1 c1 d1   ->   c0 c2 d0 d2   ->   b0 b1 b2 b3
-//   a2 b2 c2 d2        a1 a3 b1 b3        c0 c1 c2 c3
-//   a3 b3 c3 d3        c1 c3 d1 d3        d0 d1 d2 d3
+//   a0 b0 c0 d0        a0 a1 b0 b1        a0 a1 a2 a3
+//   a1 b1 c1 d1   ->   c0 c1 d0 d1   ->   b0 b1 b2 b3
+//   a2 b2 c2 d2        a2 a3 b2 b3        c0 c1 c2 c3
+//   a3 b3 c3 d3        c2 c3 d2 d3        d0 d1 d2 d3
 //
 // kernels.cpp includes this once for each SIMD target.
 
 HWY_BEFORE_NAMESPACE();
 namespace interlane::detail::cpu::HWY_NAMESPACE {
 
-/// Transposes the square in each 16-byte block.
-template <class Leaf, size_t Side, class D>
-HWY_INLINE void transpose_squares(D d, hn::Vec<D> (&v)[Side]) {
-#pragma GCC unroll 4
-  for (size_t round = 1; round < Side; round *= 2) {
-    hn::Vec<D> next[Side];
+/// Transposes the next `Rows` rows in each 16-byte block. `read` gives four at a time, and is
+/// called no sooner than they are needed, since AVX2 has only 16 registers.
+template <class Leaf, size_t Rows, class D, class Read>
+HWY_INLINE void transpose_rows(D d, hn::Vec<D> (&v)[Rows], Read& read) {
+  hn::Vec<D> halves[2][Rows / 2];
+  if constexpr (Rows == 4) {
+    read(v);
+    for (size_t i = 0; i < Rows; ++i) halves[i / 2][i % 2] = v[i];
+    for (auto& pair : halves) zip<Leaf>(d, pair[0], pair[1]);
+  } else {
+    transpose_rows<Leaf>(d, halves[0], read);
+    transpose_rows<Leaf>(d, halves[1], read);
+  }
 #pragma GCC unroll 8
-    for (size_t i = 0; i < Side / 2; ++i) {
-      next[2 * i] = v[i];
-      next[2 * i + 1] = v[i + Side / 2];
-      zip<Leaf>(d, next[2 * i], next[2 * i + 1]);
-    }
-#pragma GCC unroll 16
-    for (size_t i = 0; i < Side; ++i) v[i] = next[i];
+  for (size_t i = 0; i < Rows / 2; ++i) {
+    v[2 * i] = halves[0][i];
+    v[2 * i + 1] = halves[1][i];
+    zip<hwy::UnsignedFromSize<sizeof(Leaf) * Rows / 2>>(d, v[2 * i], v[2 * i + 1]);
   }
 }
 
-template <bool Gather, class Leaf, class D>
-HWY_INLINE void square_step(D d, hn::Vec<D> mask, row_walk& rows, byte* const* columns,
-                            size_t slots, ptrdiff_t offset) {
+/// In a `Full` square every leaf has a column, and they are in order.
+template <bool Gather, class Leaf, bool Full, class D>
+HWY_INLINE void square_step(D d, const shuffle_mask& order, byte* records, ptrdiff_t stride,
+                            byte* const* columns, size_t slots, ptrdiff_t offset) {
   constexpr size_t side = window_bytes / sizeof(Leaf);
+  row_walk rows(records, stride);
   hn::Vec<D> v[side];
   if constexpr (Gather) {
-    load_rows(d, rows, v);
-#pragma GCC unroll 16
-    for (auto& row : v) row = hn::TableLookupBytes(row, mask);
-    transpose_squares<Leaf>(d, v);
+    row_walk later_rows(records + ptrdiff_t{side} * stride, stride);
+    auto read = [&](hn::Vec<D>(&four)[4]) HWY_ATTR {
+      const bytes_tag<window_bytes> block;
+      const auto at = rows.take_four();
+      if constexpr (hn::MaxLanes(D()) == window_bytes) {
+        for (size_t i = 0; i < 4; ++i) four[i] = load(block, at[i]);
+      } else {
+        const auto later = later_rows.take_four();
+        for (size_t i = 0; i < 4; ++i)
+          four[i] = hn::Combine(d, load(block, later[i]), load(block, at[i]));
+      }
+      if constexpr (!Full) {
+        for (auto& row : four) row = hn::TableLookupBytes(row, hn::LoadDup128(d, order.data()));
+      }
+    };
+    transpose_rows<Leaf>(d, v, read);
 #pragma GCC unroll 16
     for (size_t i = 0; i < side; ++i) {
-      if (i < slots) store(v[i], d, columns[i] + offset);
+      if (Full || i < slots) store(v[i], d, columns[i] + offset);
     }
   } else {
-    // The mask drops the columns beyond the slots, which repeat the first.
+    auto read = [&](hn::Vec<D>(&four)[4]) HWY_ATTR {
+      for (auto& column : four) column = load(d, *columns++ + offset);
+    };
+    transpose_rows<Leaf>(d, v, read);
+    if constexpr (!Full) {
+      // The mask drops the columns beyond the slots, which repeat the first.
+      const auto mask = hn::LoadDup128(d, order.data());
 #pragma GCC unroll 16
-    for (size_t i = 0; i < side; ++i) v[i] = load(d, columns[i] + offset);
-    transpose_squares<Leaf>(d, v);
-#pragma GCC unroll 16
-    for (auto& row : v) row = hn::TableLookupBytesOr0(row, mask);
+      for (auto& row : v) row = hn::TableLookupBytesOr0(row, mask);
+    }
     store_rows(d, rows, v);
   }
 }
 
-template <bool Gather, class Leaf, size_t Bytes = hn::MaxLanes(bytes_tag<2 * window_bytes>())>
+template <bool Gather, class Leaf, bool Full, size_t Bytes>
 HWY_NOINLINE HWY_FLATTEN void sweep_squares(const window_shape& shape, const cursor* cursors,
                                             const block& part, memory_work& work) {
   const size_t run_bytes = part.length * sizeof(Leaf) >> shape.fold;
-  if constexpr (Bytes > window_bytes) {
-    if (run_bytes < Bytes)
-      return sweep_squares<Gather, Leaf, Bytes / 2>(shape, cursors, part, work);
-  }
+  constexpr size_t side = window_bytes / sizeof(Leaf);
   const bytes_tag<Bytes> d;
-  const auto mask = hn::LoadDup128(d, shape.mask.data());
-  const size_t slots = shape.slots;
-  const size_t lines = work.streams ? divide_up(slots * Bytes, line_bytes) : 0;
+  const size_t slots = Full ? side : shape.slots;
+  const bool streams = work.streams;
   const auto last = static_cast<ptrdiff_t>(run_bytes - Bytes);
   const ptrdiff_t stride = shape.record_stride;
   const unsigned fold = shape.fold;
   busy_memory memory(work);
-  constexpr size_t side = window_bytes / sizeof(Leaf);
   const auto column = [&](size_t i) -> const cursor& { return cursors[i < slots ? 1 + i : 1]; };
   byte* records = part.start_of(cursors[0]);
   byte* columns[side];
@@ -85,9 +102,9 @@ HWY_NOINLINE HWY_FLATTEN void sweep_squares(const window_shape& shape, const cur
     // The last step ends with the run, and so may repeat some records of the one before.
     for (ptrdiff_t offset = 0;; offset = std::min<ptrdiff_t>(offset + Bytes, last)) {
       const ptrdiff_t record = (offset << fold) / ptrdiff_t{sizeof(Leaf)};
-      row_walk rows(records + record * stride, stride << fold);
-      square_step<Gather, Leaf>(d, mask, rows, columns, slots, moved + offset);
-      for (size_t i = 0; i < lines; ++i) memory.take_line();
+      square_step<Gather, Leaf, Full>(d, shape.mask, records + record * stride, stride << fold,
+                                      columns, slots, moved + offset);
+      if (streams) memory.take_lines(divide_up(slots * Bytes, line_bytes));
       if (offset == last) break;
     }
     if (--runs == 0) return;
@@ -96,6 +113,17 @@ HWY_NOINLINE HWY_FLATTEN void sweep_squares(const window_shape& shape, const cur
     for (size_t i = 0; HWY_UNLIKELY(differences != 0) && i < side; ++i)
       columns[i] += column(i).run_step - run_step;
   }
+}
+
+template <bool Gather, class Leaf>
+void transpose_squares(const window_shape& shape, const cursor* cursors, const block& part,
+                       memory_work& work) {
+  constexpr size_t widest = hn::MaxLanes(bytes_tag<2 * window_bytes>());
+  if (part.length * sizeof(Leaf) >> shape.fold < widest)
+    return sweep_squares<Gather, Leaf, false, window_bytes>(shape, cursors, part, work);
+  shape.slots * sizeof(Leaf) == window_bytes && !shape.shuffles
+      ? sweep_squares<Gather, Leaf, true, widest>(shape, cursors, part, work)
+      : sweep_squares<Gather, Leaf, false, widest>(shape, cursors, part, work);
 }
 
 }  // namespace interlane::detail::cpu::HWY_NAMESPACE

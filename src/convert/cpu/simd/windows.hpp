@@ -107,25 +107,29 @@ HWY_INLINE void load_rows(D d, row_walk& rows, hn::Vec<D> (&v)[Rows]) {
   }
 }
 
-/// Rows go out in rising order: one that is shorter than a window spills zeros into the next.
-template <class D, size_t Rows>
-HWY_INLINE void store_rows(D d, row_walk& rows, const hn::Vec<D> (&v)[Rows]) {
+template <size_t Block, class D>
+HWY_INLINE auto block_of(D /*d*/, hn::Vec<D> v) {
   if constexpr (hn::MaxLanes(D()) == window_bytes) {
-#pragma GCC unroll 4
-    for (size_t first = 0; first < Rows; first += 4) {
-      const auto at = rows.take_four();
-      for (int i = 0; i < 4; ++i) store(v[first + i], d, at[i]);
-    }
+    return v;
   } else {
     const hn::Half<D> half;
-    hn::Vec<decltype(half)> parts[Rows];
-#pragma GCC unroll 16
-    for (size_t i = 0; i < Rows; ++i) parts[i] = hn::LowerHalf(half, v[i]);
-    store_rows(half, rows, parts);
-#pragma GCC unroll 16
-    for (size_t i = 0; i < Rows; ++i) parts[i] = hn::UpperHalf(half, v[i]);
-    store_rows(half, rows, parts);
+    constexpr size_t blocks = hn::MaxLanes(half) / window_bytes;
+    return block_of<Block % blocks>(
+        half, Block < blocks ? hn::LowerHalf(half, v) : hn::UpperHalf(half, v));
   }
+}
+
+/// Rows go out in rising order: one that is shorter than a window spills zeros into the next.
+template <size_t Block = 0, class D, size_t Rows>
+HWY_INLINE void store_rows(D d, row_walk& rows, const hn::Vec<D> (&v)[Rows]) {
+#pragma GCC unroll 4
+  for (size_t first = 0; first < Rows; first += 4) {
+    const auto at = rows.take_four();
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i)
+      store(block_of<Block>(d, v[first + i]), bytes_tag<window_bytes>(), at[i]);
+  }
+  if constexpr ((Block + 1) * window_bytes < hn::MaxLanes(D())) store_rows<Block + 1>(d, rows, v);
 }
 
 template <int Wide, int Narrow, bool Shuffle, class D>
