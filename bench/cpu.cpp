@@ -14,7 +14,7 @@
 namespace interlane::bench {
 namespace {
 
-constexpr std::size_t page_bytes = 4096;
+using detail::cpu::page_bytes;
 
 cell measure_on_cpu(const subject& each, const conversion& way, const settings& asked,
                     std::byte* source, std::byte* target) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The CPU's cache lines, and how to ask for one before it is needed.
+// The CPU's cache lines and pages, and how to ask for a line before it is needed.
 
 #include <cstddef>
 #include <cstdint>
@@ -14,6 +14,8 @@ namespace interlane::detail {
 namespace cpu {
 
 inline constexpr std::size_t line_bytes = 64;
+/// The smallest that a system has.
+inline constexpr std::size_t page_bytes = 4096;
 
 /// The values are the compiler's degrees of locality.
 enum class cache_level : std::uint8_t {

@@ -8,13 +8,11 @@
 
 #include "base/fail.hpp"
 #include "base/scanner.hpp"
+#include "device/cache.hpp"
 #include "interlane/base/arithmetic.hpp"
 
 namespace interlane::detail {
 namespace {
-
-// Engines read across the gaps in a group, so no unmapped page may fit in one.
-constexpr std::size_t page_bytes = 4096;
 
 struct strided_leaf {
   std::uintptr_t address;
@@ -57,8 +55,9 @@ std::vector<std::size_t> find_leaders(const schema& record, const std::vector<st
   std::uintptr_t group_end = 0;
   for (const std::size_t i : order) {
     const std::uintptr_t end = at[i].address + record.leaves()[i].type.size;
+    // Engines read across the gaps in a group, so no unmapped page may fit in one.
     const bool joins = at[i].stride == at[leader].stride && at[i].address >= group_end &&
-                       at[i].address - group_end < page_bytes &&
+                       at[i].address - group_end < cpu::page_bytes &&
                        end - at[leader].address <= static_cast<std::size_t>(std::abs(at[i].stride));
     if (!joins) leader = i;
     leaders[i] = leader;

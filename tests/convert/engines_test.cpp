@@ -26,10 +26,16 @@ std::string fault_of(const scenario& task, const Engine& engine) {
   return from.bytes() == task.from.bytes ? task.fault_in(to.bytes()) : "the source changed";
 }
 
+/// Streams with every processor's tuning, whichever processor this is.
 std::string fault_on_cpu(const scenario& task, detail::cpu::stores kind) {
-  return fault_of(task, [&](const detail::routing& routes, const records& from, const records& to) {
-    detail::cpu::engine(routes).run_serial(from, to, task.count, kind);
-  });
+  for (const auto& tuning : {detail::cpu::usual_tuning, detail::cpu::zen3_tuning}) {
+    std::string fault =
+        fault_of(task, [&](const detail::routing& routes, const records& from, const records& to) {
+          detail::cpu::engine(routes, tuning).run_serial(from, to, task.count, kind);
+        });
+    if (!fault.empty() || kind == detail::cpu::stores::cached) return fault;
+  }
+  return "";
 }
 
 std::string fault_in_emulator(const scenario& task, emulator& gpu) {
@@ -115,6 +121,19 @@ TEST_P(simd_target, sorts_every_kind_of_word_in_runs_of_any_length) {
       for (const std::size_t count : {101, 1501}) {
         expect_converts(record, "aos", lanes, count);
         expect_converts(record, lanes, "aos", count);
+      }
+    }
+  }
+}
+
+// These fill their squares or not, and their blocks take one page, two, or more.
+TEST_P(simd_target, converts_arrays_of_small_leaves) {
+  for (const char* leaf : {"u8", "u16"}) {
+    for (const std::size_t length : {5, 9, 15, 16, 17, 32, 63, 100, 127, 250}) {
+      const schema record = std::string("a:") + leaf + "[" + std::to_string(length) + "]";
+      for (const char* lanes : {"soa", "aosoa:16", "aosoa:32"}) {
+        expect_converts(record, "aos", lanes, 40'000 / length + 200);
+        expect_converts(record, lanes, "aos", 40'000 / length + 200);
       }
     }
   }

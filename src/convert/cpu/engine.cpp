@@ -21,8 +21,6 @@ constexpr std::size_t window_block_bytes = std::size_t{6} << 10;
 constexpr std::size_t streamed_block_bytes = std::size_t{4} << 10;
 // Without windows no line is used twice, so nothing has to stay there.
 constexpr std::size_t copy_block_bytes = std::size_t{32} << 10;
-// Two images this large and the source's block still fit the second-level cache.
-constexpr std::size_t largest_block_bytes = std::size_t{256} << 10;
 // Fewer would not repay a kernel's set-up.
 constexpr std::size_t least_block_records = 32;
 // Leaves of 1 or 2 bytes take more calls that each move less, so a block grows with their number.
@@ -94,7 +92,7 @@ std::size_t records_to_common_tile(const records& from, const records& to) {
 /// A streamed block is whole tiles on both sides and whole lines in each group of the destination.
 /// Returns 0 if there is no such block.
 std::size_t streamed_block_for(const routing& routes, std::size_t record_bytes, bool copies_lanes,
-                               std::size_t most) {
+                               std::size_t most, const stream_tuning& tuning) {
   const geometry& from = *routes.from;
   const geometry& to = *routes.to;
   if (from.width > 1 && to.width > 1 && from.width != to.width) return 0;
@@ -102,13 +100,17 @@ std::size_t streamed_block_for(const routing& routes, std::size_t record_bytes, 
   const std::size_t unit = std::lcm(whole_line_records(to), from.width);
   // Columns want bursts of several lines more than the block wants the first-level cache.
   const bool spills = copies_lanes || from.groups.size() > 1 || to.groups.size() > 1;
-  const std::size_t for_routes = std::min(small_routes(routes) * block_bytes_for_small_route,
-                                          spills ? largest_block_bytes : copy_block_bytes);
-  const std::size_t bytes = std::clamp(std::max(2 * least_block_records * record_bytes, for_routes),
-                                       streamed_block_bytes, largest_block_bytes);
+  const std::size_t for_routes =
+      std::min(small_routes(routes) * block_bytes_for_small_route,
+               spills ? tuning.column_block_bytes : tuning.tile_block_bytes);
+  const std::size_t bytes =
+      std::max(for_routes, std::clamp(2 * least_block_records * record_bytes, streamed_block_bytes,
+                                      largest_block_bytes));
+  const std::size_t vector_unit = std::lcm(unit, least_block_records);
+  if (const std::size_t unsplit = unsplit_records(to, tuning); unsplit >= vector_unit)
+    most = std::min(most, unsplit);
   const std::size_t any = block_of(bytes, record_bytes, unit, most);
-  const std::size_t whole_vectors =
-      block_of(bytes, record_bytes, std::lcm(unit, least_block_records), most);
+  const std::size_t whole_vectors = block_of(bytes, record_bytes, vector_unit, most);
   return whole_vectors != 0 && whole_vectors <= 2 * any ? whole_vectors : any;
 }
 
@@ -135,8 +137,9 @@ stores stores_for(std::size_t bytes) {
   return bytes >= least_streamed_bytes ? stores::streamed : stores::cached;
 }
 
-engine::engine(routing routes)
+engine::engine(routing routes, const stream_tuning& tuning)
     : routes_(std::move(routes)),
+      tuning_(tuning),
       program_(compile(routes_)),
       prefetched_groups_(dense_groups(routes_)),
       is_plain_copy_(std::all_of(routes_.routes.begin(), routes_.routes.end(),
@@ -157,7 +160,8 @@ engine::engine(routing routes)
   cached_block_ =
       block_of(std::max(for_calls, copies_lanes ? copy_block_bytes : window_block_bytes),
                record_bytes, least_block_records, program_.most_records);
-  streamed_block_ = streamed_block_for(routes_, record_bytes, copies_lanes, program_.most_records);
+  streamed_block_ =
+      streamed_block_for(routes_, record_bytes, copies_lanes, program_.most_records, tuning);
   period_ = merges_pay(routes_, program_.fast) ? merge_period(routes_) : 0;
   if (cached_block_ != 0) return;
   if (record_bytes > routes_.routes.size() * line_bytes) {
@@ -224,7 +228,7 @@ std::size_t engine::run_merges(const kernel_set& kernels, const records& from, c
     run_cached(kernels, from, to, done, false);
     const std::size_t blocks = (count - done) / part.size();
     stream_blocks(*planned.kernels, planned.steps, part, blocks, from.from(done), to.from(done),
-                  prefetched_groups_);
+                  prefetched_groups_, tuning_);
     return done + blocks * part.size();
   }
   run_cached(kernels, from, to, done, false);
@@ -276,7 +280,7 @@ void engine::run_kernels(const records& from, const records& to, std::size_t cou
       const std::size_t blocks = (safe - head) / streamed_block_;
       run_cached(kernels, from, to, head, false);
       stream_blocks(kernels, steps(kernels, shape.length), shape, blocks, from.from(head),
-                    to.from(head), prefetched_groups_);
+                    to.from(head), prefetched_groups_, tuning_);
       done = head + blocks * streamed_block_;
     }
   }

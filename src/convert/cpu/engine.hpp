@@ -5,6 +5,7 @@
 
 #include "base/lazy.hpp"
 #include "convert/cpu/program.hpp"
+#include "convert/cpu/tuning.hpp"
 #include "convert/routes.hpp"
 #include "view/storage.hpp"
 
@@ -21,7 +22,7 @@ stores stores_for(std::size_t bytes);
 /// no memory for its kernels copies value by value.
 class engine {
  public:
-  explicit engine(routing routes);
+  explicit engine(routing routes, const stream_tuning& tuning = processor_tuning());
 
   /// Chooses the threads, up to `thread_limit`, and the kind of stores from the size of the data.
   void run(const records& from, const records& to, std::size_t count, unsigned thread_limit) const;
@@ -45,6 +46,7 @@ class engine {
   const step_list& steps(const kernel_set& kernels, std::size_t run_length) const;
 
   routing routes_;
+  stream_tuning tuning_;
   program program_;
   operand widest_ = {};  ///< The group with the longest records, for cached data's prefetches.
   std::vector<std::size_t> prefetched_groups_;

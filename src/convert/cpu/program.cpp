@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t rows_per_step = 4;
 constexpr unsigned scratch_fold = 2;
 // A window may read across a gap to the next record only if no unmapped page can lie in it.
-constexpr std::ptrdiff_t longest_gap = 4096;
+constexpr std::ptrdiff_t longest_gap = page_bytes;
 
 /// A leaf that lies in records on one side and in lanes on the other.
 struct crossing {

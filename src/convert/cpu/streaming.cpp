@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <numeric>
 #include <vector>
 
 #include "interlane/base/arithmetic.hpp"
@@ -23,18 +24,33 @@ std::size_t bytes_to_line(const std::byte* at) {
   return (line_bytes - bytes_into_line(at)) % line_bytes;
 }
 
+/// What an image has of its first page, after the line in front of it.
+constexpr std::size_t first_page_bytes = page_bytes - line_bytes;
+
+/// Where in a page an image of `block` records starts so that it has no split stores: it stays in
+/// that page, or goes on to the next between two records.
+std::size_t unsplit_start(std::size_t stride, std::size_t block) {
+  if (block * stride + window_bytes <= first_page_bytes) return line_bytes;
+  const std::size_t whole_lines = std::lcm(stride, line_bytes);
+  const std::size_t aligned = first_page_bytes / whole_lines * whole_lines;
+  const bool rest_fits = block * stride <= aligned + page_bytes;
+  return page_bytes - (rest_fits ? aligned : first_page_bytes / stride * stride);
+}
+
 /// The two images of a block of the destination, and the lines that take them there. Where a group
 /// is misaligned its lines start before its image, with the last bytes of the block before.
 class block_images {
  public:
-  block_images(const records& to, std::size_t block) : shape_(to.shape) {
+  block_images(const records& to, std::size_t block, const stream_tuning& tuning)
+      : shape_(to.shape) {
     const std::size_t groups = to.shape->groups.size();
     // A line in front of each group takes those bytes, and one behind it a window's spill.
     std::size_t bytes = 0;
     for (std::size_t group = 0; group < groups; ++group) {
       bytes += to.shape->group_bytes(group, block) + 2 * line_bytes;
     }
-    memory_.resize(2 * bytes + line_bytes);
+    const bool unsplit = block <= unsplit_records(*shape_, tuning);
+    memory_.resize(2 * (bytes + (unsplit ? page_bytes : 0)) + line_bytes);
     std::byte* next = memory_.data() + bytes_to_line(memory_.data());
     for (std::size_t image = 0; image < 2; ++image) {
       for (std::size_t group = 0; group < groups; ++group) {
@@ -42,6 +58,7 @@ class block_images {
         std::byte* start = to.tile(group, 0);
         const std::size_t lead = bytes_into_line(start);
         next += line_bytes;
+        if (unsplit) next += (unsplit_start(size / block, block) - address_of(next)) % page_bytes;
         bases_[image].push_back(next);
         lines_[image].push_back(lines_at(next - lead, size, start - lead + image * size));
         if (image == 0 && lead != 0) {
@@ -88,11 +105,11 @@ class block_images {
 /// The source's lines, a stretch of blocks at a time.
 class source_lines {
  public:
-  source_lines(const records& from, std::span<const std::size_t> groups, std::size_t block) {
+  source_lines(const records& from, std::span<const std::size_t> groups, std::size_t block,
+               std::size_t most_stretch_bytes) {
     // DRAM is slow at short bursts from more streams than a processor's own prefetcher follows.
     constexpr std::size_t most_followed_streams = 24;
     constexpr std::size_t least_burst_bytes = 2048;
-    constexpr std::size_t most_stretch_bytes = std::size_t{128} << 10;
     if (groups.size() > most_followed_streams) {
       std::size_t bytes = 0;
       for (const std::size_t group : groups) bytes += from.shape->group_bytes(group, block);
@@ -122,11 +139,20 @@ class source_lines {
 
 }  // namespace
 
+std::size_t unsplit_records(const geometry& to, const stream_tuning& tuning) {
+  if (!tuning.split_stores_stall || to.width > 1 || to.groups.size() > 1) return 0;
+  const auto stride = static_cast<std::size_t>(to.groups[0].tile_stride);
+  if (stride % window_bytes == 0) return 0;
+  // The window of a short record spills into the next, so no page may end between them.
+  return stride < window_bytes ? (first_page_bytes - window_bytes) / stride
+                               : first_page_bytes / stride + page_bytes / stride;
+}
+
 void stream_blocks(const kernel_set& kernels, const step_list& steps, block shape,
                    std::size_t blocks, const records& from, const records& to,
-                   std::span<const std::size_t> prefetched_groups) {
-  block_images images(to, shape.size());
-  source_lines ahead(from, prefetched_groups, shape.size());
+                   std::span<const std::size_t> prefetched_groups, const stream_tuning& tuning) {
+  block_images images(to, shape.size(), tuning);
+  source_lines ahead(from, prefetched_groups, shape.size(), tuning.stretch_bytes);
   scratch_columns scratch;
   std::array<call_list, 2> calls = {call_list(kernels, scratch), call_list(kernels, scratch)};
   for (std::size_t i = 0; i < 2; ++i)

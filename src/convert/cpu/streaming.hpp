@@ -10,14 +10,18 @@
 #include <span>
 
 #include "convert/cpu/calls.hpp"
+#include "convert/cpu/tuning.hpp"
 
 namespace interlane::detail::cpu {
+
+/// The longest block of which no window is stored across two pages, or 0 if that does not matter.
+std::size_t unsplit_records(const geometry& to, const stream_tuning& tuning);
 
 /// Converts `blocks` blocks of one shape. In each group of the destination a block must be whole
 /// tiles and whole lines, and the line before the first block must be converted already.
 void stream_blocks(const kernel_set& kernels, const step_list& steps, block shape,
                    std::size_t blocks, const records& from, const records& to,
-                   std::span<const std::size_t> prefetched_groups);
+                   std::span<const std::size_t> prefetched_groups, const stream_tuning& tuning);
 
 /// A memcpy whose stores pass the cache.
 void stream_bytes(const kernel_set& kernels, std::byte* to, const std::byte* from,

@@ -25,12 +25,11 @@ HWY_INLINE std::uint64_t subtract_offsets(const std::byte* HWY_RESTRICT offsets,
 template <class Offset>
 HWY_INLINE bool lengths_from(const std::byte* offsets, std::size_t count, std::uint32_t* lengths) {
   // The processor's own prefetching stops at the end of each page.
-  constexpr std::size_t page_bytes = 4096;
   constexpr std::size_t run = 32;
   std::uint64_t all = 0;
   for (; count >= run; count -= run, offsets += run * sizeof(Offset), lengths += run) {
-    prefetch_bytes(address_of(offsets) + page_bytes, run * sizeof(Offset));
-    prefetch_bytes(address_of(lengths) + page_bytes, run * sizeof *lengths);
+    prefetch_bytes(address_of(offsets) + cpu::page_bytes, run * sizeof(Offset));
+    prefetch_bytes(address_of(lengths) + cpu::page_bytes, run * sizeof *lengths);
     all |= subtract_offsets<Offset>(offsets, run, lengths);
   }
   return (all | subtract_offsets<Offset>(offsets, count, lengths)) <= UINT32_MAX;

@@ -1,0 +1,42 @@
+#pragma once
+
+// What streaming does differently from one processor to another.
+
+#include <cstddef>
+
+namespace interlane::detail::cpu {
+
+/// Two images this large and the source's block still fit a second-level cache of 1 MB.
+inline constexpr std::size_t largest_block_bytes = std::size_t{256} << 10;
+
+struct stream_tuning {
+  /// How far small leaves may lengthen a block between tiles and whole records, and any other.
+  std::size_t tile_block_bytes;
+  std::size_t column_block_bytes;
+  /// How much of many columns is prefetched in one go.
+  std::size_t stretch_bytes;
+  /// Whether a store that lies in two pages waits for every streamed store before it.
+  bool split_stores_stall;
+};
+
+inline constexpr stream_tuning usual_tuning{.tile_block_bytes = std::size_t{32} << 10,
+                                            .column_block_bytes = largest_block_bytes,
+                                            .stretch_bytes = std::size_t{128} << 10,
+                                            .split_stores_stall = false};
+
+/// Zen 3 has small first- and second-level caches, and a fast third. A split store stalls it for
+/// half as long as copying the page takes.
+inline constexpr stream_tuning zen3_tuning{.tile_block_bytes = std::size_t{8} << 10,
+                                           .column_block_bytes = std::size_t{512} << 10,
+                                           .stretch_bytes = std::size_t{512} << 10,
+                                           .split_stores_stall = true};
+
+inline const stream_tuning& processor_tuning() {
+#ifdef __x86_64__
+  __builtin_cpu_init();  // The caller may be a static constructor.
+  if (__builtin_cpu_is("znver3")) return zen3_tuning;
+#endif
+  return usual_tuning;
+}
+
+}  // namespace interlane::detail::cpu
