@@ -107,6 +107,7 @@ std::size_t streamed_block_for(const routing& routes, std::size_t record_bytes, 
       std::max(for_routes, std::clamp(2 * least_block_records * record_bytes, streamed_block_bytes,
                                       largest_block_bytes));
   const std::size_t vector_unit = std::lcm(unit, least_block_records);
+  // A block too short for whole vectors would cost more than the split stores do.
   if (const std::size_t unsplit = unsplit_records(to, tuning); unsplit >= vector_unit)
     most = std::min(most, unsplit);
   const std::size_t any = block_of(bytes, record_bytes, unit, most);

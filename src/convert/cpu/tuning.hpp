@@ -6,7 +6,8 @@
 
 namespace interlane::detail::cpu {
 
-/// Two images this large and the source's block still fit a second-level cache of 1 MB.
+/// Two images this large and the source's block still fit a second-level cache of 1 MB. Only a
+/// tuning's `column_block_bytes` goes beyond it.
 inline constexpr std::size_t largest_block_bytes = std::size_t{256} << 10;
 
 struct stream_tuning {
@@ -34,7 +35,8 @@ inline constexpr stream_tuning zen3_tuning{.tile_block_bytes = std::size_t{8} <<
 inline const stream_tuning& processor_tuning() {
 #ifdef __x86_64__
   __builtin_cpu_init();  // The caller may be a static constructor.
-  if (__builtin_cpu_is("znver3")) return zen3_tuning;
+  // GCC 12.2 gives Zen 4 the same name, but only Zen 4 has AVX-512.
+  if (__builtin_cpu_is("znver3") && !__builtin_cpu_supports("avx512f")) return zen3_tuning;
 #endif
   return usual_tuning;
 }
