@@ -6,9 +6,9 @@
 #include <numeric>
 #include <tuple>
 
+#include "base/cache.hpp"
 #include "base/fail.hpp"
 #include "base/scanner.hpp"
-#include "device/cache.hpp"
 #include "interlane/base/arithmetic.hpp"
 
 namespace interlane::detail {

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "device/cache.hpp"
+#include "base/cache.hpp"
 #include "view/storage.hpp"
 
 namespace interlane::detail::cpu {

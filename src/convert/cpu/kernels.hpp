@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "device/cache.hpp"
+#include "base/cache.hpp"
 
 namespace interlane::detail::cpu {
 

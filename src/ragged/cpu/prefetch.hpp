@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "device/cache.hpp"
+#include "base/cache.hpp"
 
 namespace interlane::detail {
 
