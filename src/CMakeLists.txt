@@ -30,6 +30,7 @@ set_target_properties(interlane PROPERTIES
   VISIBILITY_INLINES_HIDDEN ON)
 
 target_sources(interlane PRIVATE
+  base/interruption.cpp
   base/names.cpp
   base/scanner.cpp
   record/rules.cpp
