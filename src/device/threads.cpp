@@ -134,8 +134,13 @@ void run_chunks(unsigned threads, std::size_t count, std::size_t chunk,
   std::atomic<std::size_t> next = 0;
   const std::size_t chunks = (count - 1) / chunk + 1;
   run_parallel(static_cast<unsigned>(std::min<std::size_t>(threads, chunks)), [&](unsigned) {
-    for (std::size_t first = 0; (first = next.fetch_add(chunk)) < count;)
-      task(first, std::min(chunk, count - first));
+    try {
+      for (std::size_t first = 0; (first = next.fetch_add(chunk)) < count;)
+        task(first, std::min(chunk, count - first));
+    } catch (...) {
+      next = count;
+      throw;
+    }
   });
 }
 
