@@ -17,6 +17,7 @@
 #include "gil.hpp"
 #include "interlane/base/device.hpp"
 #include "interlane/convert/convert.hpp"
+#include "interruptible.hpp"
 
 /// Names in files need not be UTF-8. Their other bytes become lone surrogates and back, as those of
 /// paths do.
@@ -49,6 +50,7 @@ namespace interlane::python {
 namespace nb = nanobind;
 
 using without_gil = nb::call_guard<gil_released>;
+using until_interrupted = nb::call_guard<interruptible>;
 
 /// Python names a device by the index of its GPU, or by this.
 inline constexpr int no_gpu = -1;

@@ -10,9 +10,29 @@ namespace {
 /// The code, the bits and the lanes of an item.
 using item_type = std::tuple<std::uint8_t, std::uint8_t, std::uint16_t>;
 
+/// How DLPack's versioned tensor begins. nanobind does not show its flags.
+struct versioned_header {
+  std::uint32_t major;
+  std::uint32_t minor;
+  void* context;
+  void (*deleter)(void*);
+  std::uint64_t flags;
+};
+
+constexpr std::uint64_t is_copied_flag = 2;
+
+/// Null for a legacy capsule, and for one that has been used.
+versioned_header* header_of(nb::handle capsule) {
+  constexpr const char* name = "dltensor_versioned";
+  if (PyCapsule_IsValid(capsule.ptr(), name) == 0) return nullptr;
+  return static_cast<versioned_header*>(PyCapsule_GetPointer(capsule.ptr(), name));
+}
+
 /// Gives the address, the shape, the strides in bytes, the item type, whether it may be written,
-/// and an object that keeps the memory alive.
+/// an object that keeps the memory alive, and whether that memory is a copy.
 nb::tuple open_capsule(nb::handle capsule) {
+  const versioned_header* header = header_of(capsule);
+  const bool copied = header != nullptr && (header->flags & is_copied_flag) != 0;
   nb::ndarray<> writable;
   nb::ndarray<nb::ro> tensor;
   if (nb::try_cast(capsule, writable, false)) {
@@ -32,7 +52,7 @@ nb::tuple open_capsule(nb::handle capsule) {
   });
   return nb::make_tuple(reinterpret_cast<std::uintptr_t>(tensor.data()), nb::tuple(shape),
                         nb::tuple(strides), item_type(type.code, type.bits, type.lanes),
-                        writable.is_valid(), owner);
+                        writable.is_valid(), owner, copied);
 }
 
 /// An object whose __dlpack__() makes capsules. The strides count items.

@@ -19,7 +19,7 @@ from ._algorithms import (
 )
 from ._array import Array
 from ._convert import convert, zeros
-from ._errors import DeviceError, FileError, UnknownFieldError
+from ._errors import DataWarning, DeviceError, FileError, UnknownFieldError
 from ._files import load, load_packed, load_tables, save, save_tables
 from ._packing import Packed, pack, unpack
 from ._pyfr import PyfrMatrix
@@ -31,6 +31,7 @@ __version__: str = _core.version
 __all__ = [
     "Advice",
     "Array",
+    "DataWarning",
     "DeviceError",
     "FileError",
     "LayoutAdvice",

@@ -133,7 +133,7 @@ def _from_dlpack(array: Any, work: Work) -> Memory:
         capsule = array.__dlpack__(stream=stream, max_version=(1, 0))
     except TypeError:
         capsule = array.__dlpack__(stream=stream)
-    address, shape, strides, item, writable, owner = _core.open_capsule(capsule)
+    address, shape, strides, item, writable, owner, _ = _core.open_capsule(capsule)
     if item not in DLPACK_TYPES:
         raise TypeError(f"its type, {getattr(array, 'dtype', item)}, is not supported")
     immutable = type(array).__module__.startswith("jax")  # Older capsules cannot say so.

@@ -1,4 +1,8 @@
-"""The exceptions beyond TypeError and ValueError."""
+"""The exceptions beyond TypeError and ValueError, and the warning."""
+
+import sys
+import warnings
+from types import FrameType
 
 
 class FileError(OSError, ValueError):
@@ -20,3 +24,19 @@ class UnknownFieldError(KeyError, ValueError):
 
     def __str__(self) -> str:
         return str(self.args[0])
+
+
+class DataWarning(UserWarning):
+    """Something was left out, made up or rounded, or a file contradicts itself."""
+
+    __module__ = "interlane"
+
+
+def warn(message: str) -> None:
+    """Issues a DataWarning that points at the first line outside the package."""
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and frame.f_globals.get("__package__") == __package__:
+        level += 1
+        frame = frame.f_back
+    warnings.warn(message, DataWarning, stacklevel=level)

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <unistd.h>
+
+#include <chrono>
+
+#include "base/interruption.hpp"
+#include "gil.hpp"
+
+namespace interlane::python {
+
+/// Releases the GIL, and lets Python's signal handlers run where the library polls. One that
+/// raises, as Ctrl-C's does, ends the call.
+class interruptible {
+ public:
+  interruptible() { due = clock::now() + period; }
+
+ private:
+  using clock = std::chrono::steady_clock;
+
+  // Getting the GIL from a busy thread takes 5 ms.
+  static constexpr std::chrono::milliseconds period{50};
+  static inline thread_local clock::time_point due;
+
+  static void run_handlers() {
+    if (clock::now() < due) return;
+    if (gettid() == getpid()) {  // Only the main thread runs them.
+      const detail::interruption_scope in_handler(nullptr);
+      const gil_held held;
+      if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
+    }
+    due = clock::now() + period;
+  }
+
+  gil_released released_;
+  detail::interruption_scope scope_{run_handlers};
+};
+
+}  // namespace interlane::python
