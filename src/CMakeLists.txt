@@ -44,6 +44,7 @@ target_sources(interlane PRIVATE
   view/pyfr.cpp
   view/strided.cpp
   view/typed.cpp
+  device/cpu_quota.cpp
   device/lane_width.cpp
   device/host_memory.cpp
   device/threads.cpp

@@ -1,16 +1,20 @@
 #include "device/threads.hpp"
 
 #include <pthread.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
+#include <cfenv>
 #include <condition_variable>
 #include <csignal>
 #include <exception>
 #include <mutex>
-#include <system_error>
+#include <new>
 #include <thread>
+#include <utility>
+
+#include "device/cpu_quota.hpp"
+#include "device/scheduling.hpp"
 
 namespace interlane::detail {
 namespace {
@@ -18,11 +22,18 @@ namespace {
 // Waking a thread takes about as long as converting this much.
 constexpr std::size_t least_bytes_per_thread = std::size_t{512} << 10;
 
+/// Its workers stand in for a job's caller: they move to the caller's cores, and compute with the
+/// caller's floating-point settings.
 class thread_pool {
  public:
   void run(unsigned count, function_ref<void(unsigned)> task) {
     job mine{task, count};
+    std::fegetenv(&mine.floating_point);
     std::unique_lock lock(mutex_);
+    // A worker that was left on another caller's busy core would be slow even to wake.
+    for (worker* each = workers_; each != nullptr; each = each->next) {
+      if (each->idle) each->move_to(mine.cores);
+    }
     grow(count - 1);
     *link_to(nullptr) = &mine;
     for (unsigned i = 1; i < count; ++i) posted_.notify_one();
@@ -35,10 +46,23 @@ class thread_pool {
   struct job {
     function_ref<void(unsigned)> task;
     unsigned count;
+    affinity cores = affinity::of_this_thread();
+    std::fenv_t floating_point = {};
     unsigned started = 0;
     unsigned finished = 0;
     std::exception_ptr failure = nullptr;
     job* next = nullptr;
+  };
+
+  struct worker {
+    worker* next = nullptr;
+    pthread_t thread = pthread_self();
+    affinity cores = affinity::of_this_thread();
+    bool idle = true;
+
+    void move_to(const affinity& wanted) {
+      if (cores != wanted && wanted.apply_to(thread)) cores = wanted;
+    }
   };
 
   job** link_to(const job* wanted) {
@@ -48,7 +72,7 @@ class thread_pool {
   }
 
   void grow(unsigned wanted) {
-    if (workers_ >= wanted) return;
+    if (worker_count_ >= wanted) return;
     // Threads inherit the mask, and the program's signals belong to its own threads.
     sigset_t blocked;
     sigset_t before;
@@ -56,7 +80,7 @@ class thread_pool {
     for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&blocked, fault);
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
     try {
-      for (; workers_ < wanted; ++workers_) std::thread([this] { serve(); }).detach();
+      for (; worker_count_ < wanted; ++worker_count_) std::thread([this] { serve(); }).detach();
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
       // With fewer threads, the caller takes more turns.
     }
@@ -64,10 +88,16 @@ class thread_pool {
   }
 
   void serve() {
+    worker self;
     std::unique_lock lock(mutex_);
+    self.next = std::exchange(workers_, &self);
     for (;;) {
       posted_.wait(lock, [&] { return open_ != nullptr; });
+      self.move_to(open_->cores);
+      std::fesetenv(&open_->floating_point);
+      self.idle = false;
       take_turn(*open_, lock);
+      self.idle = true;
     }
   }
 
@@ -90,31 +120,43 @@ class thread_pool {
   std::condition_variable posted_;
   std::condition_variable finished_;
   job* open_ = nullptr;  ///< The oldest job with turns left. A linked list needs no allocation.
-  unsigned workers_ = 0;
+  worker* workers_ = nullptr;  ///< Each is on its own thread's stack.
+  unsigned worker_count_ = 0;
 };
 
-/// Never destroyed, since its threads outlive main. A forked child has none of those threads and
-/// may find the mutex locked, so it builds a new pool over the old one.
-thread_pool& shared_pool() noexcept {
-  alignas(thread_pool) static std::byte storage[sizeof(thread_pool)];
-  static thread_pool* const pool = [] {
-    pthread_atfork(nullptr, nullptr, [] { new (storage) thread_pool; });
-    return new (storage) thread_pool;
-  }();
-  return *pool;
-}
+/// Callers of each priority have a pool of their own, since an ordinary process may lower a
+/// thread's priority but never raise it again. Pools are never destroyed: their threads outlive
+/// main.
+struct listed_pool {
+  priority callers;
+  listed_pool* next;
+  thread_pool pool = {};
+};
 
-// Built at load, so that no fork can happen half-way through building it.
-[[maybe_unused]] const thread_pool& pool_at_load = shared_pool();
+constinit std::atomic<listed_pool*> pools = nullptr;
+
+// A forked child has none of the pools' threads, and may find their mutexes locked.
+[[maybe_unused]] const int forgets_pools =
+    pthread_atfork(nullptr, nullptr, [] { pools = nullptr; });
+
+/// Null without memory.
+thread_pool* pool_for(priority caller) {
+  for (listed_pool* first = pools;;) {
+    for (listed_pool* each = first; each != nullptr; each = each->next) {
+      if (each->callers == caller) return &each->pool;
+    }
+    auto* const added = new (std::nothrow) listed_pool{caller, first};
+    if (added == nullptr) return nullptr;
+    if (pools.compare_exchange_strong(first, added)) return &added->pool;
+    delete added;
+  }
+}
 
 }  // namespace
 
 unsigned available_threads() {
-#ifdef __linux__
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-#endif
-  return std::max(1U, std::thread::hardware_concurrency());
+  const unsigned cores = affinity::of_this_thread().cores();
+  return std::clamp(cores != 0 ? cores : std::thread::hardware_concurrency(), 1U, cpu_quota());
 }
 
 unsigned threads_for(std::size_t bytes, unsigned limit) {
@@ -125,7 +167,8 @@ unsigned threads_for(std::size_t bytes, unsigned limit) {
 
 void run_parallel(unsigned threads, function_ref<void(unsigned)> task) {
   if (threads == 1) return task(0);
-  shared_pool().run(threads, task);
+  if (thread_pool* pool = pool_for(priority::of_this_thread())) return pool->run(threads, task);
+  for (unsigned turn = 0; turn < threads; ++turn) task(turn);
 }
 
 void run_chunks(unsigned threads, std::size_t count, std::size_t chunk,

@@ -31,4 +31,4 @@ if(INTERLANE_HAS_CUDA AND INTERLANE_BUILD_GPU_CHECKS)
   set_tests_properties(gpu_allocation_sweep PROPERTIES SKIP_RETURN_CODE 77)
 endif()
 
-target_sources(io_test PRIVATE concurrency_test.cpp)
+target_sources(io_test PRIVATE concurrency_test.cpp threads_test.cpp)
