@@ -3,13 +3,13 @@
 import math
 import sys
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from . import _core
 from ._arguments import CPU, kind_of, stream_handle
+from ._cache import cached
 from ._errors import DeviceError
 from ._record_type import BFLOAT16, Dtype, Shape, detached, leaves
 from ._work import Work
@@ -33,9 +33,9 @@ def dense_strides(shape: Shape, size: int) -> Shape:
     return tuple(size * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
-@lru_cache(256)
+@cached(lambda offsets, *_: 40 * len(offsets))
 def leaf_offsets(element: Dtype, shape: Shape, strides: Shape) -> list[int]:
-    """Where each leaf of an array of elements lies, from the first element."""
+    """Where each leaf of an array of elements lies, from the first element. Names do not count."""
     offsets = [offset for _, offset in leaves(element)]
     for extent, stride in zip(reversed(shape), reversed(strides), strict=True):
         offsets = [i * stride + offset for i in range(extent) for offset in offsets]

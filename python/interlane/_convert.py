@@ -1,15 +1,15 @@
 """From any records to any layout."""
 
-from functools import lru_cache
 from typing import Any, TypeVar, overload
 
 import numpy as np
 
 from . import _core
 from ._arguments import CPU, device_name, layout_text, whole_number
+from ._cache import cached
 from ._describe import describe, describe_output
 from ._fields import Fields, parse_choice
-from ._record_type import Dtype, RecordType, given_type, is_leaf, structured_type
+from ._record_type import RecordType, given_type, is_leaf, structured_type
 from ._records import Records, make_records, own
 from ._table import transfer
 from ._work import Work
@@ -17,11 +17,11 @@ from ._work import Work
 _Out = TypeVar("_Out")
 
 
-@lru_cache(64)
+@cached(lambda _, record, layout: record.footprint)
 def _shortcut(
-    dtype: Dtype, layout: str
+    record: RecordType, layout: str
 ) -> tuple[RecordType, _core.Arrangement, _core.Shortcut] | None:
-    if is_leaf(dtype) or not (record := structured_type(dtype)).is_native:
+    if is_leaf(record.dtype) or not record.is_native:
         return None
     arranged = record.arranged(layout)
     return record, arranged, _core.Shortcut(record.arranged("aos"), arranged)
@@ -94,7 +94,8 @@ def convert(
         and device is fields is out is stream is None
         and type(threads) is int
         and 0 <= threads <= 4096
-        and (known := _shortcut(data.dtype, layout))
+        and (dtype := data.dtype).names
+        and (known := _shortcut(structured_type(dtype), layout))
         and (block := known[2].run(data, threads))
     ):
         return make_records(len(data), CPU, (known[0], known[1], block), {}, "", {})

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -25,7 +24,6 @@ def has_columns(data: Any) -> bool:
     return isinstance(data, Mapping) or (hasattr(data, "items") and hasattr(data, "columns"))
 
 
-@lru_cache(64)
 def _readable_type(dtype: Dtype, choice: Choice) -> RecordType:
     """Fields that are not chosen may hold objects, or overlap."""
     try:

@@ -4,12 +4,12 @@ import math
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ._arguments import kind_of, listed
+from ._cache import cached
 from ._errors import UnknownFieldError
 from ._record_type import Dtype, RecordType, Shape, dense_type, is_leaf, leaf_count, members
 
@@ -66,7 +66,7 @@ class Part:
         return None
 
 
-@lru_cache(256)
+@cached(lambda _, record: record.footprint)
 def top_parts(record: RecordType) -> dict[str, Part]:
     return Part(record.dtype, np.array(0)).fields()
 
@@ -171,7 +171,11 @@ class Selection:
     """The old name of each list, by its new one."""
 
 
-@lru_cache(64)
+def _selection_bytes(made: Selection, record: RecordType | None, *names: object) -> int:
+    return sum(held.footprint for held in (record, made.record) if held) + 8 * len(str(names))
+
+
+@cached(_selection_bytes)
 def select(record: RecordType | None, lists: tuple[str, ...], choice: Choice) -> Selection:
     known = dict.fromkeys((*(record.names if record else ()), *lists))
     parts: list[tuple[str, Part]] = []

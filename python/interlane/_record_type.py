@@ -3,13 +3,14 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from . import _core
 from ._arguments import kind_of, text
+from ._cache import Cache, cached
 
 Dtype = np.dtype[Any]
 Shape = tuple[int, ...]
@@ -22,6 +23,8 @@ PLAIN_FIELD = "value"
 
 _MOST_LEAVES = 65536
 _MOST_NESTING = 32
+_LEAF_BYTES = 256
+"""About what a schema, a layout or a plan holds for each leaf, apart from its name."""
 
 
 def is_bfloat16(dtype: Dtype) -> bool:
@@ -162,6 +165,44 @@ def detached(dtype: Dtype) -> Dtype:
     return dtype.newbyteorder("|")
 
 
+def _exactly(value: object) -> object:
+    """Only text is sure to stay as it is, and to differ where it is unequal."""
+    return value if type(value) is str else object()
+
+
+def signature(dtype: Dtype, depth: int = 0) -> object:
+    """A key for a dtype as it is now.
+
+    A dtype itself is none: its names can be assigned to, and its equality ignores metadata and
+    alignment.
+    """
+    if dtype.kind != "V" and dtype.metadata is None:
+        return dtype
+    if depth > 2 * _MOST_NESTING:
+        raise ValueError(f"records nest at most {_MOST_NESTING} deep")
+    metadata = dtype.metadata and tuple(map(_exactly, sum(dtype.metadata.items(), ()))) or None
+    if dtype.shape:
+        return signature(dtype.base, depth + 1), dtype.shape, metadata
+    if dtype.fields is None:
+        return dtype, metadata
+    fields = [
+        held
+        if len(held) == 2 and held[0].isbuiltin == 1
+        else (signature(held[0], depth + 1), held[1], *map(_exactly, held[2:]))
+        for held in dtype.fields.values()
+    ]
+    return dtype.names, dtype.itemsize, dtype.isalignedstruct, dtype.type, metadata, *fields
+
+
+def _footprint(element: Dtype, name_length: int = 0) -> int:
+    if is_leaf(element):
+        return _LEAF_BYTES + name_length
+    return sum(
+        _LEAF_BYTES + math.prod(shape) * _footprint(inner, name_length + len(name))
+        for name, inner, shape, _ in members(element)
+    )
+
+
 class RecordType:
     """Immutable. `plain` says that the records are the rows of an array without fields."""
 
@@ -170,13 +211,14 @@ class RecordType:
         self.dtype = detached(dtype)
         self.plain = plain
         self.names: tuple[str, ...] = dtype.names or ()
-        self._arrangements: dict[str, _core.Arrangement] = {}
 
     def arranged(self, layout: object) -> _core.Arrangement:
-        name = text("layout", layout)
-        if name not in self._arrangements:
-            self._arrangements[name] = _core.Arrangement(self.schema, name)
-        return self._arrangements[name]
+        return _arranged(self, text("layout", layout))
+
+    @cached_property
+    def footprint(self) -> int:
+        """About the bytes that it holds, and that each thing derived from it does."""
+        return _footprint(self.dtype)
 
     @cached_property
     def leaf_types(self) -> dict[str, Dtype]:
@@ -188,6 +230,10 @@ class RecordType:
         return self.schema.leaf_offsets()
 
     @cached_property
+    def is_nested(self) -> bool:
+        return any(element.names for _, element, _, _ in members(self.dtype))
+
+    @cached_property
     def is_native(self) -> bool:
         return all(leaf.isnative for leaf in self.leaf_types.values())
 
@@ -196,25 +242,64 @@ class RecordType:
         return sum(leaf.itemsize for leaf in self.leaf_types.values()) == self.dtype.itemsize
 
 
-@lru_cache(256)
+@cached(lambda _, record, layout: record.footprint + len(layout))
+def _arranged(record: RecordType, layout: str) -> _core.Arrangement:
+    return _core.Arrangement(record.schema, layout)
+
+
+_Names = tuple[str, ...] | None
+_types: Cache[object, RecordType] = Cache()
+_recent: Cache[int, tuple[list[tuple[Dtype, _Names]], RecordType]] = Cache()
+"""By the id of a dtype: it and the structs in it, each with the names that it had."""
+_MOST_RECENT = 64
+
+
+def _structs_in(dtype: Dtype) -> list[tuple[Dtype, _Names]]:
+    found = [(dtype, dtype.names)]
+    for held in (dtype.fields or {}).values():
+        if held[0].kind == "V" and (inner := split_array(held[0])[0]).names:
+            found += _structs_in(inner)
+    return found
+
+
 def structured_type(dtype: Dtype) -> RecordType:
-    return RecordType(dtype, plain=False)
+    # A signature takes longer than converting a few records. Only names can change in a dtype.
+    if recent := _recent.get(id(dtype)):
+        for struct, names in recent[0]:
+            if struct.names is not names:
+                break
+        else:
+            return recent[1]
+    key = signature(dtype)
+    if (record := _types.get(key)) is None:
+        record = RecordType(dtype, plain=False)
+        _types.keep(key, record, record.footprint)
+    if len(_recent) >= _MOST_RECENT:
+        _recent.clear()
+    _recent[id(dtype)] = _structs_in(dtype) if record.is_nested else [(dtype, dtype.names)], record
+    return record
 
 
-@lru_cache(256)
-def dense_type(fields: tuple[tuple[str, Dtype, Shape], ...], plain: bool = False) -> RecordType:
+def dense_type(fields: Sequence[tuple[str, Dtype, Shape]], plain: bool = False) -> RecordType:
     """A record of these fields with nothing between them, which is NumPy's default too."""
+    key = (
+        plain,
+        *[f if f[1].isbuiltin == 1 else (f[0], signature(f[1]), f[2]) for f in fields],
+    )
+    if (record := _types.get(key)) is not None:
+        return record
     for name, element, shape in fields:
         if not name:
             raise ValueError("a field's name cannot be empty")
         if is_leaf(element):
             leaf_text(element, name)
         _check_shape(name, shape)
-    return RecordType(np.dtype(list(fields)), plain)
+    record = RecordType(np.dtype(list(fields)), plain)
+    return _types.keep(key, record, record.footprint)
 
 
 def plain_type(element: Dtype, shape: Shape) -> RecordType:
-    return dense_type(((PLAIN_FIELD, element, shape),), plain=True)
+    return dense_type(((PLAIN_FIELD, element, shape),), True)
 
 
 def given_type(record: Any) -> RecordType:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from . import _core
 from ._arguments import CPU
 from ._borrow import Memory, as_numpy, dense_strides, leaf_offsets, of_numpy
+from ._cache import cached
 from ._fields import Choice, select
 from ._record_type import (
     Dtype,
@@ -106,7 +106,7 @@ def _is_opaque(leaf: Dtype) -> bool:
     return leaf.kind in "cmMSU" or (is_foreign(leaf) and not is_bfloat16(leaf))
 
 
-@lru_cache(64)
+@cached(lambda _, source, _native, target, _also: source.footprint + target.footprint)
 def byte_swaps(
     source: RecordType, source_is_native: bool, target: RecordType, target_is_native: bool
 ) -> list[int] | None:
