@@ -6,6 +6,7 @@
 
 #include "benchmark.hpp"
 #include "commands.hpp"
+#include "describe.hpp"
 #include "io/formats.hpp"
 #include "io/text.hpp"
 #include "terminal.hpp"
@@ -36,7 +37,8 @@ std::string shortened(const std::string& name) {
 }
 
 /// Each table's record, and its count as far as `bytes` hold it.
-std::vector<bench::subject> subjects_in_file(const bench_arguments& arguments, std::size_t bytes) {
+std::vector<bench::subject> subjects_in_file(const bench_arguments& arguments, std::size_t bytes,
+                                             std::vector<std::string>& notes) {
   std::optional<schema> raw_record;
   as_usage([&] {
     if (arguments.records.size() > 1) throw usage_error("a FILE takes at most one --record");
@@ -45,6 +47,7 @@ std::vector<bench::subject> subjects_in_file(const bench_arguments& arguments, s
   });
   const detail::input_file file(arguments.path);
   const auto opened = detail::open_source(file, raw_record);
+  notes = file.notes();
   std::vector<bench::subject> subjects;
   for (const detail::table_info& table : opened->contents().tables) {
     if (!table.record || table.count == 0) continue;
@@ -56,7 +59,7 @@ std::vector<bench::subject> subjects_in_file(const bench_arguments& arguments, s
   return subjects;
 }
 
-bench::settings settings_for(const bench_arguments& arguments) {
+bench::settings settings_for(const bench_arguments& arguments, std::vector<std::string>& notes) {
   const bool on_cpu = arguments.device == "cpu" && !arguments.transfer;
   bench::settings asked{.subjects = {}, .conversions = bench::suite_conversions()};
   asked.bytes = arguments.size != 0  ? arguments.size
@@ -72,7 +75,7 @@ bench::settings settings_for(const bench_arguments& arguments) {
     if (!arguments.path.empty()) return;
     for (const std::string& text : arguments.records) asked.subjects.push_back(subject_named(text));
   });
-  if (!arguments.path.empty()) asked.subjects = subjects_in_file(arguments, asked.bytes);
+  if (!arguments.path.empty()) asked.subjects = subjects_in_file(arguments, asked.bytes, notes);
   if (asked.subjects.empty()) asked.subjects = bench::suite_subjects();
   return asked;
 }
@@ -115,7 +118,8 @@ std::string json_by_contender(const bench::benchmark& timed, std::size_t first, 
   return fmt::format("{{{}}}", fmt::join(entries, ", "));
 }
 
-void print_json(const bench::benchmark& timed, const std::vector<bench::cell>& cells) {
+void print_json(const bench::benchmark& timed, const std::vector<bench::cell>& cells,
+                const std::vector<std::string>& notes) {
   using detail::json_string;
   std::vector<std::string> entries;
   entries.reserve(cells.size());
@@ -128,12 +132,14 @@ void print_json(const bench::benchmark& timed, const std::vector<bench::cell>& c
         json_by_contender(timed, 1, [&](std::size_t i) { return fraction_of_copy(cell, i); })));
   }
   fmt::print(
-      R"({{"hardware": {}, "baseline": {}, "cells": [{}], "geometric_mean": {}, "worst": {}}})"
+      R"({{"hardware": {}, "baseline": {}, "cells": [{}], "geometric_mean": {}, "worst": {}, )"
+      R"("notes": {}}})"
       "\n",
       json_string(timed.hardware), json_string(timed.contenders[0]), fmt::join(entries, ", "),
       json_by_contender(timed, 1,
                         [&](std::size_t i) { return summarise(cells, i).geometric_mean; }),
-      json_by_contender(timed, 1, [&](std::size_t i) { return summarise(cells, i).worst; }));
+      json_by_contender(timed, 1, [&](std::size_t i) { return summarise(cells, i).worst; }),
+      json_strings(notes));
 }
 
 void print_table(const bench::benchmark& timed, const std::vector<bench::cell>& cells) {
@@ -176,7 +182,9 @@ void print_table(const bench::benchmark& timed, const std::vector<bench::cell>& 
 }  // namespace
 
 void run_bench(const bench_arguments& arguments) {
-  const bench::settings asked = settings_for(arguments);
+  std::vector<std::string> notes;
+  const bench::settings asked = settings_for(arguments, notes);
+  print_notes(notes);
   const bench::benchmark timed = arguments.transfer           ? bench::across_the_bus(asked)
                                  : arguments.device == "cuda" ? bench::on_gpu(asked)
                                                               : bench::on_cpu(asked);
@@ -191,7 +199,7 @@ void run_bench(const bench_arguments& arguments) {
       bar.show(static_cast<double>(cells.size()) / static_cast<double>(total));
     });
   }
-  arguments.json ? print_json(timed, cells) : print_table(timed, cells);
+  arguments.json ? print_json(timed, cells, notes) : print_table(timed, cells);
 }
 
 }  // namespace interlane::cli

@@ -44,6 +44,7 @@ struct convert_arguments {
   std::string record;
   std::string ply_encoding;
   std::string symmetry = "general";
+  std::optional<unsigned> index_base;
   std::string device = "cpu";
   unsigned threads = 0;
   bool quiet = false;

@@ -32,6 +32,7 @@ conversion parse_conversion(const convert_arguments& arguments) {
   if (!arguments.layout.empty()) job.options.layout = arguments.layout;
   job.options.ply_encoding = detail::ply_encoding_named(arguments.ply_encoding);
   job.options.symmetry = *detail::symmetry_named(arguments.symmetry);
+  job.options.index_base = arguments.index_base;
   const file_format from = detail::input_format(arguments.input, job.record);
   job.to = detail::output_format(arguments.output, job.options);
   if (job.options.layout) return job;
@@ -81,7 +82,6 @@ void run_convert(const convert_arguments& arguments) {
   const auto from = open_source(input, job.record, arguments.threads);
   const contents wanted = wanted_contents(*from, arguments, job.options.layout);
   const auto to = open_sink(output, job.to, wanted, job.options);
-  const std::vector<std::string> notes = omissions(job.to, wanted);
   {
     progress_bar bar(!arguments.quiet);
     transfer(*from, wanted, *to,
@@ -92,8 +92,8 @@ void run_convert(const convert_arguments& arguments) {
   }
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
-  for (const std::string& note : notes)
-    fmt::print(stderr, "interlane: note: {}\n", printable(note));
+  const std::vector<std::string> notes = notes_of(input, output);
+  print_notes(notes);
   if (arguments.json) {
     fmt::print(R"({{"input": {}, "output": {}, "format": "{}", "device": "{}", "input_bytes": {}, )"
                R"("output_bytes": {}, "seconds": {:.6f}, {}, "tables": {}, "notes": {}}})"

@@ -131,6 +131,13 @@ std::string describe_table(const table_info& table) {
   return text;
 }
 
+std::vector<std::string> notes_of(const detail::input_file& input,
+                                  const detail::output_file& output) {
+  std::vector<std::string> notes = input.notes();
+  for (std::string& note : output.notes()) notes.push_back(std::move(note));
+  return notes;
+}
+
 std::string json_tables(const std::vector<table_info>& tables) {
   std::vector<std::string> parts(tables.size());
   std::transform(tables.begin(), tables.end(), parts.begin(), json_table);

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "io/contents.hpp"
+#include "io/input_file.hpp"
+#include "io/output_file.hpp"
 
 namespace interlane::cli {
 
@@ -20,6 +22,10 @@ std::size_t entry_count(const detail::table_info& table);
 
 /// The members `records`, `entries` and `padding_ratio`. If any tables have lists, only they count.
 std::string json_totals(const std::vector<detail::table_info>& tables);
+
+/// The input's notes, then the output's.
+std::vector<std::string> notes_of(const detail::input_file& input,
+                                  const detail::output_file& output);
 
 std::string json_tables(const std::vector<detail::table_info>& tables);
 std::string json_strings(const std::vector<std::string>& texts);

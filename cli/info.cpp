@@ -30,6 +30,7 @@ void run_info(const info_arguments& arguments) {
     comments.push_back((format == file_format::mtx ? '%' : '#') + line.text);
   const bool has_columns = held.metadata.contains(columns_key);
 
+  print_notes(file.notes());
   if (arguments.json) {
     std::vector<std::string> entries;
     entries.reserve(metadata.size());
@@ -39,12 +40,13 @@ void run_info(const info_arguments& arguments) {
     fmt::print(
         R"({{"path": {}, "format": "{}", "ply_encoding": {}, "bytes": {}, {}, "columns": {}, )"
         R"("tables": {}, )"
-        R"("comments": {}, "metadata": {{{}}}}})"
+        R"("comments": {}, "metadata": {{{}}}, "notes": {}}})"
         "\n",
         json_string(file.path()), format_name(format),
         encoding.empty() ? "null" : json_string(encoding), file.size(), json_totals(held.tables),
         has_columns ? std::to_string(kept_columns(held.metadata)) : "null",
-        json_tables(held.tables), json_strings(comments), join(entries, ", "));
+        json_tables(held.tables), json_strings(comments), join(entries, ", "),
+        json_strings(file.notes()));
     return;
   }
   fmt::print("{}: {}{}, {}\n", printable(file.path()), format_name(format),

@@ -140,6 +140,11 @@ void add_output_options(CLI::App& command, convert_arguments& arguments) {
       ->transform(detail::lower_case)
       ->check(CLI::IsMember({"general", "symmetric", "skew-symmetric", "hermitian"}))
       ->option_text("NAME");
+  command
+      .add_option("--index-base", arguments.index_base,
+                  "For LIBSVM: 1 adds one to each index; by default they stay as they are")
+      ->check(CLI::IsMember({"0", "1"}))
+      ->option_text("0|1");
 }
 
 void add_convert(CLI::App& app) {

@@ -92,16 +92,18 @@ void write_tables(const detail::source& from, const detail::contents& wanted,
 }
 
 void report_sliced_ell(const detail::contents& written, const detail::output_file& output,
-                       const pack_arguments& arguments) {
+                       const std::vector<std::string>& notes, const pack_arguments& arguments) {
+  print_notes(notes);
   const std::string& rows = written.metadata.at("rows");
   const std::string& entries = written.metadata.at("entries");
   const double ratio = detail::padding_ratio(written.tables[1].count, std::stoull(entries));
   if (arguments.json) {
     fmt::print(R"({{"input": {}, "output": {}, "output_bytes": {}, "records": {}, "entries": {}, )"
-               R"("padding_ratio": {}, "tables": {}}})"
+               R"("padding_ratio": {}, "tables": {}, "notes": {}}})"
                "\n",
                detail::json_string(arguments.input), detail::json_string(output.path()),
-               output.size(), rows, entries, ratio, json_tables(written.tables));
+               output.size(), rows, entries, ratio, json_tables(written.tables),
+               json_strings(notes));
   } else if (!arguments.quiet) {
     fmt::print("{}: {} rows with {} entries as sliced ELL, {:.2f}x their size; {}\n",
                printable(output.path()), rows, entries, ratio, readable_size(output.size()));
@@ -130,11 +132,13 @@ void run_pack(const pack_arguments& arguments) {
     contents wanted = arrays->contents();
     set_layout(wanted, "columns");
     write_tables(*arrays, wanted, output, arguments);
-    return report_sliced_ell(wanted, output, arguments);
+    return report_sliced_ell(wanted, output, notes_of(input, output), arguments);
   }
   write_tables(*from, packed, output, arguments);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
+  const std::vector<std::string> notes = notes_of(input, output);
+  print_notes(notes);
   std::size_t unsorted = 0;
   std::size_t useful = 0;
   std::string lines;
@@ -152,11 +156,11 @@ void run_pack(const pack_arguments& arguments) {
   }
   if (arguments.json) {
     fmt::print(R"({{"input": {}, "output": {}, "device": "{}", "output_bytes": {}, )"
-               R"("seconds": {:.6f}, {}, "unsorted_padding_ratio": {}, "tables": {}}})"
+               R"("seconds": {:.6f}, {}, "unsorted_padding_ratio": {}, "tables": {}, "notes": {}}})"
                "\n",
                json_string(input.path()), json_string(output.path()), arguments.device,
                output.size(), elapsed.count(), json_totals(packed.tables),
-               padding_ratio(unsorted, useful), json_tables(packed.tables));
+               padding_ratio(unsorted, useful), json_tables(packed.tables), json_strings(notes));
   } else if (!arguments.quiet) {
     fmt::print("{}{}: {} in {:.2f} s\n", lines, printable(output.path()),
                readable_size(output.size()), elapsed.count());

@@ -54,6 +54,11 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
+void print_notes(const std::vector<std::string>& notes) {
+  for (const std::string& note : notes)
+    fmt::print(stderr, "interlane: note: {}\n", printable(note));
+}
+
 std::string readable_size(std::size_t bytes) {
   if (bytes < 1000) return detail::count_of(bytes, "byte");
   double size = static_cast<double>(bytes) / 1000;

@@ -4,11 +4,15 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace interlane::cli {
 
 /// `text` with an escape for whatever a terminal would obey or hide. Files may hold any bytes.
 std::string printable(std::string_view text);
+
+/// Prints the notes on standard error.
+void print_notes(const std::vector<std::string>& notes);
 
 /// Like `248 bytes` and `1.2 GB`.
 std::string readable_size(std::size_t bytes);

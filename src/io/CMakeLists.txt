@@ -15,6 +15,7 @@ add_library(interlane_io OBJECT
   mtx_header.cpp
   mtx_sink.cpp
   mtx_source.cpp
+  notebook.cpp
   npy.cpp
   npy_header.cpp
   output_file.cpp

@@ -10,31 +10,45 @@
 namespace interlane {
 namespace detail {
 
-void save_source(const std::string& path, const source& from, const save_options& options) {
+namespace {
+
+std::vector<std::string> publish_reviewed(output_file& file, const note_reader& review) {
+  std::vector<std::string> notes = file.notes();
+  if (review) review(notes);
+  file.publish();
+  return notes;
+}
+
+}  // namespace
+
+std::vector<std::string> save_source(const std::string& path, const source& from,
+                                     const save_options& options, const note_reader& review) {
   const file_format format = output_format(path, options);
   contents data = from.contents();
   if (options.layout) set_layout(data, *options.layout);
   output_file file(path);
   transfer(from, data, *open_sink(file, format, data, options),
            {.convert = {.threads = options.threads, .stream = options.stream}});
-  file.publish();
+  return publish_reviewed(file, review);
 }
 
-void save_packed(const std::string& path, const std::string& name, const dynamic_packed& packed,
-                 const std::map<std::string, std::string>& metadata, const save_options& options) {
+std::vector<std::string> save_packed(const std::string& path, const std::string& name,
+                                     const dynamic_packed& packed,
+                                     const std::map<std::string, std::string>& metadata,
+                                     const save_options& options, const note_reader& review) {
   if (!packed.schema() && packed.lists().empty()) fail("{}: nothing has been packed", path);
   if (output_format(path, options) != file_format::safetensors) {
     dataset data{.tables = {}, .metadata = metadata};
     data.tables.push_back(unpack(packed, {.threads = options.threads}));
     data.tables[0].name = name;
-    return save(path, data, options);
+    return save_source(path, *memory_source(data, options.stream), options, review);
   }
   if (options.layout) fail("{}: packed records have no choice of layout", path);
   const contents data{{packed_table(name, packed)}, metadata};
   check_contents(data);
   output_file file(path);
   open_sink(file, file_format::safetensors, data, options)->finish();
-  file.publish();
+  return publish_reviewed(file, review);
 }
 
 dataset read_dataset(source& from, const load_options& options) {
@@ -56,22 +70,25 @@ dataset load(const std::filesystem::path& path, const load_options& options) {
   using namespace detail;
   if (options.device == device::cuda) require_cuda();
   const input_file file(path.string());
-  return read_dataset(*open_source(file, options.record, options.threads), options);
+  dataset data = read_dataset(*open_source(file, options.record, options.threads), options);
+  data.notes = file.notes();
+  return data;
 }
 
-void save(const std::filesystem::path& path, const dataset& data, const save_options& options) {
-  detail::save_source(path.string(), *detail::memory_source(data, options.stream), options);
+std::vector<std::string> save(const std::filesystem::path& path, const dataset& data,
+                              const save_options& options) {
+  return detail::save_source(path.string(), *detail::memory_source(data, options.stream), options);
 }
 
-void save(const std::filesystem::path& path, const dynamic_view& records,
-          const save_options& options) {
+std::vector<std::string> save(const std::filesystem::path& path, const dynamic_view& records,
+                              const save_options& options) {
   const auto from = detail::memory_source({{"", records.size(), {records}}}, {}, options.stream);
-  detail::save_source(path.string(), *from, options);
+  return detail::save_source(path.string(), *from, options);
 }
 
-void save(const std::filesystem::path& path, const dynamic_packed& packed,
-          const save_options& options) {
-  detail::save_packed(path.string(), "", packed, {}, options);
+std::vector<std::string> save(const std::filesystem::path& path, const dynamic_packed& packed,
+                              const save_options& options) {
+  return detail::save_packed(path.string(), "", packed, {}, options);
 }
 
 dynamic_packed load_packed(const std::filesystem::path& path, const load_packed_options& options) {

@@ -27,6 +27,32 @@ const table_info& first_filled_table(const contents& data) {
   return found == data.tables.end() ? data.tables.front() : *found;
 }
 
+void note_omissions(output_file& file, file_format format, const contents& data) {
+  if (format == file_format::safetensors) return;
+  const auto omit = [&](std::string_view what) {
+    file.note(fmt::format("{} files have no place for {}", format_name(format), what));
+  };
+  std::vector<std::string> keys;
+  for (const auto& [key, value] : data.metadata) {
+    if (!describes_origin(key)) keys.push_back(key);
+  }
+  if (!keys.empty()) omit("the metadata " + list_names(keys));
+  if (const auto comments = kept_comments(data.metadata);
+      !comments.empty() && format != file_format::libsvm && format != file_format::mtx) {
+    omit(count_of(comments.size(), "comment line"));
+  }
+  if (format == file_format::ply) return;
+
+  if (const auto header = kept_ply_header(data); header && !header->comments.empty()) {
+    omit("the PLY's " + count_of(header->comments.size(), "comment"));
+  }
+  std::vector<std::string> tables = names_of(data.tables);
+  if (tables.size() > 1) {
+    std::erase(tables, first_filled_table(data).name);
+    omit((tables.size() == 1 ? "the empty table " : "the empty tables ") + list_names(tables));
+  }
+}
+
 }  // namespace
 
 std::string_view format_name(file_format format) {
@@ -73,6 +99,10 @@ file_format output_format(const std::string& path, const save_options& options) 
   if (format != file_format::mtx && options.symmetry != matrix_symmetry::general) {
     fail("{}: only a .mtx file has a symmetry", path);
   }
+  if (format != file_format::libsvm && options.index_base) {
+    fail("{}: only a LIBSVM file has a choice of index base", path);
+  }
+  if (options.index_base > 1U) fail("the index base is 0 or 1, not {}", *options.index_base);
   return *format;
 }
 
@@ -97,45 +127,18 @@ std::unique_ptr<source> open_source(const input_file& file, const std::optional<
 std::unique_ptr<sink> open_sink(output_file& file, file_format format, const contents& data,
                                 const save_options& options) {
   try {
+    note_omissions(file, format, data);
     switch (format) {
       case file_format::ply: return ply_sink(file, data, options.ply_encoding);
       case file_format::npy: return npy_sink(file, data);
       case file_format::safetensors: return safetensors_sink(file, data);
-      case file_format::libsvm: return libsvm_sink(file, data);
+      case file_format::libsvm: return libsvm_sink(file, data, options.index_base);
       case file_format::mtx: return mtx_sink(file, data, options.symmetry);
       default: return raw_sink(file, data);
     }
   } catch (const argument_error& fault) {
     fail("{}: {}", file.path(), fault.what());
   }
-}
-
-std::vector<std::string> omissions(file_format format, const contents& data) {
-  std::vector<std::string> sentences;
-  if (format == file_format::safetensors) return sentences;
-  const auto omit = [&](std::string_view what) {
-    sentences.push_back(fmt::format("{} files have no place for {}", format_name(format), what));
-  };
-  std::vector<std::string> keys;
-  for (const auto& [key, value] : data.metadata) {
-    if (!describes_origin(key)) keys.push_back(key);
-  }
-  if (!keys.empty()) omit("the metadata " + list_names(keys));
-  if (const auto comments = kept_comments(data.metadata);
-      !comments.empty() && format != file_format::libsvm && format != file_format::mtx) {
-    omit(count_of(comments.size(), "comment line"));
-  }
-  if (format == file_format::ply) return sentences;
-
-  if (const auto header = kept_ply_header(data); header && !header->comments.empty()) {
-    omit("the PLY's " + count_of(header->comments.size(), "comment"));
-  }
-  std::vector<std::string> tables = names_of(data.tables);
-  if (tables.size() > 1) {
-    std::erase(tables, first_filled_table(data).name);
-    omit((tables.size() == 1 ? "the empty table " : "the empty tables ") + list_names(tables));
-  }
-  return sentences;
 }
 
 const table_info& only_filled_table(std::string_view format, const contents& data) {

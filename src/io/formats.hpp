@@ -2,6 +2,7 @@
 
 // The file formats, and what they share. Each has a source and a sink in files of its own.
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,17 +32,21 @@ std::unique_ptr<source> open_source(const input_file& file, const std::optional<
 /// What load() does with an open source, which must not be read afterwards.
 dataset read_dataset(source& from, const load_options& options);
 
-/// What save() does.
-void save_source(const std::string& path, const source& from, const save_options& options);
-void save_packed(const std::string& path, const std::string& name, const dynamic_packed& packed,
-                 const std::map<std::string, std::string>& metadata, const save_options& options);
+/// Sees a save's notes before the file is published, and may throw to prevent that.
+using note_reader = std::function<void(const std::vector<std::string>&)>;
 
-/// Writes the header. The file and `data` must outlive the sink.
+/// What save() does.
+std::vector<std::string> save_source(const std::string& path, const source& from,
+                                     const save_options& options, const note_reader& review = {});
+std::vector<std::string> save_packed(const std::string& path, const std::string& name,
+                                     const dynamic_packed& packed,
+                                     const std::map<std::string, std::string>& metadata,
+                                     const save_options& options, const note_reader& review = {});
+
+/// Writes the header, and notes what the format has no place for. The file and `data` must outlive
+/// the sink.
 std::unique_ptr<sink> open_sink(output_file& file, file_format format, const contents& data,
                                 const save_options& options);
-
-/// Sentences that say which metadata and empty tables the format has no place for.
-std::vector<std::string> omissions(file_format format, const contents& data);
 
 /// The table to put in a file that holds one. Refuses to lose any records.
 const table_info& only_filled_table(std::string_view format, const contents& data);
@@ -61,7 +66,8 @@ std::unique_ptr<sink> ply_sink(output_file& file, const contents& data,
 std::unique_ptr<sink> npy_sink(output_file& file, const contents& data);
 std::unique_ptr<sink> safetensors_sink(output_file& file, const contents& data);
 std::unique_ptr<sink> raw_sink(output_file& file, const contents& data);
-std::unique_ptr<sink> libsvm_sink(output_file& file, const contents& data);
+std::unique_ptr<sink> libsvm_sink(output_file& file, const contents& data,
+                                  std::optional<unsigned> index_base);
 std::unique_ptr<sink> mtx_sink(output_file& file, const contents& data, matrix_symmetry symmetry);
 
 }  // namespace interlane::detail

@@ -4,9 +4,11 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "base/fail.hpp"
 #include "io/descriptor.hpp"
+#include "io/notebook.hpp"
 
 namespace interlane::detail {
 
@@ -24,6 +26,11 @@ class input_file {
   /// Up to `most` bytes; fewer where the file ends first.
   std::string read_text(std::size_t offset, std::size_t most) const;
 
+  /// Tells the user of something that was left out or read in spite of a fault, with the path in
+  /// front. Any thread may call it.
+  void note(std::string_view text) const { notebook_.add(fmt::format("{}: {}", path_, text)); }
+  std::vector<std::string> notes() const { return notebook_.notes(); }
+
   /// Throws file_error, with the path in front.
   template <class... Arguments>
   [[noreturn]] void fail(fmt::format_string<Arguments...> cause, Arguments&&... arguments) const {
@@ -35,6 +42,7 @@ class input_file {
   std::string path_;
   descriptor descriptor_;
   std::size_t size_ = 0;
+  mutable notebook notebook_;
 };
 
 }  // namespace interlane::detail

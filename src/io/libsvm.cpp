@@ -242,7 +242,8 @@ std::unique_ptr<source> libsvm_source(const input_file& file, unsigned threads) 
   return owning_source(std::move(data));
 }
 
-std::unique_ptr<sink> libsvm_sink(output_file& file, const contents& data) {
+std::unique_ptr<sink> libsvm_sink(output_file& file, const contents& data,
+                                  [[maybe_unused]] std::optional<unsigned> index_base) {
   return sparse_rows_sink(data, "LIBSVM",
                           {"indices", "values", "label", "labels", "qid", "comment"},
                           [&file](const dataset& held, const table& rows) {

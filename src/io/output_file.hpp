@@ -4,8 +4,11 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "io/descriptor.hpp"
+#include "io/notebook.hpp"
 
 namespace interlane::detail {
 
@@ -30,6 +33,10 @@ class output_file {
   /// Adds bytes to be written later, and returns where they start. Those never written are zero.
   std::size_t extend(std::size_t bytes);
 
+  /// Tells the user of something that was left out or made up. Any thread may call it.
+  void note(std::string text) { notebook_.add(std::move(text)); }
+  std::vector<std::string> notes() const { return notebook_.notes(); }
+
   void publish();
 
  private:
@@ -43,6 +50,7 @@ class output_file {
   std::string hidden_;  ///< The draft's name, while it has one.
   descriptor descriptor_;
   std::size_t size_ = 0;
+  notebook notebook_;
 };
 
 /// Removes the newest draft that has a hidden name. For the signal handler of a program that writes

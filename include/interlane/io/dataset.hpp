@@ -17,6 +17,9 @@ struct dataset {
   /// carry what else save() needs to write a file as it was, such as a PLY's comments.
   std::map<std::string, std::string> metadata = {};
 
+  /// From load(): a sentence for each thing that it left out, or read in spite of a fault.
+  std::vector<std::string> notes = {};
+
   /// The table with this name. Throws argument_error if there is none.
   table& at(std::string_view name);
   const table& at(std::string_view name) const;

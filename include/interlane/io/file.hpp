@@ -55,6 +55,8 @@ struct save_options {
   unsigned threads = 0;
   /// Records on the GPU are read after the work that is already on this stream.
   cuda_stream stream = nullptr;
+  /// For LIBSVM: 0 or 1, which is added to each index. Without one they are written as they are.
+  std::optional<unsigned> index_base = {};
 };
 
 /// Reads a file. Values arrive in this machine's byte order, and are in place on return. Packed
@@ -64,24 +66,26 @@ struct save_options {
 /// not fit it.
 dataset load(const std::filesystem::path& path, const load_options& options = {});
 
-/// Writes a file through buffers of bounded size. It appears whole or not at all.
+/// Writes a file through buffers of bounded size. It appears whole or not at all. Returns a
+/// sentence for each thing that it left out or made up.
 ///
 /// Throws argument_error if the format cannot hold a table, a list or a field. Only metadata and
 /// empty tables are left out where the format has no place for them.
-void save(const std::filesystem::path& path, const dataset& data, const save_options& options = {});
+std::vector<std::string> save(const std::filesystem::path& path, const dataset& data,
+                              const save_options& options = {});
 
 /// The same for one table without a name, which a PLY calls `vertex`.
-void save(const std::filesystem::path& path, const dynamic_view& records,
-          const save_options& options = {});
+std::vector<std::string> save(const std::filesystem::path& path, const dynamic_view& records,
+                              const save_options& options = {});
 
 /// A `.safetensors` file keeps the records packed. The other formats get them unpacked.
-void save(const std::filesystem::path& path, const dynamic_packed& packed,
-          const save_options& options = {});
+std::vector<std::string> save(const std::filesystem::path& path, const dynamic_packed& packed,
+                              const save_options& options = {});
 
 template <class T>
-void save(const std::filesystem::path& path, const packed_vector<T>& packed,
-          const save_options& options = {}) {
-  save(path, packed.dynamic(), options);
+std::vector<std::string> save(const std::filesystem::path& path, const packed_vector<T>& packed,
+                              const save_options& options = {}) {
+  return save(path, packed.dynamic(), options);
 }
 
 /// Reads a packed table of a `.safetensors` file as it is, and checks every offset and length.
