@@ -1,5 +1,7 @@
 // A line is `labels qid:N index:value ... # comment`, and each part may be missing.
 
+#include "io/libsvm.hpp"
+
 #include <algorithm>
 #include <cstring>
 #include <numeric>
@@ -211,6 +213,23 @@ class libsvm_writer {
 };
 
 }  // namespace
+
+bool looks_like_libsvm(std::string_view first_bytes) {
+  if (first_bytes.starts_with("\xEF\xBB\xBF")) first_bytes.remove_prefix(3);
+  const std::string text = std::string(first_bytes) + '\n';
+  line_scanner lines(text);
+  libsvm_piece piece;
+  try {
+    scan_libsvm(lines, piece);
+  } catch (const line_fault& fault) {
+    // The last word may be cut short. After many good pairs, a fault is for the reader to name.
+    constexpr std::size_t convincing_pairs = 8;
+    const bool in_last_word =
+        first_bytes.find_first_of(" \t\r\n", fault.at - text.data()) == std::string_view::npos;
+    if (!in_last_word) return piece.values.items.size() >= convincing_pairs;
+  }
+  return !piece.values.items.empty();
+}
 
 std::unique_ptr<source> libsvm_source(const input_file& file, unsigned threads) {
   const std::size_t start = text_start(file);

@@ -21,11 +21,6 @@ namespace {
 constexpr std::size_t text_piece_bytes = std::size_t{512} << 10;
 constexpr std::string_view line_endings = "\n\r";
 
-struct line_fault {
-  const char* at;
-  std::string cause;
-};
-
 /// Whether `text` is an integer that neither is `value` nor has its shortest digits.
 bool is_rounded_integer(std::string_view text, double value) {
   text.remove_prefix(std::min(text.find_first_not_of("-0"), text.size()));

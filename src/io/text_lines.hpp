@@ -15,6 +15,11 @@
 
 namespace interlane::detail {
 
+struct line_fault {
+  const char* at;
+  std::string cause;
+};
+
 /// Reads whole lines, of which the last has its line ending too. LF, CR and CRLF each end a line.
 class line_scanner {
  public:
