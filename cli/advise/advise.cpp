@@ -137,8 +137,7 @@ void run_advise(const advise_arguments& arguments) {
       arguments.calibrate ? calibrate_and_save(arguments.save).gpu : chosen_gpu(given.gpu),
       subject.current, subject.type_name, arguments.measure};
   const std::string measured_gpu = arguments.measure ? detail::describe_gpu().name : "";
-  const advice ranked =
-      subject.checked([&] { return advise(subject.record, *subject.count, kernels, options); });
+  const advice ranked = subject.advice_for(*subject.count, kernels, options);
   if (!given.html.empty()) {
     write_page(given.html,
                detail::advice_page(subject.record, *subject.count, kernels, options, ranked));

@@ -14,6 +14,7 @@ struct subject_arguments {
   std::string type;
   std::vector<std::string> include_folders;
   std::vector<std::string> macros;
+  bool host_only = false;
   std::string layout;
   std::string count;
   std::string gpu;

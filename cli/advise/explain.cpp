@@ -96,7 +96,7 @@ void explain_record(const explain_arguments& arguments, const gpu_model& gpu, bo
   if (!given.html.empty()) {
     const std::size_t count = subject.count.value_or(count_on_page);
     const advise_options options{gpu, subject.current, subject.type_name};
-    const advice ranked = subject.checked([&] { return advise(record, count, {kernel}, options); });
+    const advice ranked = subject.advice_for(count, {kernel}, options);
     write_page(given.html, advice_page(record, count, {kernel}, options, ranked));
   }
   print_warp(picture,

@@ -43,7 +43,7 @@ inline void add_subject_options(CLI::App& command, subject_arguments& subject,
   CLI::Option* record = add_text_option(command, "--record", subject.record, "TEXT",
                                         "The record, like 'id:u32 pos:f32[3]'");
   CLI::Option* header = add_text_option(command, "--header", subject.header, "FILE",
-                                        "Take the record from this C++ header");
+                                        "Take the record from this C++ or CUDA file");
   header->excludes(record)->excludes(file);
   header->needs(
       add_text_option(command, "--type", subject.type, "NAME", "The struct's name in C++"));
@@ -51,6 +51,9 @@ inline void add_subject_options(CLI::App& command, subject_arguments& subject,
       ->needs(header);
   add_text_option(command, "-D", subject.macros, "NAME[=VALUE]", "Define a macro for it")
       ->needs(header);
+  command.add_flag("--host", subject.host_only, "Read it as a host compiler does, not as nvcc")
+      ->needs(header)
+      ->option_text(" ");
   add_text_option(command, "--layout", subject.layout, "LAYOUT", layout_help);
   add_text_option(command, "--count", subject.count, "N",
                   "The number of records, like 250000 or 1e7");

@@ -39,6 +39,13 @@ detail::table_info table_to_advise_on(const subject_arguments& arguments,
 
 }  // namespace
 
+advice advice_subject::advice_for(std::size_t records, const std::vector<kernel_pattern>& kernels,
+                                  const advise_options& options) const {
+  advice ranked = checked([&] { return advise(record, records, kernels, options); });
+  ranked.notes.insert(ranked.notes.end(), notes.begin(), notes.end());
+  return ranked;
+}
+
 advice_subject read_subject(const subject_arguments& arguments) {
   std::optional<schema> record;
   std::optional<layout> current;
@@ -52,9 +59,16 @@ advice_subject read_subject(const subject_arguments& arguments) {
   if (!arguments.count.empty()) count = whole_number("--count", arguments.count);
   if (count == 0) throw usage_error("--count must be at least 1");
 
+  std::vector<std::string> notes;
   if (!arguments.header.empty()) {
-    record = detail::read_header(
-        {arguments.header, arguments.type, arguments.include_folders, arguments.macros});
+    const detail::header_record found =
+        detail::read_header({arguments.header, arguments.type, arguments.include_folders,
+                             arguments.macros, arguments.host_only});
+    record = found.record;
+    if (!found.missing_lines.empty()) {
+      notes.push_back("For a container of this record, add after each struct, in its namespace: " +
+                      detail::join(found.missing_lines, " "));
+    }
   } else if (!arguments.path.empty()) {
     const detail::table_info table = table_to_advise_on(arguments, record);
     record = table.record;
@@ -63,7 +77,7 @@ advice_subject read_subject(const subject_arguments& arguments) {
   }
   if (!record)
     throw usage_error("give the record by --record, by --header and --type, or as a data file");
-  return {*record, current.value_or("aos"), count, type_name, arguments.record.empty()};
+  return {*record, current.value_or("aos"), count, type_name, arguments.record.empty(), notes};
 }
 
 std::size_t whole_number(std::string_view option, std::string_view text) {

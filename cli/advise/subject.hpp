@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "../commands.hpp"
 #include "commands.hpp"
@@ -20,12 +21,16 @@ struct advice_subject {
   std::optional<std::size_t> count;
   std::string type_name;
   bool is_from_a_file;
+  std::vector<std::string> notes;  ///< They close the advice.
 
   /// Runs `check` on the record. Its refusal is wrong usage unless a file's contents have a part.
   template <class Check>
   auto checked(const Check& check) const {
     return is_from_a_file ? check() : as_usage(check);
   }
+
+  advice advice_for(std::size_t records, const std::vector<kernel_pattern>& kernels,
+                    const advise_options& options) const;
 };
 
 advice_subject read_subject(const subject_arguments& arguments);

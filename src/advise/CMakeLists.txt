@@ -36,7 +36,8 @@ else()
 endif()
 
 if(INTERLANE_HAS_LIBCLANG)
-  target_sources(interlane_advise PRIVATE header.cpp libclang.cpp)
+  target_sources(interlane_advise PRIVATE
+    header.cpp header_macro.cpp header_parser.cpp header_struct.cpp libclang.cpp)
   target_include_directories(interlane_advise SYSTEM PRIVATE ${INTERLANE_LIBCLANG_INCLUDE})
   # The file behind the link, since the link comes only with the headers.
   file(REAL_PATH ${INTERLANE_LIBCLANG_LIBRARY} libclang_file)

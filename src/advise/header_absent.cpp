@@ -3,7 +3,7 @@
 
 namespace interlane::detail {
 
-schema read_header(const header_query& /*query*/) {
+header_record read_header(const header_query& /*query*/) {
   throw error(
       "this build of interlane cannot read headers; install libclang (libclang-dev on Debian) and "
       "build again, or give the record as text");

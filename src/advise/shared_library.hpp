@@ -2,9 +2,9 @@
 
 #include <dlfcn.h>
 
-#include <initializer_list>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/fail.hpp"
 
@@ -16,7 +16,7 @@ template <class Error>
 class shared_library {
  public:
   /// Takes the first of `paths` that loads. `remedy` ends the error if none does.
-  shared_library(std::initializer_list<std::string> paths, std::string_view remedy) {
+  shared_library(const std::vector<std::string>& paths, std::string_view remedy) {
     std::string cause;
     for (const std::string& path : paths) {
       handle_ = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);

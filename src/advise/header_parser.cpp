@@ -1,0 +1,203 @@
+#include "advise/header_parser.hpp"
+
+#include <glob.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <sstream>
+
+#include "advise/found.hpp"
+#include "advise/header_preludes.hpp"
+#include "io/input_file.hpp"
+
+namespace interlane::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Where clang is told that our own files are. They exist only in memory.
+const std::string builtin_folder = "/interlane-builtin/";
+
+/// Our own headers, which a user's may include for INTERLANE_RECORD, if they lie near this code.
+std::string own_include_folder() {
+  static const char marker = 0;
+  Dl_info found{};
+  if (dladdr(&marker, &found) == 0) return {};
+  std::error_code ignored;
+  const fs::path folder = fs::canonical(found.dli_fname, ignored).parent_path();
+  for (const char* way : {"../include", "../../include"}) {
+    if (fs::exists(folder / way / "interlane", ignored)) return folder / way;
+  }
+  return {};
+}
+
+/// The headers of the CUDA toolkit that the user would compile with, if there is one.
+std::string toolkit_folder() {
+  std::error_code ignored;
+  std::vector<fs::path> folders;
+  const auto add_toolkit = [&](const fs::path& top) {
+    // The others are conda's.
+    for (const char* way :
+         {"include", "targets/x86_64-linux/include", "targets/sbsa-linux/include"})
+      folders.push_back(top / way);
+  };
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+    if (const char* top = std::getenv(variable)) add_toolkit(top);
+  }
+  const char* path = std::getenv("PATH");
+  std::istringstream programs(path != nullptr ? path : "");
+  for (std::string folder; std::getline(programs, folder, ':');) {
+    const fs::path nvcc = fs::canonical(fs::path(folder) / "nvcc", ignored);
+    if (!nvcc.empty()) add_toolkit(nvcc.parent_path().parent_path());
+  }
+  folders.emplace_back(INTERLANE_CUDA_INCLUDE_FOLDER);
+  add_toolkit("/usr/local/cuda");
+  for (const fs::path& folder : folders) {
+    if (!folder.empty() && fs::exists(folder / "cuda_runtime.h", ignored)) return folder;
+  }
+  return {};
+}
+
+/// Clang's `stddef.h` and the like are packaged apart from libclang. The newest GCC's will do.
+std::string gcc_include_folder() {
+  glob_t found{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
+  if (glob("/usr/lib{,64}/gcc/*linux*/*/include/stddef.h", GLOB_BRACE, nullptr, &found) != 0)
+    return {};
+  const auto is_older = [](const char* a, const char* b) { return strverscmp(a, b) < 0; };
+  return fs::path(*std::max_element(found.gl_pathv, found.gl_pathv + found.gl_pathc, is_older))
+      .parent_path();
+}
+
+std::vector<std::string> clang_arguments(const header_query& query, const std::string& toolkit) {
+  std::vector<std::string> arguments = {"-xc++", "-std=c++20", "-Wno-everything", "-ferror-limit=0",
+                                        "-fspell-checking"};
+  const auto add = [&](const char* option, const std::string& value) {
+    if (!value.empty()) arguments.insert(arguments.end(), {option, value});
+  };
+  for (const std::string& macro : query.macros) add("-D", macro);
+  for (const std::string& folder : query.include_folders) add("-I", folder);
+  // Debian's toolkit is in /usr/include, which must keep its place after the C++ library.
+  if (!toolkit.empty() && toolkit != "/usr/include") add("-isystem", toolkit);
+  // Thrust, CUB and libcu++ are here from CUDA 13 on.
+  if (!toolkit.empty()) add("-isystem", toolkit + "/cccl");
+  add("-idirafter", builtin_folder);
+  add("-idirafter", own_include_folder());
+  add("-idirafter", gcc_include_folder());
+  add("-include", builtin_folder + "prelude.h");
+  add("-include", fs::absolute(query.path));
+  return arguments;
+}
+
+struct builtin_file {
+  std::string path;
+  std::string text;
+};
+
+std::vector<builtin_file> builtin_files(header_dialect dialect, bool has_toolkit) {
+  std::vector<builtin_file> files;
+  const auto add = [&](const char* name, std::string_view text) {
+    files.push_back({builtin_folder + name, std::string(text)});
+  };
+  add("prelude.h", fmt::format("{}{}{}{}", cuda_marks, dialect.nvcc ? nvcc_macros : "",
+                               dialect.device_pass ? "#define __CUDA_ARCH__ 900\n" : "",
+                               dialect.runtime_included ? "#include <cuda_runtime.h>\n" : ""));
+  if (has_toolkit) return files;
+  for (const char* name : stood_in_headers) add(name, toolkit_stand_in);
+  add("cuda_fp16.h", fmt::format(narrow_float_stand_in, "__half", "half"));
+  add("cuda_bf16.h", fmt::format(narrow_float_stand_in, "__nv_bfloat16", "nv_bfloat16"));
+  add("thrust/iterator/iterator_traits.h", thrust_stand_in);
+  add("interlane/cuda.hpp", "#include <interlane/interlane.hpp>\n");
+  return files;
+}
+
+/// Whether an error comes only from clang not being nvcc, and can have no effect on a type.
+bool is_harmless(CXTranslationUnit unit, CXDiagnostic fault) {
+  const CXSourceLocation place = clang().diagnostic_place(fault);
+  CXFile file = nullptr;
+  unsigned offset = 0;
+  clang().expansion_place(place, &file, nullptr, nullptr, &offset);
+  if (file == nullptr) return false;
+  // The toolkit's crt folder declares the standard library's functions again, for the device.
+  if (clang().is_in_system_header(place) != 0 &&
+      fs::path(clang().text(clang().file_name(file))).parent_path().filename() == "crt") {
+    return true;
+  }
+  // Clang cannot skip the body of a lambda or an `auto` function, and drops a kernel launch there.
+  // It complains at the third `<`, or at the macro that holds it.
+  std::size_t size = 0;
+  const char* source = clang().file_contents(unit, file, &size);
+  return offset < size &&
+         (source[offset] == '<' || std::isupper(static_cast<unsigned char>(source[offset])) != 0) &&
+         clang().text(clang().diagnostic_text(fault)) == "expected expression" &&
+         clang().is_statement(clang().cursor_at(unit, place).kind) != 0;
+}
+
+std::string message_for(CXDiagnostic fault, const header_query& query, bool has_toolkit) {
+  const CXSourceLocation place = clang().diagnostic_place(fault);
+  if (clang().is_in_main_file(place) != 0) {
+    return fmt::format("{}: cannot read the type {}: {}", query.path, query.type,
+                       clang().text(clang().diagnostic_text(fault)));
+  }
+  std::string message =
+      clang().text(clang().format_diagnostic(fault, CXDiagnostic_DisplaySourceLocation));
+  if (message.ends_with("file not found")) {
+    message += "; name its folder with -I";
+    if (!has_toolkit) message += ", or a CUDA toolkit with CUDA_HOME";
+  }
+  if (!query.host_only && clang().is_in_system_header(place) != 0)
+    message += "; if nvcc is not its compiler, give --host";
+  return message;
+}
+
+}  // namespace
+
+parsed_header::parsed_header(const header_query& query, header_dialect dialect,
+                             const std::string& appended)
+    : dialect_(dialect),
+      index_(clang().create_index(0, 0), clang().dispose_index),
+      unit_(nullptr, clang().dispose_unit) {
+  const input_file header(query.path);
+  const std::string toolkit = toolkit_folder();
+  const std::vector<std::string> arguments = clang_arguments(query, toolkit);
+  std::vector<const char*> pointers;
+  pointers.reserve(arguments.size());
+  for (const std::string& argument : arguments) pointers.push_back(argument.c_str());
+  const std::vector<builtin_file> files = builtin_files(dialect, !toolkit.empty());
+  std::vector<CXUnsavedFile> sources = {{"interlane_query.cpp", appended.data(), appended.size()}};
+  for (const builtin_file& file : files)
+    sources.push_back({file.path.c_str(), file.text.data(), file.text.size()});
+  unit_.reset(clang().parse(
+      index_.get(), sources[0].Filename, pointers.data(), static_cast<int>(pointers.size()),
+      sources.data(), static_cast<unsigned>(sources.size()), CXTranslationUnit_SkipFunctionBodies));
+  if (!unit_) header.fail("libclang cannot parse it");
+
+  const unsigned count = clang().count_diagnostics(unit_.get());
+  for (unsigned i = 0; i < count; ++i) {
+    const std::unique_ptr<void, decltype(libclang::dispose_diagnostic)> fault(
+        clang().diagnostic(unit_.get(), i), clang().dispose_diagnostic);
+    const CXDiagnosticSeverity severity = clang().severity(fault.get());
+    // After a fatal error, clang reports no others.
+    if (severity == CXDiagnostic_Fatal ||
+        (severity == CXDiagnostic_Error && !is_harmless(unit_.get(), fault.get()))) {
+      errors_.push_back(message_for(fault.get(), query, !toolkit.empty()));
+    }
+  }
+}
+
+void parsed_header::check() const {
+  if (!errors_.empty()) fail<file_error>("{}", errors_[0]);
+}
+
+std::vector<CXType> parsed_header::last_types(std::size_t count) const {
+  const std::vector<CXCursor> all = clang().children(clang().root(unit_.get()));
+  std::vector<CXType> types;
+  for (std::size_t i = all.size() - count; i < all.size(); ++i)
+    types.push_back(clang().plain_type_of(all.at(i)));
+  return types;
+}
+
+}  // namespace interlane::detail
