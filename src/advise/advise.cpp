@@ -9,6 +9,7 @@
 #include "advise/reasons.hpp"
 #include "advise/words.hpp"
 #include "base/fail.hpp"
+#include "base/interruption.hpp"
 
 namespace interlane {
 namespace detail {
@@ -77,6 +78,7 @@ class advisor {
     std::vector<kernel_estimate> estimates;
     double total = 0;
     for (const kernel_use& kernel : kernels_) {
+      poll_interruption();
       const traffic moved = traffic_of(*shape, kernel);
       estimates.push_back({moved, predict(gpu_, moved, kernel.order, count_), kernel.weight});
       total += estimates.back().round_us();

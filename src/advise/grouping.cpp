@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "base/interruption.hpp"
 #include "layout/rule.hpp"
 
 namespace interlane::detail {
@@ -151,6 +152,7 @@ class group_search {
   }
 
   double time_of(const partition& groups) {
+    poll_interruption();
     std::vector<traffic> sums(kernels_.size());
     for (const field_set& group : groups) {
       const std::vector<traffic>& own = traffic_in(group);

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "advise/shared_library.hpp"
+#include "base/shared_library.hpp"
 
 namespace interlane::detail {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "advise/found.hpp"
-#include "advise/shared_library.hpp"
+#include "base/shared_library.hpp"
 
 namespace interlane::detail {
 namespace {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/interruption.hpp"
+
 namespace interlane::detail {
 namespace {
 
@@ -11,6 +13,7 @@ constexpr double least_sample_us = 1000;
 constexpr double most_repeats = 200;
 
 double take_sample(const contender& each, std::size_t repeats, const stopwatch& clock) {
+  poll_interruption();
   if (each.prepare) each.prepare();
   // What a long call finds in the caches makes no difference to it.
   if (repeats > 1) each.call();

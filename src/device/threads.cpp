@@ -13,6 +13,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/interruption.hpp"
 #include "device/cpu_quota.hpp"
 #include "device/scheduling.hpp"
 
@@ -178,8 +179,10 @@ void run_chunks(unsigned threads, std::size_t count, std::size_t chunk,
   const std::size_t chunks = (count - 1) / chunk + 1;
   run_parallel(static_cast<unsigned>(std::min<std::size_t>(threads, chunks)), [&](unsigned) {
     try {
-      for (std::size_t first = 0; (first = next.fetch_add(chunk)) < count;)
+      for (std::size_t first = 0; (first = next.fetch_add(chunk)) < count;) {
+        poll_while_writing();
         task(first, std::min(chunk, count - first));
+      }
     } catch (...) {
       next = count;
       throw;
