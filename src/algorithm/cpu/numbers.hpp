@@ -5,11 +5,13 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 
 #include "algorithm/numbers.hpp"
+#include "base/interruption.hpp"
 #include "device/threads.hpp"
 #include "interlane/base/arithmetic.hpp"
 
@@ -56,6 +58,26 @@ struct shares {
       task(share, first, std::min(length, count - first));
     });
   }
+
+  /// For passes before any of the caller's data is written, which may be interrupted. Each share
+  /// comes as several calls, in order.
+  template <class Task>
+  void run_in_pieces(const Task& task) const {
+    std::atomic<bool> stopped = false;
+    run([&](unsigned share, std::size_t first, std::size_t length) {
+      try {
+        for (const std::size_t end = first + length; first < end && !stopped; first += piece) {
+          if (length > piece) poll_interruption();
+          task(share, first, std::min(piece, end - first));
+        }
+      } catch (...) {
+        stopped = true;
+        throw;
+      }
+    });
+  }
+
+  static constexpr std::size_t piece = std::size_t{1} << 18;
 
   unsigned threads;
   std::size_t count;

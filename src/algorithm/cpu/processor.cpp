@@ -14,6 +14,8 @@ namespace cpu {
 namespace {
 
 constexpr std::size_t chunks_per_turn = 2;
+// A lone thread takes turns only so that it can be interrupted between them.
+constexpr std::size_t chunks_per_lone_turn = 16;
 
 /// Replaces a batch of a mask by the indices that it selects, and returns their count.
 std::size_t select_in_batch(std::size_t first, std::size_t count, number_batch& bits, bool marked) {
@@ -45,8 +47,8 @@ class thread_processor final : public processor {
   key_range range_of(const number_list& keys) const override {
     const shares parts(keys.count, options.threads);
     std::vector<key_range> ranges(parts.threads);
-    parts.run([&](unsigned share, std::size_t first, std::size_t count) {
-      key_range mine;
+    parts.run_in_pieces([&](unsigned share, std::size_t first, std::size_t count) {
+      key_range mine = ranges[share];
       for_each_batch(keys, first, count, [&](std::size_t, std::size_t size, number_batch& bits) {
         widen_range(mine, keys.code, size, bits);
       });
@@ -63,14 +65,16 @@ class thread_processor final : public processor {
   bool has_repeats(const number_list& indices, std::size_t limit) const override {
     std::vector<std::uint64_t> seen(limit / 64 + 1);
     std::uint64_t repeats = 0;
-    for_each_batch(indices, 0, indices.count,
-                   [&](std::size_t, std::size_t size, number_batch& bits) {
-                     for (std::size_t i = 0; i < size; ++i) {
-                       const std::uint64_t bit = std::uint64_t{1} << bits[i] % 64;
-                       repeats |= seen[bits[i] / 64] & bit;
-                       seen[bits[i] / 64] |= bit;
-                     }
-                   });
+    const auto note = [&](std::size_t, std::size_t size, number_batch& bits) {
+      for (std::size_t i = 0; i < size; ++i) {
+        const std::uint64_t bit = std::uint64_t{1} << bits[i] % 64;
+        repeats |= seen[bits[i] / 64] & bit;
+        seen[bits[i] / 64] |= bit;
+      }
+    };
+    shares(indices.count, 1).run_in_pieces([&](unsigned, std::size_t first, std::size_t count) {
+      for_each_batch(indices, first, count, note);
+    });
     return repeats != 0;
   }
 
@@ -81,20 +85,21 @@ class thread_processor final : public processor {
     // The first pass only counts.
     const auto pass = [&](unsigned share, std::size_t first, std::size_t count) {
       const bool writes = chosen.memory != nullptr;
-      std::size_t next = writes ? starts[share] : 0;
+      std::size_t& reached = starts[writes ? share : share + 1];
+      std::size_t next = reached;
       for_each_batch(mask, first, count, [&](std::size_t at, std::size_t size, number_batch& bits) {
         const std::size_t found = select_in_batch(at, size, bits, marked);
         if (writes) write_numbers(chosen.indices, next, found, bits);
         next += found;
       });
-      if (!writes) starts[share + 1] = next;
+      reached = next;
     };
-    parts.run(pass);
+    parts.run_in_pieces(pass);
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
     const std::size_t size = mask.count <= UINT32_MAX ? 4 : 8;
     chosen.memory = borrow_memory(starts.back() * size, where, nullptr);
     chosen.indices = {chosen.memory.get(), static_cast<std::ptrdiff_t>(size), starts.back(), size};
-    parts.run(pass);
+    parts.run_in_pieces(pass);
     return chosen;
   }
 
@@ -137,7 +142,8 @@ class thread_processor final : public processor {
             const records& to, const number_list& to_indices, std::size_t count) const override {
     const mover steps(routes, from_indices, to_indices, count);
     const unsigned threads = threads_for(count * routes.record_bytes, options.threads);
-    run_chunks(threads, count, threads == 1 ? count : chunks_per_turn * chunk_records(routes),
+    const std::size_t turn = threads == 1 ? chunks_per_lone_turn : chunks_per_turn;
+    run_chunks(threads, count, turn * chunk_records(routes),
                [&](std::size_t first, std::size_t size) { steps.run(from, to, first, size); });
   }
 

@@ -24,7 +24,7 @@ void sort_pass(const sort_item<Word>* from, sort_item<Word>* to, unsigned shift,
                const shares& parts) {
   const std::size_t buckets = std::size_t{1} << bits;
   std::vector<std::size_t> counts(buckets * parts.threads);
-  parts.run([&](unsigned share, std::size_t first, std::size_t count) {
+  parts.run_in_pieces([&](unsigned share, std::size_t first, std::size_t count) {
     std::size_t* mine = &counts[share * buckets];
     const std::size_t mask = buckets - 1;
     for (std::size_t i = first; i < first + count; ++i) ++mine[from[i].digits >> shift & mask];
@@ -34,7 +34,7 @@ void sort_pass(const sort_item<Word>* from, sort_item<Word>* to, unsigned shift,
     for (std::size_t at = bucket; at < counts.size(); at += buckets)
       total += std::exchange(counts[at], total);
   }
-  parts.run(
+  parts.run_in_pieces(
       [&counts, from, to, shift, buckets](unsigned share, std::size_t first, std::size_t count) {
         std::size_t* next = &counts[share * buckets];
         const std::size_t mask = buckets - 1;
@@ -60,7 +60,7 @@ ordering sort_items(const number_list& keys, const key_range& range, unsigned th
                           static_cast<Word>(first + i)};
     }
   };
-  parts.run([&](unsigned, std::size_t first, std::size_t count) {
+  parts.run_in_pieces([&](unsigned, std::size_t first, std::size_t count) {
     for_each_batch(keys, first, count, make_items);
   });
 

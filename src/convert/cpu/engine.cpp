@@ -32,6 +32,8 @@ constexpr std::size_t largest_merged_block_bytes = std::size_t{1536} << 10;
 // Planning a period of merges takes about as long as converting this many without them.
 constexpr std::size_t least_merged_periods = 64;
 constexpr std::size_t thread_chunk_bytes = std::size_t{4} << 20;
+// A lone thread has chunks only so that it can be interrupted between them.
+constexpr std::size_t lone_chunk_bytes = std::size_t{32} << 20;
 
 /// About `bytes` of records, as a multiple of `unit`, or 0 if one unit is too many.
 std::size_t block_of(std::size_t bytes, std::size_t record_bytes, std::size_t unit,
@@ -294,9 +296,10 @@ void engine::run(const records& from, const records& to, std::size_t count,
   const std::size_t bytes = count * routes_.record_bytes;
   const stores kind = stores_for(bytes);
   const unsigned threads = threads_for(bytes, thread_limit);
-  if (threads == 1) return run_serial(from, to, count, kind);
+  const std::size_t chunk_bytes = threads == 1 ? lone_chunk_bytes : thread_chunk_bytes;
+  if (threads == 1 && bytes <= chunk_bytes) return run_serial(from, to, count, kind);
 
-  const auto chunks = round_up<std::size_t>(divide_up(bytes, thread_chunk_bytes), threads);
+  const auto chunks = round_up<std::size_t>(divide_up(bytes, chunk_bytes), threads);
   const std::size_t chunk = round_up(divide_up(count, chunks), cached_block_);
   run_chunks(threads, count, chunk, [&](std::size_t first, std::size_t size) {
     run_serial(from.from(first), to.from(first), size, kind);

@@ -20,6 +20,8 @@ constexpr std::size_t chunk_records = 8192;
 constexpr std::size_t chunk_bytes = std::size_t{2} << 20;
 /// Each chunk of tiles starts with nothing prefetched, so a thread gets no more than these.
 constexpr std::size_t chunks_per_thread = 8;
+/// Unless they would be larger than this, and delay an interruption.
+constexpr std::size_t most_chunk_bytes = std::size_t{64} << 20;
 /// About what the passes over the lengths cost for a record, in bytes that a copy moves meanwhile.
 constexpr std::size_t bookkeeping_bytes = 32;
 /// A window of up to this size stays in or near the second-level cache while its tiles are written.
@@ -51,7 +53,8 @@ class cpu_packer {
 
     // Long lists come in smaller chunks, so that every thread gets some.
     const unsigned threads = threads_for(bytes, options_.threads);
-    const std::size_t chunks = std::min(1 + bytes / chunk_bytes, threads * chunks_per_thread);
+    const std::size_t chunks = std::clamp(threads * chunks_per_thread, 1 + bytes / most_chunk_bytes,
+                                          1 + bytes / chunk_bytes);
     run_chunks(threads, tiles, divide_up(tiles, chunks), [&](std::size_t first, std::size_t count) {
       write_tiles(packed_, source_, {order_ + first, count}, sweeping_);
     });

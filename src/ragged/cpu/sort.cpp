@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 
+#include "base/interruption.hpp"
 #include "ragged/cpu/prefetch.hpp"
 
 namespace interlane::detail {
@@ -53,6 +54,7 @@ void window_sorter::sort_by_digits(std::span<const std::uint32_t> keys, word_ran
   for (std::size_t i = 0; i < keys.size(); ++i)
     items_[i] = std::uint64_t{range.most - keys[i]} << 32 | i;
   for (unsigned shift = 32; shift < 32 + key_bits; shift += digit_bits) {
+    poll_while_writing();
     starts_.assign(digits, 0);
     for (const std::uint64_t item : items_) ++starts_[item >> shift & (digits - 1)];
     std::exclusive_scan(starts_.begin(), starts_.end(), starts_.begin(), std::uint32_t{0});
