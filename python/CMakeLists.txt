@@ -18,10 +18,12 @@ nanobind_add_module(interlane_python STABLE_ABI NB_SUPPRESS_WARNINGS
   core/conversion.cpp
   core/dlpack.cpp
   core/files.cpp
+  core/in_place.cpp
   core/memory.cpp
   core/module.cpp
   core/packing.cpp
-  core/schemas.cpp)
+  core/schemas.cpp
+  core/work.cpp)
 interlane_configure(interlane_python)
 target_link_libraries(interlane_python PRIVATE interlane fmt::fmt)
 target_compile_definitions(interlane_python PRIVATE INTERLANE_VERSION="${PROJECT_VERSION}")

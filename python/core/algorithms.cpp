@@ -1,11 +1,12 @@
-// Reordering, compaction, and conversion in place.
+// Reordering and compaction.
 
-#include "interlane/algorithm/in_place.hpp"
+#include "algorithm/operands.hpp"
 #include "interlane/algorithm/reorder.hpp"
 #include "interlane/algorithm/typed.hpp"
 #include "memory.hpp"
 #include "schemas.hpp"
 #include "view/storage.hpp"
+#include "work.hpp"
 
 namespace interlane::python {
 namespace {
@@ -28,16 +29,20 @@ std::pair<std::size_t, block> copy_chosen(const dynamic_view& from, const dynami
   return {count, std::move(made)};
 }
 
-/// Returns false, with nothing done, for a small block that the new layout outgrows.
-bool change_layout(block& held, const arrangement& from, const arrangement& to, std::size_t count,
-                   const work& call) {
+bool all_zero_or_one(const dynamic_view& integers, const work& call) {
+  if (integers.empty()) return true;
   const detail::gpu_scope scope(call.gpu);
-  const std::size_t size = to.shape->block_bytes(count);
-  if (size > held.capacity && held.size <= detail::least_scratch_bytes) return false;
-  convert_in_place(from.shape->record, *from.shape->rule, *to.shape->rule,
-                   {held.memory.get(), held.capacity}, count, device_of(held.gpu), call.options());
-  held.size = size;
-  return true;
+  const auto on = detail::processor_for(integers, call.options());
+  const detail::held_numbers held(integers, {"mark", "marks"}, *on);
+  const detail::key_range range = on->range_of(held.list());
+  return range.least >= held.list().code.encode(0) && range.greatest <= held.list().code.encode(1);
+}
+
+void gather_records(const dynamic_view& from, const dynamic_view& indices, const dynamic_view& to,
+                    const ordered_work& call) {
+  const interruptible released(call.fate_of(to));
+  const detail::gpu_scope scope(call.gpu);
+  gather(from, indices, to, call.options());
 }
 
 /// An algorithm of the library on three views.
@@ -52,22 +57,18 @@ void run_on_views(const dynamic_view& first, const dynamic_view& second, const d
 }  // namespace
 
 void bind_algorithms(nb::module_& module) {
-  module.def("gather", run_on_views<gather>, without_gil());
-  module.def("scatter", run_on_views<scatter>, without_gil());
-  module.def("bin_by_key", run_on_views<bin_by_key>, without_gil());
+  module.def("gather", gather_records);
+  module.def("scatter", run_on_views<scatter>, until_interrupted());
+  module.def("bin_by_key", run_on_views<bin_by_key>, until_interrupted());
   module.def(
       "sort_by_key",
       [](const dynamic_view& keys, const dynamic_view& records, const work& call) {
         const detail::gpu_scope scope(call.gpu);
         sort_by_key(keys, records, call.options());
       },
-      without_gil());
-  module.def("copy_chosen", copy_chosen, without_gil());
-  module.def("change_layout", change_layout, without_gil());
-  // Python's own count includes references that depend on how the argument was passed.
-  module.def("holders_of_last", [](const nb::tuple& items) {
-    return Py_REFCNT(PyTuple_GetItem(items.ptr(), static_cast<Py_ssize_t>(items.size()) - 1));
-  });
+      until_interrupted());
+  module.def("copy_chosen", copy_chosen, nb::call_guard<discardable>());
+  module.def("all_zero_or_one", all_zero_or_one, until_interrupted());
 }
 
 }  // namespace interlane::python

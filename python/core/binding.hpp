@@ -57,7 +57,7 @@ inline constexpr int no_gpu = -1;
 
 inline device device_of(int gpu) { return gpu == no_gpu ? device::cpu : device::cuda; }
 
-/// Where and how one call runs. The package derives its `Work` from this.
+/// Where and how one call runs. See also work.hpp.
 struct work {
   int gpu = no_gpu;  ///< The one GPU that the call uses.
   std::uintptr_t handle = 0;
@@ -68,9 +68,11 @@ struct work {
 };
 
 void bind_schemas(nb::module_& module);
+void bind_work(nb::module_& module);
 void bind_memory(nb::module_& module);
 void bind_conversion(nb::module_& module);
 void bind_algorithms(nb::module_& module);
+void bind_in_place(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_arrow(nb::module_& module);
 void bind_packing(nb::module_& module);

@@ -76,6 +76,9 @@ nb::object make_tensor(std::uintptr_t address, const std::vector<std::size_t>& s
 void bind_dlpack(nb::module_& module) {
   module.def("open_capsule", open_capsule);
   module.def("make_tensor", make_tensor);
+  module.def("flag_as_copied", [](nb::handle capsule) {
+    if (versioned_header* header = header_of(capsule)) header->flags |= is_copied_flag;
+  });
 }
 
 }  // namespace interlane::python

@@ -14,7 +14,10 @@ namespace interlane::python {
 /// raises, as Ctrl-C's does, ends the call.
 class interruptible {
  public:
-  interruptible() { due = clock::now() + period; }
+  explicit interruptible(detail::unfinished_output output = detail::unfinished_output::kept)
+      : scope_(run_handlers, output) {
+    due = clock::now() + period;
+  }
 
  private:
   using clock = std::chrono::steady_clock;
@@ -34,7 +37,12 @@ class interruptible {
   }
 
   gil_released released_;
-  detail::interruption_scope scope_{run_handlers};
+  detail::interruption_scope scope_;
+};
+
+/// For a call that writes only memory of its own, and so may be stopped at any step.
+struct discardable : interruptible {
+  discardable() : interruptible(detail::unfinished_output::discarded) {}
 };
 
 }  // namespace interlane::python

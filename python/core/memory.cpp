@@ -1,4 +1,4 @@
-// Blocks of memory, views of them and of other people's arrays, and the order of work on streams.
+// Blocks of memory, views of them and of other people's arrays.
 
 #include "memory.hpp"
 
@@ -80,11 +80,7 @@ void bind_block(nb::module_& module) {
       .def_ro("size", &block::size)
       .def_ro("gpu", &block::gpu)
       .def_rw("lent", &block::lent)
-      .def("mark",
-           [](block& self, const work& call) {
-             const gpu_scope scope(self.gpu);
-             self.ready = detail::stream_point(call.stream());
-           })
+      .def_rw("frozen", &block::frozen)
       .def("precede",
            [](const block& self, std::uintptr_t later) {
              const gpu_scope scope(self.gpu);
@@ -161,50 +157,9 @@ void bind_views(nb::module_& module) {
       });
 }
 
-void bind_work(nb::module_& module) {
-  nb::class_<work>(module, "Work")
-      .def(nb::init<>())
-      .def_rw("gpu", &work::gpu)
-      .def_rw("stream", &work::handle)
-      .def_rw("threads", &work::threads)
-      .def("order",
-           [](const work& self, std::uintptr_t earlier, std::uintptr_t later) {
-             const gpu_scope scope(self.gpu);
-             detail::order_streams(reinterpret_cast<cuda_stream>(earlier),
-                                   reinterpret_cast<cuda_stream>(later));
-           })
-      .def(
-          "wait_for_stream",
-          [](const work& self) {
-            const gpu_scope scope(self.gpu);
-            detail::synchronize(self.stream());
-          },
-          without_gil())
-      .def(
-          "follow_all_streams",
-          [](const work& self) {
-            const gpu_scope scope(self.gpu);
-            detail::follow_all_work(self.stream());
-          },
-          without_gil());
-
-  module.def("cuda_available", cuda_available, without_gil());
-  module.def(
-      "current_gpu",
-      [] {
-        detail::require_cuda();
-        return detail::current_cuda_device();
-      },
-      without_gil());
-  module.def("gpu_of", [](std::uintptr_t address) {
-    return detail::gpu_of(reinterpret_cast<const void*>(address));
-  });
-}
-
 }  // namespace
 
 void bind_memory(nb::module_& module) {
-  bind_work(module);
   bind_block(module);
   bind_views(module);
 }

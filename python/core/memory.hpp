@@ -17,10 +17,12 @@ struct block {
   std::size_t size = 0;
   std::size_t capacity = 0;  ///< With room for another layout, if it holds records.
   int gpu = no_gpu;
-  /// After our last work on it.
+  /// After all of our work on it, on whichever streams.
   detail::stream_point ready = {};
   /// Whether anyone else has had its address, and so may be using it on any stream.
   bool lent = false;
+  /// Whether Arrow, whose data must never change, may be sharing it.
+  bool frozen = false;
 
   block(std::shared_ptr<std::byte> start, std::size_t bytes, int where)
       : memory(std::move(start)), size(bytes), capacity(bytes), gpu(where) {}

@@ -36,9 +36,11 @@ NB_MODULE(_core, module) {
   module.attr("version") = INTERLANE_VERSION;
   bind_errors();
   bind_schemas(module);
+  bind_work(module);
   bind_memory(module);
   bind_conversion(module);
   bind_algorithms(module);
+  bind_in_place(module);
   bind_dlpack(module);
   bind_arrow(module);
   bind_packing(module);

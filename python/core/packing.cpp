@@ -22,7 +22,7 @@ block bytes_of(const dynamic_packed& packed, int gpu) {
 }
 
 nb::tuple unpack_table(const dynamic_packed& packed, int gpu) {
-  std::optional<gil_released> released(std::in_place);
+  std::optional<discardable> released(std::in_place);
   const detail::gpu_scope scope(gpu);
   table rows = unpack(packed);
   released.reset();
@@ -56,7 +56,7 @@ void bind_packing(nb::module_& module) {
         const detail::gpu_scope scope(call.gpu);
         return pack(borrow_arrays(records, lists), {lanes, window, call.threads, call.stream()});
       },
-      nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), without_gil());
+      nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::call_guard<discardable>());
 }
 
 }  // namespace interlane::python

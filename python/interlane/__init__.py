@@ -6,7 +6,7 @@
 True
 """
 
-from . import _core
+from . import _cache, _core
 from ._advice import Advice, LayoutAdvice, WarpCost, advise, explain
 from ._algorithms import (
     bin_by_key,
@@ -54,6 +54,7 @@ __all__ = [
     "load_packed",
     "load_tables",
     "pack",
+    "release_memory",
     "save",
     "save_tables",
     "scatter",
@@ -69,3 +70,12 @@ def cuda_available() -> bool:
     It starts CUDA, which a process forked afterwards cannot use. Importing the package does not.
     """
     return _core.cuda_available()
+
+
+def release_memory() -> None:
+    """Frees all that is kept to make later calls faster: plans, scratch memory and pools.
+
+    Records and arrays stay valid. It needs no GPU, and does not start CUDA.
+    """
+    _cache.clear_caches()
+    _core.release_memory()

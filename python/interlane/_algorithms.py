@@ -11,7 +11,7 @@ from ._borrow import borrow
 from ._describe import describe, describe_output
 from ._fields import find
 from ._record_type import RecordType, is_bfloat16, plain_type
-from ._records import Fixed, Records, make_records, own
+from ._records import Records, make_records, own
 from ._table import Table, byte_swaps, in_one_native_view, table_of_block, table_of_rows
 from ._work import Work
 
@@ -54,7 +54,17 @@ def _numbers(given: Any, label: str, records: Table, work: Work) -> _core.View:
         raise ValueError(f"{label} must be plain numbers on one axis, not {shown}")
     if table.gpu != records.gpu:
         work.wait_on_leaving()
-    return in_one_native_view(table, work).views[0].read_only()
+    numbers = in_one_native_view(table, work).views[0].read_only()
+    if label == "indices" and item.kind == "b":
+        raise ValueError("indices must be integers, not bools; copy_if() takes a mask")
+    # A field cannot be meant as indices, so any value of it but 0 marks a record.
+    may_be_indices = label == "mask" and item.kind in "iu" and not isinstance(given, str)
+    if may_be_indices and not _core.all_zero_or_one(numbers, work.start()):
+        raise ValueError(
+            "mask has integers other than 0 and 1; gather() takes indices, and `mask != 0` marks "
+            "all that are not zero"
+        )
+    return numbers
 
 
 def _check_pair(source: Table, target: Table) -> None:
@@ -186,8 +196,7 @@ def _chosen(data: Any, mask: Any, marked: bool, layout: str | None, work: Work) 
     arranged = record.arranged((source.layout or "soa") if layout is None else layout)
     marks = _numbers(mask, "mask", source, work)
     count, block = _core.copy_chosen(source.views[0], marks, marked, arranged, work.start())
-    work.use(block)
-    work.start()
+    work.own_block(block)
     fixed = record, arranged, block
     return make_records(count, source.gpu, fixed, {}, source.name, dict(source.metadata))
 
@@ -195,7 +204,9 @@ def _chosen(data: Any, mask: Any, marked: bool, layout: str | None, work: Work) 
 def copy_if(
     data: Any, mask: Any, layout: str | None = None, *, stream: Any = None, threads: int = 0
 ) -> Records:
-    """The records that `mask` marks, in their order. It is bools or integers, or a field's name.
+    """The records that `mask` marks, in their order.
+
+    The mask is bools, or zeros and ones, or the name of a field that marks where it is not zero.
 
     >>> x = np.array([0.5, 1.5, 0.25])
     >>> interlane.copy_if({"x": x}, x < 1)["x"]
@@ -221,10 +232,10 @@ def erase_if(records: Records, mask: Any, *, stream: Any = None, threads: int = 
     """
     _require_records(records, "erase_if")
     with Work(stream, threads) as work:
+        before = len(records)
         kept = _chosen(records, mask, False, None, work)
-    dropped = len(records) - len(kept)
-    records._fixed, records._count, records._places = kept._fixed, len(kept), None
-    return dropped
+    records._stored = kept._stored
+    return before - len(kept)
 
 
 def convert_in_place(
@@ -244,18 +255,12 @@ def convert_in_place(
     rule = layout_text(layout)
     if records._fixed is None:
         return
-    if _core.holders_of_last(records._fixed) > 1:
-        raise ValueError(
-            "an array shares the memory of these records, and would be scrambled; delete it, or "
-            "use convert()"
-        )
-    record, before, block = records._fixed
-    fixed: Fixed | None = record, record.arranged(rule), block
+    wanted = records._fixed[0].arranged(rule)
     with Work(stream, threads) as work:
+        work.use_gpu(records._gpu)
+        if _core.change_layout(records, wanted, work):
+            return
         table = records._table(work)
-        if not _core.change_layout(
-            block, before, record.arranged(rule), len(records), work.start()
-        ):
-            table.lists = {}
-            fixed = own(table, rule, table.gpu, work)._fixed
-    records._fixed, records._places = fixed, None
+        table.lists = {}
+        moved = own(table, rule, table.gpu, work)
+    records._stored = moved._stored

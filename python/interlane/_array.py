@@ -40,12 +40,13 @@ class Array(Lender):
     """
 
     __module__ = "interlane"
-    __slots__ = ()
+    __slots__ = ("_is_copy",)
 
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: Memory, is_copy: bool = False) -> None:
         if not isinstance(memory, Memory):
             raise TypeError("an Array comes from indexing Records by a field's name")
         self._memory = memory
+        self._is_copy = is_copy
 
     @property
     def _block(self) -> _core.Block:
@@ -113,6 +114,15 @@ class Array(Lender):
         moves = dl_device is not None and tuple(dl_device) != self.__dlpack_device__()
         if moves and (copy is False or tuple(dl_device or ()) != (DLPACK_CPU, 0)):
             raise BufferError(f"this array is on {device_name(memory.gpu)}, not on {dl_device}")
+        if self._is_copy and copy is False:
+            raise BufferError(
+                'no strides describe this field, so it is a copy; in "columns" it is shared'
+            )
+        if not (memory.writable or moves or copy) and (max_version or (0,))[0] < 1:
+            raise BufferError(
+                "this array is read-only, which DLPack before 1.0 cannot say; "
+                'interlane.convert(array, "columns")["value"] is a copy that any library takes'
+            )
         if moves or copy:
             with Work() as work:
                 work.use(self._block)
@@ -127,7 +137,10 @@ class Array(Lender):
         tensor = _core.make_tensor(
             address, memory.shape, strides, code, memory.gpu, memory.writable, block
         )
-        return tensor.__dlpack__(max_version=max_version)
+        capsule = tensor.__dlpack__(max_version=max_version)
+        if self._is_copy or moves or copy:
+            _core.flag_as_copied(capsule)
+        return capsule
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
@@ -159,10 +172,10 @@ def can_lend(memory: Memory) -> bool:
     return all(step % unit == 0 for step in (memory.address, *memory.strides))
 
 
-def lend(memory: Memory) -> AnyArray:
-    """`memory` is in a block."""
+def lend(memory: Memory, is_copy: bool = False) -> AnyArray:
+    """`memory` is in a block. `is_copy` says that it only stands in for what was asked for."""
     if memory.gpu != CPU or memory.dtype == BFLOAT16:
-        return Array(memory)
+        return Array(memory, is_copy)
     return as_numpy(memory)
 
 

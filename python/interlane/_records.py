@@ -1,7 +1,6 @@
 """Records that interlane owns."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,11 @@ from . import _core
 from ._arguments import CPU, device_name, kind_of
 from ._array import AnyArray, Array, can_lend, lend, lend_block
 from ._arrow_export import ArrowBatch
-from ._bfloat16 import ready_to_assign
-from ._borrow import Memory, as_numpy, borrow, dense_strides, leaf_offsets, refuse_nulls
+from ._assignment import fitted, is_plain_python
+from ._borrow import as_numpy, borrow, refuse_nulls
 from ._errors import UnknownFieldError
 from ._fields import Part, find, top_parts
+from ._placement import Places, Stored, copied_part, shared_part, table_of_part, tiled_part
 from ._ragged import Ragged, copy_list, on_host
 from ._record_type import (
     PLAIN_FIELD,
@@ -21,8 +21,7 @@ from ._record_type import (
     RecordType,
     detached,
     dtype_of,
-    is_leaf,
-    leaves,
+    is_foreign,
     plain_type,
 )
 from ._sparse import matrix_of
@@ -55,13 +54,25 @@ class Records:
     """
 
     __module__ = "interlane"
-    __slots__ = ("__weakref__", "_count", "_fixed", "_gpu", "_lists", "_places", "metadata", "name")
+    __slots__ = (
+        "__weakref__",
+        "_count",
+        "_gpu",
+        "_lists",
+        "_places",
+        "_stored",
+        "metadata",
+        "name",
+    )
 
+    _stored: Stored | None
+    """One value, which is replaced whole: an interrupt or another thread finds old or new."""
     _count: int
-    _fixed: Fixed | None
+    """Only of records that are all lists."""
     _gpu: int
     _lists: dict[str, Ragged]
-    _places: list[tuple[int, int]] | None
+    _places: tuple[_core.Arrangement, int, Places] | None
+    """The last answer of `_places_in`, after what it depends on."""
     name: str
     """The table's name in its file, such as "vertex"."""
     metadata: dict[str, str]
@@ -71,12 +82,12 @@ class Records:
         raise TypeError("Records come from interlane.convert(), load() and zeros()")
 
     def __len__(self) -> int:
-        return self._count
+        return stored[3] if (stored := self._fixed) else self._count
 
     @property
     def layout(self) -> str:
         """Layout text, such as "soa" or "aosoa:32"."""
-        return self._fixed[1].layout if self._fixed else "aos"
+        return stored[1].layout if (stored := self._fixed) else "aos"
 
     @property
     def schema(self) -> str:
@@ -111,9 +122,9 @@ class Records:
 
             pointer + offsets[leaf] + i // tile_width * tile_strides[leaf] + i % tile_width * size
         """
-        if self._fixed is None:
+        if (stored := self._fixed) is None:
             return 0
-        block = self._fixed[2]
+        block = stored[2]
         block.wait()
         block.lent = True
         return block.address
@@ -147,10 +158,11 @@ class Records:
             return False
 
     def __repr__(self) -> str:
-        fields = " ".join(filter(None, [self.schema, *(f"{name}:list" for name in self._lists)]))
+        lists = (f"{name if name.isidentifier() else repr(name)}:list" for name in self._lists)
+        fields = " ".join(filter(None, [self.schema, *lists]))
         if len(fields) > 120:
             fields = f"{fields[:100].rpartition(' ')[0]} ... ({len(self.keys())} fields)"
-        where = f"{self._count:,} in {self.layout} on {device_name(self._gpu)}"
+        where = f"{len(self):,} in {self.layout} on {device_name(self._gpu)}"
         return f"<interlane.Records: {where}, {self.nbytes:,} bytes: {fields}>"
 
     def __getitem__(self, name: str) -> AnyArray:
@@ -162,34 +174,47 @@ class Records:
         if isinstance(name, str) and name in self._lists:
             return self._lists[name]
         part = self._find(name)
-        shared = self._shared(part)
-        return lend(shared if shared and can_lend(shared) else self._copy_of(part))
+        stored = self._to_write()
+        shared = shared_part(stored, self._places_in(stored), part)
+        if shared and can_lend(shared):
+            return lend(shared)
+        return lend(copied_part(stored, part), is_copy=True)
 
     def __setitem__(self, name: str, values: Any) -> None:
-        """Fills a field in any layout. Host values are broadcast and cast as NumPy would."""
+        """Fills a field in any layout. The values are broadcast, and cast to the field's type.
+
+        A float is rounded. A value that would change in any other way, as 300 in a uint8 or 1.5 in
+        an integer would, is a ValueError, and nothing is written.
+        """
         if isinstance(name, str) and name in self._lists:
             raise TypeError(f"field {name!r} is a list; write into its .values")
         part = self._find(name)
-        shape = (self._count, *part.shape)
+        stored = self._to_write()
+        shape, native = (stored[3], *part.shape), part.element.newbyteorder("=")
         is_tensor = hasattr(values, "is_cuda")
         with Work() as work:
-            if values.is_cuda if is_tensor else hasattr(values, "__cuda_array_interface__"):
+            if (
+                is_tensor
+                or isinstance(values, Array)
+                or hasattr(values, "__cuda_array_interface__")
+            ):
                 given = borrow(values, work, "the new value")
-                if given.shape != shape:
-                    raise ValueError(f"field {name!r} has the shape {shape}, not {given.shape}")
-                source = table_of_rows(given, plain_type(given.dtype, part.shape))
-            else:
-                if is_tensor or isinstance(values, Array):
-                    values = download(borrow(values, work, "the new value"), work)
-                shared = self._shared(part) if self._gpu == CPU else None
-                filled = (
-                    as_numpy(shared) if shared else np.empty(shape, part.element.newbyteorder("="))
-                )
-                _assign(filled, values)
-                if shared:
+                if given.gpu != CPU and (given.shape, given.dtype) == (shape, native):
+                    source = table_of_rows(given, plain_type(given.dtype, part.shape))
+                    transfer(source, table_of_part(stored, part, work), work)
                     return
-                source = table_of_numpy(filled, plain_type(filled.dtype, part.shape), work)
-            transfer(source, self._table_of(part, work), work)
+                values = download(given, work)
+            elif not is_plain_python(values):
+                refuse_nulls(values, "the new value")
+                values = np.asarray(values)
+            values = fitted(values, native, name)
+            if self._gpu == CPU and (shared := shared_part(stored, self._places_in(stored), part)):
+                as_numpy(shared)[...] = values
+                return
+            filled = np.empty(shape, native)
+            filled[...] = values
+            source = table_of_numpy(filled, plain_type(native, part.shape), work)
+            transfer(source, table_of_part(stored, part, work), work)
 
     def tiles(self, name: str) -> AnyArray:
         """A field in tiles, without a copy: `tiles(name)[t, lane]` is of record `t * K + lane`.
@@ -198,7 +223,9 @@ class Records:
         array([[0, 1, 2, 3],
                [4, 0, 0, 0]])
         """
-        tiled = self._tiled(self._find(name))
+        part = self._find(name)
+        stored = self._to_write()
+        tiled = tiled_part(stored, self._places_in(stored), part)
         if tiled is None or not can_lend(tiled):
             raise ValueError(
                 f"in {self.layout} no strides describe {name!r}; take its leaves one by one"
@@ -238,12 +265,43 @@ class Records:
             "schema": self.schema,
             "layout": self.layout,
             "device": device_name(self._gpu),
-            "count": self._count,
+            "count": self._count if structs is None else len(structs),
             "lists": {name: on_host(held, name) for name, held in self._lists.items()},
             "name": self.name,
             "metadata": dict(self.metadata),
         }
         return unpickle_records, (state,)
+
+    @property
+    def _fixed(self) -> Stored | None:
+        try:
+            return self._stored
+        except AttributeError:  # See core/in_place.cpp.
+            raise ValueError(
+                "another thread is converting these records in place; wait until it has finished"
+            ) from None
+
+    def _to_write(self) -> Stored:
+        """The fields of fixed size, after leaving to Arrow any memory that it shares."""
+        self._leave_arrow()
+        stored = self._fixed
+        assert stored is not None
+        return stored
+
+    def _leave_arrow(self) -> None:
+        if not (self._fixed and self._fixed[2].frozen):
+            return
+        is_in_use = _core.is_shared(self)
+        stored = self._fixed
+        record, arranged, block, count = stored
+        # Whoever has read `pointer` counts on the records to stay where they are.
+        if not is_in_use or block.lent:
+            block.frozen = False
+            return
+        with Work() as work:
+            copy = copy_to_block(table_of_block(*stored), arranged, CPU, work)
+        if self._fixed is stored and block.frozen:  # Another thread may have been faster.
+            self._stored = record, arranged, copy, count
 
     def _find(self, name: object) -> Part:
         if not isinstance(name, str):
@@ -253,110 +311,69 @@ class Records:
             )
         return find(self._fixed[0] if self._fixed else None, name, self._lists)
 
-    def _leaf_places(self) -> list[tuple[int, int]]:
-        if self._places is None:
-            self._places = self._fixed[1].places(self._count) if self._fixed else []
-        return self._places
+    def _places_in(self, stored: Stored) -> Places:
+        _, arranged, _, count = stored
+        known = self._places
+        if known is None or known[0] is not arranged or known[1] != count:
+            known = self._places = arranged, count, arranged.places(count)
+        return known[2]
 
     def _places_by_leaf(self) -> Iterator[tuple[str, tuple[int, int]]]:
-        names = self._fixed[0].schema.leaf_names() if self._fixed else []
-        return zip(names, self._leaf_places(), strict=True)
+        if stored := self._fixed:
+            yield from zip(stored[0].schema.leaf_names(), self._places_in(stored), strict=True)
 
-    def _tiled(self, part: Part) -> Memory | None:
-        """The part with an axis of tiles and one of lanes in front, if strides can describe it."""
-        assert self._fixed is not None
-        _, arranged, block = self._fixed
-        places, width, element = self._leaf_places(), arranged.width, part.element
-        offsets = [places[leaf][0] for leaf in part.leaves()]
-        tile_strides = {places[leaf][1] for leaf in part.leaves()}
-        inner = list(leaves(element))
-        start = offsets[0] - inner[0][1]
-        steps = dense_strides(part.shape, len(inner))
-        strides = tuple(
-            offsets[step] - offsets[0] if extent > 1 else element.itemsize
-            for extent, step in zip(part.shape, steps, strict=True)
-        )
-        expected = leaf_offsets(element, part.shape, strides)
-        if len(tile_strides) > 1 or offsets != [start + offset for offset in expected]:
-            return None
-        tile_stride = tile_strides.pop()
-        if not is_leaf(element):
-            # A struct's padding must not be where other values are.
-            dense = sum(leaf.itemsize for leaf, _ in inner) == element.itemsize
-            alone = (
-                arranged.layout == "columns" and tile_stride == element.itemsize * part.firsts.size
-            )
-            if width > 1 or not (dense or arranged.layout == "aos" or (alone and inner[0][1] == 0)):
-                return None
-        shape = (-(-self._count // width), width, *part.shape)
-        strides = (tile_stride, element.itemsize, *strides)
-        native = element.newbyteorder("=")
-        return Memory(block.address + start, shape, strides, native, self._gpu, True, block)
-
-    def _shared(self, part: Part) -> Memory | None:
-        tiled = self._tiled(part)
-        if tiled is None:
-            return None
-        width, (tile_stride, size) = tiled.shape[1], tiled.strides[:2]
-        if width > 1 and tile_stride != width * size:
-            return None
-        strides = (tile_stride // width, *tiled.strides[2:])
-        return replace(tiled, shape=(self._count, *part.shape), strides=strides)
-
-    def _copy_of(self, part: Part) -> Memory:
-        with Work() as work:
-            source = self._table_of(part, work)
-            assert source.record is not None
-            block = copy_to_block(source, source.record.arranged("aos"), self._gpu, work)
-        shape, native = (self._count, *part.shape), part.element.newbyteorder("=")
-        strides = dense_strides(shape, native.itemsize)
-        return Memory(block.address, shape, strides, native, self._gpu, False, block)
-
-    def _table(self, work: Work) -> Table:
-        work.use_gpu(self._gpu)
-        if self._fixed is None:
-            table = Table(self._count, self._gpu, None, [])
+    def _table(self, work: Work, writing: bool = False) -> Table:
+        if writing:
+            self._leave_arrow()
+        if (stored := self._fixed) is None:
+            table = Table(self._count, work.use_gpu(self._gpu), None, [], layout="aos")
         else:
-            work.use(self._fixed[2])
-            table = table_of_block(*self._fixed, self._count)
-        table.layout, table.lists = self.layout, self._lists
-        table.name, table.metadata = self.name, self.metadata
+            work.use(stored[2])
+            table = table_of_block(*stored)
+            table.layout = stored[1].layout
+        table.lists, table.name, table.metadata = self._lists, self.name, self.metadata
         return table
 
-    def _table_of(self, part: Part, work: Work) -> Table:
-        record = plain_type(part.element, part.shape)
-        view = self._table(work).views[0].relabel(record.schema, part.leaves())
-        return Table(self._count, self._gpu, record, [view])
-
     def _structs(self, work: Work) -> np.ndarray[Any, Any]:
-        if self._fixed is None:
+        source = self._table(work)
+        if source.record is None:
             raise ValueError(f"these records have only the lists {self.keys()}; take them by name")
-        array = np.zeros(self._count, self.dtype)
-        transfer(self._table(work), table_of_numpy(array, self._fixed[0], work), work)
+        array = np.zeros(source.count, self.dtype)
+        work.own_buffer(array)
+        transfer(source, table_of_numpy(array, source.record, work), work)
         return array
 
+    def _freeze(self) -> bool:
+        """Lets Arrow share the memory, if it can share every column and nobody else can write."""
+        is_in_use = _core.is_shared(self)
+        stored = self._fixed
+        if stored is None or self._lists or self._gpu != CPU:
+            return False
+        record, arranged, block, _ = stored
+        if block.lent or (is_in_use and not block.frozen) or arranged.width > 1:
+            return False
+        for part in top_parts(record).values():
+            is_number = part.element.kind in "iuf" and not is_foreign(part.element)
+            shared = is_number and shared_part(stored, self._places_in(stored), part)
+            if not (shared and shared.is_dense):
+                return False
+        block.frozen = True
+        return True
+
     def _arrow_batch(self) -> ArrowBatch:
+        """Arrow's data never changes, so it gets a copy, or memory that the records will leave."""
         held = self
-        if self._gpu != CPU or self.layout not in ("soa", "columns"):
+        if not self._freeze():
             with Work() as work:
                 held = own(self._table(work), "columns", CPU, work)
+        stored = held._fixed
 
         def column(part: Part) -> np.ndarray[Any, Any]:
-            shared = held._shared(part)
-            return as_numpy(shared if shared and shared.is_dense else held._copy_of(part))
+            assert stored is not None
+            shared = shared_part(stored, held._places_in(stored), part)
+            return as_numpy(shared if shared and shared.is_dense else copied_part(stored, part))
 
-        parts = top_parts(held._fixed[0]) if held._fixed else {}
-        return ArrowBatch(held._count, parts, column, held._lists)
-
-
-def _assign(array: np.ndarray[Any, Any], values: Any) -> None:
-    refuse_nulls(values, "the new value")
-    try:
-        array[...] = ready_to_assign(
-            np.asarray(values) if hasattr(values, "__array__") else values, array.dtype
-        )
-    except OverflowError as fault:
-        raise ValueError(str(fault)) from None
+        return ArrowBatch(len(held), top_parts(stored[0]) if stored else {}, column, held._lists)
 
 
 def make_records(
@@ -370,7 +387,7 @@ def make_records(
     made = object.__new__(Records)
     made._count = count
     made._gpu = gpu
-    made._fixed = fixed
+    made._stored = fixed and fixed + (count,)  # noqa: RUF005  # Unpacking is slower.
     made._lists = lists
     made._places = None
     made.name = name

@@ -1,9 +1,19 @@
 """The GPU and the stream of one call, and its order among other libraries' work."""
 
+import sys
+from collections.abc import Iterator
 from typing import Any
 
 from . import _core
 from ._arguments import CPU, gpu_named, stream_handle, whole_number
+
+
+def _current_streams(gpu: int) -> Iterator[int]:
+    """Those of the libraries that may have been lent memory."""
+    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+        yield stream_handle(torch.cuda.current_stream(gpu).cuda_stream)
+    if cupy := sys.modules.get("cupy"):
+        yield stream_handle(cupy.cuda.get_current_stream(gpu).ptr)
 
 
 class Work(_core.Work):
@@ -14,35 +24,15 @@ class Work(_core.Work):
 
     def __init__(self, stream: Any = None, threads: int = 0) -> None:
         super().__init__()
-        self._given = self._settled = stream is not None
-        if self._given:
+        self._settled = stream is not None
+        if self._settled:
+            self.stream_is_given = True
             self.stream = stream_handle(stream)
         if threads != 0 or type(threads) is not int:
             self.threads = whole_number("threads", threads, most=4096)
-        self.held: list[object] = []
-        self._blocks: list[_core.Block] = []
-        self._started_blocks = 0
-        self._lenders: set[int | None] = set()
 
     def __enter__(self) -> "Work":
         return self
-
-    def __exit__(self, *failure: object) -> None:
-        try:
-            if self.gpu != CPU:
-                self._hand_back()
-        finally:  # A traceback may keep this object.
-            self.held.clear()
-            self._blocks.clear()
-
-    def _hand_back(self) -> None:
-        for block in self._blocks[: self._started_blocks]:
-            block.mark(self)
-        for lender in self._lenders:
-            if lender is None:
-                self.wait_for_stream()
-            elif lender != self.stream:
-                self.order(self.stream, lender)
 
     def use_gpu(self, gpu: int) -> int:
         if gpu not in (CPU, self.gpu):
@@ -63,34 +53,31 @@ class Work(_core.Work):
         if not self._settled and lender is not None:
             self.stream = lender
         self._settled = True
-        if lender is not None and lender != self.stream and lender not in self._lenders:
-            self.order(lender, self.stream)
-        self._lenders.add(lender)
+        if lender is None:
+            self.waits = True
+        elif self.hold_back(lender):
+            self.await_stream(lender)
 
     def wait_on_leaving(self) -> None:
         """For host memory that the GPU may read later, as it does if that is pinned."""
-        self._lenders.add(None)
+        self.waits = True
 
     def use(self, block: _core.Block) -> None:
-        self.held.append(block)
-        if self.use_gpu(block.gpu) != CPU:
-            self._blocks.append(block)
+        self.use_gpu(block.gpu)
+        self.use_block(block)
 
     def start(self) -> "Work":
         """Call before queueing anything."""
         self._settled = True
-        waiting = self._blocks[self._started_blocks :]
-        if not self._given and any(block.lent for block in waiting):
-            self.follow_all_streams()
-        for block in waiting:
-            block.precede(self.stream)
-        self._started_blocks = len(self._blocks)
+        if self.await_blocks():
+            # The caller's next step may use a tensor that shares a block.
+            for stream in _current_streams(self.gpu):
+                self.hold_back(stream)
         return self
 
     def allocate(
         self, records: _core.Arrangement, count: int, gpu: int, zero: bool = False
     ) -> _core.Block:
         block = _core.allocate(records, count, self.use_gpu(gpu), zero, self.start())
-        self.use(block)
-        self._started_blocks = len(self._blocks)
+        self.own_block(block)
         return block

@@ -1,0 +1,189 @@
+"""Values on their way into a field. A float is rounded; any other change of a value is refused."""
+
+import datetime
+import numbers
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ._bfloat16 import as_float32, ready_to_assign
+from ._record_type import Dtype, is_bfloat16, is_foreign, is_leaf, members
+
+_Ndarray = np.ndarray[Any, Any]
+
+_MOST_AXES = 64
+_SCALARS = (numbers.Number, str, bytes, datetime.date, datetime.timedelta, np.generic, type(None))
+
+
+def is_plain_python(values: object) -> bool:
+    """Whether they are scalars, or lists with nothing but scalars and plain ndarrays inside."""
+    if not isinstance(values, list | tuple):
+        return isinstance(values, _SCALARS)
+    level: Sequence[Any] = values
+    for _ in range(_MOST_AXES):  # A list may hold itself.
+        others = {kind for kind in set(map(type, level)) if not issubclass(kind, _SCALARS)}
+        if not all(kind is np.ndarray or issubclass(kind, list | tuple) for kind in others):
+            return False
+        if not others:
+            return True
+        level = [item for row in level if isinstance(row, list | tuple) for item in row]
+    return False
+
+
+def _shown(dtype: Dtype) -> str:
+    return "bfloat16" if is_bfloat16(dtype) else str(dtype)
+
+
+def _refuse_type(given: object, wanted: Dtype, name: str) -> NoReturn:
+    raise TypeError(f"field {name!r} is {_shown(wanted)}, and cannot take {given}; cast it first")
+
+
+def _refuse_any(lost: _Ndarray, values: _Ndarray, wanted: Dtype, name: str) -> None:
+    if lost.any():
+        first = values[lost][0] if values.shape else values[()]
+        shown = repr(first.item()) if values.dtype.kind in "SU" else first
+        raise ValueError(
+            f"field {name!r} is {_shown(wanted)}, which cannot hold {shown}: it is too large, too "
+            "small or too precise; round, clip or cast the values first"
+        )
+
+
+def _real_part(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
+    if values.dtype.kind != "c":
+        return values
+    _refuse_any(values.imag != 0, values, wanted, name)
+    return values.real
+
+
+def _as_integers(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
+    if values.dtype.kind == "O":
+        whole = [n == n and abs(n) != np.inf and n == int(n.real) for n in values.flat]
+        _refuse_any(~np.array(whole, bool).reshape(values.shape), values, wanted, name)
+    elif values.dtype.kind in "fc":
+        values = _real_part(values, wanted, name)
+        _refuse_any(~np.isfinite(values) | (np.trunc(values) != values), values, wanted, name)
+    least, most = (0, 1) if wanted.kind == "b" else (np.iinfo(wanted).min, np.iinfo(wanted).max)
+    for extreme in (values.min(), values.max()) if values.size else ():
+        # Python's integers compare exactly, where NumPy's would go through floats.
+        _refuse_any(np.array(not least <= int(extreme) <= most), np.array(extreme), wanted, name)
+    return values.astype(wanted) if values.dtype.kind == "O" else values
+
+
+def _as_floats(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
+    if values.dtype.kind == "O":
+        huge = [abs(n) != np.inf and abs(n) > np.finfo("f8").max.item() for n in values.flat]
+        _refuse_any(np.array(huge, bool).reshape(values.shape), values, wanted, name)
+        values = values.astype(complex)
+    if wanted.kind != "c":
+        values = _real_part(values, wanted, name)
+    with np.errstate(all="ignore"):
+        cast = np.asarray(ready_to_assign(values, wanted), wanted)
+        shown = as_float32(cast) if is_bfloat16(wanted) else cast
+        if is_foreign(wanted) and "int" in wanted.name:
+            _refuse_any(shown.astype("f8") != values, values, wanted, name)
+        elif not (finite := np.isfinite(shown)).all():
+            _refuse_any(np.isfinite(values) & ~finite, values, wanted, name)
+    return cast
+
+
+def _as_times(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
+    kind = wanted.kind
+    if values.dtype.kind in "iu":  # They count the field's unit.
+        return _as_integers(values, np.dtype(np.int64), name).astype(np.int64).astype(wanted)
+    if values.dtype.kind == "O":
+        # NumPy would read pandas' times as Python's, without their nanoseconds.
+        times = [t.to_numpy() if hasattr(t, "to_numpy") else t for t in values.flat]
+        values = np.array(times, f"{kind}8").reshape(values.shape)
+    elif values.dtype.kind in "SU":
+        values = values.astype(f"{kind}8")
+    if values.dtype.kind != kind:
+        _refuse_type(values.dtype, wanted, name)
+    try:
+        cast = values.astype(wanted, casting="same_kind")
+        lost = cast.astype(values.dtype).view(np.int64) != values.view(np.int64)
+    except OverflowError:
+        _refuse_type(values.dtype, wanted, name)
+    _refuse_any(lost, values, wanted, name)
+    return cast
+
+
+def _as_strings(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
+    if values.dtype.kind in "OT":
+        values = np.array(values.tolist())
+    if values.dtype.kind in "OV":
+        _refuse_type(values.dtype, wanted, name)
+    whole = values.astype(wanted.kind)
+    cast = whole.astype(wanted)
+    _refuse_any(np.asarray(cast != whole), whole, wanted, name)
+    return cast
+
+
+def _as_structs(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
+    """Members are matched by name, or by position if no name is common to both."""
+    names, given = wanted.names or (), () if is_leaf(values.dtype) else values.dtype.names or ()
+    if set(given) == set(names):
+        given = names
+    elif given and (len(given) != len(names) or set(given) & set(names)):
+        _refuse_type(f"the members {given}", wanted, name)
+    cast = np.zeros(values.shape, wanted)
+    for i, (member, element, shape, _) in enumerate(members(wanted)):
+        source = values[given[i]] if given else values
+        own_axes = source.shape[values.ndim :]
+        if source.dtype.kind == "O":
+            source = source.tolist()
+        # A member's own axes are broadcast, and never matched with those of the structs.
+        spread = (*values.shape, *[1] * (len(shape) - len(own_axes)), *own_axes)
+        cast[member] = fitted(source, element, f"{name}.{member}").reshape(spread)
+    return cast
+
+
+def _with_objects(element: Dtype) -> Dtype:
+    if is_leaf(element):
+        return np.dtype(object)
+    return np.dtype([(name, _with_objects(e), shape) for name, e, shape, _ in members(element)])
+
+
+def _as_array(values: Any, wanted: Dtype) -> _Ndarray:
+    """Python's values, as objects wherever NumPy's guess at their type could change one."""
+    if not (is_leaf(wanted) or isinstance(values, np.generic)):
+        return np.array(values, _with_objects(wanted))
+    guess = np.asarray(values)
+    rounds = wanted.kind in "iu" and guess.dtype.kind in "fc" and (np.abs(guess) >= 2**53).any()
+    return np.array(values, object) if rounds else guess
+
+
+def fitted(values: Any, wanted: Dtype, name: str) -> _Ndarray:
+    """An array that NumPy assigns to one of `wanted` in one step, with no value changed.
+
+    `values` are a plain ndarray, or Python's numbers, strings and times, perhaps in lists.
+    """
+    array = values if isinstance(values, np.ndarray) else _as_array(values, wanted)
+    given = array.dtype
+    if given == wanted:
+        return array
+    if not is_leaf(wanted):
+        return _as_structs(array, wanted, name)
+    if is_bfloat16(given):
+        array = np.asarray(ready_to_assign(array, wanted))
+    elif is_foreign(given):
+        array = array.astype(np.float64)
+    elif given.kind in "biuf" and wanted.kind in "iufc" and np.can_cast(given, wanted):
+        return array
+    if array.size == 0 or array.dtype == wanted:
+        return np.empty(array.shape, wanted) if array.size == 0 else array
+    if wanted.kind in "mM":
+        return _as_times(array, wanted, name)
+    if wanted.kind in "SU":
+        return _as_strings(array, wanted, name)
+    if wanted.kind == "V" and not (is_bfloat16(wanted) or is_foreign(wanted)):
+        if given.kind not in "SV" or given.names or given.itemsize > wanted.itemsize:
+            _refuse_type(given, wanted, name)
+        return array.astype(wanted)
+    if array.dtype.kind == "O":
+        for item in array.flat:
+            if not isinstance(item, numbers.Number | np.bool_):
+                _refuse_type(repr(item), wanted, name)
+    elif array.dtype.kind not in "biufc":
+        _refuse_type(given, wanted, name)
+    return (_as_integers if wanted.kind in "biu" else _as_floats)(array, wanted, name)
