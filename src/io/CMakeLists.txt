@@ -4,7 +4,9 @@ add_library(interlane_io OBJECT
   contents.cpp
   cursor.cpp
   dataset.cpp
+  descriptor.cpp
   file.cpp
+  file_access.cpp
   flat_json.cpp
   formats.cpp
   input_file.cpp

@@ -141,8 +141,9 @@ class block_reader final : public table_reader {
     if (taken_ == window_.size()) {
       window_.advance();
       for (std::size_t group = 0; group < needed_.size(); ++group) {
-        if (needed_[group]) file_.read(window_.file_offset(group), window_.bytes(group));
+        if (needed_[group]) file_.read_unchecked(window_.file_offset(group), window_.bytes(group));
       }
+      file_.check_unchanged();
       window_.swap_bytes();
       taken_ = 0;
     }

@@ -3,10 +3,15 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstddef>
+#include <span>
 #include <string>
 #include <system_error>
 
 namespace interlane::detail {
+
+/// The most that one system call moves, since a call cannot be interrupted.
+inline constexpr std::size_t file_step_bytes = std::size_t{64} << 20;
 
 /// Owns a file descriptor.
 class descriptor {
@@ -23,6 +28,11 @@ class descriptor {
     if (number_ >= 0) close(number_);
     number_ = number;
   }
+
+  /// These return the bytes moved. If that is not all of them, errno has the cause. They poll for
+  /// an interruption, so no format's loop has to.
+  std::size_t read(std::size_t offset, std::span<std::byte> bytes) const;
+  std::size_t write(std::size_t offset, std::span<const std::byte> bytes) const;
 
  private:
   int number_;

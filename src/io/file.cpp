@@ -10,17 +10,6 @@
 namespace interlane {
 namespace detail {
 
-namespace {
-
-std::vector<std::string> publish_reviewed(output_file& file, const note_reader& review) {
-  std::vector<std::string> notes = file.notes();
-  if (review) review(notes);
-  file.publish();
-  return notes;
-}
-
-}  // namespace
-
 std::vector<std::string> save_source(const std::string& path, const source& from,
                                      const save_options& options, const note_reader& review) {
   const file_format format = output_format(path, options);
@@ -29,7 +18,8 @@ std::vector<std::string> save_source(const std::string& path, const source& from
   output_file file(path);
   transfer(from, data, *open_sink(file, format, data, options),
            {.convert = {.threads = options.threads, .stream = options.stream}});
-  return publish_reviewed(file, review);
+  file.publish(review);
+  return file.notes();
 }
 
 std::vector<std::string> save_packed(const std::string& path, const std::string& name,
@@ -48,7 +38,8 @@ std::vector<std::string> save_packed(const std::string& path, const std::string&
   check_contents(data);
   output_file file(path);
   open_sink(file, file_format::safetensors, data, options)->finish();
-  return publish_reviewed(file, review);
+  file.publish(review);
+  return file.notes();
 }
 
 dataset read_dataset(source& from, const load_options& options) {

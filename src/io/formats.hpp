@@ -2,7 +2,6 @@
 
 // The file formats, and what they share. Each has a source and a sink in files of its own.
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,9 +30,6 @@ std::unique_ptr<source> open_source(const input_file& file, const std::optional<
 
 /// What load() does with an open source, which must not be read afterwards.
 dataset read_dataset(source& from, const load_options& options);
-
-/// Sees a save's notes before the file is published, and may throw to prevent that.
-using note_reader = std::function<void(const std::vector<std::string>&)>;
 
 /// What save() does.
 std::vector<std::string> save_source(const std::string& path, const source& from,

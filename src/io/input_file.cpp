@@ -7,32 +7,58 @@
 
 namespace interlane::detail {
 
+namespace {
+
+bool is_same_time(const timespec& a, const timespec& b) {
+  return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+/// A writer may set the time of modification back, as `cp -p` does, but not the time of change.
+/// That also moves when the file is renamed, linked, replaced or given other permissions.
+bool was_written(const std::string& path, const struct stat& before, const struct stat& now) {
+  if (now.st_size != before.st_size || !is_same_time(now.st_mtim, before.st_mtim)) return true;
+  if (is_same_time(now.st_ctim, before.st_ctim)) return false;
+  struct stat named{};
+  return stat(path.c_str(), &named) == 0 && named.st_ino == before.st_ino &&
+         named.st_nlink == before.st_nlink && named.st_mode == before.st_mode &&
+         named.st_uid == before.st_uid && named.st_gid == before.st_gid &&
+         now.st_nlink == before.st_nlink;
+}
+
+}  // namespace
+
 // Without O_NONBLOCK, opening a pipe would wait for a writer before it could be refused.
 input_file::input_file(std::string path)
     : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-  struct stat status{};
-  if (!descriptor_ || fstat(descriptor_.get(), &status) != 0) {
+  if (!descriptor_ || fstat(descriptor_.get(), &status_) != 0) {
     fail("cannot open it: {}", system_cause());
   }
-  if (S_ISDIR(status.st_mode)) fail("this is a folder, not a file");
-  if (!S_ISREG(status.st_mode)) fail("pipes and devices cannot be read; copy it to a file first");
-  size_ = static_cast<std::size_t>(status.st_size);
+  if (S_ISDIR(status_.st_mode)) fail("this is a folder, not a file");
+  if (!S_ISREG(status_.st_mode)) fail("pipes and devices cannot be read; copy it to a file first");
 }
 
 void input_file::read(std::size_t offset, std::span<std::byte> bytes) const {
-  while (!bytes.empty()) {
-    const auto got =
-        pread(descriptor_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
-    if (got < 0 && errno == EINTR) continue;
-    if (got < 0) fail("cannot read byte {}: {}", offset, system_cause());
-    if (got == 0) fail("the file shrank to {} bytes or fewer while it was being read", offset);
-    offset += static_cast<std::size_t>(got);
-    bytes = bytes.subspan(static_cast<std::size_t>(got));
-  }
+  read_unchecked(offset, bytes);
+  check_unchanged();
+}
+
+void input_file::read_unchecked(std::size_t offset, std::span<std::byte> bytes) const {
+  const std::size_t got = descriptor_.read(offset, bytes);
+  if (got == bytes.size()) return;
+  const std::string cause = system_cause();
+  check_unchanged();
+  fail("cannot read byte {}: {}", offset + got, cause);
+}
+
+void input_file::check_unchanged() const {
+  struct stat now{};
+  if (fstat(descriptor_.get(), &now) != 0) fail("cannot read it: {}", system_cause());
+  if (was_written(path_, status_, now))
+    fail("the file changed while it was being read; try again once its writer has finished");
 }
 
 std::string input_file::read_text(std::size_t offset, std::size_t most) const {
-  std::string text(std::min(most, size_ - std::min(offset, size_)), '\0');
+  std::string text(std::min(most, size() - std::min(offset, size())), '\0');
   read(offset, std::as_writable_bytes(std::span(text)));
   return text;
 }

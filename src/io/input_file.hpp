@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstddef>
 #include <span>
 #include <string>
@@ -19,9 +21,16 @@ class input_file {
   explicit input_file(std::string path);
 
   const std::string& path() const { return path_; }
-  std::size_t size() const { return size_; }
+  std::size_t size() const { return static_cast<std::size_t>(status_.st_size); }
+  /// As it was when the file was opened.
+  const struct stat& status() const { return status_; }
 
+  /// Throws file_error if the file has been written to since it was opened.
   void read(std::size_t offset, std::span<std::byte> bytes) const;
+
+  /// The two halves of read(), so that many small reads can share one check.
+  void read_unchecked(std::size_t offset, std::span<std::byte> bytes) const;
+  void check_unchanged() const;
 
   /// Up to `most` bytes; fewer where the file ends first.
   std::string read_text(std::size_t offset, std::size_t most) const;
@@ -41,7 +50,7 @@ class input_file {
  private:
   std::string path_;
   descriptor descriptor_;
-  std::size_t size_ = 0;
+  struct stat status_{};
   mutable notebook notebook_;
 };
 

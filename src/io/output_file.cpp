@@ -11,7 +11,9 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/interruption.hpp"
 #include "interlane/base/arithmetic.hpp"
+#include "io/file_access.hpp"
 
 namespace interlane::detail {
 namespace {
@@ -54,33 +56,48 @@ bool give_name(const descriptor& file, const std::string& name) {
 
 output_file::output_file(std::string path, draft kind)
     : path_(std::move(path)), target_(follow_links(path_)) {
-  struct stat existing{};
-  const bool replaces = stat(target_.c_str(), &existing) == 0;
-  if (!replaces && errno != ENOENT) fail_to("create");
-  if (replaces && !S_ISREG(existing.st_mode)) {
-    fail<file_error>("{}: this is a folder, a pipe or a device, and cannot be replaced", path_);
+  const bool replaces = check_target().has_value();
+  // Until it has the old file's permissions, nobody else may open the draft.
+  open_draft(kind, replaces ? 0600 : 0666);
+  try {
+    // Only publish() needs this, but a refusal should come before the work.
+    if (replaces) copy_access(target_, descriptor_, path_);
+  } catch (...) {
+    remove_draft();
+    throw;
   }
-  if (replaces && access(target_.c_str(), W_OK) != 0) fail_to("replace");
-  open_draft(kind);
-  // Some file systems have no permissions to keep, so a failure is no error.
-  if (replaces) fchmod(descriptor_.get(), existing.st_mode & 0777);
 }
 
-output_file::~output_file() {
+output_file::~output_file() { remove_draft(); }
+
+void output_file::remove_draft() {
   if (!hidden_.empty()) unlink(hidden_.c_str());
   forget_hidden_name();
 }
 
-void output_file::open_draft([[maybe_unused]] draft kind) {
+std::optional<struct stat> output_file::check_target() const {
+  struct stat existing{};
+  if (stat(path_.c_str(), &existing) != 0) {
+    if (errno != ENOENT) fail_to("create");
+    return std::nullopt;
+  }
+  if (!S_ISREG(existing.st_mode)) {
+    fail<file_error>("{}: this is a folder, a pipe or a device, and cannot be replaced", path_);
+  }
+  if (access(target_.c_str(), W_OK) != 0) fail_to("replace");
+  return existing;
+}
+
+void output_file::open_draft([[maybe_unused]] draft kind, mode_t mode) {
 #ifdef O_TMPFILE
   if (kind == draft::unnamed) {
-    descriptor_.reset(open(folder_of(target_).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666));
+    descriptor_.reset(open(folder_of(target_).c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode));
     if (descriptor_ && access(path_through_proc(descriptor_).c_str(), F_OK) == 0) return;
     descriptor_.reset(-1);
   }
 #endif
   choose_hidden_name();
-  descriptor_.reset(open(hidden_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666));
+  descriptor_.reset(open(hidden_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode));
   if (descriptor_) return;
   forget_hidden_name();  // No destructor will.
   fail_to("create");
@@ -100,14 +117,11 @@ void output_file::forget_hidden_name() {
 
 void output_file::write(std::size_t offset, std::span<const std::byte> bytes) {
   size_ = std::max(size_, offset + bytes.size());
-  while (!bytes.empty()) {
-    const auto put =
-        pwrite(descriptor_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
-    if (put < 0 && errno == EINTR) continue;
-    if (put <= 0) fail_to("write");
-    offset += static_cast<std::size_t>(put);
-    bytes = bytes.subspan(static_cast<std::size_t>(put));
-  }
+  if (descriptor_.write(offset, bytes) != bytes.size()) fail_to("write");
+}
+
+void output_file::read(std::size_t offset, std::span<std::byte> bytes) const {
+  if (descriptor_.read(offset, bytes) != bytes.size()) fail_to("write");
 }
 
 std::size_t output_file::extend(std::size_t bytes) {
@@ -116,13 +130,37 @@ std::size_t output_file::extend(std::size_t bytes) {
   return start;
 }
 
-void output_file::publish() {
+void output_file::flush_to_disk() const {
+#ifdef SYNC_FILE_RANGE_WRITE
+  // fsync alone may take many seconds, and cannot be interrupted.
+  for (std::size_t at = 0; at + file_step_bytes < size_; at += file_step_bytes) {
+    poll_interruption();
+    if (sync_file_range(descriptor_.get(), static_cast<off_t>(at), file_step_bytes,
+                        SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE |
+                            SYNC_FILE_RANGE_WAIT_AFTER) != 0 &&
+        (errno == EIO || errno == ENOSPC || errno == EDQUOT)) {
+      fail_to("write");
+    }
+  }
+#endif
+  if (fsync(descriptor_.get()) != 0 && errno != EINVAL) fail_to("write");
+}
+
+void output_file::publish(const note_reader& review) {
   // A network file system may report a full disk only on close.
   const int twin = fcntl(descriptor_.get(), F_DUPFD_CLOEXEC, 0);
   if (twin >= 0 && close(twin) != 0) fail_to("write");
-  // A power cut must not take both the old file and the new one.
-  const bool replaces = access(target_.c_str(), F_OK) == 0;
-  if (replaces && fsync(descriptor_.get()) != 0 && errno != EINVAL) fail_to("write");
+  if (const auto existing = check_target()) {
+    copy_access(target_, descriptor_, path_);
+    if (existing->st_nlink > 1) {
+      note(
+          fmt::format("{}: the file has other names (hard links), which keep the old data", path_));
+    }
+    // A power cut must not take both the old file and the new one.
+    flush_to_disk();
+  }
+  if (review) review(notes());
+  poll_interruption();
 
   if (hidden_.empty()) {
     if (give_name(descriptor_, target_)) return;

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstddef>
+#include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,7 +16,11 @@
 
 namespace interlane::detail {
 
-/// A file that appears at its path whole, on publish(), or not at all.
+/// Sees a file's notes just before it is published, and may throw to prevent that.
+using note_reader = std::function<void(const std::vector<std::string>&)>;
+
+/// A file that appears at its path whole, on publish(), or not at all. One that replaces another
+/// keeps its owner, permissions and attributes.
 class output_file {
  public:
   /// Where the bytes wait. A file without a name vanishes however the process ends, but only some
@@ -29,6 +37,7 @@ class output_file {
 
   void write(std::size_t offset, std::span<const std::byte> bytes);
   void append(std::string_view text) { write(size_, std::as_bytes(std::span(text))); }
+  void read(std::size_t offset, std::span<std::byte> bytes) const;
 
   /// Adds bytes to be written later, and returns where they start. Those never written are zero.
   std::size_t extend(std::size_t bytes);
@@ -37,11 +46,15 @@ class output_file {
   void note(std::string text) { notebook_.add(std::move(text)); }
   std::vector<std::string> notes() const { return notebook_.notes(); }
 
-  void publish();
+  void publish(const note_reader& review = {});
 
  private:
   [[noreturn]] void fail_to(std::string_view action) const;
-  void open_draft(draft kind);
+  /// The file to replace, if there is one. Throws file_error if it must not be replaced.
+  std::optional<struct stat> check_target() const;
+  void open_draft(draft kind, mode_t mode);
+  void remove_draft();
+  void flush_to_disk() const;
   void choose_hidden_name();
   void forget_hidden_name();
 

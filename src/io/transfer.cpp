@@ -1,7 +1,9 @@
 #include "io/transfer.hpp"
 
 #include <algorithm>
+#include <atomic>
 
+#include "base/interruption.hpp"
 #include "device/cuda.hpp"
 #include "device/sharing.hpp"
 #include "device/threads.hpp"
@@ -55,16 +57,26 @@ bool read_in_parts(const table_reader& reader, const dynamic_view& room,
     if (!parts.back()) return false;
   }
   const int gpu = room.device() == device::cuda ? current_cuda_device() : -1;
-  run_parallel(static_cast<unsigned>(parts.size()), [&](unsigned index) {
+  // Only the caller's thread learns of an interruption, and the others must stop with it.
+  std::atomic<bool> abandoned = false;
+  const auto read_part = [&](unsigned index) {
     const gpu_scope scope(gpu);
     const std::size_t end = std::min((index + 1) * each, room.size());
     std::optional<plan> steps;
-    for (std::size_t first = index * each; first < end;) {
+    for (std::size_t first = index * each; first < end && !abandoned;) {
       const dynamic_view from = *parts[index]->next(end - first).records;
       const dynamic_view to = room.slice(first, from.size());
       if (!steps) steps.emplace(from, to);
       steps->run(from, to, {.threads = 1, .stream = options.stream});
       first += from.size();
+    }
+  };
+  run_parallel(static_cast<unsigned>(parts.size()), [&](unsigned index) {
+    try {
+      read_part(index);
+    } catch (...) {
+      abandoned = true;
+      throw;
     }
   });
   return true;
@@ -94,6 +106,7 @@ void transfer(const source& from, const contents& wanted, sink& to,
     }
     std::optional<batch_converter> converter;
     for (std::size_t left = table.count; left > 0;) {
+      poll_interruption();
       const std::optional<dynamic_view> room = writer->room();
       const batch read = reader->next(room ? std::min(left, room->size()) : left);
       if (room) {

@@ -76,7 +76,7 @@ int ftruncate(int file, off_t bytes) noexcept { return take_step<int>("ftruncate
 int fsync(int file) { return take_step<int>("fsync", file); }
 
 int close(int file) {
-  const bool written = (fcntl(file, F_GETFL) & O_ACCMODE) == O_WRONLY;
+  const bool written = (fcntl(file, F_GETFL) & O_ACCMODE) == O_RDWR;
   return written ? take_step<int>("close", file) : pass_on<int>("close", file);
 }
 
