@@ -21,6 +21,10 @@ if(INTERLANE_HAS_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     # Machine code for Turing, Ampere and Ada, and Hopper. Later GPUs compile Hopper's PTX.
     set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+    # Compiling PTX needs a driver as new as nvcc, and machine code does not.
+    if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+      list(APPEND CMAKE_CUDA_ARCHITECTURES 100-real 120-real)  # Blackwell.
+    endif()
   else()
     unset(INTERLANE_EXTRA_ARCHITECTURES)
   endif()

@@ -92,7 +92,9 @@ std::vector<particle> simulate(MPI_Comm comm) {
 /// Compares all ranks together, in each of these containers, with one rank by itself on the CPU.
 template <class... Containers>
 int run_and_compare() try {
-  MPI_Init(nullptr, nullptr);
+  // The library has threads of its own, which make no MPI calls.
+  int granted = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted);
   int rank = 0;
   int ranks = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);

@@ -4,12 +4,15 @@ set_target_properties(interlane_core PROPERTIES EXPORT_NAME core)
 target_compile_features(interlane_core INTERFACE cxx_std_20)
 target_include_directories(interlane_core INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-# At -O2, GCC vectorises no loop that needs a remainder, and so no for_each. nvcc needs leave to
-# take __device__ lambdas and to use std::span and std::array in kernels.
-set(vectorise -ftree-loop-vectorize -fvect-cost-model=dynamic)
+# At -O2, GCC vectorises no loop that needs a remainder, and so no for_each. Such a loop also needs a
+# run-time test of overlap for each pair of columns, of which GCC allows only 10, and clang 14 only 8.
+# nvcc needs leave to take __device__ lambdas and to use std::span and std::array in kernels.
+set(vectorise -ftree-loop-vectorize -fvect-cost-model=dynamic
+  --param=vect-max-version-for-alias-checks=1000)
 list(TRANSFORM vectorise PREPEND -Xcompiler= OUTPUT_VARIABLE vectorise_host_code)
 target_compile_options(interlane_core INTERFACE
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:${vectorise}>"
+  "$<$<AND:$<COMPILE_LANG_AND_ID:CXX,Clang>,$<VERSION_LESS:$<CXX_COMPILER_VERSION>,15>>:SHELL:-mllvm -runtime-memory-check-threshold=128>"
   "$<$<AND:$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>,$<CXX_COMPILER_ID:GNU>>:${vectorise_host_code}>"
   "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--extended-lambda;--expt-relaxed-constexpr>")
 
@@ -45,6 +48,9 @@ target_sources(interlane PRIVATE
   view/strided.cpp
   view/typed.cpp
   device/cpu_quota.cpp
+  device/call_order.cpp
+  device/kept_memory.cpp
+  device/view_place.cpp
   device/lane_width.cpp
   device/host_memory.cpp
   device/threads.cpp
@@ -62,6 +68,7 @@ target_sources(interlane PRIVATE
   convert/overlap.cpp
   convert/plan.cpp
   convert/routes.cpp
+  convert/unused_lanes.cpp
   container/device_vector.cpp
   container/dynamic_vector.cpp)
 
@@ -88,12 +95,22 @@ set_source_files_properties(convert/cpu/calls.cpp convert/cpu/kernels.cpp conver
 if(INTERLANE_HAS_CUDA)
   target_sources(interlane PRIVATE
     device/cuda_runtime.cpp
+    device/empty_kernel.cu
+    device/gpus.cpp
     device/sharing.cpp
     convert/cuda/backend.cpp
     convert/cuda/channel.cpp
     convert/cuda/kernels.cu
     convert/cuda/transfer.cpp)
-  target_link_libraries(interlane PRIVATE CUDA::cudart_static)
+  target_link_libraries(interlane PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+  # The compute capabilities that get machine code, such as 80,90. `native` and `all` name none.
+  set(machine_code ${CMAKE_CUDA_ARCHITECTURES})
+  list(FILTER machine_code INCLUDE REGEX "^[0-9]+(-real)?$")
+  list(TRANSFORM machine_code REPLACE "-real" "")
+  list(JOIN machine_code "," machine_code)
+  file(CONFIGURE OUTPUT generated/device/machine_code.hpp
+    CONTENT "#define INTERLANE_MACHINE_CODE ${machine_code}\n")
+  target_include_directories(interlane PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 else()
   target_sources(interlane PRIVATE device/cuda_absent.cpp device/sharing_absent.cpp convert/cuda/backend_absent.cpp)
 endif()

@@ -45,7 +45,8 @@ endif()
 
 if(INTERLANE_HAS_CUDA AND INTERLANE_BUILD_GPU_CHECKS)
   interlane_add_test(device_tests
-    container/device_vector_test.cu algorithm/thrust_test.cu algorithm/warp_test.cu)
+    container/device_vector_test.cu container/shared_memory_test.cu
+    algorithm/thrust_test.cu algorithm/warp_test.cu)
   interlane_compile_for_few_gpus(device_tests)
 endif()
 

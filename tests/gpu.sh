@@ -39,6 +39,7 @@ run_tests() {
   "$build/algorithm_tests" --gtest_brief=1
   "$build/algorithm_device_tests" --gtest_brief=1
   "$build/gpu_allocation_sweep"
+  "$build/several_gpus_test" --gtest_brief=1
   on_ranks 4 mpi_tests --gtest_brief=1
   on_ranks 1 6_particle_in_cell_on_the_gpu
   on_ranks 4 6_particle_in_cell_on_the_gpu

@@ -88,7 +88,8 @@ void time_migration(const char* name, int rank, int size) {
 }  // namespace interlane::bench
 
 int main(int argc, char** argv) try {
-  MPI_Init(&argc, &argv);
+  int granted = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &granted);
   int rank = 0;
   int size = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);

@@ -18,6 +18,7 @@
 #include "interlane/core.hpp"
 #include "interlane/device/cuda.hpp"
 #include "interlane/device/lane_width.hpp"
+#include "interlane/device/memory.hpp"
 #include "interlane/io/dataset.hpp"
 #include "interlane/io/file.hpp"
 #include "interlane/layout/layout.hpp"

@@ -1,14 +1,12 @@
 #include "advise/gpu.hpp"
 
-#include <cuda.h>
-
 #include <algorithm>
-#include <atomic>
 #include <climits>
 
 #include "advise/kernel_source.hpp"
 #include "advise/nvrtc.hpp"
-#include "advise/shared_library.hpp"
+#include "base/interruption.hpp"
+#include "device/cuda_driver.hpp"
 #include "device/cuda_runtime.hpp"
 #include "device/threads.hpp"
 #include "interlane/base/arithmetic.hpp"
@@ -16,57 +14,26 @@
 namespace interlane::detail {
 namespace {
 
-/// The runtime can load compiled images only from CUDA 12.8 on.
-struct cuda_driver {
-  shared_library<device_error> library{{"libcuda.so.1"}, "install the NVIDIA driver"};
-  INTERLANE_LOADED(describe_error, cuGetErrorString);
-  INTERLANE_LOADED(load_module, cuModuleLoadData);
-  INTERLANE_LOADED(unload_module, cuModuleUnload);
-  INTERLANE_LOADED(find_function, cuModuleGetFunction);
-  INTERLANE_LOADED(launch, cuLaunchKernel);
-
-  void check(CUresult status, const char* action) const {
-    if (status == CUDA_SUCCESS) return;
-    const char* cause = nullptr;
-    describe_error(status, &cause);
-    fail<device_error>("cannot {}: {}", action, cause != nullptr ? cause : "unknown error");
-  }
-};
-
-const cuda_driver& driver() {
-  static const cuda_driver loaded;
-  return loaded;
-}
-
-int gpu_attribute(cudaDeviceAttr which) {
-  int value = 0;
-  check_cuda(cudaDeviceGetAttribute(&value, which, current_cuda_device()), "describe the GPU");
-  return value;
-}
-
 /// The kernels of some trials, compiled on every core and loaded.
 class trial_kernels {
  public:
   explicit trial_kernels(std::span<const trial> trials) {
     require_cuda();
     check_cuda(cudaSetDevice(current_cuda_device()), "start CUDA on this thread");
-    const int capability = 10 * gpu_attribute(cudaDevAttrComputeCapabilityMajor) +
-                           gpu_attribute(cudaDevAttrComputeCapabilityMinor);
+    const int capability = gpu_capability();
     const std::size_t share =
         std::min(most_in_module, divide_up<std::size_t>(trials.size(), available_threads()));
     std::vector<std::string> images(divide_up(trials.size(), share));
-    std::atomic<std::size_t> next = 0;
-    run_parallel(available_threads(), [&](unsigned) {
-      for (std::size_t i = next++; i < images.size(); i = next++) {
-        const auto rest = trials.subspan(i * share);
-        images[i] =
-            compile_cuda(kernel_source(rest.first(std::min(share, rest.size()))), capability);
-      }
-    });
+    run_chunks(available_threads(), trials.size(), share,
+               [&](std::size_t first, std::size_t count) {
+                 poll_interruption();
+                 images[first / share] =
+                     compile_cuda(kernel_source(trials.subspan(first, count)), capability);
+               });
     modules_.reserve(images.size());
     for (const std::string& image : images) {
       CUmodule loaded = nullptr;
-      driver().check(driver().load_module(&loaded, image.data()), "load a compiled kernel");
+      check_cuda(driver().load_module(&loaded, image.data()), "load a compiled kernel");
       modules_.emplace_back(loaded, driver().unload_module);
     }
     for (std::size_t i = 0; i < trials.size(); ++i) {
@@ -92,8 +59,8 @@ class trial_kernels {
 
   CUfunction find(std::size_t module, const std::string& name) const {
     CUfunction function = nullptr;
-    driver().check(driver().find_function(&function, modules_[module].get(), name.c_str()),
-                   "find a compiled kernel");
+    check_cuda(driver().find_function(&function, modules_[module].get(), name.c_str()),
+               "find a compiled kernel");
     return function;
   }
 
@@ -102,9 +69,9 @@ class trial_kernels {
     void* arguments[] = {static_cast<void*>(&block), &number};
     // The memory for 2^31 blocks of threads would not have been allocated.
     const auto blocks = static_cast<unsigned>(divide_up(each.threads, block_threads));
-    driver().check(driver().launch(each.function, blocks, 1, 1, block_threads, 1, 1, 0, stream,
-                                   arguments, nullptr),
-                   "launch a kernel");
+    check_cuda(driver().launch(each.function, blocks, 1, 1, block_threads, 1, 1, 0, stream,
+                               arguments, nullptr),
+               "launch a kernel");
   }
 
   std::vector<std::unique_ptr<CUmod_st, decltype(cuda_driver::unload_module)>> modules_;

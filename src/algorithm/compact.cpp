@@ -46,7 +46,9 @@ std::size_t copy_marked(const dynamic_view& from, const dynamic_view& to, const 
   if (count == 0) return 0;
   const held_records source =
       !to.empty() && may_overlap(from, to) ? copy_as_rows(from, *on) : held_records{from, nullptr};
-  gather_unchecked(source.view, chosen.indices, count > to.size() ? grow(count) : to, *on);
+  const dynamic_view room = count > to.size() ? grow(count) : to;
+  on->admit(room, "destination");
+  gather_unchecked(source.view, chosen.indices, room, *on);
   return count;
 }
 

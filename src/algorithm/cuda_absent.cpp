@@ -12,16 +12,10 @@ std::shared_ptr<std::byte> borrow_gpu_memory(std::size_t /*bytes*/, cuda_stream 
   return nullptr;
 }
 
-std::shared_ptr<std::byte> allocate_staging(std::size_t /*bytes*/) {
-  require_cuda();
-  return nullptr;
-}
-
-void check_on_gpu(const void* /*data*/, const char* /*name*/) { require_cuda(); }
-
 device device_of(const void* /*data*/) { return device::cpu; }
 
-std::unique_ptr<const processor> make_cuda_processor(const convert_options& /*options*/) {
+std::unique_ptr<const processor> make_cuda_processor(const convert_options& /*options*/,
+                                                     int /*gpu*/) {
   require_cuda();
   return nullptr;
 }

@@ -13,10 +13,4 @@ namespace interlane::detail {
 /// Uninitialised, aligned to 256 bytes, and in the order of the stream. It comes from kept_pool().
 std::shared_ptr<std::byte> borrow_gpu_memory(std::size_t bytes, cuda_stream stream);
 
-/// Pinned host memory.
-std::shared_ptr<std::byte> allocate_staging(std::size_t bytes);
-
-/// Throws argument_error if a kernel could not reach `data`.
-void check_on_gpu(const void* data, const char* name);
-
 }  // namespace interlane::detail

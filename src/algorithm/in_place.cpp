@@ -21,13 +21,16 @@ void convert_block(const dynamic_view& all, std::size_t from_capacity, const sha
   std::byte* block = view_access::records_of(all).bases[0];
   const routing routes = find_routes(from, to);
   const std::size_t bytes = all.size() * routes.record_bytes;
+  const view_place place =
+      all.device() == device::cuda ? locate_records(all, "block") : view_place();
+  const gpu_scope scope(place.gpu);
   const auto worker = all.device() == device::cuda ? make_cuda_worker(routes, options)
                                                    : make_cpu_worker(routes, bytes, options);
-  if (all.device() == device::cuda) check_on_gpu(block, "block");
   block_conversion({*from, from->block_offsets(from_capacity)},
                    {*to, to->block_offsets(to_capacity)}, all.size(), *worker,
                    scratch_allowance(bytes))
       .run(block, all.device(), options.stream);
+  if (place.is_shared) finish_with_shared_memory(options.stream);
 }
 
 /// Whether records can be converted in an allocation. Throws if they neither can nor may move.
@@ -61,6 +64,7 @@ struct dynamic_vector_access {
                                const convert_options& options) {
     const shared_geometry shape = arrange(all.schema(), to);
     if (!fits_allocation(all, *shape, all.allocated_bytes_, "convert them into a new one")) {
+      const gpu_scope scope(gpu_of_records(all));
       dynamic_vector moved(all.schema(), to, all.size(), all.device());
       convert(all, moved, options);
       if (all.device() == device::cuda) synchronize(options.stream);

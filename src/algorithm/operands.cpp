@@ -21,14 +21,6 @@ const char* place_of(const dynamic_view& all) {
   return all.device() == device::cuda ? "on the GPU" : "on the host";
 }
 
-void check_place(const dynamic_view& all, const char* name) {
-  if (all.device() == device::cpu || all.empty()) return;
-  const records side = view_access::records_of(all);
-  // A layout's groups lie in one kind of memory.
-  for (std::size_t i = 0; i < (side.shape->rule ? 1 : side.shape->groups.size()); ++i)
-    check_on_gpu(side.tile(i, 0) + side.shape->groups[i].begin, name);
-}
-
 void check_type(const schema& record, const number_role& role) {
   if (record.leaves().size() != 1) {
     fail("the {} must have one leaf, not the {} of `{}`; select one field", role.many,
@@ -79,8 +71,8 @@ dynamic_view view_of_numbers(const leaf_type& type, const void* data, std::size_
 std::unique_ptr<const processor> processor_for(const dynamic_view& all,
                                                const convert_options& options) {
   if (all.device() == device::cpu) return make_cpu_processor(options);
-  std::unique_ptr<const processor> made = make_cuda_processor(options);
-  check_place(all, "records");
+  std::unique_ptr<const processor> made = make_cuda_processor(options, gpu_of_records(all));
+  made->admit(all, "records");
   return made;
 }
 
@@ -92,7 +84,7 @@ std::unique_ptr<const processor> processor_for(const dynamic_view& from, const d
   }
   check_writable(to, "destination");
   std::unique_ptr<const processor> made = processor_for(from, options);
-  check_place(to, "destination");
+  made->admit(to, "destination");
   return made;
 }
 
@@ -169,7 +161,7 @@ held_numbers::held_numbers(const dynamic_view& given, const number_role& role, c
   check_type(given.schema(), role);
   list_ = list_in(given);
   if (given.empty()) return;
-  check_place(given, role.many);
+  on.admit(given, role.many);
   const bool aligned =
       (reinterpret_cast<std::uintptr_t>(list_.data) | list_.stride) % list_.size == 0;
   if (given.device() != on.where || view_access::shape(given)->width != 1 || !aligned ||
@@ -188,6 +180,7 @@ void held_numbers::prepare_way_back() {
   } else if (view_access::shape(given_)->width == 1 && list_in(given_).stride == list_.stride) {
     landing_ = {given_, nullptr};
   } else {
+    const gpu_scope scope(gpu_of_records(given_));
     landing_ = borrow_block(view_access::shape(held_.view), list_.count, given_.device(),
                             on_.options.stream);
     way_back_.emplace(landing_->view, given_);

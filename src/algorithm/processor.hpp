@@ -6,6 +6,7 @@
 
 #include "algorithm/numbers.hpp"
 #include "convert/routes.hpp"
+#include "device/cuda.hpp"
 #include "interlane/convert/convert.hpp"
 #include "view/storage.hpp"
 
@@ -44,12 +45,19 @@ class processor {
   virtual std::optional<std::size_t> remove_directly(const dynamic_view& all,
                                                      const number_list& mask) const = 0;
 
+  /// Throws argument_error unless an operand lies where its view says, and on the processor's GPU
+  /// if on any. Unless the caller named the stream, the processor's end waits for those in pinned
+  /// or managed memory.
+  virtual void admit(const dynamic_view& operand, const char* name) const {
+    if (operand.device() == device::cuda) locate_records(operand, name);
+  }
+
   const device where;
   const convert_options options;
 };
 
 std::unique_ptr<const processor> make_cpu_processor(const convert_options& options);
-/// Throws device_error if CUDA cannot be used.
-std::unique_ptr<const processor> make_cuda_processor(const convert_options& options);
+/// That GPU is current while the processor lives. Throws device_error if CUDA cannot be used.
+std::unique_ptr<const processor> make_cuda_processor(const convert_options& options, int gpu);
 
 }  // namespace interlane::detail

@@ -6,6 +6,7 @@
 #include "algorithm/operands.hpp"
 #include "base/fail.hpp"
 #include "convert/overlap.hpp"
+#include "convert/unused_lanes.hpp"
 #include "interlane/algorithm/arguments.hpp"
 
 namespace interlane {
@@ -70,6 +71,7 @@ void gather(const dynamic_view& from, const dynamic_view& indices, const dynamic
   held.require_count(to.size(), "records in the destination");
   held.require_below(from.size(), "records in the source");
   detail::move_by_index(from, held.list(), to, detail::in_order, to.size(), *on);
+  detail::clear_unused_lanes(to, options.stream);
 }
 
 void scatter(const dynamic_view& from, const dynamic_view& indices, const dynamic_view& to,

@@ -1,4 +1,5 @@
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <array>
 #include <atomic>
@@ -6,6 +7,7 @@
 
 #include "algorithm/gpu_memory.hpp"
 #include "device/host_memory.hpp"
+#include "device/kept_memory.hpp"
 #include "interlane/algorithm/arguments.hpp"
 
 namespace interlane::detail {
@@ -32,14 +34,19 @@ mapped_block* take_idle_block(std::size_t bytes) {
   return nullptr;
 }
 
-void drop_idle_blocks() {
+void drop_idle_blocks(int gpu = any_gpu) {
+  if (gpu != any_gpu) return;
   for (std::atomic<mapped_block*>& slot : idle_blocks) delete slot.exchange(nullptr);
 }
 
 /// The system may take its pages back whenever it needs them.
 void keep_idle(mapped_block* block) {
 #ifdef MADV_FREE
-  if (madvise(block->memory.get(), block->bytes, MADV_FREE) == 0) {
+  // So the four together keep at most a quarter of the machine's memory.
+  static const auto most_bytes =
+      static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) / 16 * sysconf(_SC_PAGESIZE));
+  add_releaser(drop_idle_blocks);
+  if (block->bytes <= most_bytes && madvise(block->memory.get(), block->bytes, MADV_FREE) == 0) {
     for (std::atomic<mapped_block*>& slot : idle_blocks) {
       block = slot.exchange(block);
       if (block == nullptr) return;

@@ -33,6 +33,12 @@ class shared_library {
     return reinterpret_cast<Pointer>(symbol);
   }
 
+  /// Null if the library lacks it.
+  template <class Pointer>
+  Pointer find_if_present(const char* name) const {
+    return reinterpret_cast<Pointer>(dlsym(handle_, name));
+  }
+
  private:
   void* handle_ = nullptr;
 };

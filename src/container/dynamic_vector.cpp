@@ -23,8 +23,9 @@ dynamic_vector::dynamic_vector(const interlane::schema& record, const interlane:
   view_ = view_access::make_block(shape, memory_.get(), count, where);
 }
 
-dynamic_vector::dynamic_vector(const dynamic_vector& other)
-    : dynamic_vector(other.schema(), other.layout(), other.size(), other.device()) {
+dynamic_vector::dynamic_vector(const dynamic_vector& other) : view_(other.view_) {
+  const detail::gpu_scope scope(detail::gpu_of_records(other));
+  *this = dynamic_vector(other.schema(), other.layout(), other.size(), other.device());
   convert(other, *this);
   if (device() == device::cuda) detail::synchronize(nullptr);
 }

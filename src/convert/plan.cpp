@@ -4,6 +4,7 @@
 #include "convert/cuda/backend.hpp"
 #include "convert/overlap.hpp"
 #include "convert/routes.hpp"
+#include "convert/unused_lanes.hpp"
 #include "interlane/convert/convert.hpp"
 #include "view/storage.hpp"
 
@@ -74,6 +75,7 @@ void plan::run(const dynamic_view& from, const dynamic_view& to,
   } else {
     state_->on_gpu.get([&] { return cuda::make_backend(routes); })->run(from, to, options);
   }
+  clear_unused_lanes(to, options.stream);
 }
 
 void convert(const dynamic_view& from, const dynamic_view& to, const convert_options& options) {

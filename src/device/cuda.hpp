@@ -6,15 +6,42 @@
 #include <cstddef>
 #include <memory>
 
+#include "base/byte_box.hpp"
 #include "interlane/device/cuda_memory.hpp"
+#include "interlane/device/gpu_scope.hpp"
 
 namespace interlane::detail {
 
-/// Throws device_error, saying what is missing, unless a GPU can be used.
+/// Throws device_error, saying what is missing, unless the kernels run on the current GPU.
 void require_cuda();
+
+enum class memory_kind { ordinary, pinned, managed, gpu };
+
+struct memory_place {
+  memory_kind kind;
+  int gpu;  ///< The one that was current when it was allocated.
+
+  /// Whether the host could touch it while a kernel does.
+  bool is_shared() const { return kind == memory_kind::pinned || kind == memory_kind::managed; }
+};
+
+/// Unlike the runtime's cudaPointerGetAttributes(), it makes no context on the current GPU.
+memory_place locate_memory(const void* address);
+
+struct view_place {
+  int gpu = any_gpu;       ///< Unless some of it is a GPU's own memory.
+  bool is_shared = false;  ///< Whether some of it is pinned or managed.
+};
+
+/// Throws argument_error, with the view's `name`, unless it lies where it says, and on one GPU.
+view_place locate_records(const dynamic_view& view, const char* name);
 
 /// Device memory, already zero when this returns.
 std::shared_ptr<std::byte> allocate_cuda(std::size_t bytes, std::size_t alignment);
+
+std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes);
+
+void clear_on_gpu(const byte_box& box, cuda_stream stream);
 
 /// From ordinary memory, which is free again on return.
 void upload_bytes(std::byte* to, const void* from, std::size_t bytes, cuda_stream stream);
@@ -28,5 +55,12 @@ std::size_t cuda_warp_size();
 
 /// Waits for the work on a stream.
 void synchronize(cuda_stream stream);
+
+/// Whether the caller gave this stream, and the running call did not take it from a container.
+bool is_named(cuda_stream stream);
+
+/// Ends a call that has queued work on pinned or managed memory. A caller who named no stream may
+/// use that memory at once, as after cudaMemcpy, so this waits, unless a graph is being captured.
+void finish_with_shared_memory(cuda_stream stream);
 
 }  // namespace interlane::detail

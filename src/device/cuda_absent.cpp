@@ -5,13 +5,39 @@ namespace interlane {
 
 bool cuda_available() { return false; }
 
+std::string cuda_unavailable_reason() {
+  return "this build of interlane has no CUDA support; install the CUDA toolkit (12.1 or later), "
+         "put "
+         "nvcc on the PATH and build again in a fresh folder";
+}
+
 namespace detail {
 
-void require_cuda() {
-  throw device_error(
-      "this build of interlane has no CUDA support; install the CUDA toolkit (12.1 or later), put "
-      "nvcc on the PATH and build again in a fresh folder");
+void require_cuda() { throw device_error(cuda_unavailable_reason()); }
+
+bool has_several_gpus() { return false; }
+
+int gpu_of_memory(const void* /*address*/) { return any_gpu; }
+
+int gpu_of_stream(cuda_stream /*stream*/) { return any_gpu; }
+
+void gpu_scope::enter(int /*index*/) { require_cuda(); }
+
+void gpu_scope::leave() noexcept {}
+
+memory_place locate_memory(const void* /*address*/) {
+  require_cuda();
+  return {};
 }
+
+std::shared_ptr<std::byte> allocate_pinned(std::size_t /*bytes*/) {
+  require_cuda();
+  return nullptr;
+}
+
+void clear_on_gpu(const byte_box& /*box*/, cuda_stream /*stream*/) { require_cuda(); }
+
+void finish_with_shared_memory(cuda_stream /*stream*/) { require_cuda(); }
 
 std::shared_ptr<std::byte> allocate_cuda(std::size_t /*bytes*/, std::size_t /*alignment*/) {
   require_cuda();

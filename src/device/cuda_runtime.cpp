@@ -1,24 +1,13 @@
 #include "device/cuda_runtime.hpp"
 
-#include <atomic>
+#include <algorithm>
 #include <cstdint>
 
 #include "base/fail.hpp"
+#include "device/kept_memory.hpp"
 #include "interlane/base/arithmetic.hpp"
 
-namespace interlane {
-
-bool cuda_available() {
-  int devices = 0;
-  return cudaGetDeviceCount(&devices) == cudaSuccess && devices > 0;
-}
-
-namespace detail {
-namespace {
-
-std::atomic<void (*)()> buffer_releaser = nullptr;
-
-}  // namespace
+namespace interlane::detail {
 
 void check_cuda(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
@@ -29,29 +18,13 @@ void check_cuda(cudaError_t status, const char* action) {
   fail<device_error>("cannot {}: {}{}", action, cudaGetErrorString(status), hint);
 }
 
-void require_cuda() {
-  int devices = 0;
-  const cudaError_t status = cudaGetDeviceCount(&devices);
-  if (status == cudaSuccess && devices > 0) return;
-  int driver = 0;
-  cudaDriverGetVersion(&driver);
-  if (driver == 0) fail<device_error>("cannot use CUDA: no NVIDIA driver is installed");
-  if (status == cudaErrorInsufficientDriver) {
-    fail<device_error>(
-        "cannot use CUDA: the NVIDIA driver supports CUDA {}.{}, but interlane was built with {}; "
-        "update the driver",
-        driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
+void resource_home::release(function_ref<void()> release) const noexcept {
+  if (getpid() != process_) return;
+  try {
+    const gpu_scope scope(gpu_);
+    release();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
   }
-  check_cuda(status == cudaSuccess ? cudaErrorNoDevice : status, "use CUDA");
-}
-
-void set_buffer_releaser(void (*release)()) { buffer_releaser = release; }
-
-void release_kept_memory() {
-  // A pool can give back only the blocks whose streams are known to be done with them.
-  wait_unless_ordered(std::nullopt);
-  if (const auto release = buffer_releaser.load()) release();
-  trim_kept_pool(current_cuda_device());
 }
 
 void* allocate_or_throw(function_ref<cudaError_t(void**)> allocate, const char* verb,
@@ -60,7 +33,9 @@ void* allocate_or_throw(function_ref<cudaError_t(void**)> allocate, const char* 
   cudaError_t status = allocate(&block);
   if (status == cudaErrorMemoryAllocation) {
     forget_cuda_error();
-    release_kept_memory();
+    // CUDA's own pool gives back the blocks whose streams are known to be done with them.
+    wait_unless_ordered(std::nullopt);
+    run_releasers(current_cuda_device());
     status = allocate(&block);
   }
   if (status != cudaSuccess)
@@ -72,6 +47,9 @@ std::shared_ptr<std::byte> allocate_on_stream(std::size_t bytes, std::size_t ali
                                               optional_stream stream) {
   require_cuda();
   if (bytes == 0) return nullptr;
+  // Without pools there is only cudaFree(), which waits for every stream.
+  if (stream && gpu_attribute(cudaDevAttrMemoryPoolsSupported) == 0) stream.reset();
+  const resource_home home;
   constexpr std::size_t given_alignment = 256;
   const std::size_t length = checked_add(bytes, alignment > given_alignment ? alignment : 0);
   const auto allocate = [&](void** made) {
@@ -79,8 +57,8 @@ std::shared_ptr<std::byte> allocate_on_stream(std::size_t bytes, std::size_t ali
   };
   void* block = allocate_or_throw(allocate, "allocate", bytes, "on the GPU");
   const auto start = round_up<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(block), alignment);
-  return {reinterpret_cast<std::byte*>(start), [block, stream](std::byte*) {
-            stream ? cudaFreeAsync(block, *stream) : cudaFree(block);
+  return {reinterpret_cast<std::byte*>(start), [block, stream, home](std::byte*) {
+            home.release([&] { stream ? cudaFreeAsync(block, *stream) : cudaFree(block); });
           }};
 }
 
@@ -98,19 +76,18 @@ void upload_bytes(std::byte* to, const void* from, std::size_t bytes, cuda_strea
   check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream), "copy to the GPU");
 }
 
+void clear_on_gpu(const byte_box& box, cuda_stream stream) {
+  check_cuda(cudaMemset3DAsync({box.start, box.pitch, box.bytes, box.slice_rows}, 0,
+                               {box.bytes, box.rows, box.slices}, stream),
+             "clear GPU memory");
+}
+
 void copy_and_wait(void* to, const void* from, std::size_t bytes, cuda_stream stream) {
   if (bytes == 0) return;
+  const gpu_scope scope(std::max(gpu_of_memory(to), gpu_of_memory(from)));
   check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream),
              "copy to or from the GPU");
   synchronize(stream);
-}
-
-std::size_t cuda_warp_size() {
-  require_cuda();
-  int lanes = 0;
-  check_cuda(cudaDeviceGetAttribute(&lanes, cudaDevAttrWarpSize, current_cuda_device()),
-             "describe the GPU");
-  return lanes;
 }
 
 std::shared_ptr<std::byte> allocate_cuda(std::size_t bytes, std::size_t alignment) {
@@ -124,13 +101,25 @@ std::shared_ptr<std::byte> allocate_cuda(std::size_t bytes, std::size_t alignmen
 }
 
 std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes) {
+  const resource_home home;
   void* block = allocate_or_throw([&](void** made) { return cudaMallocHost(made, bytes); }, "pin",
                                   bytes, "of memory");
-  return {static_cast<std::byte*>(block), [](std::byte* p) { cudaFreeHost(p); }};
+  return {static_cast<std::byte*>(block),
+          [home](std::byte* p) { home.release([p] { cudaFreeHost(p); }); }};
 }
 
 void synchronize(cuda_stream stream) {
   check_cuda(cudaStreamSynchronize(stream), "finish the work on the GPU");
+}
+
+void finish_with_shared_memory(cuda_stream stream) {
+  if (!is_named(stream) && !is_being_captured(stream)) synchronize(stream);
+}
+
+bool is_being_captured(cuda_stream stream) {
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  check_cuda(cudaStreamIsCapturing(stream, &capture), "query the stream");
+  return capture != cudaStreamCaptureStatusNone;
 }
 
 owned_stream make_stream() {
@@ -145,11 +134,4 @@ owned_event make_event(unsigned flags) {
   return owned_event(event);
 }
 
-int current_cuda_device() {
-  int index = 0;
-  check_cuda(cudaGetDevice(&index), "find the current CUDA device");
-  return index;
-}
-
-}  // namespace detail
-}  // namespace interlane
+}  // namespace interlane::detail

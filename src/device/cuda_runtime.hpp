@@ -3,6 +3,7 @@
 // Owners for the CUDA runtime's resources. Only a build with CUDA may include this.
 
 #include <cuda_runtime_api.h>
+#include <unistd.h>
 
 #include <cstddef>
 #include <memory>
@@ -19,16 +20,33 @@ void check_cuda(cudaError_t status, const char* action);
 /// call's failure for their own, such as the caller's in a program that shares this runtime.
 inline void forget_cuda_error() { cudaGetLastError(); }
 
-/// Returns the block that `allocate` gives. If memory is lacking it calls release_kept_memory(),
-/// tries once more, and then throws "cannot <verb> <bytes> bytes <place>: out of memory".
+/// Of the current GPU.
+int gpu_attribute(cudaDeviceAttr which);
+/// Its compute capability, as 90 for 9.0.
+int gpu_capability();
+
+/// Returns the block that `allocate` gives. If memory is lacking it frees what the library keeps on
+/// the current GPU, tries once more, and then throws "cannot <verb> <bytes> bytes <place>: out of
+/// memory".
 void* allocate_or_throw(function_ref<cudaError_t(void**)> allocate, const char* verb,
                         std::size_t bytes, const char* place);
 
-/// Waits for the current GPU, and frees what the library keeps there for later calls.
-void release_kept_memory();
+/// Where a resource was made, for a deleter that may run on any thread, or in a forked child.
+class resource_home {
+ public:
+  /// Calls `release` with that GPU current, unless CUDA has failed, has shut down or belongs to the
+  /// parent process. The resource is then better lost.
+  void release(function_ref<void()> release) const noexcept;
 
-/// Names the one function through which release_kept_memory() reaches the buffers of transfers.
-void set_buffer_releaser(void (*release)());
+  int gpu() const { return gpu_; }
+
+ private:
+  int gpu_ = current_cuda_device();
+  pid_t process_ = getpid();
+};
+
+/// Fails if this build has no code that the current GPU can run.
+cudaError_t load_empty_kernel();
 
 /// CUDA loads a kernel at its first launch, which takes GPU memory. An algorithm calls this for
 /// those that it first launches when it has begun to write.
@@ -48,16 +66,14 @@ struct cuda_deleter {
 using owned_stream = std::unique_ptr<CUstream_st, cuda_deleter>;
 using owned_event = std::unique_ptr<CUevent_st, cuda_deleter>;
 
+bool is_being_captured(cuda_stream stream);
+
 /// A stream that does not wait for the default one.
 owned_stream make_stream();
 owned_event make_event(unsigned flags = cudaEventDisableTiming);
 
-std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes);
-
-/// The pool of allocate_lendable(), which keeps freed memory, or null where the GPU has none.
-cudaMemPool_t kept_pool(int gpu);
-
-/// Frees what that pool keeps, if it has been made.
-void trim_kept_pool(int gpu);
+/// The current GPU's pool for allocate_lendable(), which keeps freed memory, or null if it has
+/// none.
+cudaMemPool_t kept_pool();
 
 }  // namespace interlane::detail

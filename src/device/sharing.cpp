@@ -1,14 +1,15 @@
 #include "device/sharing.hpp"
 
-#include <unistd.h>
-
 #include <cstdint>
 #include <map>
 #include <mutex>
 #include <optional>
+#include <vector>
 
 #include "base/fail.hpp"
+#include "device/cuda_driver.hpp"
 #include "device/cuda_runtime.hpp"
+#include "device/kept_memory.hpp"
 #include "interlane/base/arithmetic.hpp"
 
 namespace interlane::detail {
@@ -18,13 +19,11 @@ struct lending_pool {
   cudaMemPool_t pool = nullptr;  ///< Null where the GPU has no pools.
   /// Frees what was allocated on a stream that may be gone by then.
   cudaStream_t stream = nullptr;
+  resource_home home = {};
 };
 
 lending_pool make_lending_pool(int gpu) {
-  int supported = 0;
-  check_cuda(cudaDeviceGetAttribute(&supported, cudaDevAttrMemoryPoolsSupported, gpu),
-             "describe the GPU");
-  if (supported == 0) return {};
+  if (gpu_attribute(cudaDevAttrMemoryPoolsSupported) == 0) return {};
   cudaMemPoolProps properties{};
   properties.allocType = cudaMemAllocationTypePinned;
   properties.location.type = cudaMemLocationTypeDevice;
@@ -48,99 +47,79 @@ struct pool_table {
 };
 
 /// Never destroyed: memory may be freed after static destructors have run.
-pool_table& pools() {
+pool_table& lending_pools() {
   static auto* const kept = new pool_table;
   return *kept;
 }
 
+void trim_pools(int gpu) {
+  std::vector<lending_pool> made;
+  {
+    const std::scoped_lock lock(lending_pools().mutex);
+    for (const auto& [index, lender] : lending_pools().of_gpu) {
+      if (lender && lender->pool != nullptr && (gpu == any_gpu || gpu == index))
+        made.push_back(*lender);
+    }
+  }
+  for (const lending_pool& lender : made) {
+    lender.home.release([&] {
+      // A pool can give back only the blocks whose streams are known to be done with them.
+      wait_unless_ordered(std::nullopt);
+      check_cuda(cudaMemPoolTrimTo(lender.pool, 0), "free the memory of a pool");
+    });
+  }
+}
+
 /// Mapping a gigabyte anew takes longer than converting it. The default pool is not ours to tune.
-lending_pool pool_of(int gpu) {
-  const std::scoped_lock lock(pools().mutex);
-  std::optional<lending_pool>& made = pools().of_gpu[gpu];
-  if (!made) made = make_lending_pool(gpu);
+lending_pool current_pool() {
+  const int gpu = current_cuda_device();
+  const std::scoped_lock lock(lending_pools().mutex);
+  std::optional<lending_pool>& made = lending_pools().of_gpu[gpu];
+  if (!made) {
+    made = make_lending_pool(gpu);
+    add_releaser(trim_pools);
+  }
   return *made;
 }
 
 /// From CUDA 12.5 on, an event can stand for the work of all streams. Returns whether it does.
-bool record_all_work([[maybe_unused]] cudaEvent_t event) {
-#if CUDART_VERSION >= 12050
-  const auto find = [](const char* name) {
-    void* function = nullptr;
-    if (cudaGetDriverEntryPointByVersion(name, &function, 12050, cudaEnableDefault) != cudaSuccess)
-      forget_cuda_error();
-    return function;
-  };
-  static const auto current = reinterpret_cast<int (*)(void**)>(find("cuCtxGetCurrent"));
-  static const auto record =
-      reinterpret_cast<int (*)(void*, cudaEvent_t)>(find("cuCtxRecordEvent"));
-  void* context = nullptr;
-  return current && record && current(&context) == 0 && record(context, event) == 0;
-#else
-  return false;
-#endif
+bool record_all_work(cudaEvent_t event) {
+  const cuda_driver& cuda = driver();
+  CUcontext context = nullptr;
+  return cuda.record_all_work != nullptr && cuda.current_context(&context) == CUDA_SUCCESS &&
+         cuda.record_all_work(context, event) == CUDA_SUCCESS;
 }
 
 struct return_to_pool {
   void* block;
-  int gpu;
+  resource_home home;
   cudaStream_t stream;
   stream_point last_use = {};
-  pid_t owner = getpid();
 
   void operator()(std::byte* /*start*/) const noexcept {
-    if (getpid() != owner) return;
-    try {
-      const gpu_scope scope(gpu);
+    home.release([this] {
       last_use.is_set() ? last_use.precede(stream) : follow_all_work(stream);
       cudaFreeAsync(block, stream);
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-      // CUDA has failed or shut down. Memory that may still be in use is better lost.
-    }
+    });
   }
 };
 
 }  // namespace
 
-cudaMemPool_t kept_pool(int gpu) { return pool_of(gpu).pool; }
-
-void trim_kept_pool(int gpu) {
-  const std::scoped_lock lock(pools().mutex);
-  const std::optional<lending_pool>& made = pools().of_gpu[gpu];
-  if (made && made->pool != nullptr)
-    check_cuda(cudaMemPoolTrimTo(made->pool, 0), "free the memory of a pool");
-}
-
-gpu_scope::gpu_scope(int index) {
-  if (index < 0) return;
-  require_cuda();
-  const int current = current_cuda_device();
-  if (current == index) return;
-  int count = 0;
-  cudaGetDeviceCount(&count);
-  if (index >= count) fail("there is no GPU {}: this machine shows {}", index, count);
-  check_cuda(cudaSetDevice(index), "choose the CUDA device");
-  before_ = current;
-}
-
-gpu_scope::~gpu_scope() {
-  if (before_ >= 0) cudaSetDevice(before_);
-}
+cudaMemPool_t kept_pool() { return current_pool().pool; }
 
 int gpu_of(const void* address) {
-  require_cuda();
-  cudaPointerAttributes found{};
-  check_cuda(cudaPointerGetAttributes(&found, address), "look up a pointer");
-  if (found.type == cudaMemoryTypeUnregistered) {
+  const memory_place place = locate_memory(address);
+  if (place.kind == memory_kind::ordinary) {
     fail("it says that it is on the GPU, but points to ordinary host memory");
   }
-  return found.device;
+  return place.gpu;
 }
 
 std::shared_ptr<std::byte> allocate_lendable(std::size_t bytes, std::size_t alignment,
                                              cuda_stream stream) {
   require_cuda();
-  const int gpu = current_cuda_device();
-  const lending_pool lender = pool_of(gpu);
+  const lending_pool lender = current_pool();
   if (lender.pool == nullptr || bytes == 0)
     return allocate_on_stream(bytes, alignment, std::nullopt);
   const auto allocate = [&](void** made) {
@@ -150,7 +129,7 @@ std::shared_ptr<std::byte> allocate_lendable(std::size_t bytes, std::size_t alig
   const auto start = round_up<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(block), alignment);
   // Memory that is freed on the stream of the next allocation can serve it at once.
   return {reinterpret_cast<std::byte*>(start),
-          return_to_pool{block, gpu, stream == nullptr ? stream : lender.stream}};
+          return_to_pool{block, lender.home, stream == nullptr ? stream : lender.stream}};
 }
 
 void set_last_use(const std::shared_ptr<std::byte>& memory, const stream_point& point) noexcept {
@@ -171,10 +150,11 @@ void clear_on_gpu(std::byte* start, std::size_t bytes, cuda_stream stream) {
   if (bytes > 0) check_cuda(cudaMemsetAsync(start, 0, bytes, stream), "clear GPU memory");
 }
 
-stream_point::stream_point(cuda_stream stream)
-    : event_(make_event().release(), [owner = getpid()](cudaEvent_t event) {
-        if (getpid() == owner) cudaEventDestroy(event);
-      }) {
+stream_point::stream_point(cuda_stream stream) {
+  const resource_home home;
+  gpu_ = home.gpu();
+  event_.reset(make_event().release(),
+               [home](cudaEvent_t event) { home.release([event] { cudaEventDestroy(event); }); });
   check_cuda(cudaEventRecord(event_.get(), stream), "record a CUDA event");
 }
 
@@ -183,6 +163,7 @@ void stream_point::precede(cuda_stream later) const {
 }
 
 void stream_point::wait() const {
+  const gpu_scope scope(gpu_);
   if (event_) check_cuda(cudaEventSynchronize(event_.get()), "finish the work on the GPU");
 }
 

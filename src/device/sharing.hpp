@@ -7,22 +7,11 @@
 #include <memory>
 
 #include "interlane/device/cuda.hpp"
+#include "interlane/device/gpu_scope.hpp"
 
 struct CUevent_st;  // NOLINT(readability-identifier-naming): CUDA's own name
 
 namespace interlane::detail {
-
-/// Makes a GPU the calling thread's current one for a while. A negative index does nothing.
-class gpu_scope {
- public:
-  explicit gpu_scope(int index);
-  gpu_scope(const gpu_scope&) = delete;
-  gpu_scope& operator=(const gpu_scope&) = delete;
-  ~gpu_scope();  // NOLINT(performance-trivially-destructible): it is only without CUDA
-
- private:
-  [[maybe_unused]] int before_ = -1;
-};
 
 /// The GPU that an address belongs to. Throws argument_error for ordinary host memory.
 int gpu_of(const void* address);
@@ -53,6 +42,7 @@ class stream_point {
 
  private:
   std::shared_ptr<CUevent_st> event_;
+  int gpu_ = any_gpu;
 };
 
 /// Lets memory from allocate_lendable() be freed after this point, whatever else the GPU does.

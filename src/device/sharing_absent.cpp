@@ -3,12 +3,6 @@
 
 namespace interlane::detail {
 
-gpu_scope::gpu_scope(int index) {
-  if (index >= 0) require_cuda();
-}
-
-gpu_scope::~gpu_scope() = default;
-
 int gpu_of(const void* /*address*/) { return current_cuda_device(); }
 
 std::shared_ptr<std::byte> allocate_lendable(std::size_t bytes, std::size_t alignment,

@@ -1,7 +1,5 @@
 #include "mpi/exchange.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <exception>
 #include <optional>
@@ -15,18 +13,9 @@ namespace {
 // Long enough for a network's full speed, and for the conversion engine to write past the cache.
 constexpr std::size_t piece_bytes = std::size_t{8} << 20;
 
-/// Open MPI and MPICH answer through a function that no standard names, so it is looked up.
-bool mpi_reaches_gpu() {
-  static const bool answer = [] {
-    const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
-    return query != nullptr && query() == 1;
-  }();
-  return answer;
-}
-
 }  // namespace
 
-exchange::exchange(team& ranks, const dynamic_view& rows, const rank_parts& parts,
+exchange::exchange(const team& ranks, const dynamic_view& rows, const rank_parts& parts,
                    const processor& on)
     : team_(ranks),
       on_(on),
@@ -36,19 +25,20 @@ exchange::exchange(team& ranks, const dynamic_view& rows, const rank_parts& part
       own_first_(parts.received[ranks.rank()]),
       row_bytes_(view_access::shape(rows)->group_bytes(0, 1)),
       piece_records_(divide_up(piece_bytes, row_bytes_)),
-      is_staged_(on.where == device::cuda && !mpi_reaches_gpu()),
       inbox_{rows, nullptr} {
   const std::size_t outgoing = list_streams(parts.sent, sends_);
   const std::size_t incoming = list_streams(parts.received, receives_);
   requests_.reserve(sends_.size() + receives_.size());
-  if (is_staged_) {
-    std::byte* pinned = ranks.staging((incoming + outgoing) * row_bytes_);
-    inbox_.view = view_access::make_block(view_access::shape(rows), pinned, incoming);
-    outbox_ = pinned + incoming * row_bytes_;
+  if (on.where == device::cuda) {
+    staging_ = lease_staging((incoming + outgoing) * row_bytes_);
+    std::byte* buffer = staging_->memory.get();
+    inbox_.view =
+        view_access::make_block(view_access::shape(rows), buffer, incoming, staging_->where);
+    outbox_ = buffer + incoming * row_bytes_;
+    synchronize(on.options.stream);
   } else {
     inbox_ = borrow_rows(view_access::shape(rows), incoming, on);
   }
-  if (on.where == device::cuda) synchronize(on.options.stream);
 }
 
 /// Returns how many records their buffer takes.
@@ -90,7 +80,7 @@ void exchange::run(const std::function<dynamic_view()>& prepare) {
   });
   finish_on_gpu();
   const bool lands_directly =
-      !failure && !is_staged_ && *view_access::shape(target) == *view_access::shape(rows_);
+      !failure && !staging_ && *view_access::shape(target) == *view_access::shape(rows_);
 
   for (std::size_t done = 0; !sends_.empty() || !receives_.empty(); done += piece_records_) {
     const auto piece_of = [&](const stream& part) {
@@ -107,10 +97,10 @@ void exchange::run(const std::function<dynamic_view()>& prepare) {
     for (const stream& part : sends_) {
       const std::size_t bytes = piece_of(part) * row_bytes_;
       const std::byte* piece = row(rows_, part.first + done);
-      if (is_staged_) {
-        std::byte* pinned = outbox_ + part.slot * row_bytes_;
-        attempt([&] { copy_and_wait(pinned, piece, bytes, on_.options.stream); });
-        piece = pinned;
+      if (staging_) {
+        std::byte* staged = outbox_ + part.slot * row_bytes_;
+        attempt([&] { copy_and_wait(staged, piece, bytes, on_.options.stream); });
+        piece = staged;
       }
       check_mpi(MPI_Isend(piece, static_cast<int>(bytes), MPI_BYTE, part.rank, 0, team_.comm(),
                           &requests_.emplace_back()),

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "algorithm/operands.hpp"
+#include "mpi/staging.hpp"
 #include "mpi/team.hpp"
 
 namespace interlane::detail {
@@ -22,7 +23,8 @@ struct rank_parts {
 class exchange {
  public:
   /// Obtains the buffers, and talks to no one. `rows` have row_geometry(), and are in rank order.
-  exchange(team& ranks, const dynamic_view& rows, const rank_parts& parts, const processor& on);
+  exchange(const team& ranks, const dynamic_view& rows, const rank_parts& parts,
+           const processor& on);
 
   /// Sends the rows after `prepare` has said where those that arrive go. If any rank fails, all
   /// throw.
@@ -46,11 +48,11 @@ class exchange {
   std::size_t own_first_;
   std::size_t row_bytes_;
   std::size_t piece_records_;
-  bool is_staged_;  ///< Whether the records are on a GPU that MPI cannot reach.
   std::vector<stream> sends_;
   std::vector<stream> receives_;
   std::vector<MPI_Request> requests_;
   held_records inbox_;
+  staging_lease staging_;  ///< For records on a GPU: the inbox, and then the outbox.
   std::byte* outbox_ = nullptr;
 };
 

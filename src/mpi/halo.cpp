@@ -25,12 +25,15 @@ struct halo_state {
 
   dynamic_view indices_for(const processor& on) const {
     if (on.where == device::cpu) return indices.view;
-    return indices_on_gpu.get([&] {
+    const dynamic_view kept = indices_on_gpu.get([&] {
       dynamic_vector copy(indices.view.schema(), "soa", indices.view.size(), device::cuda);
       convert(indices.view, copy, on.options);
       synchronize(on.options.stream);
       return copy;
     });
+    // Records on a second GPU get a copy for each call.
+    const int gpu = gpu_of_records(kept);
+    return gpu == any_gpu || gpu == current_cuda_device() ? kept : indices.view;
   }
 };
 
@@ -62,7 +65,7 @@ std::size_t mpi::halo::ghost_count() const noexcept { return state_->parts.recei
 void mpi::halo::refresh(const dynamic_view& records, const std::vector<std::string>& fields,
                         const convert_options& options) const {
   using namespace detail;
-  team& all = team::of(state_->comm);
+  const team& all = team::of(state_->comm);
   dynamic_view chosen = records;
   std::unique_ptr<const processor> on;
   std::optional<held_records> rows;

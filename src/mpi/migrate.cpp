@@ -11,7 +11,7 @@ namespace interlane {
 void detail::migrate_records(const dynamic_view& records, const dynamic_view& ranks, MPI_Comm comm,
                              const room_maker& reserve, const resizer& resize,
                              const convert_options& options) {
-  team& all = team::of(comm);
+  const team& all = team::of(comm);
   std::unique_ptr<const processor> on;
   std::optional<departure> leaving;
   all.agree_on_record([&] {

@@ -1,10 +1,10 @@
 #include "mpi/team.hpp"
 
+#include <bit>
 #include <cstdint>
 #include <new>
 #include <numeric>
 
-#include "algorithm/gpu_memory.hpp"
 #include "base/fail.hpp"
 
 namespace interlane::detail {
@@ -70,6 +70,16 @@ void check_usable(MPI_Comm comm) {
   if (joins_groups != 0) fail("this is an intercommunicator; join it with MPI_Intercomm_merge");
 }
 
+/// Records travel as bytes, which MPI does not convert.
+void check_byte_order(MPI_Comm comm) {
+  constexpr bool is_little = std::endian::native == std::endian::little;
+  unsigned char found[] = {is_little, !is_little};
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, found, 2, MPI_UNSIGNED_CHAR, MPI_MAX, comm),
+            "compare the ranks");
+  if (found[0] != 0 && found[1] != 0)
+    fail("some ranks are little-endian and some big-endian; records need one byte order");
+}
+
 }  // namespace
 
 void check_mpi(int status, const char* action) {
@@ -93,6 +103,7 @@ team& team::of(MPI_Comm comm) {
   check_mpi(MPI_Comm_get_attr(comm, key, static_cast<void*>(&value), &found), "read an attribute");
   if (found != 0) return *static_cast<team*>(value);
   std::unique_ptr<team> made(new team(comm));
+  check_byte_order(made->comm());
   check_mpi(MPI_Comm_set_attr(comm, key, made.get()), "set an attribute");
   return *made.release();
 }
@@ -156,14 +167,6 @@ std::vector<std::size_t> team::trade_offsets(const std::vector<std::size_t>& sen
             "exchange the counts of records");
   std::partial_sum(received.begin(), received.end(), received.begin());
   return received;
-}
-
-std::byte* team::staging(std::size_t bytes) {
-  if (bytes > staging_bytes_) {
-    staging_ = allocate_staging(bytes + bytes / 4);
-    staging_bytes_ = bytes + bytes / 4;
-  }
-  return staging_.get();
 }
 
 }  // namespace interlane::detail

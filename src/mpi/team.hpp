@@ -4,7 +4,6 @@
 
 #include <cstddef>
 #include <functional>
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -38,9 +37,6 @@ class team {
   /// Both end with the total.
   std::vector<std::size_t> trade_offsets(const std::vector<std::size_t>& sent) const;
 
-  /// Pinned memory. It is kept for the next call, since pinning takes longer than a copy.
-  std::byte* staging(std::size_t bytes);
-
  private:
   explicit team(MPI_Comm given);
   std::string broadcast(std::string text, std::size_t root) const;
@@ -48,8 +44,6 @@ class team {
   MPI_Comm comm_ = MPI_COMM_NULL;
   std::size_t rank_ = 0;
   std::size_t size_ = 0;
-  std::shared_ptr<std::byte> staging_;
-  std::size_t staging_bytes_ = 0;
 };
 
 }  // namespace interlane::detail

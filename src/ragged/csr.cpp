@@ -48,6 +48,23 @@ csr_arrays arrays_of(const csr_list& list, std::size_t count, device where) {
           static_cast<std::uint32_t>(list.values.schema().leaves()[0].type.size), offset.kind};
 }
 
+int common_gpu(const csr_view& source) {
+  int found = any_gpu;
+  const auto add = [&](const dynamic_view& array) {
+    if (array.device() == device::cpu) return;
+    const int gpu = locate_records(array, "arrays to pack").gpu;
+    if (found != any_gpu && gpu != any_gpu && gpu != found)
+      fail("the arrays to pack must be on one GPU, and are on GPUs {} and {}", found, gpu);
+    if (gpu != any_gpu) found = gpu;
+  };
+  if (source.records) add(*source.records);
+  for (const csr_list& list : source.lists) {
+    add(list.offsets);
+    add(list.values);
+  }
+  return found;
+}
+
 /// Converts the records into `spare`, unless they stand as in a lane already.
 field_array lane_fields(const dynamic_view& records, const schema& in_lane,
                         std::optional<dynamic_vector>& spare, const pack_options& options) {
@@ -79,6 +96,7 @@ void assign_csr(packed_state& packed, const csr_view& source, const pack_options
   const dynamic_view& leader = source.records ? *source.records : source.lists[0].offsets;
   const std::size_t count = leader.size() - (source.records || leader.empty() ? 0 : 1);
   const device where = leader.device();
+  const gpu_scope scope(where == device::cuda ? common_gpu(source) : any_gpu);
   if (where == device::cuda) require_cuda();
 
   std::vector<csr_arrays> arrays;

@@ -1,6 +1,7 @@
 #include "interlane/ragged/dynamic_packed.hpp"
 
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -21,17 +22,33 @@ bool is_sole_owner(const std::shared_ptr<packed_state>& state) {
   return true;
 }
 
-/// Lends `fill` the object's state if nobody shares it, and leaves the object empty meanwhile.
+/// Lets `fill` make the object's next state, in the present one's memory if nobody shares that.
+/// Only the tiles are overwritten where they lie. A packer sizes them last and then needs no more
+/// memory, so a failed allocation leaves the object as it was.
 template <class Fill>
 void refill(dynamic_packed& packed, const Fill& fill) {
   std::shared_ptr<packed_state>& own = packed_access::state(packed);
-  std::shared_ptr<packed_state> state = std::exchange(own, std::make_shared<packed_state>());
-  if (!is_sole_owner(state)) state = std::make_shared<packed_state>();
-  const bool again = state->count > 0;
-  fill(*state);
-  // Someone who packs twice into one object will do so a third time.
-  if (!again) state->scratch.clear();
-  own = std::move(state);
+  auto next = std::make_shared<packed_state>();
+  const bool reuses = is_sole_owner(own) && own->count > 0;
+  if (reuses) {
+    next->tiles = own->tiles.emptied();
+    next->scratch = std::move(own->scratch);
+    std::tie(next->sections, next->to_index, next->to_slot) =
+        std::tuple_cat(std::exchange(own->spare_tables, {}));
+  }
+  try {
+    fill(*next);
+  } catch (...) {
+    // The caller's projection has thrown, or the GPU has failed, among the tiles.
+    if (reuses && next->tiles.size() > 0 && next->tiles.data() == own->tiles.data()) *own = {};
+    throw;
+  }
+  if (reuses) {
+    next->spare_tables = {own->sections, own->to_index, own->to_slot};
+  } else {
+    next->scratch.clear();  // Only someone who packs twice into one object will do so a third time.
+  }
+  own = std::move(next);
 }
 
 std::uint32_t place_of(const packed_state& state, const ragged_member& member) {
@@ -121,10 +138,11 @@ void dynamic_packed::assign(const csr_view& source, const pack_options& options)
 dynamic_packed dynamic_packed::to(interlane::device where) const {
   using detail::packed_state;
   if (where == device()) return *this;
-  detail::require_cuda();
+  if (where == device::cuda) detail::require_cuda();
   packed_state moved = *state_;
   moved.where = where;
   moved.scratch.clear();
+  moved.spare_tables = {};
   for (const auto block : {&packed_state::tiles, &packed_state::sections, &packed_state::to_index,
                            &packed_state::to_slot}) {
     const detail::reusable_block& from = (*state_).*block;

@@ -133,19 +133,25 @@ void launch_sections(const pack_job& job, const std::int32_t* to_index, std::siz
   add_up(sections, count, {work(scanning), scanning}, job.stream);
 }
 
+std::byte* prepare_interleave(std::size_t tile_bytes, const workspace& work) {
+  load_kernel(find_slices);
+  load_kernel(interleave_kernel<warp_lanes>);
+  load_kernel(interleave_kernel<0>);
+  return work(divide_up(tile_bytes, slice_bytes) * sizeof(section_place));
+}
+
 void launch_interleave(const pack_job& job, const std::int32_t* to_index,
-                       const std::int64_t* sections, const workspace& work,
+                       const std::int64_t* sections, std::byte* prepared,
                        std::span<std::byte> tiles) {
   if (tiles.empty()) return;
   const std::size_t slices = divide_up(tiles.size(), slice_bytes);
-  const interleave_job whole{
-      job,
-      to_index,
-      sections,
-      tiles.data(),
-      job.shape.tiles_for(job.count),
-      slices,
-      reinterpret_cast<section_place*>(work(slices * sizeof(section_place)))};
+  const interleave_job whole{job,
+                             to_index,
+                             sections,
+                             tiles.data(),
+                             job.shape.tiles_for(job.count),
+                             slices,
+                             reinterpret_cast<section_place*>(prepared)};
   find_slices<<<blocks_for(whole.tile_count), pack_threads, 0, job.stream>>>(whole);
   check_pack_launch();
   const auto blocks = static_cast<unsigned>(divide_up<std::size_t>(slices, interleave_warps));

@@ -58,8 +58,12 @@ void launch_sort(const pack_job& job, const std::uint32_t* keys, word_range rang
 void launch_sections(const pack_job& job, const std::int32_t* to_index, std::size_t falling,
                      const workspace& work, std::int64_t* sections);
 
+/// Loads the kernels and returns the workspace for tiles of this size, after which
+/// launch_interleave() needs no memory.
+std::byte* prepare_interleave(std::size_t tile_bytes, const workspace& work);
+
 void launch_interleave(const pack_job& job, const std::int32_t* to_index,
-                       const std::int64_t* sections, const workspace& work,
+                       const std::int64_t* sections, std::byte* prepared,
                        std::span<std::byte> tiles);
 
 }  // namespace interlane::detail::cuda

@@ -51,8 +51,9 @@ class gpu_packer {
     cuda::launch_sections(job_, to_index, falling, work, sections);
     std::size_t bytes = 0;
     copy_and_wait(&bytes, sections + packed_.section_count(), sizeof bytes, job_.stream);
+    std::byte* prepared = cuda::prepare_interleave(bytes, work);
     packed_.tiles.resize(bytes, device::cuda);
-    cuda::launch_interleave(job_, to_index, sections, work, {packed_.tiles.data(), bytes});
+    cuda::launch_interleave(job_, to_index, sections, prepared, {packed_.tiles.data(), bytes});
     synchronize(job_.stream);
   }
 

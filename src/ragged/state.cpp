@@ -27,12 +27,13 @@ schema place_in_lane(const schema& record) {
 }  // namespace
 
 void reusable_block::resize(std::size_t bytes, device where) {
-  if (bytes > capacity_ || where != where_) {
+  const int gpu = where == device::cuda ? current_cuda_device() : any_gpu;
+  if (bytes > capacity_ || gpu != gpu_) {
     *this = {};
     memory_ = where == device::cuda ? allocate_on_stream(bytes, tile_alignment, std::nullopt)
                                     : allocate_host(bytes, tile_alignment);
     capacity_ = bytes;
-    where_ = where;
+    gpu_ = gpu;
   }
   size_ = bytes;
 }

@@ -2,12 +2,14 @@
 
 // What a dynamic_packed holds.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include "interlane/device/gpu_scope.hpp"
 #include "interlane/ragged/dynamic_packed.hpp"
 #include "ragged/format.hpp"
 
@@ -18,6 +20,13 @@ class reusable_block {
  public:
   /// What it held is lost, and what it holds is not initialised.
   void resize(std::size_t bytes, device where);
+
+  /// The same memory, of size 0 until it is resized.
+  reusable_block emptied() const {
+    reusable_block same = *this;
+    same.size_ = 0;
+    return same;
+  }
 
   std::size_t size() const { return size_; }
 
@@ -30,7 +39,7 @@ class reusable_block {
   std::shared_ptr<std::byte> memory_;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
-  device where_ = device::cpu;
+  int gpu_ = any_gpu;  ///< On the host, any_gpu.
 };
 
 struct packed_state {
@@ -50,6 +59,9 @@ struct packed_state {
 
   /// The packer's, kept by assign() for its next call.
   std::vector<reusable_block> scratch;
+  /// The three tables of the call before the last. assign() fills these, so that a failure finds
+  /// the present ones intact.
+  std::array<reusable_block, 3> spare_tables;
 
   /// Sets everything but the window, the lists' totals and the memory. Throws argument_error for a
   /// wrong number of lanes or a name that is used twice.

@@ -87,7 +87,20 @@ dynamic_view pyfr_matrix::packed(void* data, device where) const {
   std::vector<std::byte*> bases(shape->groups.size());
   for (std::size_t row = 0; row < bases.size(); ++row)
     bases[row] = static_cast<std::byte*>(data) + row * shape->group_bytes(row, elements_);
-  return view_access::make(shape, std::move(bases), elements_, where);
+  detail::storage held{shape, std::move(bases), where};
+  if (const std::size_t used = elements_ % width_; used != 0) {
+    const std::size_t size = schema().leaves()[0].type.size;
+    const std::size_t runs = schema().leaves().size() / shape->groups.size();
+    const std::size_t whole_tiles = elements_ / width_;
+    held.zero_lanes = {{.start = held.bases[0] + (whole_tiles * runs * width_ + used) * size,
+                        .bytes = (width_ - used) * size,
+                        .rows = runs,
+                        .slices = shape->groups.size(),
+                        .pitch = width_ * size,
+                        .slice_rows = (whole_tiles + 1) * runs},
+                       elements_};
+  }
+  return view_access::make(std::move(held), elements_);
 }
 
 dynamic_view pyfr_matrix::packed(const void* data, device where) const {

@@ -5,9 +5,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
+#include "base/byte_box.hpp"
 #include "interlane/view/dynamic_view.hpp"
 #include "layout/geometry.hpp"
 
@@ -17,6 +20,9 @@ struct storage {
   shared_geometry shape;
   std::vector<std::byte*> bases;  ///< The first tile of each group.
   device where;
+  /// The unused lanes of the last tiles, where the buffer's owner needs them to be zero, and the
+  /// number of records before them.
+  std::optional<std::pair<byte_box, std::size_t>> zero_lanes = {};
 };
 
 /// Records `first` onwards of some groups. It borrows from a storage, or from the like.
@@ -37,14 +43,22 @@ struct records {
     const std::size_t index = shape->width == 1 ? first + i : (first + i) / shape->width;
     return bases[group] + static_cast<std::ptrdiff_t>(index) * shape->groups[group].tile_stride;
   }
+
+  /// The first byte that a leaf uses in the first record's tile.
+  std::byte* first_byte(std::size_t group) const {
+    return tile(group, 0) + shape->groups[group].begin;
+  }
 };
 
 struct view_access {
   /// A view of groups that start at `bases`, which need not lie in one block.
   static dynamic_view make(shared_geometry shape, std::vector<std::byte*> bases, std::size_t count,
                            device where = device::cpu, bool writable = true) {
-    return {std::make_shared<const storage>(storage{std::move(shape), std::move(bases), where}), 0,
-            count, writable};
+    return make({std::move(shape), std::move(bases), where}, count, writable);
+  }
+
+  static dynamic_view make(storage held, std::size_t count, bool writable = true) {
+    return {std::make_shared<const storage>(std::move(held)), 0, count, writable};
   }
 
   /// A view of one block, laid out for `count` records.
@@ -65,6 +79,12 @@ struct view_access {
   }
 
   static const shared_geometry& shape(const dynamic_view& view) { return view.storage_->shape; }
+
+  /// Null unless lanes that must be zero follow the view's last record.
+  static const byte_box* zero_lanes_after(const dynamic_view& view) {
+    const auto& lanes = view.storage_->zero_lanes;
+    return lanes && lanes->second == view.first_ + view.count_ ? &lanes->first : nullptr;
+  }
 
   static records records_of(const dynamic_view& view) {
     return {view.storage_->shape.get(), view.storage_->bases.data(), view.first_};

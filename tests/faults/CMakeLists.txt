@@ -15,18 +15,31 @@ else()
   add_test(NAME allocation_sweep COMMAND allocation_sweep)
 endif()
 
-if(INTERLANE_HAS_CUDA AND INTERLANE_BUILD_GPU_CHECKS)
-  # The shared library hides its own copy of CUDA's runtime, so this program links the library's
-  # objects instead, and the linker sends their calls to failing_gpu.cpp.
-  add_executable(gpu_allocation_sweep gpu_allocation_sweep.cpp failing_gpu.cpp
+# The shared library hides its own copy of CUDA's runtime, so such a program links the library's
+# objects instead, and the linker sends their calls to the functions in the file `wrappers`.
+function(interlane_wrap_cuda target wrappers)
+  interlane_configure(${target})
+  target_sources(${target} PRIVATE
     $<TARGET_OBJECTS:interlane> $<TARGET_OBJECTS:interlane_io> $<TARGET_OBJECTS:interlane_advise>)
-  interlane_configure(gpu_allocation_sweep)
-  target_compile_options(gpu_allocation_sweep PRIVATE -O0)
-  target_link_libraries(gpu_allocation_sweep PRIVATE $<TARGET_PROPERTY:interlane,LINK_LIBRARIES>)
-  foreach(name Malloc MallocAsync MallocFromPoolAsync MallocHost Free FreeAsync FreeHost
-      MemPoolCreate MemPoolDestroy StreamCreateWithFlags StreamDestroy EventCreateWithFlags EventDestroy)
-    target_link_options(gpu_allocation_sweep PRIVATE LINKER:--wrap=cuda${name})
-  endforeach()
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+  target_link_libraries(${target} PRIVATE $<TARGET_PROPERTY:interlane,LINK_LIBRARIES>)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${wrappers})
+  file(STRINGS ${wrappers} lines REGEX "^INTERLANE_[A-Z]+\\(")
+  string(REGEX MATCHALL "INTERLANE_[A-Z]+\\([A-Za-z_]+" names "${lines}")
+  list(TRANSFORM names REPLACE ".*\\(" "LINKER:--wrap=")
+  target_link_options(${target} PRIVATE ${names})
+endfunction()
+
+if(INTERLANE_HAS_CUDA AND INTERLANE_BUILD_GPU_CHECKS)
+  add_executable(several_gpus_test several_gpus_test.cu pretend_gpus.cpp)
+  interlane_wrap_cuda(several_gpus_test pretend_gpus.cpp)
+  interlane_compile_for_async_copies(several_gpus_test)
+  target_include_directories(several_gpus_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(several_gpus_test PRIVATE GTest::gtest_main GTest::gmock)
+  gtest_discover_tests(several_gpus_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+
+  add_executable(gpu_allocation_sweep gpu_allocation_sweep.cpp failing_gpu.cpp)
+  interlane_wrap_cuda(gpu_allocation_sweep failing_gpu.cpp)
   add_test(NAME gpu_allocation_sweep COMMAND gpu_allocation_sweep)
   set_tests_properties(gpu_allocation_sweep PROPERTIES SKIP_RETURN_CODE 77)
 endif()

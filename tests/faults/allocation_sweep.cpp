@@ -18,11 +18,24 @@
 #include "interlane/algorithm/compact.hpp"
 #include "interlane/algorithm/in_place.hpp"
 #include "interlane/algorithm/reorder.hpp"
+#include "interlane/algorithm/typed.hpp"
 #include "interlane/convert/convert.hpp"
+#include "interlane/device/memory.hpp"
 #include "interlane/io/file.hpp"
 #include "interlane/ragged/sliced_ell.hpp"
 
 namespace interlane::test {
+
+struct marked {
+  std::uint8_t gone;
+};
+INTERLANE_RECORD(marked, gone);
+
+struct listed {
+  std::span<const float> values;
+};
+INTERLANE_RECORD(listed, values);
+
 namespace {
 
 namespace fs = std::filesystem;
@@ -312,6 +325,83 @@ void sweep_large_data() {
   sweep("pack on threads", start, [&](subject& s) { s.packed = pack(lists, {.threads = 2}); });
 }
 
+/// `make()` gives an object that a call changes and nothing shares, and `text_of` describes it.
+template <class Make, class Work, class Text>
+void sweep_object(const std::string& name, const Make& make, const Work& work,
+                  const Text& text_of) {
+  if (!name.starts_with(chosen_calls)) return;
+  auto usual = make();
+  const std::string before = text_of(usual);
+  work(usual);
+  long granted = 0;
+  for (const bool lasting : {true, false}) {
+    bool refused = true;
+    for (granted = 0; refused; ++granted) {
+      auto tried = make();
+      bool threw = false;
+      start_shortage(granted, lasting);
+      try {
+        work(tried);
+      } catch (const std::bad_alloc&) {
+        threw = true;
+      }
+      refused = end_shortage();
+      if (text_of(tried) == (threw ? before : text_of(usual)) && text_of(usual) != before) continue;
+      std::printf("%s: FAILED at allocation %ld\n", name.c_str(), granted);
+      ++failures;
+      return;
+    }
+  }
+  std::printf("%s: %ld allocations\n", name.c_str(), granted - 1);
+}
+
+void sweep_refills() {
+  const std::vector<float> values(1'200'000, 2);
+  const auto lists_of = [&](std::size_t count, std::size_t longest) {
+    std::vector<listed> rows;
+    for (std::size_t i = 0; i < count; ++i) rows.push_back({{values.data(), i * 7 % longest}});
+    return rows;
+  };
+  const auto text_of = [](const packed_vector<listed>& packed) {
+    std::string text(reinterpret_cast<const char*>(packed.bytes().data()), packed.bytes().size());
+    for (std::size_t i = 0; i < packed.size(); ++i) text += std::to_string(packed[i].values.size());
+    return text;
+  };
+  const auto check = [&](const char* name, const std::vector<listed>& first,
+                         const std::vector<listed>& second) {
+    sweep_object(
+        name, [&] { return pack(first); },
+        [&](packed_vector<listed>& packed) { packed.assign(second, {.threads = 2}); }, text_of);
+  };
+  check("assign more", lists_of(40, 5), lists_of(90, 11));
+  check("assign in the same memory", lists_of(90, 11), lists_of(40, 5));
+  check("assign in the same memory, in several chunks", lists_of(400, 3001), lists_of(300, 2903));
+
+  const dynamic_vector records = make_records("soa", few);
+  const dynamic_view mask = records.view().select({"gone"});
+  sweep_object(
+      "copy_if to a typed vector", [] { return vector<marked, soa>(3, {9}); },
+      [&](vector<marked, soa>& to) { copy_if(records, to, mask); },
+      [](const vector<marked, soa>& to) {
+        std::string text;
+        for (const marked each : to) text += std::to_string(each.gone);
+        return text;
+      });
+}
+
+void check_release() {
+  if (!std::string_view("release_memory").starts_with(chosen_calls)) return;
+  dynamic_vector records = make_records("aos", 350'000);
+  release_memory();
+  const long blocks = live_blocks();
+  sort_by_key(records.view().select({"key"}), records, {.threads = 1});
+  const bool keeps = live_blocks() > blocks;
+  release_memory();
+  const bool passes = keeps && live_blocks() == blocks;
+  std::printf("release_memory: %s\n", passes ? "passed" : "FAILED");
+  failures += passes ? 0 : 1;
+}
+
 int run(std::string_view chosen) {
   chosen_calls = chosen;
   std::string folder = fs::temp_directory_path() / "interlane-XXXXXX";
@@ -324,6 +414,8 @@ int run(std::string_view chosen) {
   sweep_algorithms("aosoa:8", many, on_three);
   sweep_files();
   sweep_large_data();
+  sweep_refills();
+  check_release();
   fs::remove_all(folder);
   return failures == 0 ? 0 : 1;
 }

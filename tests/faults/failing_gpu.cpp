@@ -39,7 +39,7 @@ long live_gpu_resources() { return resources; }
 void leave_cuda_error() { cudaSetDevice(-1); }
 
 // With --wrap=name, the linker sends calls of `name` to `__wrap_name`, and calls of `__real_name`
-// to `name`. CMakeLists.txt lists the same functions.
+// to `name`. CMakeLists.txt finds the names in this file.
 
 #define INTERLANE_MAKES(name, parameters, arguments)                                        \
   extern "C" cudaError_t __real_##name parameters;                                          \

@@ -140,7 +140,7 @@ outcome run_in_shortage(long granted, bool lasting, const std::function<void()>&
 
 /// This also makes the next call allocate all that it uses.
 long resources_in_use() {
-  detail::release_kept_memory();
+  release_memory();
   return live_gpu_resources();
 }
 
@@ -214,14 +214,14 @@ void sweep(const char* name, const call& work, const sweep_options& options = {}
 void sweep_the_pool() {
   check("making the pool", [] {
     const long resources = live_gpu_resources();
-    while (run_in_shortage(attempted, true, [] { detail::kept_pool(0); }).threw) {
+    while (run_in_shortage(attempted, true, [] { detail::kept_pool(); }).threw) {
       require(live_gpu_resources() == resources, "it leaked");
       ++attempted;
     }
     require(attempted > 0, "the pool was there already");
   });
   // It stays for good, and must not pass for a leak of the first call that is chosen.
-  cudaMemPool_t pool = detail::kept_pool(0);
+  cudaMemPool_t pool = detail::kept_pool();
   check("a shortage frees what is kept", [pool] {
     subject all(few);
     const long resources = resources_in_use();
@@ -348,17 +348,12 @@ void sweep_packing() {
   const dynamic_packed on_gpu = on_host.to(device::cuda);
 
   sweep("pack", [&](subject& s) { s.packed = pack(rows, sorted); });
-  sweep("assign", [&](subject& s) {
-    const list_field& list = rows.lists[0];
-    dynamic_packed reused = pack(fewer_rows);
-    try {
-      reused.assign({.lists = {{list.name, list.offsets.view(), list.values.view()}}}, sorted);
-    } catch (const device_error&) {
-      require(reused.empty() || reused.size() == fewer_rows.size(), "it is half assigned");
-      throw;
-    }
-    s.packed = reused;
-  });
+  const list_field& list = rows.lists[0];
+  const csr_view arrays{.lists = {{list.name, list.offsets.view(), list.values.view()}}};
+  sweep("assign", [&](subject& s) { s.packed.assign(arrays, sorted); },
+        {[&](subject& s) { s.packed = pack(fewer_rows); }});
+  sweep("assign in the same memory", [&](subject& s) { s.packed.assign(arrays, sorted); },
+        {[&](subject& s) { s.packed = pack(rows, {.sort_window = 1}); }});
   sweep("to", [&](subject& s) { s.packed = on_host.to(device::cuda); });
   sweep("to_sliced_ell",
         [&](subject& s) { s.other = to_sliced_ell(on_gpu, {.values = ""}).indices; });

@@ -94,7 +94,13 @@ std::size_t copy_if(From&& from, To&& to, Mask&& mask, const convert_options& op
           detail::resize_to_overwrite(to, needed);
           return detail::new_block_of(to, chosen.stream);
         };
-        count = detail::copy_marked(source, as_dynamic(to), grow, marks, chosen);
+        const std::size_t before = to.size();
+        try {
+          count = detail::copy_marked(source, as_dynamic(to), grow, marks, chosen);
+        } catch (...) {
+          detail::resize_to_overwrite(to, before);  // Nothing has been written.
+          throw;
+        }
         detail::resize_to_overwrite(to, count);
       } else if constexpr (detail::all_dynamic<To>) {
         count = interlane::copy_if(source, to, marks, chosen);

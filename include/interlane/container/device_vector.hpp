@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "interlane/convert/typed.hpp"
-#include "interlane/device/cuda_memory.hpp"
+#include "interlane/device/call_order.hpp"
 #include "interlane/view/device_view.hpp"
 #include "interlane/view/vector.hpp"
 
@@ -20,7 +20,8 @@ std::shared_ptr<std::byte> upload_record(const void* value, std::size_t size, st
 void fill_on_device(const dynamic_view& records, std::byte* value, cuda_stream stream);
 }  // namespace detail
 
-/// Records in one allocation on the current CUDA device.
+/// Records in one allocation on a GPU: that of its stream, or else the one that is current when it
+/// first allocates. From then on any thread may use it, whichever GPU is current there.
 ///
 /// With a stream, which must outlive it, it allocates, fills, copies and frees in that stream's
 /// order, and convert() and for_each() keep that order whichever stream they use. Without one, each
@@ -53,16 +54,23 @@ class device_vector {
   template <detail::any_records Records>
   explicit device_vector(const Records& source, optional_stream stream = {})
       : device_vector(detail::describe_records(source).size(), uninitialized, stream) {
-    detail::wait_unless_ordered(stream_);
-    convert(source, *this);
-    detail::wait_unless_ordered(stream_);
+    copy_from(source);
   }
 
-  /// A new copy, and the target of a move, take the stream. The target of a copy keeps its own.
-  device_vector(const device_vector& other) : device_vector(other, other.stream_) {}
+  /// A new copy, and the target of a move, take the GPU and the stream. The target of a copy keeps
+  /// its own.
+  device_vector(const device_vector& other) : stream_(other.stream_) {
+    const detail::gpu_scope scope(detail::gpu_holding(other));
+    resize(other.size(), uninitialized);
+    copy_from(other);
+  }
   device_vector(device_vector&& other) noexcept { swap(other); }
   device_vector& operator=(const device_vector& other) {
-    if (this != &other) *this = device_vector(other, stream_);
+    if (this == &other) return *this;
+    const int own_gpu = detail::gpu_holding(*this);
+    const detail::gpu_scope scope(own_gpu == detail::any_gpu ? detail::gpu_holding(other)
+                                                             : own_gpu);
+    *this = device_vector(other, stream_);
     return *this;
   }
   device_vector& operator=(device_vector&& other) noexcept {
@@ -99,6 +107,7 @@ class device_vector {
   void resize(std::size_t count, const T& value) {
     const std::size_t kept = size();
     if (count > kept) {
+      const detail::gpu_scope scope(detail::gpu_holding(*this));
       cuda_stream stream = stream_.value_or(nullptr);
       // This comes first, so that a failure leaves the old block in place.
       const auto one = detail::upload_record(&value, sizeof(T), alignof(T), stream);
@@ -142,7 +151,24 @@ class device_vector {
     other.capacity_ = 0;
   }
 
+  template <class Records>
+  void copy_from(const Records& source) {
+    const auto wait_on_gpu_of = [this](const auto& records) {
+      const detail::gpu_scope scope(detail::gpu_holding(records));
+      detail::wait_unless_ordered(stream_);
+    };
+    wait_on_gpu_of(*this);
+    if (detail::gpu_holding(source) != detail::any_gpu) wait_on_gpu_of(source);
+    if constexpr (requires { source.stream(); }) {
+      convert(source, *this);  // This orders the two vectors' streams, the default one too.
+    } else {
+      convert(source, *this, {.stream = stream_.value_or(nullptr)});
+    }
+    wait_on_gpu_of(*this);
+  }
+
   void reallocate(std::size_t capacity) {
+    const detail::gpu_scope scope(detail::gpu_holding(*this));
     const std::size_t bytes = detail::allocation_bytes(block::size_bytes(capacity));
     std::shared_ptr<std::byte> memory =
         detail::allocate_on_stream(bytes, block::alignment, stream_);

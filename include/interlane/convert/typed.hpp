@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "interlane/convert/convert.hpp"
-#include "interlane/device/cuda_memory.hpp"
+#include "interlane/device/call_order.hpp"
 #include "interlane/view/typed.hpp"
 
 namespace interlane {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 struct CUstream_st;  // NOLINT(readability-identifier-naming): CUDA's own name
 
 namespace interlane {
@@ -7,8 +9,11 @@ namespace interlane {
 /// The same type as cudaStream_t, without CUDA's headers.
 using cuda_stream = CUstream_st*;
 
-/// Whether this build has CUDA, and the machine has a driver and a GPU for it.
+/// Whether this build has CUDA, and its kernels run on the calling thread's current GPU.
 bool cuda_available();
+
+/// Why they do not, or nothing if they do.
+std::string cuda_unavailable_reason();
 
 namespace detail {
 /// The threads in a warp of every NVIDIA GPU.

@@ -59,7 +59,7 @@ class dynamic_packed {
   dynamic_packed& operator=(const dynamic_packed&) = default;
 
   /// As pack(), in this object's memory if that is large enough and no copy shares it. That ends
-  /// its views. A failure leaves it empty, or as it was.
+  /// its views. Bad input or a lack of memory leaves it as it was.
   void assign(const csr_view& source, const pack_options& options = {});
 
   /// The same records on the host or the GPU, in place on return.

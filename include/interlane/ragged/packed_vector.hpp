@@ -76,10 +76,13 @@ class packed_vector : private dynamic_packed {
   void assign(Range&& records, const Projection& projection, const pack_options& options = {})
     requires std::is_same_v<detail::projected_record<Range, Projection>, T>
   {
-    view_ = {};
-    dynamic_packed filled = std::exchange(static_cast<dynamic_packed&>(*this), {});
-    detail::assign_range<T>(filled, records, projection, options);
-    *this = packed_vector(filled);
+    try {
+      detail::assign_range<T>(static_cast<dynamic_packed&>(*this), records, projection, options);
+    } catch (...) {
+      if (empty()) view_ = {};
+      throw;
+    }
+    view_ = dynamic_packed::view<T>();
   }
   template <class Range>
   void assign(Range&& records, const pack_options& options = {}) {

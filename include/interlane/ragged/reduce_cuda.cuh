@@ -165,6 +165,7 @@ void reduce_each_on_gpu(const packed_view<T>& records, Result* results,
   reduction<List, T, Result, Term, Combine> job{records, results, identity, term, combine};
   require(job.parts().where == device::cuda,
           "these packed records are on the host; move them with to(device::cuda)");
+  const gpu_scope scope(gpu_of_memory(job.parts().sections));
   unsigned long_blocks = 0;
   if (job.parts().longest_list > long_list_items) {
     long_blocks = static_cast<unsigned>(std::min<std::size_t>(

@@ -33,11 +33,10 @@ class pyfr_matrix {
   std::size_t leading_dimension() const noexcept;
   std::size_t blocks() const noexcept;
 
-  /// Of the packed matrix. convert() does not write the lanes after the last element, which PyFR
-  /// keeps at zero.
+  /// Of the packed matrix.
   std::size_t size_bytes() const;
 
-  /// PyFR's buffer.
+  /// PyFR's buffer. Converting or gathering into it also zeroes the lanes after the last element.
   dynamic_view packed(void* data, device where = device::cpu) const;
   dynamic_view packed(const void* data, device where = device::cpu) const;
 

@@ -6,6 +6,7 @@
 #include "algorithm/cuda/strips.hpp"
 #include "algorithm/gpu_memory.hpp"
 #include "algorithm/operands.hpp"
+#include "base/fail.hpp"
 #include "device/cuda.hpp"
 #include "interlane/base/arithmetic.hpp"
 
@@ -55,7 +56,28 @@ compaction_launcher by_mask(const number_list& mask, bool marked) {
 
 class stream_processor final : public processor {
  public:
-  explicit stream_processor(const convert_options& chosen) : processor(device::cuda, chosen) {}
+  stream_processor(const convert_options& chosen, int gpu)
+      : processor(device::cuda, chosen), scope_(gpu) {
+    require_cuda();
+  }
+
+  ~stream_processor() override {
+    try {
+      if (uses_shared_memory_) finish_with_shared_memory(options.stream);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+      // A kernel's failure stays with the context, and CUDA's next call reports it.
+    }
+  }
+
+  void admit(const dynamic_view& operand, const char* name) const override {
+    if (operand.device() == device::cpu) return;
+    const view_place place = locate_records(operand, name);
+    uses_shared_memory_ |= place.is_shared;
+    if (place.gpu != any_gpu && place.gpu != current_cuda_device()) {
+      fail("the view of the {} is on GPU {}, but the call works on GPU {}; convert it first", name,
+           place.gpu, current_cuda_device());
+    }
+  }
 
   key_range range_of(const number_list& keys) const override {
     return find_range(keys, options.stream);
@@ -93,14 +115,18 @@ class stream_processor final : public processor {
                                              const number_list& mask) const override {
     return compact_in_one_pass(all, by_mask(mask, false), options.stream);
   }
+
+ private:
+  gpu_scope scope_;
+  mutable bool uses_shared_memory_ = false;
 };
 
 }  // namespace
 }  // namespace cuda
 
-std::unique_ptr<const processor> make_cuda_processor(const convert_options& options) {
-  require_cuda();
-  return std::make_unique<cuda::stream_processor>(options);
+std::unique_ptr<const processor> make_cuda_processor(const convert_options& options, int gpu) {
+  return std::make_unique<cuda::stream_processor>(
+      options, gpu == any_gpu ? gpu_of_stream(options.stream) : gpu);
 }
 
 std::size_t compact_on_gpu(const dynamic_view& records, const compaction_launcher& launch,

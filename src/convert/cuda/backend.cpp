@@ -1,50 +1,77 @@
 #include "convert/cuda/backend.hpp"
 
+#include <algorithm>
+
 #include "base/fail.hpp"
 #include "base/lazy.hpp"
 #include "convert/cuda/engine.hpp"
 #include "convert/cuda/kernels.hpp"
 #include "convert/cuda/transfer.hpp"
 #include "device/cuda_runtime.hpp"
+#include "device/host_memory.hpp"
+#include "interlane/base/arithmetic.hpp"
 
 namespace interlane::detail::cuda {
 namespace {
 
-cudaPointerAttributes attributes_of(const void* address) {
-  cudaPointerAttributes found{};
-  check_cuda(cudaPointerGetAttributes(&found, address), "look up a pointer");
-  return found;
-}
+/// Enough for every thread of a transfer to have a few chunks.
+constexpr std::size_t relay_bytes = std::size_t{64} << 20;
 
 bool is_pinned(const void* address) {
-  const cudaPointerAttributes found = attributes_of(address);
+  cudaPointerAttributes found{};
+  check_cuda(cudaPointerGetAttributes(&found, address), "look up a pointer");
   return found.type == cudaMemoryTypeHost && found.devicePointer == address;
 }
 
-/// Whether a kernel can use the view as it is: it lies on the GPU, or in pinned memory.
-bool is_reachable(const dynamic_view& view, const char* side) {
+bool is_all_pinned(const dynamic_view& view) {
   const records all = view_access::records_of(view);
-  // Look-ups would outlast a short conversion, and a layout's groups lie in one kind of memory.
-  const std::size_t checked_groups = all.shape->rule ? 1 : all.shape->groups.size();
-  for (std::size_t i = 0; i < checked_groups; ++i) {
-    const cudaMemoryType type = attributes_of(all.tile(i, 0) + all.shape->groups[i].begin).type;
-    if (view.device() == device::cuda && type == cudaMemoryTypeUnregistered) {
-      fail("the {} says that it is on the GPU, but it points to ordinary host memory", side);
-    }
-    if (view.device() == device::cpu && type == cudaMemoryTypeDevice) {
-      fail("the {} points to GPU memory; make its view with device::cuda", side);
-    }
-  }
-  if (view.device() == device::cuda) return true;
   for (std::size_t i = 0; i < all.shape->groups.size(); ++i) {
-    const group_geometry& group = all.shape->groups[i];
-    if (!is_pinned(all.tile(i, 0) + group.begin) ||
-        !is_pinned(all.tile(i, view.size() - 1) + group.end - 1)) {
+    if (!is_pinned(all.first_byte(i)) ||
+        !is_pinned(all.tile(i, view.size() - 1) + all.shape->groups[i].end - 1)) {
       return false;
     }
   }
   return true;
 }
+
+/// Between two GPUs, which need not reach each other's memory, records go by way of the host.
+class relay {
+ public:
+  explicit relay(const routing& routes)
+      : shape_(arrange(routes.to->record, "soa")),
+        down_(find_routes(routes.from, shape_, routes.sources), direction::download),
+        up_(find_routes(shape_, routes.to), direction::upload) {}
+
+  void run(const dynamic_view& from, int from_gpu, const dynamic_view& to, int to_gpu,
+           const convert_options& options) const {
+    if (options.stream != nullptr) {
+      const int stream_gpu = gpu_of_stream(options.stream);
+      const gpu_scope scope(stream_gpu == any_gpu ? to_gpu : stream_gpu);
+      synchronize(options.stream);
+    }
+    const std::size_t most = std::min(from.size(), divide_up(relay_bytes, shape_->record.size()));
+    const auto memory = allocate_host(shape_->block_bytes(most), shape_->block_alignment());
+    const dynamic_view on_host = view_access::make_block(shape_, memory.get(), most);
+    const records stop = view_access::records_of(on_host);
+    const gpu_scope at_target(to_gpu);
+    require_cuda();
+    for (std::size_t first = 0; first < from.size(); first += most) {
+      const std::size_t count = std::min(most, from.size() - first);
+      {
+        const gpu_scope at_source(from_gpu);
+        require_cuda();
+        down_.run(view_access::records_of(from).from(first), stop, count, {options.threads});
+      }
+      up_.run(stop, view_access::records_of(to).from(first), count, {options.threads});
+    }
+    synchronize(nullptr);
+  }
+
+ private:
+  shared_geometry shape_;
+  transfer down_;
+  transfer up_;
+};
 
 class runtime_backend final : public backend {
  public:
@@ -52,18 +79,28 @@ class runtime_backend final : public backend {
 
   void run(const dynamic_view& from, const dynamic_view& to,
            const convert_options& options) const override {
-    const records source = view_access::records_of(from);
-    const records target = view_access::records_of(to);
-    const bool reaches_source = is_reachable(from, "source");
-    const bool reaches_target = is_reachable(to, "destination");
+    const view_place source = locate_records(from, "source");
+    const view_place target = locate_records(to, "destination");
+    if (source.gpu != target.gpu && source.gpu != any_gpu && target.gpu != any_gpu) {
+      return relay_.get([&] { return relay(routes_); })
+          .run(from, source.gpu, to, target.gpu, options);
+    }
+    const int gpu = std::max(source.gpu, target.gpu);
+    const gpu_scope scope(gpu == any_gpu ? gpu_of_stream(options.stream) : gpu);
+    require_cuda();
+    const bool reaches_source = from.device() == device::cuda || is_all_pinned(from);
+    const bool reaches_target = to.device() == device::cuda || is_all_pinned(to);
     if (reaches_source && reaches_target) {
       stream_launcher kernels(options.stream);
-      return direct_.run(kernels, source, target, from.size());
+      direct_.run(kernels, view_access::records_of(from), view_access::records_of(to), from.size());
+    } else {
+      const direction way = reaches_target ? direction::upload : direction::download;
+      (reaches_target ? upload_ : download_)
+          .get([&] { return transfer(routes_, way); })
+          .run(view_access::records_of(from), view_access::records_of(to), from.size(), options);
     }
-    const direction way = reaches_target ? direction::upload : direction::download;
-    (reaches_target ? upload_ : download_)
-        .get([&] { return transfer(routes_, way); })
-        .run(source, target, from.size(), options);
+    if ((reaches_source && source.is_shared) || (reaches_target && target.is_shared))
+      finish_with_shared_memory(options.stream);
   }
 
  private:
@@ -71,12 +108,12 @@ class runtime_backend final : public backend {
   engine direct_;
   lazy<transfer> upload_;
   lazy<transfer> download_;
+  lazy<relay> relay_;
 };
 
 }  // namespace
 
 std::unique_ptr<const backend> make_backend(const routing& routes) {
-  require_cuda();
   return std::make_unique<runtime_backend>(routes);
 }
 

@@ -15,7 +15,6 @@ class backend {
                    const convert_options& options) const = 0;
 };
 
-/// Throws device_error if CUDA cannot be used.
 std::unique_ptr<const backend> make_backend(const routing& routes);
 
 }  // namespace interlane::detail::cuda

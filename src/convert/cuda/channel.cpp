@@ -1,7 +1,10 @@
 #include "convert/cuda/channel.hpp"
 
+#include <map>
 #include <mutex>
 #include <utility>
+
+#include "device/kept_memory.hpp"
 
 namespace interlane::detail::cuda {
 namespace {
@@ -48,6 +51,18 @@ void drop_channels(unsigned long long context, std::size_t allowed_bytes) {
   }
 }
 
+/// A channel of a context that has ended, as by cudaDeviceReset(), has nothing left to free.
+void release_channels(int gpu) {
+  std::map<int, resource_home> homes;
+  {
+    const std::scoped_lock lock(shelf().mutex);
+    for (const channel* idle = shelf().latest; idle != nullptr; idle = idle->next) {
+      if (gpu == any_gpu || gpu == idle->home.gpu()) homes.emplace(idle->home.gpu(), idle->home);
+    }
+  }
+  for (const auto& [index, home] : homes) home.release([] { drop_channels(current_context(), 0); });
+}
+
 }  // namespace
 
 channel_lease lease_channel(std::size_t bytes) {
@@ -59,7 +74,7 @@ channel_lease lease_channel(std::size_t bytes) {
         return channel_lease(std::exchange(*link, (*link)->next));
     }
   }
-  set_buffer_releaser([] { drop_channels(current_context(), 0); });
+  add_releaser(release_channels);
   auto made = std::make_unique<channel>(channel{context, bytes, make_stream(), {}});
   for (channel::slot& slot : made->slots) {
     slot = {allocate_pinned(bytes), allocate_cuda(bytes, 1), make_event()};

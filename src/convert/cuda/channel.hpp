@@ -23,6 +23,7 @@ struct channel {
   std::size_t bytes;
   owned_stream stream;
   std::array<slot, 2> slots;
+  resource_home home = {};
   channel* next = nullptr;  ///< While it is idle. A linked list needs no allocation.
 };
 

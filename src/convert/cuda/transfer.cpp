@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <numeric>
-#include <thread>
 #include <vector>
 
 #include "base/fail.hpp"
@@ -159,9 +158,7 @@ void transfer::download(job& work, channel& line) const {
 
 void transfer::run(const records& from, const records& to, std::size_t count,
                    const convert_options& options) const {
-  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  check_cuda(cudaStreamIsCapturing(options.stream, &capture), "query the stream");
-  if (capture != cudaStreamCaptureStatusNone) {
+  if (is_being_captured(options.stream)) {
     fail("a CUDA graph cannot capture a conversion of ordinary host memory; pin the memory first");
   }
 
@@ -187,11 +184,9 @@ void transfer::run(const records& from, const records& to, std::size_t count,
 
   const owned_event begun = make_event();
   check_cuda(cudaEventRecord(begun.get(), options.stream), "record a CUDA event");
-  const auto caller = std::this_thread::get_id();
   const int device = current_cuda_device();
   run_parallel(threads, [&](unsigned thread) {
-    if (std::this_thread::get_id() != caller)
-      check_cuda(cudaSetDevice(device), "choose the CUDA device");
+    const gpu_scope scope(device);
     channel& line = *channels[thread];
     make_wait(line.stream.get(), begun.get());
     way_ == direction::upload ? upload(work, line) : download(work, line);

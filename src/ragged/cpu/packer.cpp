@@ -49,6 +49,7 @@ class cpu_packer {
                     most_swept_bytes / std::max<std::size_t>(packed_.window, shape_.lanes);
     arrange_tiles();
     const std::size_t bytes = place_sections();
+    tile_writer writer(packed_, source_, sweeping_);
     packed_.tiles.resize(bytes, device::cpu);
 
     // Long lists come in smaller chunks, so that every thread gets some.
@@ -56,7 +57,7 @@ class cpu_packer {
     const std::size_t chunks = std::clamp(threads * chunks_per_thread, 1 + bytes / most_chunk_bytes,
                                           1 + bytes / chunk_bytes);
     run_chunks(threads, tiles, divide_up(tiles, chunks), [&](std::size_t first, std::size_t count) {
-      write_tiles(packed_, source_, {order_ + first, count}, sweeping_);
+      writer.write({order_ + first, count});
     });
   }
 

@@ -1,5 +1,7 @@
 #include "ragged/cpu/prefetch.hpp"
 
+#include <new>
+
 #include "ragged/cpu/kernels.hpp"
 
 namespace interlane::detail {
@@ -10,7 +12,11 @@ void prefetch_queue::add(const section_source& section, std::size_t lanes) {
   if (section.rows == 0) return;
   const std::size_t lines =
       std::min(divide_up(section.rows * word_bytes, cpu::line_bytes) + 1, most_lines);
-  lines_.resize(std::max(lines_.size(), count_ + lines * lanes + together));
+  try {
+    lines_.resize(std::max(lines_.size(), count_ + lines * lanes + together));
+  } catch (const std::bad_alloc&) {
+    return;  // The tiles are being written, and can do without.
+  }
   std::uintptr_t* to = lines_.data() + count_;
   const section_source from = section;  // The stores cannot alias a copy.
   for (std::size_t l = 0; l < lanes; ++l) {

@@ -6,6 +6,8 @@
 #include "ragged/cpu/tiles.hpp"
 
 #include <algorithm>
+#include <new>
+#include <optional>
 
 namespace interlane::detail {
 namespace {
@@ -19,16 +21,18 @@ constexpr std::size_t stage_tiles = 4;
 constexpr std::size_t most_fetched_tiles = 8;
 constexpr std::size_t most_queued_lines = 2048;
 
+}  // namespace
+
 class tile_pipeline {
  public:
-  tile_pipeline(const packed_state& packed, const pack_source& source,
-                std::span<const std::size_t> tiles, bool sweeping)
-      : packed_(packed), tiles_(tiles), sweeping_(sweeping), fetcher_(source.fetcher(sweeping)) {
-    for (std::size_t i = 0; i < std::min(tiles.size(), most_fetched_tiles); ++i)
+  tile_pipeline(const packed_state& packed, const pack_source& source, bool sweeping)
+      : packed_(packed), sweeping_(sweeping), fetcher_(source.fetcher(sweeping)) {
+    for (std::size_t i = 0; i < std::min(parts_.tile_count(), most_fetched_tiles); ++i)
       make_room(fetched_[i], source);
   }
 
-  void run() {
+  void run(std::span<const std::size_t> tiles) {
+    tiles_ = tiles;
     const pack_kernels& kernels = active_pack_kernels();
     const bool streaming = packed_.tiles.size() >= least_streamed_bytes;
     for (std::size_t i = 0, next = 0; i < tiles_.size(); ++i) {
@@ -97,7 +101,7 @@ class tile_pipeline {
   const packed_state& packed_;
   const tile_shape shape_ = packed_.shape;
   const packed_parts parts_ = packed_.parts();
-  const std::span<const std::size_t> tiles_;
+  std::span<const std::size_t> tiles_;
   const bool sweeping_;
   const std::unique_ptr<tile_fetcher> fetcher_;
   prefetch_queue queue_;
@@ -105,11 +109,26 @@ class tile_pipeline {
   std::size_t queued_[most_fetched_tiles] = {};  ///< The queue's lines, up to each of those.
 };
 
-}  // namespace
+tile_writer::tile_writer(const packed_state& packed, const pack_source& source, bool sweeping)
+    : packed_(packed),
+      source_(source),
+      sweeping_(sweeping),
+      reserve_(std::make_unique<tile_pipeline>(packed, source, sweeping)) {}
 
-void write_tiles(const packed_state& packed, const pack_source& source,
-                 std::span<const std::size_t> tiles, bool sweeping) {
-  tile_pipeline(packed, source, tiles, sweeping).run();
+tile_writer::~tile_writer() = default;
+
+void tile_writer::write(std::span<const std::size_t> tiles) {
+  // A new pipeline prefetches from where its tiles start, and a used one from where its last ended.
+  std::optional<tile_pipeline> own;
+  if (!is_reserve_new_.exchange(false)) {
+    try {
+      own.emplace(packed_, source_, sweeping_);
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the reserve is for this
+    }
+  }
+  if (own) return own->run(tiles);
+  const std::scoped_lock lock(reserve_mutex_);
+  reserve_->run(tiles);
 }
 
 }  // namespace interlane::detail

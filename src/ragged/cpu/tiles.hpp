@@ -1,15 +1,39 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
+#include <memory>
+#include <mutex>
 #include <span>
 
 #include "ragged/cpu/source.hpp"
 
 namespace interlane::detail {
 
-/// Writes these tiles in this order, once the state has its tables and its memory. `sweeping` is as
-/// for pack_source::fetcher().
-void write_tiles(const packed_state& packed, const pack_source& source,
-                 std::span<const std::size_t> tiles, bool sweeping);
+class tile_pipeline;
+
+/// Writes the tiles of a state that has its tables. Once it is made it cannot run out of memory, so
+/// the tiles may take the place of earlier ones.
+class tile_writer {
+ public:
+  /// `sweeping` is as for pack_source::fetcher().
+  tile_writer(const packed_state& packed, const pack_source& source, bool sweeping);
+  tile_writer(const tile_writer&) = delete;
+  tile_writer& operator=(const tile_writer&) = delete;
+  ~tile_writer();
+
+  /// Writes these tiles in this order, once the state has their memory. Several threads may call
+  /// it.
+  void write(std::span<const std::size_t> tiles);
+
+ private:
+  const packed_state& packed_;
+  const pack_source& source_;
+  const bool sweeping_;
+  std::mutex reserve_mutex_;
+  /// It takes the first tiles, and any for which there is no memory to make another.
+  std::unique_ptr<tile_pipeline> reserve_;
+  std::atomic<bool> is_reserve_new_ = true;
+};
 
 }  // namespace interlane::detail

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "interlane/device/cuda.hpp"
+#include "interlane/view/dynamic_view.hpp"
+
+namespace interlane::detail {
+
+/// Follows a call that has filled `records`. If they end a buffer whose unused lanes must be zero,
+/// as PyFR's must, it clears those. It allocates nothing.
+void clear_unused_lanes(const dynamic_view& records, cuda_stream stream);
+
+}  // namespace interlane::detail
