@@ -1,8 +1,11 @@
 #include "base/scanner.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <charconv>
 #include <initializer_list>
+#include <utility>
 
 #include "base/fail.hpp"
 
@@ -41,7 +44,56 @@ std::size_t word_size(std::string_view text) {
 
 bool is_utf8_continuation(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
 
+bool has_invisible(std::string_view text) {
+  while (!text.empty()) {
+    if (is_invisible(take_character(text).code)) return true;
+  }
+  return false;
+}
+
 }  // namespace
+
+character take_character(std::string_view& text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  character found{lead, text.substr(0, 1), lead < 0x80};
+  const auto length = static_cast<std::size_t>(std::countl_one(lead));
+  if (length >= 2 && length <= 4 && length <= text.size()) {
+    char32_t code = lead & (0x7FU >> length);
+    bool continued = true;
+    for (const char next : text.substr(1, length - 1)) {
+      continued &= (next & 0xC0) == 0x80;
+      code = code << 6 | (next & 0x3F);
+    }
+    constexpr std::array<char32_t, 5> least = {0, 0, 0x80, 0x800, 0x10000};
+    const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
+    if (continued && code >= least[length] && code <= 0x10FFFF && !surrogate) {
+      found = {code, text.substr(0, length), true};
+    }
+  }
+  text.remove_prefix(found.bytes.size());
+  return found;
+}
+
+bool is_invisible(char32_t code) {
+  if (code < 0x7F) return code < 0x20;
+  constexpr std::array<std::pair<char32_t, char32_t>, 13> ranges = {{
+      {0x7F, 0xA0},        // Controls, and the no-break space.
+      {0xAD, 0xAD},        // The soft hyphen.
+      {0x61C, 0x61C},      // The Arabic letter mark.
+      {0x1680, 0x1680},    // The Ogham space.
+      {0x180E, 0x180E},    // The Mongolian vowel separator.
+      {0x2000, 0x200F},    // Spaces of every width, joiners and direction marks.
+      {0x2028, 0x202F},    // Line separators, direction overrides and the narrow no-break space.
+      {0x205F, 0x206F},    // Invisible operators and direction isolates.
+      {0x3000, 0x3000},    // The ideographic space.
+      {0x3164, 0x3164},    // The Hangul filler.
+      {0xFEFF, 0xFEFF},    // The byte-order mark.
+      {0xFFF9, 0xFFFB},    // Annotation marks.
+      {0xE0000, 0xE007F},  // Tags.
+  }};
+  return std::any_of(ranges.begin(), ranges.end(),
+                     [&](auto range) { return code >= range.first && code <= range.second; });
+}
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);
@@ -51,21 +103,22 @@ std::string lower_case(std::string_view text) {
 
 std::string quote(std::string_view text) {
   std::string quoted = "\"";
-  for (const char c : text) {
-    const auto code = static_cast<unsigned char>(c);
-    if (code < 0x20 || code == 0x7F) {
-      quoted += fmt::format("\\x{:02x}", code);
+  while (!text.empty()) {
+    const auto [code, bytes, valid] = take_character(text);
+    if (is_invisible(code)) {
+      for (const char byte : bytes)
+        quoted += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
       continue;
     }
-    if (c == '"' || c == '\\') quoted += '\\';
-    quoted += c;
+    if (code == '"' || code == '\\') quoted += '\\';
+    quoted += bytes;
   }
   return quoted + '"';
 }
 
 std::string quote_if_needed(std::string_view name) {
-  const bool bare =
-      !name.empty() && word_size(name) == name.size() && !starts_with_curly_quote(name);
+  const bool bare = !name.empty() && word_size(name) == name.size() &&
+                    !starts_with_curly_quote(name) && !has_invisible(name);
   return bare ? std::string(name) : quote(name);
 }
 

@@ -6,10 +6,22 @@
 
 namespace interlane::detail {
 
+struct character {
+  char32_t code;  ///< For a byte that is not part of valid UTF-8, what it means in Latin-1.
+  std::string_view bytes;
+  bool valid;
+};
+
+/// Removes the first character from `text`, which must not be empty.
+character take_character(std::string_view& text);
+
+/// Controls, marks that turn the text's direction, and spaces that pass for ordinary ones or none.
+bool is_invisible(char32_t code);
+
 /// Lowers ASCII letters only, whatever the locale.
 std::string lower_case(std::string_view text);
 
-/// `text` between double quotes, with quotes, backslashes and control characters escaped.
+/// `text` between double quotes, with quotes, backslashes and invisible characters escaped.
 std::string quote(std::string_view text);
 
 /// `name` as scanner::name() reads it: bare if it can be, otherwise quoted.

@@ -4,33 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <charconv>
 #include <cmath>
 #include <cstdint>
 
 namespace interlane::detail {
-
-character take_character(std::string_view& text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  character found{lead, text.substr(0, 1), lead < 0x80};
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length >= 2 && length <= 4 && length <= text.size()) {
-    char32_t code = lead & (0x7FU >> length);
-    bool continued = true;
-    for (const char next : text.substr(1, length - 1)) {
-      continued &= (next & 0xC0) == 0x80;
-      code = code << 6 | (next & 0x3F);
-    }
-    constexpr std::array<char32_t, 5> least = {0, 0, 0x80, 0x800, 0x10000};
-    const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-    if (continued && code >= least[length] && code <= 0x10FFFF && !surrogate) {
-      found = {code, text.substr(0, length), true};
-    }
-  }
-  text.remove_prefix(found.bytes.size());
-  return found;
-}
 
 bool is_utf8(std::string_view text) {
   while (!text.empty()) {
@@ -116,7 +94,13 @@ std::string excerpt(std::string_view text) {
   constexpr std::size_t most_characters = 48;
   std::string start;
   for (std::size_t i = 0; i < most_characters && !text.empty(); ++i) {
-    append_utf8(start, take_character(text).code);
+    const character next = take_character(text);
+    // quote() shows an invisible character by its bytes, which must be those of the file.
+    if (is_invisible(next.code)) {
+      start += next.bytes;
+    } else {
+      append_utf8(start, next.code);
+    }
   }
   return quote(text.empty() ? start : start + "...");
 }

@@ -13,15 +13,6 @@
 
 namespace interlane::detail {
 
-struct character {
-  char32_t code;  ///< For a byte that is not part of valid UTF-8, what it means in Latin-1.
-  std::string_view bytes;
-  bool valid;
-};
-
-/// Removes the first character from `text`, which must not be empty.
-character take_character(std::string_view& text);
-
 bool is_utf8(std::string_view text);
 void append_utf8(std::string& text, char32_t code);
 
