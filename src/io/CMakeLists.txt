@@ -11,7 +11,8 @@ add_library(interlane_io OBJECT
   formats.cpp
   input_file.cpp
   json.cpp
-  libsvm.cpp
+  libsvm_sink.cpp
+  libsvm_source.cpp
   list_arrays.cpp
   memory.cpp
   mtx_header.cpp
@@ -32,8 +33,10 @@ add_library(interlane_io OBJECT
   safetensors_source.cpp
   selection.cpp
   sparse_rows.cpp
+  sparse_sink.cpp
   text.cpp
   text_lines.cpp
+  text_numbers.cpp
   transfer.cpp)
 interlane_configure(interlane_io)
 target_link_libraries(interlane_io PRIVATE interlane_core fmt::fmt nlohmann_json::nlohmann_json)

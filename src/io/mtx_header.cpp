@@ -9,13 +9,14 @@
 namespace interlane::detail {
 namespace {
 
-constexpr std::array<std::string_view, 4> mtx_field_names = {"real", "integer", "complex",
-                                                             "pattern"};
+// In the order of `mtx_field`. SciPy added unsigned integers to the format.
+constexpr std::array<std::string_view, 5> mtx_field_names = {"real", "integer", "unsigned-integer",
+                                                             "complex", "pattern"};
 constexpr std::array<std::string_view, 4> symmetry_names = {"general", "symmetric",
                                                             "skew-symmetric", "hermitian"};
 
-/// An empty row takes memory but no text, so a tiny file could otherwise claim all there is.
-constexpr std::size_t free_rows = std::size_t{1} << 24;
+/// An empty row takes time but no text, so a tiny file could otherwise keep a reader for years.
+constexpr std::size_t free_rows = std::size_t{1} << 32;
 constexpr std::size_t rows_per_file_byte = 16;
 
 std::string take_keyword(line_scanner& line) {
@@ -33,14 +34,14 @@ void scan_banner(line_scanner& line, mtx_header& header) {
   std::string word = take_keyword(line);
   if (word != "%%matrixmarket" && word != "%matrixmarket") refuse(word, "%%MatrixMarket");
   word = take_keyword(line);
-  if (word != "matrix") refuse(word, "matrix");
+  header.vector = word == "vector";
+  if (!header.vector && word != "matrix") refuse(word, "matrix or vector");
   word = take_keyword(line);
   header.dense = word == "array";
   if (!header.dense && word != "coordinate") refuse(word, "coordinate or array");
 
   word = take_keyword(line);
   if (word == "double") word = "real";
-  if (word == "unsigned-integer") word = "integer";  // SciPy writes this.
   const auto* field = std::find(mtx_field_names.begin(), mtx_field_names.end(), word);
   if (field == mtx_field_names.end()) refuse(word, "real, integer, complex or pattern");
   header.field = static_cast<mtx_field>(field - mtx_field_names.begin());
@@ -48,23 +49,22 @@ void scan_banner(line_scanner& line, mtx_header& header) {
   if (!symmetry) refuse(word, "general, symmetric, skew-symmetric or hermitian");
   header.symmetry = *symmetry;
   if (line.next_word()) refuse(take_keyword(line), "to end");
-  if (header.field == mtx_field::pattern &&
-      (header.dense || header.symmetry == matrix_symmetry::skew_symmetric)) {
-    line.fail("a pattern has no values, so it cannot be an array or skew-symmetric");
-  }
+  // The mirror images are negative.
+  if (header.field == mtx_field::unsigned_integer && symmetry == matrix_symmetry::skew_symmetric)
+    header.field = mtx_field::integer;
 }
 
 void scan_sizes(line_scanner& line, std::size_t file_bytes, mtx_header& header) {
   header.rows = line.index("number of rows");
   line.next_word();
-  header.columns = line.index("number of columns");
+  header.columns = header.vector ? 1 : line.index("number of columns");
   if (header.symmetry != matrix_symmetry::general && header.rows != header.columns) {
     line.fail(fmt::format("a {} matrix is square, and this is {} x {}",
                           symmetry_name(header.symmetry), header.rows, header.columns));
   }
   if (header.rows > free_rows + rows_per_file_byte * file_bytes) {
     line.fail(
-        fmt::format("{} rows are too many for a file of {} bytes: the limit is 2^24, and {} "
+        fmt::format("{} rows are too many for a file of {} bytes: the limit is 2^32, and {} "
                     "more for each byte",
                     header.rows, file_bytes, rows_per_file_byte));
   }
@@ -84,6 +84,17 @@ void scan_sizes(line_scanner& line, std::size_t file_bytes, mtx_header& header) 
   }
 }
 
+/// What the first entry of a pattern shows the field to be. Nothing if these lines have no entry.
+std::optional<mtx_field> field_of_first_entry(line_scanner line, const mtx_header& header) {
+  while (line.next_line() && line.accept('%')) line.rest_of_line();
+  if (line.bytes_left() == 0) return std::nullopt;
+  std::size_t words = 0;
+  while (!take_keyword(line).empty()) ++words;
+  const std::size_t coordinates = header.dense ? 0 : header.vector ? 1 : 2;
+  if (words <= coordinates) return mtx_field::pattern;
+  return words == coordinates + 1 ? mtx_field::real : mtx_field::complex;
+}
+
 }  // namespace
 
 std::string_view symmetry_name(matrix_symmetry symmetry) {
@@ -98,29 +109,43 @@ std::optional<matrix_symmetry> symmetry_named(std::string_view name) {
 
 mtx_header read_mtx_header(const input_file& file) {
   mtx_header header;
-  const std::size_t end = scan_header(file, text_start(file), [&](line_scanner& line) {
+  const std::size_t start = text_start(file);
+  bool has_undeclared_values = false;
+  scan_header(file, start, [&](line_scanner& line, bool whole) {
     header = {};
     if (!line.next_line()) return false;
     scan_banner(line, header);
-    while (line.next_line()) {
-      if (!line.accept('%')) {
-        scan_sizes(line, file.size(), header);
-        return true;
-      }
+    while (line.next_line() && line.accept('%'))
       header.comments.push_back({0, std::string(line.rest_of_line())});
+    if (line.bytes_left() == 0) return false;
+    scan_sizes(line, file.size(), header);
+    header.end = start + line.offset();
+    if (header.field != mtx_field::pattern) return true;
+
+    const std::optional<mtx_field> found = field_of_first_entry(line, header);
+    if (!found && !whole) return false;
+    header.field = found.value_or(mtx_field::pattern);
+    has_undeclared_values = header.field != mtx_field::pattern;
+    if (!has_undeclared_values &&
+        (header.dense || header.symmetry == matrix_symmetry::skew_symmetric)) {
+      line.fail("a pattern has no values, so it cannot be an array or skew-symmetric");
     }
-    return false;
+    return true;
   });
-  header.end = end;
+  if (has_undeclared_values) {
+    file.note(
+        fmt::format("the banner says pattern, but the entries have values; they are read as {}",
+                    mtx_field_names[static_cast<std::size_t>(header.field)]));
+  }
   return header;
 }
 
-void write_mtx_header(const mtx_header& header, text_writer& out) {
-  out.put(fmt::format("%%MatrixMarket matrix coordinate {} {}\n",
-                      mtx_field_names[static_cast<std::size_t>(header.field)],
-                      symmetry_name(header.symmetry)));
-  for (const comment_line& comment : header.comments) out.put('%' + comment.text + '\n');
-  out.put(fmt::format("{} {} {}\n", header.rows, header.columns, header.entries));
+std::string print_mtx_header(const mtx_header& header) {
+  std::string text = fmt::format("%%MatrixMarket matrix coordinate {} {}\n",
+                                 mtx_field_names[static_cast<std::size_t>(header.field)],
+                                 symmetry_name(header.symmetry));
+  for (const comment_line& comment : header.comments) text += '%' + comment.text + '\n';
+  return text + fmt::format("{} {} {}\n", header.rows, header.columns, header.entries);
 }
 
 }  // namespace interlane::detail

@@ -3,7 +3,9 @@
 // The head of a Matrix Market file: the banner, comments, and the line of sizes.
 
 #include <cstddef>
+#include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -13,10 +15,11 @@
 
 namespace interlane::detail {
 
-enum class mtx_field { real, integer, complex, pattern };
+enum class mtx_field { real, integer, unsigned_integer, complex, pattern };
 
 struct mtx_header {
-  bool dense = false;  ///< An array, column by column, and not coordinates.
+  bool dense = false;   ///< An array, column by column, and not coordinates.
+  bool vector = false;  ///< One column, which neither the sizes nor the entries name.
   mtx_field field = mtx_field::real;
   matrix_symmetry symmetry = matrix_symmetry::general;
   std::vector<comment_line> comments = {};
@@ -29,10 +32,15 @@ struct mtx_header {
 std::string_view symmetry_name(matrix_symmetry symmetry);
 std::optional<matrix_symmetry> symmetry_named(std::string_view name);
 
-/// Checks the sizes against the file's.
+/// Checks the sizes against the file's. A pattern whose first entry has a value is taken as real
+/// or complex, with a note.
 mtx_header read_mtx_header(const input_file& file);
 
 /// As coordinates.
-void write_mtx_header(const mtx_header& header, text_writer& out);
+std::string print_mtx_header(const mtx_header& header);
+
+/// As mtx_source(), but it parses the file to measure it, and again to read. That takes bounded
+/// memory if the entries come row by row, and otherwise that of the rows themselves.
+std::unique_ptr<source> mtx_stream(const input_file& file, unsigned threads);
 
 }  // namespace interlane::detail

@@ -1,125 +1,204 @@
+// The header comes first, but its sizes and its type of integer are known last. So it is written as
+// far as it is known, and again at the end, when the entries move up if it has grown.
+
 #include <algorithm>
 #include <cmath>
+#include <queue>
 #include <tuple>
 
 #include "io/formats.hpp"
 #include "io/mtx_header.hpp"
+#include "io/sparse_sink.hpp"
+#include "io/text.hpp"
 #include "ragged/numbers.hpp"
 
 namespace interlane::detail {
 namespace {
 
-class mtx_writer {
+/// Only one half is written, so the other must follow from it. Each entry above the diagonal waits
+/// here for the row of its mirror image.
+class symmetry_check {
  public:
-  mtx_writer(const dataset& data, const table& rows, matrix_symmetry symmetry)
-      : indices_(rows, "indices"), values_(rows, "values"), imaginary_(rows, "imaginary") {
-    values_.require_lengths_of(indices_, rows.size());
-    imaginary_.require_lengths_of(indices_, rows.size());
-    if (imaginary_ && !values_) fail(R"(the list "imaginary" needs the list "values")");
-    header_ = {.field = imaginary_                        ? mtx_field::complex
-                        : !values_                        ? mtx_field::pattern
-                        : is_integer(values_.type().kind) ? mtx_field::integer
-                                                          : mtx_field::real,
-               .symmetry = symmetry,
-               .comments = kept_comments(data.metadata),
-               .rows = rows.size(),
-               .columns = kept_columns(data.metadata)};
-    each_entry([&](std::size_t row, std::uint64_t column, std::size_t) {
-      if (column == UINT64_MAX) fail("the index {} has no column, which would be one more", column);
-      header_.columns = std::max(header_.columns, column + 1);
-      header_.entries += is_written(row, column) ? 1 : 0;
-    });
-    if (symmetry != matrix_symmetry::general) check_symmetry();
+  explicit symmetry_check(matrix_symmetry symmetry) : symmetry_(symmetry) {}
+
+  void add(std::size_t row, std::size_t column, long double real, long double imaginary) {
+    ++serial_;
+    if (column <= row) lower_.push_back({row, column, serial_, real, imaginary});
+    if (column < row) return;
+    images_.push({column, row, serial_, symmetry_ == matrix_symmetry::skew_symmetric ? -real : real,
+                  symmetry_ == matrix_symmetry::symmetric ? imaginary : -imaginary});
   }
 
-  void write(output_file& file) const {
-    text_writer out(file);
-    write_mtx_header(header_, out);
-    each_entry([&](std::size_t row, std::uint64_t column, std::size_t j) {
-      if (!is_written(row, column)) return;
-      out.put_index(row + 1);
-      out.put(' ');
-      out.put_index(column + 1);
-      for (const row_numbers* part : {&values_, &imaginary_}) {
-        if (!*part) continue;
-        out.put(' ');
-        out.put(*part, j, header_.field == mtx_field::integer ? scalar::i64 : scalar::f64);
-      }
-      out.put('\n');
-    });
-    out.flush();
+  void end_row(std::size_t row) {
+    std::sort(lower_.begin(), lower_.end());
+    for (const entry& found : lower_) {
+      if (images_.empty()) refuse(found);
+      if (!found.equals(images_.top())) refuse(std::min(found, images_.top()));
+      images_.pop();
+    }
+    lower_.clear();
+    if (!images_.empty() && images_.top().row == row) refuse(images_.top());
   }
 
  private:
-  template <class Visit>
-  void each_entry(const Visit& visit) const {
-    for (std::size_t row = 0; row < header_.rows; ++row) {
-      for (std::size_t j = indices_.start(row); j < indices_.start(row + 1); ++j)
-        visit(row, indices_.index(j), j);
+  struct entry {
+    std::size_t row;
+    std::size_t column;
+    std::size_t serial;  ///< Repeated entries are paired in their order.
+    long double real;
+    long double imaginary;
+
+    bool operator<(const entry& other) const {
+      return std::tie(row, column, serial) < std::tie(other.row, other.column, other.serial);
+    }
+    bool operator>(const entry& other) const { return other < *this; }
+    bool equals(const entry& other) const {
+      const auto same = [](auto a, auto b) { return a == b || (std::isnan(a) && std::isnan(b)); };
+      return row == other.row && column == other.column && same(real, other.real) &&
+             same(imaginary, other.imaginary);
+    }
+  };
+
+  [[noreturn]] void refuse(const entry& at) const {
+    fail("the matrix is not {0}, by its entries at ({1}, {2}) and ({2}, {1})",
+         symmetry_name(symmetry_), at.row + 1, at.column + 1);
+  }
+
+  matrix_symmetry symmetry_;
+  std::size_t serial_ = 0;
+  std::vector<entry> lower_;  ///< This row's, up to the diagonal.
+  std::priority_queue<entry, std::vector<entry>, std::greater<>> images_;
+};
+
+/// Puts `text` in place of the first `old_size` bytes, which are no more than it has.
+void replace_start(output_file& file, std::size_t old_size, std::string_view text) {
+  const std::size_t growth = text.size() - old_size;
+  std::vector<std::byte> block;
+  for (std::size_t end = growth == 0 ? old_size : file.extend(growth); end > old_size;) {
+    block.resize(std::min(cursor_bytes, end - old_size));
+    end -= block.size();
+    file.read(end, block);
+    file.write(end + growth, block);
+  }
+  file.write(0, std::as_bytes(std::span(text)));
+}
+
+class mtx_output final : public sparse_sink {
+ public:
+  mtx_output(output_file& file, const contents& data, matrix_symmetry symmetry)
+      : sparse_sink(data, "Matrix Market", {"indices", "values", "imaginary"}),
+        file_(file),
+        out_(file),
+        halved_(symmetry != matrix_symmetry::general),
+        check_(symmetry),
+        header_{.field = field_of_values(),
+                .symmetry = symmetry,
+                .comments = kept_comments(data.metadata),
+                .rows = rows().count,
+                .columns = kept_columns(data.metadata),
+                .entries = halved_ ? 0 : entries()} {
+    if (data.metadata.contains(columns_key)) declared_columns_ = header_.columns;
+    if (halved_) prepare_half();
+    file.append(print_mtx_header(header_));
+    header_bytes_ = file.size();
+  }
+
+  void write_chunk(const table& chunk, std::size_t first) override {
+    const row_numbers indices(chunk, "indices");
+    const row_numbers values(chunk, "values");
+    const row_numbers imaginary(chunk, "imaginary");
+    const std::size_t count = chunk.size();
+    values.require_lengths_of(indices, first, count);
+    imaginary.require_lengths_of(indices, first, count);
+    for (std::size_t i = 0, row = first; i < count; ++i, ++row) {
+      for (std::size_t j = indices.start(i); j < indices.start(i + 1); ++j) {
+        const std::uint64_t column = indices.index(j);
+        if (column >= header_.columns) widen_to(column);
+        if (halved_) {
+          check_.add(row, column, values ? values.value(j) : 0, imaginary ? imaginary.value(j) : 0);
+          if (column > row) continue;
+          ++header_.entries;
+        }
+        out_.put_index(row + 1);
+        out_.put(' ');
+        out_.put_index(column + 1);
+        if (values) write_part(values, j);
+        if (imaginary) write_part(imaginary, j);
+        out_.put('\n');
+      }
+      if (halved_) check_.end_row(row);
     }
   }
 
-  bool is_written(std::size_t row, std::uint64_t column) const {
-    return header_.symmetry == matrix_symmetry::general || column <= row;
-  }
-
-  bool mirrors(std::size_t j, std::size_t image) const {
-    const bool skew = header_.symmetry == matrix_symmetry::skew_symmetric;
-    const auto same = [&](const row_numbers& list, bool negated) {
-      if (!list) return true;
-      const long double value = list.value(j);
-      const long double other = list.value(image);
-      return value == (negated ? -other : other) || (std::isnan(value) && std::isnan(other));
-    };
-    return same(values_, skew) && same(imaginary_, header_.symmetry != matrix_symmetry::symmetric);
-  }
-
-  /// Only one half is written, so the other must follow from it.
-  void check_symmetry() {
-    const std::string_view name = symmetry_name(header_.symmetry);
-    if (header_.columns > header_.rows) {
-      fail("a {} matrix is square, and this is {} x {}", name, header_.rows, header_.columns);
+  void finish() override {
+    out_.flush();
+    const std::string text = print_mtx_header(header_);
+    check_header_size(text.size());
+    replace_start(file_, header_bytes_, text);
+    if (declared_columns_ && header_.columns != declared_columns_) {
+      file_.note(fmt::format("the matrix declares {}, but is written with the {} that it uses",
+                             count_of(*declared_columns_, "column"), header_.columns));
     }
-    if (header_.symmetry == matrix_symmetry::hermitian && !imaginary_)
-      fail("only a complex matrix is hermitian; write this one as symmetric");
-    if (header_.symmetry == matrix_symmetry::skew_symmetric && !values_)
-      fail("a pattern has no values, so it cannot be skew-symmetric");
+    const auto& comments = header_.comments;
+    if (std::any_of(comments.begin(), comments.end(), [](auto& line) { return line.record > 0; }))
+      file_.note("the comment lines between rows are moved to the header");
+  }
+
+ private:
+  mtx_field field_of_values() const {
+    const std::optional<leaf_type> type = type_of("values");
+    if (type_of("imaginary")) {
+      if (!type) fail(R"(the list "imaginary" needs the list "values")");
+      return mtx_field::complex;
+    }
+    if (!type) return mtx_field::pattern;
+    return is_integer(type->kind) || type->kind == scalar::boolean ? mtx_field::integer
+                                                                   : mtx_field::real;
+  }
+
+  void prepare_half() {
+    if (declared_columns_.value_or(header_.rows) != header_.rows) refuse_shape(header_.columns);
     header_.columns = header_.rows;
-
-    using place = std::tuple<std::size_t, std::size_t, std::size_t>;
-    std::vector<place> below;
-    std::vector<place> above;
-    each_entry([&](std::size_t row, std::uint64_t column, std::size_t j) {
-      if (column <= row) below.emplace_back(row, column, j);
-      if (column >= row) above.emplace_back(column, row, j);
-    });
-    std::sort(below.begin(), below.end());
-    std::sort(above.begin(), above.end());
-    const auto [a, b] = std::mismatch(below.begin(), below.end(), above.begin(), above.end(),
-                                      [&](const place& one, const place& other) {
-                                        return get<0>(one) == get<0>(other) &&
-                                               get<1>(one) == get<1>(other) &&
-                                               mirrors(get<2>(one), get<2>(other));
-                                      });
-    if (a == below.end() && b == above.end()) return;
-    const auto [row, column, j] = a == below.end() ? *b : b == above.end() ? *a : std::min(*a, *b);
-    fail("the matrix is not {0}, by its entries at ({1}, {2}) and ({2}, {1})", name, row + 1,
-         column + 1);
+    if (header_.symmetry == matrix_symmetry::hermitian && header_.field != mtx_field::complex)
+      fail("only a complex matrix is hermitian; write this one as symmetric");
+    if (header_.symmetry == matrix_symmetry::skew_symmetric && header_.field == mtx_field::pattern)
+      fail("a pattern has no values, so it cannot be skew-symmetric");
   }
 
-  row_numbers indices_;
-  row_numbers values_;
-  row_numbers imaginary_;
+  [[noreturn]] void refuse_shape(std::size_t columns) const {
+    fail("a {} matrix is square, and this is {} x {}", symmetry_name(header_.symmetry),
+         header_.rows, columns);
+  }
+
+  void widen_to(std::uint64_t column) {
+    if (column == UINT64_MAX) fail("the index {} has no column, which would be one more", column);
+    if (halved_) refuse_shape(column + 1);
+    header_.columns = column + 1;
+  }
+
+  void write_part(const row_numbers& part, std::size_t j) {
+    // Few programs know unsigned integers, so they are declared only where they are needed.
+    if (part.type().kind == scalar::u64 && header_.field == mtx_field::integer &&
+        part.index(j) > INT64_MAX) {
+      header_.field = mtx_field::unsigned_integer;
+    }
+    out_.put(' ');
+    out_.put(part, j, /*as_real=*/header_.field == mtx_field::complex);
+  }
+
+  output_file& file_;
+  text_writer out_;
+  bool halved_;
+  symmetry_check check_;
   mtx_header header_;
+  std::optional<std::size_t> declared_columns_;
+  std::size_t header_bytes_ = 0;  ///< As first written.
 };
 
 }  // namespace
 
 std::unique_ptr<sink> mtx_sink(output_file& file, const contents& data, matrix_symmetry symmetry) {
-  return sparse_rows_sink(data, "Matrix Market", {"indices", "values", "imaginary"},
-                          [&file, symmetry](const dataset& held, const table& rows) {
-                            mtx_writer(held, rows, symmetry).write(file);
-                          });
+  return std::make_unique<mtx_output>(file, data, symmetry);
 }
 
 }  // namespace interlane::detail

@@ -41,12 +41,6 @@ std::size_t checked_length(const ply_run& list, std::int64_t length) {
   return static_cast<std::size_t>(length);
 }
 
-template <class Number>
-std::errc parse_whole_word(std::string_view word, Number& value) {
-  const auto [end, status] = std::from_chars(word.data(), word.data() + word.size(), value);
-  return end == word.data() + word.size() ? status : std::errc::invalid_argument;
-}
-
 /// A comma, a semicolon, or a byte of a character such as the no-break space.
 bool has_foreign_separator(std::string_view word) {
   return word.find_first_of(",;\xC2\xE2") != std::string_view::npos;
@@ -59,32 +53,22 @@ bool has_foreign_separator(std::string_view word) {
                       : "");
 }
 
-/// The spellings that from_chars refuses though their meaning is clear: `+1`, `255.0` for an
-/// integer, and a number so small that it rounds to zero.
+/// The spellings that from_chars refuses though their meaning is clear, such as `+1` and `255.0`.
 template <class Number>
-Number parse_unusual_number(std::string_view word, scalar type, const std::string& name) {
-  // A copy, since from_chars of libstdc++ 12 looks for a terminator after a long double's `nan`.
-  const std::string bare(without_plus(word));
-  Number value{};
-  if (parse_whole_word(bare, value) == std::errc()) return value;
-
-  long double wide = 0;
-  if (parse_whole_word(bare, wide) == std::errc::invalid_argument) fail_number(word, name);
-  const bool in_range = parse_whole_word(bare, wide) == std::errc() &&
-                        wide >= std::numeric_limits<Number>::lowest() &&
-                        wide <= std::numeric_limits<Number>::max();
-  if (!in_range || (std::is_integral_v<Number> && wide != std::floor(wide))) {
+Number parse_unusual_integer(std::string_view word, scalar type, const std::string& name) {
+  if (type == scalar::u8) {  // A `bool` is one.
+    const std::string lower = lower_case(word);
+    if (lower == "true" || lower == "false") return lower == "true" ? 1 : 0;
+  }
+  const auto parsed = parse_unusual_real<long double>(word);
+  if (!parsed) fail_number(word, name);
+  const long double wide = parsed->value;
+  if (wide != std::floor(wide) || wide < std::numeric_limits<Number>::min() ||
+      wide > std::numeric_limits<Number>::max()) {
     fail<ply_fault>("property {} is {}, which does not fit the type {}", excerpt(name),
                     excerpt(word), ply_type_name(type));
   }
   return static_cast<Number>(wide);
-}
-
-template <class Number>
-Number parse_ply_number(std::string_view word, scalar type, const std::string& name) {
-  Number value{};
-  if (parse_whole_word(word, value) == std::errc()) return value;
-  return parse_unusual_number<Number>(word, type, name);
 }
 
 }  // namespace
@@ -153,6 +137,21 @@ inline std::string_view ply_text_decoder::word_for(const ply_run& run, std::size
   return found;
 }
 
+template <class Number>
+Number ply_text_decoder::parse(std::string_view word, scalar type, const std::string& name) {
+  Number value{};
+  const auto [end, status] = std::from_chars(word.data(), word.data() + word.size(), value);
+  if (status == std::errc() && end == word.data() + word.size()) return value;
+  if constexpr (std::is_integral_v<Number>) {
+    return parse_unusual_integer<Number>(word, type, name);
+  } else {
+    const auto parsed = parse_unusual_real<Number>(word);
+    if (!parsed) fail_number(word, name);
+    if (parsed->too_large) noticed_.add(oddity::too_large, line_, word);
+    return parsed->value;
+  }
+}
+
 void ply_text_decoder::begin_record() {
   if (at_end()) throw ply_fault("the file ends before this record");
 }
@@ -168,8 +167,7 @@ std::size_t ply_text_decoder::length(const ply_run& list) {
   const scalar type = *list.first->length_type;
   const std::string_view digits = word_for(list, 0);
   const auto value = with_ply_type(type, [&](auto zero) {
-    return static_cast<std::int64_t>(
-        parse_ply_number<decltype(zero)>(digits, type, list.first->name));
+    return static_cast<std::int64_t>(parse<decltype(zero)>(digits, type, list.first->name));
   });
   return checked_length(list, value);
 }
@@ -177,8 +175,7 @@ std::size_t ply_text_decoder::length(const ply_run& list) {
 void ply_text_decoder::read(const ply_run& run, std::byte* values, std::size_t count) {
   with_ply_type(run.first->type, [&](auto value) {
     for (std::size_t i = 0; i < count; ++i) {
-      value = parse_ply_number<decltype(value)>(word_for(run, i), run.first->type,
-                                                property_at(run, i).name);
+      value = parse<decltype(value)>(word_for(run, i), run.first->type, property_at(run, i).name);
       std::memcpy(values + i * sizeof value, &value, sizeof value);
     }
   });

@@ -11,6 +11,7 @@
 #include "io/byte_order.hpp"
 #include "io/cursor.hpp"
 #include "io/ply_header.hpp"
+#include "io/text_numbers.hpp"
 
 namespace interlane::detail {
 
@@ -31,6 +32,8 @@ class ply_binary_decoder {
 
   ply_position position() const { return {in_.offset(), 0}; }
   std::string place() const { return fmt::format("byte {}", in_.offset()); }
+
+  static oddities noticed() { return {}; }
 
   void begin_record() {}
   void end_record() {}
@@ -81,13 +84,16 @@ class ply_text_decoder {
   ply_position position() const { return {in_.offset(), line_}; }
   std::string place() const { return fmt::format("line {}", line_); }
 
+  /// By their lines.
+  const oddities& noticed() const { return noticed_; }
+
   void begin_record();
   void end_record();
   std::size_t length(const ply_run& list);
   void read(const ply_run& run, std::byte* values, std::size_t count);
   void skip(const ply_run& run, std::size_t count);
 
-  /// Passes over white space, and returns whether the file ends there.
+  /// Passes over white space and control characters, and returns whether the file ends there.
   bool at_end();
   void skip_line();
 
@@ -95,8 +101,11 @@ class ply_text_decoder {
   /// Empty at the end of the line.
   std::string_view word();
   std::string_view word_for(const ply_run& run, std::size_t index);
+  template <class Number>
+  Number parse(std::string_view word, scalar type, const std::string& name);
 
   read_cursor in_;
+  oddities noticed_;
   std::size_t line_;
   bool in_first_record_ = true;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -33,6 +34,14 @@ constexpr std::array<ply_type, 10> ply_types = {{{scalar::i8, "char", "int8"},
 // In the order of `ply_encoding`.
 constexpr std::array<std::string_view, 3> ply_encoding_names = {"ascii", "binary_little_endian",
                                                                 "binary_big_endian"};
+
+std::optional<scalar> ply_type_named(std::string_view name) {
+  if (name == "bool") return scalar::u8;
+  for (const ply_type& known : ply_types) {
+    if (name == known.name || name == known.sized_name) return known.type;
+  }
+  return std::nullopt;
+}
 
 class ply_header_parser {
  public:
@@ -68,8 +77,7 @@ class ply_header_parser {
         fail("this is not a PLY file: it starts with {}, not \"ply\"", excerpt(line_));
       }
     } else if (keyword == "comment" || keyword == "obj_info") {
-      if (header_.comments.size() == max_comments) reject("there are too many comments");
-      header_.comments.emplace_back(line_.substr(line_.find_first_not_of(" \t")));
+      add_comment("");
       return false;
     } else if (keyword == "format") {
       read_format();
@@ -80,10 +88,43 @@ class ply_header_parser {
     } else if (keyword == "end_header") {
       if (!has_format_) reject("the header has no format line");
     } else if (!keyword.empty()) {
-      reject("expected format, comment, obj_info, element, property or end_header");
+      read_unmarked_comment(keyword);
+      return false;
     }
+    if (!keyword.empty()) lost_element_.reset();
     if (const auto extra = word(); !extra.empty()) reject("unexpected " + excerpt(extra));
     return keyword == "end_header";
+  }
+
+  void add_comment(std::string_view missing_keyword) {
+    if (header_.comments.size() == max_comments) reject("there are too many comments");
+    header_.comments.emplace_back(missing_keyword)
+        .append(line_.substr(line_.find_first_not_of(" \t")));
+  }
+
+  /// Some exporters sign a header with a bare line. But to pass over a mistyped declaration would
+  /// shift the data, so whatever resembles one, or the data itself, is refused.
+  void read_unmarked_comment(const std::string& first) {
+    std::vector<std::string> words = {first};
+    for (std::string_view next; words.size() < 6 && !(next = word()).empty();)
+      words.push_back(lower_case(next));
+    const auto is_type = [&](std::size_t i) {
+      return i < words.size() && (words[i] == "list" || ply_type_named(words[i]));
+    };
+    const auto has = [&](std::string_view part) { return first.find(part) != std::string::npos; };
+    const bool is_short = words.size() <= 5;
+    const bool like_declaration =
+        is_short && (is_type(0) || is_type(1) || has("property") || has("element") ||
+                     (!header_.elements.empty() && (has("prop") || has("elem"))));
+    const bool like_end = words.size() <= 2 && has("end") && words.back().ends_with("header");
+    const bool like_data =
+        !header_.elements.empty() &&
+        (parse_real(first) || std::any_of(line_.begin(), line_.end(),
+                                          [](unsigned char c) { return c < ' ' && c != '\t'; }));
+    if (like_declaration || like_end || like_data) reject(unknown_keyword);
+    if (words.size() <= 3 && parse_count(words.back())) lost_element_ = {header_.lines, line_};
+    header_.unmarked_comments.push_back(header_.lines);
+    add_comment("comment ");
   }
 
   void read_format() {
@@ -94,7 +135,7 @@ class ply_header_parser {
     }
     header_.encoding = *encoding;
     const std::string_view version = word();
-    if (version != "1.0" && version != "1") reject("the version must be 1.0");
+    if (parse_real(version) != 1.0) reject("the version must be 1.0");
   }
 
   void read_element() {
@@ -108,6 +149,10 @@ class ply_header_parser {
   }
 
   void read_property() {
+    if (lost_element_) {
+      std::tie(header_.lines, line_) = *lost_element_;
+      reject(unknown_keyword);
+    }
     if (header_.elements.empty()) reject("a property must follow an element");
     std::string type = lower_case(word());
     std::optional<scalar> length_type;
@@ -130,9 +175,7 @@ class ply_header_parser {
   }
 
   scalar type_named(std::string_view name) const {
-    for (const ply_type& known : ply_types) {
-      if (name == known.name || name == known.sized_name) return known.type;
-    }
+    if (const auto type = ply_type_named(name)) return *type;
     reject(excerpt(name) +
            " is not a type; PLY has char, uchar, short, ushort, int, uint, float "
            "and double");
@@ -150,11 +193,15 @@ class ply_header_parser {
   }
 
   static constexpr std::size_t max_comments = std::size_t{1} << 20;
+  static constexpr std::string_view unknown_keyword =
+      "expected format, comment, obj_info, element, property or end_header";
 
   ply_header header_;
   std::string_view line_;
   std::string_view rest_;
   std::set<std::string_view> names_;  ///< Of the last element's properties.
+  /// An unmarked line like `elment face 12`, and its number: a mistake if a property comes next.
+  std::optional<std::pair<std::size_t, std::string_view>> lost_element_;
   std::size_t properties_ = 0;
   bool started_ = false;
   bool has_format_ = false;

@@ -36,6 +36,8 @@ struct ply_header {
   std::string_view newline = "\n";
   std::size_t size = 0;  ///< In bytes, up to the body.
   std::size_t lines = 0;
+  /// The numbers of the lines that are taken as comments, though they lack the word.
+  std::vector<std::size_t> unmarked_comments = {};
 };
 
 /// Parses the header at the start of `text`. Gives nothing if it runs past the text's end and

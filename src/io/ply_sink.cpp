@@ -1,10 +1,8 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
-#include <cmath>
 #include <cstring>
 #include <limits>
-#include <type_traits>
 #include <unordered_map>
 #include <utility>
 
@@ -15,6 +13,7 @@
 #include "io/formats.hpp"
 #include "io/ply_header.hpp"
 #include "io/text.hpp"
+#include "io/text_numbers.hpp"
 
 namespace interlane::detail {
 namespace {
@@ -76,17 +75,6 @@ class ply_text_encoder {
   void flush() { out_.flush(); }
 
  private:
-  /// Text has only `nan` and `-nan`.
-  template <class Number>
-  static bool has_payload(Number value) {
-    if constexpr (std::is_floating_point_v<Number>) {
-      using bits = std::conditional_t<sizeof value == 4, std::uint32_t, std::uint64_t>;
-      constexpr auto plain = std::bit_cast<bits>(std::numeric_limits<Number>::quiet_NaN());
-      return std::isnan(value) && std::bit_cast<bits>(value) << 1 != plain << 1;
-    }
-    return false;
-  }
-
   const output_file& file_;
   write_cursor out_;
   std::string_view newline_;
@@ -202,6 +190,11 @@ ply_element element_for(const table_info& table, const ply_element& kept) {
   return element;
 }
 
+/// To call such records vertices makes nothing up.
+bool has_position(const table_info& table) {
+  return table.record && table.record->find_leaf("x") && table.record->find_leaf("y");
+}
+
 class ply_output final : public sink {
  public:
   ply_output(output_file& file, const contents& data, std::optional<ply_encoding> encoding)
@@ -213,6 +206,8 @@ class ply_output final : public sink {
       if (index_of(header_.elements, fresh.name) < header_.elements.size()) {
         fail("a table without a name becomes \"vertex\", and there already is one");
       }
+      if (table.name.empty() && !has_position(table))
+        file.note("the table has no name, and is written as \"vertex\"");
       const std::size_t index = index_of(kept.elements, fresh.name);
       header_.elements.push_back(
           element_for(table, index < kept.elements.size() ? kept.elements[index] : fresh));

@@ -18,6 +18,21 @@ namespace {
 /// The most white space after a binary body that passes for a stray line ending.
 constexpr std::size_t max_trailer_bytes = 16;
 
+/// Enough of some data to tell what it is.
+constexpr std::size_t sample_bytes = 64 << 10;
+
+bool is_white_space(std::string_view text) {
+  return text.find_first_not_of(" \t\r\n") == std::string_view::npos;
+}
+
+/// Whether it is one byte again and again, text, or text and then such bytes.
+bool is_text_or_padding(std::string_view bytes) {
+  bytes = bytes.substr(0, bytes.find_last_not_of(bytes.back()) + 1);
+  return is_utf8(bytes) && std::none_of(bytes.begin(), bytes.end(), [](unsigned char c) {
+           return c < ' ' && c != '\t' && c != '\r' && c != '\n';
+         });
+}
+
 struct ply_table {
   const input_file& file;
   const ply_element& element;
@@ -70,6 +85,7 @@ class ply_reader final : public table_reader {
         read_record(read.count++);
       }
     });
+    note_oddities_at_end();
     if (records_) read.records = records_->view().slice(0, read.count);
     for (list_buffer* list : wanted_) {
       read.lists.push_back(
@@ -142,7 +158,16 @@ class ply_reader final : public table_reader {
     table_.locate_faults(in, done_ - 1, [&] { in.read(run, piece_.data(), count); });
     list.postponed -= count;
     list.postponed_at = in.position();
+    noticed_.merge(in.noticed(), 0);
+    note_oddities_at_end();
     return piece_;
+  }
+
+  void note_oddities_at_end() {
+    const auto waits = [](const list_buffer& list) { return list.postponed > 0; };
+    if (done_ < table_.element.count || std::any_of(lists_.begin(), lists_.end(), waits)) return;
+    noticed_.merge(in_.noticed(), 0);
+    noticed_.note(table_.file, [](std::size_t line) { return line; });
   }
 
   ply_table table_;
@@ -158,6 +183,7 @@ class ply_reader final : public table_reader {
   std::vector<std::byte> piece_;  ///< Of a postponed list.
   std::size_t buffered_ = 0;      ///< Bytes of values in this batch.
   std::size_t done_ = 0;
+  oddities noticed_;
 };
 
 /// Counts the values of the table's lists, and returns where it ends.
@@ -199,11 +225,16 @@ class ply_file final : public source {
     try {
       find_tables(body);
     } catch (const file_error& fault) {
-      if (!went_through_text_mode(body)) throw;
+      if (!went_through_text_mode(body.offset, file.size())) throw;
       fail<file_error>(
           "{}; its data has CR before every LF, as if written or copied in text mode; write or "
           "copy it as binary",
           fault.what());
+    }
+    if (const auto& lines = header_.unmarked_comments; !lines.empty()) {
+      file.note(fmt::format(
+          "line {} of the header has no keyword, and is read as a comment{}", lines[0],
+          lines.size() > 1 ? fmt::format(" ({} such lines in all)", lines.size()) : ""));
     }
   }
 
@@ -243,13 +274,13 @@ class ply_file final : public source {
       starts_.push_back(position);
       if (!table.empty()) position = pass_over({file_, element, header_.encoding, position}, table);
     }
-    read_trailer(position);
+    is_text() ? read_text_trailer(position) : read_binary_trailer(position.offset);
   }
 
   /// fopen(path, "w") on Windows and Git's autocrlf turn each byte 0x0A of binary data into two.
-  bool went_through_text_mode(ply_position body) const {
+  bool went_through_text_mode(std::size_t body, std::size_t end) const {
     if (is_text() || header_.newline != "\r\n") return false;
-    const std::string data = file_.read_text(body.offset - 1, 64 << 10);
+    const std::string data = file_.read_text(body - 1, std::min(end - body + 1, sample_bytes));
     const auto is_bare_feed = [](char before, char c) { return c == '\n' && before != '\r'; };
     return data.find('\n', 1) != std::string::npos &&
            std::adjacent_find(data.begin(), data.end(), is_bare_feed) == data.end();
@@ -283,21 +314,48 @@ class ply_file final : public source {
     return {stored.start.offset + table.count * least, 0};
   }
 
-  /// More data than the header declares means a wrong count, and would be lost without a word.
-  void read_trailer(ply_position end) {
-    if (is_text()) {
-      ply_text_decoder in(file_, end, header_.encoding);
-      if (in.at_end()) return;
-      file_.fail("{}: there is more text after the last record that the header declares",
-                 in.place());
+  void read_text_trailer(ply_position end) const {
+    ply_text_decoder in(file_, end, header_.encoding);
+    if (!in.at_end()) {
+      const std::string text = file_.read_text(in.position().offset, 256);
+      file_.note(fmt::format(
+          "{}: the text after the last declared record is left out, from {} on; if it holds "
+          "records, a count in the header is too low",
+          in.place(), excerpt(text.substr(0, text.find_first_of("\r\n")))));
+    } else if (!is_white_space(file_.read_text(end.offset, sample_bytes))) {
+      file_.note("the padding after the last declared record is left out");
     }
-    const std::string trailer = file_.read_text(end.offset, max_trailer_bytes + 1);
-    if (trailer.size() > max_trailer_bytes ||
-        trailer.find_first_not_of(" \r\n") != std::string::npos) {
-      file_.fail("the records that the header declares end at byte {}, but the file has {} bytes",
-                 end.offset, file_.size());
+  }
+
+  /// Bytes beyond the declared records may also show that the header is wrong, and with it what was
+  /// read. So they are passed over only if they are no records, or cannot have shifted any.
+  void read_binary_trailer(std::size_t end) {
+    const std::size_t size = file_.size() - end;
+    const std::string trailer = file_.read_text(end, sample_bytes);
+    const bool expanded =
+        size > 0 && !starts_.empty() && went_through_text_mode(starts_[0].offset, end);
+    if (!expanded && size <= max_trailer_bytes && is_white_space(trailer)) {
+      contents_.metadata[ply_header_key] += trailer;
+    } else if (!expanded && (is_text_or_padding(trailer) || cannot_shift_records(size))) {
+      file_.note(
+          fmt::format("the declared records end at byte {}, and what follows is left out: {} ({})",
+                      end, count_of(size, "byte"), excerpt(trailer)));
+    } else {
+      file_.fail(
+          "the records that the header declares end at byte {}, but the file has {} bytes, and the "
+          "rest is not text or padding; check the header's counts, properties and types",
+          end, file_.size());
     }
-    contents_.metadata[ply_header_key] += trailer;
+  }
+
+  /// With one table of plain records, a count that is too low shifts nothing. A missing property
+  /// does, and would leave the same number of bytes over for each record.
+  bool cannot_shift_records(std::size_t extra_bytes) const {
+    const auto& tables = contents_.tables;
+    const auto is_filled = [](const table_info& table) { return !table.empty(); };
+    if (std::count_if(tables.begin(), tables.end(), is_filled) != 1) return false;
+    const table_info& only = *std::find_if(tables.begin(), tables.end(), is_filled);
+    return only.lists.empty() && extra_bytes % only.count != 0;
   }
 
   const input_file& file_;

@@ -1,19 +1,18 @@
 #pragma once
 
-// What LIBSVM and Matrix Market share. Both hold one table of sparse rows, which is read and
-// written whole, in memory.
+// What LIBSVM and Matrix Market share. Both hold one table of sparse rows, which streams in chunks:
+// tables in host memory of a few megabytes, or of one row if that is larger.
 
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <initializer_list>
+#include <map>
 #include <memory>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "interlane/io/dataset.hpp"
-#include "io/cursor.hpp"
+#include "io/input_file.hpp"
 #include "io/stream.hpp"
 
 namespace interlane::detail {
@@ -24,17 +23,22 @@ struct comment_line {
   std::string text;    ///< After the `#` or `%`.
 };
 
-void keep_comments(const std::vector<comment_line>& comments, dataset& data);
+/// `first` is added to the number of each one's record.
+void keep_comments(const std::vector<comment_line>& comments,
+                   std::map<std::string, std::string>& metadata, std::size_t first = 0);
 std::vector<comment_line> kept_comments(const std::map<std::string, std::string>& metadata);
 
-/// The columns that a Matrix Market file declared, or 0.
+/// The columns that a matrix declared, or 0.
 std::size_t kept_columns(const std::map<std::string, std::string>& metadata);
 
-/// Checks that there is one table, with a list `indices` and only fields and lists of these names.
-/// Collects it, and at the end calls `write`.
-std::unique_ptr<sink> sparse_rows_sink(
-    const contents& data, std::string_view format, std::initializer_list<std::string_view> names,
-    std::function<void(const dataset& data, const table& rows)> write);
+/// Each call gives the next chunk, which may be empty, with all the table's fields and lists.
+using chunk_supplier = std::function<table()>;
+
+/// A source of one table. Each of its readers calls a copy of `chunks`.
+std::unique_ptr<source> chunked_source(contents held, chunk_supplier chunks);
+
+/// For a second pass over the file that finds other rows than the first did.
+[[noreturn]] void fail_as_changed(const input_file& file);
 
 /// A list of numbers, or a field taken as a list of one number a record. It may be absent.
 class row_numbers {
@@ -42,6 +46,7 @@ class row_numbers {
   row_numbers(const table& rows, const std::string& name);
 
   explicit operator bool() const { return present_; }
+  /// `u8` for bools.
   const leaf_type& type() const { return type_; }
   const std::string& name() const { return name_; }
 
@@ -53,8 +58,9 @@ class row_numbers {
   std::uint64_t index(std::size_t j) const;
   long double value(std::size_t j) const;
 
-  /// Throws argument_error if it is present, and differs from `other` in any length.
-  void require_lengths_of(const row_numbers& other, std::size_t count) const;
+  /// Throws argument_error if it is present, and differs from `other` in any length. The message
+  /// numbers the `count` records from `first`.
+  void require_lengths_of(const row_numbers& other, std::size_t first, std::size_t count) const;
 
  private:
   std::string name_;
@@ -63,27 +69,6 @@ class row_numbers {
   const std::size_t* offsets_ = nullptr;
   const std::byte* values_ = nullptr;
   std::size_t pitch_ = 0;
-};
-
-class text_writer {
- public:
-  explicit text_writer(output_file& file) : out_(file) {}
-
-  void put(char c) {
-    *out_.reserve(1) = c;
-    out_.advance(1);
-  }
-  void put(std::string_view text);
-  void put_index(std::uint64_t index);
-
-  /// The shortest digits that read back to the same bits. `read_as` is `f64` or `i64`, and must
-  /// hold the number.
-  void put(const row_numbers& list, std::size_t j, scalar read_as = scalar::f64);
-
-  void flush() { out_.flush(); }
-
- private:
-  write_cursor out_;
 };
 
 }  // namespace interlane::detail

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/interruption.hpp"
 #include "device/threads.hpp"
 #include "interlane/base/arithmetic.hpp"
 #include "io/contents.hpp"
@@ -23,9 +24,9 @@ constexpr std::string_view line_endings = "\n\r";
 
 /// Whether `text` is an integer that neither is `value` nor has its shortest digits.
 bool is_rounded_integer(std::string_view text, double value) {
+  if (std::fabs(value) < 0x1p53) return false;
   text.remove_prefix(std::min(text.find_first_not_of("-0"), text.size()));
-  if (std::fabs(value) < 0x1p53 || text.find_first_not_of("0123456789") != std::string_view::npos)
-    return false;
+  if (text.find_first_not_of("0123456789") != std::string_view::npos) return false;
   std::string shortest = fmt::format("{}", std::fabs(value));
   shortest.resize(std::min(shortest.find('e'), shortest.size()));
   std::erase(shortest, '.');
@@ -33,8 +34,16 @@ bool is_rounded_integer(std::string_view text, double value) {
   return text != shortest && text != fmt::format("{:.0f}", std::fabs(value));
 }
 
-/// Lines are counted only for an error, so that no thread needs to know where its piece begins.
-[[noreturn]] void fail_in_line(const input_file& file, std::size_t offset, std::string_view cause) {
+std::string_view hint_for(std::string_view no_number) {
+  if (no_number.find(byte_order_mark) != std::string_view::npos)
+    return "; it has a byte-order mark, which belongs only at the start of a file";
+  if (no_number.find(',') != std::string_view::npos)
+    return "; decimals follow a point, and spaces part the numbers";
+  return "";
+}
+
+/// Lines are counted only for a message, so that no thread needs to know where its piece begins.
+std::size_t line_at(const input_file& file, std::size_t offset) {
   std::size_t line = 1;
   char before = 0;
   for (std::size_t at = 0; at < offset; at += text_piece_bytes) {
@@ -43,7 +52,11 @@ bool is_rounded_integer(std::string_view text, double value) {
       before = c;
     }
   }
-  file.fail("line {}: {}", line, cause);
+  return line;
+}
+
+[[noreturn]] void fail_in_line(const input_file& file, std::size_t offset, std::string_view cause) {
+  file.fail("line {}: {}", line_at(file, offset), cause);
 }
 
 /// The lines that start in a piece, read into a buffer that is kept for the next.
@@ -60,7 +73,7 @@ class piece_reader {
     std::size_t first = 0;
     if (piece != 0) {
       first = text().find_first_of(line_endings);
-      if (first >= nominal - 1) return {};
+      if (first >= nominal - 1) return text().substr(0, 0);
     }
     std::size_t last = nominal - 1;
     for (std::size_t searched = last, more = 4096;
@@ -109,34 +122,34 @@ void line_scanner::fail(std::string cause) const {
 
 template <class Number>
 Number line_scanner::unusual_number(const char* role, std::string_view followers) {
-  const std::string_view written(
-      at_, std::find_if(at_, end_, [&](char c) { return ends_number(c, followers); }));
+  const auto end_from = [&](const char* from) {
+    return std::find_if(from, end_, [&](char c) { return ends_number(c, followers); });
+  };
+  std::string_view written(at_, end_from(at_));
+  // In `1.#INF` the mark starts no comment.
+  if (const char* mark = at_ + written.size();
+      written.ends_with("1.") && *mark == '#' && !is_space(mark[1])) {
+    written = {at_, end_from(mark + 1)};
+  }
   if (written.empty()) fail(fmt::format("the {} is missing", role));
-  std::string text(without_plus(written));
-  std::replace_if(text.begin(), text.end(), [](char c) { return c == 'd' || c == 'D'; }, 'e');
-
-  using wide = std::conditional_t<std::is_integral_v<Number>, long double, double>;
-  wide value = 0;
-  const auto [after, status] = std::from_chars(text.data(), text.data() + text.size(), value);
   const auto refuse = [&](std::string_view reason) {
     fail(fmt::format("the {} is {}, which {}", role, excerpt(written), reason));
   };
-  if (status == std::errc::invalid_argument || after != text.data() + text.size()) {
-    refuse(text.find(',') == std::string::npos
-               ? "is not a number"
-               : "is not a number; decimals follow a point, and spaces part the numbers");
-  }
+
+  using wide = std::conditional_t<std::is_integral_v<Number>, long double, double>;
+  const auto parsed = parse_unusual_real<wide>(written);
+  if (!parsed) refuse(fmt::format("is not a number{}", hint_for(written)));
+  const auto [value, too_large] = *parsed;
   if constexpr (std::is_integral_v<Number>) {
     if (value != std::floor(value)) refuse("is not a whole number");
     if (value < 0 && std::is_unsigned_v<Number>) refuse("is negative");
-    if (status != std::errc() || value < std::numeric_limits<Number>::min() ||
-        value > std::numeric_limits<Number>::max()) {
-      refuse("does not fit 64 bits");
-    }
-  } else if (status != std::errc()) {
-    refuse("is beyond the range of f64");
-  } else if (is_rounded_integer(text, value)) {
-    refuse("has more digits than f64 keeps; to have it rounded, add a point");
+    if (value < std::numeric_limits<Number>::min() || value > std::numeric_limits<Number>::max())
+      refuse(std::is_signed_v<Number> ? "does not fit 64 bits with a sign"
+                                      : "does not fit 64 bits");
+  } else if (too_large) {
+    notice(oddity::too_large, written);
+  } else if (is_rounded_integer(without_plus(written), value)) {
+    notice(oddity::rounded_integer, written);
   }
   at_ += written.size();
   return static_cast<Number>(value);
@@ -154,11 +167,11 @@ std::size_t text_start(const input_file& file) {
   if (front.starts_with("\x1F\x8B") || front == "BZh" || front == "\xFD\x37z") {
     file.fail("the file is compressed; expand it first");
   }
-  return front == "\xEF\xBB\xBF" ? front.size() : 0;
+  return front == byte_order_mark ? front.size() : 0;
 }
 
-std::size_t scan_header(const input_file& file, std::size_t start,
-                        const std::function<bool(line_scanner&)>& scan) {
+void scan_header(const input_file& file, std::size_t start,
+                 const std::function<bool(line_scanner&, bool)>& scan) {
   for (std::size_t bytes = 4096;; bytes *= 16) {
     if (bytes > max_header_bytes) file.fail("a header takes at most 16 MiB");
     std::string text = file.read_text(start, bytes);
@@ -167,7 +180,7 @@ std::size_t scan_header(const input_file& file, std::size_t start,
     text.resize(text.find_last_of(line_endings) + 1);
     line_scanner lines(text);
     try {
-      if (scan(lines)) return start + (lines.position() - text.data());
+      if (scan(lines, whole)) return;
     } catch (const line_fault& fault) {
       fail_in_line(file, start + (fault.at - text.data()), fault.cause);
     }
@@ -175,31 +188,51 @@ std::size_t scan_header(const input_file& file, std::size_t start,
   }
 }
 
-std::size_t piece_count(const input_file& file, std::size_t start) {
-  return divide_up(file.size() - start, text_piece_bytes);
+text_pieces::text_pieces(const input_file& file, std::size_t start, unsigned threads, pace speed)
+    : file_(&file),
+      start_(start),
+      threads_(threads_for(file.size(), threads)),
+      count_(divide_up(file.size() - start, text_piece_bytes)),
+      step_(count_) {
+  if (speed == pace::at_once) return;
+  // A parsed piece takes up to ten times its text, and each thread's heap 64 MiB of address space.
+  constexpr unsigned most_threads = 8;
+  threads_ = std::min(threads_, most_threads);
+  step_ = std::size_t{2} * threads_;
 }
 
-void scan_lines(const input_file& file, std::size_t start, unsigned threads,
-                const std::function<void(std::size_t, line_scanner&)>& scan) {
-  const std::size_t pieces = piece_count(file, start);
+void text_pieces::scan(std::size_t pieces,
+                       const std::function<void(std::size_t, line_scanner&)>& visit) {
+  const std::size_t first = std::exchange(next_, next_ + pieces);
   std::atomic<std::size_t> next = 0;
   std::mutex reporting;
   std::optional<std::pair<std::size_t, std::string>> first_fault;
-  run_parallel(threads_for(file.size(), threads), [&](unsigned) {
-    piece_reader reader(file, start);
+  run_parallel(threads_, [&](unsigned) {
+    piece_reader reader(*file_, start_);
     try {
-      for (std::size_t piece = 0; (piece = next++) < pieces;) {
-        line_scanner lines(reader.read(piece));
-        scan(piece, lines);
+      for (std::size_t i = 0; (i = next++) < pieces;) {
+        poll_interruption();
+        const std::string_view text = reader.read(first + i);
+        line_scanner lines(text);
+        visit(i, lines);
+        const std::scoped_lock lock(reporting);
+        noticed_.merge(lines.noticed(), reader.offset_of(text.data()));
       }
     } catch (const line_fault& fault) {
       next = pieces;
       const std::scoped_lock lock(reporting);
       const std::size_t offset = reader.offset_of(fault.at);
       if (!first_fault || offset < first_fault->first) first_fault = {offset, fault.cause};
+    } catch (...) {
+      next = pieces;  // The other threads stop too.
+      throw;
     }
   });
-  if (first_fault) fail_in_line(file, first_fault->first, first_fault->second);
+  if (first_fault) fail_in_line(*file_, first_fault->first, first_fault->second);
+}
+
+void text_pieces::note_oddities() const {
+  noticed_.note(*file_, [&](std::size_t offset) { return line_at(*file_, offset); });
 }
 
 }  // namespace interlane::detail

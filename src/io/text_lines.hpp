@@ -2,6 +2,7 @@
 
 // Text files whose lines can be read in any order, and so by several threads.
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstddef>
@@ -10,10 +11,14 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "io/input_file.hpp"
+#include "io/text_numbers.hpp"
 
 namespace interlane::detail {
+
+inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 struct line_fault {
   const char* at;
@@ -24,7 +29,7 @@ struct line_fault {
 class line_scanner {
  public:
   explicit line_scanner(std::string_view lines)
-      : at_(lines.data()), end_(lines.data() + lines.size()) {}
+      : start_(lines.data()), at_(start_), end_(lines.data() + lines.size()) {}
 
   /// Moves to the first word of the next line that has one.
   bool next_line() {
@@ -38,9 +43,12 @@ class line_scanner {
     return *at_ != '\n' && *at_ != '\r';
   }
 
+  /// Whether a blank stands before this word.
+  bool follows_blank() const { return at_ != start_ && (at_[-1] == ' ' || at_[-1] == '\t'); }
+
   std::size_t bytes_left() const { return end_ - at_; }
   char peek() const { return *at_; }
-  const char* position() const { return at_; }
+  std::size_t offset() const { return at_ - start_; }
 
   bool accept(char symbol) {
     if (*at_ != symbol) return false;
@@ -60,7 +68,9 @@ class line_scanner {
     Number value{};
     const auto [after, status] = std::from_chars(at_, end_, value);
     const bool large = std::is_floating_point_v<Number> && std::fabs(value) >= 0x1p53;
-    if (status != std::errc() || large || !ends_number(*after, followers)) [[unlikely]]
+    // What looks like a comment may be the rest of `1.#INF`.
+    if (status != std::errc() || large || *after == '#' || !ends_number(*after, followers))
+        [[unlikely]]
       return unusual_number<Number>(role, followers);
     at_ = after;
     return value;
@@ -78,7 +88,11 @@ class line_scanner {
     return value;
   }
 
-  /// Throws what scan_lines() turns into a file_error with the number of this line.
+  /// Counts an oddity of this line, at its distance from the start of the text.
+  void notice(oddity kind, std::string_view written) { noticed_.add(kind, offset(), written); }
+  const oddities& noticed() const { return noticed_; }
+
+  /// Throws what text_pieces turns into a file_error with the number of this line.
   [[noreturn]] void fail(std::string cause) const;
 
  private:
@@ -90,28 +104,58 @@ class line_scanner {
     return is_space(c);
   }
 
-  /// `+1`, Fortran's `1.5D+02`, `3.0` for an integer, and a real that may be too long an integer.
+  /// What parse_unusual_real() reads, `3.0` for an integer, and an integer that a real may round.
   template <class Number>
   Number unusual_number(const char* role, std::string_view followers);
 
+  const char* start_;
   const char* at_;
   const char* end_;
+  oddities noticed_;
 };
 
 /// Where the text starts: after a byte-order mark, if there is one. Refuses UTF-16 and archives.
 std::size_t text_start(const input_file& file);
 
-/// Calls `scan` on ever more of the lines from `start` on, until it says that it has found the end
-/// of the header. Returns the offset at which it stopped.
-std::size_t scan_header(const input_file& file, std::size_t start,
-                        const std::function<bool(line_scanner&)>& scan);
+/// Calls `scan(lines, whole)` on ever more of the lines from `start` on, until it says that it has
+/// found the end of the header. `whole` says that the file has no more.
+void scan_header(const input_file& file, std::size_t start,
+                 const std::function<bool(line_scanner&, bool)>& scan);
 
-/// The pieces that scan_lines() cuts the file into.
-std::size_t piece_count(const input_file& file, std::size_t start);
+/// The lines from an offset on, cut into pieces that are parsed side by side, from front to back.
+class text_pieces {
+ public:
+  /// `at_once` parses the file in one step, and `in_steps` a few megabytes at a time.
+  enum class pace { at_once, in_steps };
 
-/// Calls `scan(piece, lines)` for each piece, on several threads. Of several faults, the one
-/// nearest the start is reported.
-void scan_lines(const input_file& file, std::size_t start, unsigned threads,
-                const std::function<void(std::size_t, line_scanner&)>& scan);
+  text_pieces(const input_file& file, std::size_t start, unsigned threads, pace speed);
+
+  unsigned threads() const { return threads_; }
+  bool done() const { return next_ == count_; }
+
+  /// What `parse(lines)` makes of each piece of the next step. Of several faults, the one nearest
+  /// the start is reported.
+  template <class Parse>
+  auto step(const Parse& parse) {
+    std::vector<std::invoke_result_t<const Parse&, line_scanner&>> parsed(
+        std::min(step_, count_ - next_));
+    scan(parsed.size(), [&](std::size_t i, line_scanner& lines) { parsed[i] = parse(lines); });
+    return parsed;
+  }
+
+  /// Leaves the file a note on each kind of oddity so far.
+  void note_oddities() const;
+
+ private:
+  void scan(std::size_t pieces, const std::function<void(std::size_t, line_scanner&)>& visit);
+
+  const input_file* file_;
+  std::size_t start_;
+  unsigned threads_;
+  std::size_t count_;
+  std::size_t step_;
+  std::size_t next_ = 0;
+  oddities noticed_;  ///< By their offsets in the file.
+};
 
 }  // namespace interlane::detail

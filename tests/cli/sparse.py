@@ -7,6 +7,11 @@ from program import metadata, run, write
 from safetensors.numpy import load_file
 
 
+def notes(result):
+    """What a command told of, without the prefix."""
+    return [line.removeprefix("interlane: note: ") for line in result.stderr.splitlines()]
+
+
 def libsvm_rows(text):
     """Each record as (labels, qid, entries, comment), and each comment line as a string."""
     rows = []

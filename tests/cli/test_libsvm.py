@@ -2,9 +2,9 @@ import random
 import struct
 
 import pytest
-from program import convert, info, refusal, write
+from program import convert, info, refusal, run, write
 from safetensors.numpy import load_file
-from sparse import libsvm_rows, packed_lists, round_trip
+from sparse import libsvm_rows, notes, packed_lists, round_trip
 
 CLEAN = "1 1:0.5 3:2\n-1 2:1e+20\n0\n"
 
@@ -21,6 +21,9 @@ CLEAN = "1 1:0.5 3:2\n-1 2:1e+20\n0\n"
         "1,2 1:1\n 4:2\n3 2:2\n",
         "2 qid:7 1:1\n0 qid:-8\n",
         "2 qid:7 1:1\n1 3:3\n",
+        "1:0.5 4:1 9:2\n0:2\n",
+        "1:0.5 qid:3 4:1\n0 qid:3 1:1\n 2:5\n qid:4 2:5\n1,2:3\n",
+        "-0.0,5 1:1\n-0 2:1\n",
         "# top\n1 1:1 # docid = é:1\n#\n#between\n2 2:2\n# end\n",
         "1 18446744073709551615:1 4294967296:2\n",
         "nan 1:inf 2:-inf 3:-0 4:5e-324 5:1.7976931348623157e+308\n",
@@ -68,6 +71,73 @@ def test_labels_are_a_field_only_if_each_row_has_one(tmp_path):
     assert [item["name"] for item in several["lists"]] == ["indices", "values", "labels"]
 
 
+def test_a_pair_that_starts_a_line_is_a_label_and_its_weight(tmp_path):
+    source = write(tmp_path / "a.libsvm", "\ufeff1:0.5 4:1 9:2\r0:2 qid:1".encode())
+    tensors = load_file(convert(source, tmp_path / "a.safetensors"))
+    assert tensors["label"].tolist() == [1, 0]
+    assert tensors["weight"].tolist() == [0.5, 2]
+    assert tensors["indices.values"].tolist() == [4, 9]
+
+
+def test_a_row_without_a_label_starts_with_a_blank_or_a_qid(tmp_path):
+    source = write(tmp_path / "a.libsvm", b" 1:0.5\n\t2:1\nqid:1 3:1\n  7 4:1\n8:2 5:1\n")
+    tensors = load_file(convert(source, tmp_path / "a.safetensors"))
+    assert tensors["indices.values"].tolist() == [1, 2, 3, 4, 5]
+    assert tensors["labels.offsets"].tolist() == [0, 0, 0, 0, 1, 2]
+    assert tensors["weight.offsets"].tolist() == [0, 0, 0, 0, 0, 1]
+
+
+def test_rounded_and_overflowing_numbers_get_one_note_for_each_kind(tmp_path):
+    rows = ["1 1:1".ljust(600_000), "1 1:1700000000123456789", "9007199254740993 1:-1e999 2:1e-999"]
+    source = write(tmp_path / "a.libsvm", "\n".join(rows * 2).encode())
+    result = run("convert", source, tmp_path / "a.safetensors")
+    values = load_file(tmp_path / "a.safetensors")["values.values"]
+    assert values.tolist() == [1, float(1700000000123456789), float("-inf"), 0] * 2
+    large, rounded = notes(result)
+    assert 'line 3: "-1e999" is too large' in large and "2 such" in large
+    assert 'line 2: "1700000000123456789" has more digits' in rounded and "4 such" in rounded
+    assert notes(run("pack", source, tmp_path / "b.safetensors")) == [large, rounded]
+
+
+def test_the_infinity_of_microsoft_starts_no_comment(tmp_path):
+    text = "1 1:1.#INF 2:-1.#IND00 3:4#INF\n2 1:1.# note\n"
+    assert round_trip(tmp_path, "a.libsvm", text) == "1 1:inf 2:-nan 3:4 #INF\n2 1:1 # note\n"
+
+
+def matrix(folder, kind, *lines):
+    text = "\n".join([f"%%MatrixMarket matrix coordinate {kind} general", *lines])
+    return write(folder / "a.mtx", text.encode())
+
+
+@pytest.mark.parametrize(
+    ("kind", "values", "row"),
+    [
+        ("real", "0.5 7 0.25", "0 0:7 2:0.75"),
+        ("integer", "5 7 -5", "0 0:7 2:0"),
+        ("pattern", "  ", "0 0:1 2:2"),
+    ],
+)
+def test_a_matrix_is_written_in_rising_order_with_repeats_summed(tmp_path, kind, values, row):
+    entries = (f"2 {j} {v}" for j, v in zip((3, 1, 3), values.split(" "), strict=True))
+    result = run("convert", matrix(tmp_path, kind, "2 3 3", *entries), tmp_path / "a.libsvm")
+    assert (tmp_path / "a.libsvm").read_text() == f"0\n{row}\n"
+    assert "the label 0" in notes(result)[0]
+    assert ("the value 1" in result.stderr) == (kind == "pattern")
+    assert "1 time, first in record 1" in notes(result)[-1]
+
+
+def test_the_index_base_can_be_chosen_and_empty_columns_are_told(tmp_path):
+    source, target = matrix(tmp_path, "real", "1 9 1", "1 2 5"), tmp_path / "a.libsvm"
+    _, width, base = notes(run("convert", source, target))
+    assert target.read_text() == "0 1:5\n"
+    assert "number of columns, which is 9" in width and "column 0 is empty" in base
+    assert notes(run("convert", source, target, "--index-base", 1))[1:] == [width]
+    assert target.read_text() == "0 2:5\n"
+    assert "none is 0" in run("convert", target, target, "--index-base", 1).stderr
+    write(target, b"1 18446744073709551615:1")
+    assert "cannot count from 1" in refusal("convert", target, target, "--index-base", 1)
+
+
 def large_text():
     """Several of the reader's pieces, with one line that is longer than a piece."""
     source = random.Random(5)
@@ -110,9 +180,11 @@ def test_a_line_may_end_where_a_piece_does(tmp_path, shift):
         ("1 :3", "the index is missing"),
         ("1 3:1:2", "not a number"),
         ("1 3:0,5", "decimals follow a point"),
-        ("1 3:1e999", "beyond the range"),
+        ("1 3:1.#J 4:1", 'the value is "1.#J"'),
+        ("1:x 3:1", 'the weight is "x"'),
+        ("1:2:3", 'the weight is "2:3"'),
         ("1 3:1\0", "not a number"),
-        ("9007199254740993 1:1", "more digits than f64 keeps"),
+        ("\ufeff1 1:1", r'"\xef\xbb\xbf1", which is not a number; it has a byte-order mark'),
         ("1 qid:x", 'the qid is "x"'),
     ],
 )

@@ -7,6 +7,7 @@ import pytest
 from plyfile import PlyData, PlyElement
 from program import LAYOUTS, convert, info, metadata, random_records, refusal, run, save_npy, write
 from safetensors.numpy import load_file
+from sparse import notes
 
 pytestmark = pytest.mark.filterwarnings("ignore:loadtxt")  # plyfile, on an empty list
 
@@ -132,11 +133,80 @@ def test_text_as_people_save_it(content: bytes, tmp_path: Path) -> None:
 
 
 def test_nan_and_infinity_in_any_spelling(tmp_path: Path) -> None:
-    words = ["nan", "NaN", "+NAN", "-nan(ind)", "inf", "+Inf", "-Infinity"]
+    nans = ["nan", "NaN", "+NAN", "-nan(ind)", "-1.#IND", "1.#QNAN0", "1.#SNAN", "-1.#IND00e+000"]
+    words = [*nans, "inf", "+Inf", "1.#INF", "1e39", "1e5000", "-Infinity", "-1.#INF00", "1e-5000"]
     header = f"ply\nformat ascii 1.0\nelement v {len(words)}\nproperty float x\nend_header\n"
     source = write(tmp_path / "a.ply", (header + "\n".join(words)).encode())
-    read = np.load(convert(source, tmp_path / "a.npy"))["x"]
-    assert np.array_equal(read, [np.nan] * 4 + [np.inf, np.inf, -np.inf], equal_nan=True)
+    (note,) = notes(run("convert", source, tmp_path / "a.npy"))
+    expected = [np.nan] * 8 + [np.inf] * 5 + [-np.inf, -np.inf, 0]
+    assert np.array_equal(np.load(tmp_path / "a.npy")["x"], expected, equal_nan=True)
+    assert 'line 17: "1e39" is too large' in note and "2 such" in note
+
+
+@pytest.mark.parametrize(("encoding", "body"), [("ascii", b"1\nFalse\n"), (ENCODINGS[1], b"\1\0")])
+def test_a_bool_is_a_byte(encoding: str, body: bytes, tmp_path: Path) -> None:
+    header = f"ply\nformat {encoding} 1.0\nelement v 2\nproperty bool on\nend_header\n".encode()
+    source = write(tmp_path / "a.ply", header + body)
+    read = np.load(convert(source, tmp_path / "a.npy"))["on"]
+    assert (read.dtype, read.tolist()) == ("uint8", [1, 0])
+    assert convert(source, tmp_path / "b.ply").read_bytes().startswith(header)
+
+
+@pytest.mark.parametrize("before", [b"format", b"element vertex", b"element face", b"end_header"])
+@pytest.mark.parametrize(
+    "line", ["Created by Blender3D 249 - www.blender.org", "# property float y", "Exporter 2"]
+)
+def test_a_header_line_without_a_keyword_is_a_comment(
+    line: str, before: bytes, tmp_path: Path
+) -> None:
+    source = write(tmp_path / "a.ply", TRIANGLE.replace(before, f"{line}\n".encode() + before))
+    result = run("convert", source, tmp_path / "b.ply", "--ply-encoding", ENCODINGS[1])
+    (note,) = notes(result)
+    assert "read as a comment" in note
+    assert info(tmp_path / "b.ply")["comments"] == [f"comment {line}"]
+    assert values(tmp_path / "b.ply") == values(write(tmp_path / "clean.ply", TRIANGLE))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *["propert float y", "porperty list uchar int y", "propertyfloat y", "propert flaot y"],
+        *["float y", "\ufeffproperty float y", "property\u00a0float\u00a0y"],
+        *["elment edge 0", "edge 0", "end header"],
+    ],
+)
+def test_a_mistyped_declaration_is_no_comment(line: str, tmp_path: Path) -> None:
+    content = TRIANGLE.replace(b"property uchar", f"{line}\nproperty uchar".encode())
+    message = refusal("info", write(tmp_path / "a.ply", content))
+    assert "line 5 of the header" in message and "expected format, comment" in message
+
+
+@pytest.mark.parametrize("trailer", [b"\0" * 100, b"\n" * 17, b"\x1a", b"Saved by me\r\n\0\0"])
+@pytest.mark.parametrize("encoding", ENCODINGS[:2])
+def test_text_or_padding_after_the_records_is_left_out(
+    encoding: str, trailer: bytes, tmp_path: Path
+) -> None:
+    clean = convert(write(tmp_path / "a.ply", TRIANGLE), tmp_path / "b.ply", "--ply-encoding", encoding)
+    source = write(tmp_path / "c.ply", clean.read_bytes() + trailer)
+    told = notes(run("convert", source, tmp_path / "d.ply"))
+    assert (tmp_path / "d.ply").read_bytes() == clean.read_bytes()
+    assert len(told) == (0 if encoding == "ascii" and trailer.isspace() else 1)
+    assert all("is left out" in note for note in told)
+
+
+def test_other_bytes_after_the_records_are_left_out_only_if_nothing_shifted(tmp_path: Path) -> None:
+    header = b"ply\nformat binary_little_endian 1.0\nelement v 3\nproperty float x\nend_header\n"
+    one_more = write(tmp_path / "a.ply", header + np.array([1, 2, 3, 4.1], "f4").tobytes())
+    assert "4 bytes" in run("convert", one_more, tmp_path / "a.npy").stderr
+    assert np.load(tmp_path / "a.npy")["x"].tolist() == [1, 2, 3]
+    doubles = write(tmp_path / "b.ply", header + np.array([1, 2, 3], "f8").tobytes())
+    assert "check the header's counts, properties and types" in refusal("info", doubles)
+
+
+@pytest.mark.parametrize(("names", "told"), [("xyz", 0), ("ab", 1)])
+def test_a_made_up_name_is_told(names: str, told: int, tmp_path: Path) -> None:
+    source = save_npy(tmp_path / "a.npy", np.zeros(2, [(name, "f4") for name in names]))
+    assert run("convert", source, tmp_path / "a.ply").stderr.count('written as "vertex"') == told
 
 
 def test_other_encodings_are_named(tmp_path: Path) -> None:
@@ -266,14 +336,13 @@ def test_a_field_that_ply_cannot_hold(field: tuple[str, str], tmp_path: Path) ->
         (b"1.5 ", b"1.5,", "plain spaces between values"),
         (b"1.5 ", b"1.5;", "plain spaces between values"),
         pytest.param(b"1.5", b"1" * 3000, "too long to be a number", id="long word"),
-        (b"1.5", b"1e39", "does not fit the type float"),
+        (b"1.5", b"1.#J", "not a number"),
         (b"255", b"256", "line 10"),
         (b"255", b"2.5", "does not fit the type uchar"),
         (b"-2 255", b"-2", 'the line ends where a value of "red" should stand'),
         (b"-2 255", b"-2 255 9", '"9" follows the last value'),
         (b"3 0 1 0", b"4 0 1 0", "line 11"),
         (b"face 1", b"face 1000000000000000000", "the file ends before this record"),
-        (b"face 1", b"face 0", "line 11: there is more text"),
     ],
 )
 def test_malformed_text(old: bytes, new: bytes, cause: str, tmp_path: Path) -> None:
@@ -287,7 +356,7 @@ def test_malformed_text(old: bytes, new: bytes, cause: str, tmp_path: Path) -> N
     ("declared", "body", "cause"),
     [
         (b"1000000000000000000\nproperty float x", b"1234", "of 4 bytes, but only 4 bytes follow"),
-        (b"1\nproperty float x", b"12345", "but the file has"),
+        (b"1\nproperty float x", b"1234\1\2", "but the file has"),
         (b"1\nproperty list char int x", b"\xff", "has the length -1"),
         (b"1\nproperty list uint int x", b"\xff" * 8, "the file ends inside this record"),
         pytest.param(b"0" + b"\ncomment " + b"x" * (17 << 20), b"", "16 MiB", id="long header"),

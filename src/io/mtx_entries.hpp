@@ -1,0 +1,154 @@
+#pragma once
+
+// The entries of a Matrix Market file, parsed piece by piece in the file's order.
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <vector>
+
+#include "io/mtx_header.hpp"
+#include "io/text.hpp"
+#include "io/text_lines.hpp"
+
+namespace interlane::detail {
+
+inline constexpr std::uint64_t sign_bit = std::uint64_t{1} << 63;
+
+template <class Index>
+struct mtx_piece {
+  struct entry {
+    Index row;
+    Index column;
+    std::uint64_t value;  ///< The bits of an f64 or an integer.
+  };
+
+  std::vector<entry> entries;
+  std::vector<std::uint64_t> imaginary;
+  std::vector<comment_line> comments;
+  std::size_t least_row = SIZE_MAX;
+  std::size_t most_row = 0;
+  bool above = false;  ///< Whether an entry lies above the diagonal.
+  bool below = false;
+
+  void cover(const entry& next) {
+    least_row = std::min<std::size_t>(least_row, next.row);
+    most_row = std::max<std::size_t>(most_row, next.row);
+    above |= next.row < next.column;
+    below |= next.row > next.column;
+  }
+};
+
+/// A copy goes on from the same place.
+template <class Index>
+class mtx_parser {
+ public:
+  using piece = mtx_piece<Index>;
+
+  mtx_parser(const input_file& file, const mtx_header& header, unsigned threads,
+             text_pieces::pace speed)
+      : file_(&file), header_(header), text_(file, header.end, threads, speed) {
+    header_.comments.clear();
+  }
+
+  unsigned threads() const { return text_.threads(); }
+  bool done() const { return text_.done(); }
+
+  /// The next pieces. With the last of them, it checks the number of entries.
+  std::vector<piece> step() {
+    std::vector<piece> pieces = text_.step([&](line_scanner& lines) { return parse(lines); });
+    for (const piece& part : pieces) found_ += part.entries.size();
+    if (done() && found_ != header_.entries)
+      file_->fail("the sizes declare {} entries, but the file has {}", header_.entries, found_);
+    if (header_.dense) place_dense_entries(pieces);
+    return pieces;
+  }
+
+  void note_oddities() const { text_.note_oddities(); }
+
+ private:
+  static Index scan_coordinate(line_scanner& line, const char* role, std::size_t extent) {
+    const std::uint64_t number = line.index(role);
+    if (number - 1 >= extent) [[unlikely]]
+      line.fail(fmt::format("the {} is {}, and must be from 1 to {}", role, number, extent));
+    line.next_word();
+    return static_cast<Index>(number - 1);
+  }
+
+  std::uint64_t scan_value(line_scanner& line) const {
+    switch (header_.field) {
+      case mtx_field::pattern: return 0;
+      case mtx_field::integer: return line.number<std::int64_t>("value of this integer matrix");
+      case mtx_field::unsigned_integer: return line.index("value of this unsigned matrix");
+      default: return std::bit_cast<std::uint64_t>(line.number<double>("value"));
+    }
+  }
+
+  piece parse(line_scanner& line) const {
+    piece part;
+    const double share =
+        static_cast<double>(line.bytes_left()) / static_cast<double>(file_->size());
+    part.entries.reserve(
+        static_cast<std::size_t>(1.2 * share * static_cast<double>(header_.entries)));
+    const bool complex = header_.field == mtx_field::complex;
+    const bool skew = header_.symmetry == matrix_symmetry::skew_symmetric;
+    while (line.next_line()) {
+      if (line.accept('%')) [[unlikely]] {
+        part.comments.push_back({0, std::string(line.rest_of_line())});
+        continue;
+      }
+      typename piece::entry next{};
+      if (!header_.dense) {
+        next.row = scan_coordinate(line, "row", header_.rows);
+        if (!header_.vector) next.column = scan_coordinate(line, "column", header_.columns);
+        part.cover(next);
+      }
+      const std::string_view written = skew ? line.word() : std::string_view();
+      next.value = scan_value(line);
+      if (complex) {
+        line.next_word();
+        part.imaginary.push_back(
+            std::bit_cast<std::uint64_t>(line.number<double>("imaginary part")));
+      }
+      if (skew) check_skew_entry(line, next, complex ? part.imaginary.back() : 0, written);
+      if (line.next_word()) [[unlikely]]
+        line.fail(fmt::format("{} follows a whole entry", excerpt(line.word())));
+      part.entries.push_back(next);
+    }
+    return part;
+  }
+
+  void check_skew_entry(line_scanner& line, const typename piece::entry& next,
+                        std::uint64_t imaginary, std::string_view written) const {
+    if (header_.field == mtx_field::integer && next.value == sign_bit)
+      line.fail("the mirror image of -2^63 does not fit 64 bits");
+    if (!header_.dense && next.row == next.column && ((next.value | imaginary) & ~sign_bit) != 0)
+      line.notice(oddity::skew_diagonal, written);
+  }
+
+  /// The first row that an array lists of a column.
+  std::size_t top_of(std::size_t column) const {
+    if (header_.symmetry == matrix_symmetry::general) return 0;
+    return column + (header_.symmetry == matrix_symmetry::skew_symmetric ? 1 : 0);
+  }
+
+  void place_dense_entries(std::vector<piece>& pieces) {
+    for (piece& part : pieces) {
+      for (auto& next : part.entries) {
+        next.row = static_cast<Index>(row_);
+        next.column = static_cast<Index>(column_);
+        part.cover(next);
+        if (++row_ == header_.rows) row_ = top_of(++column_);
+      }
+    }
+  }
+
+  const input_file* file_;
+  mtx_header header_;
+  text_pieces text_;
+  std::size_t found_ = 0;
+  std::size_t column_ = 0;  ///< The place of an array's next entry.
+  std::size_t row_ = top_of(0);
+};
+
+}  // namespace interlane::detail
