@@ -20,6 +20,7 @@
 #include "interlane/algorithm/reorder.hpp"
 #include "interlane/algorithm/typed.hpp"
 #include "interlane/convert/convert.hpp"
+#include "interlane/core.hpp"
 #include "interlane/device/memory.hpp"
 #include "interlane/io/file.hpp"
 #include "interlane/ragged/sliced_ell.hpp"

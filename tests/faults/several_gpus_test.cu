@@ -204,7 +204,7 @@ TEST_F(several_gpus, packed_records_stay_on_their_own) {
   const dynamic_vector keys = on_gpu({5, 6, 7});
   dynamic_vector sums = on_gpu({0, 0});
   EXPECT_EQ(gpus_touched_by_a_new_thread([&] {
-              const dynamic_packed packed = pack({.lists = {{"keys", offsets, keys}}});
+              const dynamic_packed packed = pack(csr_view{.lists = {{"keys", offsets, keys}}});
               reduce_each_on_gpu<&string_of_beads::keys>(
                   packed.view<string_of_beads>(), reinterpret_cast<int*>(sums.data()), 0, key_at());
               EXPECT_EQ(unpack(packed).lists[0].values.size(), 3);
