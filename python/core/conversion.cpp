@@ -6,6 +6,7 @@
 #include "convert/overlap.hpp"
 #include "device/cuda.hpp"
 #include "interlane/convert/convert.hpp"
+#include "interlane/device/memory.hpp"
 #include "io/byte_order.hpp"
 #include "io/stream.hpp"
 #include "memory.hpp"
@@ -154,7 +155,11 @@ void bind_conversion(nb::module_& module) {
   module.def("transfer", transfer);
   module.def("copy", [](const dynamic_view& from, const dynamic_view& to,
                         const ordered_work& call) { transfer({from}, to, {}, call); });
-  module.def("release_memory", [] { kept_plans().clear(); });
+  module.def("release_memory", [] {
+    kept_plans().clear();
+    const gil_released released;
+    release_memory();
+  });
   module.def("may_overlap", [](const dynamic_view& a, const dynamic_view& b) {
     return !a.empty() && !b.empty() && detail::may_overlap(a, b);
   });

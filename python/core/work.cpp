@@ -140,13 +140,8 @@ void bind_work(nb::module_& module) {
       .def("__exit__", exit_work);
 
   module.def("cuda_available", cuda_available, without_gil());
-  module.def(
-      "current_gpu",
-      [] {
-        detail::require_cuda();
-        return detail::current_cuda_device();
-      },
-      without_gil());
+  module.def("cuda_unavailable_reason", cuda_unavailable_reason, without_gil());
+  module.def("current_gpu", detail::current_cuda_device, without_gil());
   module.def("gpu_of", [](std::uintptr_t address) {
     return detail::gpu_of(reinterpret_cast<const void*>(address));
   });

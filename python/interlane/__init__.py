@@ -47,6 +47,7 @@ __all__ = [
     "convert_in_place",
     "copy_if",
     "cuda_available",
+    "cuda_unavailable_reason",
     "erase_if",
     "explain",
     "gather",
@@ -70,6 +71,11 @@ def cuda_available() -> bool:
     It starts CUDA, which a process forked afterwards cannot use. Importing the package does not.
     """
     return _core.cuda_available()
+
+
+def cuda_unavailable_reason() -> str:
+    """Why `cuda_available()` is false, or "" if it is true."""
+    return _core.cuda_unavailable_reason()
 
 
 def release_memory() -> None:

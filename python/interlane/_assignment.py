@@ -13,7 +13,22 @@ from ._record_type import Dtype, is_bfloat16, is_foreign, is_leaf, members
 _Ndarray = np.ndarray[Any, Any]
 
 _MOST_AXES = 64
-_SCALARS = (numbers.Number, str, bytes, datetime.date, datetime.timedelta, np.generic, type(None))
+_RANGES: dict[Dtype, tuple[float, float]] = {
+    np.dtype(bool): (0, 1),
+    **{np.dtype(code): (np.iinfo(code).min, np.iinfo(code).max) for code in "bBhHiIqQ"},
+    **{np.dtype(code): (float(np.finfo(code).min), float(np.finfo(code).max)) for code in "efd"},
+}
+_SCALARS = (
+    float,
+    int,
+    str,
+    numbers.Number,
+    bytes,
+    datetime.date,
+    datetime.timedelta,
+    np.generic,
+    type(None),
+)
 
 
 def is_plain_python(values: object) -> bool:
@@ -56,15 +71,28 @@ def _real_part(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
     return values.real
 
 
+def _plainly_fits(values: _Ndarray, wanted: Dtype) -> bool:
+    """The common cases, which need no copy."""
+    if wanted not in _RANGES or values.dtype.kind not in ("biuf" if wanted.kind == "f" else "biu"):
+        return False
+    least, most = _RANGES[wanted]
+    if not values.shape:
+        return bool(least <= values.item() <= most)
+    if np.can_cast(values.dtype, wanted):
+        return True
+    return bool(least <= values.min().item() and values.max().item() <= most)
+
+
 def _as_integers(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
     if values.dtype.kind == "O":
         whole = [n == n and abs(n) != np.inf and n == int(n.real) for n in values.flat]
         _refuse_any(~np.array(whole, bool).reshape(values.shape), values, wanted, name)
+        values = np.array([int(n.real) for n in values.flat], object).reshape(values.shape)
     elif values.dtype.kind in "fc":
         values = _real_part(values, wanted, name)
         _refuse_any(~np.isfinite(values) | (np.trunc(values) != values), values, wanted, name)
-    least, most = (0, 1) if wanted.kind == "b" else (np.iinfo(wanted).min, np.iinfo(wanted).max)
-    for extreme in (values.min(), values.max()) if values.size else ():
+    least, most = _RANGES[wanted]
+    for extreme in values.min(), values.max():
         # Python's integers compare exactly, where NumPy's would go through floats.
         _refuse_any(np.array(not least <= int(extreme) <= most), np.array(extreme), wanted, name)
     return values.astype(wanted) if values.dtype.kind == "O" else values
@@ -149,7 +177,7 @@ def _as_array(values: Any, wanted: Dtype) -> _Ndarray:
     if not (is_leaf(wanted) or isinstance(values, np.generic)):
         return np.array(values, _with_objects(wanted))
     guess = np.asarray(values)
-    rounds = wanted.kind in "iu" and guess.dtype.kind in "fc" and (np.abs(guess) >= 2**53).any()
+    rounds = wanted.kind in "iu" and guess.dtype.char in "dD" and (np.abs(guess) >= 2**53).any()
     return np.array(values, object) if rounds else guess
 
 
@@ -162,16 +190,18 @@ def fitted(values: Any, wanted: Dtype, name: str) -> _Ndarray:
     given = array.dtype
     if given == wanted:
         return array
+    if array.size == 0:
+        return np.empty(array.shape, wanted)
     if not is_leaf(wanted):
         return _as_structs(array, wanted, name)
+    if not is_foreign(given) and _plainly_fits(array, wanted):
+        return array
     if is_bfloat16(given):
         array = np.asarray(ready_to_assign(array, wanted))
     elif is_foreign(given):
         array = array.astype(np.float64)
-    elif given.kind in "biuf" and wanted.kind in "iufc" and np.can_cast(given, wanted):
+    if array.dtype == wanted:
         return array
-    if array.size == 0 or array.dtype == wanted:
-        return np.empty(array.shape, wanted) if array.size == 0 else array
     if wanted.kind in "mM":
         return _as_times(array, wanted, name)
     if wanted.kind in "SU":

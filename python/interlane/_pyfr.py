@@ -88,7 +88,7 @@ class PyfrMatrix:
     ) -> AnyArray:
         """PyFR's buffer for an array of this shape, as a flat array.
 
-        The lanes after the last element are zero, or in `out` as they were.
+        The lanes after the last element are zero, as in PyFR.
         """
         with Work(stream) as work:
             plain = borrow(array, work, "the matrix")

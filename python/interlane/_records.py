@@ -160,6 +160,7 @@ class Records:
     def __repr__(self) -> str:
         lists = (f"{name if name.isidentifier() else repr(name)}:list" for name in self._lists)
         fields = " ".join(filter(None, [self.schema, *lists]))
+        fields = "".join(c if c.isprintable() else repr(c)[1:-1] for c in fields[:121])
         if len(fields) > 120:
             fields = f"{fields[:100].rpartition(' ')[0]} ... ({len(self.keys())} fields)"
         where = f"{len(self):,} in {self.layout} on {device_name(self._gpu)}"

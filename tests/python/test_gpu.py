@@ -7,6 +7,8 @@ import re
 import runpy
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import interlane
 import numpy as np
@@ -278,3 +280,97 @@ print(held.to_numpy().sum())
 """
     printed = subprocess.check_output([sys.executable, "-c", code], text=True, timeout=60)
     assert re.fullmatch(r"1000000.0\n.*forked.*\n9.0\n", printed), printed
+
+
+def overwrite_by_sorting(holder, stream):
+    interlane.sort_by_key("k", holder[0], stream=stream)
+
+
+def overwrite_by_allocating(holder, stream):
+    records = holder.pop()
+    dtype, count = records.dtype, len(records)
+    del records
+    interlane.zeros(dtype, count, device="cuda", stream=stream)
+
+
+@pytest.mark.parametrize(
+    ("overwrite", "rounds"), [(overwrite_by_sorting, 1000), (overwrite_by_allocating, 200)]
+)
+def test_every_reader_is_awaited(streams, monkeypatch, overwrite, rounds):
+    """Both threads queue their reads before either ends its call, and the idle one ends last."""
+    busy, idle = streams
+    array = np.zeros(4096, [("k", "i4"), ("x", "f4")])
+    array["k"] = array["x"] = np.arange(len(array))[::-1]
+    original = interlane.convert(array, "soa", device="cuda")
+    overwrite([interlane.convert(original, stream=idle)], idle)  # Loads its kernels.
+    both_queued, busy_has_ended = threading.Barrier(2, timeout=60), threading.Event()
+    end_call = interlane._work.Work.__exit__
+
+    def meet_and_end(work, *failure):
+        if threading.current_thread() is not threading.main_thread():
+            both_queued.wait()
+            assert work.stream == busy.cuda_stream or busy_has_ended.wait(60)
+        end_call(work, *failure)
+
+    def read(holder, stream):
+        result = interlane.convert(holder[0], "aos", stream=stream)
+        if stream is busy:
+            busy_has_ended.set()
+        return result
+
+    monkeypatch.setattr(interlane._work.Work, "__exit__", meet_and_end)
+    wrong = raced = 0
+    with ThreadPoolExecutor(2) as pool:
+        for _ in range(rounds):
+            holder = [interlane.convert(original, stream=idle)]
+            busy_has_ended.clear()
+            with torch.cuda.stream(busy):
+                torch.cuda._sleep(6_000_000)  # Some 3 ms.
+            results = list(pool.map(read, [holder, holder], streams))
+            raced += not busy.query()
+            overwrite(holder, idle)
+            wrong += any(result.to_numpy().tobytes() != array.tobytes() for result in results)
+    assert wrong == 0
+    assert raced > 0
+
+
+def test_a_tensor_on_the_current_stream_follows_a_call_on_its_records(streams):
+    records = interlane.convert(np.ones(COUNT, "f4"), device="cuda")
+    interlane.convert(records, "aos").to_numpy()
+    with torch.cuda.stream(streams[0]):
+        column = torch.from_dlpack(records["value"])
+        stall(torch.cuda.default_stream())
+        copy = interlane.convert(records, "aos")
+        column.fill_(2)
+    assert (copy.to_numpy() == 1).all()
+
+
+def test_values_on_the_gpu_are_cast_or_refused_as_those_on_the_host():
+    records = interlane.zeros("a:u8 b:f32", 2, "aosoa", device="cuda")
+    records["a"] = torch.tensor([3, 4], device="cuda")
+    with pytest.raises(ValueError, match="cannot hold 300"):
+        records["a"] = cupy.asarray([300, 1])
+    assert records.to_numpy()["a"].tolist() == [3, 4]
+
+
+def test_pinned_memory_is_the_hosts_and_managed_memory_the_gpus():
+    assert interlane.convert(torch.ones(4).pin_memory()).device == "cpu"
+    with cupy.cuda.using_allocator(cupy.cuda.malloc_managed):
+        managed = cupy.arange(4)
+    records = interlane.convert(managed)
+    assert (records.device, records.to_numpy().tolist()) == ("cuda", [0, 1, 2, 3])
+
+
+def test_a_tensor_on_another_gpu_than_the_current_one():
+    if torch.cuda.device_count() < 2:
+        pytest.skip("there is only one GPU")
+    rows = torch.arange(12.0, device="cuda:1").reshape(4, 3)
+    records = interlane.gather(rows, [3, 0])
+    assert (records.device_index, torch.cuda.current_device()) == (1, 0)
+    assert records.to_numpy().tolist() == rows[[3, 0]].tolist()
+
+
+def test_records_outlive_a_release_of_memory():
+    records = interlane.convert(np.ones(COUNT, "f4"), device="cuda")
+    interlane.release_memory()
+    assert (interlane.convert(records, "aosoa").to_numpy() == 1).all()

@@ -170,3 +170,30 @@ def test_the_examples_in_the_docstrings(tmp_path, monkeypatch):
         )
     assert runner.tries > 10
     assert runner.failures == 0
+
+
+def test_what_is_kept_is_bounded_and_can_be_released():
+    code = """
+import ctypes, numpy as np, interlane
+class Usage(ctypes.Structure):
+    _fields_ = [("counts", ctypes.c_size_t * 10)]
+usage = ctypes.CDLL(None).mallinfo2
+usage.restype = Usage
+def allocated():
+    counts = usage().counts
+    return counts[4] + counts[7]
+kept = interlane.convert(np.ones((2, 3)))
+start = allocated()
+for i in range(20):
+    interlane.convert(np.zeros((2, 20_000 + i), "i2"), "soa")
+held = allocated() - start
+interlane.release_memory()
+print(held, allocated() - start, interlane.convert(kept).to_numpy().sum())
+"""
+    held, left, total = map(float, run_python(code).split())
+    assert left < 2e6 < held < 170e6
+    assert total == 6
+
+
+def test_there_is_a_reason_just_when_there_is_no_gpu():
+    assert bool(interlane.cuda_unavailable_reason()) != interlane.cuda_available()

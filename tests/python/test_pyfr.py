@@ -44,3 +44,12 @@ def test_a_wrong_shape_or_buffer_is_refused():
         matrix.unpack(np.zeros(240))
     with pytest.raises(ValueError, match="3 or 4 dimensions"):
         interlane.PyfrMatrix("f8", (2, 3))
+
+
+@pytest.mark.parametrize("backend", ["cuda", "openmp"])
+@pytest.mark.parametrize("order", ["<", ">"])
+def test_a_dirty_buffer_ends_as_a_fresh_one(backend, order):
+    array = np.ones((2, 3, 41), f"{order}f4")
+    matrix = interlane.PyfrMatrix("f4", array.shape, backend)
+    dirty = np.full(matrix.nbytes, 255, "u1")
+    assert matrix.pack(array, out=dirty).tobytes() == matrix.pack(array).tobytes()
