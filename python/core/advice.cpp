@@ -49,7 +49,7 @@ auto rank_layouts(const schema& record, std::size_t count, const std::vector<std
 void bind_advice(nb::module_& module) {
   module.def("explain", explain_warp, without_gil());
   module.def("kernel_text", kernel_text);
-  module.def("advise", rank_layouts, without_gil());
+  module.def("advise", rank_layouts, until_interrupted());
 }
 
 }  // namespace interlane::python

@@ -68,6 +68,22 @@ std::map<std::string, std::string> arrow_metadata(const char* at) {
   return entries;
 }
 
+std::string encode_arrow_metadata(const std::map<std::string, std::string>& entries) {
+  std::string encoded;
+  const auto number = [&](std::size_t size) {
+    const auto value = static_cast<std::int32_t>(size);
+    encoded.append(reinterpret_cast<const char*>(&value), sizeof value);
+  };
+  number(entries.size());
+  for (const auto& [key, value] : entries) {
+    number(key.size());
+    encoded += key;
+    number(value.size());
+    encoded += value;
+  }
+  return encoded;
+}
+
 nb::tuple type_tree(const arrow_schema& type, std::size_t depth = 0) {
   check_arrow_depth(depth);
   nb::list children;
@@ -126,6 +142,7 @@ struct arrow_parts {
   std::vector<Struct*> pointers;
   std::string format;
   std::string name;
+  std::string metadata;
   std::vector<const void*> buffers;
   std::shared_ptr<PyObject> owner;
 
@@ -157,6 +174,11 @@ arrow_owner<arrow_schema> build_type(nb::handle tree) {
   arrow_schema made{};
   made.format = parts->format.c_str();
   made.name = parts->name.c_str();
+  if (const auto entries = nb::cast<std::map<std::string, std::string>>(tree[4]);
+      !entries.empty()) {
+    parts->metadata = encode_arrow_metadata(entries);
+    made.metadata = parts->metadata.data();
+  }
   made.flags = nullable;
   return arrow_parts<arrow_schema>::finish(std::move(parts), made);
 }
@@ -198,6 +220,10 @@ arrow_owner<arrow_schema> copy_of(const arrow_schema& type) {
   arrow_schema made = type;
   made.format = parts->format.c_str();
   made.name = parts->name.c_str();
+  if (type.metadata != nullptr) {
+    parts->metadata = encode_arrow_metadata(arrow_metadata(type.metadata));
+    made.metadata = parts->metadata.data();
+  }
   return arrow_parts<arrow_schema>::finish(std::move(parts), made);
 }
 

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._arrow_import import NUMBER_FORMATS, TIME_UNITS
+from ._arrow_import import EXTENSION, LEAF_EXTENSIONS, NARROW_TIMES, NUMBER_FORMATS, TIME_UNITS
 from ._bfloat16 import as_float32
 from ._fields import Part
+from ._meaning import ARROW, UNIT, ZONE, meaning_of
 from ._ragged import Ragged, on_host
-from ._record_type import is_bfloat16, is_leaf
+from ._record_type import is_bfloat16, is_foreign, is_leaf
 from ._tuples import ArrowType, ArrowValues
 
 _Node = tuple[ArrowType, ArrowValues]
@@ -37,7 +38,7 @@ class ArrowBatch:
         children = [self._field(name, part) for name, part in parts.items()]
         for name, held in lists.items():
             offsets, values = on_host(held, name)
-            items = self._nest("item", values.shape, lambda n, v=values: self._leaf(n, v.ravel()))  # type: ignore[misc]
+            items = self._array("item", values)
             children.append(self._node("+L", name, count, [None, offsets], [items]))
         self.type, self.values = self._node("+s", "", count, [None], children)
         del self._column
@@ -75,40 +76,98 @@ class ArrowBatch:
 
         return self._nest(name, (rows, *part.shape[outer:]), items)
 
+    def _array(self, name: str, values: _Ndarray) -> _Node:
+        """The items of a list, which may have axes and fields."""
+
+        def items(label: str) -> _Node:
+            flat = np.ascontiguousarray(values).reshape(-1)
+            if is_leaf(flat.dtype):
+                return self._leaf(label, flat)
+            children = [self._array(inner, flat[inner]) for inner in flat.dtype.names or ()]
+            return self._node("+s", label, len(flat), [None], children)
+
+        return self._nest(name, values.shape, items)
+
     def _leaf(self, name: str, values: _Ndarray) -> _Node:
+        node = self._bare_leaf(name, values)
+        form, _, _, _, metadata = node[0]
+        meaning = meaning_of(values.dtype)
+        if UNIT in meaning:
+            metadata[UNIT] = meaning[UNIT]
+        if LEAF_EXTENSIONS.get(meaning.get(ARROW, "")) == form:
+            metadata |= {EXTENSION: meaning[ARROW], "ARROW:extension:metadata": ""}
+        return node
+
+    def _bare_leaf(self, name: str, values: _Ndarray) -> _Node:
         count, kind = len(values), values.dtype.kind
         if values.dtype in _FORMATS:
             return self._node(_FORMATS[values.dtype], name, count, [None, values])
         if is_bfloat16(values.dtype):  # Arrow has none, and every one is a float32.
             return self._node("f", name, count, [None, as_float32(values)])
+        if is_foreign(values.dtype):  # As ml_dtypes' float8 and int4.
+            for wider in "i1", "f4":
+                if np.can_cast(values.dtype, wider):
+                    return self._bare_leaf(name, values.astype(wider))
+            raise _no_type(name, values)
         if kind == "b":
             return self._node("b", name, count, [None, np.packbits(values, bitorder="little")])
         if kind == "c" and values.itemsize <= 16:
-            return self._nest(
-                name, (count, 2), lambda n: self._leaf(n, values.view(values.real.dtype))
-            )
-        if kind == "U":
-            encoded = [string.encode() for string in values.tolist()]
-            offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-            return self._node(
-                "U", name, count, [None, offsets, np.frombuffer(b"".join(encoded), "u1")]
-            )
+            parts = values.view(f"f{values.itemsize // 2}")
+            return self._nest(name, (count, 2), lambda label: self._bare_leaf(label, parts))
+        if kind in "SU":
+            return self._strings(name, values)
         if kind in "mM":
             return self._times(name, values)
+        if kind != "V":
+            raise _no_type(name, values)
         return self._node(f"w:{values.itemsize}", name, count, [None, values])
 
+    def _strings(self, name: str, values: _Ndarray) -> _Node:
+        """Without the zeros that NumPy pads them with."""
+        is_text = values.dtype.kind == "U"
+        encoded = [string.encode() for string in values.tolist()] if is_text else values.tolist()
+        form = "U" if is_text else "z" if values.nbytes < 2**31 else "Z"
+        offsets = np.cumsum([0, *map(len, encoded)], dtype="i4" if form == "z" else "i8")
+        joined = np.frombuffer(b"".join(encoded), "u1")
+        return self._node(form, name, len(values), [None, offsets, joined])
+
     def _times(self, name: str, values: _Ndarray) -> _Node:
-        kind = values.dtype.kind
-        unit = np.datetime_data(values.dtype)[0]
         missing = np.isnat(values)
         valid = np.packbits(~missing, bitorder="little") if missing.any() else None
-        if kind == "M" and unit in ("Y", "M", "W", "D"):
-            days = values.astype("M8[D]").view("i8")
-            if (np.abs(days[~missing]) < 2**31).all():
-                return self._node("tdD", name, len(values), [valid, days.astype("i4")])
-        if unit in ("ps", "fs", "as", "generic") or (kind == "m" and unit in ("Y", "M")):
-            raise TypeError(f"Arrow has no type for field {name!r}, which is {values.dtype}")
-        unit = unit if unit in _UNITS else "s"
-        form = f"ts{_UNITS[unit]}:" if kind == "M" else f"tD{_UNITS[unit]}"
-        times = values.astype(f"{kind}8[{unit}]", copy=False)
-        return self._node(form, name, len(values), [valid, times])
+        form, times = _as_arrow_times(name, values, missing)
+        stored = times.view("i8").astype("i4") if form in NARROW_TIMES else times
+        return self._node(form, name, len(values), [valid, stored])
+
+
+def _no_type(name: str, values: _Ndarray) -> TypeError:
+    return TypeError(f"Arrow has no type for field {name!r}, which is {values.dtype}")
+
+
+def _in_unit(name: str, values: _Ndarray, unit: str) -> _Ndarray:
+    if np.datetime_data(values.dtype) == (unit, 1):
+        return values
+    times = values.astype(f"{values.dtype.kind}8[{unit}]")
+    if not np.array_equal(times.astype(values.dtype).view("i8"), values.view("i8")):
+        raise ValueError(f"field {name!r} has times that overflow Arrow's unit {unit!r}")
+    return times
+
+
+def _as_arrow_times(name: str, values: _Ndarray, missing: _Ndarray) -> tuple[str, _Ndarray]:
+    """The format, and the values in its unit."""
+    kind, unit = values.dtype.kind, np.datetime_data(values.dtype)[0]
+    if unit in ("ps", "fs", "as", "generic") or (kind == "m" and unit in ("Y", "M")):
+        raise _no_type(name, values)
+    if kind == "M" and unit in ("Y", "M", "W", "D"):
+        days = _in_unit(name, values, "D")
+        if (np.abs(days.view("i8")[~missing]) < 2**31).all():
+            return "tdD", days
+    unit = unit if unit in _UNITS else "s"
+    times, letter, meaning = _in_unit(name, values, unit), _UNITS[unit], meaning_of(values.dtype)
+    # Arithmetic may have left a date or a time of day that is none any more.
+    form = f"tt{letter}" if kind == "m" else "tdm" if unit == "ms" else None
+    if form and meaning.get(ARROW) == form:
+        counts = times.view("i8")[~missing]
+        day = np.timedelta64(1, "D").astype(f"m8[{unit}]").astype("i8")
+        if not (counts // day if kind == "m" else counts % day).any():
+            return form, times
+    return (f"ts{letter}:{meaning.get(ZONE, '')}" if kind == "M" else f"tD{letter}"), times

@@ -1,22 +1,24 @@
-"""Arrow's tables, batches and arrays as records. Bools, 32-bit dates and lists are copied."""
+"""Arrow's tables, batches and arrays as records. Bools, lists and some times are copied."""
 
 import json
 import math
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from . import _core
 from ._arguments import CPU
-from ._borrow import Memory, as_numpy
+from ._borrow import Memory, as_numpy, view_at
 from ._fields import Choice, needed
-from ._ragged import Ragged
+from ._kinds import is_instance, is_pandas_array
+from ._meaning import ARROW, UNIT, ZONE, meaning_of, with_meaning
+from ._ragged import Ragged, trusted
 from ._record_type import PLAIN_FIELD, Dtype, RecordType, Shape, dense_type, plain_type
 from ._table import Table, copy_to_block
 from ._tuples import ArrowType, ArrowValues
 from ._work import Work
+from ._wrappers import has_nulls
 
 NUMBER_FORMATS = dict(
     zip(
@@ -26,6 +28,13 @@ NUMBER_FORMATS = dict(
     )
 )
 TIME_UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}
+NARROW_TIMES = ("tdD", "tts", "ttm")
+"""These have 32 bits in Arrow, and 64 in NumPy."""
+EXTENSION = "ARROW:extension:name"
+LEAF_EXTENSIONS = {"arrow.uuid": "w:16", "arrow.bool8": "c"}
+"""The extension types that are just a name for values of one format."""
+_TENSOR = "arrow.fixed_shape_tensor"
+_POLARS_OBJECT = "polars.Object"
 
 _Runs = list[tuple[int, int, list[int]]]
 """Addresses, strides, and the offsets of leaves from each address."""
@@ -35,19 +44,19 @@ _Piece = tuple[ArrowValues, int, int]
 """Values, the first of them that is wanted, and how many are."""
 
 
-def is_arrow(data: Any) -> bool:
-    """Not pandas, whose export would turn NaN into null."""
-    exports = hasattr(data, "__arrow_c_array__") or hasattr(data, "__arrow_c_stream__")
-    return exports and not hasattr(data, "isna")
-
-
 def _leaf_type(form: str, path: str) -> Dtype:
     if form in NUMBER_FORMATS:
         return np.dtype(NUMBER_FORMATS[form])
-    if form in (fixed := {"b": "?", "tdD": "M8[D]", "tdm": "M8[ms]"}):
+    if form in (fixed := {"b": "?", "tdD": "M8[D]"}):
         return np.dtype(fixed[form])
-    if form[:2] in ("ts", "tD"):
-        return np.dtype(f"{'M' if form[1] == 's' else 'm'}8[{TIME_UNITS[form[2]]}]")
+    if form == "tdm":
+        return with_meaning(np.dtype("M8[ms]"), {ARROW: form})
+    if form[:2] == "ts":
+        zone = {ZONE: form[4:]} if form[4:] else {}
+        return with_meaning(np.dtype(f"M8[{TIME_UNITS[form[2]]}]"), zone)
+    if form[:2] in ("tD", "tt"):  # A time of day is the time since midnight.
+        of_day = {ARROW: form} if form[1] == "t" else {}
+        return with_meaning(np.dtype(f"m8[{TIME_UNITS[form[2]]}]"), of_day)
     if form.startswith("w:"):
         return np.dtype(f"V{form[2:]}")
     if form == "n":
@@ -61,36 +70,54 @@ def _leaf_type(form: str, path: str) -> Dtype:
     raise TypeError(f"field {path!r} holds {what}; cast it, or leave it out with fields=")
 
 
-def _bytes_at(address: int, size: int) -> np.ndarray[Any, Any]:
-    described = {"version": 3, "shape": (size,), "typestr": "|u1", "data": (address, True)}
-    return np.asarray(SimpleNamespace(__array_interface__=described))
+def _values_at(address: int, first: int, count: int, dtype: str) -> np.ndarray[Any, Any]:
+    item = np.dtype(dtype)
+    return view_at(address + first * item.itemsize, (count,), None, item, None)
 
 
 def _bits_at(address: int, first: int, count: int) -> np.ndarray[Any, Any]:
-    packed = _bytes_at(address + first // 8, (first % 8 + count + 7) // 8)
+    packed = _values_at(address, first // 8, (first % 8 + count + 7) // 8, "u1")
     return np.unpackbits(packed, bitorder="little")[first % 8 :][:count]
 
 
-def _refuse_nulls(values: ArrowValues, first: int, count: int, label: str) -> None:
+def _nulls(values: ArrowValues, first: int, count: int, label: str) -> np.ndarray[Any, Any] | None:
+    """Which values are null, if any is."""
     length, offset, nulls, buffers, _ = values
     if first + count > length:
         raise ValueError(f"{label} has {length} values, and needs {first + count}")
-    if (
-        nulls != 0
-        and buffers
-        and buffers[0]
-        and not _bits_at(buffers[0], offset + first, count).all()
-    ):
-        raise ValueError(
-            f"{label} has nulls, which have no place in a record; fill or drop them, or leave the "
-            "field out with fields="
-        )
+    if nulls == 0 or not buffers or not buffers[0]:
+        return None
+    valid = _bits_at(buffers[0], offset + first, count)
+    return None if valid.all() else np.logical_not(valid)
+
+
+def _refuse_nulls(values: ArrowValues, first: int, count: int, label: str) -> None:
+    if _nulls(values, first, count, label) is not None:
+        raise has_nulls(label)
 
 
 @dataclass
 class _Column:
     described: ArrowType
     path: str
+
+    def __post_init__(self) -> None:
+        self.extension = self.described[4].get(EXTENSION)
+
+    def refuse_extension(self) -> None:
+        """What an extension type stores, such as a period's ordinal, is not what it shows."""
+        form = self.described[0]
+        is_tensor = self.extension == _TENSOR and form.startswith("+w:")
+        if self.extension == _POLARS_OBJECT:
+            raise TypeError(
+                f"field {self.path!r} holds Python objects, as Polars' type Object; cast it, or "
+                "leave it out with fields="
+            )
+        if self.extension and not is_tensor and LEAF_EXTENSIONS.get(self.extension) != form:
+            raise TypeError(
+                f"field {self.path!r} has the extension type {self.extension!r}, whose meaning "
+                "would be lost; take its storage, or leave it out with fields="
+            )
 
     def children(self) -> list["_Column"]:
         in_list = self.described[0] != "+s"
@@ -100,7 +127,8 @@ class _Column:
         ]
 
     def element(self) -> tuple[Dtype, Shape]:
-        form, _, has_dictionary, _, _ = self.described
+        form, _, has_dictionary, _, metadata = self.described
+        self.refuse_extension()
         if has_dictionary:
             raise TypeError(
                 f"field {self.path!r} is dictionary-encoded; decode it, or leave it out with "
@@ -113,13 +141,16 @@ class _Column:
         if form.startswith("+w:"):
             element, shape = self.children()[0].element()
             return element, (*self._tensor_shape(int(form[3:])), *shape)
-        return _leaf_type(form, self.path), ()
+        leaf = _leaf_type(form, self.path)
+        meaning = {UNIT: metadata.get(UNIT), ARROW: self.extension}
+        if added := {key: value for key, value in meaning.items() if value}:
+            leaf = with_meaning(leaf, meaning_of(leaf) | added)
+        return leaf, ()
 
     def _tensor_shape(self, size: int) -> Shape:
-        metadata = self.described[4]
-        if metadata.get("ARROW:extension:name") != "arrow.fixed_shape_tensor":
+        if self.extension != _TENSOR:
             return (size,)
-        tensor = json.loads(metadata["ARROW:extension:metadata"])
+        tensor = json.loads(self.described[4]["ARROW:extension:metadata"])
         axes = tensor.get("permutation") or []
         if axes != sorted(axes) or math.prod(tensor["shape"]) != size:
             raise ValueError(f"field {self.path!r} holds tensors whose axes are permuted")
@@ -142,22 +173,23 @@ class _Column:
         return as_numpy(memory)[PLAIN_FIELD]
 
     def ragged(self, pieces: list[_Piece], work: Work) -> Ragged:
-        size = 4 if self.described[0] == "+l" else 8
+        self.refuse_extension()
+        start = "i4" if self.described[0] == "+l" else "i8"
         lengths, items = [np.zeros(1, np.int64)], []
         for values, first, count in pieces:
             _refuse_nulls(values, first, count, f"field {self.path!r}")
             _, offset, _, buffers, inner = values
-            starts = _bytes_at(buffers[1] + size * (offset + first), size * (count + 1)).view(
-                f"i{size}"
-            )
+            starts = _values_at(buffers[1], offset + first, count + 1, start)
             lengths.append(np.diff(starts))
             items.append((inner[0], int(starts[0]), int(starts[-1] - starts[0])))
-        return Ragged(np.cumsum(np.concatenate(lengths)), self.children()[0].copy(items, work))
+        return trusted(np.cumsum(np.concatenate(lengths)), self.children()[0].copy(items, work))
 
     def runs(self, values: ArrowValues, first: int, count: int, work: Work) -> _Runs:
         """Where the leaves of `count` values lie. The offsets of parents and children add up."""
-        _refuse_nulls(values, first, count, f"field {self.path!r}")
         form = self.described[0]
+        nulls = _nulls(values, first, count, f"field {self.path!r}")
+        if nulls is not None and form[0] != "t":  # Times have NaT.
+            raise has_nulls(f"field {self.path!r}")
         _, offset, _, buffers, inner = values
         first += offset
         if form == "+s":
@@ -173,8 +205,11 @@ class _Column:
             ]
         if form == "b":
             copy = _bits_at(buffers[1], first, count)
-        elif form == "tdD":
-            copy = _bytes_at(buffers[1] + 4 * first, 4 * count).view("i4").astype("i8")
+        elif form in NARROW_TIMES or nulls is not None:
+            stored = "i4" if form in NARROW_TIMES else "i8"
+            copy = _values_at(buffers[1], first, count, stored).astype("i8")
+            if nulls is not None:
+                copy[nulls] = np.iinfo("i8").min
         else:
             size = _leaf_type(form, self.path).itemsize
             return [(buffers[1] + first * size, size, [0])]
@@ -188,29 +223,69 @@ def _table(record: RecordType, batches: list[tuple[_Runs, int]]) -> Table:
     return Table(sum(count for _, count in batches), CPU, record, views or [empty])
 
 
-def _read(data: Any, work: Work) -> tuple[ArrowType, list[_Piece]]:
-    """The type, and the batches that are not empty."""
+def _with_objects_marked(described: ArrowType, dtype: Any) -> ArrowType:
+    """Polars exports the addresses of Python objects as plain bytes. `dtype` is Polars' own."""
+    form, name, has_dictionary, children, metadata = described
+    if is_instance(dtype, "polars", "Object"):
+        return form, name, has_dictionary, children, {EXTENSION: _POLARS_OBJECT}
+    if hasattr(dtype, "inner"):
+        inner = [dtype.inner]
+    else:
+        inner = [held.dtype for held in getattr(dtype, "fields", ())]
+    if len(inner) == len(children):
+        children = list(map(_with_objects_marked, children, inner))
+    return form, name, has_dictionary, children, metadata
+
+
+def _read(data: Any, work: Work) -> tuple[ArrowType, list[_Piece], object]:
+    """The type, the batches that are not empty, and what keeps them alive."""
+    if is_pandas_array(data):
+        data = getattr(data, "array", data).__arrow_array__()
     if hasattr(data, "__arrow_c_array__"):
         described, batches = _core.read_arrow_array(*data.__arrow_c_array__())
     else:
         described, batches = _core.read_arrow_stream(data.__arrow_c_stream__())
+    if is_instance(data, "polars", "Series"):
+        described = _with_objects_marked(described, data.dtype)
+    elif is_instance(data, "polars", "DataFrame", "LazyFrame"):
+        types = data.collect_schema().values()
+        described = (*described[:3], list(map(_with_objects_marked, described[3], types)), {})
     work.held.append(batches)
-    return described, [(values, 0, values[0]) for values, _ in batches if values[0]]
+    return described, [(values, 0, values[0]) for values, _ in batches if values[0]], batches
 
 
 def column_of_arrow(data: Any, name: str, work: Work) -> np.ndarray[Any, Any] | Ragged:
-    """A copy of one column. Its own way to NumPy would turn nulls and integers into floats."""
-    described, pieces = _read(data, work)
+    """One column, to read. Its own way to NumPy would turn nulls and integers into floats."""
+    described, pieces, owner = _read(data, work)
     column = _Column(described, name)
-    return column.ragged(pieces, work) if column.is_list else column.copy(pieces, work)
+    if column.is_list:
+        return column.ragged(pieces, work)
+    if described[0] in NUMBER_FORMATS and len(pieces) == 1:
+        dtype = column.element()[0]
+        ((address, _, _),) = column.runs(*pieces[0], work)
+        return view_at(address, (pieces[0][2],), None, dtype, owner)
+    return column.copy(pieces, work)
+
+
+def array_of_arrow(data: Any, label: str, work: Work) -> np.ndarray[Any, Any]:
+    """For Arrow data that is no field, such as indices."""
+    try:
+        column = column_of_arrow(data, PLAIN_FIELD, work)
+    except (TypeError, ValueError) as fault:
+        message = str(fault).replace(f"field {PLAIN_FIELD!r}", label, 1)
+        raise type(fault)(message.partition(", or leave")[0]) from None
+    if isinstance(column, Ragged):
+        raise TypeError(f"{label} must be an array, and holds lists of varying length")
+    return column
 
 
 def table_of_arrow(data: Any, choice: Choice | None, work: Work) -> Table:
-    described, batches = _read(data, work)
+    described, batches, _ = _read(data, work)
     plain = described[0] != "+s"
     if plain:
         columns = [(_Column(described, PLAIN_FIELD), batches)]
     else:
+        _Column(described, PLAIN_FIELD).refuse_extension()
         for batch in batches:
             _refuse_nulls(*batch, "the array of structs")
         columns = [
@@ -234,6 +309,7 @@ def table_of_arrow(data: Any, choice: Choice | None, work: Work) -> Table:
             for i, (_, _, count) in enumerate(batches)
         ]
         table = _table(record, runs)
+    table.layout = "columns"
     table.lists = {
         column.path: column.ragged(pieces, work) for column, pieces in kept if column.is_list
     }

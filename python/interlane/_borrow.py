@@ -2,7 +2,8 @@
 
 import math
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,24 @@ from . import _core
 from ._arguments import CPU, kind_of, stream_handle
 from ._cache import cached
 from ._errors import DeviceError
-from ._record_type import BFLOAT16, Dtype, Shape, detached, leaves
+from ._kinds import DLPACK_CPU as DLPACK_CPU
+from ._kinds import DLPACK_CUDA as DLPACK_CUDA
+from ._kinds import (
+    DLPACK_MANAGED,
+    DLPACK_PINNED,
+    Kind,
+    computes_its_fields,
+    is_instance,
+    is_pandas_array,
+    not_an_array,
+    recognize,
+)
+from ._meaning import UNIT, meaning_of, with_meaning, without_unit
+from ._record_type import BFLOAT16, Dtype, Shape, detached, is_leaf, leaves
+from ._sequences import exact_array
 from ._work import Work
-
-DLPACK_CPU = 1
-DLPACK_CUDA = 2
-_DLPACK_PINNED = 3
-_DLPACK_MANAGED = 13
+from ._wrappers import inner_array, plain_tensor, unit_of, values_of_frame, values_of_pandas
+from ._wrappers import refuse_nulls as refuse_nulls
 
 DLPACK_TYPES: dict[tuple[int, int, int], Dtype] = {
     **{(0, bits, 1): np.dtype(f"i{bits // 8}") for bits in (8, 16, 32, 64)},
@@ -94,51 +106,74 @@ def as_numpy(memory: Memory) -> np.ndarray[Any, Any]:
     return array
 
 
-def _has_nulls(array: Any) -> bool:
-    """For the arrays whose conversion to NumPy would turn nulls into numbers."""
-    if isinstance(array, np.ndarray):
-        mask = np.ascontiguousarray(getattr(array, "mask", False))
-        return isinstance(array, np.ma.MaskedArray) and bool(mask.reshape(-1).view(bool).any())
-    if (count := getattr(array, "null_count", None)) is not None:
-        return bool(count() if callable(count) else count)
-    has_own_type = not isinstance(getattr(array, "dtype", None), np.dtype)  # As pandas' Int64.
-    return has_own_type and hasattr(array, "isna") and bool(np.asarray(array.isna()).any())
-
-
-def refuse_nulls(array: Any, label: str) -> None:
-    if _has_nulls(array):
-        raise ValueError(f"{label} has nulls, which have no place in a record; fill or drop them")
+def view_at(
+    address: int, shape: Shape, strides: Shape | None, dtype: Dtype, owner: object
+) -> np.ndarray[Any, Any]:
+    """Host memory as a read-only array, which keeps `owner` alive."""
+    if 0 in shape:
+        return np.empty(shape, dtype)
+    described = {
+        "version": 3,
+        "shape": shape,
+        "strides": strides,
+        "typestr": f"|V{dtype.itemsize}",
+        "data": (address, True),
+    }
+    return np.asarray(SimpleNamespace(__array_interface__=described, owner=owner)).view(dtype)
 
 
 def _library_stream(array: Any, gpu: int) -> int | None:
     if (torch := sys.modules.get("torch")) and isinstance(array, torch.Tensor):
         return stream_handle(torch.cuda.current_stream(gpu).cuda_stream)
     if (cupy := sys.modules.get("cupy")) and isinstance(array, cupy.ndarray):
-        with array.device:
-            return stream_handle(cupy.cuda.get_current_stream().ptr)
+        return stream_handle(cupy.cuda.get_current_stream(gpu).ptr)
     return None
 
 
-def _from_dlpack(array: Any, work: Work) -> Memory:
+def _capsule_of(array: Any, stream: int | None, writing: bool) -> Any:
+    """Older libraries know fewer of DLPack's keywords."""
+    if is_instance(array, "torch", "Tensor"):
+        # Its __dlpack__ refuses a tensor that is not on the current GPU. This never copies.
+        return sys.modules["torch"].utils.dlpack.to_dlpack(array)
+    if writing:
+        try:
+            return array.__dlpack__(stream=stream, max_version=(1, 0), copy=False)
+        except TypeError:
+            pass
+    try:
+        return array.__dlpack__(stream=stream, max_version=(1, 0))
+    except TypeError:
+        return array.__dlpack__(stream=stream)
+
+
+def _from_dlpack(array: Any, work: Work, writing: bool) -> Memory:
     kind, index = array.__dlpack_device__()
-    if kind not in (DLPACK_CPU, DLPACK_CUDA, _DLPACK_PINNED, _DLPACK_MANAGED):
+    if kind not in (DLPACK_CPU, DLPACK_CUDA, DLPACK_PINNED, DLPACK_MANAGED):
         raise TypeError(f"it is on a device of DLPack type {int(kind)}, not a CPU or a CUDA GPU")
-    gpu = work.use_gpu(index if kind in (DLPACK_CUDA, _DLPACK_MANAGED) else CPU)
+    gpu = work.use_gpu(index if kind in (DLPACK_CUDA, DLPACK_MANAGED) else CPU)
     stream = None
     if gpu != CPU:
         lender = _library_stream(array, gpu)
         work.follow(lender)
         stream = (work.stream or 1) if lender is None else -1
-    try:
-        capsule = array.__dlpack__(stream=stream, max_version=(1, 0))
-    except TypeError:
-        capsule = array.__dlpack__(stream=stream)
-    address, shape, strides, item, writable, owner, _ = _core.open_capsule(capsule)
+    capsule = _capsule_of(array, stream, writing)
+    address, shape, strides, item, writable, owner, copied = _core.open_capsule(capsule)
     if item not in DLPACK_TYPES:
         raise TypeError(f"its type, {getattr(array, 'dtype', item)}, is not supported")
-    immutable = type(array).__module__.startswith("jax")  # Older capsules cannot say so.
+    if writing and copied:
+        raise _gives_a_copy(array)
+    if not address and 0 not in shape:
+        raise ValueError("it has no memory")
+    # Older capsules cannot say so.
+    immutable = type(array).__module__.startswith(("jax", "tensorflow"))
     return Memory(
         address, shape, strides, DLPACK_TYPES[item], gpu, writable and not immutable, owner
+    )
+
+
+def _gives_a_copy(array: Any) -> TypeError:
+    return TypeError(
+        f"a {kind_of(array)} gives a copy of its values, and cannot be written in place"
     )
 
 
@@ -160,58 +195,139 @@ def _from_cuda_interface(array: Any, work: Work) -> Memory:
     return Memory(address or 0, shape, strides, dtype, gpu, not read_only, array)
 
 
-def _from_protocols(array: Any, work: Work, writing: bool) -> Memory:
-    if getattr(array, "requires_grad", False):
-        array = array.detach()
-    if hasattr(array, "is_neg") and array.is_neg():
-        raise ValueError("its sign is yet to be applied; call resolve_neg()")
-    # Arrow's bools have no DLPack type, but reach NumPy.
-    if hasattr(array, "__dlpack__") and not hasattr(array, "__arrow_c_array__"):
+def _from_protocols(array: Any, work: Work, writing: bool) -> Memory | None:
+    """None if the object does not show its memory."""
+    if hasattr(array, "__dlpack__"):
         try:
-            return _from_dlpack(array, work)
+            return _from_dlpack(array, work, writing)
         except (BufferError, TypeError):
-            # Nor do structs, which CUDA's interface describes as NumPy does.
+            # Structs have no DLPack type, and CUDA's interface describes them as NumPy does.
             if getattr(getattr(array, "dtype", None), "kind", None) != "V" or not hasattr(
                 array, "__cuda_array_interface__"
             ):
                 raise
     if hasattr(array, "__cuda_array_interface__"):
         return _from_cuda_interface(array, work)
-    if isinstance(array, memoryview) or hasattr(array, "__array_interface__"):
-        return of_numpy(np.asarray(array))
-    if writing:
-        raise TypeError(f"a {kind_of(array)} cannot be written in place")
-    if isinstance(array, str | bytes) or not (
-        hasattr(array, "__array__") or hasattr(array, "__len__")
-    ):
-        raise TypeError(f"expected an array, not {kind_of(array)}")
-    if getattr(getattr(array, "dtype", None), "tz", None):  # NumPy would get objects, not UTC.
-        return of_numpy(np.asarray(array, array.dtype.base))
+    if (described := getattr(array, "__array_interface__", None)) is not None:
+        if described.get("mask") is not None:
+            raise ValueError("it has a mask, and nulls have no place in a record")
+    elif hasattr(array, "__array__"):
+        return None
     return of_numpy(np.asarray(array))
 
 
+def _shown_memory(
+    array: Any, work: Work, label: str, writing: bool, trusted: bool
+) -> Memory | None:
+    """A library that is not `trusted` may export a copy without saying so."""
+    try:
+        memory = _from_protocols(array, work, writing)
+        if memory and writing and not trusted and 0 not in memory.shape:
+            again = _from_protocols(array, work, writing)
+            if again is None or again.address != memory.address:
+                raise _gives_a_copy(array)
+        return memory
+    except DeviceError:
+        raise
+    except ValueError as fault:
+        raise ValueError(f"{label}: {fault}") from fault
+    except (AttributeError, BufferError, KeyError, RuntimeError, TypeError) as fault:
+        raise TypeError(f"{label}: {fault}") from fault
+
+
+def _from_subclass(array: np.ndarray[Any, Any], label: str, writing: bool) -> Memory:
+    if computes_its_fields(array):
+        raise TypeError(f"{label} is a {kind_of(array)}, whose fields are read only on one axis")
+    refuse_nulls(array, label)
+    values = np.ndarray.view(array, np.ndarray)
+    if not writing and values.dtype.kind in "SU" and hasattr(array, "rstrip"):
+        values = np.char.rstrip(values)  # A chararray, as FITS has them, hides trailing blanks.
+    return of_numpy(values)
+
+
+def _computed_values(array: Any, kind: Kind | None, work: Work, label: str) -> np.ndarray[Any, Any]:
+    """Of an object that has no memory to show."""
+    if kind is Kind.SEQUENCE:
+        return exact_array(array, label, host_array)
+    if kind is Kind.ARROW:
+        from ._arrow_import import array_of_arrow  # It builds on this module.
+
+        return array_of_arrow(array, label, work)
+    if kind is Kind.ARRAY:
+        return values_of_pandas(array, label)
+    if is_instance(array, "pandas", "DataFrame"):
+        return values_of_frame(array, label)
+    raise not_an_array(array, label)
+
+
+def _in_unit(memory: Memory, unit: str | None, label: str) -> Memory:
+    if unit is not None and memory.dtype.kind not in "mM":
+        if not is_leaf(memory.dtype):
+            raise TypeError(f"{label} has structs in the unit {unit!r}; give its fields in a dict")
+        memory.dtype = with_meaning(memory.dtype, meaning_of(memory.dtype) | {UNIT: unit})
+    return memory
+
+
+def _from_foreign(array: Any, work: Work, label: str, writing: bool) -> Memory:
+    kind = recognize(array)
+    if kind is not Kind.ARRAY or is_pandas_array(array):
+        if writing and kind is not None:
+            raise TypeError(f"{label}: a {kind_of(array)} cannot be written in place")
+        return of_numpy(_computed_values(array, kind, work, label))
+    if is_instance(array, "torch", "Tensor"):
+        tensor = plain_tensor(array, label, writing, work)
+        memory = _shown_memory(tensor, work, label, writing, trusted=True)
+        assert memory is not None
+        return memory
+    if isinstance(array, np.ndarray):
+        memory = _from_subclass(array, label, writing)
+        memory.dtype = without_unit(memory.dtype)
+        return _in_unit(memory, unit_of(array), label)
+    if not writing and (wrapped := inner_array(array)):
+        return _in_unit(replace(borrow(wrapped[0], work, label)), wrapped[1], label)
+    refuse_nulls(array, label)
+    if writing and inner_array(array):
+        memory = None
+    else:
+        memory = _shown_memory(array, work, label, writing, is_instance(array, "cupy", "ndarray"))
+    if memory is None:
+        if writing:
+            raise TypeError(f"{label}: a {kind_of(array)} cannot be written in place")
+        # What comes back may have a mask or a unit of its own.
+        memory = borrow(np.asanyarray(array), work, label)
+    return _in_unit(memory, unit_of(array), label)
+
+
 def borrow(array: Any, work: Work, label: str, writing: bool = False) -> Memory:
-    """The array's memory, which `work` keeps alive. Errors start with `label`."""
+    """The array's memory, which `work` keeps alive. Errors name it by `label`."""
     if type(array) is np.ndarray:
         memory = of_numpy(array)
+        if memory.dtype.metadata:
+            memory.dtype = without_unit(memory.dtype)
     elif isinstance(array, Lender):
         memory = array._memory
         assert isinstance(memory.owner, _core.Block)
         work.use(memory.owner)
-    elif isinstance(array, np.ndarray):
-        refuse_nulls(array, label)
-        memory = of_numpy(np.asarray(array))
     else:
-        refuse_nulls(array, label)
-        try:
-            memory = _from_protocols(array, work, writing)
-        except DeviceError:
-            raise
-        except ValueError as fault:
-            raise ValueError(f"{label}: {fault}") from fault
-        except (AttributeError, BufferError, KeyError, RuntimeError, TypeError) as fault:
-            raise TypeError(f"{label}: {fault}") from fault
+        memory = _from_foreign(array, work, label, writing)
     if writing and not memory.writable:
         raise ValueError(f"{label} is read-only")
     work.held.append(memory.owner)
     return memory
+
+
+def host_array(array: Any, label: str) -> np.ndarray[Any, Any]:
+    """The values that `borrow` finds, to read. It refuses another library's GPU memory."""
+    if type(array) is np.ndarray and not array.dtype.metadata:
+        return array
+    if isinstance(array, Lender):
+        return np.asarray(array)
+    with Work() as work:
+        memory = borrow(array, work, label)
+    if memory.gpu != CPU:
+        raise TypeError(f"{label} must be in host memory, and is on a GPU")
+    if isinstance(memory.owner, np.ndarray):
+        return (
+            memory.owner if memory.owner.dtype is memory.dtype else memory.owner.view(memory.dtype)
+        )
+    return view_at(memory.address, memory.shape, memory.strides, memory.dtype, memory.owner)

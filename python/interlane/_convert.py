@@ -104,9 +104,8 @@ def convert(
     with Work(stream, threads) as work:
         source = describe(data, parse_choice(fields), work)
         if out is None:
-            return own(
-                source, rule or source.layout or "soa", work.target(device, source.gpu), work
-            )
+            kept = source.layout if isinstance(data, Records) else None
+            return own(source, rule or kept or "soa", work.target(device, source.gpu), work)
         target = describe_output(out, work)
         if rule and target.layout not in (None, rule):
             raise ValueError(f"out is in {target.layout}, but layout is {rule}")

@@ -1,27 +1,23 @@
 """Whatever a caller gives as records, as a table."""
 
 import os
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from . import _core
 from ._arguments import device_name, kind_of
-from ._arrow_import import column_of_arrow, is_arrow, table_of_arrow
+from ._arrow_import import column_of_arrow, table_of_arrow
 from ._borrow import Memory, borrow, leaf_offsets
+from ._columns import Columns, columns_of, index_of, note_dropped_index
 from ._fields import Choice, needed
-from ._ragged import Ragged, borrow_list
+from ._kinds import Kind, has_length, is_named_tuple, recognize
+from ._ragged import LIST_FIELD, Ragged, borrow_list
 from ._record_type import Dtype, RecordType, dense_type, is_leaf, structured_type
 from ._records import Records
-from ._sparse import is_sparse, lists_of
+from ._sparse import lists_of
 from ._table import Table, table_of_rows
 from ._work import Work
-
-
-def has_columns(data: Any) -> bool:
-    """A dict, or a data frame of pandas or cuDF."""
-    return isinstance(data, Mapping) or (hasattr(data, "items") and hasattr(data, "columns"))
 
 
 def _readable_type(dtype: Dtype, choice: Choice) -> RecordType:
@@ -42,47 +38,42 @@ def _readable_type(dtype: Dtype, choice: Choice) -> RecordType:
 def _table_of_array(
     data: Any, choice: Choice | None, work: Work, label: str, writing: bool
 ) -> Table:
-    if (
-        isinstance(data, np.ndarray)
-        and hasattr(data, "mask")
-        and data.ndim == 1
-        and data.dtype.names
-    ):
+    if type(data) is not np.ndarray and _is_masked_by_field(data):
         for name in needed(data.dtype.names, choice):
             borrow(data[name], work, f"field {name!r}")
-        data = np.asarray(data)
+        data = data.view(np.ndarray)
     memory = borrow(data, work, label, writing)
-    structs = len(memory.shape) <= 1 and not is_leaf(memory.dtype)
+    if len(memory.shape) > 1 and not writing and is_leaf(memory.dtype):
+        table = table_of_rows(memory, layout="columns")
+        table.layout = "columns"
+        return table
+    structs = choice and len(memory.shape) <= 1 and not is_leaf(memory.dtype)
     return table_of_rows(
         memory, _readable_type(memory.dtype, choice) if structs and choice else None, writing
     )
 
 
-def _table_of_columns(data: Any, choice: Choice | None, work: Work, writing: bool) -> Table:
-    names = list(data.keys())
-    for name in names:
-        if not isinstance(name, str):
-            raise TypeError(f"the name of a field must be a string, not {name!r}")
-    known = dict.fromkeys(names)
-    if not names or len(known) < len(names):
-        raise ValueError("two fields have the same name" if names else "there are no fields")
+def _is_masked_by_field(data: Any) -> bool:
+    return (
+        isinstance(data, np.ndarray)
+        and hasattr(type(data), "mask")
+        and data.ndim == 1
+        and data.dtype.names is not None
+    )
 
+
+def _table_of_columns(columns: Columns, work: Work, writing: bool = False) -> Table:
     arrays: dict[str, Memory] = {}
     lists: dict[str, Ragged] = {}
     extents: dict[str, tuple[int, int]] = {}
-    for name in needed(known, choice):
-        column = data[name]
-        if isinstance(column, Records | Mapping):
-            raise TypeError(
-                f"field {name!r} must be an array, not {kind_of(column)}; save_tables() writes "
-                "several tables"
-            )
-        if is_arrow(column) and not writing:
-            column = column_of_arrow(column, name, work)
-        if isinstance(column, Ragged):
-            offsets, values = borrow_list(name, column, work)
-            lists[name], extents[name] = column, (offsets.shape[0] - 1, values.gpu)
-            continue
+    for name, column in columns.arrays.items():
+        if type(column) is not np.ndarray:
+            if not writing and recognize(column) is Kind.ARROW:
+                column = column_of_arrow(column, name, work)
+            if isinstance(column, Ragged):
+                offsets, values = borrow_list(name, column, work)
+                lists[name], extents[name] = column, (offsets.shape[0] - 1, values.gpu)
+                continue
         memory = arrays[name] = borrow(column, work, f"field {name!r}", writing)
         if not memory.shape:
             raise ValueError(f"field {name!r} is one value, and needs one for each record")
@@ -96,49 +87,95 @@ def _table_of_columns(data: Any, choice: Choice | None, work: Work, writing: boo
             raise ValueError(
                 f"field {first!r} is on {device_name(gpu)}, but {name!r} is on {device_name(where)}"
             )
-    if not arrays:
-        return Table(count, gpu, None, [], lists=lists)
-    record = dense_type(tuple((name, m.dtype, m.shape[1:]) for name, m in arrays.items()))
-    runs = [
-        (m.address, m.strides[0], leaf_offsets(m.dtype, m.shape[1:], m.strides[1:]))
-        for m in arrays.values()
-    ]
-    view = _core.View.of_leaves(record.schema, runs, count, gpu)
-    return Table(count, gpu, record, [view], record.is_native, lists=lists)
+    record, views = None, []
+    if arrays:
+        record = dense_type([(name, m.dtype, m.shape[1:]) for name, m in arrays.items()])
+        runs = [
+            (m.address, m.strides[0], leaf_offsets(m.dtype, m.shape[1:], m.strides[1:]))
+            for m in arrays.values()
+        ]
+        views = [_core.View.of_leaves(record.schema, runs, count, gpu)]
+    native = record is None or record.is_native
+    layout = None if writing else "columns"
+    return Table(
+        count, gpu, record, views, native, layout, lists, "", columns.metadata, columns.index
+    )
+
+
+def _table_of_sequence(data: Any, choice: Choice | None, work: Work) -> Table:
+    """A list of numbers, of rows of numbers or of named tuples."""
+    if len(data) and is_named_tuple(data[0]) and len(set(map(type, data))) == 1:
+        by_field = dict(zip(data[0]._fields, zip(*data, strict=True), strict=True))
+        return _table_of_columns(columns_of(by_field, choice), work)
+    rows = () if isinstance(data, tuple) else (list, tuple)
+    if any(not isinstance(item, rows) and has_length(item) for item in data):
+        raise TypeError(
+            f"the items of this {kind_of(data)} could be fields or records; give fields as a dict, "
+            "such as {'x': x, 'y': y}, and records as one array or an interlane.Ragged"
+        )
+    return _table_of_array(data, choice, work, "the data", False)
 
 
 def describe(data: Any, choice: Choice | None, work: Work) -> Table:
     """The chosen fields of `data`, to read."""
-    if isinstance(data, Records):
-        table = data._table(work)
-    elif isinstance(data, np.ndarray):
+    if type(data) is np.ndarray:
         table = _table_of_array(data, choice, work, "the data", False)
-    elif is_sparse(data):
+    elif isinstance(data, Records):
+        table = data._table(work)
+    elif (kind := recognize(data)) is Kind.COLUMNS:
+        table = _table_of_columns(columns_of(data, choice), work)
+    elif kind is Kind.ARRAY or kind is Kind.ARROW:
+        if kind is Kind.ARRAY:
+            table = _table_of_array(data, choice, work, "the data", False)
+        else:
+            table = table_of_arrow(data, choice, work)
+        table.index = index_of(data)
+        if table.index is not None and choice is None:
+            note_dropped_index(table.index, {})
+    elif kind is Kind.SPARSE:
         lists, metadata = lists_of(data)
-        table = _table_of_columns(lists, choice, work, False)
+        table = _table_of_columns(columns_of(lists, choice), work)
         table.metadata = metadata
-    elif has_columns(data):
-        table = _table_of_columns(data, choice, work, False)
-    elif is_arrow(data):
-        table = table_of_arrow(data, choice, work)
+    elif kind is Kind.RAGGED:
+        table = _table_of_columns(columns_of({LIST_FIELD: data}, choice), work)
+    elif kind is Kind.SEQUENCE:
+        table = _table_of_sequence(data, choice, work)
     elif isinstance(data, str | os.PathLike):
         raise TypeError("the data must be in memory; interlane.load() reads a file")
     else:
-        table = _table_of_array(data, choice, work, "the data", False)
+        raise TypeError(
+            "the data must be an array, a dict of arrays, a frame, Arrow data, a sparse matrix or "
+            f"Records, not {kind_of(data)}"
+        )
     return table.selected(choice)
+
+
+def _refuse_fresh_columns(out: Any, columns: Columns, work: Work, label: str) -> None:
+    """An .npz file, for one, reads a new array each time that it is asked."""
+    for name, again in columns_of(out, None).arrays.items():
+        if again is not columns.arrays[name]:
+            first, second = (borrow(held, work, label) for held in (columns.arrays[name], again))
+            if first.address != second.address and 0 not in first.shape:
+                raise TypeError(
+                    f"{label} cannot be written in place: a {kind_of(out)} gives a copy of its "
+                    f"field {name!r}"
+                )
 
 
 def describe_output(out: Any, work: Work, label: str = "out") -> Table:
     if isinstance(out, Records):
-        table = out._table(work)
-    elif isinstance(out, Mapping):
-        table = _table_of_columns(out, None, work, True)
-    elif is_arrow(out) or has_columns(out):
+        table = out._table(work, writing=True)
+    elif (kind := recognize(out)) is Kind.ARRAY:
+        table = _table_of_array(out, None, work, label, True)
+    elif kind is Kind.COLUMNS and not hasattr(type(out), "reset_index"):
+        columns = columns_of(out, None)
+        table = _table_of_columns(columns, work, True)
+        if type(out) is not dict:
+            _refuse_fresh_columns(out, columns, work, label)
+    else:
         raise TypeError(
             f"{label} must be Records, an array or a dict of arrays, not {kind_of(out)}"
         )
-    else:
-        table = _table_of_array(out, None, work, label, True)
     if table.lists:
         raise ValueError(
             f"{label} has the list {next(iter(table.lists))!r}, which cannot be written in place"

@@ -11,6 +11,7 @@ import numpy as np
 from ._arguments import kind_of, listed
 from ._cache import cached
 from ._errors import UnknownFieldError
+from ._meaning import describe_meanings, meanings_of
 from ._record_type import Dtype, RecordType, Shape, dense_type, is_leaf, leaf_count, members
 
 Names: TypeAlias = str | tuple[str, ...]
@@ -71,6 +72,17 @@ def top_parts(record: RecordType) -> dict[str, Part]:
     return Part(record.dtype, np.array(0)).fields()
 
 
+def _refuse_grid_of_structs(record: RecordType | None, name: str) -> None:
+    """For a name that the record lacks. Its structs may be one level down."""
+    if record is not None and record.plain:
+        ((field, element, shape, _),) = members(record.dtype)
+        if shape and not is_leaf(element):
+            raise UnknownFieldError(
+                f"there is no field {name!r}: the array has {1 + len(shape)} axes, so each record "
+                f"is a row of structs named {field!r}; flatten it with reshape(-1) first"
+            )
+
+
 def unknown(name: str, names: Iterable[str]) -> UnknownFieldError:
     return UnknownFieldError(f"there is no field {name!r}; the fields are {listed(names)}")
 
@@ -80,6 +92,7 @@ def find(record: RecordType | None, name: str, lists: Iterable[str] = ()) -> Par
         raise unknown(name, lists)
     found = top_parts(record).get(name) or Part(record.dtype, np.array(0)).find("." + name)
     if found is None:
+        _refuse_grid_of_structs(record, name)
         raise unknown(name, [*record.names, *lists])
     return found
 
@@ -110,20 +123,28 @@ def _each(names: Names) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else names
 
 
-def _by_number(name: str) -> list[Any]:
-    return [int(run) if i % 2 else run for i, run in enumerate(re.split(r"([0-9]+)", name))]
+def old_names(choice: Choice) -> list[str]:
+    return [name for _, old in choice for name in _each(old)]
 
 
 def _expand(name: str, known: Collection[str]) -> list[str]:
-    """A name with a star stands for those that fit it, in the order of the numbers in them."""
+    """The names that fit one with stars. Where all stars stand for numbers, in their order."""
     if name in known or "*" not in name:
         return [name]
-    pattern = re.compile(".*".join(map(re.escape, name.split("*"))), re.DOTALL)
+    pieces = list(map(re.escape, name.split("*")))
+    pattern, numbered = (
+        re.compile(".*".join(pieces), re.DOTALL),
+        re.compile("([0-9]+)".join(pieces)),
+    )
     fitting = [other for other in known if pattern.fullmatch(other)]
     if not fitting:
         raise unknown(name, known)
-    numbered = all(re.search("[0-9]", other) for other in fitting)
-    return sorted(fitting, key=_by_number) if numbered else fitting
+    numbers = {
+        other: tuple(map(int, found.groups()))
+        for other in fitting
+        if (found := numbered.fullmatch(other))
+    }
+    return sorted(fitting, key=numbers.__getitem__) if len(numbers) == len(fitting) else fitting
 
 
 def needed(names: Collection[str], choice: Choice | None) -> list[str]:
@@ -131,7 +152,7 @@ def needed(names: Collection[str], choice: Choice | None) -> list[str]:
     if choice is None:
         return list(names)
     used = set()
-    for name in (n for _, old in choice for given in _each(old) for n in _expand(given, names)):
+    for name in (n for given in old_names(choice) for n in _expand(given, names)):
         roots = {name[: cut.start()] for cut in re.finditer(r"[.\[]|\Z", name)}
         if not any(root in names for root in roots):
             raise unknown(name, names)
@@ -146,6 +167,15 @@ def _gather(names: Sequence[str], parts: Sequence[Part]) -> Part:
             raise TypeError(
                 f"fields {names[0]!r} and {name!r} cannot share an array: they are "
                 f"{parts[0].element} and {part.element}, and values are never cast"
+            )
+        if meanings_of(part.element) != meanings_of(parts[0].element):
+            first, other = (
+                " and ".join(describe_meanings(held.element)) or "bare numbers"
+                for held in (parts[0], part)
+            )
+            raise TypeError(
+                f"fields {names[0]!r} and {name!r} cannot share an array: they have {first} and "
+                f"{other}"
             )
     if all(part.shape == parts[0].shape for part in parts):
         return Part(parts[0].element, np.stack([part.firsts for part in parts]))
@@ -181,7 +211,11 @@ def select(record: RecordType | None, lists: tuple[str, ...], choice: Choice) ->
     parts: list[tuple[str, Part]] = []
     kept_lists: list[tuple[str, str]] = []
     for new, old in choice:
-        names = [name for given in _each(old) for name in _expand(given, known)]
+        try:
+            names = [name for given in _each(old) for name in _expand(given, known)]
+        except UnknownFieldError:
+            _refuse_grid_of_structs(record, _each(old)[0])
+            raise
         if new is None:
             kept_lists += [(name, name) for name in names if name in lists]
             parts += [(name, find(record, name, lists)) for name in names if name not in lists]

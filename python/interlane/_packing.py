@@ -9,18 +9,16 @@ import numpy as np
 from . import _core
 from ._arguments import CPU, device_name, kind_of, whole_number
 from ._array import AnyArray, lend_block
-from ._arrow_import import is_arrow
+from ._columns import columns_of
 from ._describe import describe
-from ._fields import Fields, parse_choice
-from ._ragged import Ragged, borrow_list, item_type, join_rows, view_of_items
+from ._fields import Choice, Fields, parse_choice
+from ._kinds import Kind, has_length, is_named_tuple, recognize
+from ._ragged import LIST_FIELD, borrow_list, item_type, join_rows, view_of_items
 from ._record_type import Dtype, RecordType
 from ._records import Records, adopt
-from ._sparse import is_sparse
+from ._sparse import canonical
 from ._table import dense_copy, in_one_native_view
 from ._work import Work
-
-_ROWS = "values"
-"""The name of the one list that a list of arrays becomes."""
 
 
 @dataclass(frozen=True)
@@ -111,23 +109,24 @@ def unpickle_packed(state: dict[str, Any]) -> Packed:
 
 
 def _is_rows(value: Any) -> bool:
-    return isinstance(value, list | tuple) and (not value or hasattr(value[0], "__len__"))
+    return isinstance(value, list | tuple) and (not value or has_length(value[0]))
 
 
-def _with_lists_joined(data: Any) -> tuple[Any, str]:
-    """The data as `describe` takes it, and its kind."""
-    if isinstance(data, list | tuple):
-        return {_ROWS: join_rows(data, "the data")}, "rows"
-    if isinstance(data, Ragged):
-        return {_ROWS: data}, "ragged"
-    if is_sparse(data):
+def _with_lists_joined(data: Any, choice: Choice | None) -> tuple[Any, str]:
+    """The data as `describe` takes it, and what `unpack` makes of it."""
+    kind = recognize(data)
+    if kind is Kind.SEQUENCE:
+        return join_rows(data, "the data"), "rows"
+    if kind is Kind.RAGGED:
+        return data, "ragged"
+    if kind is Kind.SPARSE:
         return data, "csr_matrix" if type(data).__name__.endswith("matrix") else "csr_array"
-    if isinstance(data, Mapping):
+    if kind is Kind.COLUMNS and (isinstance(data, Mapping) or is_named_tuple(data)):
         return {
             name: join_rows(value, f"field {name!r}") if _is_rows(value) else value
-            for name, value in data.items()
+            for name, value in columns_of(data, choice).arrays.items()
         }, "records"
-    if isinstance(data, Records) or is_arrow(data):
+    if kind is Kind.COLUMNS or kind is Kind.ARROW:
         return data, "records"
     raise TypeError(
         "pack() takes a sparse matrix, a list of arrays, a Ragged, a dict, Records or Arrow, "
@@ -169,9 +168,10 @@ def pack(
     window = 2**64 - 1 if sort_window == "all" else 0
     if sort_window not in (None, "all"):
         window = whole_number("sort_window", sort_window, least=1)
-    data, kind = _with_lists_joined(data)
+    choice = parse_choice(fields)
+    data, kind = _with_lists_joined(data, choice)
     with Work(stream, threads) as work:
-        table = in_one_native_view(describe(data, parse_choice(fields), work), work)
+        table = in_one_native_view(describe(data, choice, work), work)
         lists, items = [], {}
         for name, held in table.lists.items():
             offsets, values = borrow_list(name, held, work)
@@ -207,7 +207,7 @@ def unpack(packed: Packed) -> Any:
         raise TypeError(f"unpack() takes what pack() or load_packed() gave, not {kind_of(packed)}")
     records, kind = _unpacked_records(packed), packed._origin.kind
     if kind == "rows":
-        rows: Sequence[Any] = list(records[_ROWS])
+        rows: Sequence[Any] = list(records[LIST_FIELD])
         return rows
     if kind == "csr_matrix":
         import scipy.sparse
@@ -215,4 +215,11 @@ def unpack(packed: Packed) -> Any:
         return scipy.sparse.csr_matrix(records.to_scipy())
     if kind == "csr_array":
         return records.to_scipy()
-    return records[_ROWS] if kind == "ragged" else records
+    return records[LIST_FIELD] if kind == "ragged" else records
+
+
+def in_rising_order(data: Any) -> Any:
+    """For text formats, whose readers want each column of a matrix's row once and in order."""
+    if isinstance(data, Packed) and data._origin.kind in ("csr_matrix", "csr_array"):
+        data = unpack(data)
+    return canonical(data) if recognize(data) is Kind.SPARSE else data

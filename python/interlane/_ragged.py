@@ -4,22 +4,56 @@ import math
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import chain
+from typing import Any, ClassVar
 
 import numpy as np
 
 from . import _core
-from ._arguments import CPU
+from ._arguments import CPU, kind_of
 from ._array import AnyArray, Array, lend
-from ._borrow import Memory, as_numpy, borrow, of_numpy, refuse_nulls
+from ._borrow import Memory, as_numpy, borrow, host_array, of_numpy
+from ._kinds import Kind, has_length, is_on_gpu, recognize
+from ._meaning import UNIT, meaning_of, meanings_of
 from ._record_type import Dtype, is_leaf, plain_type
+from ._sequences import cast_exactly
 from ._table import dense_copy, download
 from ._work import Work
+
+LIST_FIELD = "values"
+"""The name of a list that comes without one."""
+
+
+def _check_offsets(offsets: Any, label: str) -> None:
+    if len(offsets.shape) != 1 or offsets.shape[0] == 0 or offsets.dtype.kind not in "iu":
+        raise ValueError(
+            f"the offsets of {label} must be integers, one more than there are records"
+        )
+
+
+def _check_values(values: Any, label: str) -> None:
+    if not values.shape:
+        raise ValueError(f"the values of {label} must be an array, not one number")
+    if values.dtype.hasobject:
+        raise TypeError(f"{label} holds Python objects, which have no fixed size")
+    if unit := meaning_of(values.dtype).get(UNIT):
+        raise TypeError(f"{label} is in {unit!r}, and a list keeps no unit; give its bare numbers")
+
+
+def _bad_offsets(label: str, count: int) -> ValueError:
+    return ValueError(f"the offsets of {label} must never fall, and stay within its {count} values")
+
+
+def check_order(offsets: np.ndarray[Any, Any], count: int, label: str) -> None:
+    if offsets[0] < 0 or int(offsets[-1]) > count or (offsets[1:] < offsets[:-1]).any():
+        raise _bad_offsets(label, count)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ragged:
     """A list for each record, back to back: list `i` is `values[offsets[i]:offsets[i + 1]]`.
+
+    Offsets that fall, or leave the values, are refused: on a GPU when they are used.
 
     >>> faces = interlane.Ragged(np.array([0, 3, 7]), np.array([0, 1, 2, 2, 3, 4, 5]))
     >>> len(faces), faces[1]
@@ -28,6 +62,21 @@ class Ragged:
 
     offsets: AnyArray
     values: AnyArray
+    _kind: ClassVar = Kind.RAGGED
+
+    def __post_init__(self) -> None:
+        on_host = {}
+        for part, check in ("offsets", _check_offsets), ("values", _check_values):
+            given = getattr(self, part)
+            if is_on_gpu(given):
+                continue
+            on_host[part] = host_array(given, f"the {part} of a Ragged")
+            check(on_host[part], "a Ragged")
+            # A tensor stays one. A Series, for one, would be indexed by its labels.
+            if recognize(given) is not Kind.ARRAY or not hasattr(given, "__dlpack__"):
+                object.__setattr__(self, part, on_host[part])
+        if "offsets" in on_host and hasattr(self.values, "__len__"):
+            check_order(on_host["offsets"], len(self.values), "a Ragged")
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -38,8 +87,11 @@ class Ragged:
             values = as_numpy(values._memory)
         if isinstance(self.offsets, Array) or isinstance(values, Array):
             raise TypeError("hand .offsets and .values to another library to index these lists")
-        start = range(len(self))[operator.index(index)]
-        return values[self.offsets[start] : self.offsets[start + 1]]
+        row = range(len(self))[operator.index(index)]
+        first, last = int(self.offsets[row]), int(self.offsets[row + 1])
+        if not 0 <= first <= last <= len(values):  # The caller may have changed them.
+            raise _bad_offsets("a Ragged", len(values))
+        return values[first:last]
 
     def __iter__(self) -> Iterator[AnyArray]:
         return (self[i] for i in range(len(self)))
@@ -51,51 +103,59 @@ class Ragged:
 Ragged.__module__ = "interlane"
 
 
-def _as_type_of_the_others(
-    row: np.ndarray[Any, Any], dtype: Dtype, label: str
-) -> np.ndarray[Any, Any]:
-    if row.dtype == dtype:
-        return row
-    cast = row.astype(dtype) if row.dtype.kind in "biuf" and dtype.kind in "biuf" else None
-    if cast is None or (dtype.kind != "f" and not np.array_equal(cast, row)):
-        raise TypeError(f"the rows of {label} are {dtype}, which cannot hold {row}")
-    return cast
+def trusted(offsets: AnyArray, values: AnyArray) -> Ragged:
+    """Without a pass over the offsets, for arrays that we made or that are checked later."""
+    made = object.__new__(Ragged)
+    vars(made).update(offsets=offsets, values=values)
+    return made
+
+
+def _joined_arrays(rows: Sequence[Any], label: str) -> np.ndarray[Any, Any]:
+    """Python lists among the rows take the type of the arrays."""
+    arrays = [host_array(row, f"row {i} of {label}") for i, row in enumerate(rows)]
+    typed = [a for row, a in zip(rows, arrays, strict=True) if recognize(row) is not Kind.SEQUENCE]
+    typed = [array for array in typed if len(array)] or typed[:1]
+    filled = [array for array in arrays if len(array)] or typed
+    if len(types := {array.dtype for array in typed}) > 1:
+        names = " and ".join(sorted(map(str, types)))
+        raise TypeError(f"the rows of {label} are {names}, and values are never cast")
+    if len({array.shape[1:] for array in filled}) > 1:
+        raise ValueError(f"the rows of {label} may differ only in their first axis")
+    dtype = typed[0].dtype
+    for i, array in enumerate(filled):
+        if array.dtype is not dtype:
+            _check_values(array, label)
+            if (cast := cast_exactly(array, dtype)) is None:
+                raise TypeError(f"the rows of {label} are {dtype}, which cannot hold {array}")
+            filled[i] = cast
+    joined = (
+        np.empty((sum(map(len, filled)), *filled[0].shape[1:]), dtype)
+        if meanings_of(dtype)
+        else None
+    )
+    return np.concatenate(filled, out=joined)
 
 
 def join_rows(rows: Sequence[Any], label: str) -> Ragged:
-    arrays = []
     for i, row in enumerate(rows):
-        if isinstance(row, str | bytes) or not hasattr(row, "__len__"):
-            raise TypeError(f"row {i} of {label} must be an array, not {type(row).__name__}")
-        if type(row) is not np.ndarray:
-            refuse_nulls(row, f"row {i} of {label}")
-        arrays.append(np.asarray(row))
-    # An empty Python list has no type of its own, and a full one takes that of the others.
-    typed = [array for row, array in zip(rows, arrays, strict=True) if hasattr(row, "dtype")]
-    filled = [array for array in arrays if len(array)] or typed[:1] or [np.empty(0)]
-    if len(types := {array.dtype for array in typed if len(array)}) > 1:
-        names = " and ".join(sorted(map(str, types)))
-        raise TypeError(f"the rows of {label} are {names}, and values are never cast")
-    for dtype in types:
-        filled = [_as_type_of_the_others(array, dtype, label) for array in filled]
-    if len({array.shape[1:] for array in filled}) > 1:
-        raise ValueError(f"the rows of {label} may differ only in their first axis")
-    offsets = np.zeros(len(arrays) + 1, np.int64)
-    np.cumsum([len(array) for array in arrays], out=offsets[1:])
-    return Ragged(offsets, np.concatenate(filled))
+        if not has_length(row):
+            raise TypeError(f"row {i} of {label} must be an array, not {kind_of(row)}")
+    if all(recognize(row) is Kind.SEQUENCE for row in rows):
+        values = host_array(list(chain.from_iterable(rows)), label)
+    else:
+        values = _joined_arrays(rows, label)
+    _check_values(values, label)
+    offsets = np.zeros(len(rows) + 1, np.int64)
+    np.cumsum([len(row) for row in rows], out=offsets[1:])
+    return trusted(offsets, values)
 
 
 def borrow_list(name: str, held: Ragged, work: Work) -> tuple[Memory, Memory]:
-    offsets = borrow(held.offsets, work, f"the offsets of list {name!r}")
-    values = borrow(held.values, work, f"the values of list {name!r}")
-    if len(offsets.shape) != 1 or offsets.shape[0] == 0 or offsets.dtype.kind not in "iu":
-        raise ValueError(
-            f"the offsets of list {name!r} must be integers, one more than there are records"
-        )
-    if not values.shape:
-        raise ValueError(f"the values of list {name!r} must be an array, not one number")
-    if values.dtype.hasobject:
-        raise TypeError(f"list {name!r} holds Python objects, which have no fixed size")
+    label = f"list {name!r}"
+    offsets = borrow(held.offsets, work, f"the offsets of {label}")
+    values = borrow(held.values, work, f"the values of {label}")
+    _check_offsets(offsets, label)
+    _check_values(values, label)
     return offsets, values
 
 
@@ -103,12 +163,8 @@ def borrow_from_zero(name: str, held: Ragged, work: Work) -> tuple[Memory, Memor
     """With the offsets checked, as int64 from 0 in host memory, and only the values they cover."""
     offsets, values = borrow_list(name, held, work)
     starts = download(offsets, work).astype(np.int64, copy=False)
+    check_order(starts, values.shape[0], f"list {name!r}")
     first, last = int(starts[0]), int(starts[-1])
-    if first < 0 or last > values.shape[0] or (starts[1:] < starts[:-1]).any():
-        raise ValueError(
-            f"the offsets of list {name!r} must never fall, and stay within its "
-            f"{values.shape[0]} values"
-        )
     starts -= first
     work.held.append(starts)
     address = values.address + first * values.strides[0]
@@ -118,7 +174,7 @@ def borrow_from_zero(name: str, held: Ragged, work: Work) -> tuple[Memory, Memor
 
 
 def copy_list(name: str, held: Ragged, gpu: int, work: Work) -> Ragged:
-    return Ragged(
+    return trusted(
         *(lend(dense_copy(part, gpu, work)) for part in borrow_from_zero(name, held, work))
     )
 
@@ -143,6 +199,7 @@ def on_host(held: Ragged, name: str) -> tuple[np.ndarray[Any, Any], np.ndarray[A
     with Work() as work:
         offsets, values = borrow_from_zero(name, held, work)
         assert isinstance(offsets.owner, np.ndarray)
-        whole = isinstance(held.values, np.ndarray) and len(held.values) == values.shape[0]
-        as_it_is = whole and values.gpu == CPU and values.is_dense and values.dtype.isnative
+        whole = type(held.values) is np.ndarray and len(held.values) == values.shape[0]
+        native = values.dtype == values.dtype.newbyteorder("=")
+        as_it_is = whole and values.gpu == CPU and values.is_dense and native
         return offsets.owner, held.values if as_it_is else download(values, work)

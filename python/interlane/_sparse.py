@@ -6,24 +6,60 @@ from typing import Any
 import numpy as np
 
 from ._arguments import listed
-from ._ragged import Ragged, on_host
+from ._ragged import Ragged, check_order, on_host, trusted
 
 COLUMNS_KEY = "interlane.columns"
 
 
-def is_sparse(data: Any) -> bool:
-    return hasattr(data, "tocsr")
+def _check_indices(indices: Any, count: int) -> None:
+    # Read as unsigned, a negative index is a large one, which saves a pass.
+    if len(indices) and int(indices.view(indices.dtype.str.replace("i", "u")).max()) >= count:
+        raise ValueError(f"the sparse matrix has an index outside its {count} rows or columns")
+
+
+def _check(matrix: Any) -> None:
+    """SciPy checks little when a matrix is made, and nothing when it converts one."""
+    if len(matrix.shape) != 2:
+        raise ValueError(f"a sparse matrix needs two axes, and this one has {len(matrix.shape)}")
+    form = getattr(matrix, "format", None)
+    if form not in ("coo", "csr", "csc", "bsr") or not isinstance(matrix.data, np.ndarray):
+        return
+    if form == "coo":
+        _check_indices(matrix.row, matrix.shape[0])
+        _check_indices(matrix.col, matrix.shape[1])
+        return
+    block = getattr(matrix, "blocksize", (1, 1))
+    major, minor = (extent // size for extent, size in zip(matrix.shape, block, strict=True))
+    if form == "csc":
+        major, minor = minor, major
+    if len(matrix.indptr) != major + 1:
+        raise ValueError(
+            f"the sparse matrix has {len(matrix.indptr)} offsets, and needs {major + 1}"
+        )
+    check_order(matrix.indptr, min(len(matrix.indices), len(matrix.data)), "the sparse matrix")
+    _check_indices(matrix.indices[matrix.indptr[0] : matrix.indptr[-1]], minor)
+
+
+def canonical(matrix: Any) -> Any:
+    """As CSR with rising indices, and duplicates summed. The caller's matrix stays as it is."""
+    _check(matrix)
+    rows = matrix.tocsr()
+    # A matrix remembers whether it is canonical, even if its arrays have changed since.
+    rows = type(rows)((rows.data, rows.indices, rows.indptr), shape=rows.shape)
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    return rows
 
 
 def lists_of(matrix: Any) -> tuple[dict[str, Ragged], dict[str, str]]:
     """The lists and the metadata."""
-    if len(matrix.shape) != 2:
-        raise ValueError(f"a sparse matrix needs two axes, and this one has {len(matrix.shape)}")
+    _check(matrix)
     rows = matrix.tocsr()
     parts = {"indices": rows.indices, "values": rows.data}
     if rows.dtype.kind == "c":
         parts |= {"values": rows.data.real, "imaginary": rows.data.imag}
-    lists = {name: Ragged(rows.indptr, values) for name, values in parts.items()}
+    lists = {name: trusted(rows.indptr, values) for name, values in parts.items()}
     return lists, {COLUMNS_KEY: str(rows.shape[1])}
 
 

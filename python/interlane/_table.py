@@ -10,10 +10,13 @@ from . import _core
 from ._arguments import CPU
 from ._borrow import Memory, as_numpy, dense_strides, leaf_offsets, of_numpy
 from ._cache import cached
+from ._errors import warn
 from ._fields import Choice, select
+from ._meaning import lost_units
 from ._record_type import (
     Dtype,
     RecordType,
+    dense_type,
     is_bfloat16,
     is_foreign,
     is_leaf,
@@ -36,10 +39,12 @@ class Table:
     native: bool = True
     """Whether the numbers are in this machine's byte order, whatever the dtype says."""
     layout: str | None = None
-    """Only of our own records."""
+    """That of our own records, or "columns" for other data whose arrays should stay whole."""
     lists: dict[str, Any] = field(default_factory=dict)
     name: str = ""
     metadata: dict[str, str] = field(default_factory=dict)
+    index: Any = None
+    """The labels of the rows, if they came from a frame or a Series."""
 
     def selected(self, choice: Choice | None) -> "Table":
         if choice is None:
@@ -52,6 +57,21 @@ class Table:
             views=[v.relabel(record.schema, chosen.sources) for v in self.views] if record else [],
             layout=layout_for_selection(self.layout),
             lists={new: self.lists[old] for new, old in chosen.lists.items()},
+        )
+
+    def without_axes_of_one(self) -> "Table":
+        """A field of one element, such as an n x 1 tensor, becomes that element."""
+        fields = [held[:3] for held in members(self.record.dtype)] if self.record else []
+        flat = [(name, item, shape * (math.prod(shape) > 1)) for name, item, shape in fields]
+        if flat == fields:
+            return self
+        record = dense_type(flat)
+        leaves = range(len(record.leaf_offsets))
+        return replace(
+            self,
+            record=record,
+            views=[view.relabel(record.schema, leaves) for view in self.views],
+            layout=layout_for_selection(self.layout),
         )
 
 
@@ -67,8 +87,13 @@ def table_of_block(
     return Table(count, block.gpu, record, [view])
 
 
-def table_of_rows(memory: Memory, record: RecordType | None = None, writing: bool = False) -> Table:
-    """A record for each index of the first axis. `record` may leave out some fields."""
+def table_of_rows(
+    memory: Memory, record: RecordType | None = None, writing: bool = False, layout: str = "aos"
+) -> Table:
+    """A record for each index of the first axis. `record` may leave out some fields.
+
+    A dense array with one field is in "columns" as much as in "aos", and `layout` names it.
+    """
     count, stride = (memory.shape[0], memory.strides[0]) if memory.shape else (1, 0)
     if record is None:
         structs = len(memory.shape) <= 1 and not is_leaf(memory.dtype)
@@ -77,7 +102,7 @@ def table_of_rows(memory: Memory, record: RecordType | None = None, writing: boo
         )
     # What looks like padding in a destination may be the owner's other fields.
     if memory.is_dense and (record.is_dense or not writing):
-        view = _core.View.of_block(record.arranged("aos"), memory.address, count, memory.gpu)
+        view = _core.View.of_block(record.arranged(layout), memory.address, count, memory.gpu)
     else:
         offsets = record.leaf_offsets
         if record.plain:
@@ -107,10 +132,9 @@ def _is_opaque(leaf: Dtype) -> bool:
 
 
 @cached(lambda _, source, _native, target, _also: source.footprint + target.footprint)
-def byte_swaps(
+def _matched(
     source: RecordType, source_is_native: bool, target: RecordType, target_is_native: bool
-) -> list[int] | None:
-    """For each leaf of `target`, the size of the numbers to reverse, or None if there are none."""
+) -> tuple[list[int] | None, list[str]]:
     _check_shapes(source.dtype, target.dtype)
     sizes = []
     for name, wanted in target.leaf_types.items():
@@ -129,7 +153,20 @@ def byte_swaps(
         swapped = given if source_swapped else wanted
         differs = source_swapped != target_swapped and given.itemsize == wanted.itemsize
         sizes.append(number_size(swapped) if differs else 1)
-    return sizes if max(sizes) > 1 else None
+    return sizes if max(sizes) > 1 else None, lost_units(source.dtype, target.dtype, "")
+
+
+def byte_swaps(
+    source: RecordType, source_is_native: bool, target: RecordType, target_is_native: bool
+) -> list[int] | None:
+    """For each leaf of `target`, the size of the numbers to reverse, or None if there are none.
+
+    It refuses fields whose shape, type or unit differs in a way that the library cannot see.
+    """
+    sizes, notes = _matched(source, source_is_native, target, target_is_native)
+    for note in notes:
+        warn(note)
+    return sizes
 
 
 def transfer(source: Table, target: Table, work: Work) -> None:
@@ -145,17 +182,7 @@ def transfer(source: Table, target: Table, work: Work) -> None:
     in_batches = swaps or len(source.views) > 1
     if in_batches and any(_core.may_overlap(batch, whole) for batch in source.views):
         raise ValueError("the source and the destination overlap; convert into a separate buffer")
-    work.start()
-    done = 0
-    for batch in source.views:
-        room = whole if len(source.views) == 1 else whole.slice(done, len(batch))
-        if swaps:
-            _core.copy_swapping(batch, room, swaps, work)
-        else:
-            _core.copy(batch, room, work)
-        done += len(batch)
-    if source.gpu != target.gpu:
-        work.wait_for_stream()
+    _core.transfer(source.views, whole, swaps or [], work.start())
 
 
 def copy_to_block(source: Table, arranged: _core.Arrangement, gpu: int, work: Work) -> _core.Block:

@@ -2,6 +2,7 @@
 
 import datetime
 import gc
+import pickle
 
 import interlane
 import numpy as np
@@ -160,3 +161,74 @@ def test_a_failing_stream_gives_its_reason_and_frees_its_batches():
         )
     gc.collect()
     assert pa.total_allocated_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        pa.timestamp("us", "Europe/Paris"),
+        pa.timestamp("s", "+05:30"),
+        pa.timestamp("ns"),
+        pa.duration("ms"),
+        pa.time64("us"),
+        pa.time64("ns"),
+        pa.time32("s"),
+        pa.time32("ms"),
+        pa.date32(),
+        pa.date64(),
+    ],
+    ids=str,
+)
+def test_times_come_back_with_their_zones_and_nulls(kind):
+    last = 86_400_000 if kind == pa.date64() else 7000
+    times = pa.array([1, 0, None, last], pa.int32() if kind.bit_width == 32 else pa.int64())
+    times = times.view(kind)[1:]
+    table = pa.table(
+        {
+            "t": times,
+            "nested": pa.StructArray.from_arrays([times], ["t"]),
+            "lists": pa.LargeListArray.from_arrays([0, 0, 1, 3], times),
+        }
+    )
+    records = interlane.convert(table, "aosoa:2")
+    assert np.isnat(records["t"]).tolist() == [False, True, False]
+    for held in (
+        records,
+        pickle.loads(pickle.dumps(records)),
+        interlane.unpack(interlane.pack(table)),
+    ):
+        assert pa.table(held).equals(table)
+
+
+def test_a_time_of_day_past_midnight_becomes_a_duration():
+    records = interlane.convert(pa.table({"t": pa.array([1], pa.time32("s"))}))
+    records["t"] += np.timedelta64(1, "D")
+    assert pa.table(records)["t"].to_pylist() == [datetime.timedelta(1, 1)]
+
+
+def test_lists_of_structs_and_strings_come_back():
+    rows = [[{"x": 1, "p": {"y": 0.5, "ok": True}}, {"x": 2, "p": {"y": 1.5, "ok": False}}], []]
+    given = {"structs": pa.array(rows), "bytes": [b"ab", b"c"], "text": ["ab", "c"]}
+    table = pa.table(interlane.convert(given))
+    table.validate(full=True)
+    assert table.to_pydict() == {**given, "structs": rows}
+
+
+def test_an_extension_type_comes_back_or_is_refused():
+    table = pa.table({"id": pa.array([bytes(range(16))], pa.uuid())})
+    assert pa.table(interlane.convert(table)).equals(table)
+    for storage in pa.array([600]), pa.array([[600]]), pa.array([{"x": 600}]):
+        opaque = pa.ExtensionArray.from_storage(pa.opaque(storage.type, "a", "b"), storage)
+        for data in opaque, pa.table({"value": opaque}), {"value": opaque}:
+            with pytest.raises(TypeError, match="'value' has the extension type 'arrow.opaque'"):
+                interlane.convert(data)
+
+
+def test_numbers_that_arrow_lacks_are_widened_or_refused():
+    small = np.array([0.5, -2], pytest.importorskip("ml_dtypes").float8_e4m3fn)
+    assert pa.table(interlane.convert({"x": small}))["x"].to_pylist() == [0.5, -2]
+    with pytest.raises(ValueError, match="overflow"):
+        pa.table(interlane.convert({"t": np.array([2**62], "m8[h]")}))
+    if np.dtype(np.longdouble).itemsize > 8:
+        with pytest.raises(TypeError, match="no type for field 'x'"):
+            pa.table(interlane.convert({"x": np.ones(1, np.longdouble)}))

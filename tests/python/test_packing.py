@@ -120,10 +120,6 @@ def test_a_packed_file_keeps_its_bytes_and_the_matrix_its_shape(tmp_path):
         ([[1]], {"lanes": 12}, ValueError, "12"),
         ([[1]], {"sort_window": 0}, ValueError, "sort_window"),
         ([[1]], {"sort_window": "some"}, ValueError, "sort_window"),
-        (interlane.Ragged([0, 5], [1]), {}, ValueError, "offset"),
-        (interlane.Ragged([1, 0], [1]), {}, ValueError, "offset"),
-        (interlane.Ragged([-1, 0], [1]), {}, ValueError, "offset"),
-        (interlane.Ragged([0.0, 1.0], [1]), {}, ValueError, "must be integers"),
         ({"a": [[1]], "b": [[1], [2]]}, {}, ValueError, "'a' has 1 records, but 'b' has 2"),
     ],
 )

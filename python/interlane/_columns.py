@@ -1,0 +1,169 @@
+"""Dicts, frames and other holders of named columns, with the index that pairs their rows."""
+
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ._arguments import listed
+from ._errors import warn
+from ._fields import Choice, needed, old_names
+from ._kinds import is_instance, is_named_tuple, is_point_record
+
+_Getters = dict[str, Callable[[], Any]]
+
+
+@dataclass(slots=True)
+class Columns:
+    arrays: Mapping[str, Any]
+    """Those that the choice needs."""
+    index: Any = None
+    """The labels of the rows, in pandas, cuDF or xarray."""
+    metadata: dict[str, str] = field(default_factory=dict)
+
+
+def is_frame(data: Any) -> bool:
+    """Of pandas or cuDF."""
+    return all(hasattr(type(data), name) for name in ("columns", "index", "reset_index"))
+
+
+def index_of(column: Any) -> Any:
+    if is_instance(column, "xarray", "DataArray"):
+        return column.indexes.get(column.dims[0]) if column.dims else None
+    return column.index if hasattr(type(column), "reset_index") else None
+
+
+def _misaligned(label: str, other: str) -> ValueError:
+    return ValueError(
+        f"{label} and {other} have different indices, so their rows would be mispaired; align "
+        "them with reindex(), or pair them by position with to_numpy()"
+    )
+
+
+def check_aligned(index: Any, column: Any, label: str) -> None:
+    """For a mask or keys that have a value for each row of a table with this index."""
+    if index is not None and (own := index_of(column)) is not None and not index.equals(own):
+        raise _misaligned(label, "the data")
+
+
+def note_dropped_index(index: Any, fields: Mapping[str, Any]) -> None:
+    """An index of unnamed integers only counts the rows."""
+    for level, name in enumerate(index.names):
+        if name is None and getattr(index.get_level_values(level).dtype, "kind", "O") not in "iu":
+            warn("the index has no name, and is left out; reset_index() makes it a column")
+        elif name is not None and str(name) not in fields:
+            warn(f"the index {name!r} is left out; reset_index() makes it a column")
+
+
+def _shared_index(arrays: Mapping[str, Any]) -> Any:
+    first, index, axes = "", None, set()
+    for name, column in arrays.items():
+        if type(column) is np.ndarray:
+            continue
+        if is_instance(column, "xarray", "DataArray", "Variable"):
+            axes |= set(map(str, column.dims[:1]))
+        if (own := index_of(column)) is None:
+            continue
+        if index is None:
+            first, index = name, own
+        elif not index.equals(own):
+            raise _misaligned(f"field {first!r}", f"field {name!r}")
+    if len(axes) > 1:
+        raise ValueError(
+            f"the fields start with different dimensions, {listed(sorted(axes))}; transpose them, "
+            "or choose some with fields="
+        )
+    return index
+
+
+def _name(key: object) -> str:
+    if not isinstance(key, str):
+        raise TypeError(f"the name of a field must be a string, not {key!r}")
+    return key
+
+
+def _frame_name(key: object) -> str:
+    """A frame made from an array numbers its columns."""
+    return str(key) if isinstance(key, int | np.integer) else _name(key)
+
+
+def _getters(data: Any, keys: Any, name_of: Callable[[object], str] = _name) -> _Getters:
+    keys = list(keys)
+    getters: _Getters = {name_of(key): partial(operator.getitem, data, key) for key in keys}
+    if len(getters) < len(keys):
+        raise ValueError("two fields have the same name")
+    return getters
+
+
+def _of_frame(frame: Any) -> _Getters:
+    """The named levels of the index come first, as after reset_index()."""
+    columns = _getters(frame, frame.keys(), _frame_name)
+    levels: _Getters = {}
+    for level, key in enumerate(frame.index.names):
+        if key is None:
+            continue
+        name, values = _frame_name(key), partial(frame.index.get_level_values, level)
+        if name not in columns and name not in levels:
+            levels[name] = values
+        elif not np.array_equal(values().to_numpy(), (columns | levels)[name]().to_numpy()):
+            raise ValueError(
+                f"the index and a column are both named {name!r}, and differ; rename one"
+            )
+    return levels | columns
+
+
+def _of_dataset(dataset: Any, choice: Choice | None) -> _Getters:
+    """xarray's coordinates are fields where they run along the records."""
+    axes = {variable.dims[:1] for variable in dataset.values()}
+    along = [key for key, held in dataset.coords.items() if held.dims and held.dims[:1] in axes]
+    others = [str(key) for key in dataset.coords if key not in along]
+    if others and choice is None:
+        warn(f"the coordinates {listed(others)} have no value for each record, and are left out")
+    return _getters(dataset, [*along, *dataset])
+
+
+def _of_points(points: Any, choice: Choice | None) -> tuple[_Getters, dict[str, str]]:
+    """laspy's stored fields, and on request those that it computes, such as x or a bit field."""
+    stored = points.array.dtype.names
+    scaling = {
+        name: " ".join(map(repr, getattr(points, name).tolist()))
+        for name in ("scales", "offsets")
+        if hasattr(points, name)
+    }
+    computed = {*points.point_format.dimension_names, *("xyz" if scaling else "")} - set(stored)
+    asked = [name for name in dict.fromkeys(old_names(choice or ())) if name in computed]
+    getters = _getters(points, [*stored, *asked])
+    return getters, scaling if {"X", "Y", "Z"} & set(needed(getters, choice)) else {}
+
+
+def columns_of(data: Any, choice: Choice | None) -> Columns:
+    """`data` is of the kind COLUMNS. A column that is not chosen is not even fetched."""
+    metadata: dict[str, str] = {}
+    if type(data) is dict:
+        for key in data:
+            if type(key) is not str:
+                _name(key)
+        arrays = data if choice is None else {name: data[name] for name in needed(data, choice)}
+    else:
+        if isinstance(data, np.ndarray):
+            getters = _getters(data, data.dtype.names)
+        elif is_named_tuple(data):
+            getters = _getters(data._asdict(), data._fields)
+        elif is_frame(data):
+            getters = _of_frame(data)
+        elif is_instance(data, "xarray", "Dataset"):
+            getters = _of_dataset(data, choice)
+        elif is_point_record(data):
+            getters, metadata = _of_points(data, choice)
+        else:
+            getters = _getters(data, data.keys())
+        arrays = {name: getters[name]() for name in needed(getters, choice)}
+    if not arrays:
+        raise ValueError("there are no fields")
+    index = data.index if type(data) is not dict and is_frame(data) else _shared_index(arrays)
+    if index is not None and choice is None:
+        note_dropped_index(index, arrays)
+    return Columns(arrays, index, metadata)

@@ -1,0 +1,115 @@
+"""What a leaf's numbers mean beyond their type. It travels in the metadata of the leaf's dtype."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from ._errors import warn
+from ._record_type import Dtype, is_leaf, members, split_array
+
+UNIT = "unit"
+ZONE = "timezone"
+"""The zone in which times are shown. The values count from 1970 in UTC."""
+ARROW = "arrow"
+"""The format or the extension of an Arrow type that NumPy lacks, such as a time of day."""
+
+_WORDS = {UNIT: "unit", ZONE: "time zone", ARROW: "Arrow type"}
+
+Meaning = dict[str, str]
+
+
+def meaning_of(leaf: Dtype) -> Meaning:
+    held: Mapping[str, Any] = leaf.metadata or {}
+    return {key: held[key] for key in _WORDS if isinstance(held.get(key), str)}
+
+
+def with_meaning(leaf: Dtype, meaning: Mapping[str, str]) -> Dtype:
+    """The leaf with this meaning in place of its own."""
+    others = {key: value for key, value in (leaf.metadata or {}).items() if key not in _WORDS}
+    bare: Dtype = leaf if leaf.kind == "V" else np.dtype(leaf.str)
+    return np.dtype(bare, metadata={**others, **meaning}) if others or meaning else bare
+
+
+def without_unit(leaf: Dtype) -> Dtype:
+    """For a bare array. NumPy hands metadata on through arithmetic, so `x / t` claims x's unit."""
+    meaning = meaning_of(leaf)
+    return with_meaning(leaf, meaning) if meaning.pop(UNIT, None) else leaf
+
+
+def _leaves(dtype: Dtype, path: str = "") -> Iterator[tuple[str, Dtype]]:
+    element = split_array(dtype)[0]
+    if is_leaf(element):
+        yield path, element
+        return
+    for name, inner, _, _ in members(element):
+        yield from _leaves(inner, f"{path}.{name}" if path else name)
+
+
+def meanings_of(dtype: Dtype) -> dict[str, Meaning]:
+    """By the path of each field that has one. A dtype without fields has the path ""."""
+    return {path: meaning_of(leaf) for path, leaf in _leaves(dtype) if meaning_of(leaf)}
+
+
+def describe_meanings(dtype: Dtype) -> list[str]:
+    return [
+        f"the {_WORDS[key]} {value!r}" + (f" of field {path!r}" if path else "")
+        for path, meaning in meanings_of(dtype).items()
+        for key, value in meaning.items()
+    ]
+
+
+def _restored(dtype: Dtype, saved: Mapping[str, Meaning], path: str) -> Dtype:
+    element, shape = split_array(dtype)
+    if is_leaf(element):
+        if path in saved:
+            element = with_meaning(element, {k: v for k, v in saved[path].items() if k in _WORDS})
+        return np.dtype((element, shape))
+    fields: Any = element.fields
+    names = element.names or ()
+    described: Any = {
+        "names": names,
+        "formats": [_restored(fields[n][0], saved, f"{path}.{n}" if path else n) for n in names],
+        "offsets": [fields[n][1] for n in names],
+        "titles": [(*fields[n], None)[2] for n in names],
+        "itemsize": element.itemsize,
+    }
+    return np.dtype((np.dtype(described), shape))
+
+
+def with_meanings(dtype: Dtype, saved: object) -> Dtype:
+    """Undoes `meanings_of`. `saved` may come from a file."""
+    if not isinstance(saved, dict) or not all(
+        isinstance(meaning, dict) and all(isinstance(value, str) for value in meaning.values())
+        for meaning in saved.values()
+    ):
+        raise ValueError("the units and time zones are not text by field")
+    return _restored(dtype, saved, "") if saved else dtype
+
+
+def lost_units(given: Dtype, wanted: Dtype, name: str) -> list[str]:
+    """A note for each unit that the destination has no place for. Another unit is an error.
+
+    Time zones may differ, since the values are the same instants in all of them.
+    """
+    notes = []
+    targets = dict(_leaves(wanted, name))
+    for path, leaf in _leaves(given, name):
+        unit = meaning_of(leaf).get(UNIT)
+        if unit is None or path not in targets:
+            continue
+        other = meaning_of(targets[path]).get(UNIT)
+        if other is None:
+            notes.append(f"field {path!r} is in {unit!r}, and the destination has no unit")
+        elif other != unit:
+            raise ValueError(
+                f"field {path!r} is in {unit!r} in the source, but in {other!r} in the "
+                "destination; values are never scaled, so convert them to one unit first"
+            )
+    return notes
+
+
+def check_meanings(given: Dtype, wanted: Dtype, name: str) -> None:
+    if given.metadata or given.names:
+        for note in lost_units(given, wanted, name):
+            warn(note)
