@@ -7,6 +7,7 @@
 #include "benchmark.hpp"
 #include "commands.hpp"
 #include "describe.hpp"
+#include "input.hpp"
 #include "io/formats.hpp"
 #include "io/text.hpp"
 #include "terminal.hpp"
@@ -39,14 +40,12 @@ std::string shortened(const std::string& name) {
 /// Each table's record, and its count as far as `bytes` hold it.
 std::vector<bench::subject> subjects_in_file(const bench_arguments& arguments, std::size_t bytes,
                                              std::vector<std::string>& notes) {
-  std::optional<schema> raw_record;
-  as_usage([&] {
-    if (arguments.records.size() > 1) throw usage_error("a FILE takes at most one --record");
-    if (!arguments.records.empty()) raw_record = arguments.records[0];
-    return detail::input_format(arguments.path, raw_record);
-  });
+  if (arguments.records.size() > 1) throw usage_error("a FILE takes at most one --record");
+  load_options options = input_options(
+      arguments.path, arguments.records.empty() ? "" : arguments.records[0], arguments.format);
   const detail::input_file file(arguments.path);
-  const auto opened = detail::open_source(file, raw_record);
+  settle_format(file, options);
+  const auto opened = detail::open_source(file, options);
   notes = file.notes();
   std::vector<bench::subject> subjects;
   for (const detail::table_info& table : opened->contents().tables) {

@@ -30,6 +30,7 @@ auto as_usage(const Check& check) {
 struct info_arguments {
   std::string path;
   std::string record;
+  std::string format;
   bool json = false;
 };
 
@@ -42,6 +43,8 @@ struct convert_arguments {
   std::vector<std::string> tables;
   std::vector<std::string> fields;
   std::string record;
+  std::string format;
+  std::string output_format;
   std::string ply_encoding;
   std::string symmetry = "general";
   std::optional<unsigned> index_base;
@@ -58,6 +61,8 @@ struct pack_arguments {
   std::string output;
   std::vector<std::string> tables;
   std::vector<std::string> fields;
+  std::string format;
+  std::string output_format;
   std::size_t lanes = 32;
   std::size_t sort_window = 0;
   bool sliced_ell = false;
@@ -72,6 +77,7 @@ void run_pack(const pack_arguments& arguments);
 struct bench_arguments {
   std::string path;
   std::vector<std::string> records;
+  std::string format;
   std::string from;
   std::string to;
   std::string device = "cpu";

@@ -6,6 +6,7 @@
 #include "commands.hpp"
 #include "describe.hpp"
 #include "device/cuda.hpp"
+#include "input.hpp"
 #include "io/formats.hpp"
 #include "io/mtx_header.hpp"
 #include "io/ply_header.hpp"
@@ -17,31 +18,20 @@
 namespace interlane::cli {
 namespace {
 
-using detail::file_format;
+save_options output_options(const convert_arguments& arguments) {
+  save_options options{.ply_encoding = detail::ply_encoding_named(arguments.ply_encoding),
+                       .symmetry = *detail::symmetry_named(arguments.symmetry),
+                       .index_base = arguments.index_base,
+                       .format = detail::format_named(arguments.output_format)};
+  if (!arguments.layout.empty()) options.layout = arguments.layout;
+  options.format = detail::output_format(arguments.output, options);
+  return options;
+}
 
-/// The arguments, parsed and checked against each other.
-struct conversion {
-  std::optional<schema> record;
-  save_options options;
-  file_format to{};
-};
-
-conversion parse_conversion(const convert_arguments& arguments) {
-  conversion job;
-  if (!arguments.record.empty()) job.record = arguments.record;
-  if (!arguments.layout.empty()) job.options.layout = arguments.layout;
-  job.options.ply_encoding = detail::ply_encoding_named(arguments.ply_encoding);
-  job.options.symmetry = *detail::symmetry_named(arguments.symmetry);
-  job.options.index_base = arguments.index_base;
-  const file_format from = detail::input_format(arguments.input, job.record);
-  job.to = detail::output_format(arguments.output, job.options);
-  if (job.options.layout) return job;
-  if (job.to != file_format::safetensors) {
-    job.options.layout = "aos";
-  } else if (from != file_format::safetensors) {
-    job.options.layout = "columns";
-  }
-  return job;
+/// Nothing keeps each table's own.
+std::optional<layout> default_layout(file_format from, file_format to) {
+  if (to != file_format::safetensors) return "aos";
+  return from == file_format::safetensors ? std::nullopt : std::optional<layout>("columns");
 }
 
 detail::contents wanted_contents(const detail::source& from, const convert_arguments& arguments,
@@ -72,16 +62,22 @@ std::string summarize(const detail::contents& written, file_format format) {
 
 void run_convert(const convert_arguments& arguments) {
   using namespace detail;
-  const conversion job = as_usage([&] { return parse_conversion(arguments); });
+  load_options reading_options = input_options(arguments.input, arguments.record, arguments.format);
+  reading_options.fields = arguments.fields;
+  reading_options.threads = arguments.threads;
+  save_options options = as_usage([&] { return output_options(arguments); });
+  const file_format format = *options.format;
   const device through = arguments.device == "cuda" ? device::cuda : device::cpu;
   if (through == device::cuda) require_cuda();
 
   const auto start = std::chrono::steady_clock::now();
   const input_file input(arguments.input);
+  const file_format read_as = settle_format(input, reading_options);
+  if (!options.layout) options.layout = default_layout(read_as, format);
   output_file output(arguments.output);
-  const auto from = open_source(input, job.record, arguments.threads);
-  const contents wanted = wanted_contents(*from, arguments, job.options.layout);
-  const auto to = open_sink(output, job.to, wanted, job.options);
+  const auto from = open_source(input, reading_options);
+  contents wanted = wanted_contents(*from, arguments, options.layout);
+  const auto to = open_sink(output, format, wanted, options);
   {
     progress_bar bar(!arguments.quiet);
     transfer(*from, wanted, *to,
@@ -98,12 +94,12 @@ void run_convert(const convert_arguments& arguments) {
     fmt::print(R"({{"input": {}, "output": {}, "format": "{}", "device": "{}", "input_bytes": {}, )"
                R"("output_bytes": {}, "seconds": {:.6f}, {}, "tables": {}, "notes": {}}})"
                "\n",
-               json_string(input.path()), json_string(output.path()), format_name(job.to),
+               json_string(input.path()), json_string(output.path()), format_name(format),
                arguments.device, input.size(), output.size(), elapsed.count(),
                json_totals(wanted.tables), json_tables(wanted.tables), json_strings(notes));
   } else if (!arguments.quiet) {
     fmt::print("{}: {}; {} in {:.2f} s\n", printable(output.path()),
-               printable(summarize(wanted, job.to)), readable_size(output.size()), elapsed.count());
+               printable(summarize(wanted, format)), readable_size(output.size()), elapsed.count());
   }
 }
 

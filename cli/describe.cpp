@@ -1,6 +1,6 @@
 #include "describe.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -50,6 +50,28 @@ std::string json_table(const table_info& table) {
                      table.record ? json_string(table.record->text()) : "null",
                      table.record ? table.record->size() : 0, join(fields, ", "), join(lists, ", "),
                      table.packed ? json_packing(*table.packed) : "null");
+}
+
+struct row {
+  std::string name;
+  std::string type;
+  std::string remark;
+};
+
+std::string aligned(const std::vector<row>& rows) {
+  // One long name or nested record must not push every other row off the screen.
+  constexpr std::size_t widest = 32;
+  std::size_t name_width = 0;
+  std::size_t type_width = 0;
+  for (const auto& [name, type, remark] : rows) {
+    name_width = std::max(name_width, std::min(name.size(), widest));
+    type_width = std::max(type_width, std::min(type.size(), widest));
+  }
+  std::string text;
+  for (const auto& [name, type, remark] : rows) {
+    text += fmt::format("  {:<{}}  {:<{}}  {}\n", name, name_width, type, type_width, remark);
+  }
+  return text;
 }
 
 }  // namespace
@@ -102,11 +124,6 @@ std::string describe_table(const table_info& table) {
   }
   text += '\n';
 
-  struct row {
-    std::string name;
-    std::string type;
-    std::string remark;
-  };
   std::vector<row> rows;
   for (const field& member : fixed_fields(table)) {
     rows.push_back({printable(member.name), printable(detail::type_text(member)),
@@ -117,18 +134,26 @@ std::string describe_table(const table_info& table) {
         {printable(list.name), "list of " + to_string(list.type),
          fmt::format("{}, at most {} in a record", count_of(list.values, "value"), list.longest)});
   }
-  // One long name or nested record must not push every other row off the screen.
-  constexpr std::size_t widest = 32;
-  std::size_t name_width = 0;
-  std::size_t type_width = 0;
-  for (const auto& [name, type, remark] : rows) {
-    name_width = std::max(name_width, std::min(name.size(), widest));
-    type_width = std::max(type_width, std::min(type.size(), widest));
+  return text + aligned(rows);
+}
+
+std::string describe_tensors(const std::vector<detail::tensor_info>& tensors) {
+  std::vector<row> rows;
+  rows.reserve(tensors.size());
+  for (const auto& [name, dtype, shape] : tensors)
+    rows.push_back(
+        {printable(name), printable(dtype), fmt::format("[{}]", fmt::join(shape, ", "))});
+  return count_of(tensors.size(), "tensor") + '\n' + aligned(rows);
+}
+
+std::string json_tensors(const std::vector<detail::tensor_info>& tensors) {
+  std::vector<std::string> parts;
+  parts.reserve(tensors.size());
+  for (const auto& [name, dtype, shape] : tensors) {
+    parts.push_back(fmt::format(R"({{"name": {}, "dtype": {}, "shape": [{}]}})", json_string(name),
+                                json_string(dtype), fmt::join(shape, ", ")));
   }
-  for (const auto& [name, type, remark] : rows) {
-    text += fmt::format("  {:<{}}  {:<{}}  {}\n", name, name_width, type, type_width, remark);
-  }
-  return text;
+  return fmt::format("[{}]", join(parts, ", "));
 }
 
 std::vector<std::string> notes_of(const detail::input_file& input,

@@ -14,6 +14,9 @@ namespace interlane::cli {
 /// Whole lines: a heading, then a row for each field and list.
 std::string describe_table(const detail::table_info& table);
 
+/// The same, with a row for each tensor.
+std::string describe_tensors(const std::vector<detail::tensor_info>& tensors);
+
 /// Like `packed in 32 lanes, sorted in windows of 256`.
 std::string describe_packing(const dynamic_packed& packed);
 
@@ -28,6 +31,7 @@ std::vector<std::string> notes_of(const detail::input_file& input,
                                   const detail::output_file& output);
 
 std::string json_tables(const std::vector<detail::table_info>& tables);
+std::string json_tensors(const std::vector<detail::tensor_info>& tensors);
 std::string json_strings(const std::vector<std::string>& texts);
 
 }  // namespace interlane::cli

@@ -2,9 +2,11 @@
 
 #include "commands.hpp"
 #include "describe.hpp"
+#include "input.hpp"
 #include "io/formats.hpp"
 #include "io/ply_header.hpp"
 #include "io/sparse_rows.hpp"
+#include "io/table_metadata.hpp"
 #include "io/text.hpp"
 #include "terminal.hpp"
 
@@ -12,19 +14,21 @@ namespace interlane::cli {
 
 void run_info(const info_arguments& arguments) {
   using namespace detail;
-  std::optional<schema> record;
-  const file_format format = as_usage([&] {
-    if (!arguments.record.empty()) record = arguments.record;
-    return input_format(arguments.path, record);
-  });
+  load_options options = input_options(arguments.path, arguments.record, arguments.format);
   const input_file file(arguments.path);
-  const auto opened = open_source(file, record);
+  const file_format format = settle_format(file, options);
+  const auto opened = inspect_source(file, options);
+  if (const auto obstacle = opened->obstacle())
+    file.note(*obstacle + "; choose the tensors to read with --fields");
   const contents& held = opened->contents();
   const ply_header ply = kept_ply_header(held).value_or(ply_header{});
   const std::string_view encoding =
       format == file_format::ply ? ply_encoding_name(ply.encoding) : "";
   auto metadata = held.metadata;
-  std::erase_if(metadata, [](const auto& entry) { return describes_origin(entry.first); });
+  std::erase_if(metadata, [](const auto& entry) {
+    const auto own = split_table_key(entry.first);
+    return describes_origin(own ? own->second : entry.first);
+  });
   std::vector<std::string> comments = ply.comments;
   for (const comment_line& line : kept_comments(held.metadata))
     comments.push_back((format == file_format::mtx ? '%' : '#') + line.text);
@@ -39,14 +43,14 @@ void run_info(const info_arguments& arguments) {
     }
     fmt::print(
         R"({{"path": {}, "format": "{}", "ply_encoding": {}, "bytes": {}, {}, "columns": {}, )"
-        R"("tables": {}, )"
+        R"("tables": {}, "tensors": {}, )"
         R"("comments": {}, "metadata": {{{}}}, "notes": {}}})"
         "\n",
         json_string(file.path()), format_name(format),
         encoding.empty() ? "null" : json_string(encoding), file.size(), json_totals(held.tables),
         has_columns ? std::to_string(kept_columns(held.metadata)) : "null",
-        json_tables(held.tables), json_strings(comments), join(entries, ", "),
-        json_strings(file.notes()));
+        json_tables(held.tables), json_tensors(opened->tensors()), json_strings(comments),
+        join(entries, ", "), json_strings(file.notes()));
     return;
   }
   fmt::print("{}: {}{}, {}\n", printable(file.path()), format_name(format),
@@ -57,6 +61,7 @@ void run_info(const info_arguments& arguments) {
     fmt::print("metadata {} = {}\n", printable(key), printable(value));
   }
   for (const table_info& table : held.tables) fmt::print("\n{}", describe_table(table));
+  if (opened->obstacle()) fmt::print("\n{}", describe_tensors(opened->tensors()));
 }
 
 }  // namespace interlane::cli

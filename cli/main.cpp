@@ -24,7 +24,8 @@ constexpr int exit_usage = 2;
 
 constexpr const char* general_footer = R"(
 A file's ending chooses its format: .ply, .npy, .safetensors, .libsvm or .svm, .mtx, or .bin and
-.raw for raw bytes. The exit status is 0 on success, 1 on failure and 2 on wrong usage.
+.raw for raw bytes. Under any other name the content does, and --format overrules both.
+The exit status is 0 on success, 1 on failure and 2 on wrong usage.
 
 Examples:
   interlane info scan.ply
@@ -47,7 +48,8 @@ Layouts (only .safetensors holds one other than aos):
   aosoa:K           tiles of K records, soa inside each; aosoa alone is aosoa:32
   groups:x,y/z[@K]  the listed fields together and the rest in a last group, in tiles of K
 
-Files larger than memory are fine. OUT appears whole or not at all, and may be IN.
+Files larger than memory are fine. OUT appears whole or not at all. It may be IN, unless that would
+lose a table.
 
 Examples:
   interlane convert scan.ply scan.safetensors --layout soa
@@ -109,6 +111,7 @@ void add_info(CLI::App& app) {
       *app.add_subcommand("info", "Show a file's tables, fields, counts and layout");
   command.add_option("FILE", arguments->path, "The file to describe")->required()->option_text(" ");
   add_record_option(command, arguments->record);
+  add_format_option(command, arguments->format);
   add_json_flag(command, arguments->json);
   command.footer(info_footer)->callback([=] { run_info(*arguments); });
 }
@@ -117,6 +120,8 @@ template <class Arguments>
 void add_files(CLI::App& command, Arguments& arguments) {
   command.add_option("IN", arguments.input, "The file to read")->required()->option_text(" ");
   command.add_option("OUT", arguments.output, "The file to write")->required()->option_text(" ");
+  add_format_option(command, arguments.format);
+  add_format_option(command, arguments.output_format, "--output-format", "The same for OUT");
   add_names_option(command, "--fields", arguments.fields,
                    "Keep only these fields and lists, in this order");
   add_names_option(command, "--table,--tables", arguments.tables, "Keep only these tables");
@@ -198,8 +203,9 @@ void add_unpack(CLI::App& app) {
 void add_bench(CLI::App& app) {
   const auto arguments = std::make_shared<bench_arguments>();
   CLI::App& command = *app.add_subcommand("bench", "Time conversions beside a plain copy");
-  add_text_option(command, "FILE", arguments->path, " ",
-                  "Time the records and counts of this file's tables");
+  CLI::Option* file = add_text_option(command, "FILE", arguments->path, " ",
+                                      "Time the records and counts of this file's tables");
+  add_format_option(command, arguments->format)->needs(file);
   add_text_option(command, "--record", arguments->records, "TEXT",
                   "Time this record, or this one of the suite; may be repeated");
   CLI::Option* from =

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/scanner.hpp"
+#include "io/format_choice.hpp"
 #include "name_lists.hpp"
 #include "numbers.hpp"
 
@@ -44,6 +45,17 @@ inline void add_names_option(CLI::App& command, const char* flags, std::vector<s
       ->option_text("A,B")
       ->allow_extra_args(false)
       ->check(is_given);
+}
+
+inline CLI::Option* add_format_option(
+    CLI::App& command, std::string& format, const char* flag = "--format",
+    const char* help =
+        "The input is ply, npy, safetensors, raw, libsvm or mtx, whatever its name") {
+  return command.add_option(flag, format, help)
+      ->transform(detail::lower_case)
+      ->check(CLI::IsMember(
+          std::vector<std::string>(detail::format_names.begin(), detail::format_names.end())))
+      ->option_text("NAME");
 }
 
 inline CLI::Option* add_device_option(CLI::App& command, std::string& device,

@@ -5,10 +5,12 @@
 #include "commands.hpp"
 #include "describe.hpp"
 #include "device/cuda.hpp"
+#include "input.hpp"
 #include "interlane/ragged/sliced_ell.hpp"
 #include "io/formats.hpp"
 #include "io/memory.hpp"
 #include "io/selection.hpp"
+#include "io/signatures.hpp"
 #include "io/sparse_rows.hpp"
 #include "io/text.hpp"
 #include "io/transfer.hpp"
@@ -19,14 +21,16 @@
 namespace interlane::cli {
 namespace {
 
-dataset read_for_packing(const detail::input_file& input, const pack_arguments& arguments) {
-  const auto from = detail::open_source(input, std::nullopt, arguments.threads);
+dataset read_for_packing(const detail::input_file& input, load_options options,
+                         const pack_arguments& arguments) {
+  options.device = arguments.device == "cuda" ? device::cuda : device::cpu;
+  options.tables = arguments.tables;
+  options.fields = arguments.fields;
+  options.threads = arguments.threads;
+  settle_format(input, options);
+  const auto from = detail::open_source(input, options, detail::reading::whole);
   try {
-    return detail::read_dataset(*from,
-                                {.device = arguments.device == "cuda" ? device::cuda : device::cpu,
-                                 .tables = arguments.tables,
-                                 .fields = arguments.fields,
-                                 .threads = arguments.threads});
+    return detail::read_dataset(*from, options);
   } catch (const argument_error& fault) {
     detail::fail("{}: {}", input.path(), fault.what());
   }
@@ -55,7 +59,7 @@ detail::contents pack_tables(const dataset& data, detail::contents all,
   return all;
 }
 
-dataset sliced_ell_tables(const detail::contents& all) {
+dataset sliced_ell_tables(const detail::contents& all, detail::output_file& output) {
   const detail::table_info& table = detail::only_filled_table("sliced ELL", all);
   if (!table.packed) detail::fail("{} has no lists", detail::table_label(table));
   const dynamic_packed& packed = *table.packed;
@@ -81,12 +85,22 @@ dataset sliced_ell_tables(const detail::contents& all) {
       {"columns", std::to_string(std::max(matrix.columns, detail::kept_columns(all.metadata)))},
       {"entries", std::to_string(matrix.entries)},
       {"slice_size", std::to_string(matrix.slice_size)}};
+  for (const auto& [key, value] : all.metadata) {
+    if (key == detail::columns_key || key == detail::npy_header_key ||
+        key == detail::npy_headers_key)
+      continue;
+    if (data.metadata.emplace(key, value).first->second != value)
+      output.note("sliced ELL gives the metadata " + detail::excerpt(key) + " a value of its own");
+  }
+  for (const detail::table_info& other : all.tables) {
+    if (&other != &table) output.note("sliced ELL has no place for " + detail::table_label(other));
+  }
   return data;
 }
 
-void write_tables(const detail::source& from, const detail::contents& wanted,
-                  detail::output_file& output, const pack_arguments& arguments) {
-  const auto to = detail::open_sink(output, detail::file_format::safetensors, wanted, {});
+void write_tables(const detail::source& from, detail::contents& wanted, detail::output_file& output,
+                  const pack_arguments& arguments) {
+  const auto to = detail::open_sink(output, file_format::safetensors, wanted, {});
   detail::transfer(from, wanted, *to, {.convert = {.threads = arguments.threads}});
   output.publish();
 }
@@ -96,7 +110,8 @@ void report_sliced_ell(const detail::contents& written, const detail::output_fil
   print_notes(notes);
   const std::string& rows = written.metadata.at("rows");
   const std::string& entries = written.metadata.at("entries");
-  const double ratio = detail::padding_ratio(written.tables[1].count, std::stoull(entries));
+  const double ratio = detail::padding_ratio(
+      written.tables[detail::index_of(written.tables, "indices")].count, std::stoull(entries));
   if (arguments.json) {
     fmt::print(R"({{"input": {}, "output": {}, "output_bytes": {}, "records": {}, "entries": {}, )"
                R"("padding_ratio": {}, "tables": {}, "notes": {}}})"
@@ -114,21 +129,22 @@ void report_sliced_ell(const detail::contents& written, const detail::output_fil
 
 void run_pack(const pack_arguments& arguments) {
   using namespace detail;
-  as_usage([&] {
-    input_format(arguments.input, std::nullopt);
-    if (!lower_case(arguments.output).ends_with(".safetensors"))
-      fail("{}: packed records go into a .safetensors file", arguments.output);
-  });
+  const load_options options = input_options(arguments.input, "", arguments.format);
+  if ((arguments.output_format.empty()
+           ? format_by_ending(arguments.output).ours
+           : format_named(arguments.output_format)) != file_format::safetensors) {
+    throw usage_error(arguments.output + ": packed records go into a .safetensors file");
+  }
   if (arguments.device == "cuda") require_cuda();
 
   const auto start = std::chrono::steady_clock::now();
   const input_file input(arguments.input);
   output_file output(arguments.output);
-  const dataset data = read_for_packing(input, arguments);
+  const dataset data = read_for_packing(input, options, arguments);
   const auto from = memory_source(data, nullptr);
-  const contents packed = pack_tables(data, from->contents(), arguments);
+  contents packed = pack_tables(data, from->contents(), arguments);
   if (arguments.sliced_ell) {
-    const auto arrays = owning_source(sliced_ell_tables(packed));
+    const auto arrays = owning_source(sliced_ell_tables(packed, output));
     contents wanted = arrays->contents();
     set_layout(wanted, "columns");
     write_tables(*arrays, wanted, output, arguments);

@@ -32,19 +32,13 @@ void tidy_up_and_end(int signal) {
   std::raise(signal);
 }
 
-/// Controls, marks that turn the text's direction, and spaces that pass for ordinary ones or none.
-bool is_deceptive(char32_t code) {
-  return code < 0x20 || (code >= 0x7F && code <= 0xA0) || code == 0x200B || code == 0xFEFF ||
-         (code >= 0x2028 && code <= 0x202F) || (code >= 0x2066 && code <= 0x2069);
-}
-
 }  // namespace
 
 std::string printable(std::string_view text) {
   std::string shown;
   while (!text.empty()) {
     const auto [code, bytes, valid] = detail::take_character(text);
-    if (valid && !is_deceptive(code)) {
+    if (valid && !detail::is_invisible(code)) {
       shown += bytes;
       continue;
     }

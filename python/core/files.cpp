@@ -79,12 +79,27 @@ class requested_source final : public detail::source {
   std::vector<table_request> requests_;
 };
 
+std::optional<file_format> format_of(std::optional<int> index) {
+  return index ? std::optional(static_cast<file_format>(*index)) : std::nullopt;
+}
+
 class open_file {
  public:
-  open_file(const std::string& path, const std::optional<schema>& record, unsigned threads)
-      : file_(path), source_(detail::open_source(file_, record, threads)) {}
+  open_file(const std::string& path, const std::optional<schema>& record, std::optional<int> format,
+            unsigned threads)
+      : file_(path),
+        source_(detail::inspect_source(
+            file_, {.record = record, .threads = threads, .format = format_of(format)},
+            detail::reading::whole)) {}
 
   const metadata_map& metadata() const { return source_->contents().metadata; }
+  std::vector<std::string> notes() const { return file_.notes(); }
+
+  /// The names of the tensors, if they make no table until some are chosen.
+  std::vector<std::string> loose_tensors() const {
+    return source_->obstacle() ? detail::names_of(source_->tensors()) : std::vector<std::string>();
+  }
+  void choose_tensors(const std::vector<std::string>& names) { source_->choose_fields(names); }
 
   /// Each table's name, count, record, layout, list names, and packed records if it has them.
   nb::list tables() const {
@@ -98,7 +113,7 @@ class open_file {
 
   nb::list read(std::vector<table_request> requests, const std::optional<std::string>& rule,
                 const work& call) const {
-    std::optional<gil_released> released(std::in_place);
+    std::optional<interruptible> released(std::in_place);
     const detail::gpu_scope scope(call.gpu);
     requested_source requested(*source_, std::move(requests));
     load_options options{.device = device_of(call.gpu), .threads = call.threads};
@@ -115,51 +130,74 @@ class open_file {
   std::unique_ptr<detail::source> source_;
 };
 
-/// The layout, and the indices of the PLY encoding and of the symmetry.
-using format_choices = std::tuple<std::optional<std::string>, std::optional<int>, int>;
+/// The layout, the indices of the PLY encoding and of the symmetry, the index base, and the index
+/// of the format.
+using format_choices = std::tuple<std::optional<std::string>, std::optional<int>, int,
+                                  std::optional<unsigned>, std::optional<int>>;
 
 save_options options_of(const format_choices& choices, const work& call) {
-  const auto& [rule, encoding, symmetry] = choices;
+  const auto& [rule, encoding, symmetry, index_base, format] = choices;
   save_options options{.symmetry = static_cast<matrix_symmetry>(symmetry),
                        .threads = call.threads,
-                       .stream = call.stream()};
+                       .stream = call.stream(),
+                       .index_base = index_base,
+                       .format = format_of(format)};
   if (rule) options.layout = *rule;
   if (encoding) options.ply_encoding = static_cast<ply_encoding>(*encoding);
   return options;
 }
 
+/// Whatever `review` raises, as for a warning that is an error, leaves the old file in place.
+detail::note_reader calling(nb::handle review) {
+  return [review](const std::vector<std::string>& notes) {
+    const detail::interruption_scope in_python(nullptr);
+    const gil_held held;
+    review(notes);
+  };
+}
+
 using table_views = std::tuple<std::string, std::size_t, std::optional<dynamic_view>, list_views>;
 
 void save_tables(const std::string& path, const std::vector<table_views>& tables,
-                 const metadata_map& metadata, const format_choices& choices, const work& call) {
+                 const metadata_map& metadata, const format_choices& choices, nb::handle review,
+                 const work& call) {
   const detail::gpu_scope scope(call.gpu);
   std::vector<detail::borrowed_table> borrowed;
   borrowed.reserve(tables.size());
   for (const auto& [name, count, records, lists] : tables)
     borrowed.push_back({name, count, borrow_arrays(records, lists)});
   detail::save_source(path, *detail::memory_source(std::move(borrowed), metadata, call.stream()),
-                      options_of(choices, call));
+                      options_of(choices, call), calling(review));
 }
 
 }  // namespace
 
 void bind_files(nb::module_& module) {
   nb::class_<open_file>(module, "File")
-      .def(nb::init<const std::string&, const std::optional<schema>&, unsigned>(), nb::arg(),
-           nb::arg().none(), nb::arg(), without_gil())
+      .def(nb::init<const std::string&, const std::optional<schema>&, std::optional<int>,
+                    unsigned>(),
+           nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(), until_interrupted())
       .def("metadata", &open_file::metadata)
+      .def("notes", &open_file::notes)
+      .def("loose_tensors", &open_file::loose_tensors)
+      .def("choose_tensors", &open_file::choose_tensors)
       .def("tables", &open_file::tables)
       .def("read", &open_file::read, nb::arg(), nb::arg().none(), nb::arg());
 
-  module.def("save", save_tables, without_gil());
+  module.def("output_format", [](const std::string& path, const format_choices& choices) {
+    return std::string(detail::format_name(detail::output_format(path, options_of(choices, {}))));
+  });
+  module.def("save", save_tables, until_interrupted());
   module.def(
       "save_packed",
       [](const std::string& path, const std::string& name, const dynamic_packed& packed,
-         const metadata_map& metadata, const format_choices& choices, const work& call) {
+         const metadata_map& metadata, const format_choices& choices, nb::handle review,
+         const work& call) {
         const detail::gpu_scope scope(call.gpu);
-        detail::save_packed(path, name, packed, metadata, options_of(choices, call));
+        detail::save_packed(path, name, packed, metadata, options_of(choices, call),
+                            calling(review));
       },
-      without_gil());
+      until_interrupted());
 }
 
 }  // namespace interlane::python

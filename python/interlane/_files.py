@@ -7,21 +7,23 @@ from contextlib import contextmanager
 from typing import Any
 
 from . import _core
-from ._arguments import CPU, choice, kind_of, layout_text, listed, text
+from ._arguments import CPU, choice, kind_of, layout_text, listed, text, whole_number
 from ._describe import describe
-from ._errors import FileError
-from ._fields import Choice, Fields, parse_choice, select
+from ._errors import FileError, warn
+from ._fields import Choice, Fields, needed, parse_choice, select
 from ._packing import Origin, Packed
 from ._ragged import borrow_from_zero, item_type, view_of_items
-from ._record_type import Dtype, RecordType, given_type
+from ._record_type import given_type
 from ._records import Records, adopt
-from ._saved_types import metadata_to_save, saved_types
+from ._saved_metadata import FileMetadata
+from ._saved_types import SavedTypes, TableTypes, metadata_to_save
 from ._table import Table, in_one_native_view, layout_for_selection
 from ._tuples import FormatChoices
 from ._work import Work
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
+_FORMATS = ("ply", "npy", "safetensors", "raw", "libsvm", "mtx")
 _ENCODINGS = ("ascii", "binary_little_endian", "binary_big_endian")
 _SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")
 
@@ -33,21 +35,40 @@ def encoded_path(path: Path) -> bytes:
     return encoded
 
 
+def _with_keywords(message: str) -> str:
+    """The library's hints name the flags of the command line."""
+    message = re.sub(rf"(?<= )--format ({'|'.join(_FORMATS)})\b", r"format='\1'", message)
+    return re.sub(r"(?<= )--(?:output-)?(record|fields|table|format)\b(?: (?='))?", r"\1=", message)
+
+
 @contextmanager
 def _in_pythons_words() -> Iterator[None]:
-    """The library's hints name the flags of the command line."""
     try:
         yield
     except ValueError as fault:
         if type(fault) in (ValueError, FileError):
-            fault.args = (
-                re.sub(r"(?<= )--(record|fields|table)\b(?: (?='))?", r"\1=", str(fault)),
-            )
+            fault.args = (_with_keywords(str(fault)),)
         raise
 
 
+def _warn_of(notes: Sequence[str]) -> None:
+    for note in notes:
+        warn(_with_keywords(note))
+
+
+def _format_index(name: str | None) -> int | None:
+    return None if name is None else choice("format", name, _FORMATS)
+
+
 class _File:
-    def __init__(self, path: Path, record: Any, threads: int) -> None:
+    def __init__(
+        self,
+        path: Path,
+        format: str | None,
+        threads: int,
+        record: Any = None,
+        chosen: Choice | None = None,
+    ) -> None:
         encoded = encoded_path(path)
         self.path = os.fsdecode(encoded)
         self._raw = None if record is None else given_type(record)
@@ -56,9 +77,23 @@ class _File:
                 "raw bytes are read as little-endian; convert() a numpy.memmap instead"
             )
         os.stat(self.path)  # For Python's own FileNotFoundError.
-        self._opened = _core.File(encoded, self._raw.schema if self._raw else None, threads)
+        schema = self._raw.schema if self._raw else None
+        self._opened = _core.File(encoded, schema, _format_index(format), threads)
+        if tensors := self._opened.loose_tensors():
+            self._opened.choose_tensors(needed(dict.fromkeys(tensors), chosen))
         self.tables = self._opened.tables()
-        self.metadata = self._opened.metadata()
+        metadata = self._opened.metadata()
+        self.metadata = FileMetadata(metadata)
+        self._types = SavedTypes(metadata, len(self.tables) == 1)
+
+    def warn_of_other_tables(self, index: int) -> None:
+        """For a call that chose this table without being told to."""
+        others = [held[0] for i, held in enumerate(self.tables) if i != index and held[1]]
+        if others:
+            warn(
+                f"{self.path}: read the table {self.tables[index][0]!r} and left out "
+                f"{listed(others)}; name it with table=, or read all with load_tables()"
+            )
 
     def index_of(self, name: str | None, among: Sequence[int]) -> int:
         names = {self.tables[i][0]: i for i in among}
@@ -75,13 +110,13 @@ class _File:
             raise ValueError(f"{self.path}: choose one of its tables, {listed(names)}, with table=")
         return filled[0]
 
-    def types_of(self, index: int) -> tuple[RecordType | None, dict[str, Dtype]]:
+    def types_of(self, index: int) -> TableTypes:
         """A table's record, and the items of some of its lists."""
         if self._raw:
             return self._raw, {}
         name, _, schema, _, _, _ = self.tables[index]
         try:
-            return saved_types(self.metadata, name, schema, len(self.tables) == 1)
+            return self._types.of_table(name, schema)
         except ValueError as fault:
             raise FileError(f"{self.path}: NumPy cannot describe its records: {fault}") from None
 
@@ -104,9 +139,10 @@ class _File:
         for (name, record, items, renamed), table in zip(
             plans, self._opened.read(requests, layout, work), strict=True
         ):
-            records = adopt(table, record, work.gpu, name, self.metadata, items)
+            records = adopt(table, record, work.gpu, name, self.metadata.of_table(name), items)
             records._lists = {new: records._lists[old] for new, old in renamed.items()}
             loaded.append(records)
+        _warn_of(self._opened.notes())
         return loaded
 
 
@@ -118,17 +154,20 @@ def load(
     fields: Fields | None = None,
     table: str | None = None,
     record: Any = None,
+    format: str | None = None,
     threads: int = 0,
 ) -> Records:
     """Reads one table of a .ply, .npy, .safetensors, .libsvm or .mtx file, or raw bytes.
 
     The records pass through a small buffer straight into their layout and device, and are there on
-    return.
+    return. A DataWarning tells of what is left out, or read in spite of a fault.
 
     Args:
         layout: Without one, that of the file.
         table: Without one, "vertex" if the file has it, or else its only table.
         record: What a file of raw bytes holds, as a dtype or record text.
+        format: "ply", "npy", "safetensors", "raw", "libsvm" or "mtx". Without one the ending
+            decides, or else the content.
         device, fields, threads: As for `convert`.
 
     >>> interlane.save("scan.ply", {"x": np.ones(3, "f4"), "y": np.zeros(3, "f4")})
@@ -138,33 +177,45 @@ def load(
     rule, chosen = None if layout is None else layout_text(layout), parse_choice(fields)
     with Work(None, threads) as work, _in_pythons_words():
         work.target(device, CPU)
-        file = _File(path, record, work.threads)
-        return file.read([file.index_of(table, range(len(file.tables)))], rule, chosen, work)[0]
+        file = _File(path, format, work.threads, record, chosen)
+        index = file.index_of(table, range(len(file.tables)))
+        if table is None and chosen is None:
+            file.warn_of_other_tables(index)
+        return file.read([index], rule, chosen, work)[0]
 
 
 def load_tables(
-    path: Path, layout: str | None = None, *, device: Any = "cpu", threads: int = 0
+    path: Path,
+    layout: str | None = None,
+    *,
+    device: Any = "cpu",
+    format: str | None = None,
+    threads: int = 0,
 ) -> dict[str, Records]:
     """Reads every table of a file, such as the vertices and the faces of a mesh, by name."""
     rule = None if layout is None else layout_text(layout)
     with Work(None, threads) as work, _in_pythons_words():
         work.target(device, CPU)
-        file = _File(path, None, work.threads)
+        file = _File(path, format, work.threads)
         return {held.name: held for held in file.read(range(len(file.tables)), rule, None, work)}
 
 
-def load_packed(path: Path, *, device: Any = "cpu", table: str | None = None) -> Packed:
+def load_packed(
+    path: Path, *, device: Any = "cpu", table: str | None = None, format: str | None = None
+) -> Packed:
     """Reads packed records from a .safetensors file as they are. `load` unpacks them."""
     with Work() as work, _in_pythons_words():
         gpu = work.target(device, CPU)
-        file = _File(path, None, 0)
+        file = _File(path, format, 0)
         among = [i for i, held in enumerate(file.tables) if held[5] is not None]
         if not among:
             raise ValueError(f"{file.path}: no table is packed; load() it, then pack() it")
         index = file.index_of(table, among)
+        if table is None:
+            file.warn_of_other_tables(index)
         name, _, _, _, _, packed = file.tables[index]
         assert packed is not None
-        origin = Origin("records", *file.types_of(index), name, file.metadata)
+        origin = Origin("records", *file.types_of(index), name, file.metadata.of_table(name))
         return Packed(packed if gpu == CPU else packed.to(gpu, work), gpu, origin)
 
 
@@ -174,11 +225,19 @@ def _output_path(path: Path) -> bytes:
     return encoded
 
 
-def _format_choices(layout: str | None, ply_encoding: str | None, symmetry: str) -> FormatChoices:
+def _format_choices(
+    layout: str | None,
+    format: str | None,
+    ply_encoding: str | None,
+    symmetry: str = "general",
+    index_base: int | None = None,
+) -> FormatChoices:
     return (
         None if layout is None else layout_text(layout),
         None if ply_encoding is None else choice("ply_encoding", ply_encoding, _ENCODINGS),
         choice("symmetry", symmetry, _SYMMETRIES),
+        None if index_base is None else whole_number("index_base", index_base, 0, 1),
+        _format_index(format),
     )
 
 
@@ -197,8 +256,8 @@ def _write(path: Path, tables: Mapping[str, Table], choices: FormatChoices, work
             items[label] = item_type(values)
         types[name] = table.record, items
         described.append((text("the name of a table", name), table.count, view, lists))
-    metadata = metadata_to_save([table.metadata for table in tables.values()], types)
-    _core.save(_output_path(path), described, metadata, choices, work.start())
+    metadata = metadata_to_save({name: table.metadata for name, table in tables.items()}, types)
+    _core.save(_output_path(path), described, metadata, choices, _warn_of, work.start())
 
 
 def save(
@@ -207,20 +266,26 @@ def save(
     layout: str | None = None,
     *,
     fields: Fields | None = None,
+    format: str | None = None,
     ply_encoding: str | None = None,
     symmetry: str = "general",
+    index_base: int | None = None,
     stream: Any = None,
     threads: int = 0,
 ) -> None:
     """Writes records through a small buffer. The file appears whole or not at all.
+
+    A DataWarning tells of what is left out or made up, before the file appears.
 
     Args:
         path: Its ending chooses the format: .ply, .npy, .safetensors, .libsvm, .svm, .mtx, .bin
             or .raw.
         data: Whatever `convert` takes, on any device; a sparse matrix; or Packed records.
         layout: For .safetensors. Without one, Records keep theirs, and anything else is "columns".
+        format: "ply", "npy", "safetensors", "raw", "libsvm" or "mtx", whatever the ending.
         ply_encoding: For .ply: "ascii", "binary_little_endian" or "binary_big_endian".
         symmetry: For .mtx: "general", "symmetric", "skew-symmetric" or "hermitian".
+        index_base: For LIBSVM: 1 adds one to each index. Without one they stay as they are.
         fields, stream, threads: As for `convert`.
 
     >>> tensors = {"xyz": np.zeros((5, 3), "f4"), "rest": np.ones((5, 2), "f4")}
@@ -228,7 +293,7 @@ def save(
     >>> interlane.load("splats.ply").schema
     'x:f32 y:f32 z:f32 f_rest_0:f32 f_rest_1:f32'
     """
-    choices = _format_choices(layout, ply_encoding, symmetry)
+    choices = _format_choices(layout, format, ply_encoding, symmetry, index_base)
     with Work(stream, threads) as work, _in_pythons_words():
         if not isinstance(data, Packed):
             table = describe(data, parse_choice(fields), work)
@@ -237,9 +302,11 @@ def save(
             raise ValueError("packed records are saved whole; give fields= to pack()")
         work.use_gpu(data._gpu)
         origin = data._origin
-        metadata = metadata_to_save([origin.metadata], {origin.name: (origin.record, origin.items)})
+        metadata = metadata_to_save(
+            {origin.name: origin.metadata}, {origin.name: (origin.record, origin.items)}
+        )
         return _core.save_packed(
-            _output_path(path), origin.name, data._packed, metadata, choices, work
+            _output_path(path), origin.name, data._packed, metadata, choices, _warn_of, work
         )
 
 
@@ -248,6 +315,7 @@ def save_tables(
     tables: Mapping[str, Any],
     layout: str | None = None,
     *,
+    format: str | None = None,
     ply_encoding: str | None = None,
     stream: Any = None,
     threads: int = 0,
@@ -262,7 +330,7 @@ def save_tables(
     """
     if not isinstance(tables, Mapping):
         raise TypeError(f"tables must be a dict from names to records, not {kind_of(tables)}")
-    choices = _format_choices(layout, ply_encoding, "general")
+    choices = _format_choices(layout, format, ply_encoding)
     with Work(stream, threads) as work, _in_pythons_words():
         _write(
             path, {name: describe(data, None, work) for name, data in tables.items()}, choices, work

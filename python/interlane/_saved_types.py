@@ -6,13 +6,14 @@ the writer of .npy files finds it. All others are under a second key, as JSON.
 
 import ast
 import json
+import re
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from . import _core
-from ._arguments import text
 from ._record_type import (
     PLAIN_FIELD,
     Dtype,
@@ -26,6 +27,10 @@ from ._record_type import (
     members,
     split_array,
 )
+from ._saved_metadata import joined_metadata
+
+TableTypes = tuple[RecordType | None, Mapping[str, Dtype]]
+"""A table's record, and the items of its lists."""
 
 _ONLY_RECORD = "interlane.npy_header"
 _OTHERS = "interlane.npy_headers"
@@ -59,16 +64,15 @@ def _needs_header(item: Dtype) -> bool:
 
 
 def metadata_to_save(
-    given: list[Mapping[str, str]],
-    tables: Mapping[str, tuple[RecordType | None, Mapping[str, Dtype]]],
+    given: Mapping[str, Mapping[str, str]], tables: Mapping[str, TableTypes]
 ) -> dict[str, str]:
-    """`tables` has each one's record, and the item of each of its lists."""
-    merged = {
-        text("a key of metadata", key): text(f"metadata[{key!r}]", value)
-        for held in given
-        for key, value in held.items()
-        if key not in (_ONLY_RECORD, _OTHERS)
-    }
+    """Joins the tables' metadata, and adds their types."""
+    merged = joined_metadata(
+        {
+            name: {key: value for key, value in held.items() if key not in (_ONLY_RECORD, _OTHERS)}
+            for name, held in given.items()
+        }
+    )
     others: dict[str, Any] = {}
     for name, (record, items) in tables.items():
         if lists := {
@@ -92,19 +96,38 @@ def _saved_item(header: str) -> Dtype:
     return np.dtype((np.lib.format.descr_to_dtype(described["descr"]), described["shape"][1:]))
 
 
-def saved_types(
-    metadata: Mapping[str, str], name: str, schema: _core.Schema | None, alone: bool
-) -> tuple[RecordType | None, dict[str, Dtype]]:
-    """A table's record and its lists' items. Raises ValueError if the metadata is damaged."""
-    try:
-        others = json.loads(metadata.get(_OTHERS, "{}")).get(name, {})
-        items = {label: _saved_item(header) for label, header in others.get("lists", {}).items()}
-        header = others.get("record", metadata.get(_ONLY_RECORD) if alone else None)
-        types, titles, rows = ({}, {}, False) if header is None else _core.npy_details(header)
-        if schema is None:
-            return None, items
-        dtype = dtype_of(schema, types, titles)
-    except (AttributeError, RecursionError, SyntaxError, TypeError) as fault:
-        raise ValueError(str(fault)) from None
+class SavedTypes:
+    """Raises ValueError if the metadata is damaged."""
+
+    def __init__(self, metadata: Mapping[str, str], alone: bool) -> None:
+        self._metadata = metadata
+        self._alone = alone
+
+    @cached_property
+    def _others(self) -> Any:
+        return json.loads(self._metadata.get(_OTHERS, "{}"))
+
+    def of_table(self, name: str, schema: _core.Schema | None) -> TableTypes:
+        try:
+            others = self._others.get(name, {})
+            items = {label: _saved_item(saved) for label, saved in others.get("lists", {}).items()}
+            if schema is None:
+                return None, items
+            # The table of a .npy file has no name.
+            only = self._metadata.get(_ONLY_RECORD) if self._alone or not name else None
+            return _saved_record(schema, others.get("record", only)), items
+        except (AttributeError, RecursionError, SyntaxError, TypeError) as fault:
+            raise ValueError(str(fault)) from None
+
+
+def _saved_record(schema: _core.Schema, header: str | None) -> RecordType:
+    if header is None:
+        return RecordType(dtype_of(schema), False, schema)
+    types, titles, rows = _core.npy_details(header)
+    for name, *_ in schema.fields():
+        # A leaf that was selected from an array has become a field with the index in its name.
+        if name not in types and (kept := types.get(re.sub(r"\[[0-9]*\]", "", name))):
+            types[name] = kept
+    dtype = dtype_of(schema, types, titles)
     plain = rows and dtype.names == (PLAIN_FIELD,) and dtype[0].itemsize == dtype.itemsize
-    return RecordType(dtype, plain, schema), items
+    return RecordType(dtype, plain, schema)

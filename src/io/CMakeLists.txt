@@ -8,6 +8,7 @@ add_library(interlane_io OBJECT
   file.cpp
   file_access.cpp
   flat_json.cpp
+  format_choice.cpp
   formats.cpp
   input_file.cpp
   json.cpp
@@ -21,6 +22,8 @@ add_library(interlane_io OBJECT
   notebook.cpp
   npy.cpp
   npy_header.cpp
+  omissions.cpp
+  origin.cpp
   output_file.cpp
   ply_decoders.cpp
   ply_header.cpp
@@ -32,8 +35,10 @@ add_library(interlane_io OBJECT
   safetensors_sink.cpp
   safetensors_source.cpp
   selection.cpp
+  signatures.cpp
   sparse_rows.cpp
   sparse_sink.cpp
+  table_metadata.cpp
   text.cpp
   text_lines.cpp
   text_numbers.cpp

@@ -31,10 +31,12 @@ inline constexpr const char* npy_headers_key = "interlane.npy_headers";
 /// Likewise the comment lines of LIBSVM and Matrix Market, and the latter's number of columns.
 inline constexpr const char* comments_key = "interlane.comments";
 inline constexpr const char* columns_key = "interlane.columns";
+/// In memory only: see origin.hpp.
+inline constexpr const char* origin_key = "interlane.origin";
 
 inline bool describes_origin(std::string_view key) {
   return key == ply_header_key || key == npy_header_key || key == npy_headers_key ||
-         key == comments_key || key == columns_key;
+         key == comments_key || key == columns_key || key == origin_key;
 }
 
 struct table_info {
@@ -51,6 +53,12 @@ struct table_info {
 
   /// The bytes of the records and the lists' values, as `aos`.
   std::size_t data_bytes() const;
+};
+
+struct tensor_info {
+  std::string name;
+  std::string dtype;  ///< As the file spells it.
+  std::vector<std::size_t> shape;
 };
 
 struct contents {

@@ -3,7 +3,9 @@
 #include "device/cuda.hpp"
 #include "io/formats.hpp"
 #include "io/memory.hpp"
+#include "io/origin.hpp"
 #include "io/selection.hpp"
+#include "io/signatures.hpp"
 #include "io/text.hpp"
 #include "io/transfer.hpp"
 
@@ -16,8 +18,8 @@ std::vector<std::string> save_source(const std::string& path, const source& from
   contents data = from.contents();
   if (options.layout) set_layout(data, *options.layout);
   output_file file(path);
-  transfer(from, data, *open_sink(file, format, data, options),
-           {.convert = {.threads = options.threads, .stream = options.stream}});
+  const auto to = open_sink(file, format, data, options);
+  transfer(from, data, *to, {.convert = {.threads = options.threads, .stream = options.stream}});
   file.publish(review);
   return file.notes();
 }
@@ -34,7 +36,7 @@ std::vector<std::string> save_packed(const std::string& path, const std::string&
     return save_source(path, *memory_source(data, options.stream), options, review);
   }
   if (options.layout) fail("{}: packed records have no choice of layout", path);
-  const contents data{{packed_table(name, packed)}, metadata};
+  contents data{{packed_table(name, packed)}, metadata};
   check_contents(data);
   output_file file(path);
   open_sink(file, file_format::safetensors, data, options)->finish();
@@ -61,7 +63,7 @@ dataset load(const std::filesystem::path& path, const load_options& options) {
   using namespace detail;
   if (options.device == device::cuda) require_cuda();
   const input_file file(path.string());
-  dataset data = read_dataset(*open_source(file, options.record, options.threads), options);
+  dataset data = read_dataset(*open_source(file, options, reading::whole), options);
   data.notes = file.notes();
   return data;
 }
@@ -79,6 +81,11 @@ std::vector<std::string> save(const std::filesystem::path& path, const dynamic_v
 
 std::vector<std::string> save(const std::filesystem::path& path, const dynamic_packed& packed,
                               const save_options& options) {
+  try {
+    detail::keep_tables_beside(path.string(), packed);
+  } catch (const argument_error& fault) {
+    detail::fail("{}: {}", path.string(), fault.what());
+  }
   return detail::save_packed(path.string(), "", packed, {}, options);
 }
 
@@ -86,7 +93,8 @@ dynamic_packed load_packed(const std::filesystem::path& path, const load_packed_
   using namespace detail;
   if (options.device == device::cuda) require_cuda();
   const input_file file(path.string());
-  std::vector<table_info> tables = open_source(file, std::nullopt)->contents().tables;
+  std::vector<table_info> tables =
+      inspect_source(file, {.format = format_by_content(file).ours})->contents().tables;
   std::erase_if(tables, [](const table_info& held) { return !held.packed; });
   if (tables.empty()) fail("{}: no table is packed; load() it, then pack() it", file.path());
   const std::size_t index =

@@ -9,24 +9,32 @@
 #include <vector>
 
 #include "interlane/io/file.hpp"
+#include "io/format_choice.hpp"
 #include "io/input_file.hpp"
 #include "io/output_file.hpp"
 #include "io/stream.hpp"
 
 namespace interlane::detail {
 
-enum class file_format { ply, npy, safetensors, raw, libsvm, mtx };
+/// Sparse rows in text are parsed either twice in bounded memory, or once and held whole.
+enum class reading { streamed, whole };
 
-std::string_view format_name(file_format format);
+/// Reads the header and checks it against the file, which must outlive the source. Packed tables
+/// are read whole.
+std::unique_ptr<source> inspect_source(const input_file& file, const load_options& options,
+                                       reading way = reading::streamed);
 
-/// These go by the path's ending, and throw argument_error if it or the options do not fit.
-file_format input_format(const std::string& path, const std::optional<schema>& record);
-file_format output_format(const std::string& path, const save_options& options);
+/// The same, and then source::choose_fields().
+std::unique_ptr<source> open_source(const input_file& file, const load_options& options,
+                                    reading way = reading::streamed);
 
-/// Reads the header and checks it against the file, which must outlive the source. Sparse rows and
-/// packed tables are read whole.
-std::unique_ptr<source> open_source(const input_file& file, const std::optional<schema>& record,
-                                    unsigned threads = 0);
+inline void input_format(const std::string& path, const std::optional<schema>& record) {
+  check_input_options(path, {.record = record});
+}
+inline std::unique_ptr<source> open_source(const input_file& file,
+                                           const std::optional<schema>& record) {
+  return open_source(file, load_options{.record = record});
+}
 
 /// What load() does with an open source, which must not be read afterwards.
 dataset read_dataset(source& from, const load_options& options);
@@ -40,8 +48,8 @@ std::vector<std::string> save_packed(const std::string& path, const std::string&
                                      const save_options& options, const note_reader& review = {});
 
 /// Writes the header, and notes what the format has no place for. The file and `data` must outlive
-/// the sink.
-std::unique_ptr<sink> open_sink(output_file& file, file_format format, const contents& data,
+/// the sink. `data` may gain empty tables: see keep_tables_of_origin().
+std::unique_ptr<sink> open_sink(output_file& file, file_format format, contents& data,
                                 const save_options& options);
 
 /// The table to put in a file that holds one. Refuses to lose any records.

@@ -3,6 +3,9 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "base/fail.hpp"
+#include "io/contents.hpp"
+
 namespace interlane::detail {
 namespace {
 
@@ -69,6 +72,22 @@ class json_builder {
 };
 
 }  // namespace
+
+void check_json_size(std::string_view text, std::string_view subject) {
+  constexpr std::size_t most_values = 12 * max_file_leaves;
+  std::size_t values = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\\') {
+      ++i;
+    } else if (text[i] == '"') {
+      in_string = !in_string;
+    } else if (!in_string && (text[i] == ',' || text[i] == '[' || text[i] == '{')) {
+      ++values;
+    }
+  }
+  if (values > most_values) fail("{} has more than {} values", subject, most_values);
+}
 
 json_document::json_document(std::string_view text) {
   json_builder builder(values_);

@@ -36,6 +36,10 @@ struct json_fault {
   bool number_too_large;  ///< Or else the text is not JSON.
 };
 
+/// A parsed value takes up to a hundred times the bytes of its text, so this counts them first.
+/// Throws argument_error if there are too many.
+void check_json_size(std::string_view text, std::string_view subject);
+
 /// Owns its values side by side, so that freeing them takes no stack however deep they nest.
 class json_document {
  public:

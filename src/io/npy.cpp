@@ -9,6 +9,7 @@
 #include "io/block.hpp"
 #include "io/formats.hpp"
 #include "io/npy_header.hpp"
+#include "io/table_metadata.hpp"
 #include "io/text.hpp"
 #include "record/rules.hpp"
 
@@ -133,16 +134,6 @@ class npy_file final : public source {
   file_block block_{};
 };
 
-npy_details kept_npy_details(const contents& data) {
-  const auto kept = data.metadata.find(npy_header_key);
-  if (kept == data.metadata.end()) return {};
-  try {
-    return parse_npy_header(kept->second).details;
-  } catch (const argument_error& fault) {
-    fail("the metadata {} is damaged: {}", npy_header_key, fault.what());
-  }
-}
-
 }  // namespace
 
 std::unique_ptr<source> npy_source(const input_file& file) {
@@ -152,7 +143,7 @@ std::unique_ptr<source> npy_source(const input_file& file) {
 std::unique_ptr<sink> npy_sink(output_file& file, const contents& data) {
   const table_info& table = only_table(file_format::npy, data);
   const schema record = npy_record(*table.record);
-  const npy_details details = kept_npy_details(data);
+  const npy_details details = kept_types(data).of_record(table.name);
   const std::string dictionary = print_npy_header(record, table.count, details);
   file.append(print_npy_front(dictionary));
   check_header_size(file.size());

@@ -198,12 +198,32 @@ class npy_header_parser {
   std::size_t leaves_ = 0;
 };
 
+/// `m[1].t` is `m.t`.
+std::string without_indices(std::string path) {
+  for (std::size_t open = 0; (open = path.find('[', open)) != std::string::npos;) {
+    const std::size_t close = path.find_first_not_of("0123456789", open + 1);
+    if (close != std::string::npos && path[close] == ']') {
+      path.erase(open, close + 1 - open);
+    } else {
+      ++open;
+    }
+  }
+  return path;
+}
+
+std::string_view kept_npy_type(const leaf_type& type, const std::string& path,
+                               const npy_details& details) {
+  const std::string* kept = npy_detail(details.types, path);
+  // A leaf that was selected from an array has become a field with the index in its name.
+  if (kept == nullptr) kept = npy_detail(details.types, without_indices(path));
+  if (kept == nullptr) return {};
+  const leaf_type was = parse_npy_type(*kept).leaf;
+  return was.kind == type.kind && was.size == type.size ? *kept : std::string_view();
+}
+
 std::string npy_type_of(const leaf_type& type, const std::string& path,
                         const npy_details& details) {
-  if (const std::string* kept = npy_detail(details.types, path)) {
-    const leaf_type was = parse_npy_type(*kept).leaf;
-    if (was.kind == type.kind && was.size == type.size) return *kept;
-  }
+  if (const auto kept = kept_npy_type(type, path, details); !kept.empty()) return std::string(kept);
   if (type.kind == scalar::bytes) return fmt::format("|V{}", type.size);
   if (type.kind == scalar::bf16) {
     fail(
@@ -247,19 +267,18 @@ std::string print_npy_record(const schema& record, const std::string& path,
   return fmt::format("[{}]", join(entries, ", "));
 }
 
-void append_npy_swaps(std::vector<std::size_t>& swaps, const schema& record,
-                      const std::string& path, const npy_details& details) {
+void append_kept_types(std::vector<std::string_view>& types, const schema& record,
+                       const std::string& path, const npy_details& details) {
   for (const field& member : record.fields()) {
     const std::string inner = npy_path(path, member.name);
-    std::vector<std::size_t> element;
+    std::vector<std::string_view> element;
     if (const auto* nested = std::get_if<schema>(&member.element)) {
-      append_npy_swaps(element, *nested, inner, details);
+      append_kept_types(element, *nested, inner, details);
     } else {
-      const auto& type = std::get<leaf_type>(member.element);
-      element.push_back(parse_npy_type(npy_type_of(type, inner, details)).swap);
+      element.push_back(kept_npy_type(std::get<leaf_type>(member.element), inner, details));
     }
     for (std::size_t i = 0; i < element_count(member); ++i) {
-      swaps.insert(swaps.end(), element.begin(), element.end());
+      types.insert(types.end(), element.begin(), element.end());
     }
   }
 }
@@ -296,9 +315,16 @@ std::string print_npy_header(const schema& record, std::size_t count, const npy_
       python_tuple(shape), std::string(spare, ' '));
 }
 
+std::vector<std::string_view> kept_leaf_types(const schema& record, const npy_details& details) {
+  std::vector<std::string_view> types;
+  append_kept_types(types, record, "", details);
+  return types;
+}
+
 std::vector<std::size_t> npy_swaps(const schema& record, const npy_details& details) {
   std::vector<std::size_t> swaps;
-  append_npy_swaps(swaps, record, "", details);
+  for (const std::string_view type : kept_leaf_types(record, details))
+    swaps.push_back(type.starts_with('>') ? parse_npy_type(type).swap : 1);
   if (*std::max_element(swaps.begin(), swaps.end()) == 1) swaps.clear();
   return swaps;
 }

@@ -36,6 +36,9 @@ schema npy_record(const schema& record);
 /// Uses whatever in `details` fits the record, which comes from npy_record().
 std::string print_npy_header(const schema& record, std::size_t count, const npy_details& details);
 
+/// For each leaf, its type in `details` if that fits it, and else nothing.
+std::vector<std::string_view> kept_leaf_types(const schema& record, const npy_details& details);
+
 /// As file_block wants them.
 std::vector<std::size_t> npy_swaps(const schema& record, const npy_details& details);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstring>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -20,23 +21,6 @@ constexpr const char* tables_key = "interlane.tables";
 // In the order of `scalar`.
 constexpr std::array<std::string_view, 13> dtype_names = {
     "I8", "I16", "I32", "I64", "U8", "U16", "U32", "U64", "F16", "BF16", "F32", "F64", "BOOL"};
-
-/// A parsed value takes up to a hundred times the bytes of its text, so count them first.
-void check_json_size(std::string_view text, std::string_view subject) {
-  constexpr std::size_t most_values = 12 * max_file_leaves;
-  std::size_t values = 0;
-  bool in_string = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '\\') {
-      ++i;
-    } else if (text[i] == '"') {
-      in_string = !in_string;
-    } else if (!in_string && (text[i] == ',' || text[i] == '[' || text[i] == '{')) {
-      ++values;
-    }
-  }
-  if (values > most_values) fail("{} has more than {} values", subject, most_values);
-}
 
 json_document parse_json(std::string_view text, std::string_view subject) {
   check_json_size(text, subject);
@@ -179,28 +163,31 @@ void parse_metadata(const json_value& metadata, safetensors_header& header) {
     fail("the metadata has only one of {} and {}", version_key, tables_key);
   }
   if (tables) header.tables = parse_stored_tables(tables.mapped());
+  header.metadata.erase(origin_key);
   for (auto& [key, value] : header.metadata) {
     if (key.starts_with(reserved_prefix)) value = percent_decode(value);
   }
 }
 
+std::size_t shape_bytes(const leaf_type& type, const std::vector<std::size_t>& shape) {
+  if (std::find(shape.begin(), shape.end(), 0) != shape.end()) return 0;
+  std::size_t product = type.size;
+  for (const std::size_t extent : shape) product = checked_multiply(product, extent);
+  return product;
+}
+
 tensor parse_tensor(const std::string& name, const json_value& entry) {
   const json_members members(entry, "tensor " + excerpt(name));
   const std::string dtype = members.string("dtype");
-  const auto* found = std::find(dtype_names.begin(), dtype_names.end(), dtype);
-  if (found == dtype_names.end()) {
-    fail("tensor {} has the dtype {}, which interlane lacks; view it as U8 and save it again",
-         excerpt(name), excerpt(dtype));
-  }
   const std::vector<std::size_t> range = members.numbers("data_offsets");
   if (range.size() != 2 || range[0] > range[1]) {
     fail("tensor {} must have a start and an end in \"data_offsets\"", excerpt(name));
   }
-  tensor parsed{name, static_cast<scalar>(found - dtype_names.begin()), members.numbers("shape"),
-                range[0]};
-  if (parsed.bytes() != range[1] - range[0]) {
+  tensor parsed{{name, dtype, members.numbers("shape")}, range[0], range[1] - range[0]};
+  if (const auto type = leaf_of_dtype(dtype);
+      type && shape_bytes(*type, parsed.shape) != parsed.bytes) {
     fail("tensor {} takes {} bytes by its shape, but {} by its data_offsets", excerpt(name),
-         parsed.bytes(), range[1] - range[0]);
+         shape_bytes(*type, parsed.shape), parsed.bytes);
   }
   return parsed;
 }
@@ -212,7 +199,7 @@ void check_tensors_fill(const std::vector<tensor>& tensors, std::size_t data_byt
       fail("tensor {} starts at byte {} of the data, but the one before it ends at {}",
            excerpt(next.name), next.begin, end);
     }
-    end += next.bytes();
+    end = checked_add(end, next.bytes);
     if (end > data_bytes) {
       fail("tensor {} ends at byte {} of the data, but only {} bytes follow the header",
            excerpt(next.name), end, data_bytes);
@@ -257,15 +244,6 @@ std::string print_stored_table(const stored_table& table) {
   return text + '}';
 }
 
-}  // namespace
-
-std::size_t tensor::bytes() const {
-  if (std::find(shape.begin(), shape.end(), 0) != shape.end()) return 0;
-  std::size_t product = leaf_type::of(type).size;
-  for (const std::size_t extent : shape) product = checked_multiply(product, extent);
-  return product;
-}
-
 safetensors_header parse_safetensors_header(std::string_view text, std::size_t data_bytes) {
   const json_document parsed = parse_json(text, "the header");
   const auto* root = parsed.root().as<json_value::object>();
@@ -280,9 +258,47 @@ safetensors_header parse_safetensors_header(std::string_view text, std::size_t d
     if (name != "__metadata__") header.tensors.push_back(parse_tensor(name, *entry));
   }
   std::stable_sort(header.tensors.begin(), header.tensors.end(), [](auto& a, auto& b) {
-    return std::pair(a.begin, a.bytes()) < std::pair(b.begin, b.bytes());
+    return std::pair(a.begin, a.bytes) < std::pair(b.begin, b.bytes);
   });
   check_tensors_fill(header.tensors, data_bytes);
+  return header;
+}
+
+}  // namespace
+
+std::optional<leaf_type> leaf_of_dtype(std::string_view dtype) {
+  if (dtype == "C64") return complex64_leaf;
+  const auto* found = std::find(dtype_names.begin(), dtype_names.end(), dtype);
+  if (found == dtype_names.end()) return std::nullopt;
+  return leaf_type::of(static_cast<scalar>(found - dtype_names.begin()));
+}
+
+std::string dtype_of_scalar(scalar type) {
+  return std::string(dtype_names.at(static_cast<std::size_t>(type)));
+}
+
+tensor make_tensor(std::string name, std::string dtype, std::vector<std::size_t> shape) {
+  const std::size_t bytes = shape_bytes(leaf_of_dtype(dtype).value(), shape);
+  return {{std::move(name), std::move(dtype), std::move(shape)}, 0, bytes};
+}
+
+safetensors_header read_safetensors_header(const input_file& file) {
+  std::size_t length = 0;
+  const std::string front = file.read_text(0, sizeof length + 1);
+  if (front.size() <= sizeof length || front.back() != '{') {
+    fail("this is not a .safetensors file: it starts with {}", excerpt(front));
+  }
+  std::memcpy(&length, front.data(), sizeof length);
+  if (length > max_header_bytes) {
+    fail("a header takes at most 16 MiB, and this one declares {} bytes", length);
+  }
+  const std::size_t data_start = sizeof length + length;
+  if (data_start > file.size()) {
+    fail("the header should end at byte {}, but the file has {} bytes", data_start, file.size());
+  }
+  safetensors_header header =
+      parse_safetensors_header(file.read_text(sizeof length, length), file.size() - data_start);
+  header.data_start = data_start;
   return header;
 }
 
@@ -302,9 +318,9 @@ std::string print_safetensors_header(const safetensors_header& header) {
   text += '}';
   for (const tensor& next : header.tensors) {
     text += fmt::format(R"(,{}:{{"dtype":"{}","shape":{},"data_offsets":[{},{}]}})",
-                        json_string(next.name), dtype_names.at(static_cast<std::size_t>(next.type)),
+                        json_string(next.name), next.dtype,
                         json_array(next.shape, [](std::size_t n) { return std::to_string(n); }),
-                        next.begin, next.begin + next.bytes());
+                        next.begin, next.begin + next.bytes);
   }
   return text + '}';
 }

@@ -11,20 +11,28 @@
 #include <vector>
 
 #include "interlane/record/schema.hpp"
+#include "io/contents.hpp"
+#include "io/input_file.hpp"
 
 namespace interlane::detail {
 
 /// Raise it only for a change that would make an earlier release misread a file.
 inline constexpr unsigned safetensors_version = 1;
 
-struct tensor {
-  std::string name;
-  scalar type;  ///< Never `bytes`.
-  std::vector<std::size_t> shape;
-  std::size_t begin = 0;  ///< From the end of the header.
+/// The leaf of the dtype C64, which is the only opaque one that has a dtype.
+inline constexpr leaf_type complex64_leaf = leaf_type::bytes(8, 4);
 
-  std::size_t bytes() const;
+/// Nothing for a dtype that we lack, such as F8_E4M3.
+std::optional<leaf_type> leaf_of_dtype(std::string_view dtype);
+std::string dtype_of_scalar(scalar type);
+
+struct tensor : tensor_info {
+  std::size_t begin = 0;  ///< From the end of the header.
+  std::size_t bytes = 0;
 };
+
+/// Of a dtype that we have.
+tensor make_tensor(std::string name, std::string dtype, std::vector<std::size_t> shape);
 
 struct stored_list {
   std::string name;
@@ -59,10 +67,11 @@ struct safetensors_header {
   std::vector<tensor> tensors;                      ///< In the order of their data, without holes.
   std::optional<std::vector<stored_table>> tables;  ///< Nothing if another program wrote the file.
   std::map<std::string, std::string> metadata;      ///< Apart from the version and the tables.
+  std::size_t data_start = 0;                       ///< In the file that was read.
 };
 
-/// Checks that the tensors fill the `data_bytes` after the header exactly.
-safetensors_header parse_safetensors_header(std::string_view text, std::size_t data_bytes);
+/// Checks that the tensors fill the rest of the file exactly.
+safetensors_header read_safetensors_header(const input_file& file);
 
 std::string print_safetensors_header(const safetensors_header& header);
 

@@ -7,6 +7,7 @@
 #include "io/formats.hpp"
 #include "io/list_arrays.hpp"
 #include "io/safetensors_header.hpp"
+#include "io/table_metadata.hpp"
 #include "io/text.hpp"
 #include "layout/rule.hpp"
 #include "ragged/state.hpp"
@@ -18,19 +19,27 @@ namespace {
 /// A reader that maps the file then finds every tensor aligned to its type.
 constexpr std::size_t tensor_data_alignment = 8;
 
+/// Nothing for an opaque leaf, unless NumPy's type for it says that it is a complex64.
+std::optional<std::string> dtype_of_leaf(const leaf_type& type, std::string_view numpy_type) {
+  if (type.kind != scalar::bytes) return dtype_of_scalar(type.kind);
+  return numpy_type.ends_with("c8") ? std::optional<std::string>("C64") : std::nullopt;
+}
+
 struct group_summary {
   const leaf* first = nullptr;
   std::size_t leaves = 0;
-  bool one_type = true;
+  std::optional<std::string> dtype;  ///< If every leaf has the same.
 };
 
-std::vector<group_summary> summarize_groups(const geometry& shape) {
+std::vector<group_summary> summarize_groups(const geometry& shape, const npy_details& details) {
   std::vector<group_summary> groups(shape.groups.size());
+  const std::vector<std::string_view> numpy_types = kept_leaf_types(shape.record, details);
   for (std::size_t i = 0; i < shape.leaves.size(); ++i) {
     const leaf& value = shape.record.leaves()[i];
     group_summary& group = groups[shape.leaves[i].group];
-    if (group.leaves++ == 0) group.first = &value;
-    group.one_type &= value.type == group.first->type;
+    const auto dtype = dtype_of_leaf(value.type, numpy_types[i]);
+    if (group.leaves++ == 0) group = {&value, 1, dtype};
+    if (group.dtype != dtype) group.dtype.reset();
   }
   return groups;
 }
@@ -41,34 +50,37 @@ tensor group_tensor(const geometry& shape, layout_rule::family kind, std::size_t
   using family = layout_rule::family;
   const auto stride = static_cast<std::size_t>(shape.groups[index].tile_stride);
   const field& owner = shape.record.fields()[group.first->field];
-  tensor result{kind == family::soa       ? group.first->name
-                : kind == family::columns ? owner.name
-                : kind == family::groups  ? fmt::format("group{}", index)
-                                          : "records",
-                scalar::u8,
-                {divide_up(count, shape.width)}};
-  const leaf_type& type = group.first->type;
-  if (!group.one_type || type.kind == scalar::bytes || shape.groups[index].leaf_bytes != stride) {
-    result.shape.push_back(stride);
-    return result;
-  }
-  result.type = type.kind;
+  const std::string name = kind == family::soa       ? group.first->name
+                           : kind == family::columns ? owner.name
+                           : kind == family::groups  ? fmt::format("group{}", index)
+                                                     : "records";
+  std::vector<std::size_t> extents = {divide_up(count, shape.width)};
+  if (!group.dtype || shape.groups[index].leaf_bytes != stride)
+    return make_tensor(name, "U8", {extents[0], stride});
   if (kind == family::columns) {
-    result.shape.insert(result.shape.end(), owner.extents.begin(), owner.extents.end());
+    extents.insert(extents.end(), owner.extents.begin(), owner.extents.end());
     if (std::holds_alternative<schema>(owner.element)) {
-      result.shape.push_back(group.leaves / element_count(owner));
+      extents.push_back(group.leaves / element_count(owner));
     }
   } else if (kind != family::soa) {
-    result.shape.push_back(group.leaves);
-    if (shape.width > 1) result.shape.push_back(shape.width);
+    extents.push_back(group.leaves);
+    if (shape.width > 1) extents.push_back(shape.width);
   }
-  return result;
+  return make_tensor(name, *group.dtype, std::move(extents));
 }
 
-tensor values_tensor(const list_info& list) {
+tensor values_tensor(const list_info& list, const npy_details& item) {
   const std::string name = list.name + ".values";
-  if (list.type.kind == scalar::bytes) return {name, scalar::u8, {list.values, list.type.size}};
-  return {name, list.type.kind, {list.values}};
+  const auto numpy_type = item.types.find("value");
+  const bool typed =
+      item.rows && numpy_type != item.types.end() && list.type.size % complex64_leaf.size == 0;
+  const std::string dtype =
+      dtype_of_leaf(list.type, typed ? numpy_type->second : std::string_view()).value_or("U8");
+  const std::size_t each = list.type.size / leaf_of_dtype(dtype)->size;
+  const bool is_bytes = list.type.kind == scalar::bytes && dtype == "U8";
+  return make_tensor(
+      name, dtype,
+      each > 1 || is_bytes ? std::vector{list.values, each} : std::vector{list.values});
 }
 
 class safetensors_output final : public sink {
@@ -82,20 +94,23 @@ class safetensors_output final : public sink {
           "from the input",
           kept->second.size());
     }
-    for (const table_info& table : data.tables) header_.tables->push_back(add_tensors(table));
+    const kept_types types(data);
+    for (const table_info& table : data.tables)
+      header_.tables->push_back(add_tensors(table, types));
     // Holes are not allowed, so only this order keeps every tensor aligned.
     std::stable_sort(header_.tensors.begin(), header_.tensors.end(), [](auto& a, auto& b) {
-      return leaf_type::of(a.type).size > leaf_type::of(b.type).size;
+      return leaf_of_dtype(a.dtype)->size > leaf_of_dtype(b.dtype)->size;
     });
     std::size_t data_bytes = 0;
     for (tensor& next : header_.tensors) {
       begins_[next.name] = next.begin = data_bytes;
-      data_bytes = checked_add(data_bytes, next.bytes());
+      data_bytes = checked_add(data_bytes, next.bytes);
     }
 
     std::string text = print_safetensors_header(header_);
     const std::size_t length = round_up(text.size(), tensor_data_alignment);
     check_header_size(length);
+    check_json_size(text, "the header");
     text.resize(length, ' ');
     file.write(0, std::as_bytes(std::span(&length, 1)));
     file.append(text);
@@ -142,13 +157,13 @@ class safetensors_output final : public sink {
     for (const list_info& list : table.lists)
       stored.lists.push_back({list.name, to_string(list.type), {}, {}});
     stored.packed = {state.shape.lanes, state.window,
-                     add(table, {"tiles", scalar::u32, {rows, state.shape.lanes}}),
-                     add(table, {"sections", scalar::i64, {state.section_count() + 1}}),
-                     add(table, {"order", scalar::i64, {table.count}})};
+                     add(table, make_tensor("tiles", "U32", {rows, state.shape.lanes})),
+                     add(table, make_tensor("sections", "I64", {state.section_count() + 1})),
+                     add(table, make_tensor("order", "I64", {table.count}))};
     return stored;
   }
 
-  stored_table add_tensors(const table_info& table) {
+  stored_table add_tensors(const table_info& table, const kept_types& types) {
     if (table.packed) return add_packed_tensors(table);
     stored_table stored{table.name, table.count};
     if (table.record) {
@@ -156,15 +171,17 @@ class safetensors_output final : public sink {
       stored.layout = table.layout.text();
       const shared_geometry shape = arrange(*table.record, table.layout);
       const auto kind = parse_layout(stored.layout).kind;
-      const std::vector<group_summary> groups = summarize_groups(*shape);
+      const std::vector<group_summary> groups =
+          summarize_groups(*shape, types.of_record(table.name));
       for (std::size_t i = 0; i < groups.size(); ++i) {
         stored.groups.push_back(add(table, group_tensor(*shape, kind, i, groups[i], table.count)));
       }
     }
     for (const list_info& list : table.lists) {
-      stored.lists.push_back({list.name, to_string(list.type),
-                              add(table, {list.name + ".offsets", scalar::i64, {table.count + 1}}),
-                              add(table, values_tensor(list))});
+      stored.lists.push_back(
+          {list.name, to_string(list.type),
+           add(table, make_tensor(list.name + ".offsets", "I64", {table.count + 1})),
+           add(table, values_tensor(list, types.of_list(table.name, list.name)))});
     }
     return stored;
   }

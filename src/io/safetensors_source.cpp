@@ -5,6 +5,7 @@
 #include "io/formats.hpp"
 #include "io/list_arrays.hpp"
 #include "io/memory.hpp"
+#include "io/npy_header.hpp"
 #include "io/safetensors_header.hpp"
 #include "io/text.hpp"
 #include "ragged/adopt.hpp"
@@ -21,17 +22,49 @@ leaf_type parse_list_type(const stored_list& list) {
   return type;
 }
 
+/// `first` is the tensor that sets the number of records.
+field field_of_tensor(const tensor& column, const tensor& first) {
+  const std::optional<leaf_type> type = leaf_of_dtype(column.dtype);
+  if (!type) {
+    fail("tensor {} has the dtype {}, which interlane lacks", excerpt(column.name),
+         excerpt(column.dtype));
+  }
+  if (column.shape.empty()) {
+    fail("tensor {} has no dimensions, so it cannot be a field of records", excerpt(column.name));
+  }
+  if (column.shape[0] != first.shape[0]) {
+    fail(
+        "tensors must share their first dimension to be fields of the same records, but {} has {} "
+        "and {} has {}",
+        excerpt(first.name), first.shape[0], excerpt(column.name), column.shape[0]);
+  }
+  return {column.name, *type, std::vector(column.shape.begin() + 1, column.shape.end())};
+}
+
+/// A .npy header of only the fields that `details` names, since NumPy has no type for some others.
+std::string print_complex_header(const schema& record, const npy_details& details) {
+  std::vector<field> fields(record.fields().begin(), record.fields().end());
+  std::erase_if(fields, [&](const field& member) { return !details.types.contains(member.name); });
+  return print_npy_header(dense_record(std::move(fields)), 0, details);
+}
+
 class safetensors_file final : public source {
  public:
   safetensors_file(const input_file& file, unsigned threads) : file_(file), threads_(threads) {
-    safetensors_header header = read_header();
+    safetensors_header header = read_safetensors_header(file);
+    data_start_ = header.data_start;
+    tensors_ = std::move(header.tensors);
     contents_.metadata = std::move(header.metadata);
     if (!header.tables) {
-      add_plain_table(header.tensors);
+      try {
+        add_plain_table(tensors_);
+      } catch (const argument_error& fault) {
+        obstacle_ = fault.what();
+      }
       return;
     }
     unclaimed_tensors unclaimed;
-    for (const tensor& next : header.tensors) unclaimed[next.name] = &next;
+    for (const tensor& next : tensors_) unclaimed[next.name] = &next;
     std::size_t leaves = 0;
     for (const stored_table& stored : *header.tables) {
       try {
@@ -48,6 +81,20 @@ class safetensors_file final : public source {
           "interlane.* metadata",
           excerpt(unclaimed.begin()->first));
     }
+  }
+
+  std::vector<tensor_info> tensors() const override { return {tensors_.begin(), tensors_.end()}; }
+  std::optional<std::string> obstacle() const override { return obstacle_; }
+
+  void choose_fields(const std::vector<std::string>& fields) override {
+    if (!obstacle_) return;
+    const std::vector<tensor> chosen = tensors_for(fields);
+    try {
+      add_plain_table(chosen);
+    } catch (const argument_error& fault) {
+      file_.fail("{}; choose the tensors to read with --fields", fault.what());
+    }
+    obstacle_.reset();
   }
 
   std::unique_ptr<table_reader> read(const table_info& wanted) const override {
@@ -78,49 +125,42 @@ class safetensors_file final : public source {
     std::vector<list_arrays<array_reader>> lists;
   };
 
-  safetensors_header read_header() {
-    std::size_t length = 0;
-    const std::string front = file_.read_text(0, sizeof length + 1);
-    if (front.size() <= sizeof length || front.back() != '{') {
-      fail("this is not a .safetensors file: it starts with {}", excerpt(front));
-    }
-    file_.read(0, std::as_writable_bytes(std::span(&length, 1)));
-    if (length > max_header_bytes) {
-      fail("a header takes at most 16 MiB, and this one declares {} bytes", length);
-    }
-    data_start_ = sizeof length + length;
-    if (data_start_ > file_.size()) {
-      fail("the header should end at byte {}, but the file has {} bytes", data_start_,
-           file_.size());
-    }
-    return parse_safetensors_header(file_.read_text(sizeof length, length),
-                                    file_.size() - data_start_);
-  }
-
   /// In another program's file, each tensor is a field and its first dimension counts the records.
   void add_plain_table(const std::vector<tensor>& tensors) {
     if (tensors.empty()) return;
     std::vector<field> fields;
     std::vector<std::size_t> starts;
+    npy_details complex_numbers;
     for (const tensor& column : tensors) {
-      if (column.shape.empty()) {
-        fail("tensor {} has no dimensions, so it cannot be a field of records",
-             excerpt(column.name));
-      }
-      if (column.shape[0] != tensors[0].shape[0]) {
-        fail(
-            "tensors must share their first dimension to be fields of the same records, but {} "
-            "has {} and {} has {}",
-            excerpt(tensors[0].name), tensors[0].shape[0], excerpt(column.name), column.shape[0]);
-      }
-      fields.push_back({column.name, leaf_type::of(column.type),
-                        std::vector(column.shape.begin() + 1, column.shape.end())});
+      fields.push_back(field_of_tensor(column, tensors[0]));
       starts.push_back(data_start_ + column.begin);
+      if (column.dtype == "C64") complex_numbers.types[column.name] = "<c8";
     }
     const schema record = dense_record(std::move(fields));
+    if (!complex_numbers.types.empty())
+      contents_.metadata[npy_header_key] = print_complex_header(record, complex_numbers);
     const std::size_t count = tensors[0].shape[0];
-    contents_.tables.push_back({"", count, record, "columns"});
     places_.push_back({{arrange(record, "columns"), count, std::move(starts)}, {}});
+    contents_.tables.push_back({"", count, record, "columns"});
+  }
+
+  /// Those that the fields or leaves are of, in the file's order.
+  std::vector<tensor> tensors_for(const std::vector<std::string>& fields) const {
+    std::map<std::string_view, bool> wanted;
+    for (const tensor& held : tensors_) wanted[held.name] = fields.empty();
+    for (const std::string& field : fields) {
+      std::string_view name = field;
+      while (!wanted.contains(name) && name.ends_with(']') && name.find('[') != name.npos)
+        name = name.substr(0, name.rfind('['));
+      if (!wanted.contains(name)) {
+        fail("{}: there is no field {} to select; the tensors are {}", file_.path(), excerpt(field),
+             list_names(names_of(tensors_)));
+      }
+      wanted.find(name)->second = true;
+    }
+    std::vector<tensor> chosen = tensors_;
+    std::erase_if(chosen, [&](const tensor& held) { return !wanted.at(held.name); });
+    return chosen;
   }
 
   void add_table(const stored_table& stored, unclaimed_tensors& unclaimed) {
@@ -134,14 +174,14 @@ class safetensors_file final : public source {
     for (const stored_list& list : stored.lists) {
       list_info& info = table.lists.emplace_back(list_info{list.name, parse_list_type(list)});
       const tensor& offsets = claim(list.offsets, unclaimed);
-      if (offsets.type != scalar::i64 || offsets.bytes() == 0 ||
-          offsets.bytes() / sizeof(std::int64_t) - 1 != table.count) {
+      if (offsets.dtype != "I64" || offsets.bytes == 0 ||
+          offsets.bytes / sizeof(std::int64_t) - 1 != table.count) {
         fail("tensor {} must be I64, with one offset more than the {}", excerpt(offsets.name),
              count_of(table.count, "record"));
       }
       const tensor& values = claim(list.values, unclaimed);
-      info.values = values.bytes() / info.type.size;
-      check_tensor(values, info.type.kind, info.values * info.type.size);
+      info.values = values.bytes / info.type.size;
+      check_tensor(values, info.type, info.values * info.type.size);
       place.lists.push_back({tensor_reader(offsets), tensor_reader(values)});
       info.longest = check_offsets(info, table.count, place.lists.back().offsets);
     }
@@ -162,11 +202,13 @@ class safetensors_file final : public source {
     const tensor& order = claim(packing.order, unclaimed);
     const tensor& sections = claim(packing.sections, unclaimed);
     const tensor& tiles = claim(packing.tiles, unclaimed);
-    check_tensor(order, scalar::i64, checked_multiply(stored.count, sizeof(std::int64_t)));
-    check_tensor(sections, scalar::i64, (state.section_count() + 1) * sizeof(std::int64_t));
-    check_tensor(tiles, scalar::u32, tiles.bytes());
+    check_tensor(order, leaf_type::of(scalar::i64),
+                 checked_multiply(stored.count, sizeof(std::int64_t)));
+    check_tensor(sections, leaf_type::of(scalar::i64),
+                 (state.section_count() + 1) * sizeof(std::int64_t));
+    check_tensor(tiles, leaf_type::of(scalar::u32), tiles.bytes);
     state.allocate_tables();
-    state.tiles.resize(tiles.bytes(), device::cpu);
+    state.tiles.resize(tiles.bytes, device::cpu);
     std::vector<std::int64_t> indices(stored.count);
     tensor_reader(order)(0, std::as_writable_bytes(std::span(indices)));
     tensor_reader(sections)(0, {state.sections.data(), state.sections.size()});
@@ -183,9 +225,9 @@ class safetensors_file final : public source {
       fail("the layout has {}, but the metadata names {}", count_of(shape.groups.size(), "group"),
            count_of(names.size(), "tensor"));
     }
-    std::vector<scalar> types(names.size());
+    std::vector<leaf_type> types(names.size());
     for (std::size_t i = 0; i < shape.leaves.size(); ++i) {
-      types[shape.leaves[i].group] = shape.record.leaves()[i].type.kind;
+      types[shape.leaves[i].group] = shape.record.leaves()[i].type;
     }
     for (std::size_t group = 0; group < names.size(); ++group) {
       const tensor& held = claim(names[group], unclaimed);
@@ -201,14 +243,16 @@ class safetensors_file final : public source {
     return *found.mapped();
   }
 
-  static void check_tensor(const tensor& held, scalar type, std::size_t bytes) {
-    if (held.bytes() != bytes) {
-      fail("tensor {} has {} bytes, but its records take {}", excerpt(held.name), held.bytes(),
+  static void check_tensor(const tensor& held, const leaf_type& type, std::size_t bytes) {
+    if (held.bytes != bytes) {
+      fail("tensor {} has {} bytes, but its records take {}", excerpt(held.name), held.bytes,
            bytes);
     }
-    if (held.type != type && held.type != scalar::u8) {
+    const auto stored = leaf_of_dtype(held.dtype);
+    if (held.dtype != "U8" &&
+        !(stored && stored->kind == type.kind && type.size % stored->size == 0)) {
       fail("tensor {} is {}, which is not the type that the metadata gives it", excerpt(held.name),
-           to_string(leaf_type::of(held.type)));
+           stored ? to_string(*stored) : excerpt(held.dtype));
     }
   }
 
@@ -222,6 +266,8 @@ class safetensors_file final : public source {
   const input_file& file_;
   unsigned threads_;
   std::size_t data_start_ = 0;
+  std::vector<tensor> tensors_;
+  std::optional<std::string> obstacle_;
   std::vector<table_place> places_;
   /// The packed table that is being read. Tables are read one after another.
   mutable std::unique_ptr<source> unpacked_;

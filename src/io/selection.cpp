@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "io/table_metadata.hpp"
 #include "io/text.hpp"
 #include "layout/rule.hpp"
 #include "record/rules.hpp"
@@ -113,6 +114,7 @@ contents select_contents(contents all, const std::vector<std::string>& tables,
     });
   }
   for (table_info& table : all.tables) table.packed.reset();
+  narrow_metadata(all);
   if (fields.empty()) return all;
 
   std::multimap<std::string, std::size_t> positions;
@@ -126,6 +128,7 @@ contents select_contents(contents all, const std::vector<std::string>& tables,
   }
   require_all_found(fields, found, all, "to select");
   all.tables = std::move(parts);
+  narrow_metadata(all);
   check_contents(all);
   return all;
 }

@@ -12,6 +12,8 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "interlane/io/dataset.hpp"
@@ -84,6 +86,19 @@ class source {
   /// Reads the table of this name, which is not empty. Batches have the lists of `wanted`, and at
   /// least its leaves.
   virtual std::unique_ptr<table_reader> read(const table_info& wanted) const = 0;
+
+  /// The tensors of a .safetensors file. Those of another program need not make a table: then there
+  /// is none until choose_fields(), and obstacle() says why.
+  virtual std::vector<tensor_info> tensors() const { return {}; }
+  virtual std::optional<std::string> obstacle() const { return std::nullopt; }
+
+  /// Where there is an obstacle, makes a table of the tensors that these fields or leaves are of.
+  /// Throws file_error if that does not remove it, and argument_error for an unknown name.
+  virtual void choose_fields(const std::vector<std::string>& /*fields*/) {}
+
+  void set_metadata(const std::string& key, std::string value) {
+    contents_.metadata[key] = std::move(value);
+  }
 
   /// All that it holds, if that is in host memory already. It must not be read afterwards.
   virtual std::optional<dataset> release() { return std::nullopt; }

@@ -58,7 +58,7 @@ def test_soa_has_a_little_endian_tensor_for_each_leaf(dtype: Any, tmp_path: Path
     for name, column in leaves(records).items():
         tensor = tensors.pop("__metadata___" if name == "__metadata__" else name)
         assert tensor.tobytes() == column.tobytes()
-        if column.dtype.kind in "iufb" and column.itemsize <= 8:
+        if column.dtype.kind in "iufcb" and column.itemsize <= 8:
             assert (tensor.dtype, tensor.shape) == (column.dtype, (9,))
         else:
             assert (tensor.dtype, tensor.shape) == (np.dtype("u1"), (9, column.itemsize))

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -78,8 +79,6 @@ def test_metadata_that_does_not_fit(change: dict[str, Any], cause: str, tmp_path
         ('{"a":{"dtype":"U8","shape":[2],"data_offsets":[0,2]}}', "take 2 bytes, but 4 follow"),
         ('{"a":{"dtype":"U8","shape":[2],"data_offsets":[2,4]}}', "starts at byte 2"),
         ('{"a":{"dtype":"U8","shape":[3],"data_offsets":[0,4]}}', "3 bytes by its shape"),
-        ('{"a":{"dtype":"F8_E4M3","shape":[4],"data_offsets":[0,4]}}', "F8_E4M3"),
-        ('{"a":{"dtype":"F32","shape":[],"data_offsets":[0,4]}}', "no dimensions"),
         pytest.param('{"a":' + "[" * 8_000_000, "more than", id="deep"),
     ],
 )
@@ -109,9 +108,63 @@ def test_too_many_metadata_keys(tmp_path: Path) -> None:
     assert "at most 65536 keys" in refusal("info", tmp_path / "in.safetensors")
 
 
-def test_tensors_must_share_a_first_dimension(tmp_path: Path) -> None:
-    save_file({"a": np.zeros(2), "b": np.zeros(3)}, tmp_path / "in.safetensors")
-    assert '"a" has 2 and "b" has 3' in refusal("info", tmp_path / "in.safetensors")
+def write_tensors(path: Path, tensors: dict[str, tuple[str, list[int], bytes]]) -> Path:
+    """From each one's dtype, shape and data, since NumPy lacks some dtypes."""
+    header, data = {}, b""
+    for name, (dtype, shape, content) in tensors.items():
+        offsets = [len(data), len(data) + len(content)]
+        header[name] = {"dtype": dtype, "shape": shape, "data_offsets": offsets}
+        data += content
+    text = json.dumps(header).encode()
+    return write(path, len(text).to_bytes(8, "little") + text + data)
+
+
+@pytest.mark.parametrize(
+    ("odd", "cause"),
+    [
+        (("F32", [], bytes(4)), '"odd" has no dimensions'),
+        (("F32", [0], b""), '"odd" has 0'),
+        (("F32", [2, 0], b""), "odd"),
+        (("U8", [3], bytes(3)), '"a" has 2 and "odd" has 3'),
+        (("F8_E4M3", [2], bytes(2)), "F8_E4M3"),
+        (("F4", [2], bytes(1)), "F4"),
+        (("U8", [2, 70000], bytes(140000)), "leaves"),
+    ],
+    ids=["scalar", "empty", "empty rows", "other length", "8 bits", "4 bits", "too wide"],
+)
+def test_a_tensor_that_is_no_field_can_be_left_out(odd: Any, cause: str, tmp_path: Path) -> None:
+    tensors = {"a": ("U8", [2, 2], b"\1\2\3\4"), "odd": odd, "b": ("U8", [2], b"\5\6")}
+    source, target = write_tensors(tmp_path / "in.safetensors", tensors), tmp_path / "out.npy"
+    described = info(source)
+    assert {t["name"]: (t["dtype"], t["shape"]) for t in described["tensors"]} == {
+        name: held[:2] for name, held in tensors.items()
+    }
+    assert described["tables"] == []
+    assert cause in described["notes"][0]
+    assert re.search(rf"odd +{odd[0]} +{re.escape(str(odd[1]))}", run("info", source).stdout)
+    for options in [], ["--fields", "a,odd"]:
+        message = refusal("convert", source, target, *options)
+        assert cause in message
+        assert "--fields" in message
+    assert 'no field "c"' in refusal("convert", source, target, "--fields", "c")
+    assert np.load(convert(source, target, "--fields", "b,a[1]")).tolist() == [(5, 2), (6, 4)]
+
+
+@pytest.mark.parametrize("layout", ["columns", "soa", "aos", "aosoa:2"])
+def test_complex64_is_c64(layout: str, tmp_path: Path) -> None:
+    tensors = {"z": random_records("c8", 4, 3), "w": random_records("c8", 4)}
+    save_file(tensors, tmp_path / "in.safetensors")
+    middle = convert(tmp_path / "in.safetensors", tmp_path / "m.safetensors", "--layout", layout)
+    assert {tensor.dtype.str for tensor in load_file(middle).values()} == {"<c8"}
+    records = np.load(convert(middle, tmp_path / "out.npy"))
+    for name, tensor in tensors.items():
+        assert (records[name].dtype, records[name].tobytes()) == (tensor.dtype, tensor.tobytes())
+
+
+def test_complex64_beside_a_type_that_numpy_lacks(tmp_path: Path) -> None:
+    tensors = {"z": ("C64", [1], np.complex64(1 + 2j).tobytes()), "h": ("BF16", [1], bytes(2))}
+    source = write_tensors(tmp_path / "in.safetensors", tensors)
+    assert np.load(convert(source, tmp_path / "z.npy", "--fields", "z")).tolist() == [(1 + 2j,)]
 
 
 # A tile of the last width is too large for the buffers, and goes leaf by leaf.

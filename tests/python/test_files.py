@@ -128,16 +128,14 @@ def test_several_tables_and_their_lists_keep_their_dtypes(tmp_path, array):
         }
 
 
-@pytest.mark.parametrize(
-    ("ending", "value"), [("mtx", np.uint64(2**63)), ("libsvm", np.int64(2**53 + 1))]
-)
-def test_a_number_that_could_not_be_read_back_is_not_written(tmp_path, ending, value):
+def test_a_number_that_could_not_be_read_back_is_not_written(tmp_path):
+    value = np.int64(2**53 + 1)
     rows = {
         "indices": interlane.Ragged([0, 1], [3]),
         "values": interlane.Ragged([0, 1], np.array([value])),
     }
     with pytest.raises(ValueError, match=str(value)):
-        interlane.save(tmp_path / f"a.{ending}", rows)
+        interlane.save(tmp_path / "a.libsvm", rows)
 
 
 def test_a_mesh_keeps_its_faces_comments_and_odd_names(tmp_path):

@@ -1,7 +1,8 @@
 #pragma once
 
 // A file's ending chooses its format: .ply, .npy, .safetensors, .libsvm or .svm, .mtx, or .bin and
-// .raw for raw bytes.
+// .raw for raw bytes. Under any other name the content does, and the option `format` overrules
+// both.
 
 #include <filesystem>
 #include <optional>
@@ -18,6 +19,8 @@
 
 namespace interlane {
 
+enum class file_format { ply, npy, safetensors, raw, libsvm, mtx };
+
 struct load_options {
   /// Without one, the records keep the layout that they have in the file.
   std::optional<interlane::layout> layout = {};
@@ -31,6 +34,8 @@ struct load_options {
   std::optional<schema> record = {};
   /// As in convert_options.
   unsigned threads = 0;
+  /// Without one, the ending or the content decides. `raw` reads any file as `record`.
+  std::optional<file_format> format = {};
 };
 
 struct load_packed_options {
@@ -57,20 +62,23 @@ struct save_options {
   cuda_stream stream = nullptr;
   /// For LIBSVM: 0 or 1, which is added to each index. Without one they are written as they are.
   std::optional<unsigned> index_base = {};
+  /// Without one, the ending decides.
+  std::optional<file_format> format = {};
 };
 
 /// Reads a file. Values arrive in this machine's byte order, and are in place on return. Packed
 /// tables arrive unpacked.
 ///
-/// Throws file_error if the file is unreadable or malformed, and argument_error if the options do
-/// not fit it.
+/// Throws file_error if the file is unreadable, is malformed or changes meanwhile, and
+/// argument_error if the options do not fit it.
 dataset load(const std::filesystem::path& path, const load_options& options = {});
 
 /// Writes a file through buffers of bounded size. It appears whole or not at all. Returns a
 /// sentence for each thing that it left out or made up.
 ///
-/// Throws argument_error if the format cannot hold a table, a list or a field. Only metadata and
-/// empty tables are left out where the format has no place for them.
+/// Throws argument_error if the format cannot hold a table, a list or a field, or if the data
+/// came from this file and lacks one of its tables. Only metadata and empty tables are left out
+/// where the format has no place for them.
 std::vector<std::string> save(const std::filesystem::path& path, const dataset& data,
                               const save_options& options = {});
 

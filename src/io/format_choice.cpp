@@ -1,0 +1,102 @@
+#include "io/format_choice.hpp"
+
+#include <algorithm>
+
+#include "io/signatures.hpp"
+
+namespace interlane::detail {
+namespace {
+
+[[noreturn]] void ask_for_record(const std::string& path) {
+  fail("{}: raw bytes need a description, such as --record 'x:f32 y:f32 z:f32'", path);
+}
+
+[[noreturn]] void refuse_foreign(const input_file& file, std::string_view evidence,
+                                 const foreign_format& format, const load_options& options) {
+  file.fail("{} {}, which interlane does not read; {}{}", evidence, format.name, format.way_out,
+            options.record ? ". If it does hold nothing but these records, give --format raw" : "");
+}
+
+}  // namespace
+
+std::string_view format_name(file_format format) {
+  return format_names.at(static_cast<std::size_t>(format));
+}
+
+std::optional<file_format> format_named(std::string_view name) {
+  const auto* found = std::find(format_names.begin(), format_names.end(), name);
+  if (found == format_names.end()) return std::nullopt;
+  return static_cast<file_format>(found - format_names.begin());
+}
+
+void check_input_options(const std::string& path, const load_options& options) {
+  const std::optional<file_format> format =
+      options.format ? options.format : format_by_ending(path).ours;
+  if (options.record && format && format != file_format::raw) {
+    fail("{}: a .{} file describes its own records; --record is for raw bytes{}", path,
+         format_name(*format), options.format ? "" : ", which under this name need --format raw");
+  }
+  // A .bin file that exists may turn out to describe itself.
+  if (!options.record && format == file_format::raw &&
+      (options.format || access(path.c_str(), F_OK) != 0)) {
+    ask_for_record(path);
+  }
+}
+
+file_format input_format(const input_file& file, const load_options& options) {
+  check_input_options(file.path(), options);
+  if (options.format) return *options.format;
+  const recognised_format named = format_by_ending(file.path());
+  const recognised_format held = format_by_content(file);
+  if (held.foreign) refuse_foreign(file, "the file is", *held.foreign, options);
+  if (named.ours && named.ours != file_format::raw) {
+    if (held.ours && held.ours != named.ours) {
+      file.fail("the name says {0}, but the content is {1}; rename it, or give --format {1}",
+                format_name(*named.ours), format_name(*held.ours));
+    }
+    return *named.ours;
+  }
+  if (held.ours && options.record) {
+    file.fail(
+        "this is a .{} file, which describes its own records; leave out --record, or give "
+        "--format raw",
+        format_name(*held.ours));
+  }
+  if (held.ours) return *held.ours;
+  if (named.foreign) refuse_foreign(file, "by its name the file is", *named.foreign, options);
+  if (options.record) return file_format::raw;
+  if (named.ours) ask_for_record(file.path());
+  fail(
+      "{}: neither the content nor the name (.ply, .npy, .safetensors, .libsvm, .mtx) tells the "
+      "format; give --format, or for raw bytes --record",
+      file.path());
+}
+
+file_format output_format(const std::string& path, const save_options& options) {
+  const std::optional<file_format> format =
+      options.format ? options.format : format_by_ending(path).ours;
+  if (!format) {
+    fail(
+        "{}: the name must end in .ply, .npy, .safetensors, .libsvm, .mtx, or .bin or .raw for raw "
+        "bytes; or give --output-format",
+        path);
+  }
+  if (format != file_format::safetensors && options.layout.value_or("aos") != layout("aos")) {
+    fail(
+        "{}: {} files hold one whole record after another (aos); for {}, write a .safetensors file",
+        path, format_name(*format), options.layout->text());
+  }
+  if (format != file_format::ply && options.ply_encoding) {
+    fail("{}: only a .ply file has a choice of encoding", path);
+  }
+  if (format != file_format::mtx && options.symmetry != matrix_symmetry::general) {
+    fail("{}: only a .mtx file has a symmetry", path);
+  }
+  if (format != file_format::libsvm && options.index_base) {
+    fail("{}: only a LIBSVM file has a choice of index base", path);
+  }
+  if (options.index_base > 1U) fail("the index base is 0 or 1, not {}", *options.index_base);
+  return *format;
+}
+
+}  // namespace interlane::detail

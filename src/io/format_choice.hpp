@@ -1,0 +1,32 @@
+#pragma once
+
+// Which format a file has. An option decides, or else the ending, or else the content.
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "interlane/io/file.hpp"
+#include "io/input_file.hpp"
+
+namespace interlane::detail {
+
+/// In the order of `file_format`.
+inline constexpr std::array<std::string_view, 6> format_names = {"ply", "npy",    "safetensors",
+                                                                 "raw", "libsvm", "mtx"};
+
+std::string_view format_name(file_format format);
+std::optional<file_format> format_named(std::string_view name);
+
+/// Throws argument_error if the options cannot fit this path, whatever the file holds.
+void check_input_options(const std::string& path, const load_options& options);
+
+/// Throws file_error if the file has a format that we do not read, or another than its name or a
+/// given record implies, and argument_error if nothing tells its format.
+file_format input_format(const input_file& file, const load_options& options);
+
+/// Throws argument_error if nothing tells the format, or the options do not fit it.
+file_format output_format(const std::string& path, const save_options& options);
+
+}  // namespace interlane::detail

@@ -1,0 +1,65 @@
+#include "io/omissions.hpp"
+
+#include "io/formats.hpp"
+#include "io/ply_header.hpp"
+#include "io/sparse_rows.hpp"
+#include "io/table_metadata.hpp"
+#include "io/text.hpp"
+
+namespace interlane::detail {
+namespace {
+
+using metadata_map = std::map<std::string, std::string>;
+
+std::size_t ply_comment_count(const metadata_map& metadata) {
+  const auto header = kept_ply_header({{}, metadata});
+  return header ? header->comments.size() : 0;
+}
+
+/// `own` says that the metadata is that of one table among several, which no writer looks at.
+std::vector<std::string> left_out(file_format format, const metadata_map& metadata, bool own) {
+  std::vector<std::string> parts;
+  std::vector<std::string> keys;
+  for (const auto& [key, value] : metadata) {
+    if (!describes_origin(key) && !split_table_key(key)) keys.push_back(key);
+  }
+  if (!keys.empty()) parts.push_back("the metadata " + list_names(keys));
+  if (own || (format != file_format::libsvm && format != file_format::mtx)) {
+    if (const auto comments = kept_comments(metadata); !comments.empty())
+      parts.push_back(count_of(comments.size(), "comment line"));
+  }
+  if (format == file_format::ply && metadata.contains(columns_key))
+    parts.push_back(fmt::format("the matrix's width of {}", kept_columns(metadata)));
+  if (own || format != file_format::ply) {
+    if (const std::size_t comments = ply_comment_count(metadata); comments > 0)
+      parts.push_back((own ? "a second PLY's " : "the PLY's ") + count_of(comments, "comment"));
+  }
+  return parts;
+}
+
+}  // namespace
+
+void note_omissions(output_file& file, file_format format, const contents& data) {
+  if (format == file_format::safetensors) return;
+  const auto omit = [&](const std::string& what) {
+    file.note(fmt::format("{} files have no place for {}", format_name(format), what));
+  };
+  for (const std::string& part : left_out(format, data.metadata, false)) omit(part);
+
+  std::map<std::string, metadata_map> by_table;
+  for (const auto& [key, value] : data.metadata) {
+    if (const auto own = split_table_key(key)) by_table[own->first][own->second] = value;
+  }
+  for (const auto& [name, metadata] : by_table) {
+    for (const std::string& part : left_out(format, metadata, true))
+      omit(fmt::format("{} (of {})", part, table_label({name})));
+  }
+
+  if (format != file_format::ply && data.tables.size() > 1) {
+    std::vector<std::string> tables = names_of(data.tables);
+    std::erase(tables, only_filled_table(format_name(format), data).name);
+    omit((tables.size() == 1 ? "the empty table " : "the empty tables ") + list_names(tables));
+  }
+}
+
+}  // namespace interlane::detail

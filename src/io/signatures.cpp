@@ -1,0 +1,219 @@
+#include "io/signatures.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "io/libsvm.hpp"
+#include "io/text.hpp"
+
+namespace interlane::detail {
+namespace {
+
+using namespace std::string_view_literals;
+
+/// The first and last bytes of a file.
+class file_ends {
+ public:
+  explicit file_ends(const input_file& file) : file_(file), front_(file.read_text(0, end_bytes)) {}
+
+  std::size_t size() const { return file_.size(); }
+  std::string_view front() const { return front_; }
+  std::string back() const {
+    return file_.read_text(size() - std::min(size(), end_bytes), end_bytes);
+  }
+
+  bool has(std::size_t at, std::string_view bytes) const {
+    return at <= front_.size() && front().substr(at).starts_with(bytes);
+  }
+
+  /// A little-endian number, or 0 if the file ends first.
+  std::size_t number(std::size_t at, std::size_t bytes = 1) const {
+    std::size_t value = 0;
+    if (at + bytes <= front_.size()) std::memcpy(&value, front_.data() + at, bytes);
+    return value;
+  }
+
+ private:
+  /// Room for the comments at the top of a text file, and for the one at the end of a ZIP archive.
+  static constexpr std::size_t end_bytes = std::size_t{65} << 10;
+
+  const input_file& file_;
+  std::string front_;
+};
+
+bool is_gzip(const file_ends& file) {
+  const std::size_t flags = file.number(3);
+  const std::size_t effort = file.number(8);
+  const std::size_t system = file.number(9);
+  if (file.size() < 20 || flags >= 32 || (effort != 0 && effort != 2 && effort != 4) ||
+      (system > 19 && system != 255)) {
+    return false;
+  }
+  if (flags != 0) return file.number(10, 2) != 0;  // A name, a comment or an extra field.
+  const std::size_t block_type = file.number(10) >> 1 & 3;
+  return block_type == 0 ? (file.number(11, 2) ^ file.number(13, 2)) == 0xFFFF : block_type != 3;
+}
+
+/// The first block must fit the file, and end it if it is the last.
+bool is_zstd(const file_ends& file) {
+  const std::size_t flags = file.number(4);
+  const bool one_segment = (flags & 32) != 0;
+  const std::size_t size_bytes = flags < 64 ? (one_segment ? 1 : 0) : 1U << (flags >> 6);
+  const std::size_t start = (one_segment ? 5 : 6) + (1U << (flags & 3)) / 2 + size_bytes;
+  const std::size_t block = file.number(start, 3);
+  const std::size_t type = block >> 1 & 3;
+  const std::size_t checksum_bytes = flags & 4;
+  const std::size_t end = start + 3 + (type == 1 ? 1 : block >> 3);
+  if ((flags & 24) != 0 || type == 3 || block >> 3 > 128 << 10) return false;
+  if ((block & 1) == 0) return block >> 3 > 0 && end < file.size();
+  // Another frame may follow.
+  return end + checksum_bytes == file.size() || file.has(end + checksum_bytes, "\x28\xB5\x2F\xFD");
+}
+
+bool is_lz4(const file_ends& file) {
+  return (file.number(4) & 0xC2) == 0x40 && (file.number(5) & 0xCF) == 0x40;
+}
+
+bool is_bzip2(const file_ends& file) { return file.has(4, "1AY&SY") || file.has(4, "\x17rE8P"); }
+
+bool is_zip(const file_ends& file) {
+  return (file.has(2, "\3\4") || (file.has(2, "\5\6") && file.size() == 22)) &&
+         file.back().find("PK\5\6") != std::string::npos;
+}
+
+bool is_las(const file_ends& file) {
+  constexpr std::size_t least_header_bytes = 227;
+  const std::size_t header_bytes = file.number(94, 2);
+  return file.number(24) == 1 && file.number(25) < 10 && header_bytes >= least_header_bytes &&
+         header_bytes <= file.size();
+}
+
+/// Its first line may be a comment, `VERSION` or `FIELDS`.
+bool is_pcd(const file_ends& file) {
+  const std::string_view header = file.front().substr(0, file.front().find('\0'));
+  return (header.starts_with("FIELDS ") || header.find("\nFIELDS ") != header.npos) &&
+         header.find("\nDATA ") != header.npos;
+}
+
+/// MATLAB puts 512 bytes of its own in front.
+bool is_hdf5(const file_ends& file) {
+  return file.has(0, "\x89HDF\r\n\x1A\n") || file.has(512, "\x89HDF\r\n\x1A\n");
+}
+
+bool is_parquet(const file_ends& file) { return file.back().ends_with("PAR1"); }
+bool is_tar(const file_ends& file) { return file.has(257, "ustar"); }
+bool is_jpeg(const file_ends& file) { return file.has(6, "JFIF") || file.has(6, "Exif"); }
+
+bool is_pickle(const file_ends& file) {
+  return (file.has(1, "\4\x95") || file.has(1, "\5\x95")) && file.back().ends_with('.');
+}
+
+/// A stream has no magic number, but ends with a message of no bytes.
+bool is_arrow_stream(const file_ends& file) {
+  const std::size_t schema_bytes = file.number(4, 4);
+  return schema_bytes > 0 && schema_bytes % 8 == 0 && file.number(8, 4) == 16 &&
+         file.back().ends_with("\xFF\xFF\xFF\xFF\0\0\0\0"sv);
+}
+
+struct signature {
+  foreign_format format;
+  std::string_view endings;  ///< Each is followed by a space.
+  std::string_view magic = {};
+  bool (*confirms)(const file_ends&) = nullptr;
+
+  bool matches(const file_ends& file) const {
+    return confirms ? file.has(0, magic) && confirms(file) : !magic.empty() && file.has(0, magic);
+  }
+};
+
+constexpr std::string_view expand_it = "expand it first";
+constexpr std::string_view use_its_reader =
+    "read it with a library for that format, and give interlane the arrays";
+
+constexpr auto signatures = std::to_array<signature>({
+    {{"compressed with gzip", expand_it}, ".gz .tgz ", "\x1F\x8B\x08", is_gzip},
+    {{"compressed with zstd", expand_it}, ".zst .zstd ", "\x28\xB5\x2F\xFD", is_zstd},
+    {{"compressed with xz", expand_it}, ".xz .lzma ", "\xFD\x37zXZ\0\0"sv},
+    {{"compressed with bzip2", expand_it}, ".bz2 ", "BZh", is_bzip2},
+    {{"compressed with LZ4", expand_it}, ".lz4 ", "\x04\x22\x4D\x18", is_lz4},
+    {{"a ZIP archive (.zip, .npz, .pt)", "unzip it first, or load it with NumPy or PyTorch"},
+     ".zip .npz .pt .pth ",
+     "PK",
+     is_zip},
+    {{"a 7z archive", expand_it}, ".7z ", "7z\xBC\xAF\x27\x1C\0"sv},
+    {{"a tar archive", expand_it}, ".tar ", "", is_tar},
+    {{"a PCD point cloud", use_its_reader}, ".pcd ", "", is_pcd},
+    {{"a LAS or LAZ point cloud", use_its_reader}, ".las .laz ", "LASF", is_las},
+    {{"an E57 point cloud", use_its_reader}, ".e57 ", "ASTM-E57"},
+    {{"HDF5", use_its_reader}, ".h5 .hdf5 .hdf .h5ad ", "", is_hdf5},
+    {{"NetCDF", use_its_reader}, ".nc "},
+    {{"Parquet", use_its_reader}, ".parquet ", "PAR1", is_parquet},
+    {{"Arrow or Feather", use_its_reader}, ".arrow .feather ", "ARROW1\0\0"sv},
+    {{"an Arrow stream", use_its_reader}, ".arrows ", "\xFF\xFF\xFF\xFF", is_arrow_stream},
+    {{"FITS", use_its_reader}, ".fits .fit .fts ", "SIMPLE  ="},
+    {{"MATLAB data", use_its_reader}, ".mat ", "MATLAB 5.0 MAT-file"},
+    {{"a Python pickle", use_its_reader}, ".pkl .pickle ", "\x80", is_pickle},
+    {{"an SQLite database", use_its_reader}, ".sqlite ", "SQLite format 3"},
+    {{"GGUF", use_its_reader}, ".gguf ", "GGUF\3\0\0\0"sv},
+    {{"glTF", use_its_reader}, ".glb .gltf ", "glTF\2\0\0\0"sv},
+    {{"VTK", use_its_reader}, ".vtk .vtu .vtp ", "# vtk DataFile"},
+    {{"an OBJ or STL mesh", use_its_reader}, ".obj .stl "},
+    {{"a ROS bag", use_its_reader}, ".bag .mcap ", "#ROSBAG V"},
+    {{"a PNG image", use_its_reader}, ".png ", "\x89PNG\r\n\x1A\n"},
+    {{"a JPEG image", use_its_reader}, ".jpg .jpeg ", "\xFF\xD8\xFF", is_jpeg},
+    {{"a TIFF image", use_its_reader}, ".tif .tiff "},
+    {{"CSV or TSV text", use_its_reader}, ".csv .tsv "},
+    {{"JSON", use_its_reader}, ".json .jsonl "},
+});
+
+bool is_safetensors(const file_ends& file) {
+  constexpr std::size_t length_bytes = 8;
+  if (!file.has(length_bytes, "{")) return false;
+  const std::string_view header = file.front().substr(length_bytes, file.number(0, length_bytes));
+  return header.find("\"data_offsets\"") != header.npos ||
+         header.find("\"__metadata__\"") != header.npos;
+}
+
+std::optional<file_format> our_format_by_content(const file_ends& file) {
+  if (file.has(0, "\x93NUMPY") && file.front().find("descr") != std::string_view::npos)
+    return file_format::npy;
+  if (is_safetensors(file)) return file_format::safetensors;
+  std::string text = lower_case(std::string(file.front().substr(0, file.front().find('\0'))));
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  text.erase(0, text.find_first_not_of(" \t\r\n"));
+  if (text.starts_with("ply") && text.find("format") != std::string::npos) return file_format::ply;
+  if (text.starts_with("%%matrixmarket") || text.starts_with("%matrixmarket"))
+    return file_format::mtx;
+  return std::nullopt;
+}
+
+}  // namespace
+
+recognised_format format_by_content(const input_file& file) {
+  const file_ends ends(file);
+  if (const auto ours = our_format_by_content(ends)) return {.ours = ours};
+  for (const signature& known : signatures) {
+    if (known.matches(ends)) return {.foreign = known.format};
+  }
+  if (looks_like_libsvm(ends.front())) return {.ours = file_format::libsvm};
+  return {};
+}
+
+recognised_format format_by_ending(const std::string& path) {
+  const std::size_t dot = path.rfind('.');
+  const std::string ending = dot == std::string::npos ? "none" : lower_case(path.substr(dot));
+  if (ending == ".ply") return {.ours = file_format::ply};
+  if (ending == ".npy") return {.ours = file_format::npy};
+  if (ending == ".safetensors") return {.ours = file_format::safetensors};
+  if (ending == ".bin" || ending == ".raw") return {.ours = file_format::raw};
+  if (ending == ".libsvm" || ending == ".svm") return {.ours = file_format::libsvm};
+  if (ending == ".mtx") return {.ours = file_format::mtx};
+  for (const signature& known : signatures) {
+    if (known.endings.find(ending + ' ') != std::string_view::npos)
+      return {.foreign = known.format};
+  }
+  return {};
+}
+
+}  // namespace interlane::detail
