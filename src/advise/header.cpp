@@ -56,12 +56,21 @@ header_record record_in(const header_query& query, const parsed_header& header) 
   }
 }
 
-parsed_header parse_as_nvcc(const header_query& query) {
-  parsed_header usual = parse_for_type(query, {.nvcc = true, .runtime_included = true});
-  if (usual.error_count() == 0) return usual;
+/// The first way to read the header that has no errors, or else the one with the fewest.
+parsed_header best_parse(const header_query& query) {
+  const bool nvcc = !query.host_only;
+  // A container needs C++20, but nvcc's default is C++17. Much CUDA code needs that: the `lerp` of
+  // NVIDIA's helper_math.h clashes with C++20's.
+  std::vector<header_dialect> dialects = {{.nvcc = nvcc, .runtime_included = nvcc, .standard = 20},
+                                          {.nvcc = nvcc, .runtime_included = nvcc, .standard = 17}};
   // A header that has never met nvcc may have a float3 of its own.
-  parsed_header alone = parse_for_type(query, {.nvcc = true});
-  return std::move(alone.error_count() < usual.error_count() ? alone : usual);
+  if (nvcc) dialects.push_back({.nvcc = true, .runtime_included = false});
+  std::vector<parsed_header> attempts;
+  for (const header_dialect dialect : dialects) {
+    attempts.push_back(parse_for_type(query, dialect));
+    if (attempts.back().error_count() == 0) break;
+  }
+  return std::move(*std::ranges::min_element(attempts, {}, &parsed_header::error_count));
 }
 
 /// The types may differ, as where the host has a `uint16_t` for the device's `__half`.
@@ -92,10 +101,9 @@ void check_device_pass(const header_query& query, header_dialect dialect, const 
 
 header_record read_header(const header_query& query) {
   check_type_name(query.type);
-  if (query.host_only) return record_in(query, parse_for_type(query, {}));
-  const parsed_header header = parse_as_nvcc(query);
+  const parsed_header header = best_parse(query);
   header_record found = record_in(query, header);
-  check_device_pass(query, header.dialect(), found.record);
+  if (!query.host_only) check_device_pass(query, header.dialect(), found.record);
   return found;
 }
 

@@ -10,7 +10,6 @@ namespace interlane::detail {
 // A shape is the extents of an array, a 0, and then one of these:
 //   a leaf:    size, alignment, 0, its scalar kind
 //   a record:  size, alignment, the count of fields, each field's offset and shape, their names, 0
-// The user's macros are in force, so the names here are ones that nobody would define.
 constexpr std::string_view shape_templates = R"(
 template <unsigned long long...> struct interlane_numbers {};
 #ifndef INTERLANE_RECORD

@@ -19,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Where clang is told that our own files are. They exist only in memory.
-const std::string builtin_folder = "/interlane-builtin/";
+constexpr const char* builtin_folder = "/interlane-builtin";
 
 /// Our own headers, which a user's may include for INTERLANE_RECORD, if they lie near this code.
 std::string own_include_folder() {
@@ -72,9 +72,10 @@ std::string gcc_include_folder() {
       .parent_path();
 }
 
-std::vector<std::string> clang_arguments(const header_query& query, const std::string& toolkit) {
-  std::vector<std::string> arguments = {"-xc++", "-std=c++20", "-Wno-everything", "-ferror-limit=0",
-                                        "-fspell-checking"};
+std::vector<std::string> clang_arguments(const header_query& query, int standard,
+                                         const std::string& toolkit) {
+  std::vector<std::string> arguments = {"-xc++", fmt::format("-std=c++{}", standard),
+                                        "-Wno-everything", "-ferror-limit=0", "-fspell-checking"};
   const auto add = [&](const char* option, const std::string& value) {
     if (!value.empty()) arguments.insert(arguments.end(), {option, value});
   };
@@ -87,7 +88,7 @@ std::vector<std::string> clang_arguments(const header_query& query, const std::s
   add("-idirafter", builtin_folder);
   add("-idirafter", own_include_folder());
   add("-idirafter", gcc_include_folder());
-  add("-include", builtin_folder + "prelude.h");
+  add("-include", fs::path(builtin_folder) / "prelude.h");
   add("-include", fs::absolute(query.path));
   return arguments;
 }
@@ -100,11 +101,14 @@ struct builtin_file {
 std::vector<builtin_file> builtin_files(header_dialect dialect, bool has_toolkit) {
   std::vector<builtin_file> files;
   const auto add = [&](const char* name, std::string_view text) {
-    files.push_back({builtin_folder + name, std::string(text)});
+    files.push_back({fs::path(builtin_folder) / name, std::string(text)});
   };
-  add("prelude.h", fmt::format("{}{}{}{}", cuda_marks, dialect.nvcc ? nvcc_macros : "",
-                               dialect.device_pass ? "#define __CUDA_ARCH__ 900\n" : "",
-                               dialect.runtime_included ? "#include <cuda_runtime.h>\n" : ""));
+  // The marks come last, to replace the toolkit's: clang takes no attribute in `[] __device__ ()`.
+  add("prelude.h",
+      fmt::format(
+          "{}{}{}{}", dialect.nvcc ? nvcc_macros : "",
+          dialect.device_pass ? "#ifndef __CUDA_ARCH__\n#define __CUDA_ARCH__ 900\n#endif\n" : "",
+          dialect.runtime_included ? "#include <cuda_runtime.h>\n" : "", cuda_marks));
   if (has_toolkit) return files;
   for (const char* name : stood_in_headers) add(name, toolkit_stand_in);
   add("cuda_fp16.h", fmt::format(narrow_float_stand_in, "__half", "half"));
@@ -121,18 +125,21 @@ bool is_harmless(CXTranslationUnit unit, CXDiagnostic fault) {
   unsigned offset = 0;
   clang().expansion_place(place, &file, nullptr, nullptr, &offset);
   if (file == nullptr) return false;
-  // The toolkit's crt folder declares the standard library's functions again, for the device.
-  if (clang().is_in_system_header(place) != 0 &&
-      fs::path(clang().text(clang().file_name(file))).parent_path().filename() == "crt") {
-    return true;
+  // Two folders declare functions in ways that only their own compilers take: the toolkit's crt,
+  // and GCC's with its intrinsics.
+  if (clang().is_in_system_header(place) != 0) {
+    const fs::path folder = fs::path(clang().text(clang().file_name(file))).parent_path();
+    if (folder.filename() == "crt" || folder == gcc_include_folder()) return true;
   }
-  // Clang cannot skip the body of a lambda or an `auto` function, and drops a kernel launch there.
-  // It complains at the third `<`, or at the macro that holds it.
+  // Clang cannot skip the body of a lambda or an `auto` function, which may hold PTX or a launch.
+  const std::string text = clang().text(clang().diagnostic_text(fault));
+  if (text.ends_with(" in asm")) return true;
+  // It complains of a launch at `<<<` and `>>>`, or at the name of a macro that holds them.
   std::size_t size = 0;
   const char* source = clang().file_contents(unit, file, &size);
-  return offset < size &&
-         (source[offset] == '<' || std::isupper(static_cast<unsigned char>(source[offset])) != 0) &&
-         clang().text(clang().diagnostic_text(fault)) == "expected expression" &&
+  const auto first = static_cast<unsigned char>(offset < size ? source[offset] : 0);
+  return text == "expected expression" &&
+         (first == '<' || first == '>' || std::isalpha(first) != 0) &&
          clang().is_statement(clang().cursor_at(unit, place).kind) != 0;
 }
 
@@ -148,7 +155,7 @@ std::string message_for(CXDiagnostic fault, const header_query& query, bool has_
     message += "; name its folder with -I";
     if (!has_toolkit) message += ", or a CUDA toolkit with CUDA_HOME";
   }
-  if (!query.host_only && clang().is_in_system_header(place) != 0)
+  if (!query.host_only && (!has_toolkit || clang().is_in_system_header(place) != 0))
     message += "; if nvcc is not its compiler, give --host";
   return message;
 }
@@ -162,7 +169,7 @@ parsed_header::parsed_header(const header_query& query, header_dialect dialect,
       unit_(nullptr, clang().dispose_unit) {
   const input_file header(query.path);
   const std::string toolkit = toolkit_folder();
-  const std::vector<std::string> arguments = clang_arguments(query, toolkit);
+  const std::vector<std::string> arguments = clang_arguments(query, dialect.standard, toolkit);
   std::vector<const char*> pointers;
   pointers.reserve(arguments.size());
   for (const std::string& argument : arguments) pointers.push_back(argument.c_str());

@@ -16,6 +16,7 @@ namespace interlane::detail {
 struct header_dialect {
   bool nvcc = false;
   bool runtime_included = false;  ///< As nvcc includes `cuda_runtime.h` in every file.
+  int standard = 20;
   bool device_pass = false;
 };
 

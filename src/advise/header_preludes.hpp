@@ -88,6 +88,7 @@ struct dim3 {
 };
 extern const uint3 threadIdx, blockIdx;
 extern const dim3 blockDim, gridDim;
+extern const int warpSize;
 enum cudaError { cudaSuccess };
 using cudaError_t = cudaError;
 using cudaStream_t = struct CUstream_st*;

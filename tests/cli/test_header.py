@@ -46,6 +46,8 @@ template <class T> struct Lean { [[no_unique_address]] Empty a, b; T x; Empty c;
 struct LeanDerived : Base { [[no_unique_address]] Empty e; Lean<short> in; };
 template <class T> struct FromTemplate : Vec<T> { T w; };
 struct Second : Base, FromTemplate<int> { int last; };
+struct Built { Built(); float x; };
+struct __attribute__((packed)) Disputed { char c; Built b; };
 struct Hiding : Vec<int> { int x; };
 }
 """
@@ -134,11 +136,12 @@ def test_the_types_to_paste_compile_with_the_header(header, tmp_path):
         ("sim::FromTemplate<int>", "template's base"),
         ("sim::Second", "template's base"),
         ("sim::Hiding", '"x" hides one of a base'),
+        ("sim::Disputed", 'packed attribute applies to member "b"'),
         ("sim::Referring", "a reference"),
     ],
 )
 def test_what_is_no_record_is_refused(header, name, cause):
-    assert cause in refusal("explain", *header, "--type", name)
+    assert cause in refusal("explain", *header, "--host", "--type", name)
 
 
 def test_a_header_as_windows_saves_it(header, tmp_path):
