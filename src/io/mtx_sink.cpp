@@ -3,8 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <queue>
-#include <tuple>
+#include <unordered_map>
 
 #include "io/formats.hpp"
 #include "io/mtx_header.hpp"
@@ -22,52 +21,44 @@ class symmetry_check {
   explicit symmetry_check(matrix_symmetry symmetry) : symmetry_(symmetry) {}
 
   void add(std::size_t row, std::size_t column, long double real, long double imaginary) {
-    ++serial_;
-    if (column <= row) lower_.push_back({row, column, serial_, real, imaginary});
+    if (column <= row) lower_.push_back({column, real, imaginary});
     if (column < row) return;
-    images_.push({column, row, serial_, symmetry_ == matrix_symmetry::skew_symmetric ? -real : real,
-                  symmetry_ == matrix_symmetry::symmetric ? imaginary : -imaginary});
+    images_[column].push_back({row, symmetry_ == matrix_symmetry::skew_symmetric ? -real : real,
+                               symmetry_ == matrix_symmetry::symmetric ? imaginary : -imaginary});
   }
 
+  /// The row's images arrived in the order of their columns. Repeated entries pair up in order.
   void end_row(std::size_t row) {
-    std::sort(lower_.begin(), lower_.end());
-    for (const entry& found : lower_) {
-      if (images_.empty()) refuse(found);
-      if (!found.equals(images_.top())) refuse(std::min(found, images_.top()));
-      images_.pop();
+    const auto waiting = images_.extract(row);
+    const auto images = waiting ? std::span(waiting.mapped()) : std::span<entry>();
+    const auto by_column = [](const entry& a, const entry& b) { return a.column < b.column; };
+    if (!std::is_sorted(lower_.begin(), lower_.end(), by_column))
+      std::stable_sort(lower_.begin(), lower_.end(), by_column);
+    const auto [a, b] = std::mismatch(lower_.begin(), lower_.end(), images.begin(), images.end());
+    const std::size_t column = std::min(a == lower_.end() ? SIZE_MAX : a->column,
+                                        b == images.end() ? SIZE_MAX : b->column);
+    if (column != SIZE_MAX) {
+      fail("the matrix is not {0}, by its entries at ({1}, {2}) and ({2}, {1})",
+           symmetry_name(symmetry_), row + 1, column + 1);
     }
     lower_.clear();
-    if (!images_.empty() && images_.top().row == row) refuse(images_.top());
   }
 
  private:
   struct entry {
-    std::size_t row;
     std::size_t column;
-    std::size_t serial;  ///< Repeated entries are paired in their order.
     long double real;
     long double imaginary;
 
-    bool operator<(const entry& other) const {
-      return std::tie(row, column, serial) < std::tie(other.row, other.column, other.serial);
-    }
-    bool operator>(const entry& other) const { return other < *this; }
-    bool equals(const entry& other) const {
+    bool operator==(const entry& other) const {
       const auto same = [](auto a, auto b) { return a == b || (std::isnan(a) && std::isnan(b)); };
-      return row == other.row && column == other.column && same(real, other.real) &&
-             same(imaginary, other.imaginary);
+      return column == other.column && same(real, other.real) && same(imaginary, other.imaginary);
     }
   };
 
-  [[noreturn]] void refuse(const entry& at) const {
-    fail("the matrix is not {0}, by its entries at ({1}, {2}) and ({2}, {1})",
-         symmetry_name(symmetry_), at.row + 1, at.column + 1);
-  }
-
   matrix_symmetry symmetry_;
-  std::size_t serial_ = 0;
   std::vector<entry> lower_;  ///< This row's, up to the diagonal.
-  std::priority_queue<entry, std::vector<entry>, std::greater<>> images_;
+  std::unordered_map<std::size_t, std::vector<entry>> images_;  ///< By row.
 };
 
 /// Puts `text` in place of the first `old_size` bytes, which are no more than it has.

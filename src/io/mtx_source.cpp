@@ -274,7 +274,7 @@ class mtx_opener {
     } while (!text.done());
     text.note_oddities();
     const auto counts = counted.counts();
-    contents held = measured(std::reduce(counts.begin(), counts.end()), std::ranges::max(counts));
+    contents held = measured(std::reduce(counts.begin(), counts.end()), *std::max_element(counts.begin(), counts.end()));
     return chunked_source(std::move(held), [band = std::move(counted), again = unread]() mutable {
       band.allocate();
       while (!again.done()) band.place(again.step());

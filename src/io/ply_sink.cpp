@@ -190,11 +190,6 @@ ply_element element_for(const table_info& table, const ply_element& kept) {
   return element;
 }
 
-/// To call such records vertices makes nothing up.
-bool has_position(const table_info& table) {
-  return table.record && table.record->find_leaf("x") && table.record->find_leaf("y");
-}
-
 class ply_output final : public sink {
  public:
   ply_output(output_file& file, const contents& data, std::optional<ply_encoding> encoding)
@@ -206,7 +201,8 @@ class ply_output final : public sink {
       if (index_of(header_.elements, fresh.name) < header_.elements.size()) {
         fail("a table without a name becomes \"vertex\", and there already is one");
       }
-      if (table.name.empty() && !has_position(table))
+      // Plain records on their own are points, so to call them vertices makes nothing up.
+      if (table.name.empty() && (!table.lists.empty() || data.tables.size() > 1))
         file.note("the table has no name, and is written as \"vertex\"");
       const std::size_t index = index_of(kept.elements, fresh.name);
       header_.elements.push_back(

@@ -186,7 +186,9 @@ def test_a_mistyped_declaration_is_no_comment(line: str, tmp_path: Path) -> None
 def test_text_or_padding_after_the_records_is_left_out(
     encoding: str, trailer: bytes, tmp_path: Path
 ) -> None:
-    clean = convert(write(tmp_path / "a.ply", TRIANGLE), tmp_path / "b.ply", "--ply-encoding", encoding)
+    clean = convert(
+        write(tmp_path / "a.ply", TRIANGLE), tmp_path / "b.ply", "--ply-encoding", encoding
+    )
     source = write(tmp_path / "c.ply", clean.read_bytes() + trailer)
     told = notes(run("convert", source, tmp_path / "d.ply"))
     assert (tmp_path / "d.ply").read_bytes() == clean.read_bytes()
@@ -203,10 +205,11 @@ def test_other_bytes_after_the_records_are_left_out_only_if_nothing_shifted(tmp_
     assert "check the header's counts, properties and types" in refusal("info", doubles)
 
 
-@pytest.mark.parametrize(("names", "told"), [("xyz", 0), ("ab", 1)])
-def test_a_made_up_name_is_told(names: str, told: int, tmp_path: Path) -> None:
-    source = save_npy(tmp_path / "a.npy", np.zeros(2, [(name, "f4") for name in names]))
-    assert run("convert", source, tmp_path / "a.ply").stderr.count('written as "vertex"') == told
+def test_a_made_up_name_is_told_unless_the_records_may_be_points(tmp_path: Path) -> None:
+    points = save_npy(tmp_path / "a.npy", np.zeros(2, [("x", "f4")]))
+    assert not notes(run("convert", points, tmp_path / "a.ply"))
+    rows = write(tmp_path / "a.libsvm", b"1 1:1")
+    assert 'written as "vertex"' in run("convert", rows, tmp_path / "a.ply").stderr
 
 
 def test_other_encodings_are_named(tmp_path: Path) -> None:

@@ -99,7 +99,9 @@ def test_a_product_of_matrices_has_rising_indices(kind, tmp_path):
     assert (tmp_path / "p.libsvm").read_text() == expected
 
 
-@pytest.mark.parametrize("mark", ["\ufeff", "\u00a0", "\u200b", "\u200e", "\u202e", "\u2066", "\x9b"])
+@pytest.mark.parametrize(
+    "mark", ["\ufeff", "\u00a0", "\u200b", "\u200e", "\u202e", "\u2066", "\x9b"]
+)
 def test_a_message_shows_invisible_bytes(mark, tmp_path):
     (tmp_path / "a.libsvm").write_bytes(f"\ufeff1 1:1\n{mark}2 1:1\n".encode())
     with pytest.raises(interlane.FileError) as refused:
