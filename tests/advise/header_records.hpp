@@ -34,11 +34,11 @@ INTERLANE_TEMPLATE_RECORD((class Real, int Count), (point<Real, Count>), at);
 struct variant {
   char kind;
   union {
-    std::int16_t narrow;
-    double wide;
+    double real;
+    std::int64_t bits;
   };
 };
-INTERLANE_UNCHECKED_RECORD(variant, kind, narrow);
+INTERLANE_UNCHECKED_RECORD(variant, kind, bits);
 
 #pragma pack(push, 1)
 struct packed {
