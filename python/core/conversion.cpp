@@ -153,8 +153,6 @@ class shortcut {
 
 void bind_conversion(nb::module_& module) {
   module.def("transfer", transfer);
-  module.def("copy", [](const dynamic_view& from, const dynamic_view& to,
-                        const ordered_work& call) { transfer({from}, to, {}, call); });
   module.def("release_memory", [] {
     kept_plans().clear();
     const gil_released released;
@@ -163,7 +161,6 @@ void bind_conversion(nb::module_& module) {
   module.def("may_overlap", [](const dynamic_view& a, const dynamic_view& b) {
     return !a.empty() && !b.empty() && detail::may_overlap(a, b);
   });
-  module.def("copy_swapping", copy_swapping, without_gil());
   nb::class_<shortcut>(module, "Shortcut")
       .def(nb::init<const arrangement&, const arrangement&>())
       .def("run", &shortcut::run);

@@ -51,7 +51,7 @@ bool change_layout(nb::handle records, nb::handle wanted, ordered_work& call) {
         "an array shares the memory of these records, or another thread is using them, and would "
         "find them scrambled; delete the array, or use convert()");
   }
-  const nb::tuple before = nb::cast<nb::tuple>(nb::getattr(records, stored_name));
+  const auto before = nb::cast<nb::tuple>(nb::getattr(records, stored_name));
   const nb::tuple after = nb::make_tuple(before[0], wanted, before[2], before[3]);
   const detail::geometry& from = *nb::cast<const arrangement&>(before[1]).shape;
   const detail::geometry& to = *nb::cast<const arrangement&>(wanted).shape;

@@ -16,7 +16,7 @@ class interruptible {
  public:
   explicit interruptible(detail::unfinished_output output = detail::unfinished_output::kept)
       : scope_(run_handlers, output) {
-    due = clock::now() + period;
+    due = ticks_after(period);
   }
 
  private:
@@ -24,16 +24,20 @@ class interruptible {
 
   // Getting the GIL from a busy thread takes 5 ms.
   static constexpr std::chrono::milliseconds period{50};
-  static inline thread_local clock::time_point due;
+  static inline thread_local clock::rep due = 0;
+
+  static clock::rep ticks_after(clock::duration wait) {
+    return (clock::now() + wait).time_since_epoch().count();
+  }
 
   static void run_handlers() {
-    if (clock::now() < due) return;
+    if (ticks_after({}) < due) return;
     if (gettid() == getpid()) {  // Only the main thread runs them.
       const detail::interruption_scope in_handler(nullptr);
       const gil_held held;
       if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
     }
-    due = clock::now() + period;
+    due = ticks_after(period);
   }
 
   gil_released released_;

@@ -25,9 +25,17 @@ void exit_work(ordered_work& call, const nb::args& failure) {
   const auto failed_with = [&](PyObject* type) {
     return PyErr_GivenExceptionMatches(failure[0].ptr(), type) != 0;
   };
-  if (call.on_written.size() == 0 || failed_with(PyExc_TypeError) || failed_with(PyExc_ValueError))
+  if (call.on_written.empty() || failed_with(PyExc_TypeError) || failed_with(PyExc_ValueError))
     return;
-  for (const nb::handle tell : call.on_written) tell();
+  const auto tell_all = [&] {
+    for (const nb::handle tell : call.on_written) tell();
+  };
+  try {
+    tell_all();
+  } catch (const nb::python_error&) {
+    tell_all();  // They are Python code, in which Ctrl-C may have come.
+    throw;
+  }
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ class ordered_work : public work {
   bool waits = false;
   /// What must live until finish().
   nb::list held;
-  /// Functions to call at the end, unless the call was refused and so wrote nothing.
+  /// Functions to call at least once at the end, unless the call was refused and so wrote nothing.
   nb::list on_written;
 
   /// Notes a block that the call reads or writes.

@@ -8,6 +8,7 @@ from . import _core
 from ._arguments import device_name, kind_of, layout_text, whole_number
 from ._array import AnyArray, lend_block
 from ._borrow import borrow
+from ._columns import check_aligned
 from ._describe import describe, describe_output
 from ._fields import find
 from ._record_type import RecordType, is_bfloat16, plain_type
@@ -44,6 +45,8 @@ def _numbers(given: Any, label: str, records: Table, work: Work) -> _core.View:
         if isinstance(given, list | tuple) and not given:
             given = np.empty(0, np.int64)
         memory = borrow(given, work, label)
+        if label != "indices":
+            check_aligned(records.index, given, label)
         if not memory.shape:
             raise ValueError(f"{label} must be an array, not one value")
         table = table_of_rows(memory)
@@ -147,6 +150,7 @@ def scatter(data: Any, indices: Any, out: _Out, *, stream: Any = None, threads: 
         source, _ = _readable(data, work)
         target = describe_output(out, work)
         _check_pair(source, target)
+        check_aligned(source.index, indices, "indices")
         chosen = _numbers(indices, "indices", source, work)
         _core.scatter(source.views[0], chosen, target.views[0], work.start())
     return out

@@ -7,14 +7,16 @@ import numpy as np
 
 from . import _core
 from ._arguments import CPU, device_name, kind_of
-from ._array import AnyArray, Array, can_lend, lend, lend_block
+from ._array import AnyArray, can_lend, lend, lend_block
 from ._arrow_export import ArrowBatch
 from ._assignment import fitted, is_plain_python
-from ._borrow import as_numpy, borrow, refuse_nulls
+from ._borrow import as_numpy, borrow, host_array
 from ._errors import UnknownFieldError
 from ._fields import Part, find, top_parts
+from ._kinds import is_on_gpu
+from ._meaning import check_meanings
 from ._placement import Places, Stored, copied_part, shared_part, table_of_part, tiled_part
-from ._ragged import Ragged, copy_list, on_host
+from ._ragged import Ragged, copy_list, on_host, trusted
 from ._record_type import (
     PLAIN_FIELD,
     Dtype,
@@ -192,22 +194,18 @@ class Records:
         part = self._find(name)
         stored = self._to_write()
         shape, native = (stored[3], *part.shape), part.element.newbyteorder("=")
-        is_tensor = hasattr(values, "is_cuda")
         with Work() as work:
-            if (
-                is_tensor
-                or isinstance(values, Array)
-                or hasattr(values, "__cuda_array_interface__")
-            ):
-                given = borrow(values, work, "the new value")
-                if given.gpu != CPU and (given.shape, given.dtype) == (shape, native):
-                    source = table_of_rows(given, plain_type(given.dtype, part.shape))
-                    transfer(source, table_of_part(stored, part, work), work)
-                    return
-                values = download(given, work)
-            elif not is_plain_python(values):
-                refuse_nulls(values, "the new value")
-                values = np.asarray(values)
+            if type(values) is np.ndarray or not is_plain_python(values):
+                if type(values) is not np.ndarray and is_on_gpu(values):
+                    given = borrow(values, work, "the new value")
+                    if (given.shape, given.dtype) == (shape, native):
+                        source = table_of_rows(given, plain_type(given.dtype, part.shape))
+                        transfer(source, table_of_part(stored, part, work), work)
+                        return
+                    values = download(given, work)
+                else:
+                    values = host_array(values, "the new value")
+                check_meanings(values.dtype, native, name)
             values = fitted(values, native, name)
             if self._gpu == CPU and (shared := shared_part(stored, self._places_in(stored), part)):
                 as_numpy(shared)[...] = values
@@ -427,7 +425,7 @@ def adopt(
         item = items.get(label)
         if item is None or item.itemsize != stored.size:
             item = dtype_of(stored)[0]
-        made[label] = Ragged(lend_block(offsets, np.dtype(np.int64)), lend_block(values, item))
+        made[label] = trusted(lend_block(offsets, np.dtype(np.int64)), lend_block(values, item))
     return make_records(count, gpu, fixed, made, name, dict(metadata))
 
 

@@ -17,5 +17,5 @@ OwnedTable: TypeAlias = tuple[
 ]
 """The count; the fields of fixed size and their layout; each list's name, item and arrays."""
 
-FormatChoices: TypeAlias = tuple[str | None, int | None, int]
-"""The layout, and the indices of the PLY encoding and of the symmetry."""
+FormatChoices: TypeAlias = tuple[str | None, int | None, int, int | None, int | None]
+"""The layout, the indices of the PLY encoding and the symmetry, the index base, and the format."""

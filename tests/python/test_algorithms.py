@@ -142,3 +142,72 @@ def test_wrong_input_is_refused_and_changes_nothing(device, call, error, cause):
     with pytest.raises(error, match=cause):
         call(records)
     assert bits(records.to_numpy()) == bits(array)
+
+
+@pytest.mark.parametrize("mask", [[3, 2, 1, 0], [0, 1, -1, 0], np.array([0, 1, 256, 1], ">u2")])
+def test_indices_are_not_taken_for_a_mask(device, mask):
+    records = interlane.convert({"x": np.arange(4)}, device=device)
+    for marks in mask, interlane.convert(np.array(mask), device=device)["value"]:
+        for call in interlane.copy_if, interlane.erase_if:
+            with pytest.raises(ValueError, match=r"gather\(\) takes indices"):
+                call(records, marks)
+    assert len(records) == 4
+
+
+def test_a_mask_is_not_taken_for_indices(device):
+    records = interlane.convert({"x": np.arange(2)}, device=device)
+    with pytest.raises(ValueError, match=r"copy_if\(\) takes a mask"):
+        interlane.gather(records, [True, False])
+    with pytest.raises(ValueError, match="not bools"):
+        interlane.scatter(records, np.array([True, False]), records)
+
+
+def test_zeros_and_ones_mark_and_so_does_any_field_of_integers(device):
+    records = interlane.convert({"hits": np.array([0, 7, -1, 0])}, device=device)
+    for mask in "hits", [0, 1, 1, 0], np.array([0, 1, 1, 0], "i1"):
+        assert interlane.copy_if(records, mask).to_numpy()["hits"].tolist() == [7, -1]
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_passes_that_come_in_several_pieces(threads):
+    keys = np.random.default_rng(0).integers(0, 5000, 700_001)
+    order = np.arange(len(keys))
+    assert np.array_equal(
+        interlane.copy_if(order, keys < 99, threads=threads)["value"], order[keys < 99]
+    )
+    interlane.sort_by_key(keys, order, threads=threads)
+    assert np.array_equal(order, np.argsort(keys, kind="stable"))
+    order[-1] = order[0]
+    with pytest.raises(ValueError, match="twice"):
+        interlane.scatter(keys, order, np.empty_like(keys), threads=threads)
+
+
+@pytest.mark.parametrize("layout", ["aosoa:4", "aosoa:32"])
+def test_the_unused_lanes_of_every_result_are_zero(device, layout):
+    array = np.full(3 * 1001, -1, "i4").view([("x", "i4"), ("pair", "i4", 2)])
+    changed, erased = (interlane.convert(array, each, device=device) for each in ("aos", layout))
+    interlane.convert_in_place(changed, layout)
+    interlane.erase_if(erased, np.arange(1001) < 2)
+    for records in changed, erased, interlane.gather(changed, [5, 6, 7]):
+        for name, width in ("x", 1), ("pair", 2):
+            assert np.count_nonzero(np.asarray(records.tiles(name))) == width * len(records)
+
+
+def test_tensors_stay_whole_through_a_selection_and_a_file(tmp_path):
+    tensors = {"means": np.ones((4, 3), "f4"), "opacity": np.ones(4, "f4")}
+    for chosen in interlane.copy_if(tensors, [1, 0, 0, 1]), interlane.gather(tensors, [3, 0]):
+        assert chosen.layout == "columns"
+        interlane.save(tmp_path / "a.safetensors", chosen)
+        saved = pytest.importorskip("safetensors.numpy").load_file(tmp_path / "a.safetensors")
+        assert {name: t.shape for name, t in saved.items()} == {"means": (2, 3), "opacity": (2,)}
+
+
+def test_a_series_with_another_index_is_refused_where_it_pairs_with_the_rows():
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"x": [5, 6]})
+    shuffled = pandas.Series([1, 0], index=[1, 0])
+    with pytest.raises(ValueError, match="index"):
+        interlane.copy_if(frame, shuffled == 1)
+    with pytest.raises(ValueError, match="index"):
+        interlane.scatter(frame, shuffled, {"x": np.zeros(2, int)})
+    assert interlane.gather(frame, shuffled)["x"].tolist() == [6, 5]
