@@ -101,8 +101,9 @@ class _Column:
     described: ArrowType
     path: str
 
-    def __post_init__(self) -> None:
-        self.extension = self.described[4].get(EXTENSION)
+    @property
+    def extension(self) -> str | None:
+        return self.described[4].get(EXTENSION)
 
     def refuse_extension(self) -> None:
         """What an extension type stores, such as a period's ordinal, is not what it shows."""
@@ -128,7 +129,8 @@ class _Column:
 
     def element(self) -> tuple[Dtype, Shape]:
         form, _, has_dictionary, _, metadata = self.described
-        self.refuse_extension()
+        if metadata:
+            self.refuse_extension()
         if has_dictionary:
             raise TypeError(
                 f"field {self.path!r} is dictionary-encoded; decode it, or leave it out with "
@@ -142,6 +144,8 @@ class _Column:
             element, shape = self.children()[0].element()
             return element, (*self._tensor_shape(int(form[3:])), *shape)
         leaf = _leaf_type(form, self.path)
+        if not metadata:
+            return leaf, ()
         meaning = {UNIT: metadata.get(UNIT), ARROW: self.extension}
         if added := {key: value for key, value in meaning.items() if value}:
             leaf = with_meaning(leaf, meaning_of(leaf) | added)
@@ -247,7 +251,7 @@ def _read(data: Any, work: Work) -> tuple[ArrowType, list[_Piece], object]:
         described, batches = _core.read_arrow_stream(data.__arrow_c_stream__())
     if is_instance(data, "polars", "Series"):
         described = _with_objects_marked(described, data.dtype)
-    elif is_instance(data, "polars", "DataFrame", "LazyFrame"):
+    elif is_instance(data, "polars", "DataFrame") or is_instance(data, "polars", "LazyFrame"):
         types = data.collect_schema().values()
         described = (*described[:3], list(map(_with_objects_marked, described[3], types)), {})
     work.held.append(batches)

@@ -12,9 +12,8 @@ from . import _core
 from ._arguments import CPU, kind_of, stream_handle
 from ._cache import cached
 from ._errors import DeviceError
-from ._kinds import DLPACK_CPU as DLPACK_CPU
-from ._kinds import DLPACK_CUDA as DLPACK_CUDA
 from ._kinds import (
+    BARE_ARRAYS,
     DLPACK_MANAGED,
     DLPACK_PINNED,
     Kind,
@@ -24,6 +23,8 @@ from ._kinds import (
     not_an_array,
     recognize,
 )
+from ._kinds import DLPACK_CPU as DLPACK_CPU
+from ._kinds import DLPACK_CUDA as DLPACK_CUDA
 from ._meaning import UNIT, meaning_of, with_meaning, without_unit
 from ._record_type import BFLOAT16, Dtype, Shape, detached, is_leaf, leaves
 from ._sequences import exact_array
@@ -300,7 +301,7 @@ def _from_foreign(array: Any, work: Work, label: str, writing: bool) -> Memory:
 
 def borrow(array: Any, work: Work, label: str, writing: bool = False) -> Memory:
     """The array's memory, which `work` keeps alive. Errors name it by `label`."""
-    if type(array) is np.ndarray:
+    if type(array) is np.ndarray or type(array) in BARE_ARRAYS:
         memory = of_numpy(array)
         if memory.dtype.metadata:
             memory.dtype = without_unit(memory.dtype)
@@ -327,7 +328,5 @@ def host_array(array: Any, label: str) -> np.ndarray[Any, Any]:
     if memory.gpu != CPU:
         raise TypeError(f"{label} must be in host memory, and is on a GPU")
     if isinstance(memory.owner, np.ndarray):
-        return (
-            memory.owner if memory.owner.dtype is memory.dtype else memory.owner.view(memory.dtype)
-        )
+        return memory.owner.view(memory.dtype, np.ndarray)
     return view_at(memory.address, memory.shape, memory.strides, memory.dtype, memory.owner)

@@ -11,7 +11,7 @@ import numpy as np
 from ._arguments import listed
 from ._errors import warn
 from ._fields import Choice, needed, old_names
-from ._kinds import is_instance, is_named_tuple, is_point_record
+from ._kinds import is_instance, is_named_tuple, is_point_record, is_xarray
 
 _Getters = dict[str, Callable[[], Any]]
 
@@ -63,7 +63,7 @@ def _shared_index(arrays: Mapping[str, Any]) -> Any:
     for name, column in arrays.items():
         if type(column) is np.ndarray:
             continue
-        if is_instance(column, "xarray", "DataArray", "Variable"):
+        if is_xarray(column):
             axes |= set(map(str, column.dims[:1]))
         if (own := index_of(column)) is None:
             continue

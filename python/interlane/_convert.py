@@ -6,10 +6,10 @@ import numpy as np
 
 from . import _core
 from ._arguments import CPU, device_name, layout_text, whole_number
-from ._cache import cached
+from ._cache import Cache, cached
 from ._describe import describe, describe_output
 from ._fields import Fields, parse_choice
-from ._record_type import RecordType, given_type, is_leaf, structured_type
+from ._record_type import Dtype, RecordType, given_type, is_leaf, structured_type
 from ._records import Records, make_records, own
 from ._table import transfer
 from ._work import Work
@@ -17,14 +17,27 @@ from ._work import Work
 _Out = TypeVar("_Out")
 
 
+_Shortcut = tuple[RecordType, _core.Arrangement, _core.Shortcut]
+_latest: Cache[str, tuple[Dtype, object, _Shortcut | None]] = Cache()
+"""By layout: the last dtype without structs in it, the names that it had, and its shortcut."""
+
+
 @cached(lambda _, record, layout: record.footprint)
-def _shortcut(
-    record: RecordType, layout: str
-) -> tuple[RecordType, _core.Arrangement, _core.Shortcut] | None:
-    if is_leaf(record.dtype) or not record.is_native:
+def _shortcut_of(record: RecordType, layout: str) -> _Shortcut | None:
+    if not record.is_native:
         return None
     arranged = record.arranged(layout)
     return record, arranged, _core.Shortcut(record.arranged("aos"), arranged)
+
+
+def _shortcut(dtype: Dtype, layout: str) -> _Shortcut | None:
+    if is_leaf(dtype):
+        return None
+    record = structured_type(dtype)
+    known = _shortcut_of(record, layout)
+    if not record.is_nested:
+        _latest[layout] = dtype, dtype.names, known
+    return known
 
 
 @overload
@@ -94,11 +107,14 @@ def convert(
         and device is fields is out is stream is None
         and type(threads) is int
         and 0 <= threads <= 4096
-        and (dtype := data.dtype).names
-        and (known := _shortcut(structured_type(dtype), layout))
-        and (block := known[2].run(data, threads))
     ):
-        return make_records(len(data), CPU, (known[0], known[1], block), {}, "", {})
+        dtype, last = data.dtype, _latest.get(layout)
+        if last and last[0] is dtype and last[1] is dtype.names:
+            known = last[2]
+        else:
+            known = _shortcut(dtype, layout)
+        if known and (block := known[2].run(data, threads)):
+            return make_records(len(data), CPU, (known[0], known[1], block), {}, "", {})
 
     rule = None if layout is None else layout_text(layout)
     with Work(stream, threads) as work:

@@ -26,6 +26,9 @@ DLPACK_CUDA = 2
 DLPACK_PINNED = 3
 DLPACK_MANAGED = 13
 
+BARE_ARRAYS = (np.ndarray, np.memmap, np.recarray)
+"""These carry nothing but their values."""
+
 _ARRAY_PROTOCOLS = (
     "__dlpack__",
     "__cuda_array_interface__",
@@ -35,18 +38,21 @@ _ARRAY_PROTOCOLS = (
 )
 
 
-def is_instance(value: object, module: str, *classes: str) -> bool:
+def is_instance(value: object, module: str, name: str) -> bool:
     """Imports nothing: whoever has such an object has imported its library."""
     library = sys.modules.get(module)
-    return library is not None and any(
-        isinstance(value, getattr(library, name, ())) for name in classes
-    )
+    return library is not None and isinstance(value, getattr(library, name, ()))
 
 
 def is_pandas_array(value: object) -> bool:
-    return is_instance(value, "pandas", "Series", "Index") or is_instance(
-        value, "pandas.api.extensions", "ExtensionArray"
+    pandas: Any = sys.modules.get("pandas")
+    return hasattr(pandas, "api") and isinstance(
+        value, (pandas.Series, pandas.Index, pandas.api.extensions.ExtensionArray)
     )
+
+
+def is_xarray(value: object) -> bool:
+    return is_instance(value, "xarray", "DataArray") or is_instance(value, "xarray", "Variable")
 
 
 def is_mapping(value: Any) -> bool:
@@ -103,7 +109,7 @@ def _has_buffer(value: Any) -> bool:
 
 def recognize(data: Any) -> Kind | None:
     """Many objects speak several protocols, so the one that loses least is asked first."""
-    if type(data) is np.ndarray:
+    if type(data) in BARE_ARRAYS:
         return Kind.ARRAY
     if type(data) is dict:
         return Kind.COLUMNS
@@ -113,7 +119,7 @@ def recognize(data: Any) -> Kind | None:
         return Kind.COLUMNS if computes_its_fields(data) and data.ndim == 1 else Kind.ARRAY
     if is_instance(data, "torch", "Tensor") or isinstance(data, np.generic):
         return Kind.ARRAY
-    if is_instance(data, "xarray", "DataArray"):  # Its export to Arrow is a table of every cell.
+    if is_xarray(data):  # Its export to Arrow is a table of every cell.
         return Kind.ARRAY
     if isinstance(own := getattr(type(data), "_kind", None), Kind):
         return own

@@ -123,7 +123,7 @@ def _joined_arrays(rows: Sequence[Any], label: str) -> np.ndarray[Any, Any]:
         raise ValueError(f"the rows of {label} may differ only in their first axis")
     dtype = typed[0].dtype
     for i, array in enumerate(filled):
-        if array.dtype is not dtype:
+        if array.dtype != dtype or array.dtype.metadata != dtype.metadata:
             _check_values(array, label)
             if (cast := cast_exactly(array, dtype)) is None:
                 raise TypeError(f"the rows of {label} are {dtype}, which cannot hold {array}")
@@ -136,14 +136,27 @@ def _joined_arrays(rows: Sequence[Any], label: str) -> np.ndarray[Any, Any]:
     return np.concatenate(filled, out=joined)
 
 
-def join_rows(rows: Sequence[Any], label: str) -> Ragged:
+def _are_alike(rows: Sequence[Any]) -> bool:
+    """Whether they are bare arrays of numbers that differ only in length."""
+    if set(map(type, rows)) != {np.ndarray} or rows[0].dtype.kind not in "biufc":
+        return False
+    forms = {(row.dtype, row.dtype.metadata is None, row.ndim > 0, row.shape[1:]) for row in rows}
+    return forms == {(rows[0].dtype, True, True, rows[0].shape[1:])}
+
+
+def _joined(rows: Sequence[Any], label: str) -> np.ndarray[Any, Any]:
+    if _are_alike(rows):
+        return np.concatenate(rows)
     for i, row in enumerate(rows):
         if not has_length(row):
             raise TypeError(f"row {i} of {label} must be an array, not {kind_of(row)}")
     if all(recognize(row) is Kind.SEQUENCE for row in rows):
-        values = host_array(list(chain.from_iterable(rows)), label)
-    else:
-        values = _joined_arrays(rows, label)
+        return host_array(list(chain.from_iterable(rows)), label)
+    return _joined_arrays(rows, label)
+
+
+def join_rows(rows: Sequence[Any], label: str) -> Ragged:
+    values = _joined(rows, label)
     _check_values(values, label)
     offsets = np.zeros(len(rows) + 1, np.int64)
     np.cumsum([len(row) for row in rows], out=offsets[1:])

@@ -37,7 +37,7 @@ def is_foreign(dtype: Dtype) -> bool:
 
 
 def is_leaf(element: Dtype) -> bool:
-    return element.names is None or element == BFLOAT16
+    return element.names is None or (element.itemsize == 2 and element == BFLOAT16)
 
 
 def split_array(dtype: Dtype) -> tuple[Dtype, Shape]:

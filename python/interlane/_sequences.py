@@ -34,7 +34,7 @@ def _inexact(label: str, value: object) -> ValueError:
 
 def _of_integers(items: Sequence[int], label: str) -> _Ndarray:
     try:
-        return np.array(items, np.int64)
+        return np.fromiter(items, np.int64, len(items))
     except OverflowError:
         if min(items) < 0 or max(items) >= 2**64:
             raise _inexact(label, max(items, key=abs)) from None

@@ -8,7 +8,7 @@ import numpy as np
 
 from ._arguments import kind_of
 from ._errors import warn
-from ._kinds import is_instance
+from ._kinds import is_instance, is_xarray
 from ._meaning import ZONE, with_meaning
 from ._work import Work
 
@@ -55,7 +55,7 @@ def unit_of(array: Any) -> str | None:
 
 def inner_array(array: Any) -> tuple[Any, str | None] | None:
     """What xarray or pint has wrapped, and its unit. It may be any library's, on any device."""
-    if is_instance(array, "xarray", "DataArray", "Variable"):
+    if is_xarray(array):
         inner = array.data
         if getattr(getattr(array, "dtype", None), "tz", None):
             inner = getattr(array, "variable", array).to_index()
