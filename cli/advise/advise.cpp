@@ -66,8 +66,9 @@ struct advice_report {
   const advice& ranked;
 };
 
-void print_advice_json(const advice_report& report) {
+void print_advice_json(const advice_report& report, std::vector<std::string> notes) {
   using detail::json_string;
+  notes.insert(notes.end(), report.ranked.notes.begin(), report.ranked.notes.end());
   std::vector<std::string> layouts;
   layouts.reserve(report.ranked.layouts.size());
   for (const layout_advice& each : report.ranked.layouts) layouts.push_back(json_of_layout(each));
@@ -79,7 +80,7 @@ void print_advice_json(const advice_report& report) {
       json_string(report.modelled_gpu),
       report.measured_gpu.empty() ? "null" : json_string(report.measured_gpu),
       json_string(report.ranked.best().layout.text()), detail::join(layouts, ", "),
-      report.ranked.launch_bound, json_strings(report.ranked.notes));
+      report.ranked.launch_bound, json_strings(notes));
 }
 
 void print_advice(const advice_report& report) {
@@ -145,7 +146,7 @@ void run_advise(const advise_arguments& arguments) {
   advice_report report{subject.record,     *subject.count, {},
                        options.gpu.name(), measured_gpu,   ranked};
   for (const kernel_pattern& kernel : kernels) report.kernels.push_back(kernel.text());
-  given.json ? print_advice_json(report) : print_advice(report);
+  given.json ? print_advice_json(report, subject.file_notes) : print_advice(report);
 }
 
 }  // namespace interlane::cli

@@ -9,6 +9,7 @@ namespace interlane::cli {
 struct subject_arguments {
   std::string path;
   std::string table;
+  std::string format;
   std::string record;
   std::string header;
   std::string type;

@@ -102,8 +102,9 @@ void explain_record(const explain_arguments& arguments, const gpu_model& gpu, bo
   print_warp(picture,
              fmt::format("Each lane loads {} of its own {}-byte record under {}",
                          join(kernel.read, ", "), record.size(), subject.current.text()),
-             fmt::format(R"("record": {}, "layout": {}, "fields": {})", json_string(record.text()),
-                         json_string(subject.current.text()), json_strings(kernel.read)),
+             fmt::format(R"("record": {}, "layout": {}, "fields": {}, "notes": {})",
+                         json_string(record.text()), json_string(subject.current.text()),
+                         json_strings(kernel.read), json_strings(subject.file_notes)),
              given.json, coloured);
 }
 

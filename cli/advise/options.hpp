@@ -40,6 +40,7 @@ inline void add_subject_options(CLI::App& command, subject_arguments& subject,
                                       "Take the record, count and layout from this data file");
   add_text_option(command, "--table", subject.table, "NAME", "Of FILE; by default the largest")
       ->needs(file);
+  add_format_option(command, subject.format)->needs(file);
   CLI::Option* record = add_text_option(command, "--record", subject.record, "TEXT",
                                         "The record, like 'id:u32 pos:f32[3]'");
   CLI::Option* header = add_text_option(command, "--header", subject.header, "FILE",

@@ -3,7 +3,9 @@
 #include <cstdlib>
 
 #include "../commands.hpp"
+#include "../input.hpp"
 #include "../numbers.hpp"
+#include "../terminal.hpp"
 #include "advise/cpp_type.hpp"
 #include "advise/header.hpp"
 #include "base/scanner.hpp"
@@ -14,11 +16,14 @@ namespace interlane::cli {
 namespace {
 
 detail::table_info table_to_advise_on(const subject_arguments& arguments,
-                                      const std::optional<schema>& record) {
+                                      std::vector<std::string>& file_notes) {
   using namespace detail;
-  as_usage([&] { return input_format(arguments.path, record); });
+  load_options options = input_options(arguments.path, arguments.record, arguments.format);
   const input_file file(arguments.path);
-  const auto opened = open_source(file, record);
+  settle_format(file, options);
+  const auto opened = open_source(file, options);
+  file_notes = file.notes();
+  print_notes(file_notes);
   const std::vector<table_info>& tables = opened->contents().tables;
   if (!arguments.table.empty() && index_of(tables, arguments.table) == tables.size()) {
     file.fail("there is no table {}; the tables are {}", quote(arguments.table),
@@ -60,6 +65,7 @@ advice_subject read_subject(const subject_arguments& arguments) {
   if (count == 0) throw usage_error("--count must be at least 1");
 
   std::vector<std::string> notes;
+  std::vector<std::string> file_notes;
   if (!arguments.header.empty()) {
     const detail::header_record found =
         detail::read_header({arguments.header, arguments.type, arguments.include_folders,
@@ -70,14 +76,15 @@ advice_subject read_subject(const subject_arguments& arguments) {
                       detail::join(found.missing_lines, " "));
     }
   } else if (!arguments.path.empty()) {
-    const detail::table_info table = table_to_advise_on(arguments, record);
+    const detail::table_info table = table_to_advise_on(arguments, file_notes);
     record = table.record;
     if (!current) current = table.layout;
     if (!count && table.count > 0) count = table.count;
   }
   if (!record)
     throw usage_error("give the record by --record, by --header and --type, or as a data file");
-  return {*record, current.value_or("aos"), count, type_name, arguments.record.empty(), notes};
+  return {*record,   current.value_or("aos"), count, type_name, arguments.record.empty(), notes,
+          file_notes};
 }
 
 std::size_t whole_number(std::string_view option, std::string_view text) {

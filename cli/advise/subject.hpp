@@ -21,7 +21,8 @@ struct advice_subject {
   std::optional<std::size_t> count;
   std::string type_name;
   bool is_from_a_file;
-  std::vector<std::string> notes;  ///< They close the advice.
+  std::vector<std::string> notes;       ///< They close the advice.
+  std::vector<std::string> file_notes;  ///< On a data file. They have been printed already.
 
   /// Runs `check` on the record. Its refusal is wrong usage unless a file's contents have a part.
   template <class Check>

@@ -28,14 +28,6 @@ std::unique_ptr<source> inspect_source(const input_file& file, const load_option
 std::unique_ptr<source> open_source(const input_file& file, const load_options& options,
                                     reading way = reading::streamed);
 
-inline void input_format(const std::string& path, const std::optional<schema>& record) {
-  check_input_options(path, {.record = record});
-}
-inline std::unique_ptr<source> open_source(const input_file& file,
-                                           const std::optional<schema>& record) {
-  return open_source(file, load_options{.record = record});
-}
-
 /// What load() does with an open source, which must not be read afterwards.
 dataset read_dataset(source& from, const load_options& options);
 

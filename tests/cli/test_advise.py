@@ -214,3 +214,13 @@ def test_the_hint_for_a_nested_field_is_its_path():
 def test_launch_time_is_not_said_to_hide_a_large_gain():
     wide = ["--record", "f:f32[62]", "--count", 4000, "--kernel", "write=all", "--gpu", "h100"]
     assert not json.loads(run("advise", *wide, "--json").stdout)["launch_bound"]
+
+
+@pytest.mark.parametrize("command", [["explain"], ["advise", "--gpu=h100", "--kernel=read=x"]])
+def test_a_data_file_may_have_any_name_and_its_notes_are_told(tmp_path, command):
+    path = tmp_path / "scan.npy"
+    path.write_text("ply\nformat ascii 1.0\nelement v 1\nproperty float x\nend_header\n1\nmore\n")
+    result = run(*command, path, "--format", "ply", "--json")
+    answer = json.loads(result.stdout)
+    assert answer["record"] == "x:f32"
+    assert answer["notes"][0] in result.stderr
