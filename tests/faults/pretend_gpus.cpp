@@ -154,6 +154,14 @@ INTERLANE_WRAP(cudaDeviceGetAttribute, (int* value, cudaDeviceAttr which, int gp
   return status;
 }
 
+// The library tells contexts apart by their default streams.
+INTERLANE_WRAP(cudaStreamGetId, (cudaStream_t stream, unsigned long long* id)) {
+  touch();
+  const cudaError_t status = __real_cudaStreamGetId(stream, id);
+  *id = *id * gpu_count + current;
+  return status;
+}
+
 INTERLANE_WRAP(cudaMemPoolCreate, (cudaMemPool_t * made, const cudaMemPoolProps* properties)) {
   touch();
   if (current == gpu_without_pools) return cudaErrorNotSupported;

@@ -189,7 +189,7 @@ TEST_F(packed_on_gpu, is_looked_up_by_index_and_reports_bad_offsets) {
   offsets[60'000] = offsets[50'001] = 1;
   EXPECT_THAT(message_of([&] { packed.assign(uploaded_csr(source).view); }),
               HasSubstr("record 50000 of list \"indices\" runs from offset"));
-  EXPECT_TRUE(packed.empty());
+  EXPECT_TRUE(std::ranges::equal(packed.to(device::cpu).bytes(), here.bytes()));
 }
 
 /// Mostly short, with runs of long ones and a few that are very long.

@@ -277,6 +277,29 @@ TEST(pack, leaves_copies_alone_when_it_packs_again) {
   EXPECT_DOUBLE_EQ(packed.padding_ratio(), 3 * 128 / 20.0);
 }
 
+TEST(pack, keeps_its_records_when_assign_refuses_the_next) {
+  const std::vector<int> offsets = {0, 1, 3};
+  const std::vector<int> falling = {0, 3, 1};
+  const std::vector<float> items = {1, 2, 3};
+  dynamic_packed packed = pack(csr_view{.lists = {{"x", offsets, items}}});
+  const std::byte* memory = packed.bytes().data();
+  EXPECT_THROW(packed.assign({.lists = {{"x", falling, items}}}), argument_error);
+  EXPECT_EQ(items_in<float>(unpack(packed).lists[0].values), items);
+  packed.assign({.lists = {{"y", offsets, items}}});
+  EXPECT_EQ(packed.bytes().data(), memory);
+}
+
+TEST(pack, takes_a_dynamic_vector_as_its_records_and_not_as_bytes) {
+  const std::vector<int> offsets = {0, 1, 3};
+  const std::vector<float> items = {1, 2, 3};
+  const table rows = unpack(pack(csr_view{.lists = {{"x", offsets, items}}}));
+  const list_field& list = rows.lists[0];
+  const dynamic_packed again = pack(csr_view{.lists = {{"x", list.offsets, list.values}}});
+  EXPECT_EQ(items_in<float>(unpack(again).lists[0].values), items);
+  static_assert(!std::is_constructible_v<csr_list, std::string, const std::vector<int>&,
+                                         const dynamic_vector&>);
+}
+
 TEST(pack, names_what_is_wrong_with_its_arrays) {
   const std::vector<float> values(5);
   const auto refusal = [&](const auto& offsets, const pack_options& options = {}) {

@@ -35,10 +35,12 @@ struct table {
 
 namespace detail {
 
-/// A temporary vector is none: it would be gone before pack() reads it.
+/// A temporary vector is none: it would be gone before pack() reads it. Nor is a dynamic_vector,
+/// whose data() is bytes whatever it holds.
 template <class Array>
 concept lasting_array = requires(Array array) {
   requires std::is_pointer_v<decltype(array.data())>;
+  requires !std::is_convertible_v<Array, dynamic_view>;
   requires std::is_lvalue_reference_v<Array> || std::is_trivially_copyable_v<Array>;
   array.size();
 };
