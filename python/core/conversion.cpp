@@ -1,5 +1,7 @@
 // Conversion between views, with plans kept from call to call.
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <list>
 
@@ -157,6 +159,9 @@ void bind_conversion(nb::module_& module) {
     kept_plans().clear();
     const gil_released released;
     release_memory();
+#ifdef __GLIBC__
+    malloc_trim(0);  // Plans are many small blocks, whose pages malloc would keep.
+#endif
   });
   module.def("may_overlap", [](const dynamic_view& a, const dynamic_view& b) {
     return !a.empty() && !b.empty() && detail::may_overlap(a, b);

@@ -7,8 +7,16 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ._arguments import CPU
 from ._bfloat16 import as_float32, ready_to_assign
-from ._record_type import Dtype, is_bfloat16, is_foreign, is_leaf, members
+from ._borrow import as_numpy, borrow, host_array
+from ._fields import Part
+from ._kinds import is_on_gpu
+from ._meaning import check_meanings
+from ._placement import Places, Stored, shared_part, table_of_part
+from ._record_type import Dtype, is_bfloat16, is_foreign, is_leaf, members, plain_type
+from ._table import download, table_of_numpy, table_of_rows, transfer
+from ._work import Work
 
 _Ndarray = np.ndarray[Any, Any]
 
@@ -31,7 +39,7 @@ _SCALARS = (
 )
 
 
-def is_plain_python(values: object) -> bool:
+def _is_plain_python(values: object) -> bool:
     """Whether they are scalars, or lists with nothing but scalars and plain ndarrays inside."""
     if not isinstance(values, list | tuple):
         return isinstance(values, _SCALARS)
@@ -162,7 +170,7 @@ def _as_structs(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
             source = source.tolist()
         # A member's own axes are broadcast, and never matched with those of the structs.
         spread = (*values.shape, *[1] * (len(shape) - len(own_axes)), *own_axes)
-        cast[member] = fitted(source, element, f"{name}.{member}").reshape(spread)
+        cast[member] = _fitted(source, element, f"{name}.{member}").reshape(spread)
     return cast
 
 
@@ -181,7 +189,7 @@ def _as_array(values: Any, wanted: Dtype) -> _Ndarray:
     return np.array(values, object) if rounds else guess
 
 
-def fitted(values: Any, wanted: Dtype, name: str) -> _Ndarray:
+def _fitted(values: Any, wanted: Dtype, name: str) -> _Ndarray:
     """An array that NumPy assigns to one of `wanted` in one step, with no value changed.
 
     `values` are a plain ndarray, or Python's numbers, strings and times, perhaps in lists.
@@ -217,3 +225,28 @@ def fitted(values: Any, wanted: Dtype, name: str) -> _Ndarray:
     elif array.dtype.kind not in "biufc":
         _refuse_type(given, wanted, name)
     return (_as_integers if wanted.kind in "biu" else _as_floats)(array, wanted, name)
+
+
+def assign(stored: Stored, places: Places, part: Part, name: str, values: Any) -> None:
+    """Checks all values first, and then writes them in one step."""
+    shape, native = (stored[3], *part.shape), part.element.newbyteorder("=")
+    with Work() as work:
+        if type(values) is np.ndarray or not _is_plain_python(values):
+            if type(values) is not np.ndarray and is_on_gpu(values):
+                given = borrow(values, work, "the new value")
+                if (given.shape, given.dtype) == (shape, native):
+                    source = table_of_rows(given, plain_type(given.dtype, part.shape))
+                    transfer(source, table_of_part(stored, part, work), work)
+                    return
+                values = download(given, work)
+            else:
+                values = host_array(values, "the new value")
+            check_meanings(values.dtype, native, name)
+        values = _fitted(values, native, name)
+        if stored[2].gpu == CPU and (shared := shared_part(stored, places, part)):
+            as_numpy(shared)[...] = values
+            return
+        filled = np.empty(shape, native)
+        filled[...] = values
+        source = table_of_numpy(filled, plain_type(native, part.shape), work)
+        transfer(source, table_of_part(stored, part, work), work)

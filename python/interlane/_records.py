@@ -9,13 +9,11 @@ from . import _core
 from ._arguments import CPU, device_name, kind_of
 from ._array import AnyArray, can_lend, lend, lend_block
 from ._arrow_export import ArrowBatch
-from ._assignment import fitted, is_plain_python
-from ._borrow import as_numpy, borrow, host_array
+from ._assignment import assign
+from ._borrow import as_numpy
 from ._errors import UnknownFieldError
 from ._fields import Part, find, top_parts
-from ._kinds import is_on_gpu
-from ._meaning import check_meanings
-from ._placement import Places, Stored, copied_part, shared_part, table_of_part, tiled_part
+from ._placement import Places, Stored, copied_part, shared_part, tiled_part
 from ._ragged import Ragged, copy_list, on_host, trusted
 from ._record_type import (
     PLAIN_FIELD,
@@ -24,16 +22,13 @@ from ._record_type import (
     detached,
     dtype_of,
     is_foreign,
-    plain_type,
 )
 from ._sparse import matrix_of
 from ._table import (
     Table,
     copy_to_block,
-    download,
     table_of_block,
     table_of_numpy,
-    table_of_rows,
     transfer,
 )
 from ._tuples import OwnedTable
@@ -193,27 +188,7 @@ class Records:
             raise TypeError(f"field {name!r} is a list; write into its .values")
         part = self._find(name)
         stored = self._to_write()
-        shape, native = (stored[3], *part.shape), part.element.newbyteorder("=")
-        with Work() as work:
-            if type(values) is np.ndarray or not is_plain_python(values):
-                if type(values) is not np.ndarray and is_on_gpu(values):
-                    given = borrow(values, work, "the new value")
-                    if (given.shape, given.dtype) == (shape, native):
-                        source = table_of_rows(given, plain_type(given.dtype, part.shape))
-                        transfer(source, table_of_part(stored, part, work), work)
-                        return
-                    values = download(given, work)
-                else:
-                    values = host_array(values, "the new value")
-                check_meanings(values.dtype, native, name)
-            values = fitted(values, native, name)
-            if self._gpu == CPU and (shared := shared_part(stored, self._places_in(stored), part)):
-                as_numpy(shared)[...] = values
-                return
-            filled = np.empty(shape, native)
-            filled[...] = values
-            source = table_of_numpy(filled, plain_type(native, part.shape), work)
-            transfer(source, table_of_part(stored, part, work), work)
+        assign(stored, self._places_in(stored), part, name, values)
 
     def tiles(self, name: str) -> AnyArray:
         """A field in tiles, without a copy: `tiles(name)[t, lane]` is of record `t * K + lane`.
