@@ -1,19 +1,18 @@
 """Times the reading of LIBSVM and Matrix Market text, beside scikit-learn and SciPy.
 
-The interlane figure is the whole `interlane info` process, which reads a file into CSR arrays.
+The interlane figure is `interlane.load`, which reads a file into CSR arrays.
 """
 
 import argparse
 import importlib
-import json
 import statistics
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import interlane
 import numpy as np
 
 ENTRIES = 5_000_000
@@ -74,10 +73,9 @@ def median_seconds(readers: list[Callable[[], int]]) -> list[float]:
     return [statistics.median(samples) for samples in times]
 
 
-def compare(program: Path, path: Path) -> None:
+def compare(path: Path) -> None:
     def ours() -> int:
-        report = subprocess.check_output([program, "info", path, "--json"])
-        return int(json.loads(report)["entries"])
+        return len(interlane.load(path)["indices"].values)
 
     readers: list[Callable[[], int]] = [lambda: datasets.load_svmlight_file(str(path))[0].nnz]
     if path.suffix == ".mtx":
@@ -90,15 +88,14 @@ def compare(program: Path, path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", type=Path, help="the interlane command")
     parser.add_argument("files", type=Path, nargs="*", help="real files, to be repeated to size")
     arguments = parser.parse_args()
     print(f"{'':24}{'MB/s':>8}{'to CSR':>12}{'mmread only':>12}   (their time over ours)")
     with tempfile.TemporaryDirectory() as folder:
         for path in generated(Path(folder)):
-            compare(arguments.program, path)
+            compare(path)
         for path in arguments.files:
-            compare(arguments.program, repeated(path, Path(folder)))
+            compare(repeated(path, Path(folder)))
 
 
 if __name__ == "__main__":

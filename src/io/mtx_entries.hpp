@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -14,6 +15,11 @@
 namespace interlane::detail {
 
 inline constexpr std::uint64_t sign_bit = std::uint64_t{1} << 63;
+
+/// Thrown for a number that the banner's type of integer does not hold.
+struct mtx_misfit {
+  bool is_integer;  ///< One that fits 64 bits, with or without a sign.
+};
 
 template <class Index>
 struct mtx_piece {
@@ -76,11 +82,17 @@ class mtx_parser {
   }
 
   std::uint64_t scan_value(line_scanner& line) const {
-    switch (header_.field) {
-      case mtx_field::pattern: return 0;
-      case mtx_field::integer: return line.number<std::int64_t>("value of this integer matrix");
-      case mtx_field::unsigned_integer: return line.index("value of this unsigned matrix");
-      default: return std::bit_cast<std::uint64_t>(line.number<double>("value"));
+    if (header_.field == mtx_field::pattern) return 0;
+    if (header_.field == mtx_field::real || header_.field == mtx_field::complex)
+      return std::bit_cast<std::uint64_t>(line.number<double>("value"));
+    try {
+      if (header_.field == mtx_field::integer) return line.number<std::int64_t>("value");
+      return line.index("value");
+    } catch (const line_fault&) {
+      const auto parsed = parse_unusual_real<long double>(line.word());
+      if (!parsed) throw;
+      const long double value = parsed->value;
+      throw mtx_misfit{value == std::floor(value) && value >= -0x1p63L && value < 0x1p64L};
     }
   }
 

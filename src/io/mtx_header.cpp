@@ -97,6 +97,10 @@ std::optional<mtx_field> field_of_first_entry(line_scanner line, const mtx_heade
 
 }  // namespace
 
+std::string_view field_name(mtx_field field) {
+  return mtx_field_names[static_cast<std::size_t>(field)];
+}
+
 std::string_view symmetry_name(matrix_symmetry symmetry) {
   return symmetry_names[static_cast<std::size_t>(symmetry)];
 }
@@ -135,15 +139,14 @@ mtx_header read_mtx_header(const input_file& file) {
   if (has_undeclared_values) {
     file.note(
         fmt::format("the banner says pattern, but the entries have values; they are read as {}",
-                    mtx_field_names[static_cast<std::size_t>(header.field)]));
+                    field_name(header.field)));
   }
   return header;
 }
 
 std::string print_mtx_header(const mtx_header& header) {
   std::string text = fmt::format("%%MatrixMarket matrix coordinate {} {}\n",
-                                 mtx_field_names[static_cast<std::size_t>(header.field)],
-                                 symmetry_name(header.symmetry));
+                                 field_name(header.field), symmetry_name(header.symmetry));
   for (const comment_line& comment : header.comments) text += '%' + comment.text + '\n';
   return text + fmt::format("{} {} {}\n", header.rows, header.columns, header.entries);
 }

@@ -29,6 +29,7 @@ struct mtx_header {
   std::size_t end = 0;      ///< Where it ends in the file.
 };
 
+std::string_view field_name(mtx_field field);
 std::string_view symmetry_name(matrix_symmetry symmetry);
 std::optional<matrix_symmetry> symmetry_named(std::string_view name);
 

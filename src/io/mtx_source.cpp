@@ -274,7 +274,8 @@ class mtx_opener {
     } while (!text.done());
     text.note_oddities();
     const auto counts = counted.counts();
-    contents held = measured(std::reduce(counts.begin(), counts.end()), *std::max_element(counts.begin(), counts.end()));
+    contents held = measured(std::reduce(counts.begin(), counts.end()),
+                             *std::max_element(counts.begin(), counts.end()));
     return chunked_source(std::move(held), [band = std::move(counted), again = unread]() mutable {
       band.allocate();
       while (!again.done()) band.place(again.step());
@@ -313,13 +314,36 @@ class mtx_opener {
   std::map<std::string, std::string> metadata_;
 };
 
+/// The field to try when a value does not fit the one tried last.
+mtx_field wider_field(const mtx_header& tried, mtx_field declared, mtx_misfit value) {
+  // The mirror images of a skew-symmetric matrix need a sign.
+  if (!value.is_integer || tried.field != declared ||
+      tried.symmetry == matrix_symmetry::skew_symmetric) {
+    return mtx_field::real;
+  }
+  return declared == mtx_field::integer ? mtx_field::unsigned_integer : mtx_field::integer;
+}
+
 /// Calls `open` with an opener whose indices are as narrow as the matrix allows.
 template <class Open>
 std::unique_ptr<source> open_mtx(const input_file& file, unsigned threads, const Open& open) {
-  const mtx_header header = read_mtx_header(file);
-  if (std::max(header.rows, header.columns) > UINT32_MAX)
-    return open(mtx_opener<std::uint64_t>(file, header, threads));
-  return open(mtx_opener<std::uint32_t>(file, header, threads));
+  mtx_header header = read_mtx_header(file);
+  const mtx_field declared = header.field;
+  std::unique_ptr<source> opened;
+  while (!opened) {
+    try {
+      opened = std::max(header.rows, header.columns) > UINT32_MAX
+                   ? open(mtx_opener<std::uint64_t>(file, header, threads))
+                   : open(mtx_opener<std::uint32_t>(file, header, threads));
+    } catch (const mtx_misfit& value) {
+      header.field = wider_field(header, declared, value);
+    }
+  }
+  if (header.field != declared) {
+    file.note(fmt::format("the banner says {}, but not every value is one; they are read as {}",
+                          field_name(declared), field_name(header.field)));
+  }
+  return opened;
 }
 
 }  // namespace

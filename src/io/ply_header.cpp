@@ -194,7 +194,8 @@ class ply_header_parser {
 
   static constexpr std::size_t max_comments = std::size_t{1} << 20;
   static constexpr std::string_view unknown_keyword =
-      "expected format, comment, obj_info, element, property or end_header";
+      "expected format, comment, obj_info, element, property or end_header; if the line is a "
+      "remark, start it with the word comment";
 
   ply_header header_;
   std::string_view line_;

@@ -317,13 +317,36 @@ class ply_file final : public source {
   void read_text_trailer(ply_position end) const {
     ply_text_decoder in(file_, end, header_.encoding);
     if (!in.at_end()) {
-      const std::string text = file_.read_text(in.position().offset, 256);
+      std::string text = file_.read_text(in.position().offset, 256);
+      text.resize(std::min(text.find_first_of("\r\n"), text.size()));
+      if (parse_unusual_real<double>(text.substr(0, text.find_first_of(" \t"))))
+        refuse_shift(end.offset, in.place());
       file_.note(fmt::format(
           "{}: the text after the last declared record is left out, from {} on; if it holds "
           "records, a count in the header is too low",
-          in.place(), excerpt(text.substr(0, text.find_first_of("\r\n")))));
+          in.place(), excerpt(text)));
     } else if (!is_white_space(file_.read_text(end.offset, sample_bytes))) {
       file_.note("the padding after the last declared record is left out");
+    }
+  }
+
+  /// Records are left over. If the count of a table before the last may be the one that is too
+  /// low, the later tables may have been read from the wrong lines.
+  void refuse_shift(std::size_t end, const std::string& place) const {
+    for (std::size_t i = 0; i + 1 < starts_.size() && starts_[i + 1].offset < end; ++i) {
+      ply_element one_more = header_.elements[i];
+      if (one_more.properties.empty()) continue;
+      one_more.count = 1;
+      std::vector<list_info> lists = contents_.tables[i].lists;
+      try {
+        walk_table<ply_text_decoder>({file_, one_more, header_.encoding, starts_[i + 1]}, lists);
+      } catch (const file_error&) {
+        continue;
+      }
+      file_.fail(
+          "{}: there are more records than the header declares, and table {} may be the one that "
+          "has more; correct its count or a later one",
+          place, excerpt(one_more.name));
     }
   }
 

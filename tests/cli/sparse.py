@@ -36,7 +36,7 @@ def mtx_rows(text):
     assert len(entries) == int(sizes[2])
     rows = [[] for _ in range(int(sizes[0]))]
     for i, j, *numbers in entries:
-        parts = [(int if field == "integer" else float)(number) for number in numbers]
+        parts = [(int if "integer" in field else float)(number) for number in numbers]
         value = complex(*parts) if field == "complex" else parts[0] if parts else None
         rows[int(i) - 1].append((int(j) - 1, value))
         if symmetry == "skew-symmetric":

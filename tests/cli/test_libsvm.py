@@ -181,6 +181,7 @@ def test_a_line_may_end_where_a_piece_does(tmp_path, shift):
         ("1 3:1:2", "not a number"),
         ("1 3:0,5", "decimals follow a point"),
         ("1 3:1.#J 4:1", 'the value is "1.#J"'),
+        (f"1 qid:{2**63}", "does not fit 64 bits with a sign"),
         ("1:x 3:1", 'the weight is "x"'),
         ("1:2:3", 'the weight is "2:3"'),
         ("1 3:1\0", "not a number"),

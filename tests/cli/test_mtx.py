@@ -57,6 +57,10 @@ def test_unsigned_integers_are_declared_where_they_are_needed(tmp_path):
     [
         ("coordinate pattern general", "1 2 1|%|1 2 5.5", [[(1, 5.5)]], "read as real"),
         ("coordinate pattern general", "1 2 1|1 2 5 6", [[(1, 5 + 6j)]], "read as complex"),
+        ("array integer general", "1 2|1|1.5", [[(0, 1), (1, 1.5)]], "read as real"),
+        ("array integer general", f"1 1|{2**63 + 1}", [[(0, 2**63 + 1)]], "as unsigned-integer"),
+        ("array unsigned-integer general", "1 1|-1", [[(0, -1)]], "read as integer"),
+        ("array integer general", f"1 2|{2**63}|-1", [[(0, 2.0**63), (1, -1)]], "read as real"),
         ("array pattern general", "1 1|7", [[(0, 7)]], "the banner says pattern"),
         (
             "coordinate real skew-symmetric",
@@ -149,8 +153,7 @@ def test_a_large_file_in_any_order_is_read_on_threads(tmp_path, symmetry):
         (mtx("coordinate real general", "2 2 1", "1 1"), "line 3: the value is missing"),
         (mtx("coordinate real general", "2 2 1", "1 1 1,5"), "decimals follow a point"),
         (mtx("coordinate pattern general", "2 2 2", "1 2", "1 1 5"), 'line 4: "5" follows'),
-        (mtx("coordinate integer general", "1 1 1", f"1 1 {2**63}"), "64 bits with a sign"),
-        (mtx("coordinate integer general", "2 2 1", "1 1 1.5"), "not a whole number"),
+        (mtx("coordinate integer general", "2 2 1", "1 1 1.5x"), "not a number"),
         (mtx("coordinate real general", "2 2 2", "1 1 1"), "declare 2 entries, but the file has 1"),
         (mtx("array real general", "1 1", "1", "2"), "the file has 2"),
         (mtx("coordinate real symmetric", "2 2 2", "1 2 1", "2 1 1"), "both (2, 1) and (1, 2)"),

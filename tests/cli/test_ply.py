@@ -205,6 +205,14 @@ def test_other_bytes_after_the_records_are_left_out_only_if_nothing_shifted(tmp_
     assert "check the header's counts, properties and types" in refusal("info", doubles)
 
 
+def test_more_lines_are_left_out_only_if_no_table_can_have_shifted(tmp_path: Path) -> None:
+    source = write(tmp_path / "a.ply", TRIANGLE + b"3 1 0 1\n")
+    assert "line 12: the text after the last declared record" in run("info", source).stderr
+    # The second vertex would pass for a face with one corner.
+    write(source, TRIANGLE.replace(b"vertex 2", b"vertex 1").replace(b"-2 255", b"1 255"))
+    assert 'table "vertex" may be the one that has more' in refusal("info", source)
+
+
 def test_a_made_up_name_is_told_unless_the_records_may_be_points(tmp_path: Path) -> None:
     points = save_npy(tmp_path / "a.npy", np.zeros(2, [("x", "f4")]))
     assert not notes(run("convert", points, tmp_path / "a.ply"))
