@@ -29,8 +29,14 @@ from ._meaning import UNIT, meaning_of, with_meaning, without_unit
 from ._record_type import BFLOAT16, Dtype, Shape, detached, is_leaf, leaves
 from ._sequences import exact_array
 from ._work import Work
-from ._wrappers import inner_array, plain_tensor, unit_of, values_of_frame, values_of_pandas
-from ._wrappers import refuse_nulls as refuse_nulls
+from ._wrappers import (
+    inner_array,
+    plain_tensor,
+    refuse_nulls,
+    unit_of,
+    values_of_frame,
+    values_of_pandas,
+)
 
 DLPACK_TYPES: dict[tuple[int, int, int], Dtype] = {
     **{(0, bits, 1): np.dtype(f"i{bits // 8}") for bits in (8, 16, 32, 64)},
@@ -40,6 +46,8 @@ DLPACK_TYPES: dict[tuple[int, int, int], Dtype] = {
     **{(5, bits, 1): np.dtype(f"c{bits // 8}") for bits in (64, 128)},
     (6, 8, 1): np.dtype(bool),
 }
+
+_FAULTS = (AttributeError, BufferError, KeyError, RuntimeError, TypeError, ValueError)
 
 
 def dense_strides(shape: Shape, size: int) -> Shape:
@@ -217,6 +225,11 @@ def _from_protocols(array: Any, work: Work, writing: bool) -> Memory | None:
     return of_numpy(np.asarray(array))
 
 
+def _labelled(fault: Exception, label: str) -> Exception:
+    """Another library's failure, as wrong input."""
+    return (ValueError if isinstance(fault, ValueError) else TypeError)(f"{label}: {fault}")
+
+
 def _shown_memory(
     array: Any, work: Work, label: str, writing: bool, trusted: bool
 ) -> Memory | None:
@@ -230,10 +243,8 @@ def _shown_memory(
         return memory
     except DeviceError:
         raise
-    except ValueError as fault:
-        raise ValueError(f"{label}: {fault}") from fault
-    except (AttributeError, BufferError, KeyError, RuntimeError, TypeError) as fault:
-        raise TypeError(f"{label}: {fault}") from fault
+    except _FAULTS as fault:
+        raise _labelled(fault, label) from fault
 
 
 def _from_subclass(array: np.ndarray[Any, Any], label: str, writing: bool) -> Memory:
@@ -243,7 +254,9 @@ def _from_subclass(array: np.ndarray[Any, Any], label: str, writing: bool) -> Me
     values = np.ndarray.view(array, np.ndarray)
     if not writing and values.dtype.kind in "SU" and hasattr(array, "rstrip"):
         values = np.char.rstrip(values)  # A chararray, as FITS has them, hides trailing blanks.
-    return of_numpy(values)
+    memory = of_numpy(values)
+    memory.dtype = without_unit(memory.dtype)
+    return _in_unit(memory, unit_of(array), label)
 
 
 def _computed_values(array: Any, kind: Kind | None, work: Work, label: str) -> np.ndarray[Any, Any]:
@@ -258,6 +271,8 @@ def _computed_values(array: Any, kind: Kind | None, work: Work, label: str) -> n
         return values_of_pandas(array, label)
     if is_instance(array, "pandas", "DataFrame"):
         return values_of_frame(array, label)
+    if is_instance(array, "interlane", "Records") and array.keys() == [*array.dtype.names]:
+        return np.asarray(array)  # Such as indices that were loaded from a file.
     raise not_an_array(array, label)
 
 
@@ -269,34 +284,43 @@ def _in_unit(memory: Memory, unit: str | None, label: str) -> Memory:
     return memory
 
 
+def _not_writable(array: Any, label: str) -> TypeError:
+    return TypeError(f"{label}: a {kind_of(array)} cannot be written in place")
+
+
+def _from_other_array(array: Any, work: Work, label: str, writing: bool) -> Memory:
+    """Of a library that is known only by its protocols."""
+    refuse_nulls(array, label)
+    memory = _shown_memory(array, work, label, writing, is_instance(array, "cupy", "ndarray"))
+    if memory is None:
+        if writing:
+            raise _not_writable(array, label)
+        try:
+            values = np.asanyarray(array)  # It may have a mask or a unit of its own.
+        except _FAULTS as fault:
+            raise _labelled(fault, label) from fault
+        memory = borrow(values, work, label)
+    return _in_unit(memory, unit_of(array), label)
+
+
 def _from_foreign(array: Any, work: Work, label: str, writing: bool) -> Memory:
-    kind = recognize(array)
-    if kind is not Kind.ARRAY or is_pandas_array(array):
-        if writing and kind is not None:
-            raise TypeError(f"{label}: a {kind_of(array)} cannot be written in place")
-        return of_numpy(_computed_values(array, kind, work, label))
     if is_instance(array, "torch", "Tensor"):
         tensor = plain_tensor(array, label, writing, work)
         memory = _shown_memory(tensor, work, label, writing, trusted=True)
         assert memory is not None
         return memory
+    kind = recognize(array)
+    if kind is not Kind.ARRAY or is_pandas_array(array):
+        if writing and kind is not None:
+            raise _not_writable(array, label)
+        return of_numpy(_computed_values(array, kind, work, label))
     if isinstance(array, np.ndarray):
-        memory = _from_subclass(array, label, writing)
-        memory.dtype = without_unit(memory.dtype)
-        return _in_unit(memory, unit_of(array), label)
-    if not writing and (wrapped := inner_array(array)):
-        return _in_unit(replace(borrow(wrapped[0], work, label)), wrapped[1], label)
-    refuse_nulls(array, label)
-    if writing and inner_array(array):
-        memory = None
-    else:
-        memory = _shown_memory(array, work, label, writing, is_instance(array, "cupy", "ndarray"))
-    if memory is None:
+        return _from_subclass(array, label, writing)
+    if wrapped := inner_array(array):
         if writing:
-            raise TypeError(f"{label}: a {kind_of(array)} cannot be written in place")
-        # What comes back may have a mask or a unit of its own.
-        memory = borrow(np.asanyarray(array), work, label)
-    return _in_unit(memory, unit_of(array), label)
+            raise _not_writable(array, label)
+        return _in_unit(replace(borrow(wrapped[0], work, label)), wrapped[1], label)
+    return _from_other_array(array, work, label, writing)
 
 
 def borrow(array: Any, work: Work, label: str, writing: bool = False) -> Memory:

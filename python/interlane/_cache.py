@@ -10,7 +10,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Room for all that describes two of the widest records, or for thousands of ordinary ones.
 MOST_BYTES = 96 << 20
-_ENTRY_BYTES = 512
+# The least that an entry counts, so that many small ones hold a few megabytes only.
+_ENTRY_BYTES = 16 << 10
 
 _clearers: list[Callable[[], None]] = []
 _held_bytes = 0

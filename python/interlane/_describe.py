@@ -11,7 +11,7 @@ from ._arrow_import import column_of_arrow, table_of_arrow
 from ._borrow import Memory, borrow, leaf_offsets
 from ._columns import Columns, columns_of, index_of, note_dropped_index
 from ._fields import Choice, needed
-from ._kinds import Kind, has_length, is_named_tuple, recognize
+from ._kinds import Kind, has_length, is_instance, is_named_tuple, not_an_array, recognize
 from ._ragged import LIST_FIELD, Ragged, borrow_list
 from ._record_type import Dtype, RecordType, dense_type, is_leaf, structured_type
 from ._records import Records
@@ -35,6 +35,12 @@ def _readable_type(dtype: Dtype, choice: Choice) -> RecordType:
         )
 
 
+def _is_masked_by_field(data: Any) -> bool:
+    return (
+        is_instance(data, "numpy.ma", "MaskedArray") and data.ndim == 1 and bool(data.dtype.names)
+    )
+
+
 def _table_of_array(
     data: Any, choice: Choice | None, work: Work, label: str, writing: bool
 ) -> Table:
@@ -47,19 +53,9 @@ def _table_of_array(
         table = table_of_rows(memory, layout="columns")
         table.layout = "columns"
         return table
-    structs = choice and len(memory.shape) <= 1 and not is_leaf(memory.dtype)
-    return table_of_rows(
-        memory, _readable_type(memory.dtype, choice) if structs and choice else None, writing
-    )
-
-
-def _is_masked_by_field(data: Any) -> bool:
-    return (
-        isinstance(data, np.ndarray)
-        and hasattr(type(data), "mask")
-        and data.ndim == 1
-        and data.dtype.names is not None
-    )
+    if choice and len(memory.shape) <= 1 and not is_leaf(memory.dtype):
+        return table_of_rows(memory, _readable_type(memory.dtype, choice), writing)
+    return table_of_rows(memory, None, writing)
 
 
 def _table_of_columns(columns: Columns, work: Work, writing: bool = False) -> Table:
@@ -68,6 +64,8 @@ def _table_of_columns(columns: Columns, work: Work, writing: bool = False) -> Ta
     extents: dict[str, tuple[int, int]] = {}
     for name, column in columns.arrays.items():
         if type(column) is not np.ndarray:
+            if isinstance(column, Records):
+                raise not_an_array(column, f"field {name!r}")
             if not writing and recognize(column) is Kind.ARROW:
                 column = column_of_arrow(column, name, work)
             if isinstance(column, Ragged):

@@ -110,6 +110,8 @@ def parse_choice(fields: Fields | None) -> Choice | None:
         return None
     if isinstance(fields, Mapping):
         choice: Choice = tuple((_names(new), _names(old)) for new, old in fields.items())
+    elif isinstance(fields, set | frozenset):  # Its own order differs from run to run.
+        choice = tuple((None, _names(n)) for n in sorted(fields, key=str))
     elif isinstance(fields, Iterable):
         choice = tuple((None, _names(n)) for n in ([fields] if isinstance(fields, str) else fields))
     else:

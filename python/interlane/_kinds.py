@@ -11,14 +11,15 @@ from ._arguments import kind_of
 
 
 class Kind(enum.Enum):
-    """The values are for messages."""
-
-    ARRAY = "an array"
-    COLUMNS = "named columns"
-    ARROW = "Arrow data"
-    SPARSE = "a sparse matrix"
-    RAGGED = "lists of varying length"
-    SEQUENCE = "a Python sequence"
+    ARRAY = enum.auto()
+    COLUMNS = enum.auto()
+    """Named columns: a dict or its like, a frame, a named tuple, a FITS table, laspy's points."""
+    ARROW = enum.auto()
+    """A table or one column."""
+    SPARSE = enum.auto()
+    RAGGED = enum.auto()
+    SEQUENCE = enum.auto()
+    """A list or its like, of values or of rows."""
 
 
 DLPACK_CPU = 1
@@ -90,13 +91,9 @@ def has_length(value: Any) -> bool:
 def is_on_gpu(array: Any) -> bool:
     if is_instance(array, "torch", "Tensor"):
         return bool(array.is_cuda)
-    if hasattr(array, "__cuda_array_interface__"):
-        return True
-    return (
-        hasattr(array, "__dlpack_device__")
-        and not hasattr(array, "__arrow_c_array__")
-        and array.__dlpack_device__()[0] in (DLPACK_CUDA, DLPACK_MANAGED)
-    )
+    if hasattr(array, "__dlpack_device__") and not hasattr(array, "__arrow_c_array__"):
+        return array.__dlpack_device__()[0] in (DLPACK_CUDA, DLPACK_MANAGED)
+    return hasattr(array, "__cuda_array_interface__")
 
 
 def _has_buffer(value: Any) -> bool:
@@ -142,7 +139,7 @@ def recognize(data: Any) -> Kind | None:
 def not_an_array(value: object, label: str) -> TypeError:
     kind = recognize(value)
     hints = {
-        Kind.COLUMNS: "; give each of its columns as a field, or use save_tables()",
+        Kind.COLUMNS: "; give its columns as fields, or save several tables with save_tables()",
         Kind.SPARSE: "; give the matrix alone, or its toarray()",
     }
     hint = hints.get(kind, "") if kind else ""

@@ -16,9 +16,9 @@ _Ndarray = np.ndarray[Any, Any]
 
 
 def has_nulls(label: str) -> ValueError:
+    leave = ", or leave the field out with fields=" if label.startswith("field") else ""
     return ValueError(
-        f"{label} has nulls, which have no place in a record; fill or drop them, or leave the "
-        "field out with fields="
+        f"{label} has nulls, which have no place in a record; fill or drop them{leave}"
     )
 
 
@@ -47,6 +47,8 @@ def refuse_nulls(array: Any, label: str) -> None:
 
 def unit_of(array: Any) -> str | None:
     """As astropy, pint, unyt and netCDF have it."""
+    if is_instance(array, "numpy.ma", "MaskedArray") and not hasattr(array, "unit"):
+        array = array.data  # It may have been made from an array with a unit.
     for name in ("unit", "units"):
         if (unit := _attribute(array, name)) is not None:
             return None if str(unit) in ("", "dimensionless") else str(unit)
@@ -140,6 +142,8 @@ def plain_tensor(tensor: Any, label: str, writing: bool, work: Work) -> Any:
     """A tensor of PyTorch whose memory holds the values that it shows."""
     torch: Any = sys.modules["torch"]
     _refuse_tensor_without_strides(tensor, label)
+    if type(tensor) is not torch.Tensor:
+        refuse_nulls(tensor, label)
     if tensor.is_neg() or tensor.is_conj():
         if writing:
             raise ValueError(

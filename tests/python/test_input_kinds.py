@@ -94,6 +94,17 @@ def test_named_tuples_give_fields_and_lists_give_rows():
     assert interlane.gather([[1, 2], [3, 4]], [1]).to_numpy().tolist() == [[3, 4]]
 
 
+def test_records_of_a_plain_array_serve_as_indices_but_not_as_a_field():
+    indices = interlane.convert(np.array([2, 0]))
+    assert interlane.gather(X, indices).to_numpy().tolist() == [20, 30]
+    with pytest.raises(TypeError, match="save_tables"):
+        interlane.convert({"a": indices})
+
+
+def test_a_set_of_fields_has_one_order():
+    assert interlane.convert(dict.fromkeys("dbeca", X), fields=set("abcde")).keys() == [*"abcde"]
+
+
 class DictLike:
     def __init__(self, **arrays):
         self._arrays = arrays
@@ -190,6 +201,7 @@ def assign(values):
         lambda values: interlane.pack([values] if hasattr(values, "__len__") else {"a": values}),
         lambda values: interlane.Ragged([0, 3], values),
         lambda values: interlane.PyfrMatrix("i8", (1, 1, 3)).pack([[values]]),
+        assign,
     ],
 )
 def test_a_masked_value_is_refused_wherever_the_mask_is(wrap, call):

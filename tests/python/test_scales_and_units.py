@@ -49,7 +49,12 @@ def test_a_unit_stays_with_its_field(units):
     from astropy.table import QTable, Table
 
     columns = {"d": [2.0, 1.0] * units.km, "n": np.arange(2)}
-    for data in columns, Table(columns), QTable(columns):
+    for data in (
+        columns,
+        Table(columns),
+        QTable(columns),
+        columns | {"d": np.ma.array(columns["d"])},
+    ):
         records = interlane.gather(interlane.convert(data, "aosoa"), [1, 0])
         records = pickle.loads(pickle.dumps(records))
         assert records.to_numpy().tolist() == [(1, 1), (2, 0)]
