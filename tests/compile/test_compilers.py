@@ -1,4 +1,4 @@
-"""Programs that must fail to compile, and the core under hipcc."""
+"""Programs that must fail to compile, and the core under each compiler."""
 
 import re
 import shutil
@@ -10,6 +10,11 @@ import pytest
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 FLAGS = ["-std=c++20", f"-I{ROOT / 'include'}"]
+# As interlane::core gives them. More loops are then vectorised, which is when aliases would matter.
+VECTORISE = {
+    "g++": ["-ftree-loop-vectorize", "-fvect-cost-model=dynamic"],
+    "clang++": [],
+}
 PRELUDE = """
 #include <algorithm>
 #include <interlane/core.hpp>
@@ -26,28 +31,18 @@ PACK = (
 
 # A program, what in it to replace to mend it, and what the compiler says.
 MISTAKES = {
-    "a forgotten member": (
-        "struct Q { int a, b, c; }; INTERLANE_RECORD(Q, a, b);",
-        ("a, b)", "a, b, c)"),
-        "decomposes into 3",
-    ),
     "a forgotten member of a template": (
         "template <class T> struct Q { T a, b; }; INTERLANE_TEMPLATE_RECORD((class T), Q<T>, a);"
         "static_assert(il::record<Q<int>>);",
         ("<T>, a)", "<T>, a, b)"),
-        "decomposes into 2",
+        "the member after 'a' is left out",
     ),
-    "members out of order": (
-        "struct Q { int a, b; }; INTERLANE_RECORD(Q, b, a);",
-        ("b, a", "a, b"),
-        "order of their declaration",
+    "a forgotten member that only a structured binding finds": (
+        "struct Q { Q(); int a, b; double c; }; INTERLANE_RECORD(Q, a, c);",
+        ("a, c)", "a, b, c)"),
+        "decomposes into 3",
     ),
     "no macro": ("struct Q { int a; }; il::vector<Q, il::soa> v;", ("<Q", "<P"), "is no record"),
-    "a string": (
-        "struct Q { std::string s; }; INTERLANE_RECORD(Q, s); il::vector<Q, il::soa> v;",
-        ("std::string", "int"),
-        "cannot be copied as bytes",
-    ),
     "a member in two groups": (
         "il::vector<P, il::groups<il::group<&P::id>, il::group<&P::id>>> v;",
         ("id>>>", "twice>>>"),
@@ -64,11 +59,11 @@ MISTAKES = {
         ("auto t", "P t"),
         "write `Type t = v[i]`",
     ),
-    "a packed element through auto": (
-        "struct [[gnu::packed]] Q { char c; int a[2]; }; INTERLANE_RECORD(Q, c, a);"
-        "int f(il::view<Q, il::soa> v) { auto t = v[0].a[0]; return t; }",
-        ("auto t", "int t"),
-        "unaligned_element",
+    "a packed member given to printf": (
+        "struct [[gnu::packed]] Q { char c; int a; }; INTERLANE_RECORD(Q, c, a);"
+        "void print(const char*, ...); void f(il::view<Q, il::soa> v) { print(\"%d\", v[0].a); }",
+        ("v[0].a", "int(v[0].a)"),
+        "convert it to its type first",
     ),
     "std::swap of named references": (
         "void f(V& v) { auto a = v[0]; auto b = v[1]; std::swap(a, b); }",
@@ -132,6 +127,31 @@ def test_a_mistake_gets_one_error_that_says_why(name: str) -> None:
     if "std::" not in name and "ranges::" not in name:
         assert len(errors) == 1, output
         assert len(output.splitlines()) <= 18, output
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_references_act_as_a_std_vectors(compiler: str, level: str, tmp_path: Path) -> None:
+    if not shutil.which(compiler):
+        pytest.skip(f"{compiler} is not installed")
+    options = [level, "-Wall", "-Wextra", "-Werror", *VECTORISE[compiler]]
+    program = tmp_path / "program"
+    for command in (
+        [compiler, *FLAGS, *options, str(HERE / "like_std_vector.cpp"), "-o", str(program)],
+        [str(program)],
+    ):
+        result = subprocess.run(command, capture_output=True, text=True)
+        assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
+@pytest.mark.parametrize("debug", [True, False])
+def test_only_a_debug_kernel_checks_for_host_memory(debug: bool, tmp_path: Path) -> None:
+    source = tmp_path / "kernel.cu"
+    source.write_text(PRELUDE + "__global__ void f(il::view<P, il::soa> v) { v.begin()[0].id = 1; }")
+    options = ["--expt-relaxed-constexpr", "-ptx", "-UNDEBUG" if debug else "-DNDEBUG"]
+    subprocess.run(["nvcc", *FLAGS, *options, source], cwd=tmp_path, check=True)
+    assert ("__assertfail" in (tmp_path / "kernel.ptx").read_text()) == debug
 
 
 @pytest.mark.skipif(not shutil.which("hipcc"), reason="hipcc is not installed")

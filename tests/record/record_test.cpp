@@ -3,6 +3,7 @@
 #include <complex>
 #include <utility>
 
+#include "interlane/convert/typed.hpp"
 #include "interlane/record/schema_of.hpp"
 #include "support/records.hpp"
 
@@ -50,6 +51,17 @@ struct with_union {
 };
 INTERLANE_UNCHECKED_RECORD(with_union, id, weight);
 
+struct body {
+  double pos;
+  std::uint8_t kind = 1;
+};
+
+struct charged : body {
+  std::uint8_t sign;
+  float charge;
+};
+INTERLANE_RECORD(charged, pos, kind, sign, charge);
+
 struct no_default {
   no_default(int number, int other) : value(number), size(other) {}
   int value;
@@ -83,6 +95,16 @@ TEST(record, gives_the_schema_that_its_text_does) {
             schema("flag:bool few:{first:u8 middle:f64 last:u16}[2] m:f32[3][3] small:i16[3] "
                    "many:{first:u8 middle:f64 last:u16}[4] bytes:u8[2][11]"));
   static_assert(record<particle> && !record<either> && !record<float>);
+}
+
+TEST(record, may_list_the_members_of_a_base) {
+  // `sign` lies in the padding at the end of the base.
+  EXPECT_EQ(schema_of<charged>(), schema("pos:f64 kind:u8 sign:u8 charge:f32"));
+  const std::vector<charged> structs(9, {{2.5, 3}, 4, 5});
+  vector<charged, groups<group<&charged::pos, &charged::charge>>> grouped(9);
+  convert(structs, grouped);
+  const charged last = grouped[8];
+  EXPECT_TRUE(last.pos == 2.5 && last.kind == 3 && last.sign == 4 && last.charge == 5);
 }
 
 TEST(record, keeps_opaque_leaves_whole) {

@@ -88,9 +88,7 @@ TYPED_TEST(reference, indexes_and_copies_arrays) {
 template <class Packed, class Layout>
 void check_packed() {
   vector<Packed, Layout> v(3);
-  static_assert(
-      std::is_same_v<decltype(v[0].x), decltype(std::declval<vector<Packed, aos>>()[0].x)>);
-  static_assert(!std::is_reference_v<decltype(v[0].x)>);
+  static_assert(!std::is_convertible_v<decltype(v[0].x), float&>);
   v[1].x = 1.5F;
   v[1].y = v[1].x;
   v[1].y *= 4;

@@ -50,4 +50,12 @@ struct mapping<T, aos> {
   }
 };
 
+/// A container reports that `T` is no record. It then acts as an array, so that no more errors
+/// follow.
+template <class T, class Layout>
+struct mapping : mapping<T, aos> {
+  static_assert(!record<T>,
+                "interlane: this type is no layout; use aos, soa, columns, aosoa<k> or groups");
+};
+
 }  // namespace interlane::detail

@@ -238,13 +238,13 @@ struct tile_mapping {
   }
 };
 
-template <class T>
+template <record T>
 struct mapping<T, columns> : tile_mapping<T, columns, 1> {};
 
-template <class T, std::size_t Width>
+template <record T, std::size_t Width>
 struct mapping<T, aosoa<Width>> : tile_mapping<T, tiled_groups<Width>, Width> {};
 
-template <class T, std::size_t Width, class... Groups>
+template <record T, std::size_t Width, class... Groups>
 struct mapping<T, tiled_groups<Width, Groups...>>
     : tile_mapping<T, tiled_groups<Width, Groups...>, Width> {};
 

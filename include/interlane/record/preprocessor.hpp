@@ -2,19 +2,39 @@
 
 // What INTERLANE_RECORD needs of the preprocessor.
 
+// GCC would follow each error with every step of these expansions, unless they are a system
+// header's.
+#if __INCLUDE_LEVEL__ > 0
+#pragma GCC system_header
+#endif
+
 #define INTERLANE_DETAIL_COMMA() ,
 #define INTERLANE_DETAIL_NOTHING()
 #define INTERLANE_DETAIL_PARENTHESES ()
 #define INTERLANE_DETAIL_UNPACK(...) __VA_ARGS__
 
-/// `separator()` stands between the results of `macro(item)`. Each scan expands one item, and these
-/// make over 256 scans.
+/// `separator()` stands between the results of `macro(item)`. The items first become a sequence of
+/// `(macro, item, separator)`, so that the long results need not go through every scan.
 #define INTERLANE_DETAIL_FOR_EACH(macro, separator, ...) \
-  INTERLANE_DETAIL_SCAN_256(INTERLANE_DETAIL_ITEM(macro, separator, __VA_ARGS__))
-#define INTERLANE_DETAIL_ITEM(macro, separator, item, ...)                                    \
-  macro(item) __VA_OPT__(separator() INTERLANE_DETAIL_NEXT_ITEM INTERLANE_DETAIL_PARENTHESES( \
-      macro, separator, __VA_ARGS__))
+  INTERLANE_DETAIL_APPLY(                                \
+      INTERLANE_DETAIL_SCAN_256(INTERLANE_DETAIL_ITEM(macro, separator, __VA_ARGS__)))
+
+/// Each scan expands one item, and INTERLANE_DETAIL_SCAN_256 makes over 256 scans.
+#define INTERLANE_DETAIL_ITEM(macro, separator, item, ...)                    \
+  (macro, item, __VA_OPT__(separator, ) INTERLANE_DETAIL_NOTHING) __VA_OPT__( \
+      INTERLANE_DETAIL_NEXT_ITEM INTERLANE_DETAIL_PARENTHESES(macro, separator, __VA_ARGS__))
 #define INTERLANE_DETAIL_NEXT_ITEM() INTERLANE_DETAIL_ITEM
+
+/// Two macros take turns along the sequence, and the name that is left over gets `_END` pasted on.
+#define INTERLANE_DETAIL_APPLY(sequence) INTERLANE_DETAIL_END(INTERLANE_DETAIL_ODD sequence)
+#define INTERLANE_DETAIL_ODD(macro, item, separator, ...) \
+  macro(item) separator() INTERLANE_DETAIL_EVEN
+#define INTERLANE_DETAIL_EVEN(macro, item, separator, ...) \
+  macro(item) separator() INTERLANE_DETAIL_ODD
+#define INTERLANE_DETAIL_END(...) INTERLANE_DETAIL_PASTE_END(__VA_ARGS__)
+#define INTERLANE_DETAIL_PASTE_END(...) __VA_ARGS__##_END
+#define INTERLANE_DETAIL_ODD_END
+#define INTERLANE_DETAIL_EVEN_END
 
 #define INTERLANE_DETAIL_SCAN_256(...) \
   INTERLANE_DETAIL_SCAN_64(INTERLANE_DETAIL_SCAN_64(INTERLANE_DETAIL_SCAN_64(__VA_ARGS__)))

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <initializer_list>
 #include <type_traits>
 #include <utility>
@@ -20,13 +21,41 @@ struct __nv_bfloat162;
 
 namespace interlane {
 
-/// Whether a leaf may be stored as plain bytes. Specialise it for a type whose hand-written copy
-/// constructor does no more than that.
-template <class Leaf>
+namespace detail {
+
+template <class T, class Source>
+concept assigns_bytes =
+    std::is_trivially_assignable_v<T&, Source> || !std::is_assignable_v<T&, Source>;
+
+template <class T, class Source>
+concept constructs_bytes =
+    std::is_trivially_constructible_v<T, Source> || !std::is_constructible_v<T, Source>;
+
+/// No way to copy, move or destroy it runs any code.
+template <class T>
+concept trivially_copied =
+    std::is_object_v<T> && std::is_trivially_copy_constructible_v<T> &&
+    std::is_trivially_destructible_v<T> && constructs_bytes<T, T> && assigns_bytes<T, const T&> &&
+    assigns_bytes<T, T&> && assigns_bytes<T, T>;
+
+/// std::pair and std::tuple write out their assignment, for the sake of references as elements.
+template <class T>
+inline constexpr bool is_plain_tuple = false;
+
+template <template <class...> class Tuple, class... Elements>
+  requires(std::tuple_size<Tuple<Elements...>>::value == sizeof...(Elements))
+inline constexpr bool is_plain_tuple<Tuple<Elements...>> =
+    std::is_trivially_copy_constructible_v<Tuple<Elements...>> &&
+    ((trivially_copied<Elements> || is_plain_tuple<Elements>) && ...);
+
+}  // namespace detail
+
+/// Whether a leaf or a record may be copied as plain bytes. Specialise it for a type whose
+/// hand-written copy constructor and assignment do no more than that.
+template <class T>
 inline constexpr bool copies_as_bytes =
-    (std::is_trivially_copy_constructible_v<Leaf> && std::is_trivially_destructible_v<Leaf> &&
-     std::is_object_v<Leaf>) ||
-    std::is_same_v<Leaf, __half2> || std::is_same_v<Leaf, __nv_bfloat162>;
+    detail::trivially_copied<T> || detail::is_plain_tuple<T> || std::is_same_v<T, __half2> ||
+    std::is_same_v<T, __nv_bfloat162>;
 
 namespace detail {
 
@@ -34,11 +63,83 @@ namespace detail {
 template <class T, class = device>
 struct tag {};
 
+/// A name as a number that can be a template argument: its FNV-1a hash, up to any comma.
+constexpr std::uint64_t name_key(const char* name) {
+  std::uint64_t key = 0xCBF29CE484222325;
+  for (; *name != 0 && *name != ','; ++name) {
+    if (*name != ' ') key = (key ^ static_cast<unsigned char>(*name)) * 0x100000001B3;
+  }
+  return key;
+}
+
+/// What can be wrong with a record. messages.hpp has the words for each.
+enum class misuse {
+  none,
+  no_struct,
+  virtual_functions,
+  no_public_member,
+  bit_field,
+  reference,
+  no_fixed_place,
+  out_of_order,
+  left_out_before,
+  left_out_after,
+  left_out,
+  perhaps_left_out,  ///< A structured binding decides.
+  not_bytes,
+  own_copy,
+};
+
+constexpr bool is_reported(misuse kind) {
+  return kind != misuse::none && kind != misuse::perhaps_left_out;
+}
+
+template <misuse Kind, std::uint64_t Key>
+struct mistake {
+  static constexpr misuse kind = Kind;
+
+  static constexpr bool spares(misuse asked, const char* name) {
+    return asked != Kind || name_key(name) != Key;
+  }
+};
+
+/// A mistake, and the position in the macro's list of the member that its message names.
+struct mistake_at {
+  misuse kind = misuse::none;
+  std::size_t position = 0;
+};
+
+/// Instantiating this makes the compiler give the error for a misuse, at once.
+template <class T, misuse Kind, std::uint64_t Key>
+struct report {
+  using given = decltype(interlane_report(tag<T>(), mistake<Kind, Key>()));
+};
+
+template <class T, std::uint64_t Key>
+struct report<T, misuse::none, Key> {};
+
+template <class T, std::uint64_t Key>
+struct report<T, misuse::perhaps_left_out, Key> {
+  using given =
+      decltype(interlane_record_must_list_every_member(tag<T>(), static_cast<T*>(nullptr)));
+};
+
+/// For the unchecked macro, which defines no better match.
+void interlane_record_must_list_every_member(...);
+
+template <class T>
+inline constexpr auto named_fields = interlane_fields(tag<T>());
+
+template <class T>
+using report_on = report<T, named_fields<T>.first_mistake.kind,
+                         named_fields<T>.keys[named_fields<T>.first_mistake.position]>;
+
 }  // namespace detail
 
 /// A type that INTERLANE_RECORD describes.
 template <class T>
-concept record = requires { interlane_fields(detail::tag<T>()); };
+concept record =
+    requires { interlane_fields(detail::tag<T>()); } && (sizeof(detail::report_on<T>) > 0);
 
 namespace detail {
 
@@ -73,17 +174,7 @@ struct field_of {
   static constexpr std::size_t offset = Offset;
 };
 
-template <class... Fields>
-constexpr bool follow_each_other() {
-  constexpr std::size_t offsets[] = {Fields::offset...};
-  constexpr std::size_t sizes[] = {sizeof(typename Fields::type)...};
-  for (std::size_t i = 1; i < sizeof...(Fields); ++i) {
-    if (offsets[i] < offsets[i - 1] + sizes[i - 1]) return false;
-  }
-  return true;
-}
-
-/// Fields are known by their offsets, which the macro can spell and their indices it cannot.
+/// The library knows fields by their offsets, and the macro by the keys of their names.
 template <class... Fields>
 struct field_list {
   static constexpr std::size_t count = sizeof...(Fields);
@@ -95,17 +186,25 @@ struct field_list {
     return index;
   }
 
-  static_assert(follow_each_other<Fields...>(),
-                "interlane: list a record's members in the order of their declaration, and only "
-                "one member of a union");
+  constexpr std::size_t offset_named(std::uint64_t key) const {
+    constexpr std::size_t offsets[] = {Fields::offset...};
+    std::size_t index = 0;
+    while (keys[index] != key) ++index;
+    return offsets[index];
+  }
 
   struct lookup : Fields... {};
 
   const char* names;  ///< As the macro got them, with commas between.
+  std::uint64_t keys[count];
+  mistake_at first_mistake;
 };
 
 template <class T>
 using fields_of = decltype(interlane_fields(tag<T>()));
+
+template <class T, std::uint64_t Key>
+inline constexpr std::size_t offset_named = named_fields<T>.offset_named(Key);
 
 template <std::size_t Offset, class Field>
 std::type_identity<Field> field_type_at(const field_of<Field, Offset>*);
@@ -115,13 +214,16 @@ using field_type = typename decltype(field_type_at<Offset>(
     static_cast<typename fields_of<T>::lookup*>(nullptr)))::type;
 
 template <class T, std::size_t Offset>
+using field_at = field_of<field_type<T, Offset>, Offset>;
+
+template <class T, std::size_t Offset>
 inline constexpr std::size_t field_number = fields_of<T>::index_at(Offset);
 
 inline constexpr std::size_t no_offset = ~std::size_t{0};
 
 template <class A, class B>
 constexpr bool same_member(A a, B b) {
-  if constexpr (std::is_same_v<A, B>) {
+  if constexpr (requires { a == b; }) {
     return a == b;
   } else {
     return false;
@@ -151,6 +253,15 @@ struct leaf_totals {
   }
 };
 
+/// Whether copying a record does no more than copy its members. Where a member has its own copy,
+/// such as `__half2`, C++ cannot tell whether the record has one too.
+template <class T, class... Fields>
+constexpr bool copies_by_member(field_list<Fields...> /*each*/) {
+  return copies_as_bytes<T> ||
+         (std::is_trivially_destructible_v<T> &&
+          !(trivially_copied<std::remove_all_extents_t<typename Fields::type>> && ...));
+}
+
 template <class Field>
 constexpr leaf_totals sum_leaves() {
   if constexpr (array_field<Field>) {
@@ -159,7 +270,7 @@ constexpr leaf_totals sum_leaves() {
             one.storable};
   } else if constexpr (record<Field>) {
     return []<class... Fields>(field_list<Fields...>) {
-      leaf_totals total{.storable = std::is_trivially_destructible_v<Field>};
+      leaf_totals total{.storable = copies_by_member<Field>(field_list<Fields...>{})};
       for (const leaf_totals& part : {sum_leaves<typename Fields::type>()...}) total = total + part;
       return total;
     }(fields_of<Field>{});
@@ -171,15 +282,44 @@ constexpr leaf_totals sum_leaves() {
 template <class Field>
 inline constexpr leaf_totals leaves_of = sum_leaves<Field>();
 
-/// `type` is `T`, unless it cannot be stored.
+template <class Field>
+struct innermost : std::type_identity<Field> {};
+template <array_field Field>
+struct innermost<Field> : innermost<element_of<Field>> {};
+
+/// The report on the first member that cannot be stored, in the innermost record that has it.
+template <class T, class First, class... Others>
+auto first_unstorable(field_list<First, Others...> /*each*/) {
+  using inner = typename innermost<typename First::type>::type;
+  if constexpr (leaves_of<inner>.storable && sizeof...(Others) > 0) {
+    return first_unstorable<T>(field_list<Others...>{});
+  } else if constexpr (leaves_of<inner>.storable) {
+    return std::type_identity<report<T, misuse::own_copy, 0>>();
+  } else if constexpr (record<inner>) {
+    return first_unstorable<inner>(fields_of<inner>{});
+  } else {
+    return std::type_identity<
+        report<T, misuse::not_bytes, named_fields<T>.keys[field_number<T, First::offset>]>>();
+  }
+}
+
 template <class T>
-struct storable {
+auto report_no_record() {
   static_assert(record<T>,
                 "interlane: this type is no record; put INTERLANE_RECORD(Type, members...) after "
                 "it, in its namespace");
-  static_assert(
-      !record<T> || leaves_of<T>.storable,
-      "interlane: a member of this record cannot be copied as bytes, as std::string cannot");
+}
+
+/// `type` is `T`. If that cannot be stored, naming it gives the error.
+template <class T>
+struct storable {
+  using checked = decltype(report_no_record<T>());
+  using type = T;
+};
+
+template <record T>
+  requires(!leaves_of<T>.storable && !is_reported(named_fields<T>.first_mistake.kind))
+struct storable<T> : decltype(first_unstorable<T>(fields_of<T>{}))::type {
   using type = T;
 };
 

@@ -16,11 +16,11 @@ struct references {
   using bases = typename map::bases;
   using whole = access<decltype(map::place(std::declval<bases>(), 0, 0)), !std::is_const_v<T>,
                        alignof(value), Role>;
-  using type = record_reference<whole>;
+  using type = typename whole::reference;
 
   INTERLANE_DETAIL_INLINE static type in_tile(const bases& all, std::size_t tile,
                                               std::size_t lane) {
-    return type(whole{map::place(all, tile, lane)});
+    return whole{map::place(all, tile, lane)}.refer();
   }
 
   INTERLANE_DETAIL_INLINE static type at(const bases& all, std::size_t i) {

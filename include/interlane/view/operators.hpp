@@ -18,9 +18,9 @@ template <class Access>
 struct plain_type<array_reference<Access>> {
   using type = typename array_reference<Access>::value_type;
 };
-template <class Leaf, bool CopiesRefer>
-struct plain_type<unaligned_reference<Leaf, CopiesRefer>> {
-  using type = std::remove_const_t<Leaf>;
+template <class Leaf, bool Aligned>
+struct plain_type<packed_leaf<Leaf, Aligned>> {
+  using type = Leaf;
 };
 
 template <class Operand>

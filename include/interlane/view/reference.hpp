@@ -3,11 +3,13 @@
 // What `v[i]` is: a struct with the record's member names, each a reference to where the layout has
 // it. docs/containers.md gives the rules.
 
+#include <concepts>
 #include <cstddef>
 #include <type_traits>
 #include <vector>  // For the iterator tags, which <iterator> would bring with much else.
 
 #include "interlane/base/checks.hpp"
+#include "interlane/view/address.hpp"
 #include "interlane/view/values.hpp"
 
 namespace interlane::detail {
@@ -24,34 +26,34 @@ template <class Access>
 class array_reference;
 
 /// A place, and what may be done there. `Alignment` is what the plain struct guarantees, so that a
-/// leaf has one type in every layout.
+/// leaf is a plain reference in every layout or in none.
 template <class Place, bool Writable, std::size_t Alignment, reference_role Role>
 struct access {
   using type = typename Place::type;
   static constexpr bool writable = Writable;
   static constexpr reference_role role = Role;
 
+  /// Whether to refuse conversions that would send a write to a copy.
+  static constexpr bool guards_writes = Writable && Role != reference_role::loose;
+
   template <class Inner, std::size_t Step, reference_role Usual>
   using inner = access<Inner, Writable, alignment_at<Alignment, Step>,
                        Role == reference_role::loose ? Role : Usual>;
 
-  using leaf = std::conditional_t<Writable, type, const type>;
-  using unaligned = std::conditional_t<Role == reference_role::whole, unaligned_element<leaf>,
-                                       unaligned_reference<leaf, Role == reference_role::loose>>;
-  using reference = std::conditional_t<
-      array_field<type>, array_reference<access>,
-      std::conditional_t<record<type>, record_reference<access>,
-                         std::conditional_t<Alignment >= alignof(type), leaf&, unaligned>>>;
+  using stored =
+      std::conditional_t<Alignment >= alignof(type), type, packed_leaf<type, Place::aligns_leaves>>;
+  using leaf = std::conditional_t<Writable, stored, const stored>;
+  using reference =
+      std::conditional_t<array_field<type>, array_reference<access>,
+                         std::conditional_t<record<type>, record_reference<access>, leaf&>>;
 
   Place place;
 
   INTERLANE_DETAIL_INLINE reference refer() const {
     if constexpr (!leaf_field<type>) {
       return reference(*this);
-    } else if constexpr (std::is_reference_v<reference>) {
-      return *reinterpret_cast<leaf*>(place.address());
     } else {
-      return reference(place.address(), Place::aligns_leaves);
+      return *reinterpret_cast<leaf*>(place.address());
     }
   }
 
@@ -72,6 +74,9 @@ struct access {
         place.element(k)};
   }
 };
+
+template <class Access, class Value>
+using converted = std::conditional_t<Access::guards_writes, loaded<Value>, Value>;
 
 /// A reference that could be copied would turn `auto t = std::move(*it)` into a lost record.
 template <class Access, bool Copyable = Access::role == reference_role::loose>
@@ -124,12 +129,13 @@ class record_reference : public named_members<Access>, copy_rule<Access> {
   INTERLANE_DETAIL_INLINE explicit record_reference(const Access& at) : named_members<Access>(at) {}
   record_reference(const record_reference&) = default;
 
-  INTERLANE_DETAIL_INLINE operator typename Access::type() const {
+  INTERLANE_DETAIL_INLINE operator converted<Access, typename Access::type>() const {
     return load_value<typename Access::type>(*this);
   }
 
-  /// Only there to displace the implicit assignment, in favour of those below.
-  void operator=(const volatile record_reference&) const = delete;
+  INTERLANE_DETAIL_INLINE record_address<typename Access::type> operator&() const {
+    return record_address<typename Access::type>(*this);
+  }
 
   INTERLANE_DETAIL_INLINE const record_reference& operator=(
       const typename Access::type& value) const
@@ -152,6 +158,18 @@ class record_reference : public named_members<Access>, copy_rule<Access> {
     check_assignment<record_reference&, Source>();
     return *this = load_value<typename Access::type>(source);
   }
+
+ private:
+  // These two are never defined. Deleted ones would not have the same effect in every compiler.
+
+  /// Whatever would take a `T&` from a std::vector picks this, and so cannot change a copy instead:
+  /// `(c ? v[i] : variable) += d`, or a call with overloads for `T&` and `const T&`.
+  template <std::same_as<typename Access::type> Variable>
+    requires Access::guards_writes
+  operator Variable&() const;
+
+  /// Displaces the implicit assignment. It also keeps std::bit_cast from copying the reference.
+  void operator=(const volatile record_reference&) const;
 };
 
 /// A C array or a std::array.
@@ -194,9 +212,13 @@ class array_reference : copy_rule<Access> {
   using value_type = std::conditional_t<std::is_array_v<array>,
                                         std::array<element_of<array>, extent_of<array>>, array>;
 
-  INTERLANE_DETAIL_INLINE operator value_type() const { return load_value<value_type>(*this); }
+  INTERLANE_DETAIL_INLINE operator converted<Access, value_type>() const {
+    return load_value<value_type>(*this);
+  }
 
-  void operator=(const volatile array_reference&) const = delete;
+  INTERLANE_DETAIL_INLINE record_address<array> operator&() const {
+    return record_address<array>(*this);
+  }
 
   INTERLANE_DETAIL_INLINE const array_reference& operator=(const value_type& value) const
     requires Access::writable
@@ -220,6 +242,12 @@ class array_reference : copy_rule<Access> {
   }
 
  private:
+  // As in record_reference.
+  template <std::same_as<value_type> Variable>
+    requires Access::guards_writes
+  operator Variable&() const;
+  void operator=(const volatile array_reference&) const;
+
   Access at_;
 };
 
@@ -246,3 +274,18 @@ INTERLANE_DETAIL_INLINE void swap(record_reference<Access>& a,
 }
 
 }  // namespace interlane::detail
+
+// For nvcc, whose conditional operator keeps the `const` of the conversion in one order only. The
+// iterators would then fail the standard's concepts.
+
+template <class Access, std::same_as<typename Access::type> T, template <class> class A,
+          template <class> class B>
+struct std::basic_common_reference<interlane::detail::record_reference<Access>, T, A, B> {
+  using type = T;
+};
+
+template <class Access, std::same_as<typename Access::type> T, template <class> class A,
+          template <class> class B>
+struct std::basic_common_reference<T, interlane::detail::record_reference<Access>, A, B> {
+  using type = T;
+};

@@ -108,11 +108,11 @@ dynamic_view as_dynamic(Records&& records) {
   static const dynamic_view model(schema_of<value>(), layout_of<value, rule>(),
                                   std::span<std::byte>(), 0);
 
-  const auto& [bases, first, count, where] = detail::parts_of(typed);
+  const auto& parts = detail::parts_of(typed);
   std::vector<std::byte*> groups;
   groups.reserve(map::group_count);
-  map::for_each_group(bases, [&](std::byte* start, std::size_t) { groups.push_back(start); });
-  return detail::relocate(model, std::move(groups), first, count, where,
+  map::for_each_group(parts.bases, [&](std::byte* start, std::size_t) { groups.push_back(start); });
+  return detail::relocate(model, std::move(groups), parts.first, parts.count, parts.where,
                           std::is_same_v<decltype(typed), const view<value, rule>>);
 }
 

@@ -1,14 +1,12 @@
 #pragma once
 
+// Leaves at addresses that need not be aligned for them.
+
+#include <concepts>
 #include <cstddef>
 #include <type_traits>
 
 #include "interlane/base/annotations.hpp"
-
-// clang-format off
-#define INTERLANE_DETAIL_UPDATES(each) \
-  each(+=) each(-=) each(*=) each(/=) each(%=) each(&=) each(|=) each(^=) each(<<=) each(>>=)
-// clang-format on
 
 namespace interlane::detail {
 
@@ -24,135 +22,141 @@ union value_room {
 // A GPU copies single bytes unless it knows the alignment, so aligned leaves go by their own type.
 
 INTERLANE_DETAIL_CALLS_USER_CODE
-template <class Leaf>
-INTERLANE_DETAIL_INLINE Leaf read_leaf(const void* from, bool aligned) {
-  if (aligned) return *static_cast<const Leaf*>(from);
-  value_room<Leaf> room;
-  __builtin_memcpy(room.bytes, from, sizeof(Leaf));
-  return room.value;
+template <class Leaf, bool Aligned>
+INTERLANE_DETAIL_INLINE Leaf read_leaf(const void* from) {
+  if constexpr (Aligned) {
+    return *static_cast<const Leaf*>(from);
+  } else {
+    value_room<Leaf> room;
+    __builtin_memcpy(room.bytes, from, sizeof(Leaf));
+    return room.value;
+  }
 }
 
 INTERLANE_DETAIL_CALLS_USER_CODE
-template <class Leaf>
-INTERLANE_DETAIL_INLINE void write_leaf(void* to, bool aligned, const Leaf& value) {
-  if (aligned) {
+template <class Leaf, bool Aligned>
+INTERLANE_DETAIL_INLINE void write_leaf(void* to, const Leaf& value) {
+  if constexpr (Aligned) {
     *static_cast<Leaf*>(to) = value;
   } else {
-    __builtin_memcpy(to, static_cast<const void*>(&value), sizeof(Leaf));
+    __builtin_memcpy(to, static_cast<const void*>(__builtin_addressof(value)), sizeof(Leaf));
   }
 }
 
-/// Stands for `Leaf&` where a packed struct may misalign the leaf. Like `auto x = reference`, a
-/// copy holds a value of its own, unless it is part of a record's reference that can be copied.
-template <class Leaf, bool CopiesRefer = false>
-class unaligned_reference {
+/// What converting a reference to its value returns. The `const` stops `T&& r = v[i]`, whose writes
+/// would be lost. clang would then refuse `a = v[i]` too, since it picks the move assignment first.
+#if defined(__clang__)
+template <class Value>
+using loaded = Value;
+#else
+template <class Value>
+using loaded = std::conditional_t<std::is_scalar_v<Value>, Value, const Value>;
+#endif
+
+/// Whether `condition ? leaf : other` would convert the leaf to `Other` where the usual arithmetic
+/// conversions go the other way, as from a double to the int in `x > 0 ? x : 0`.
+template <class Other, class Leaf>
+concept narrower_than = std::is_arithmetic_v<Leaf> && std::is_arithmetic_v<Other> &&
+                        !std::is_same_v<std::common_type_t<Leaf, Other>, Other>;
+
+/// The bytes of a leaf that a packed struct may misalign. A reference to this stands for `Leaf&`:
+/// it has the leaf's address and size, and a copy of it is a copy of the leaf. `Aligned` says that
+/// the layout does align it.
+template <class Leaf, bool Aligned>
+class __attribute__((may_alias)) packed_leaf {
  public:
-  using value_type = std::remove_const_t<Leaf>;
+  using value_type = Leaf;
 
-  /// `aligned` is constant in each layout, and so costs nothing once this is inlined.
-  INTERLANE_DETAIL_INLINE unaligned_reference(std::byte* address, bool aligned)
-      : address_(address), aligned_(aligned) {}
+  /// `auto x = leaf` calls this.
+  template <class = void>
+  INTERLANE_DETAIL_INLINE packed_leaf(const packed_leaf& other) {
+    *this = other;
+  }
+  INTERLANE_DETAIL_INLINE packed_leaf(packed_leaf&& other) noexcept { *this = other; }
 
-  INTERLANE_DETAIL_INLINE unaligned_reference(const unaligned_reference& other)
-      : address_(other.address_), aligned_(other.aligned_), is_copy_(!CopiesRefer) {
-    if (is_copy_) store(other);
+  /// GCC calls this for printf("%f", leaf), and would pass the copy's address.
+  INTERLANE_DETAIL_INLINE explicit packed_leaf(const packed_leaf& /*other*/) {
+    static_assert(
+        sizeof(Leaf) == 0,
+        "interlane: a packed struct's member cannot go to printf or be captured as it is; "
+        "convert it to its type first, as in double(v[i].x)");
   }
 
-  INTERLANE_DETAIL_INLINE operator value_type() const {
-    return is_copy_ ? read_leaf<value_type>(own_.bytes, false)
-                    : read_leaf<value_type>(address_, aligned_);
-  }
+  INTERLANE_DETAIL_INLINE operator loaded<Leaf>() const { return read_leaf<Leaf, Aligned>(bytes_); }
 
-  // As with `Leaf&`, the constness of the record's reference does not reach the value.
-  // NOLINTBEGIN(bugprone-unhandled-self-assignment): a value is read, then written.
-  INTERLANE_DETAIL_INLINE const unaligned_reference& operator=(const value_type& value) const {
-    static_assert(!std::is_const_v<Leaf>, "interlane: this record is read-only");
-    store(value);
+  INTERLANE_DETAIL_INLINE packed_leaf& operator=(const Leaf& value) {
+    write_leaf<Leaf, Aligned>(bytes_, value);
     return *this;
   }
-  INTERLANE_DETAIL_INLINE const unaligned_reference& operator=(
-      const unaligned_reference& other) const {
-    return *this = value_type(other);
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): a value is read, then written.
+  INTERLANE_DETAIL_INLINE packed_leaf& operator=(const packed_leaf& other) {
+    return *this = read_leaf<Leaf, Aligned>(other.bytes_);
   }
-  // NOLINTEND(bugprone-unhandled-self-assignment)
 
 // A literal operand, as in `x *= 2`, is a variable here and would draw a warning.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion"
-#define INTERLANE_DETAIL_UPDATE(operation)                                                         \
-  template <class Operand>                                                                         \
-  INTERLANE_DETAIL_INLINE const unaligned_reference& operator operation(Operand&& operand) const { \
-    value_type value = *this;                                                                      \
-    value operation static_cast<Operand&&>(operand);                                               \
-    return *this = value;                                                                          \
+#define INTERLANE_DETAIL_UPDATE(operation)                                     \
+  INTERLANE_DETAIL_CALLS_USER_CODE                                             \
+  template <class Operand>                                                     \
+  INTERLANE_DETAIL_INLINE packed_leaf& operator operation(Operand&& operand) { \
+    Leaf value = *this;                                                        \
+    value operation static_cast<Operand&&>(operand);                           \
+    return *this = value;                                                      \
   }
-  INTERLANE_DETAIL_UPDATES(INTERLANE_DETAIL_UPDATE)
+  INTERLANE_DETAIL_UPDATE(+=)
+  INTERLANE_DETAIL_UPDATE(-=)
+  INTERLANE_DETAIL_UPDATE(*=)
+  INTERLANE_DETAIL_UPDATE(/=)
+  INTERLANE_DETAIL_UPDATE(%=)
+  INTERLANE_DETAIL_UPDATE(&=)
+  INTERLANE_DETAIL_UPDATE(|=)
+  INTERLANE_DETAIL_UPDATE(^=)
+  INTERLANE_DETAIL_UPDATE(<<=)
+  INTERLANE_DETAIL_UPDATE(>>=)
 #undef INTERLANE_DETAIL_UPDATE
 #pragma GCC diagnostic pop
 
-  INTERLANE_DETAIL_INLINE const unaligned_reference& operator++() const {
-    return *this += value_type{1};
+  INTERLANE_DETAIL_INLINE packed_leaf& operator++() {
+    Leaf value = *this;
+    return *this = ++value;
   }
-  INTERLANE_DETAIL_INLINE const unaligned_reference& operator--() const {
-    return *this -= value_type{1};
+  INTERLANE_DETAIL_INLINE packed_leaf& operator--() {
+    Leaf value = *this;
+    return *this = --value;
   }
-  INTERLANE_DETAIL_INLINE value_type operator++(int) const {
-    const value_type before = *this;
+  INTERLANE_DETAIL_INLINE Leaf operator++(int) {
+    const Leaf before = *this;
     ++*this;
     return before;
   }
-  INTERLANE_DETAIL_INLINE value_type operator--(int) const {
-    const value_type before = *this;
+  INTERLANE_DETAIL_INLINE Leaf operator--(int) {
+    const Leaf before = *this;
     --*this;
     return before;
   }
 
  private:
-  INTERLANE_DETAIL_INLINE void store(const value_type& value) const {
-    is_copy_ ? write_leaf(own_.bytes, false, value) : write_leaf(address_, aligned_, value);
-  }
+  /// Never defined. With a conversion each way, the conditional operator refuses the pair.
+  template <narrower_than<Leaf> Other>
+  packed_leaf(Other);
 
-  std::byte* address_ = nullptr;
-  bool aligned_ = false;
-  bool is_copy_ = false;
-  mutable struct {
-    unsigned char bytes[sizeof(Leaf)];
-  } own_ = {};
-};
+  /// As in record_reference.
+  template <std::same_as<Leaf> Variable>
+    requires(!std::is_scalar_v<Leaf>)
+  operator Variable&() const;
 
-/// The same for an array's element, which `auto x = array[k]` would name without any copy. So that
-/// this cannot pass for a value, only a temporary can be read or written.
-template <class Leaf>
-class unaligned_element {
- public:
-  using value_type = std::remove_const_t<Leaf>;
-
-  INTERLANE_DETAIL_INLINE unaligned_element(std::byte* address, bool aligned)
-      : leaf_(address, aligned) {}
-  unaligned_element(const unaligned_element&) = delete;
-
-  INTERLANE_DETAIL_INLINE operator value_type() && { return leaf_; }
-
-  INTERLANE_DETAIL_INLINE value_type operator=(const value_type& value) && { return leaf_ = value; }
-  INTERLANE_DETAIL_INLINE value_type operator=(unaligned_element&& other) && noexcept {
-    return leaf_ = other.leaf_;
-  }
-
-#define INTERLANE_DETAIL_UPDATE(operation)                                      \
-  template <class Operand>                                                      \
-  INTERLANE_DETAIL_INLINE value_type operator operation(Operand&& operand) && { \
-    return leaf_ operation static_cast<Operand&&>(operand);                     \
-  }
-  INTERLANE_DETAIL_UPDATES(INTERLANE_DETAIL_UPDATE)
-#undef INTERLANE_DETAIL_UPDATE
-
-  INTERLANE_DETAIL_INLINE value_type operator++() && { return ++leaf_; }
-  INTERLANE_DETAIL_INLINE value_type operator--() && { return --leaf_; }
-  INTERLANE_DETAIL_INLINE value_type operator++(int) && { return leaf_++; }
-  INTERLANE_DETAIL_INLINE value_type operator--(int) && { return leaf_--; }
-
- private:
-  unaligned_reference<Leaf> leaf_;
+  alignas(Aligned ? alignof(Leaf) : 1) unsigned char bytes_[sizeof(Leaf)];
 };
 
 }  // namespace interlane::detail
+
+// The default would ask the conditional operator.
+
+template <class Leaf, bool Aligned, interlane::detail::narrower_than<Leaf> Other>
+struct std::common_type<interlane::detail::packed_leaf<Leaf, Aligned>, Other>
+    : std::common_type<Leaf, Other> {};
+
+template <class Leaf, bool Aligned, interlane::detail::narrower_than<Leaf> Other>
+struct std::common_type<Other, interlane::detail::packed_leaf<Leaf, Aligned>>
+    : std::common_type<Leaf, Other> {};

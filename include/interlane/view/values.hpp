@@ -37,31 +37,38 @@ struct value_copier {
       }
     } else if constexpr (record<Field>) {
       interlane_visit(tag<Field>(), stored, *this);
+    } else if constexpr (!copies_as_bytes<Field>) {
+      __builtin_unreachable();  // As in load_value().
     } else if constexpr (std::is_const_v<Byte>) {
-      static_cast<Reference&&>(stored) = read_leaf<Field>(value, Alignment >= alignof(Field));
+      stored = read_leaf<Field, Alignment >= alignof(Field)>(value);
     } else {
-      write_leaf<Field>(value, Alignment >= alignof(Field), static_cast<Reference&&>(stored));
+      write_leaf<Field, Alignment >= alignof(Field)>(value, stored);
     }
   }
 };
 
 template <class Field, class Reference>
 INTERLANE_DETAIL_INLINE void load_into(Field& value, const Reference& stored) {
-  value_copier<std::byte, alignof(Field)>{reinterpret_cast<std::byte*>(&value)}
+  value_copier<std::byte, alignof(Field)>{reinterpret_cast<std::byte*>(__builtin_addressof(value))}
       .template copy<Field>(stored);
 }
 
 INTERLANE_DETAIL_CALLS_USER_CODE
 template <class Field, class Reference>
 INTERLANE_DETAIL_INLINE Field load_value(const Reference& stored) {
-  value_room<Field> room;
-  load_into(room.value, stored);
-  return room.value;
+  if constexpr (leaves_of<Field>.storable) {
+    value_room<Field> room;
+    load_into(room.value, stored);
+    return room.value;
+  } else {
+    __builtin_unreachable();  // The container has given the error, and this would add more.
+  }
 }
 
 template <class Field, class Reference>
 INTERLANE_DETAIL_INLINE void store_value(const Reference& stored, const Field& value) {
-  value_copier<const std::byte, alignof(Field)>{reinterpret_cast<const std::byte*>(&value)}
+  value_copier<const std::byte, alignof(Field)>{
+      reinterpret_cast<const std::byte*>(__builtin_addressof(value))}
       .template copy<Field>(stored);
 }
 

@@ -47,6 +47,10 @@ class vector {
   using traits = typename std::allocator_traits<Allocator>::template rebind_traits<line>;
   using line_allocator = typename traits::allocator_type;
 
+  /// A copy of an argument. If `T` cannot be stored, copying it would only add to that error.
+  static constexpr bool is_storable = detail::leaves_of<T>.storable;
+  using kept_value = std::conditional_t<is_storable, const T, const T&>;
+
   static constexpr bool moves_memory =
       traits::propagate_on_container_move_assignment::value || traits::is_always_equal::value;
 
@@ -110,7 +114,7 @@ class vector {
   }
 
   void assign(size_type count, const T& value) {
-    const T kept = value;
+    kept_value kept = value;
     reserve(count);
     clear();
     resize(count, kept);
@@ -128,8 +132,8 @@ class vector {
 
   // Access
 
-  interlane::view<T, Layout> view() noexcept { return records_; }
-  interlane::view<const T, Layout> view() const noexcept { return records_; }
+  interlane::view<T, Layout> view() noexcept { return marked_records(); }
+  interlane::view<const T, Layout> view() const noexcept { return marked_records(); }
   operator interlane::view<T, Layout>() & noexcept { return view(); }
   operator interlane::view<const T, Layout>() const& noexcept { return view(); }
 
@@ -185,7 +189,7 @@ class vector {
   void resize(size_type count) { count > size() ? resize(count, T()) : set_size(count); }
 
   void push_back(const T& value) {
-    const T kept = value;  // It may lie in the old block.
+    kept_value kept = value;  // It may lie in the old block.
     const size_type index = size();
     if (index == capacity_) [[unlikely]]
       make_room(1);
@@ -203,9 +207,10 @@ class vector {
   }
 
   iterator insert(const_iterator before, size_type count, const T& value) {
-    const T kept = value;
+    kept_value kept = value;
     const size_type first = open_gap(before, count);
-    for_each(records_.slice(first, count), [kept](reference added) { added = kept; });
+    if constexpr (is_storable)
+      for_each(records_.slice(first, count), [kept](reference added) { added = kept; });
     return {groups(), first};
   }
   iterator insert(const_iterator before, const T& value) { return insert(before, 1, value); }
@@ -258,8 +263,16 @@ class vector {
   const bases& groups() const noexcept { return detail::parts_of(records_).bases; }
   void set_size(size_type count) noexcept { detail::parts_of(records_).count = count; }
 
+  /// Another allocator may give managed or pinned memory, which a kernel can use.
+  interlane::view<T, Layout> marked_records() const noexcept {
+    interlane::view<T, Layout> marked = records_;
+    if constexpr (std::is_same_v<line_allocator, std::allocator<line>>)
+      detail::parts_of(marked).reach = detail::reachable_from::host;
+    return marked;
+  }
+
   template <class Record>
-  [[gnu::always_inline]] auto record_at(size_type i) const {
+  [[gnu::always_inline]] decltype(auto) record_at(size_type i) const {
     INTERLANE_DETAIL_ASSERT(i < size(), "an index into records is out of range");
     return detail::references<Record, Layout>::at(groups(), i);
   }

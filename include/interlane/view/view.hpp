@@ -12,6 +12,10 @@ namespace interlane {
 
 namespace detail {
 
+/// Only a container knows this. Other memory may be managed, pinned or shared, whatever its
+/// `device`.
+enum class reachable_from : unsigned char { unknown, host, device };
+
 /// The members of a view, which the containers and algorithms reach through `parts_of`.
 template <class T, class Layout>
 struct view_parts {
@@ -19,6 +23,24 @@ struct view_parts {
   std::size_t first = 0;
   std::size_t count = 0;
   device where = device::cpu;
+  reachable_from reach = reachable_from::unknown;
+
+  INTERLANE_DETAIL_INLINE void assert_not_host_memory_in_kernel() const {
+#ifdef INTERLANE_DETAIL_ON_DEVICE
+    INTERLANE_DETAIL_ASSERT(reach != reachable_from::host,
+                            "a kernel got the view of an il::vector, whose records are in host "
+                            "memory; copy them to a device_vector");
+#endif
+  }
+
+  INTERLANE_DETAIL_INLINE void assert_reachable() const {
+    assert_not_host_memory_in_kernel();
+#ifndef INTERLANE_DETAIL_ON_DEVICE
+    INTERLANE_DETAIL_ASSERT(reach != reachable_from::device,
+                            "the host cannot index the records of a device_vector; convert them to "
+                            "an il::vector or a std::vector");
+#endif
+  }
 };
 
 struct parts_of_view {
@@ -97,10 +119,14 @@ class view {
 
   INTERLANE_DETAIL_INLINE reference operator[](std::size_t i) const {
     INTERLANE_DETAIL_ASSERT(i < size(), "an index into records is out of range");
+    parts_.assert_reachable();
     return detail::references<T, Layout>::at(parts_.bases, parts_.first + i);
   }
 
-  INTERLANE_DETAIL_INLINE iterator begin() const noexcept { return {parts_.bases, parts_.first}; }
+  INTERLANE_DETAIL_INLINE iterator begin() const noexcept {
+    parts_.assert_not_host_memory_in_kernel();
+    return {parts_.bases, parts_.first};
+  }
   INTERLANE_DETAIL_INLINE iterator end() const noexcept {
     return {parts_.bases, parts_.first + size()};
   }
@@ -119,6 +145,7 @@ class view {
   /// the path takes an index.
   template <auto Member, auto... Members, class... Indices>
   INTERLANE_HOST_DEVICE auto column(Indices... indices) const {
+    parts_.assert_not_host_memory_in_kernel();
     const auto at = detail::follow_path(map::place(parts_.bases, parts_.first, 0),
                                         detail::member_path<Member, Members...>(),
                                         static_cast<std::size_t>(indices)...);
@@ -131,6 +158,7 @@ class view {
   INTERLANE_HOST_DEVICE std::span<T> as_span() const noexcept
     requires std::is_same_v<Layout, aos>
   {
+    parts_.assert_not_host_memory_in_kernel();
     return {reinterpret_cast<T*>(parts_.bases.pointers[0]) + parts_.first, size()};
   }
 
@@ -181,6 +209,7 @@ class view {
     requires(!std::is_same_v<Layout, aos>)
   {
     INTERLANE_DETAIL_ASSERT(index < tile_count(), "an index into tiles is out of range");
+    parts_.assert_not_host_memory_in_kernel();
     return {parts_, parts_.first / tile_width + index};
   }
 
