@@ -164,7 +164,7 @@ void check_particles() {
   for (auto&& a : v) {
     for (auto&& b : std::as_const(v)) {
       others += &a != &b && &a.pos != &b.pos && &a.cell != &b.cell ? 1 : 0;
-      later += &a < &b ? 1 : 0;
+      later += &a < &b && &a >= &v[0] ? 1 : 0;
     }
   }
   EXPECT(others == 37 * 36 && later == 37 * 18);
@@ -207,8 +207,20 @@ void check_packed() {
   EXPECT(std::exchange(p.x, 1.0) == -4.5 && p.x == 1 && v[1].x == 3.5);
 }
 
+int tickets = 0;
+
+struct ticket {
+  int number = tickets++;
+};
+INTERLANE_RECORD(ticket, number);
+
 template <class Layout>
 void check_layout() {
+  tickets = 0;
+  il::vector<ticket, Layout> queue(3);
+  queue.resize(20);
+  EXPECT(queue[2].number == 2 && queue[19].number == 19 && tickets == 20);
+
   check_particles<Layout>();
   check_packed<Layout>();
 }

@@ -33,6 +33,7 @@ template <class T, class Layout, class Function>
 void for_each(const device_view<T, Layout>& records, Function function,
               const for_each_options& options = {}) {
   if (records.empty()) return;
+  const detail::gpu_scope scope(detail::gpu_holding(records));
   view<T, Layout> plain = records;
   void* arguments[] = {&plain, &function};
   const auto blocks = static_cast<unsigned>(

@@ -56,21 +56,23 @@
   }
 
 // A local struct is the one way to name a template's members without naming the template.
+// clang-format off
 #define INTERLANE_DETAIL_DESCRIBE(parameters, Type, ...)                                           \
   template <INTERLANE_DETAIL_UNPACK parameters class InterlaneMistake>                             \
-  [[maybe_unused]] auto interlane_report(INTERLANE_DETAIL_TAG(Type), InterlaneMistake){            \
-      INTERLANE_DETAIL_TYPE_MESSAGES(#Type) INTERLANE_DETAIL_FOR_EACH(                             \
-          INTERLANE_DETAIL_MEMBER_MESSAGES, INTERLANE_DETAIL_NOTHING,                              \
-          __VA_ARGS__)} INTERLANE_DETAIL_ALLOW_OFFSETOF template <INTERLANE_DETAIL_UNPACK          \
-                                                                      parameters class             \
-                                                                  InterlaneRecord =                \
-                                                                      INTERLANE_DETAIL_TYPE(Type)> \
+  [[maybe_unused]] auto interlane_report(INTERLANE_DETAIL_TAG(Type), InterlaneMistake) {           \
+    INTERLANE_DETAIL_TYPE_MESSAGES(#Type)                                                          \
+    INTERLANE_DETAIL_FOR_EACH(INTERLANE_DETAIL_MEMBER_MESSAGES, INTERLANE_DETAIL_NOTHING,          \
+                              __VA_ARGS__)                                                         \
+  }                                                                                                \
+  INTERLANE_DETAIL_ALLOW_OFFSETOF                                                                  \
+  template <INTERLANE_DETAIL_UNPACK parameters class InterlaneRecord =                             \
+                INTERLANE_DETAIL_TYPE(Type)>                                                       \
   [[maybe_unused]] constexpr auto interlane_fields(INTERLANE_DETAIL_TAG(Type)) {                   \
-    return ::interlane::detail::list_members<InterlaneRecord>(                                     \
-               INTERLANE_DETAIL_FOR_EACH(INTERLANE_DETAIL_PROBE, INTERLANE_DETAIL_COMMA,           \
-                                         __VA_ARGS__))                                             \
-        .describe(#__VA_ARGS__, {INTERLANE_DETAIL_FOR_EACH(INTERLANE_DETAIL_KEY,                   \
-                                                           INTERLANE_DETAIL_COMMA, __VA_ARGS__)}); \
+    auto interlane_list = ::interlane::detail::list_members<InterlaneRecord>(                      \
+        INTERLANE_DETAIL_FOR_EACH(INTERLANE_DETAIL_PROBE, INTERLANE_DETAIL_COMMA, __VA_ARGS__));   \
+    return interlane_list.describe(                                                                \
+        #__VA_ARGS__,                                                                              \
+        {INTERLANE_DETAIL_FOR_EACH(INTERLANE_DETAIL_KEY, INTERLANE_DETAIL_COMMA, __VA_ARGS__)});   \
   }                                                                                                \
   INTERLANE_DETAIL_END_ALLOW_OFFSETOF                                                              \
   template <INTERLANE_DETAIL_UNPACK parameters class InterlanePointer,                             \
@@ -100,6 +102,7 @@
       const InterlaneVisitor& interlane_visitor) {                                                 \
     INTERLANE_DETAIL_FOR_EACH(INTERLANE_DETAIL_VISIT, INTERLANE_DETAIL_NOTHING, __VA_ARGS__)       \
   }
+// clang-format on
 
 // A struct with members in a base too is not standard-layout. Every compiler still gives the
 // offsets of members that are in no virtual base, but warns.

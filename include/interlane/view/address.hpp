@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include "interlane/record/traits.hpp"
 
@@ -13,6 +14,7 @@ template <class Field>
 class record_address {
  public:
   template <class Reference>
+    requires(!std::is_base_of_v<record_address, Reference>)
   INTERLANE_DETAIL_INLINE explicit record_address(const Reference& stored) {
     look_in<Field>(stored);
   }
@@ -57,6 +59,25 @@ class record_address {
   }
 
   const void* first_leaf_ = nullptr;
+};
+
+/// The same from a named reference. Thrust passes each one to the user's function by way of
+/// `*raw_pointer_cast(&reference)`, which needs these members.
+template <class Reference, class Field>
+class named_address : public record_address<Field> {
+ public:
+  using element_type = Reference;
+  using reference = Reference&;
+  using raw_pointer = Reference*;
+  using difference_type = std::ptrdiff_t;
+
+  INTERLANE_DETAIL_INLINE explicit named_address(const Reference& named)
+      : record_address<Field>(named), named_(const_cast<Reference*>(__builtin_addressof(named))) {}
+
+  INTERLANE_DETAIL_INLINE raw_pointer get() const { return named_; }
+
+ private:
+  Reference* named_;
 };
 
 }  // namespace interlane::detail

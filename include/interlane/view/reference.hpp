@@ -133,8 +133,11 @@ class record_reference : public named_members<Access>, copy_rule<Access> {
     return load_value<typename Access::type>(*this);
   }
 
-  INTERLANE_DETAIL_INLINE record_address<typename Access::type> operator&() const {
+  INTERLANE_DETAIL_INLINE auto operator&() const&& {
     return record_address<typename Access::type>(*this);
+  }
+  INTERLANE_DETAIL_INLINE auto operator&() const& {
+    return named_address<record_reference, typename Access::type>(*this);
   }
 
   INTERLANE_DETAIL_INLINE const record_reference& operator=(
@@ -216,8 +219,9 @@ class array_reference : copy_rule<Access> {
     return load_value<value_type>(*this);
   }
 
-  INTERLANE_DETAIL_INLINE record_address<array> operator&() const {
-    return record_address<array>(*this);
+  INTERLANE_DETAIL_INLINE auto operator&() const&& { return record_address<array>(*this); }
+  INTERLANE_DETAIL_INLINE auto operator&() const& {
+    return named_address<array_reference, array>(*this);
   }
 
   INTERLANE_DETAIL_INLINE const array_reference& operator=(const value_type& value) const

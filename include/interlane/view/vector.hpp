@@ -186,7 +186,19 @@ class vector {
   void resize(size_type count, const T& value) {
     count > size() ? static_cast<void>(insert(end(), count - size(), value)) : set_size(count);
   }
-  void resize(size_type count) { count > size() ? resize(count, T()) : set_size(count); }
+  void resize(size_type count) {
+    if (count <= size()) return set_size(count);
+    if constexpr (std::is_trivially_default_constructible_v<T>) {
+      resize(count, T());
+    } else {
+      // A member's initialiser may give a new value each time, or throw.
+      make_room(count - size());
+      interlane::view<T, Layout> all = records_;
+      detail::parts_of(all).count = count;
+      for_each(all.slice(size(), count - size()), [](reference added) { added = T(); });
+      set_size(count);
+    }
+  }
 
   void push_back(const T& value) {
     kept_value kept = value;  // It may lie in the old block.
