@@ -94,6 +94,7 @@ set_source_files_properties(convert/cpu/calls.cpp convert/cpu/kernels.cpp conver
 
 if(INTERLANE_HAS_CUDA)
   target_sources(interlane PRIVATE
+    base/trace.cpp
     device/cuda_runtime.cpp
     device/empty_kernel.cu
     device/gpus.cpp
@@ -112,7 +113,8 @@ if(INTERLANE_HAS_CUDA)
     CONTENT "#define INTERLANE_MACHINE_CODE ${machine_code}\n")
   target_include_directories(interlane PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 else()
-  target_sources(interlane PRIVATE device/cuda_absent.cpp device/sharing_absent.cpp convert/cuda/backend_absent.cpp)
+  target_sources(interlane PRIVATE
+    base/trace_absent.cpp device/cuda_absent.cpp device/sharing_absent.cpp convert/cuda/backend_absent.cpp)
 endif()
 
 add_subdirectory(algorithm)

@@ -48,6 +48,9 @@ run_tests() {
   step "bank conflicts"
   if command -v ncu >/dev/null; then
     "${PYTHON:-python3}" scripts/bank_conflicts.py "$build"
+    step "NVTX ranges"
+    [[ $(ncu --nvtx --nvtx-include 'interlane@convert/' --launch-count 1 --section LaunchStats \
+      "$build/1_to_the_gpu_and_back") == *convert_tiles* ]]
   else
     echo "skipped, since ncu is not on the PATH"
   fi

@@ -1,5 +1,6 @@
 #include "base/fail.hpp"
 #include "base/lazy.hpp"
+#include "base/trace.hpp"
 #include "convert/cpu/engine.hpp"
 #include "convert/cuda/backend.hpp"
 #include "convert/overlap.hpp"
@@ -56,6 +57,7 @@ plan::plan(const dynamic_view& from, const dynamic_view& to, const field_map& ma
 
 void plan::run(const dynamic_view& from, const dynamic_view& to,
                const convert_options& options) const {
+  const detail::trace_range traced("convert");
   using namespace detail;
   const routing& routes = state_->routes;
   check_planned(routes.from, from, "source");

@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "base/lazy.hpp"
+#include "base/trace.hpp"
 #include "device/cuda.hpp"
 #include "interlane/container/dynamic_vector.hpp"
 #include "mpi/departure.hpp"
@@ -64,6 +65,7 @@ std::size_t mpi::halo::ghost_count() const noexcept { return state_->parts.recei
 
 void mpi::halo::refresh(const dynamic_view& records, const std::vector<std::string>& fields,
                         const convert_options& options) const {
+  const detail::trace_range traced("refresh");
   using namespace detail;
   const team& all = team::of(state_->comm);
   dynamic_view chosen = records;

@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "base/scanner.hpp"
+#include "base/trace.hpp"
 #include "device/cuda.hpp"
 #include "ragged/packers.hpp"
 #include "record/rules.hpp"
@@ -27,6 +28,7 @@ bool is_sole_owner(const std::shared_ptr<packed_state>& state) {
 /// memory, so a failed allocation leaves the object as it was.
 template <class Fill>
 void refill(dynamic_packed& packed, const Fill& fill) {
+  const detail::trace_range traced("pack");
   std::shared_ptr<packed_state>& own = packed_access::state(packed);
   auto next = std::make_shared<packed_state>();
   const bool reuses = is_sole_owner(own) && own->count > 0;

@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "interlane/algorithm/warp_sums.cuh"
 #include "ragged/kernels.hpp"
 
 namespace interlane::detail::cuda {
@@ -127,17 +128,6 @@ __device__ __forceinline__ void rank_in_warp(unsigned (&digits)[run_steps], std:
   }
 }
 
-/// The sum of the values of the lanes before this one.
-__device__ __forceinline__ unsigned sum_before_lane(unsigned value) {
-  unsigned sum = value;
-#pragma unroll
-  for (unsigned step = 1; step < warp_lanes; step *= 2) {
-    const unsigned earlier = __shfl_up_sync(~0U, sum, step);
-    if (threadIdx.x % warp_lanes >= step) sum += earlier;
-  }
-  return sum - value;
-}
-
 static __global__ void __launch_bounds__(most_sort_threads, 2)
     place_records(const __grid_constant__ sort_pass pass) {
   extern __shared__ sort_memory of_warp[];
@@ -168,7 +158,7 @@ static __global__ void __launch_bounds__(most_sort_threads, 2)
        first += warp_lanes) {
     const unsigned digit = first + threadIdx.x;
     const unsigned count = digit < pass.digits() ? first_place[digit] : 0;
-    const unsigned place = before + sum_before_lane(count);
+    const unsigned place = before + sum_up_to_lane(count) - count;
     first_place[digit] = place;
     if (pass.counts && digit < pass.digits()) place_to_slot[digit] -= place;
     before = __shfl_sync(~0U, place + count, warp_lanes - 1);

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "interlane/algorithm/warp_sums.cuh"
 #include "ragged/kernels.hpp"
 
 namespace interlane::detail::cuda {
@@ -13,25 +14,6 @@ namespace interlane::detail::cuda {
 inline constexpr unsigned survey_warps = records_per_range / survey_block;
 inline constexpr unsigned survey_steps = survey_block / warp_lanes;
 static_assert(survey_lanes == warp_lanes, "a warp stands for a tile");
-
-template <class Value, class Combine>
-__device__ Value across_warp(Value value, Combine combine) {
-  for (unsigned step = warp_lanes / 2; step > 0; step /= 2)
-    value = combine(value, __shfl_xor_sync(~0U, value, step));
-  return value;
-}
-
-__device__ inline counter warp_sum(counter value) {
-  return across_warp(value, [](counter a, counter b) { return a + b; });
-}
-
-__device__ inline std::uint32_t warp_most(std::uint32_t value) {
-#if __CUDA_ARCH__ >= 800
-  return __reduce_max_sync(~0U, value);
-#else
-  return across_warp(value, [](std::uint32_t a, std::uint32_t b) { return max(a, b); });
-#endif
-}
 
 /// One thread's records. Beyond the last record it repeats that, which changes no extreme.
 struct surveyed_records {
@@ -107,7 +89,7 @@ __device__ inline void add_up_warps(const warp_survey (&warps)[survey_warps], su
   for (unsigned level = 0; level < surveyed_spreads; ++level) {
     const unsigned width = 1U << level;
     const bool counts = lane < survey_warps && lane % width == 0;
-    const counter spread = warp_sum(counts ? own.range.most - own.range.least : 0);
+    const counter spread = warp_sum<counter>(counts ? own.range.most - own.range.least : 0);
     if (lane == level) {
       to = &sums->spreads[level];
       sum = spread;

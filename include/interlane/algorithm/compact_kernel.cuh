@@ -35,8 +35,7 @@ __device__ inline std::uint64_t look_back(volatile std::uint64_t* progress, std:
     complete = __ballot_sync(whole_warp, (word & counts_all_so_far) != 0);
     if ((complete & ((1U << lane) - 1)) == 0) before += word >> progress_shift;
   }
-  for (int distance = warp_lanes / 2; distance > 0; distance /= 2)
-    before += __shfl_xor_sync(whole_warp, before, distance);
+  before = warp_sum(before);
   if (lane == 0) progress[blockIdx.x] = (before + kept) << progress_shift | counts_all_so_far;
   return before;
 }
@@ -86,11 +85,7 @@ __global__ void __launch_bounds__(strip_threads, resident_compactions)
   }
   await_rows();
 
-  unsigned sums = warp_counts[lane];
-  for (unsigned distance = 1; distance < warp_lanes; distance *= 2) {
-    const unsigned below = __shfl_up_sync(whole_warp, sums, distance);
-    if (lane >= distance) sums += below;
-  }
+  const unsigned sums = sum_up_to_lane(warp_counts[lane]);
   const unsigned kept = __shfl_sync(whole_warp, sums, warp_lanes - 1);
   if (warp == 0) {
     const std::uint64_t before = look_back(work.progress, kept);

@@ -15,11 +15,10 @@
 #include <cstdint>
 #include <numeric>
 
+#include "interlane/algorithm/warp_sums.cuh"
 #include "interlane/device/cuda.hpp"
 
 namespace interlane::detail {
-
-inline constexpr unsigned whole_warp = ~0U;
 
 template <unsigned Words>
 class warp_transpose {

@@ -14,6 +14,7 @@
 #include <cstdint>
 
 #include "interlane/algorithm/for_each_cuda.cuh"
+#include "interlane/algorithm/warp_sums.cuh"
 #include "interlane/base/arithmetic.hpp"
 #include "interlane/device/cuda.hpp"
 #include "interlane/ragged/reduce.hpp"
@@ -89,8 +90,7 @@ __device__ void reduce_long_slots(const Job& job, std::size_t first, Result* sum
     const std::uint32_t theirs = __shfl_sync(~0U, length, other);
     longer += theirs > length || (theirs == length && other < lane) ? 1 : 0;
   }
-  std::uint32_t cut = longer >= few_lanes ? length : 0;
-  for (unsigned step = 16; step > 0; step /= 2) cut = max(cut, __shfl_xor_sync(~0U, cut, step));
+  std::uint32_t cut = warp_most(longer >= few_lanes ? length : 0);
   cut = max(cut, long_list_items) / reduce_batch * reduce_batch;
   const bool outlier = length > cut && length - cut > long_list_items;
   unsigned outliers = __ballot_sync(~0U, outlier);

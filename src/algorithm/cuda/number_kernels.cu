@@ -12,6 +12,7 @@
 #include "algorithm/cuda/numbers.cuh"
 #include "algorithm/gpu_memory.hpp"
 #include "device/cuda_runtime.hpp"
+#include "interlane/algorithm/warp_sums.cuh"
 #include "interlane/base/arithmetic.hpp"
 
 namespace interlane::detail::cuda {
@@ -60,8 +61,7 @@ __global__ void __launch_bounds__(number_threads)
         mine.loses_bits |= keys.code.decode(code) != bits ? 1 : 0;
       });
   const auto raise = [](unsigned long long* total, unsigned long long value) {
-    for (int distance = warp_lanes / 2; distance > 0; distance /= 2)
-      value = max(value, __shfl_xor_sync(~0U, value, distance));
+    value = warp_most(value);
     // Most warps have nothing to add, and need not queue for the atomic.
     if (threadIdx.x % warp_lanes == 0 && value > __ldcg(total)) atomicMax(total, value);
   };

@@ -7,6 +7,7 @@
 #include "algorithm/gpu_memory.hpp"
 #include "algorithm/operands.hpp"
 #include "base/fail.hpp"
+#include "base/trace.hpp"
 #include "device/cuda.hpp"
 #include "interlane/base/arithmetic.hpp"
 
@@ -131,6 +132,7 @@ std::unique_ptr<const processor> make_cuda_processor(const convert_options& opti
 
 std::size_t compact_on_gpu(const dynamic_view& records, const compaction_launcher& launch,
                            cuda_stream stream) {
+  const detail::trace_range traced("remove_if");
   check_writable(records, "records");
   if (records.empty()) return 0;
   const auto on = processor_for(records, {.stream = stream});
