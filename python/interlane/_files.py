@@ -11,7 +11,8 @@ from ._arguments import CPU, choice, kind_of, layout_text, listed, text, whole_n
 from ._describe import describe
 from ._errors import FileError, warn
 from ._fields import Choice, Fields, needed, parse_choice, select
-from ._packing import Origin, Packed
+from ._kinds import is_mapping
+from ._packing import Origin, Packed, in_rising_order
 from ._ragged import borrow_from_zero, item_type, view_of_items
 from ._record_type import given_type
 from ._records import Records, adopt
@@ -82,9 +83,8 @@ class _File:
         if tensors := self._opened.loose_tensors():
             self._opened.choose_tensors(needed(dict.fromkeys(tensors), chosen))
         self.tables = self._opened.tables()
-        metadata = self._opened.metadata()
-        self.metadata = FileMetadata(metadata)
-        self._types = SavedTypes(metadata, len(self.tables) == 1)
+        self.metadata = FileMetadata(self._opened.metadata())
+        self._types = SavedTypes(self.metadata, len(self.tables) == 1)
 
     def warn_of_other_tables(self, index: int) -> None:
         """For a call that chose this table without being told to."""
@@ -241,6 +241,13 @@ def _format_choices(
     )
 
 
+def _table_to_save(data: Any, chosen: Choice | None, written_as: str, work: Work) -> Table:
+    table = describe(data, chosen, work)
+    # Programs that read a PLY look for `opacity`, where an n x 1 tensor would give `opacity[0]`.
+    may_reshape = chosen is not None or not isinstance(data, Records)
+    return table.without_axes_of_one() if written_as == "ply" and may_reshape else table
+
+
 def _write(path: Path, tables: Mapping[str, Table], choices: FormatChoices, work: Work) -> None:
     described, types = [], {}
     for name, table in tables.items():
@@ -295,8 +302,11 @@ def save(
     """
     choices = _format_choices(layout, format, ply_encoding, symmetry, index_base)
     with Work(stream, threads) as work, _in_pythons_words():
+        written_as = _core.output_format(encoded_path(path), choices)
+        if written_as == "mtx":
+            data = in_rising_order(data)
         if not isinstance(data, Packed):
-            table = describe(data, parse_choice(fields), work)
+            table = _table_to_save(data, parse_choice(fields), written_as, work)
             return _write(path, {table.name: table}, choices, work)
         if fields is not None:
             raise ValueError("packed records are saved whole; give fields= to pack()")
@@ -328,10 +338,13 @@ def save_tables(
     >>> interlane.load_tables("mesh.ply")["face"]["vertex_indices"][0]
     array([0, 1, 2], dtype=int32)
     """
-    if not isinstance(tables, Mapping):
+    if not is_mapping(tables):
         raise TypeError(f"tables must be a dict from names to records, not {kind_of(tables)}")
     choices = _format_choices(layout, format, ply_encoding)
     with Work(stream, threads) as work, _in_pythons_words():
-        _write(
-            path, {name: describe(data, None, work) for name, data in tables.items()}, choices, work
-        )
+        written_as = _core.output_format(encoded_path(path), choices)
+        described = {
+            name: _table_to_save(data, None, written_as, work)
+            for name, data in dict(tables).items()
+        }
+        _write(path, described, choices, work)

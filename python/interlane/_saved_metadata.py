@@ -34,14 +34,14 @@ def joined_metadata(tables: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
 
 class FileMetadata:
     def __init__(self, joined: Mapping[str, str]) -> None:
-        self._shared: dict[str, str] = {}
+        self.shared: dict[str, str] = {}
         self._own: dict[str, dict[str, str]] = {}
         for key, value in joined.items():
             name, slash, own_key = key.removeprefix(_TABLE_PREFIX).partition("/")
             if key.startswith(_TABLE_PREFIX) and slash:
                 self._own.setdefault(unquote(name, errors="surrogateescape"), {})[own_key] = value
             else:
-                self._shared[key] = value
+                self.shared[key] = value
 
     def of_table(self, name: str) -> dict[str, str]:
-        return self._shared | self._own.get(name, {})
+        return self.shared | self._own.get(name, {})

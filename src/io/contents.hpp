@@ -28,7 +28,9 @@ inline constexpr std::string_view reserved_prefix = "interlane.";
 inline constexpr const char* ply_header_key = "interlane.ply_header";
 inline constexpr const char* npy_header_key = "interlane.npy_header";
 inline constexpr const char* npy_headers_key = "interlane.npy_headers";
-/// Likewise the comment lines of LIBSVM and Matrix Market, and the latter's number of columns.
+/// From Python: the units and time zones of fields.
+inline constexpr const char* meanings_key = "interlane.meanings";
+/// The comment lines of LIBSVM and Matrix Market, and the latter's number of columns.
 inline constexpr const char* comments_key = "interlane.comments";
 inline constexpr const char* columns_key = "interlane.columns";
 /// In memory only: see origin.hpp.
@@ -36,7 +38,7 @@ inline constexpr const char* origin_key = "interlane.origin";
 
 inline bool describes_origin(std::string_view key) {
   return key == ply_header_key || key == npy_header_key || key == npy_headers_key ||
-         key == comments_key || key == columns_key || key == origin_key;
+         key == comments_key || key == columns_key || key == meanings_key || key == origin_key;
 }
 
 struct table_info {

@@ -47,15 +47,9 @@ file_format input_format(const input_file& file, const load_options& options) {
   check_input_options(file.path(), options);
   if (options.format) return *options.format;
   const recognised_format named = format_by_ending(file.path());
+  if (named.ours && named.ours != file_format::raw) return *named.ours;
   const recognised_format held = format_by_content(file);
   if (held.foreign) refuse_foreign(file, "the file is", *held.foreign, options);
-  if (named.ours && named.ours != file_format::raw) {
-    if (held.ours && held.ours != named.ours) {
-      file.fail("the name says {0}, but the content is {1}; rename it, or give --format {1}",
-                format_name(*named.ours), format_name(*held.ours));
-    }
-    return *named.ours;
-  }
   if (held.ours && options.record) {
     file.fail(
         "this is a .{} file, which describes its own records; leave out --record, or give "
@@ -70,6 +64,16 @@ file_format input_format(const input_file& file, const load_options& options) {
       "{}: neither the content nor the name (.ply, .npy, .safetensors, .libsvm, .mtx) tells the "
       "format; give --format, or for raw bytes --record",
       file.path());
+}
+
+void refuse_other_format(const input_file& file, file_format tried) {
+  if (tried == file_format::raw) return;
+  const recognised_format held = format_by_content(file);
+  if (held.foreign) refuse_foreign(file, "the file is", *held.foreign, {});
+  if (held.ours && held.ours != tried) {
+    file.fail("this is not a .{0} file, but a .{1} file; rename it, or give --format {1}",
+              format_name(tried), format_name(*held.ours));
+  }
 }
 
 file_format output_format(const std::string& path, const save_options& options) {

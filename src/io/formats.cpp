@@ -43,7 +43,11 @@ std::unique_ptr<source> inspect_source(const input_file& file, const load_option
     if (opened->contents().tables.size() > 1) opened->set_metadata(origin_key, origin_marks(file));
     return opened;
   } catch (const argument_error& fault) {
+    refuse_other_format(file, format);
     file.fail("{}", fault.what());
+  } catch (const file_error&) {
+    refuse_other_format(file, format);
+    throw;
   }
 }
 

@@ -198,19 +198,6 @@ class npy_header_parser {
   std::size_t leaves_ = 0;
 };
 
-/// `m[1].t` is `m.t`.
-std::string without_indices(std::string path) {
-  for (std::size_t open = 0; (open = path.find('[', open)) != std::string::npos;) {
-    const std::size_t close = path.find_first_not_of("0123456789", open + 1);
-    if (close != std::string::npos && path[close] == ']') {
-      path.erase(open, close + 1 - open);
-    } else {
-      ++open;
-    }
-  }
-  return path;
-}
-
 std::string_view kept_npy_type(const leaf_type& type, const std::string& path,
                                const npy_details& details) {
   const std::string* kept = npy_detail(details.types, path);
@@ -284,6 +271,18 @@ void append_kept_types(std::vector<std::string_view>& types, const schema& recor
 }
 
 }  // namespace
+
+std::string without_indices(std::string path) {
+  for (std::size_t open = 0; (open = path.find('[', open)) != std::string::npos;) {
+    const std::size_t close = path.find_first_not_of("0123456789", open + 1);
+    if (close != std::string::npos && path[close] == ']') {
+      path.erase(open, close + 1 - open);
+    } else {
+      ++open;
+    }
+  }
+  return path;
+}
 
 npy_header parse_npy_header(std::string_view dictionary) {
   return npy_header_parser(dictionary).parse();

@@ -28,6 +28,9 @@ struct npy_header {
   npy_details details;
 };
 
+/// The path of a leaf: `m[1].t` is `m.t`.
+std::string without_indices(std::string path);
+
 npy_header parse_npy_header(std::string_view dictionary);
 
 /// `record`, or the same fields without gaps if they are out of order, which .npy cannot say.

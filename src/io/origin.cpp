@@ -61,12 +61,14 @@ std::string origin_marks(const input_file& file) {
 void keep_tables_of_origin(const std::string& path, file_format format, contents& data) {
   const auto marks = data.metadata.extract(origin_key);
   if (!marks || !is_marked(path, marks.mapped())) return;
+  std::vector<table_info> present = tables_in(path);
+  if (present.size() <= 1) return;
   std::set<std::string> saved;
   for (const table_info& table : data.tables)
     saved.insert(table.name.empty() && format == file_format::ply ? "vertex" : table.name);
   std::vector<std::string> lost;
   std::size_t place = 0;
-  for (table_info& table : tables_in(path)) {
+  for (table_info& table : present) {
     if (saved.contains(table.name)) {
       place = std::min(place + 1, data.tables.size());
     } else if (table.empty()) {

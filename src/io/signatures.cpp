@@ -102,7 +102,9 @@ bool is_hdf5(const file_ends& file) {
 }
 
 bool is_parquet(const file_ends& file) { return file.back().ends_with("PAR1"); }
-bool is_tar(const file_ends& file) { return file.has(257, "ustar"); }
+bool is_tar(const file_ends& file) {
+  return file.has(257, "ustar\0"sv) || file.has(257, "ustar  \0"sv);
+}
 bool is_jpeg(const file_ends& file) { return file.has(6, "JFIF") || file.has(6, "Exif"); }
 
 bool is_pickle(const file_ends& file) {

@@ -16,6 +16,8 @@
 #include "interlane/base/error.hpp"
 #include "interlane/convert/convert.hpp"
 #include "interlane/io/file.hpp"
+#include "io/formats.hpp"
+#include "io/mtx_header.hpp"
 
 namespace interlane::test {
 namespace {
@@ -72,12 +74,20 @@ void ensure_equal(const table& a, const table& b) {
 
 bool fuzz_file(const std::string& ending, std::string_view content) {
   const temporary_file given(ending, content);
+  // A few bytes may declare billions of empty rows.
+  const auto rows = [&] { return detail::read_mtx_header(detail::input_file(given.path)).rows; };
+  if (ending == ".mtx" && unless_refused<error>(rows) > 100'000U) return true;
   const auto data = unless_refused<file_error>([&] { return load(given.path, {.threads = 1}); });
   if (!data) return false;
-  // A few bytes of text may declare millions of empty rows, which would only slow the search.
+  // So many records would only slow the search.
   if (std::any_of(data->tables.begin(), data->tables.end(),
-                  [](const table& rows) { return rows.size() > 100'000; }))
+                  [](const table& held) { return held.size() > 100'000; }))
     return true;
+  const detail::input_file file(given.path);
+  const dataset streamed =
+      detail::read_dataset(*detail::open_source(file, load_options{.threads = 1}), {.threads = 1});
+  for (std::size_t i = 0; i < data->tables.size(); ++i)
+    ensure_equal(data->tables[i], streamed.tables.at(i));
   for (const std::string& format : {ending, std::string(".safetensors")}) {
     const temporary_file saved("-again" + format);
     // Text has no digits for a NaN's payload, for one.

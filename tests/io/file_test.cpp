@@ -14,6 +14,8 @@
 
 #include "advise/page.hpp"
 #include "interlane/convert/convert.hpp"
+#include "io/formats.hpp"
+#include "io/notebook.hpp"
 #include "io/output_file.hpp"
 #include "support/errors.hpp"
 #include "support/scratch_folder.hpp"
@@ -87,6 +89,50 @@ TEST(file, loads_only_what_is_asked) {
   EXPECT_THAT(message_of([&] { part.at("edge"); }), HasSubstr(R"(are "vertex", "face")"));
   EXPECT_THAT(message_of([&] { load(path, {.layout = "groups:y"}); }), HasSubstr(R"(field "y")"));
   EXPECT_THAT(message_of<file_error>([&] { load(folder / "b.ply"); }), HasSubstr("b.ply"));
+}
+
+TEST(file, returns_notes_and_takes_a_format) {
+  const scratch_folder folder;
+  dataset rows =
+      load(folder.write("a.npy", "1 0:1700000000123456789\n"), {.format = file_format::libsvm});
+  EXPECT_THAT(rows.notes, ElementsAre(HasSubstr("a.npy: ")));
+  rows.metadata["unit"] = "m";
+  EXPECT_THAT(save(folder / "b.txt", rows, {.index_base = 1, .format = file_format::libsvm}),
+              ElementsAre(HasSubstr(R"(no place for the metadata "unit")")));
+  EXPECT_THAT(folder.read("b.txt"), testing::StartsWith("1 1:"));
+  EXPECT_THAT(load(folder / "b.txt").tables.at(0).size(), 1U);
+}
+
+TEST(file, loses_no_table_by_being_saved_over_from_itself) {
+  const scratch_folder folder;
+  const fs::path path = folder.write("a.ply", mesh_text);
+  EXPECT_THAT(message_of([&] { save(path, load(path, {.tables = {"vertex"}})); }),
+              HasSubstr(R"(would lose its table "face")"));
+  save(path, load(path, {.tables = {"vertex", "face"}}));
+  EXPECT_EQ(folder.read("a.ply"), mesh_text);
+
+  const dataset mesh = load(path);
+  detail::contents both{{{"marker", 4}, detail::packed_table("face", pack(mesh.at("face")))}};
+  const fs::path packed = folder / "a.safetensors";
+  detail::output_file file(packed);
+  detail::open_sink(file, file_format::safetensors, both, {})->finish();
+  file.publish();
+  EXPECT_THAT(message_of([&] { save(packed, load_packed(packed)); }),
+              HasSubstr(R"(would lose its table "marker")"));
+}
+
+TEST(file, keeps_the_dates_of_a_table_among_others) {
+  const scratch_folder folder;
+  dataset data;
+  for (const char* name : {"a", "b"})
+    data.tables.push_back({name, dynamic_vector("t:bytes8", "aos", 1)});
+  data.metadata["interlane.npy_headers"] =
+      R"({"b": {"record": "{'descr': [('t', '<M8[s]')], 'fortran_order': False, 'shape': (0,)}"}})";
+  save(folder / "both.safetensors", data);
+  for (const auto& [name, type] : {std::pair{"a", "|V8"}, {"b", "<M8[s]"}}) {
+    save(folder / "one.npy", load(folder / "both.safetensors", {.tables = {name}}));
+    EXPECT_THAT(folder.read("one.npy"), HasSubstr(type));
+  }
 }
 
 TEST(file, saves_an_edited_dataset) {
@@ -229,6 +275,15 @@ TEST(file, text_is_the_same_in_a_locale_with_a_decimal_comma) {
   const std::string with_comma = page(gpu_model::load(folder / "gpu.json"));
   std::locale::global(std::locale::classic());
   EXPECT_EQ(with_comma, page(gpu_model::h100()));
+}
+
+TEST(notebook, drops_repeats_and_stays_short) {
+  detail::notebook book;
+  for (const char* note : {"a", "b", "a"}) book.add(note);
+  EXPECT_THAT(book.notes(), ElementsAre("a", "b"));
+  for (int i = 0; i < 1000; ++i) book.add(std::to_string(i));
+  EXPECT_EQ(book.notes().size(), 33U);
+  EXPECT_EQ(book.notes().back(), "further notes are left out");
 }
 
 TEST(output_file, appears_only_when_published) {

@@ -1,5 +1,7 @@
 """load() and save(), against NumPy, plyfile, safetensors and SciPy."""
 
+import signal
+
 import interlane
 import numpy as np
 import plyfile
@@ -144,7 +146,8 @@ def test_a_mesh_keeps_its_faces_comments_and_odd_names(tmp_path):
         b"element vertex 1\nproperty float h\xf6he\nend_header\n"
     )
     (tmp_path / "a.ply").write_bytes(header + b"1 7\n2 8 9\n1.5\n")
-    assert interlane.load(tmp_path / "a.ply")["h\udcf6he"].tolist() == [1.5]
+    with pytest.warns(interlane.DataWarning, match="left out 'face'"):
+        assert interlane.load(tmp_path / "a.ply")["h\udcf6he"].tolist() == [1.5]
     faces = interlane.load(tmp_path / "a.ply", table="face", fields={"c": "corners"})
     assert [row.tolist() for row in faces["c"]] == [[7], [8, 9]]
     interlane.save_tables(
@@ -231,3 +234,19 @@ def test_real_matrices_equal_scipys(name):
     ours = interlane.load(path).to_scipy()
     assert ours.nnz == theirs.nnz
     assert np.array_equal(ours.toarray(), theirs.toarray())
+
+
+def test_ctrl_c_stops_a_save_and_leaves_the_old_file(tmp_path):
+    path = tmp_path / "a.ply"
+    path.write_bytes(b"old")
+    # Half a minute's work, in no memory.
+    records = {"x": np.broadcast_to(np.pi, 2**28)}
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.1)
+            interlane.save(path, records, ply_encoding="ascii")
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+    assert [held.stat().st_size for held in tmp_path.iterdir()] == [3]
