@@ -1,6 +1,7 @@
 """Records as one Arrow batch. Dense columns of numbers are shared, not copied."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -51,6 +52,10 @@ class ArrowBatch:
         buffers: list[_Ndarray | None],
         children: list[_Node] | None = None,
     ) -> _Node:
+        if re.search("[\0\ud800-\udfff]", name):
+            raise ValueError(
+                f"Arrow's names are UTF-8 without null bytes; rename field {name!r} with fields="
+            )
         self.held += [buffer for buffer in buffers if buffer is not None]
         addresses = [0 if buffer is None else _core.address_of(buffer) for buffer in buffers]
         nulls = 0 if buffers[0] is None else -1

@@ -61,7 +61,7 @@ def is_mapping(value: Any) -> bool:
     if isinstance(value, Mapping):
         return True
     has_keys = callable(getattr(value, "keys", None)) and hasattr(type(value), "__getitem__")
-    return has_keys and not (hasattr(type(value), "ndim") and value.ndim == 1)
+    return has_keys and not (hasattr(type(value), "reset_index") and value.ndim == 1)
 
 
 def is_named_tuple(value: object) -> bool:

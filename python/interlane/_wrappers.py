@@ -41,6 +41,8 @@ def refuse_nulls(array: Any, label: str) -> None:
     """For the arrays that have some number in memory where they show no value."""
     count = _attribute(array, "null_count")
     mask = _attribute(array, "mask")
+    if mask is True and not isinstance(array, np.ndarray):
+        mask = None  # netCDF's switch: the array that it gives has the mask.
     if (isinstance(count, int) and count) or (mask is not None and _masks_something(mask)):
         raise has_nulls(label)
 

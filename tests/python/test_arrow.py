@@ -232,3 +232,9 @@ def test_numbers_that_arrow_lacks_are_widened_or_refused():
     if np.dtype(np.longdouble).itemsize > 8:
         with pytest.raises(TypeError, match="no type for field 'x'"):
             pa.table(interlane.convert({"x": np.ones(1, np.longdouble)}))
+
+
+@pytest.mark.parametrize("name", ["a\0b", "a\udc80"], ids=["null", "surrogate"])
+def test_a_name_that_arrow_cannot_spell_is_refused(name):
+    with pytest.raises(ValueError, match="rename field"):
+        pa.table(interlane.convert({name: [1]}))

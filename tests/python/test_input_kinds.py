@@ -106,6 +106,8 @@ def test_a_set_of_fields_has_one_order():
 
 
 class DictLike:
+    ndim = 1
+
     def __init__(self, **arrays):
         self._arrays = arrays
 
@@ -187,11 +189,17 @@ def behind_array(mask):
     return Behind(np.ma.array([1, -999, 3], mask=mask))
 
 
+def behind_a_switch(mask):
+    values = behind_array(mask)
+    values.mask = True
+    return values
+
+
 def assign(values):
     interlane.zeros("x:i64", 3)["x"] = values
 
 
-@pytest.mark.parametrize("wrap", [in_subclass, beside_array, behind_array])
+@pytest.mark.parametrize("wrap", [in_subclass, beside_array, behind_array, behind_a_switch])
 @pytest.mark.parametrize(
     "call",
     [

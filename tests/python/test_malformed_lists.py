@@ -57,3 +57,14 @@ def test_pack_keeps_the_order_and_the_duplicates_of_a_matrix():
     sparse = pytest.importorskip("scipy.sparse")
     matrix = sparse.csr_array(([8.0, 1, 2], [1, 0, 1], [0, 3]), shape=(1, 2))
     assert interlane.unpack(interlane.pack(matrix)).indices.tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize("wrap", [lambda matrix: matrix, interlane.pack], ids=["matrix", "packed"])
+@pytest.mark.filterwarnings("ignore::interlane.DataWarning")
+def test_scikit_learn_reads_a_saved_matrix_whose_entries_were_out_of_order(tmp_path, wrap):
+    sparse = pytest.importorskip("scipy.sparse")
+    datasets = pytest.importorskip("sklearn.datasets")
+    matrix = sparse.csr_array(([8.0, 1, 2], [1, 0, 1], [0, 3]), shape=(1, 2))
+    interlane.save(tmp_path / "a.libsvm", wrap(matrix))
+    assert datasets.load_svmlight_file(tmp_path / "a.libsvm")[0].toarray().tolist() == [[1, 10]]
+    assert matrix.indices.tolist() == [1, 0, 1]
