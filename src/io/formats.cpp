@@ -40,7 +40,8 @@ std::unique_ptr<source> inspect_source(const input_file& file, const load_option
   try {
     auto opened = source_for(format, file, options, way);
     check_contents(opened->contents());
-    if (opened->contents().tables.size() > 1) opened->set_metadata(origin_key, origin_marks(file));
+    if (opened->contents().tables.size() > 1 || opened->obstacle())
+      opened->set_metadata(origin_key, origin_marks(file));
     return opened;
   } catch (const argument_error& fault) {
     refuse_other_format(file, format);

@@ -8,6 +8,7 @@
 #include "io/safetensors_header.hpp"
 #include "io/signatures.hpp"
 #include "io/text.hpp"
+#include "record/rules.hpp"
 
 namespace interlane::detail {
 namespace {
@@ -35,21 +36,29 @@ bool is_marked(const std::string& path, const std::string& marks) {
           marks.find(mark_of_file(status)) != std::string::npos);
 }
 
-/// None if the file has become one that we cannot read.
-std::vector<table_info> tables_in(const std::string& path) {
+struct present_file {
+  std::vector<table_info> tables;
+  std::vector<std::string> loose_tensors;  ///< Those of a file that has no table.
+};
+
+/// Empty if the file has become one that we cannot read.
+present_file look_into(const std::string& path) {
   try {
     const input_file file(path);
-    return inspect_source(file, {.format = format_by_content(file).ours})->contents().tables;
+    const auto opened = inspect_source(file, {.format = format_by_content(file).ours});
+    return {opened->contents().tables,
+            opened->obstacle() ? names_of(opened->tensors()) : std::vector<std::string>()};
   } catch (const error&) {
     return {};
   }
 }
 
-[[noreturn]] void refuse_loss(const std::vector<std::string>& tables) {
+void refuse_to_lose(std::string_view noun, const std::vector<std::string>& names) {
+  if (names.empty()) return;
   fail(
-      "the records came from this file, and saving them over it would lose its {} {}; save every "
-      "table, or write another file",
-      tables.size() == 1 ? "table" : "tables", list_names(tables));
+      "the records came from this file, and saving them over it would lose its {0}{1} {2}; save "
+      "every {0}, or write another file",
+      noun, names.size() == 1 ? "" : "s", list_names(names));
 }
 
 }  // namespace
@@ -61,7 +70,14 @@ std::string origin_marks(const input_file& file) {
 void keep_tables_of_origin(const std::string& path, file_format format, contents& data) {
   const auto marks = data.metadata.extract(origin_key);
   if (!marks || !is_marked(path, marks.mapped())) return;
-  std::vector<table_info> present = tables_in(path);
+  auto [present, tensors] = look_into(path);
+  for (const table_info& table : data.tables) {
+    if (table.record)
+      std::erase_if(tensors, [&](const std::string& name) {
+        return find_field(*table.record, name).has_value();
+      });
+  }
+  refuse_to_lose("tensor", tensors);
   if (present.size() <= 1) return;
   std::set<std::string> saved;
   for (const table_info& table : data.tables)
@@ -79,7 +95,7 @@ void keep_tables_of_origin(const std::string& path, file_format format, contents
       lost.push_back(table.name);
     }
   }
-  if (!lost.empty()) refuse_loss(lost);
+  refuse_to_lose("table", lost);
 }
 
 void keep_tables_beside(const std::string& path, const dynamic_packed& packed) {
@@ -95,9 +111,9 @@ void keep_tables_beside(const std::string& path, const dynamic_packed& packed) {
            table.record == (packed.schema() ? packed.schema()->text() : "") &&
            names_of(table.lists) == names_of(packed.lists());
   });
-  if (same == tables.end() || tables.size() == 1) return;
+  if (same == tables.end()) return;
   tables.erase(same);
-  refuse_loss(names_of(tables));
+  refuse_to_lose("table", names_of(tables));
 }
 
 }  // namespace interlane::detail

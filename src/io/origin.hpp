@@ -17,7 +17,8 @@ namespace interlane::detail {
 std::string origin_marks(const input_file& file);
 
 /// Takes the marks out of `data`, which is to be written to `path`. If it came from the file there,
-/// adds that file's empty tables, and throws argument_error if it lacks any other.
+/// adds that file's empty tables, and throws argument_error if it lacks any other. Tensors that
+/// make no table count as tables.
 void keep_tables_of_origin(const std::string& path, file_format format, contents& data);
 
 /// The same check for packed records, which have no metadata and are known by their description.

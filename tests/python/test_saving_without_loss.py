@@ -204,6 +204,8 @@ def test_fields_choose_among_tensors_that_make_no_table(tmp_path):
             load(path)
     with pytest.raises(interlane.UnknownFieldError, match="'step'"):
         interlane.load(path, fields=["c"])
+    with pytest.raises(ValueError, match='would lose its tensors .*"step"'):
+        interlane.save(path, interlane.load(path, fields=["w1", "w2"]))
 
 
 @pytest.mark.parametrize(("key", "fields"), [("alpha", {"opacity": "alpha"}), ("opacity", None)])
