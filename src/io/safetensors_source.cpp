@@ -249,8 +249,8 @@ class safetensors_file final : public source {
            bytes);
     }
     const auto stored = leaf_of_dtype(held.dtype);
-    if (held.dtype != "U8" &&
-        !(stored && stored->kind == type.kind && type.size % stored->size == 0)) {
+    const bool fits = stored && stored->kind == type.kind && type.size % stored->size == 0;
+    if (!fits && held.dtype != "U8") {
       fail("tensor {} is {}, which is not the type that the metadata gives it", excerpt(held.name),
            stored ? to_string(*stored) : excerpt(held.dtype));
     }

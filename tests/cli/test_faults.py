@@ -73,7 +73,7 @@ def faults(
         environment = os.environ | {"LD_PRELOAD": str(FAILING_DISK), "FAULT_STEP": str(step)}
         environment |= {f"FAULT_{key.upper()}": str(int(value)) for key, value in settings.items()}
         result = attempt(*command.split(), env=environment, preexec_fn=prepare)
-        call = re.match(r"fault in (\w+)", result.stderr)
+        call = re.search(r"fault in (\w+)", result.stderr)
         if not call:
             assert step > 3, "the calls were not intercepted"
             return
