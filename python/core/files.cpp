@@ -95,10 +95,7 @@ class open_file {
   const metadata_map& metadata() const { return source_->contents().metadata; }
   std::vector<std::string> notes() const { return file_.notes(); }
 
-  /// The names of the tensors, if they make no table until some are chosen.
-  std::vector<std::string> loose_tensors() const {
-    return source_->obstacle() ? detail::names_of(source_->tensors()) : std::vector<std::string>();
-  }
+  std::vector<std::string> loose_tensors() const { return source_->loose_tensors(); }
   void choose_tensors(const std::vector<std::string>& names) { source_->choose_fields(names); }
 
   /// Each table's name, count, record, layout, list names, and packed records if it has them.

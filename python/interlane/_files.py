@@ -81,7 +81,9 @@ class _File:
         schema = self._raw.schema if self._raw else None
         self._opened = _core.File(encoded, schema, _format_index(format), threads)
         if tensors := self._opened.loose_tensors():
-            self._opened.choose_tensors(needed(dict.fromkeys(tensors), chosen))
+            # The fields may be those of a table, which `read` looks up.
+            wanted = tensors if self._opened.tables() else needed(dict.fromkeys(tensors), chosen)
+            self._opened.choose_tensors(wanted if chosen else [])
         self.tables = self._opened.tables()
         self.metadata = FileMetadata(self._opened.metadata())
         self._types = SavedTypes(self.metadata, len(self.tables) == 1)

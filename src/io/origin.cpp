@@ -38,7 +38,7 @@ bool is_marked(const std::string& path, const std::string& marks) {
 
 struct present_file {
   std::vector<table_info> tables;
-  std::vector<std::string> loose_tensors;  ///< Those of a file that has no table.
+  std::vector<std::string> loose_tensors;
 };
 
 /// Empty if the file has become one that we cannot read.
@@ -46,8 +46,7 @@ present_file look_into(const std::string& path) {
   try {
     const input_file file(path);
     const auto opened = inspect_source(file, {.format = format_by_content(file).ours});
-    return {opened->contents().tables,
-            opened->obstacle() ? names_of(opened->tensors()) : std::vector<std::string>()};
+    return {opened->contents().tables, opened->loose_tensors()};
   } catch (const error&) {
     return {};
   }

@@ -56,11 +56,7 @@ class safetensors_file final : public source {
     tensors_ = std::move(header.tensors);
     contents_.metadata = std::move(header.metadata);
     if (!header.tables) {
-      try {
-        add_plain_table(tensors_);
-      } catch (const argument_error& fault) {
-        obstacle_ = fault.what();
-      }
+      try_plain_table(tensors_);
       return;
     }
     unclaimed_tensors unclaimed;
@@ -75,26 +71,26 @@ class safetensors_file final : public source {
       const auto& record = contents_.tables.back().record;
       check_totals(places_.size(), leaves += record ? record->leaves().size() : 0);
     }
-    if (!unclaimed.empty()) {
-      fail(
+    for (const auto& [name, held] : unclaimed) loose_.emplace_back(name);
+    if (!loose_.empty()) {
+      obstacle_ = fmt::format(
           "tensor {} belongs to no table; if another program added it, save the file without the "
-          "interlane.* metadata",
-          excerpt(unclaimed.begin()->first));
+          "interlane.* metadata, or choose the fields to read with --fields",
+          excerpt(loose_[0]));
     }
   }
 
   std::vector<tensor_info> tensors() const override { return {tensors_.begin(), tensors_.end()}; }
+  std::vector<std::string> loose_tensors() const override { return loose_; }
   std::optional<std::string> obstacle() const override { return obstacle_; }
 
   void choose_fields(const std::vector<std::string>& fields) override {
-    if (!obstacle_) return;
-    const std::vector<tensor> chosen = tensors_for(fields);
-    try {
-      add_plain_table(chosen);
-    } catch (const argument_error& fault) {
-      file_.fail("{}; choose the tensors to read with --fields", fault.what());
+    if (obstacle_ && !fields.empty()) {
+      obstacle_.reset();
+      loose_.clear();
+      if (contents_.tables.empty()) try_plain_table(tensors_for(fields));
     }
-    obstacle_.reset();
+    if (obstacle_) file_.fail("{}", *obstacle_);
   }
 
   std::unique_ptr<table_reader> read(const table_info& wanted) const override {
@@ -125,6 +121,15 @@ class safetensors_file final : public source {
     std::vector<list_arrays<array_reader>> lists;
   };
 
+  void try_plain_table(const std::vector<tensor>& tensors) {
+    try {
+      add_plain_table(tensors);
+    } catch (const argument_error& fault) {
+      obstacle_ = fmt::format("{}; choose the tensors to read with --fields", fault.what());
+      loose_ = names_of(tensors);
+    }
+  }
+
   /// In another program's file, each tensor is a field and its first dimension counts the records.
   void add_plain_table(const std::vector<tensor>& tensors) {
     if (tensors.empty()) return;
@@ -147,7 +152,7 @@ class safetensors_file final : public source {
   /// Those that the fields or leaves are of, in the file's order.
   std::vector<tensor> tensors_for(const std::vector<std::string>& fields) const {
     std::map<std::string_view, bool> wanted;
-    for (const tensor& held : tensors_) wanted[held.name] = fields.empty();
+    for (const tensor& held : tensors_) wanted[held.name] = false;
     for (const std::string& field : fields) {
       std::string_view name = field;
       while (!wanted.contains(name) && name.ends_with(']') && name.find('[') != name.npos)
@@ -267,6 +272,7 @@ class safetensors_file final : public source {
   unsigned threads_;
   std::size_t data_start_ = 0;
   std::vector<tensor> tensors_;
+  std::vector<std::string> loose_;
   std::optional<std::string> obstacle_;
   std::vector<table_place> places_;
   /// The packed table that is being read. Tables are read one after another.

@@ -87,13 +87,15 @@ class source {
   /// least its leaves.
   virtual std::unique_ptr<table_reader> read(const table_info& wanted) const = 0;
 
-  /// The tensors of a .safetensors file. Those of another program need not make a table: then there
-  /// is none until choose_fields(), and obstacle() says why.
+  /// The tensors of a .safetensors file, and the names of those that belong to no table. While
+  /// there are any such, obstacle() says why the file cannot be read whole, and what to do.
   virtual std::vector<tensor_info> tensors() const { return {}; }
+  virtual std::vector<std::string> loose_tensors() const { return {}; }
   virtual std::optional<std::string> obstacle() const { return std::nullopt; }
 
-  /// Where there is an obstacle, makes a table of the tensors that these fields or leaves are of.
-  /// Throws file_error if that does not remove it, and argument_error for an unknown name.
+  /// Leaves out the loose tensors that these fields or leaves do not need. If the file has no
+  /// table, the others become one. Throws file_error if an obstacle remains, and argument_error for
+  /// an unknown name.
   virtual void choose_fields(const std::vector<std::string>& /*fields*/) {}
 
   void set_metadata(const std::string& key, std::string value) {

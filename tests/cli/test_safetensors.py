@@ -55,7 +55,6 @@ def test_version_1_as_documented(tmp_path: Path) -> None:
         ({"layout": "soa"}, "2 groups"),
         ({"record": "flag:u9"}, "record text"),
         ({"groups": ["gone"]}, '"gone" is missing'),
-        ({"tensors": {"extra": np.zeros(3)}}, '"extra" belongs to no table'),
         ({"tensors": {"items": np.zeros(3, "f4")}}, '"items" is f32'),
         ({"tensors": {"starts": np.array([0, 3])}}, "one offset more"),
         ({"tensors": {"starts": np.array([0, 2, 1, 3])}}, "offset 2"),
@@ -148,6 +147,15 @@ def test_a_tensor_that_is_no_field_can_be_left_out(odd: Any, cause: str, tmp_pat
         assert "--fields" in message
     assert 'no field "c"' in refusal("convert", source, target, "--fields", "c")
     assert np.load(convert(source, target, "--fields", "b,a[1]")).tolist() == [(5, 2), (6, 4)]
+
+
+def test_a_tensor_that_another_program_added_can_be_left_out(tmp_path: Path) -> None:
+    source = write_version_1(tmp_path / "in.safetensors", {"step": np.array(3)})
+    assert "step" in [tensor["name"] for tensor in info(source)["tensors"]]
+    assert '"step" belongs to no table' in refusal("convert", source, tmp_path / "out.ply")
+    areas = np.load(convert(source, tmp_path / "out.npy", "--fields", "area"))
+    assert areas["area"].tolist() == [10, 20, 30]
+    assert 'would lose its tensor "step"' in refusal("convert", source, source, "--fields", "area")
 
 
 @pytest.mark.parametrize("layout", ["columns", "soa", "aos", "aosoa:2"])

@@ -208,6 +208,18 @@ def test_fields_choose_among_tensors_that_make_no_table(tmp_path):
         interlane.save(path, interlane.load(path, fields=["w1", "w2"]))
 
 
+def test_fields_leave_out_a_tensor_that_was_added_to_our_file(tmp_path):
+    path = tmp_path / "a.safetensors"
+    interlane.save(path, MESH["vertex"], "aos")
+    with safetensors.safe_open(path, "numpy") as file:
+        metadata = file.metadata()
+    tensors = safetensors.numpy.load_file(path) | {"step": np.array(7)}
+    safetensors.numpy.save_file(tensors, tmp_path / "b.safetensors", metadata)
+    assert interlane.load(tmp_path / "b.safetensors", fields="x")["x"].tolist() == [3, 1, 2]
+    with pytest.raises(interlane.FileError, match="belongs to no table.*fields="):
+        interlane.load(tmp_path / "b.safetensors")
+
+
 @pytest.mark.parametrize(("key", "fields"), [("alpha", {"opacity": "alpha"}), ("opacity", None)])
 def test_a_column_of_one_is_a_plain_property(tmp_path, key, fields):
     interlane.save(tmp_path / "a.ply", {key: np.ones((2, 1), "f4")}, fields=fields)
