@@ -46,8 +46,14 @@ endif()
 if(INTERLANE_HAS_CUDA AND INTERLANE_BUILD_GPU_CHECKS)
   interlane_add_test(device_tests
     container/device_vector_test.cu container/shared_memory_test.cu
+    container/stream_order_test.cu
     algorithm/thrust_test.cu algorithm/warp_test.cu)
   interlane_compile_for_few_gpus(device_tests)
+  interlane_add_test(device_reset_test container/device_reset_test.cu)
+  interlane_compile_for_few_gpus(device_reset_test)
+  # On its own, since the linker could replace its checked functions by those built with NDEBUG.
+  interlane_add_test(reach_test view/reach_test.cu)
+  interlane_compile_for_few_gpus(reach_test)
 endif()
 
 add_subdirectory(convert)

@@ -35,6 +35,8 @@ run_tests() {
   "$build/convert_tests" --gtest_brief=1
   "$build/io_test" --gtest_brief=1
   "$build/device_tests" --gtest_brief=1
+  "$build/device_reset_test" --gtest_brief=1
+  "$build/reach_test" --gtest_brief=1
   "$build/ragged_device_tests" --gtest_brief=1
   "$build/algorithm_tests" --gtest_brief=1
   "$build/algorithm_device_tests" --gtest_brief=1

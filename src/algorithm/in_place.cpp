@@ -25,7 +25,7 @@ void convert_block(const dynamic_view& all, std::size_t from_capacity, const sha
   const std::size_t bytes = all.size() * routes.record_bytes;
   const view_place place =
       all.device() == device::cuda ? locate_records(all, "block") : view_place();
-  const gpu_scope scope(place.gpu);
+  const gpu_scope scope(place.gpu, all.device() == device::cuda ? options.stream : nullptr);
   const auto worker = all.device() == device::cuda ? make_cuda_worker(routes, options)
                                                    : make_cpu_worker(routes, bytes, options);
   block_conversion({*from, from->block_offsets(from_capacity)},

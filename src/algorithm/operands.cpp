@@ -83,7 +83,14 @@ std::unique_ptr<const processor> processor_for(const dynamic_view& from, const d
          place_of(to));
   }
   check_writable(to, "destination");
-  std::unique_ptr<const processor> made = processor_for(from, options);
+  // Pinned and managed memory belong to no GPU, and leave the choice to the destination.
+  std::unique_ptr<const processor> made;
+  if (from.device() == device::cuda && gpu_of_records(from) == any_gpu) {
+    made = make_cuda_processor(options, gpu_of_records(to));
+    made->admit(from, "records");
+  } else {
+    made = processor_for(from, options);
+  }
   made->admit(to, "destination");
   return made;
 }

@@ -11,7 +11,7 @@ void clear_unused_lanes(const dynamic_view& records, cuda_stream stream) {
   const byte_box* lanes = view_access::zero_lanes_after(records);
   if (lanes == nullptr) return;
   if (records.device() == device::cuda) {
-    const gpu_scope scope(gpu_of_records(records));
+    const gpu_scope scope(gpu_of_records(records), stream);
     clear_on_gpu(*lanes, stream);
     if (locate_memory(lanes->start).is_shared()) finish_with_shared_memory(stream);
     return;

@@ -28,6 +28,10 @@ struct memory_place {
 /// Unlike the runtime's cudaPointerGetAttributes(), it makes no context on the current GPU.
 memory_place locate_memory(const void* address);
 
+/// A number that no other block from cudaMalloc() or cudaMallocHost() ever has. After
+/// cudaDeviceReset() has freed the block, the address has another one, or 0.
+unsigned long long allocation_id(const void* address) noexcept;
+
 struct view_place {
   int gpu = any_gpu;       ///< Unless some of it is a GPU's own memory.
   bool is_shared = false;  ///< Whether some of it is pinned or managed.
@@ -43,7 +47,8 @@ std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes);
 
 void clear_on_gpu(const byte_box& box, cuda_stream stream);
 
-/// From ordinary memory, which is free again on return.
+/// From ordinary memory, which is free again on return. A graph can capture it, if the bytes are
+/// few.
 void upload_bytes(std::byte* to, const void* from, std::size_t bytes, cuda_stream stream);
 
 /// Between host and device memory in any pairing, after the work on `stream`. Waits for the copy.
@@ -55,6 +60,8 @@ std::size_t cuda_warp_size();
 
 /// Waits for the work on a stream.
 void synchronize(cuda_stream stream);
+
+bool is_being_captured(cuda_stream stream);
 
 /// Whether the caller gave this stream, and the running call did not take it from a container.
 bool is_named(cuda_stream stream);

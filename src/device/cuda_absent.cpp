@@ -30,6 +30,10 @@ memory_place locate_memory(const void* /*address*/) {
   return {};
 }
 
+unsigned long long allocation_id(const void* /*address*/) noexcept { return 0; }
+
+bool is_being_captured(cuda_stream /*stream*/) { return false; }
+
 std::shared_ptr<std::byte> allocate_pinned(std::size_t /*bytes*/) {
   require_cuda();
   return nullptr;

@@ -8,6 +8,18 @@
 #include "interlane/base/arithmetic.hpp"
 
 namespace interlane::detail {
+namespace {
+
+/// Frees a block unless cudaDeviceReset() has, after which its address may be someone else's.
+auto deleter_for(void* block, cudaError_t (*free_block)(void*), const resource_home& home) {
+  return [=, id = allocation_id(block)](std::byte* /*start*/) {
+    home.release([&] {
+      if (allocation_id(block) == id) free_block(block);
+    });
+  };
+}
+
+}  // namespace
 
 void check_cuda(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
@@ -57,8 +69,9 @@ std::shared_ptr<std::byte> allocate_on_stream(std::size_t bytes, std::size_t ali
   };
   void* block = allocate_or_throw(allocate, "allocate", bytes, "on the GPU");
   const auto start = round_up<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(block), alignment);
-  return {reinterpret_cast<std::byte*>(start), [block, stream, home](std::byte*) {
-            home.release([&] { stream ? cudaFreeAsync(block, *stream) : cudaFree(block); });
+  if (!stream) return {reinterpret_cast<std::byte*>(start), deleter_for(block, cudaFree, home)};
+  return {reinterpret_cast<std::byte*>(start), [block, own = *stream, home](std::byte*) {
+            home.release([&] { cudaFreeAsync(block, own); });
           }};
 }
 
@@ -73,7 +86,16 @@ void stream_orderer::order(cuda_stream earlier, cuda_stream later) {
 }
 
 void upload_bytes(std::byte* to, const void* from, std::size_t bytes, cuda_stream stream) {
-  check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream), "copy to the GPU");
+  if (!is_being_captured(stream)) {
+    check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream), "copy to the GPU");
+    return;
+  }
+  // A graph would keep a copy's address, and read it at each launch. A memset keeps its value.
+  const auto* values = static_cast<const unsigned char*>(from);
+  for (std::size_t first = 0, end = 0; first < bytes; first = end) {
+    while (end < bytes && values[end] == values[first]) ++end;
+    check_cuda(cudaMemsetAsync(to + first, values[first], end - first, stream), "copy to the GPU");
+  }
 }
 
 void clear_on_gpu(const byte_box& box, cuda_stream stream) {
@@ -104,8 +126,7 @@ std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes) {
   const resource_home home;
   void* block = allocate_or_throw([&](void** made) { return cudaMallocHost(made, bytes); }, "pin",
                                   bytes, "of memory");
-  return {static_cast<std::byte*>(block),
-          [home](std::byte* p) { home.release([p] { cudaFreeHost(p); }); }};
+  return {static_cast<std::byte*>(block), deleter_for(block, cudaFreeHost, home)};
 }
 
 void synchronize(cuda_stream stream) {
@@ -120,6 +141,13 @@ bool is_being_captured(cuda_stream stream) {
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
   check_cuda(cudaStreamIsCapturing(stream, &capture), "query the stream");
   return capture != cudaStreamCaptureStatusNone;
+}
+
+// Each context has a default stream of its own, whose id no later one repeats.
+unsigned long long current_context() {
+  unsigned long long id = 0;
+  check_cuda(cudaStreamGetId(cudaStreamLegacy, &id), "find the current CUDA context");
+  return id;
 }
 
 owned_stream make_stream() {

@@ -66,7 +66,8 @@ struct cuda_deleter {
 using owned_stream = std::unique_ptr<CUstream_st, cuda_deleter>;
 using owned_event = std::unique_ptr<CUevent_st, cuda_deleter>;
 
-bool is_being_captured(cuda_stream stream);
+/// Another number after cudaDeviceReset(), which ends streams and events, but not pools.
+unsigned long long current_context();
 
 /// A stream that does not wait for the default one.
 owned_stream make_stream();

@@ -34,8 +34,10 @@ int count_gpus() {
 }
 
 const cuda_driver& loaded_driver() {
-  static cuda_driver loaded;  // Not const, so that tests can stand in for the driver.
-  return loaded;
+  // Never destroyed, since a static container may be freed later. Not const, so that tests can
+  // stand in for the driver.
+  static auto* const loaded = new cuda_driver;
+  return *loaded;
 }
 
 /// Machine code runs on its own compute capability, and on later ones with the same first number.
@@ -122,6 +124,18 @@ memory_place locate_memory(const void* address) {
   if (type == CU_MEMORYTYPE_HOST) return {memory_kind::pinned, gpu};
   if (type == CU_MEMORYTYPE_DEVICE) return {memory_kind::gpu, gpu};
   return {memory_kind::ordinary, any_gpu};
+}
+
+unsigned long long allocation_id(const void* address) noexcept {
+  CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_BUFFER_ID;
+  unsigned long long id = 0;
+  void* answer = &id;
+  try {
+    driver().describe_pointer(1, &asked, &answer, reinterpret_cast<CUdeviceptr>(address));
+  } catch (const std::exception&) {
+    return 0;
+  }
+  return id;
 }
 
 int gpu_of_memory(const void* address) {

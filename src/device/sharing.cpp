@@ -17,8 +17,6 @@ namespace {
 
 struct lending_pool {
   cudaMemPool_t pool = nullptr;  ///< Null where the GPU has no pools.
-  /// Frees what was allocated on a stream that may be gone by then.
-  cudaStream_t stream = nullptr;
   resource_home home = {};
 };
 
@@ -37,13 +35,13 @@ lending_pool make_lending_pool(int gpu) {
   std::uint64_t kept = total / 16;
   check_cuda(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept),
              "create a pool of GPU memory");
-  owned_stream stream = make_stream();
-  return {owned_pool.release(), stream.release()};
+  return {owned_pool.release()};
 }
 
 struct pool_table {
   std::mutex mutex;
   std::map<int, std::optional<lending_pool>> of_gpu;
+  std::map<unsigned long long, cudaStream_t> freeing_streams;  ///< By context.
 };
 
 /// Never destroyed: memory may be freed after static destructors have run.
@@ -80,6 +78,15 @@ lending_pool current_pool() {
     add_releaser(trim_pools);
   }
   return *made;
+}
+
+/// Frees what was allocated on a stream that may be gone by then.
+cudaStream_t freeing_stream() {
+  const unsigned long long context = current_context();
+  const std::scoped_lock lock(lending_pools().mutex);
+  cudaStream_t& kept = lending_pools().freeing_streams[context];
+  if (kept == nullptr) kept = make_stream().release();
+  return kept;
 }
 
 /// From CUDA 12.5 on, an event can stand for the work of all streams. Returns whether it does.
@@ -122,14 +129,14 @@ std::shared_ptr<std::byte> allocate_lendable(std::size_t bytes, std::size_t alig
   const lending_pool lender = current_pool();
   if (lender.pool == nullptr || bytes == 0)
     return allocate_on_stream(bytes, alignment, std::nullopt);
+  // Memory that is freed on the stream of the next allocation can serve it at once.
+  cudaStream_t frees = stream == nullptr ? stream : freeing_stream();
   const auto allocate = [&](void** made) {
     return cudaMallocFromPoolAsync(made, checked_add(bytes, alignment), lender.pool, stream);
   };
   void* block = allocate_or_throw(allocate, "allocate", bytes, "on the GPU");
   const auto start = round_up<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(block), alignment);
-  // Memory that is freed on the stream of the next allocation can serve it at once.
-  return {reinterpret_cast<std::byte*>(start),
-          return_to_pool{block, lender.home, stream == nullptr ? stream : lender.stream}};
+  return {reinterpret_cast<std::byte*>(start), return_to_pool{block, lender.home, frees}};
 }
 
 void set_last_use(const std::shared_ptr<std::byte>& memory, const stream_point& point) noexcept {

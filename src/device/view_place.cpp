@@ -4,6 +4,8 @@
 
 namespace interlane::detail {
 
+bool is_shared_memory(const void* address) { return locate_memory(address).is_shared(); }
+
 int gpu_of_records(const dynamic_view& view) {
   if (view.device() == device::cpu || !has_several_gpus()) return any_gpu;
   const records all = view_access::records_of(view);

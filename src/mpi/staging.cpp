@@ -41,8 +41,10 @@ staging_lease lease_staging(std::size_t bytes) {
   const device where = staging_place();
   const int gpu = current_cuda_device();
   std::unique_ptr<staging_buffer> kept(idle_staging.exchange(nullptr));
-  if (kept && kept->bytes >= bytes && kept->where == where && kept->gpu == gpu)
+  if (kept && kept->bytes >= bytes && kept->where == where && kept->gpu == gpu &&
+      kept->id == allocation_id(kept->memory.get())) {
     return staging_lease(kept.release());
+  }
   kept.reset();
   add_releaser([](int /*gpu*/) { delete idle_staging.exchange(nullptr); });
   const std::size_t roomy = bytes + bytes / 4 + 1;

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <memory>
 
+#include "device/cuda.hpp"
 #include "interlane/base/device.hpp"
 
 namespace interlane::detail {
@@ -16,6 +17,7 @@ struct staging_buffer {
   std::size_t bytes;
   device where;
   int gpu;
+  unsigned long long id = allocation_id(memory.get());
 };
 
 struct staging_returner {

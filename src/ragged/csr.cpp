@@ -48,7 +48,7 @@ csr_arrays arrays_of(const csr_list& list, std::size_t count, device where) {
           static_cast<std::uint32_t>(list.values.schema().leaves()[0].type.size), offset.kind};
 }
 
-int common_gpu(const csr_view& source) {
+int common_gpu(const csr_view& source, cuda_stream stream) {
   int found = any_gpu;
   const auto add = [&](const dynamic_view& array) {
     if (array.device() == device::cpu) return;
@@ -62,7 +62,7 @@ int common_gpu(const csr_view& source) {
     add(list.offsets);
     add(list.values);
   }
-  return found;
+  return found == any_gpu ? gpu_of_stream(stream) : found;
 }
 
 /// Converts the records into `spare`, unless they stand as in a lane already.
@@ -96,7 +96,7 @@ void assign_csr(packed_state& packed, const csr_view& source, const pack_options
   const dynamic_view& leader = source.records ? *source.records : source.lists[0].offsets;
   const std::size_t count = leader.size() - (source.records || leader.empty() ? 0 : 1);
   const device where = leader.device();
-  const gpu_scope scope(where == device::cuda ? common_gpu(source) : any_gpu);
+  const gpu_scope scope(where == device::cuda ? common_gpu(source, options.stream) : any_gpu);
   if (where == device::cuda) require_cuda();
 
   std::vector<csr_arrays> arrays;

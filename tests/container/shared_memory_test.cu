@@ -3,10 +3,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <cstring>
 #include <numeric>
-#include <thread>
 
 #include "support/gpu.cuh"
 
@@ -18,7 +16,26 @@ struct tally {
 };
 INTERLANE_RECORD(tally, key, place);
 
+struct tally_list {
+  std::span<const int> keys;
+};
+INTERLANE_RECORD(tally_list, keys);
+
 namespace {
+
+struct move_up {
+  template <class Tally>
+  __device__ void operator()(Tally&& each) const {
+    each.place += 1;
+  }
+};
+
+struct listed_key {
+  template <class List>
+  __device__ int operator()(const List& each, std::size_t j) const {
+    return each.keys[j];
+  }
+};
 
 constexpr int tally_count = 1000;
 
@@ -48,11 +65,6 @@ class shared_memory : public needs_gpu, public testing::WithParamInterface<shari
     blocks_.push_back(block);
     std::memset(block, 0, count * sizeof(Item));
     return {static_cast<Item*>(block), count};
-  }
-
-  static void keep_busy(cudaStream_t busy) {
-    const auto sleep = [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(50)); };
-    ASSERT_EQ(cudaLaunchHostFunc(busy, sleep, nullptr), cudaSuccess);
   }
 
   static device_view<tally, aos> as_on_gpu(std::span<tally> records) {
@@ -113,6 +125,38 @@ TEST_P(shared_memory, holds_a_conversion_in_place_on_return) {
   convert_in_place(schema_of<tally>(), "aos", "aosoa:2", std::as_writable_bytes(block), tally_count,
                    device::cuda);
   EXPECT_EQ(block[0].place, falling[1].key);
+}
+
+// These take two rounds, since loading a kernel in the first may wait for the GPU.
+TEST_P(shared_memory, holds_the_writes_of_for_each_on_return) {
+  const std::span<tally> records = zeros<tally>();
+  for (const int round : {1, 2}) {
+    keep_busy(nullptr);
+    for_each(as_on_gpu(records), move_up());
+    EXPECT_EQ(records.back().place, round);
+  }
+}
+
+TEST_P(shared_memory, holds_a_reduction_on_return) {
+  const int keys[] = {5, 6};
+  const auto packed = pack(std::vector<tally_list>{{keys}}).to(device::cuda);
+  for (const std::span<int> sums : {zeros<int>(1), zeros<int>(1)}) {
+    keep_busy(nullptr);
+    reduce_each_on_gpu<&tally_list::keys>(packed.view(), sums.data(), 0, listed_key());
+    EXPECT_EQ(sums[0], 11);
+  }
+}
+
+TEST_P(shared_memory, is_uploaded_after_the_work_on_the_stream) {
+  const std::span<tally> source = zeros<tally>();
+  device_vector<tally, soa> target(tally_count);
+  for (const int round : {1, 2}) {
+    keep_busy(stream);
+    for_each(as_on_gpu(source), move_up(), {.stream = stream});
+    convert(source, target, {.stream = stream});
+    ASSERT_EQ(cudaStreamSynchronize(stream), cudaSuccess);
+    EXPECT_EQ(downloaded(target).back().place, round);
+  }
 }
 
 TEST_P(shared_memory, is_not_awaited_on_a_stream_that_the_call_names) {

@@ -235,6 +235,43 @@ TEST_F(several_gpus, records_convert_from_one_to_another) {
   EXPECT_EQ(gpus_touched_by_a_new_thread([&] { EXPECT_TRUE(has_keys(target, 0, 1)); }), "0");
 }
 
+TEST_F(several_gpus, records_convert_on_the_stream_of_either) {
+  const beads source(falling_beads(), stream.get());
+  cudaSetDevice(0);
+  const detail::owned_stream other = detail::make_stream();
+  for (const cuda_stream named : {stream.get(), other.get()}) {
+    beads target(count, other.get());
+    convert(source, target, {.stream = named});
+    EXPECT_TRUE(has_keys(target, count - 1, -1));
+  }
+}
+
+TEST_F(several_gpus, pinned_records_leave_the_choice_to_the_stream_or_the_destination) {
+  const std::shared_ptr<std::byte> memory = detail::allocate_pinned(count * sizeof(bead));
+  const std::span pinned(reinterpret_cast<bead*>(memory.get()), count);
+  std::ranges::copy(falling_beads(), pinned.begin());
+  const device_view<bead, aos> shared({pinned.data(), pinned.size(), device::cuda});
+  std::vector<int> indices(count);
+  std::iota(indices.rbegin(), indices.rend(), 0);
+  beads target(count);
+  EXPECT_EQ(gpus_touched_by_a_new_thread([&] {
+              gather(as_dynamic(shared), detail::describe_numbers(indices, device::cpu),
+                     as_dynamic(target));
+              for_each(shared, mirror(), {.stream = stream.get()});
+              EXPECT_EQ(remove_if(shared, is_odd(), {.stream = stream.get()}), count / 2);
+            }),
+            "1");
+  detail::synchronize(stream.get());
+  EXPECT_TRUE(has_keys(target, 0, 1));
+  EXPECT_TRUE(has_keys(pinned.first(count / 2), 0, 2, count / 2));
+}
+
+TEST_F(several_gpus, tune_works_where_the_records_are) {
+  check("tune", [](beads& v) {
+    EXPECT_EQ((tune_on_gpu<bead, soa>(v, mirror(), {.rounds = 3}).layouts.size()), 1);
+  });
+}
+
 TEST_F(several_gpus, an_algorithm_refuses_operands_on_two) {
   beads source(falling_beads());
   cudaSetDevice(0);

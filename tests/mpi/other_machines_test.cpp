@@ -115,6 +115,15 @@ TEST_P(other_machines, with_another_byte_order_are_refused) {
   MPI_Comm_free(&comm);
 }
 
+TEST_P(other_machines, that_reset_their_gpu_get_a_new_buffer) {
+  if (size < 2 || where == device::cpu) GTEST_SKIP() << "it takes two ranks with a GPU";
+  const auto reset = reinterpret_cast<int (*)(int)>(
+      dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuDevicePrimaryCtxReset_v2"));
+  pass_around(MPI_COMM_WORLD);
+  EXPECT_EQ(reset(detail::current_cuda_device()), 0);
+  pass_around(MPI_COMM_WORLD);
+}
+
 TEST_P(other_machines, that_are_cuda_aware_get_memory_that_other_processes_can_open) {
   if (size < 2 || where == device::cpu) GTEST_SKIP() << "it takes two ranks with a GPU";
   takes_gpu_memory = true;

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <chrono>
+#include <thread>
 #include <vector>
 
 #include "interlane/cuda.hpp"
@@ -15,6 +17,11 @@ class needs_gpu : public testing::Test {
   }
   void TearDown() override {
     if (cuda_available()) EXPECT_EQ(cudaDeviceSynchronize(), cudaSuccess);
+  }
+
+  static void keep_busy(cudaStream_t busy) {
+    const auto sleep = [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(50)); };
+    ASSERT_EQ(cudaLaunchHostFunc(busy, sleep, nullptr), cudaSuccess);
   }
 };
 

@@ -51,11 +51,15 @@ struct tune_input {
 
   template <any_records Records>
   tune_input(const Records& records)
-      : given(describe_records(records)), count(given->size()), stream(own_stream(records)) {}
+      : given(describe_records(records)),
+        count(given->size()),
+        stream(own_stream(records)),
+        gpu(gpu_holding(records)) {}
 
   std::optional<dynamic_view> given;
   std::size_t count;
   optional_stream stream;
+  int gpu = any_gpu;
 };
 
 struct tune_candidate {
@@ -78,6 +82,7 @@ tuning tune_on(const tune_input<T>& input, const Function& function, const tune_
     return time_candidates(schema_of<T>(), first, input.count, candidates, &function, Side::where,
                            options);
   };
+  const gpu_scope scope(input.gpu, options.stream);
   if (input.stream && *input.stream != options.stream) order_streams(*input.stream, options.stream);
   if (input.given) return time_from(*input.given);
   if constexpr (std::is_default_constructible_v<T>) {

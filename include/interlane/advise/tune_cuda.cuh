@@ -19,7 +19,8 @@ struct on_gpu {
 
 }  // namespace detail
 
-/// As tune(), with for_each as a kernel on the current CUDA device.
+/// As tune(), with for_each as a kernel on the GPU of the records or the stream, or else on the
+/// current one.
 template <class T, class... Layouts, class Function>
 tuning tune_on_gpu(const detail::tune_input<T>& records, Function function,
                    const tune_options& options = {}) {

@@ -159,12 +159,24 @@ auto with_numbers(Given& given, Records& records, const convert_options& options
   }
 }
 
+/// Indices, keys, masks or offsets as an operand. Their place matters only to a call that takes
+/// the stream of a container, so no other looks it up.
+template <class Given, class... Records>
+call_operand numbers_beside([[maybe_unused]] Given& given,
+                            [[maybe_unused]] const Records&... records) {
+  if constexpr (any_numbers<Given>) {
+    if ((own_stream(records).has_value() || ...))
+      return {describe_numbers(given, device::cuda).device()};
+  }
+  return {};
+}
+
 /// Calls `work(options)` with the stream that on_streams_of() chooses.
-template <class Work, class... Records>
-void in_order_of(const convert_options& options, const Work& work, const Records&... records) {
+template <class Work, class... Operands>
+void in_order_of(const convert_options& options, const Work& work, const Operands&... operands) {
   on_streams_of(
       options.stream, [&](cuda_stream stream) { work(convert_options{options.threads, stream}); },
-      records...);
+      operands...);
 }
 
 template <class Records>

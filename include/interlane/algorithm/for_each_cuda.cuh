@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <string>
+#include <type_traits>
 
 #include "interlane/algorithm/for_each.hpp"
 #include "interlane/container/device_vector.hpp"
@@ -19,6 +20,15 @@ inline void check_launch(cudaError_t status, const char* name) {
   throw device_error(std::string("cannot launch ") + name + ": " + cudaGetErrorString(status));
 }
 
+/// A caller who named no stream may use pinned or managed memory on return. This is in a header,
+/// since the default stream is the thread's own in a program that is compiled so.
+inline void finish_if_shared(const void* memory, cuda_stream stream, const char* name) {
+  if (stream != nullptr || !is_shared_memory(memory)) return;
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  check_launch(cudaStreamIsCapturing(stream, &capture), name);
+  if (capture == cudaStreamCaptureStatusNone) check_launch(cudaStreamSynchronize(stream), name);
+}
+
 template <class T, class Layout, class Function>
 __global__ void __launch_bounds__(for_each_threads)
     for_each_kernel(const view<T, Layout> records, Function function) {
@@ -28,12 +38,13 @@ __global__ void __launch_bounds__(for_each_threads)
 
 }  // namespace detail
 
-/// Launches a kernel that calls `function(reference)` in a thread for each record.
+/// Launches a kernel that calls `function(reference)` in a thread for each record. Unless the
+/// options name a stream, it has finished with pinned or managed records on return.
 template <class T, class Layout, class Function>
 void for_each(const device_view<T, Layout>& records, Function function,
               const for_each_options& options = {}) {
   if (records.empty()) return;
-  const detail::gpu_scope scope(detail::gpu_holding(records));
+  const detail::gpu_scope scope(detail::gpu_holding(records), options.stream);
   view<T, Layout> plain = records;
   void* arguments[] = {&plain, &function};
   const auto blocks = static_cast<unsigned>(
@@ -41,6 +52,12 @@ void for_each(const device_view<T, Layout>& records, Function function,
   detail::check_launch(cudaLaunchKernel(detail::for_each_kernel<T, Layout, Function>, blocks,
                                         detail::for_each_threads, arguments, 0, options.stream),
                        "for_each");
+  const auto& parts = detail::parts_of(plain);
+  if (parts.reach == detail::reachable_from::device) return;
+  const std::byte* memory = nullptr;
+  detail::mapping<std::remove_const_t<T>, Layout>::for_each_group(
+      parts.bases, [&](const std::byte* start, std::size_t) { memory = start; });
+  detail::finish_if_shared(memory, options.stream, "for_each");
 }
 
 template <class T, class Layout, class Function>

@@ -28,7 +28,8 @@ void gather(From&& from, const Indices& indices, To&& to, const convert_options&
       [&](const dynamic_view& source, const dynamic_view& target, const convert_options& chosen) {
         interlane::gather(source, detail::describe_numbers(indices, source.device()), target,
                           chosen);
-      });
+      },
+      detail::numbers_beside(indices, from, to));
 }
 
 template <detail::any_records From, detail::any_numbers Indices, detail::any_records To>
@@ -39,7 +40,8 @@ void scatter(From&& from, const Indices& indices, To&& to, const convert_options
       [&](const dynamic_view& source, const dynamic_view& target, const convert_options& chosen) {
         interlane::scatter(source, detail::describe_numbers(indices, source.device()), target,
                            chosen);
-      });
+      },
+      detail::numbers_beside(indices, from, to));
 }
 
 template <class Keys, detail::any_records Records>
@@ -50,7 +52,7 @@ void sort_by_key(Keys&& keys, Records&& records, const convert_options& options 
       interlane::sort_by_key(all, detail::describe_records(records), chosen);
     });
   };
-  detail::in_order_of(options, work, records);
+  detail::in_order_of(options, work, records, detail::numbers_beside(keys, records));
 }
 
 template <class Keys, detail::any_records Records>
@@ -63,7 +65,7 @@ std::vector<std::size_t> bin_by_key(Keys&& keys, Records&& records, std::size_t 
       offsets = interlane::bin_by_key(all, detail::describe_records(records), bins, chosen);
     });
   };
-  detail::in_order_of(options, work, records);
+  detail::in_order_of(options, work, records, detail::numbers_beside(keys, records));
   return offsets;
 }
 
@@ -78,7 +80,8 @@ void bin_by_key(Keys&& keys, Records&& records, Offsets&& offsets,
                             chosen);
     });
   };
-  detail::in_order_of(options, work, records);
+  detail::in_order_of(options, work, records, detail::numbers_beside(keys, records),
+                      detail::numbers_beside(offsets, records));
 }
 
 /// A container is resized to the copies, and a view gets them at its front.
@@ -109,7 +112,7 @@ std::size_t copy_if(From&& from, To&& to, Mask&& mask, const convert_options& op
       }
     });
   };
-  detail::in_order_of(options, work, to, from);
+  detail::in_order_of(options, work, to, from, detail::numbers_beside(mask, from, to));
   return count;
 }
 
@@ -130,7 +133,7 @@ template <detail::any_records Records, class Mask>
           [&](const dynamic_view& marks) { return interlane::remove_if(all, marks, chosen); });
     }
   };
-  detail::in_order_of(options, work, records);
+  detail::in_order_of(options, work, records, detail::numbers_beside(mask, records));
   return kept;
 }
 

@@ -136,8 +136,10 @@ class device_vector {
   friend class device_vector;
 
   static device_view<T, Layout> records_in(std::byte* memory, std::size_t capacity) {
-    return device_view<T, Layout>(
+    device_view<T, Layout> made(
         {std::span(memory, block::size_bytes(capacity)), capacity, device::cuda});
+    detail::parts_of(made).reach = detail::reachable_from::device;
+    return made;
   }
 
   /// The other's block must already be in this layout, for this capacity.
@@ -159,8 +161,8 @@ class device_vector {
     };
     wait_on_gpu_of(*this);
     if (detail::gpu_holding(source) != detail::any_gpu) wait_on_gpu_of(source);
-    if constexpr (requires { source.stream(); }) {
-      convert(source, *this);  // This orders the two vectors' streams, the default one too.
+    if (detail::device_holding(source) == device::cuda) {
+      convert(source, *this);  // This orders the streams of the two, the default one too.
     } else {
       convert(source, *this, {.stream = stream_.value_or(nullptr)});
     }

@@ -23,6 +23,7 @@ class dynamic_vector {
   dynamic_vector(const interlane::schema& record, const interlane::layout& layout,
                  std::size_t count, interlane::device where = device::cpu);
 
+  /// On a GPU it waits for the device, so that any stream may come before or after.
   dynamic_vector(const dynamic_vector& other);
   /// Leaves `other` empty.
   dynamic_vector(dynamic_vector&& other) noexcept;

@@ -57,9 +57,9 @@ class plan {
 
 /// Fills every field of `to` from the field of `from` with the same name and type, bit for bit.
 ///
-/// On return it has finished with any host memory that is not pinned; work on the GPU is ordered on
-/// `options.stream`. A missing or differently typed field, unequal counts or overlapping buffers
-/// throw argument_error before anything is written.
+/// Work on the GPU is ordered on `options.stream`. On return it has finished with host memory,
+/// unless that is pinned or managed and the options name a stream. A missing or differently typed
+/// field, unequal counts or overlapping buffers throw argument_error before anything is written.
 void convert(const dynamic_view& from, const dynamic_view& to, const convert_options& options = {});
 
 /// The same, with the fields in `map` matched as it says and the others by name. The options have

@@ -27,9 +27,10 @@ dynamic_view describe_records(Records& records) {
   }
 }
 
-/// Calls `run(source, target, options)`.
+/// Calls `run(source, target, options)`. `beside` stands for any other argument on the GPU.
 template <class From, class To, class Run>
-void convert_records(From& from, To& to, const convert_options& options, const Run& run) {
+void convert_records(From& from, To& to, const convert_options& options, const Run& run,
+                     const call_operand& beside = {}) {
   if constexpr (typed_records<To>) {
     static_assert(!std::is_const_v<typename decltype(view_in(to))::element_type>,
                   "interlane: the destination is read-only");
@@ -37,7 +38,7 @@ void convert_records(From& from, To& to, const convert_options& options, const R
   const auto work = [&](cuda_stream stream) {
     run(describe_records(from), describe_records(to), convert_options{options.threads, stream});
   };
-  on_streams_of(options.stream, work, to, from);
+  on_streams_of(options.stream, work, to, from, beside);
 }
 
 }  // namespace detail

@@ -11,12 +11,11 @@
 
 namespace interlane::detail {
 
-/// The stream that a container on the GPU was made on, or else `fallback`. Other records have none.
+/// The stream that a container on the GPU was made on. Other records have none.
 template <class Records>
-optional_stream own_stream([[maybe_unused]] const Records& records,
-                           [[maybe_unused]] optional_stream fallback = {}) {
+optional_stream own_stream([[maybe_unused]] const Records& records) {
   if constexpr (requires { optional_stream(records.stream()); }) {
-    return records.stream() ? records.stream() : fallback;
+    return records.stream();
   } else {
     return {};
   }
@@ -34,13 +33,31 @@ int gpu_holding(const Records& records) {
   }
 }
 
+template <class Records>
+device device_holding(const Records& records) {
+  if constexpr (typed_records<const Records>) {
+    return view_in(records).device();
+  } else {
+    return dynamic_view(records).device();
+  }
+}
+
 struct call_operand {
-  optional_stream stream;
-  int gpu;
+  device where = device::cpu;
+  int gpu = any_gpu;
+  optional_stream stream = {};
 };
 
+template <class Records>
+call_operand operand_of(const Records& records) {
+  return {device_holding(records), gpu_holding(records), own_stream(records)};
+}
+
+inline call_operand operand_of(const call_operand& described) { return described; }
+
 /// While it lives, the first GPU that holds an operand is current, and stream() follows the work on
-/// the operands' own streams.
+/// the operands' streams. Unless a stream is given, an operand on the GPU that has none counts as
+/// on the default stream, where its other work runs.
 class ordered_call {
  public:
   ordered_call(cuda_stream given, std::span<const call_operand> operands);
@@ -51,26 +68,26 @@ class ordered_call {
   /// The given one, or else the first of the operands' own.
   cuda_stream stream() const { return stream_; }
 
-  /// Makes the operands' own streams follow the work on stream(). It does not allocate.
+  /// Makes the operands' streams follow the work on stream(). It does not allocate.
   void hand_back();
 
  private:
-  bool needs_order(const call_operand& operand) const;
+  optional_stream stream_of(const call_operand& operand) const;
 
   std::span<const call_operand> operands_;
   int gpu_;
   gpu_scope scope_;
+  bool spans_gpus_;
   cuda_stream stream_;
+  bool follows_default_stream_;
   cuda_stream outer_unnamed_;
   stream_orderer streams_;
 };
 
-/// Calls `work(stream)` in an ordered_call. Unless a stream is given, a container without its own
-/// counts as on the default stream, where its other work runs.
-template <class Work, class... Records>
-void on_streams_of(cuda_stream given, const Work& work, const Records&... records) {
-  const optional_stream fallback = given == nullptr ? optional_stream(given) : std::nullopt;
-  const call_operand operands[] = {{own_stream(records, fallback), gpu_holding(records)}...};
+/// Calls `work(stream)` in an ordered_call. Each operand is records or a call_operand.
+template <class Work, class... Operands>
+void on_streams_of(cuda_stream given, const Work& work, const Operands&... each) {
+  const call_operand operands[] = {operand_of(each)...};
   ordered_call call(given, operands);
   try {
     work(call.stream());

@@ -22,6 +22,9 @@ std::shared_ptr<std::byte> allocate_on_stream(std::size_t bytes, std::size_t ali
 /// Without a stream, waits for all work on the device.
 void wait_unless_ordered(optional_stream stream);
 
+/// Whether it is pinned or managed, so that the host could touch it while a kernel does.
+bool is_shared_memory(const void* address);
+
 /// Only its first order() allocates, so that a later one cannot fail for lack of memory.
 class stream_orderer {
  public:

@@ -17,7 +17,7 @@ bool has_several_gpus();
 int gpu_of_memory(const void* address);
 int gpu_of_stream(cuda_stream stream);
 /// Records on the host start no CUDA.
-int gpu_of_records(const dynamic_view& records);
+int gpu_of_records(const dynamic_view& view);
 
 /// Makes a GPU the calling thread's current one for a while, and starts CUDA on no other.
 class gpu_scope {
@@ -25,6 +25,9 @@ class gpu_scope {
   explicit gpu_scope(int index) {
     if (index != any_gpu) enter(index);
   }
+  /// Where the data does not say, the stream does.
+  gpu_scope(int index, cuda_stream stream)
+      : gpu_scope(index == any_gpu ? gpu_of_stream(stream) : index) {}
   gpu_scope(const gpu_scope&) = delete;
   gpu_scope& operator=(const gpu_scope&) = delete;
   ~gpu_scope() {

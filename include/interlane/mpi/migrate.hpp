@@ -59,7 +59,7 @@ void migrate(Records& records, const Ranks& ranks, MPI_Comm comm,
     detail::migrate_records(all, detail::describe_numbers(ranks, all.device()), comm, reserve,
                             resize, chosen);
   };
-  detail::in_order_of(options, work, records);
+  detail::in_order_of(options, work, records, detail::numbers_beside(ranks, records));
 }
 
 }  // namespace mpi

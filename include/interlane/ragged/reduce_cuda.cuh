@@ -153,7 +153,8 @@ __global__ void __launch_bounds__(reduce_threads)
 }  // namespace detail
 
 /// reduce_each() as a kernel, for records and results on the GPU. Long records are shared among
-/// threads. The same records always give the same bits.
+/// threads. The same records always give the same bits. Unless the options name a stream, results
+/// in pinned or managed memory are there on return.
 template <auto List, class T, class Result, class Term, class Combine = std::plus<>>
 void reduce_each_on_gpu(const packed_view<T>& records, Result* results,
                         const std::type_identity_t<Result>& identity, Term term,
@@ -176,6 +177,7 @@ void reduce_each_on_gpu(const packed_view<T>& records, Result* results,
   check_launch(cudaLaunchKernel(reduce_each_kernel<Result, decltype(job)>, long_blocks + blocks,
                                 reduce_threads, arguments, 0, options.stream),
                "reduce_each_on_gpu");
+  finish_if_shared(results, options.stream, "reduce_each_on_gpu");
 }
 
 }  // namespace interlane

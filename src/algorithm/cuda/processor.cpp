@@ -58,7 +58,7 @@ compaction_launcher by_mask(const number_list& mask, bool marked) {
 class stream_processor final : public processor {
  public:
   stream_processor(const convert_options& chosen, int gpu)
-      : processor(device::cuda, chosen), scope_(gpu) {
+      : processor(device::cuda, chosen), scope_(gpu, chosen.stream) {
     require_cuda();
   }
 
@@ -126,8 +126,7 @@ class stream_processor final : public processor {
 }  // namespace cuda
 
 std::unique_ptr<const processor> make_cuda_processor(const convert_options& options, int gpu) {
-  return std::make_unique<cuda::stream_processor>(
-      options, gpu == any_gpu ? gpu_of_stream(options.stream) : gpu);
+  return std::make_unique<cuda::stream_processor>(options, gpu);
 }
 
 std::size_t compact_on_gpu(const dynamic_view& records, const compaction_launcher& launch,

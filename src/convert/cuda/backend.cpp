@@ -85,8 +85,7 @@ class runtime_backend final : public backend {
       return relay_.get([&] { return relay(routes_); })
           .run(from, source.gpu, to, target.gpu, options);
     }
-    const int gpu = std::max(source.gpu, target.gpu);
-    const gpu_scope scope(gpu == any_gpu ? gpu_of_stream(options.stream) : gpu);
+    const gpu_scope scope(std::max(source.gpu, target.gpu), options.stream);
     require_cuda();
     const bool reaches_source = from.device() == device::cuda || is_all_pinned(from);
     const bool reaches_target = to.device() == device::cuda || is_all_pinned(to);
@@ -94,6 +93,9 @@ class runtime_backend final : public backend {
       stream_launcher kernels(options.stream);
       direct_.run(kernels, view_access::records_of(from), view_access::records_of(to), from.size());
     } else {
+      // The CPU is about to read memory that earlier work on the stream may still be writing.
+      if (!reaches_source && source.is_shared && !is_being_captured(options.stream))
+        synchronize(options.stream);
       const direction way = reaches_target ? direction::upload : direction::download;
       (reaches_target ? upload_ : download_)
           .get([&] { return transfer(routes_, way); })

@@ -20,13 +20,6 @@ channel_shelf& shelf() {
   return *kept;
 }
 
-/// Each context has a default stream of its own, whose id no later one repeats.
-unsigned long long current_context() {
-  unsigned long long id = 0;
-  check_cuda(cudaStreamGetId(cudaStreamLegacy, &id), "find the current CUDA context");
-  return id;
-}
-
 /// Frees a context's idle channels beyond `allowed_bytes`. The latest stay, since they fit what the
 /// program does now.
 void drop_channels(unsigned long long context, std::size_t allowed_bytes) {
