@@ -190,7 +190,7 @@ void check_packed() {
   EXPECT(std::ranges::find(v, 2, [](const auto& r) { return r.x; }) == v.end());
 
   double copied = 0;
-  std::memcpy(&copied, &p.x, sizeof p.x);
+  std::memcpy(&copied, static_cast<const void*>(&p.x), sizeof p.x);
   EXPECT(copied == 2.5 && sizeof p.x == 8 && &p.x == &v[0].x && &p.x != &v[1].x);
 
   auto x = p.x;

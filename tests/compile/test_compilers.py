@@ -61,7 +61,7 @@ MISTAKES = {
     ),
     "a packed member given to printf": (
         "struct [[gnu::packed]] Q { char c; int a; }; INTERLANE_RECORD(Q, c, a);"
-        "void print(const char*, ...); void f(il::view<Q, il::soa> v) { print(\"%d\", v[0].a); }",
+        'void print(const char*, ...); void f(il::view<Q, il::soa> v) { print("%d", v[0].a); }',
         ("v[0].a", "int(v[0].a)"),
         "convert it to its type first",
     ),
@@ -148,7 +148,9 @@ def test_references_act_as_a_std_vectors(compiler: str, level: str, tmp_path: Pa
 @pytest.mark.parametrize("debug", [True, False])
 def test_only_a_debug_kernel_checks_for_host_memory(debug: bool, tmp_path: Path) -> None:
     source = tmp_path / "kernel.cu"
-    source.write_text(PRELUDE + "__global__ void f(il::view<P, il::soa> v) { v.begin()[0].id = 1; }")
+    source.write_text(
+        PRELUDE + "__global__ void f(il::view<P, il::soa> v) { v.begin()[0].id = 1; }"
+    )
     options = ["--expt-relaxed-constexpr", "-ptx", "-UNDEBUG" if debug else "-DNDEBUG"]
     subprocess.run(["nvcc", *FLAGS, *options, source], cwd=tmp_path, check=True)
     assert ("__assertfail" in (tmp_path / "kernel.ptx").read_text()) == debug

@@ -9,6 +9,7 @@ import pytest
 
 INCLUDE = Path(__file__).resolve().parents[2] / "include"
 MOST_LINES = 59
+MANY = ", ".join(f"m{i}" for i in range(256))
 
 # What follows the mistake in a program, and must not multiply its errors.
 PROGRAM = """
@@ -26,6 +27,7 @@ void use(Q& value) {
 
 # The definitions, the macro's arguments, and a pattern for the first error.
 MISUSES = {
+    "too many": (f"struct Q {{ int a, {MANY}; }};", f"Q, a, {MANY}", "1 to 256 .* nested records"),
     "private": (
         "class Q { public: int a; private: int secret, more; };",
         "Q, a, secret, more",

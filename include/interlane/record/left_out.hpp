@@ -17,7 +17,7 @@
 
 namespace interlane::detail {
 
-/// The first two tests cost the compiler time for each initialiser or byte.
+/// Tests 1 and 2 cost the compiler time for each initialiser or byte.
 inline constexpr std::size_t most_probes = 1024;
 
 template <class Member, std::size_t Bytes>
@@ -38,6 +38,12 @@ struct any_member {
 
 template <class T, class... Initialisers>
 concept takes = requires { T{Initialisers()...}; };
+
+/// 1, unless it is a C array.
+template <class Member>
+inline constexpr std::size_t elements_in = 1;
+template <class Element, std::size_t Extent>
+inline constexpr std::size_t elements_in<Element[Extent]> = Extent * elements_in<Element>;
 
 template <class Member>
 struct one_member {
@@ -127,7 +133,7 @@ class gaps_in {
   template <class Scope, class Member>
   static constexpr std::size_t initialisers =
       std::is_base_of_v<typename Member::owner, Scope> || std::is_same_v<Scope, T>
-          ? sizeof(typename Member::type) / sizeof(element<Member>)
+          ? elements_in<typename Member::type>
           : 0;
 
   template <class Scope>

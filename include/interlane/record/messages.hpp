@@ -70,6 +70,11 @@
                            "lists and strings, or specialise interlane::copies_as_bytes if its " \
                            "own operator= and copy constructor do no more")
 
+#define INTERLANE_DETAIL_REFUSE_LENGTH(...)                                           \
+  static_assert(false,                                                                \
+                "interlane: list 1 to 256 members; put any more in arrays or nested " \
+                "records")
+
 /// Comes before the list is used as code, where a bad name is a syntax error.
 #define INTERLANE_DETAIL_CHECK_NAMES(...)                                              \
   INTERLANE_DETAIL_DEPRECATION_IS_FATAL                                                \

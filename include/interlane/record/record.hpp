@@ -19,27 +19,42 @@
 /// Lists every member of a struct, in order, starting with those of its bases. It stands after the
 /// struct, in the struct's namespace or in `interlane`. A type with a comma in it goes in
 /// parentheses.
-#define INTERLANE_RECORD(Type, ...)                                \
-  INTERLANE_DETAIL_CHECK_NAMES(__VA_ARGS__)                        \
-  __VA_OPT__(INTERLANE_DETAIL_BIND_MEMBERS((), Type, __VA_ARGS__)  \
-                 INTERLANE_DETAIL_DESCRIBE((), Type, __VA_ARGS__)) \
-  INTERLANE_DETAIL_CHECK_RECORD(Type)
+#define INTERLANE_RECORD(Type, ...) \
+  INTERLANE_DETAIL_IF_LENGTH_FITS(INTERLANE_DETAIL_RECORD, __VA_ARGS__)(Type, __VA_ARGS__)
 
 /// The same without a structured binding as the last check that no member is left out, since that
 /// refuses a struct with an anonymous union. The checks of left_out.hpp are still made.
-#define INTERLANE_UNCHECKED_RECORD(Type, ...)      \
-  INTERLANE_DETAIL_CHECK_NAMES(__VA_ARGS__)        \
-  INTERLANE_DETAIL_DESCRIBE((), Type, __VA_ARGS__) \
-  INTERLANE_DETAIL_CHECK_RECORD(Type)
+#define INTERLANE_UNCHECKED_RECORD(Type, ...) \
+  INTERLANE_DETAIL_IF_LENGTH_FITS(INTERLANE_DETAIL_UNCHECKED_RECORD, __VA_ARGS__)(Type, __VA_ARGS__)
 
 /// For a class template: `INTERLANE_TEMPLATE_RECORD((class T), Vec3<T>, x, y, z);`.
-#define INTERLANE_TEMPLATE_RECORD(parameters, Type, ...)                                   \
+#define INTERLANE_TEMPLATE_RECORD(parameters, Type, ...)                                           \
+  INTERLANE_DETAIL_IF_LENGTH_FITS(INTERLANE_DETAIL_TEMPLATE_RECORD, __VA_ARGS__)(parameters, Type, \
+                                                                                 __VA_ARGS__)
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names.
+
+#define INTERLANE_DETAIL_IF_LENGTH_FITS(macro, ...)                                                \
+  INTERLANE_DETAIL_FIRST(                                                                          \
+      __VA_OPT__(INTERLANE_DETAIL_BY_LENGTH(macro, INTERLANE_DETAIL_REFUSE_LENGTH, __VA_ARGS__), ) \
+          INTERLANE_DETAIL_REFUSE_LENGTH)
+
+#define INTERLANE_DETAIL_RECORD(Type, ...)             \
+  INTERLANE_DETAIL_CHECK_NAMES(__VA_ARGS__)            \
+  INTERLANE_DETAIL_BIND_MEMBERS((), Type, __VA_ARGS__) \
+  INTERLANE_DETAIL_DESCRIBE((), Type, __VA_ARGS__)     \
+  INTERLANE_DETAIL_CHECK_RECORD(Type)
+
+#define INTERLANE_DETAIL_UNCHECKED_RECORD(Type, ...) \
+  INTERLANE_DETAIL_CHECK_NAMES(__VA_ARGS__)          \
+  INTERLANE_DETAIL_DESCRIBE((), Type, __VA_ARGS__)   \
+  INTERLANE_DETAIL_CHECK_RECORD(Type)
+
+#define INTERLANE_DETAIL_TEMPLATE_RECORD(parameters, Type, ...)                            \
   INTERLANE_DETAIL_CHECK_NAMES(__VA_ARGS__)                                                \
   INTERLANE_DETAIL_BIND_MEMBERS((INTERLANE_DETAIL_UNPACK parameters, ), Type, __VA_ARGS__) \
   INTERLANE_DETAIL_DESCRIBE((INTERLANE_DETAIL_UNPACK parameters, ), Type, __VA_ARGS__)     \
   static_assert(true)
-
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names.
 
 #define INTERLANE_DETAIL_TAG(Type) ::interlane::detail::tag<INTERLANE_DETAIL_TYPE(Type)>
 

@@ -43,6 +43,7 @@ template <class T>
 inline constexpr bool is_plain_tuple = false;
 
 template <template <class...> class Tuple, class... Elements>
+// NOLINTNEXTLINE(modernize-type-traits): tuple_size_v would be an error for other templates.
   requires(std::tuple_size<Tuple<Elements...>>::value == sizeof...(Elements))
 inline constexpr bool is_plain_tuple<Tuple<Elements...>> =
     std::is_trivially_copy_constructible_v<Tuple<Elements...>> &&
@@ -136,9 +137,10 @@ using report_on = report<T, named_fields<T>.first_mistake.kind,
 
 }  // namespace detail
 
-/// A type that INTERLANE_RECORD describes.
+/// A type that INTERLANE_RECORD describes. Asking also reports any misuse of the macro.
 template <class T>
 concept record =
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): it instantiates the report.
     requires { interlane_fields(detail::tag<T>()); } && (sizeof(detail::report_on<T>) > 0);
 
 namespace detail {

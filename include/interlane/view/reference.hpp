@@ -172,7 +172,7 @@ class record_reference : public named_members<Access>, copy_rule<Access> {
   operator Variable&() const;
 
   /// Displaces the implicit assignment. It also keeps std::bit_cast from copying the reference.
-  void operator=(const volatile record_reference&) const;
+  void operator=(const volatile record_reference&) const;  // NOLINT(modernize-use-equals-delete)
 };
 
 /// A C array or a std::array.
@@ -250,7 +250,7 @@ class array_reference : copy_rule<Access> {
   template <std::same_as<value_type> Variable>
     requires Access::guards_writes
   operator Variable&() const;
-  void operator=(const volatile array_reference&) const;
+  void operator=(const volatile array_reference&) const;  // NOLINT(modernize-use-equals-delete)
 
   Access at_;
 };
@@ -281,6 +281,7 @@ INTERLANE_DETAIL_INLINE void swap(record_reference<Access>& a,
 
 // For nvcc, whose conditional operator keeps the `const` of the conversion in one order only. The
 // iterators would then fail the standard's concepts.
+// NOLINTBEGIN(bugprone-std-namespace-modification): the standard provides for these.
 
 template <class Access, std::same_as<typename Access::type> T, template <class> class A,
           template <class> class B>
@@ -293,3 +294,4 @@ template <class Access, std::same_as<typename Access::type> T, template <class> 
 struct std::basic_common_reference<T, interlane::detail::record_reference<Access>, A, B> {
   using type = T;
 };
+// NOLINTEND(bugprone-std-namespace-modification)

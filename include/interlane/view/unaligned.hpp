@@ -56,7 +56,7 @@ using loaded = std::conditional_t<std::is_scalar_v<Value>, Value, const Value>;
 /// Whether `condition ? leaf : other` would convert the leaf to `Other` where the usual arithmetic
 /// conversions go the other way, as from a double to the int in `x > 0 ? x : 0`.
 template <class Other, class Leaf>
-concept narrower_than = std::is_arithmetic_v<Leaf> && std::is_arithmetic_v<Other> &&
+concept narrower_than = std::is_scalar_v<Leaf> && std::is_arithmetic_v<Other> &&
                         !std::is_same_v<std::common_type_t<Leaf, Other>, Other>;
 
 /// The bytes of a leaf that a packed struct may misalign. A reference to this stands for `Leaf&`:
@@ -96,6 +96,7 @@ class __attribute__((may_alias)) packed_leaf {
 // A literal operand, as in `x *= 2`, is a variable here and would draw a warning.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion"
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is an operator.
 #define INTERLANE_DETAIL_UPDATE(operation)                                     \
   INTERLANE_DETAIL_CALLS_USER_CODE                                             \
   template <class Operand>                                                     \
@@ -115,6 +116,7 @@ class __attribute__((may_alias)) packed_leaf {
   INTERLANE_DETAIL_UPDATE(<<=)
   INTERLANE_DETAIL_UPDATE(>>=)
 #undef INTERLANE_DETAIL_UPDATE
+// NOLINTEND(bugprone-macro-parentheses)
 #pragma GCC diagnostic pop
 
   INTERLANE_DETAIL_INLINE packed_leaf& operator++() {
@@ -152,6 +154,7 @@ class __attribute__((may_alias)) packed_leaf {
 }  // namespace interlane::detail
 
 // The default would ask the conditional operator.
+// NOLINTBEGIN(bugprone-std-namespace-modification): the standard provides for these.
 
 template <class Leaf, bool Aligned, interlane::detail::narrower_than<Leaf> Other>
 struct std::common_type<interlane::detail::packed_leaf<Leaf, Aligned>, Other>
@@ -160,3 +163,4 @@ struct std::common_type<interlane::detail::packed_leaf<Leaf, Aligned>, Other>
 template <class Leaf, bool Aligned, interlane::detail::narrower_than<Leaf> Other>
 struct std::common_type<Other, interlane::detail::packed_leaf<Leaf, Aligned>>
     : std::common_type<Leaf, Other> {};
+// NOLINTEND(bugprone-std-namespace-modification)
