@@ -170,6 +170,9 @@ void check_particles() {
   EXPECT(others == 37 * 36 && later == 37 * 18);
   EXPECT(&v[3] == &*(v.begin() + 3) && &v[3].pos == &v[3].pos && &v[3].cell == &v[3].cell);
 
+  const int& cell = std::as_const(v)[3].cell[1];
+  EXPECT(cell == -3);
+
   change_through_aliases(expected);
   change_through_aliases(v);
   expected.resize(40);

@@ -33,12 +33,12 @@ struct refused_member {
   static constexpr misuse mistake = Mistake;
 };
 
-/// Whether a pointer to a member names data at a fixed offset in `T`.
-template <class T, class Pointer>
-concept fixed_member = std::is_member_object_pointer_v<Pointer> && requires(Pointer pointer) {
-  sizeof(typename listed_member<Pointer, 0>::type);
-  static_cast<const volatile typename listed_member<Pointer, 0>::type T::*>(pointer);
-};
+/// A call is well-formed if the pointer names data at a fixed offset in `T`. It is no concept
+/// because clang 19 crashes on a nested requirement in the macro's lambdas.
+template <class T, class Field, class Owner>
+  requires std::is_object_v<Field> && std::is_convertible_v<Field Owner::*, Field T::*> &&
+           (!std::is_unbounded_array_v<Field>)
+void is_fixed_in(Field Owner::* member);
 
 template <class T>
 concept complete_class = (std::is_class_v<T> || std::is_union_v<T>) && requires { sizeof(T); };

@@ -13,7 +13,7 @@
 #endif
 
 #define INTERLANE_DETAIL_TYPE_MESSAGE(which, message)                         \
-  static_assert(InterlaneMistake::kind != ::interlane::detail::misuse::which, \
+  static_assert(InterlaneMistake::spares(::interlane::detail::misuse::which), \
                 "interlane: " message);
 
 #define INTERLANE_DETAIL_TYPE_MESSAGES(type)                                                 \
@@ -70,10 +70,12 @@
                            "lists and strings, or specialise interlane::copies_as_bytes if its " \
                            "own operator= and copy constructor do no more")
 
-#define INTERLANE_DETAIL_REFUSE_LENGTH(...)                                           \
-  static_assert(false,                                                                \
-                "interlane: list 1 to 256 members; put any more in arrays or nested " \
-                "records")
+#define INTERLANE_DETAIL_REFUSE_LENGTH(...) \
+  static_assert(false, "interlane: list 1 to 256 members; put more in arrays or nested records");
+
+#define INTERLANE_DETAIL_NOT_FOUND(type) \
+  "interlane: put the macro for '" type  \
+  "' in the struct's namespace or in namespace interlane, before its first use"
 
 /// Comes before the list is used as code, where a bad name is a syntax error.
 #define INTERLANE_DETAIL_CHECK_NAMES(...)                                              \

@@ -16,21 +16,28 @@
 #pragma GCC system_header
 #endif
 
+// clang-format off
+
 /// Lists every member of a struct, in order, starting with those of its bases. It stands after the
 /// struct, in the struct's namespace or in `interlane`. A type with a comma in it goes in
 /// parentheses.
-#define INTERLANE_RECORD(Type, ...) \
-  INTERLANE_DETAIL_IF_LENGTH_FITS(INTERLANE_DETAIL_RECORD, __VA_ARGS__)(Type, __VA_ARGS__)
+#define INTERLANE_RECORD(Type, ...)                                                        \
+  INTERLANE_DETAIL_IF_LENGTH_FITS(INTERLANE_DETAIL_RECORD, __VA_ARGS__)(Type, __VA_ARGS__) \
+  static_assert(::interlane::record<INTERLANE_DETAIL_TYPE(Type)>, INTERLANE_DETAIL_NOT_FOUND(#Type))
 
 /// The same without a structured binding as the last check that no member is left out, since that
 /// refuses a struct with an anonymous union. The checks of left_out.hpp are still made.
-#define INTERLANE_UNCHECKED_RECORD(Type, ...) \
-  INTERLANE_DETAIL_IF_LENGTH_FITS(INTERLANE_DETAIL_UNCHECKED_RECORD, __VA_ARGS__)(Type, __VA_ARGS__)
+#define INTERLANE_UNCHECKED_RECORD(Type, ...)                                     \
+  INTERLANE_DETAIL_IF_LENGTH_FITS(INTERLANE_DETAIL_UNCHECKED_RECORD, __VA_ARGS__) \
+  (Type, __VA_ARGS__)                                                             \
+  static_assert(::interlane::record<INTERLANE_DETAIL_TYPE(Type)>, INTERLANE_DETAIL_NOT_FOUND(#Type))
 
 /// For a class template: `INTERLANE_TEMPLATE_RECORD((class T), Vec3<T>, x, y, z);`.
-#define INTERLANE_TEMPLATE_RECORD(parameters, Type, ...)                                           \
-  INTERLANE_DETAIL_IF_LENGTH_FITS(INTERLANE_DETAIL_TEMPLATE_RECORD, __VA_ARGS__)(parameters, Type, \
-                                                                                 __VA_ARGS__)
+#define INTERLANE_TEMPLATE_RECORD(parameters, Type, ...)                         \
+  INTERLANE_DETAIL_IF_LENGTH_FITS(INTERLANE_DETAIL_TEMPLATE_RECORD, __VA_ARGS__) \
+  (parameters, Type, __VA_ARGS__)                                                \
+  static_assert(true)
+// clang-format on
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names.
 
@@ -42,26 +49,18 @@
 #define INTERLANE_DETAIL_RECORD(Type, ...)             \
   INTERLANE_DETAIL_CHECK_NAMES(__VA_ARGS__)            \
   INTERLANE_DETAIL_BIND_MEMBERS((), Type, __VA_ARGS__) \
-  INTERLANE_DETAIL_DESCRIBE((), Type, __VA_ARGS__)     \
-  INTERLANE_DETAIL_CHECK_RECORD(Type)
+  INTERLANE_DETAIL_DESCRIBE((), Type, __VA_ARGS__)
 
 #define INTERLANE_DETAIL_UNCHECKED_RECORD(Type, ...) \
   INTERLANE_DETAIL_CHECK_NAMES(__VA_ARGS__)          \
-  INTERLANE_DETAIL_DESCRIBE((), Type, __VA_ARGS__)   \
-  INTERLANE_DETAIL_CHECK_RECORD(Type)
+  INTERLANE_DETAIL_DESCRIBE((), Type, __VA_ARGS__)
 
 #define INTERLANE_DETAIL_TEMPLATE_RECORD(parameters, Type, ...)                            \
   INTERLANE_DETAIL_CHECK_NAMES(__VA_ARGS__)                                                \
   INTERLANE_DETAIL_BIND_MEMBERS((INTERLANE_DETAIL_UNPACK parameters, ), Type, __VA_ARGS__) \
-  INTERLANE_DETAIL_DESCRIBE((INTERLANE_DETAIL_UNPACK parameters, ), Type, __VA_ARGS__)     \
-  static_assert(true)
+  INTERLANE_DETAIL_DESCRIBE((INTERLANE_DETAIL_UNPACK parameters, ), Type, __VA_ARGS__)
 
 #define INTERLANE_DETAIL_TAG(Type) ::interlane::detail::tag<INTERLANE_DETAIL_TYPE(Type)>
-
-#define INTERLANE_DETAIL_CHECK_RECORD(Type)                       \
-  static_assert(::interlane::record<INTERLANE_DETAIL_TYPE(Type)>, \
-                "interlane: put the macro for '" #Type            \
-                "' in the struct's namespace or in namespace interlane, before its first use")
 
 #define INTERLANE_DETAIL_BIND_MEMBERS(parameters, Type, ...)           \
   template <INTERLANE_DETAIL_UNPACK parameters class InterlaneRecord>  \
@@ -138,8 +137,7 @@
   []<class InterlaneOwner>(InterlaneOwner*) {                                                    \
     using ::interlane::detail::misuse, ::interlane::detail::refused_member;                      \
     if constexpr (requires {                                                                     \
-                    requires ::interlane::detail::fixed_member<InterlaneOwner,                   \
-                                                               decltype(&InterlaneOwner::name)>; \
+                    ::interlane::detail::is_fixed_in<InterlaneOwner>(&InterlaneOwner::name);     \
                   }) {                                                                           \
       return ::interlane::detail::listed_member<decltype(&InterlaneOwner::name),                 \
                                                 __builtin_offsetof(InterlaneOwner, name)>();     \

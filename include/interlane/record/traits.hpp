@@ -97,8 +97,8 @@ constexpr bool is_reported(misuse kind) {
 
 template <misuse Kind, std::uint64_t Key>
 struct mistake {
-  static constexpr misuse kind = Kind;
-
+  /// Whether this is another mistake than the one asked about, in the struct or in a member.
+  static constexpr bool spares(misuse asked) { return asked != Kind; }
   static constexpr bool spares(misuse asked, const char* name) {
     return asked != Kind || name_key(name) != Key;
   }

@@ -12,6 +12,12 @@
 #include "interlane/view/address.hpp"
 #include "interlane/view/values.hpp"
 
+// GCC takes a leaf that a temporary proxy returns for a reference into that proxy.
+#pragma GCC diagnostic push
+#if !defined(__clang__) && __GNUC__ >= 13
+#pragma GCC diagnostic ignored "-Wdangling-reference"
+#endif
+
 namespace interlane::detail {
 
 enum class reference_role {
@@ -278,6 +284,8 @@ INTERLANE_DETAIL_INLINE void swap(record_reference<Access>& a,
 }
 
 }  // namespace interlane::detail
+
+#pragma GCC diagnostic pop
 
 // For nvcc, whose conditional operator keeps the `const` of the conversion in one order only. The
 // iterators would then fail the standard's concepts.
