@@ -1,4 +1,4 @@
-"""Each misuse of INTERLANE_RECORD gets a short report that starts with the member and the way out."""
+"""A misuse of INTERLANE_RECORD gets a short report that starts with the member and the way out."""
 
 import re
 import shutil

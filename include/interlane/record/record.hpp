@@ -69,7 +69,8 @@
     [[maybe_unused]] auto& [__VA_ARGS__] = *interlane_record;          \
   }
 
-// A local struct is the one way to name a template's members without naming the template.
+// A local struct is the one way to name a template's members without naming the template. After a
+// bad name that struct is broken, so the type gets no fields and is no record.
 // clang-format off
 #define INTERLANE_DETAIL_DESCRIBE(parameters, Type, ...)                                           \
   template <INTERLANE_DETAIL_UNPACK parameters class InterlaneMistake>                             \
@@ -82,11 +83,13 @@
   template <INTERLANE_DETAIL_UNPACK parameters class InterlaneRecord =                             \
                 INTERLANE_DETAIL_TYPE(Type)>                                                       \
   [[maybe_unused]] constexpr auto interlane_fields(INTERLANE_DETAIL_TAG(Type)) {                   \
-    auto interlane_list = ::interlane::detail::list_members<InterlaneRecord>(                      \
-        INTERLANE_DETAIL_FOR_EACH(INTERLANE_DETAIL_PROBE, INTERLANE_DETAIL_COMMA, __VA_ARGS__));   \
-    return interlane_list.describe(                                                                \
-        #__VA_ARGS__,                                                                              \
-        {INTERLANE_DETAIL_FOR_EACH(INTERLANE_DETAIL_KEY, INTERLANE_DETAIL_COMMA, __VA_ARGS__)});   \
+    if constexpr (::interlane::detail::first_bad_name(#__VA_ARGS__) == 0) {                        \
+      auto interlane_list = ::interlane::detail::list_members<InterlaneRecord>(                    \
+          INTERLANE_DETAIL_FOR_EACH(INTERLANE_DETAIL_PROBE, INTERLANE_DETAIL_COMMA, __VA_ARGS__)); \
+      return interlane_list.describe(                                                              \
+          #__VA_ARGS__,                                                                            \
+          {INTERLANE_DETAIL_FOR_EACH(INTERLANE_DETAIL_KEY, INTERLANE_DETAIL_COMMA, __VA_ARGS__)}); \
+    }                                                                                              \
   }                                                                                                \
   INTERLANE_DETAIL_END_ALLOW_OFFSETOF                                                              \
   template <INTERLANE_DETAIL_UNPACK parameters class InterlanePointer,                             \

@@ -141,7 +141,7 @@ using report_on = report<T, named_fields<T>.first_mistake.kind,
 template <class T>
 concept record =
     // NOLINTNEXTLINE(bugprone-sizeof-expression): it instantiates the report.
-    requires { interlane_fields(detail::tag<T>()); } && (sizeof(detail::report_on<T>) > 0);
+    requires { interlane_fields(detail::tag<T>()).names; } && (sizeof(detail::report_on<T>) > 0);
 
 namespace detail {
 
