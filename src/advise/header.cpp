@@ -1,7 +1,9 @@
 #include "advise/header.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <map>
+#include <numeric>
 
 #include "advise/cpp_type.hpp"
 #include "advise/header_macro.hpp"
@@ -73,10 +75,23 @@ parsed_header best_parse(const header_query& query) {
   return std::move(*std::ranges::min_element(attempts, {}, &parsed_header::error_count));
 }
 
-/// The types may differ, as where the host has a `uint16_t` for the device's `__half`.
+std::size_t element_bytes(const field& member) {
+  const schema* nested = std::get_if<schema>(&member.element);
+  return nested != nullptr ? nested->size() : std::get<leaf_type>(member.element).size;
+}
+
+/// Types of one size may differ, as where the host has a `uint16_t` for the device's `__half`, or
+/// a struct of its own for `float2`.
 bool are_placed_alike(const schema& a, const schema& b) {
-  const auto same_place = [](const field& x, const field& y) {
-    return x.name == y.name && x.offset == y.offset;
+  const auto bytes_of = [](const field& member) {
+    return std::reduce(member.extents.begin(), member.extents.end(), element_bytes(member),
+                       std::multiplies());
+  };
+  const auto same_place = [&](const field& x, const field& y) {
+    const schema* in_x = std::get_if<schema>(&x.element);
+    const schema* in_y = std::get_if<schema>(&y.element);
+    return x.name == y.name && x.offset == y.offset && bytes_of(x) == bytes_of(y) &&
+           (in_x == nullptr || in_y == nullptr || are_placed_alike(*in_x, *in_y));
   };
   return a.size() == b.size() && a.alignment() == b.alignment() &&
          std::ranges::equal(a.fields(), b.fields(), same_place);

@@ -172,6 +172,20 @@ def test_a_struct_that_differs_on_the_device_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("on_host", "on_device"),
+    [
+        ("double last;", "float last;"),
+        ("char last[3];", "char last[2];"),
+        ("struct { float x, y; } last;", "struct { float y, x; } last;"),
+    ],
+)
+def test_a_difference_on_the_device_that_moves_no_member_is_refused(tmp_path, on_host, on_device):
+    last = f"#ifdef __CUDA_ARCH__\n{on_device}\n#else\n{on_host}\n#endif"
+    text = f"struct P {{ double first;\n{last}\n}};"
+    assert "on the host but" in refusal("explain", *asking(tmp_path, text))
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "typedef reel real;\nstruct P { real x; };",
