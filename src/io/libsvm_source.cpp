@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <tuple>
 #include <utility>
 
 #include "device/threads.hpp"
@@ -35,6 +36,8 @@ struct list_piece {
 
 struct libsvm_piece {
   std::size_t records = 0;
+  std::size_t entries = 0;
+  std::size_t longest_row = 0;
   list_piece<std::uint64_t> indices;
   list_piece<double> values;
   list_piece<double> labels;
@@ -89,6 +92,8 @@ void scan_before_pairs(line_scanner& line, libsvm_piece& piece) {
   }
 }
 
+/// Without `KeepEntries` the pairs are only checked and counted, which is much faster.
+template <bool KeepEntries>
 void scan_libsvm(line_scanner& line, libsvm_piece& piece) {
   while (line.next_line()) {
     if (line.accept('#')) {
@@ -96,15 +101,22 @@ void scan_libsvm(line_scanner& line, libsvm_piece& piece) {
       continue;
     }
     scan_before_pairs(line, piece);
-    while (line.next_word() && line.peek() != '#') {
+    std::size_t length = 0;
+    for (; line.next_word() && line.peek() != '#'; ++length) {
       const std::uint64_t index = line.index("index", ":");
       if (!line.accept(':'))
         line.fail(
             fmt::format("{} is no index:value pair; labels have only a comma between them", index));
       piece.index_bits |= index;
-      piece.indices.items.push_back(index);
-      piece.values.items.push_back(line.number<double>("value", "#"));
+      if constexpr (KeepEntries) {
+        piece.indices.items.push_back(index);
+        piece.values.items.push_back(line.number<double>("value", "#"));
+      } else {
+        line.pass_real("value", "#");
+      }
     }
+    piece.entries += length;
+    piece.longest_row = std::max(piece.longest_row, length);
     if (line.accept('#')) {
       const std::string_view comment = line.rest_of_line();
       piece.comments.items.insert(piece.comments.items.end(), comment.begin(), comment.end());
@@ -114,9 +126,10 @@ void scan_libsvm(line_scanner& line, libsvm_piece& piece) {
   }
 }
 
+template <bool KeepEntries>
 libsvm_piece parse_libsvm_piece(line_scanner& lines) {
   libsvm_piece piece;
-  scan_libsvm(lines, piece);
+  scan_libsvm<KeepEntries>(lines, piece);
   return piece;
 }
 
@@ -134,6 +147,8 @@ class libsvm_survey {
       keep_comments(piece.comment_lines, metadata_, records_);
       records_ += piece.records;
       index_bits_ |= piece.index_bits;
+      entries_ += piece.entries;
+      longest_row_ = std::max(longest_row_, piece.longest_row);
       auto total = lists_.begin();
       each_libsvm_list([&](const char*, auto list) {
         total->values += (piece.*list).items.size();
@@ -144,12 +159,20 @@ class libsvm_survey {
   }
 
   /// Labels, weights and qids become fields if every record has exactly one.
-  contents finish() {
+  contents finish(const input_file& file) {
+    // XGBoost's rows have one label, and files of several leave out the blank of a row with none.
+    if (lists_[index_of(lists_, "labels")].longest > 1 &&
+        lists_[index_of(lists_, "weight")].values > 0) {
+      file.note(
+          "a pair at the very start of a line is read as label:weight; if such rows have no "
+          "label, start them with a space");
+    }
     table_info rows{"", records_};
     if (index_bits_ <= UINT32_MAX) lists_[0].type = leaf_type::of(scalar::u32);
     std::vector<field> fields;
-    for (const list_info& list : lists_) {
+    for (list_info& list : lists_) {
       const bool is_entries = list.name == "indices" || list.name == "values";
+      if (is_entries) std::tie(list.values, list.longest) = std::pair(entries_, longest_row_);
       if (list.values == 0 && !is_entries && list.name != "labels") continue;
       if (!is_entries && list.name != "comment" && list.values == records_ && list.longest <= 1) {
         fields.push_back({list.name == "labels" ? "label" : list.name, list.type});
@@ -163,6 +186,8 @@ class libsvm_survey {
 
  private:
   std::size_t records_ = 0;
+  std::size_t entries_ = 0;
+  std::size_t longest_row_ = 0;
   std::uint64_t index_bits_ = 0;
   std::vector<list_info> lists_;
   std::map<std::string, std::string> metadata_;
@@ -245,7 +270,7 @@ bool looks_like_libsvm(std::string_view first_bytes) {
   line_scanner lines(text);
   libsvm_piece piece;
   try {
-    scan_libsvm(lines, piece);
+    scan_libsvm<true>(lines, piece);
   } catch (const line_fault& fault) {
     // The last word may be cut short. After many good pairs, a fault is for the reader to name.
     constexpr std::size_t convincing_pairs = 8;
@@ -258,11 +283,11 @@ bool looks_like_libsvm(std::string_view first_bytes) {
 
 std::unique_ptr<source> libsvm_source(const input_file& file, unsigned threads) {
   text_pieces text(file, text_start(file), threads, text_pieces::pace::at_once);
-  std::vector<libsvm_piece> pieces = text.step(parse_libsvm_piece);
+  std::vector<libsvm_piece> pieces = text.step(parse_libsvm_piece<true>);
   text.note_oddities();
   libsvm_survey survey;
   survey.add(pieces);
-  contents held = survey.finish();
+  contents held = survey.finish(file);
   dataset data{.tables = {}, .metadata = std::move(held.metadata)};
   data.tables.push_back(
       libsvm_joiner(file, std::move(pieces), text.threads()).join(held.tables[0]));
@@ -273,14 +298,14 @@ std::unique_ptr<source> libsvm_stream(const input_file& file, unsigned threads) 
   const text_pieces unread(file, text_start(file), threads, text_pieces::pace::in_steps);
   text_pieces first_pass = unread;
   libsvm_survey survey;
-  while (!first_pass.done()) survey.add(first_pass.step(parse_libsvm_piece));
+  while (!first_pass.done()) survey.add(first_pass.step(parse_libsvm_piece<false>));
   first_pass.note_oddities();
-  contents held = survey.finish();
+  contents held = survey.finish(file);
   const chunk_supplier chunks = [&file, text = unread, shape = held.tables[0]]() mutable {
     if (text.done()) fail_as_changed(file);
-    return libsvm_joiner(file, text.step(parse_libsvm_piece), text.threads()).join(shape);
+    return libsvm_joiner(file, text.step(parse_libsvm_piece<true>), text.threads()).join(shape);
   };
-  return chunked_source(std::move(held), chunks);
+  return chunked_source(file, std::move(held), chunks);
 }
 
 }  // namespace interlane::detail

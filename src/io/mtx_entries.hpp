@@ -60,6 +60,12 @@ class mtx_parser {
   unsigned threads() const { return text_.threads(); }
   bool done() const { return text_.done(); }
 
+  /// From here on, reals are checked but read as zeros, which is much faster.
+  void pass_over_reals() {
+    passes_reals_ =
+        header_.field == mtx_field::real && header_.symmetry != matrix_symmetry::skew_symmetric;
+  }
+
   /// The next pieces. With the last of them, it checks the number of entries.
   std::vector<piece> step() {
     std::vector<piece> pieces = text_.step([&](line_scanner& lines) { return parse(lines); });
@@ -73,16 +79,26 @@ class mtx_parser {
   void note_oddities() const { text_.note_oddities(); }
 
  private:
+  // Kept out of line, so that scan_coordinate() is small enough to inline.
+  [[noreturn, gnu::noinline]] static void refuse_coordinate(const line_scanner& line,
+                                                            const char* role, std::uint64_t number,
+                                                            std::size_t extent) {
+    line.fail(fmt::format("the {} is {}, and must be from 1 to {}", role, number, extent));
+  }
+
   static Index scan_coordinate(line_scanner& line, const char* role, std::size_t extent) {
     const std::uint64_t number = line.index(role);
-    if (number - 1 >= extent) [[unlikely]]
-      line.fail(fmt::format("the {} is {}, and must be from 1 to {}", role, number, extent));
+    if (number - 1 >= extent) refuse_coordinate(line, role, number, extent);
     line.next_word();
     return static_cast<Index>(number - 1);
   }
 
   std::uint64_t scan_value(line_scanner& line) const {
     if (header_.field == mtx_field::pattern) return 0;
+    if (passes_reals_) {
+      line.pass_real("value");
+      return 0;
+    }
     if (header_.field == mtx_field::real || header_.field == mtx_field::complex)
       return std::bit_cast<std::uint64_t>(line.number<double>("value"));
     try {
@@ -94,6 +110,15 @@ class mtx_parser {
       const long double value = parsed->value;
       throw mtx_misfit{value == std::floor(value) && value >= -0x1p63L && value < 0x1p64L};
     }
+  }
+
+  std::uint64_t scan_imaginary(line_scanner& line, const typename piece::entry& next) const {
+    const bool should_be_zero =
+        header_.symmetry == matrix_symmetry::hermitian && !header_.dense && next.row == next.column;
+    const std::string_view written = should_be_zero ? line.word() : std::string_view();
+    const auto value = line.number<double>("imaginary part");
+    if (should_be_zero && value != 0) line.notice(oddity::hermitian_diagonal, written);
+    return std::bit_cast<std::uint64_t>(value);
   }
 
   piece parse(line_scanner& line) const {
@@ -119,8 +144,7 @@ class mtx_parser {
       next.value = scan_value(line);
       if (complex) {
         line.next_word();
-        part.imaginary.push_back(
-            std::bit_cast<std::uint64_t>(line.number<double>("imaginary part")));
+        part.imaginary.push_back(scan_imaginary(line, next));
       }
       if (skew) check_skew_entry(line, next, complex ? part.imaginary.back() : 0, written);
       if (line.next_word()) [[unlikely]]
@@ -158,6 +182,7 @@ class mtx_parser {
   const input_file* file_;
   mtx_header header_;
   text_pieces text_;
+  bool passes_reals_ = false;
   std::size_t found_ = 0;
   std::size_t column_ = 0;  ///< The place of an array's next entry.
   std::size_t row_ = top_of(0);

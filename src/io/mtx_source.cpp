@@ -159,7 +159,7 @@ class ordered_chunks {
   table operator()() {
     // A row is complete once a later one has begun.
     while (complete_ <= next_) {
-      if (parser_.done()) fail_as_changed(file_);
+      if (complete_ == header_.rows) fail_as_changed(file_);
       for (mtx_piece<Index>& part : parser_.step()) {
         complete_ = std::max(complete_, part.most_row);
         held_.push_back(std::move(part));
@@ -247,6 +247,7 @@ class mtx_opener {
   std::unique_ptr<source> in_row_order() {
     const parser unread = start(text_pieces::pace::in_steps);
     parser text = unread;
+    text.pass_over_reals();
     std::size_t row = 0;
     std::size_t length = 0;
     std::size_t longest = 0;
@@ -260,13 +261,14 @@ class mtx_opener {
       }
     } while (!text.done());
     text.note_oddities();
-    return chunked_source(measured(header_.entries, longest),
+    return chunked_source(file_, measured(header_.entries, longest),
                           ordered_chunks<Index>(file_, header_, unread));
   }
 
   std::unique_ptr<source> in_any_order() {
     const parser unread = start(text_pieces::pace::in_steps);
     parser text = unread;
+    text.pass_over_reals();
     row_band<Index> counted = all_rows(text);
     do {
       counted.count(first_step(text));
@@ -276,11 +278,12 @@ class mtx_opener {
     const auto counts = counted.counts();
     contents held = measured(std::reduce(counts.begin(), counts.end()),
                              *std::max_element(counts.begin(), counts.end()));
-    return chunked_source(std::move(held), [band = std::move(counted), again = unread]() mutable {
-      band.allocate();
-      while (!again.done()) band.place(again.step());
-      return band.finish();
-    });
+    return chunked_source(file_, std::move(held),
+                          [band = std::move(counted), again = unread]() mutable {
+                            band.allocate();
+                            while (!again.done()) band.place(again.step());
+                            return band.finish();
+                          });
   }
 
   /// Mirroring an entry whose mirror image is listed too would silently double it.

@@ -325,7 +325,9 @@ class ply_file final : public source {
           "{}: the text after the last declared record is left out, from {} on; if it holds "
           "records, a count in the header is too low",
           in.place(), excerpt(text)));
-    } else if (!is_white_space(file_.read_text(end.offset, sample_bytes))) {
+    } else if (!is_white_space(file_.read_text(end.offset, sample_bytes)) ||
+               file_.read_text(end.offset - 1, 1).starts_with('\0')) {
+      // Zeros right after the last value count as blanks of its line.
       file_.note("the padding after the last declared record is left out");
     }
   }
@@ -360,9 +362,12 @@ class ply_file final : public source {
     if (!expanded && size <= max_trailer_bytes && is_white_space(trailer)) {
       contents_.metadata[ply_header_key] += trailer;
     } else if (!expanded && (is_text_or_padding(trailer) || cannot_shift_records(size))) {
-      file_.note(
-          fmt::format("the declared records end at byte {}, and what follows is left out: {} ({})",
-                      end, count_of(size, "byte"), excerpt(trailer)));
+      file_.note(fmt::format(
+          "the declared records end at byte {}, and what follows is left out: {} ({}){}", end,
+          count_of(size, "byte"), excerpt(trailer),
+          cannot_shift_records(size)
+              ? ""
+              : "; if that is data, the header is wrong, and so are the records"));
     } else {
       file_.fail(
           "the records that the header declares end at byte {}, but the file has {} bytes, and the "

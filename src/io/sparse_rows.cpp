@@ -13,20 +13,21 @@ namespace {
 
 class chunk_reader final : public table_reader {
  public:
-  chunk_reader(chunk_supplier chunks, const table_info& wanted)
-      : chunks_(std::move(chunks)), names_(names_of(wanted.lists)), lengths_(names_.size()) {}
+  chunk_reader(const input_file& file, chunk_supplier chunks, const table_info& wanted)
+      : file_(file), chunks_(std::move(chunks)), left_(wanted), lengths_(wanted.lists.size()) {}
 
   batch next(std::size_t most) override {
     while (done_ == chunk_.size()) {
       chunk_ = {};  // Two at once would double the memory.
       chunk_ = chunks_();
       done_ = 0;
+      count_chunk();
     }
     constexpr std::size_t most_rows = 64 << 10;
     batch read{std::min({most, most_rows, chunk_.size() - done_})};
     if (chunk_.records) read.records = chunk_.records->view().slice(done_, read.count);
-    for (std::size_t k = 0; k < names_.size(); ++k) {
-      const list_field& list = chunk_.lists[index_of(chunk_.lists, names_[k])];
+    for (std::size_t k = 0; k < lengths_.size(); ++k) {
+      const list_field& list = list_named(left_.lists[k].name);
       const auto* offsets = items_of<std::size_t>(list.offsets) + done_;
       lengths_[k].resize(read.count);
       for (std::size_t i = 0; i < read.count; ++i) lengths_[k][i] = offsets[i + 1] - offsets[i];
@@ -43,8 +44,25 @@ class chunk_reader final : public table_reader {
   }
 
  private:
+  const list_field& list_named(const std::string& name) const {
+    return chunk_.lists[index_of(chunk_.lists, name)];
+  }
+
+  /// A writer has room for exactly what the first pass counted. The file's times do not show every
+  /// change since: not one made through a memory map.
+  void count_chunk() {
+    if (chunk_.size() > left_.count) fail_as_changed(file_);
+    left_.count -= chunk_.size();
+    for (list_info& list : left_.lists) {
+      const std::size_t values = list_named(list.name).values.size();
+      if (left_.count == 0 ? values != list.values : values > list.values) fail_as_changed(file_);
+      list.values -= values;
+    }
+  }
+
+  const input_file& file_;
   chunk_supplier chunks_;
-  std::vector<std::string> names_;
+  table_info left_;  ///< What later chunks must hold.
   std::vector<std::vector<std::size_t>> lengths_;
   table chunk_;
   std::size_t done_ = 0;  ///< Records of the chunk.
@@ -52,15 +70,17 @@ class chunk_reader final : public table_reader {
 
 class chunked_table final : public source {
  public:
-  chunked_table(detail::contents held, chunk_supplier chunks) : chunks_(std::move(chunks)) {
+  chunked_table(const input_file& file, detail::contents held, chunk_supplier chunks)
+      : file_(file), chunks_(std::move(chunks)) {
     contents_ = std::move(held);
   }
 
   std::unique_ptr<table_reader> read(const table_info& wanted) const override {
-    return std::make_unique<chunk_reader>(chunks_, wanted);
+    return std::make_unique<chunk_reader>(file_, chunks_, wanted);
   }
 
  private:
+  const input_file& file_;
   chunk_supplier chunks_;
 };
 
@@ -94,8 +114,9 @@ std::size_t kept_columns(const std::map<std::string, std::string>& metadata) {
   return columns;
 }
 
-std::unique_ptr<source> chunked_source(contents held, chunk_supplier chunks) {
-  return std::make_unique<chunked_table>(std::move(held), std::move(chunks));
+std::unique_ptr<source> chunked_source(const input_file& file, contents held,
+                                       chunk_supplier chunks) {
+  return std::make_unique<chunked_table>(file, std::move(held), std::move(chunks));
 }
 
 void fail_as_changed(const input_file& file) {

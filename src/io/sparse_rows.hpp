@@ -35,7 +35,8 @@ std::size_t kept_columns(const std::map<std::string, std::string>& metadata);
 using chunk_supplier = std::function<table()>;
 
 /// A source of one table. Each of its readers calls a copy of `chunks`.
-std::unique_ptr<source> chunked_source(contents held, chunk_supplier chunks);
+std::unique_ptr<source> chunked_source(const input_file& file, contents held,
+                                       chunk_supplier chunks);
 
 /// For a second pass over the file that finds other rows than the first did.
 [[noreturn]] void fail_as_changed(const input_file& file);

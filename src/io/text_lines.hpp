@@ -3,17 +3,20 @@
 // Text files whose lines can be read in any order, and so by several threads.
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <vector>
 
 #include "io/input_file.hpp"
+#include "io/text_digits.hpp"
 #include "io/text_numbers.hpp"
 
 namespace interlane::detail {
@@ -65,6 +68,10 @@ class line_scanner {
   /// error.
   template <class Number>
   Number number(const char* role, std::string_view followers = {}) {
+    if constexpr (std::is_floating_point_v<Number>) {
+      // A file's numbers tend to be alike, so a long one is not first tried as a short one.
+      if (const auto value = has_short_reals_ ? short_real() : std::nullopt) return *value;
+    }
     Number value{};
     const auto [after, status] = std::from_chars(at_, end_, value);
     const bool large = std::is_floating_point_v<Number> && std::fabs(value) >= 0x1p53;
@@ -72,16 +79,36 @@ class line_scanner {
     if (status != std::errc() || large || *after == '#' || !ends_number(*after, followers))
         [[unlikely]]
       return unusual_number<Number>(role, followers);
+    if constexpr (std::is_floating_point_v<Number>)
+      has_short_reals_ = after - at_ <= short_real_bytes;
     at_ = after;
     return value;
+  }
+
+  /// As number<double>(), with its errors and oddities, but it does not work out the value.
+  void pass_real(const char* role, std::string_view followers = {}) {
+    // With at most 15 digits before the point and 2 in the exponent, it can have no oddity.
+    const char* const first = at_ + (*at_ == '-' ? 1 : 0);
+    const char* after = after_digits(first);
+    bool plain = after != first && after - first <= exact_digits;
+    if (*after == '.') after = after_many_digits(after + 1, end_);
+    if (*after == 'e' || *after == 'E') {
+      const char* const exponent = after + (after[1] == '-' || after[1] == '+' ? 2 : 1);
+      after = after_digits(exponent);
+      plain = plain && after != exponent && after - exponent <= 2;
+    }
+    if (plain && is_space(*after)) [[likely]] {
+      at_ = after;
+    } else {
+      number<double>(role, followers);
+    }
   }
 
   /// Faster than number() on the short runs of digits that indices are.
   std::uint64_t index(const char* role, std::string_view followers = {}) {
     constexpr std::ptrdiff_t safe_digits = 19;
     std::uint64_t value = 0;
-    const char* after = at_;
-    for (unsigned digit = 0; (digit = *after - '0') < 10; ++after) value = 10 * value + digit;
+    const char* const after = add_digits(at_, value);
     if (after == at_ || after - at_ > safe_digits || !ends_number(*after, followers)) [[unlikely]]
       return unusual_number<std::uint64_t>(role, followers);
     at_ = after;
@@ -96,6 +123,29 @@ class line_scanner {
   [[noreturn]] void fail(std::string cause) const;
 
  private:
+  /// An f64 holds every integer of this many digits.
+  static constexpr std::ptrdiff_t exact_digits = 15;
+  /// One less than in `1.234567e+00`, the usual spelling with an exponent.
+  static constexpr std::ptrdiff_t short_real_bytes = 11;
+
+  /// Reads a number like `-0.25`. Its digits and its power of ten are both exact in an f64, so one
+  /// division rounds it correctly.
+  std::optional<double> short_real() {
+    static constexpr std::array<double, exact_digits + 1> powers_of_ten = {
+        1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    const bool negative = *at_ == '-';
+    const char* const first = at_ + (negative || *at_ == '+' ? 1 : 0);
+    std::uint64_t digits = 0;
+    const char* const point = add_digits(first, digits);
+    const char* const decimals = point + (*point == '.' ? 1 : 0);
+    const char* const after = add_digits(decimals, digits);
+    if (point == first || after - first > exact_digits || !is_space(*after)) return std::nullopt;
+    at_ = after;
+    const double size =
+        static_cast<double>(static_cast<std::int64_t>(digits)) / powers_of_ten[after - decimals];
+    return negative ? -size : size;
+  }
+
   static bool is_space(char c) { return c == ' ' || c == '\n' || c == '\t' || c == '\r'; }
   static bool ends_number(char c, std::string_view followers) {
     for (const char follower : followers) {
@@ -111,6 +161,7 @@ class line_scanner {
   const char* start_;
   const char* at_;
   const char* end_;
+  bool has_short_reals_ = true;
   oddities noticed_;
 };
 

@@ -79,10 +79,12 @@ void oddities::merge(const oddities& other, std::size_t origin) {
 
 void oddities::note(const input_file& file,
                     function_ref<std::size_t(std::size_t)> line_of_place) const {
-  constexpr std::array<std::string_view, 3> remarks = {
+  constexpr std::array<std::string_view, 4> remarks = {
       "is too large for its type, and is read as infinity",
       "has more digits than f64 keeps, and is rounded to the nearest",
-      "is on the diagonal, where a skew-symmetric matrix has zeros, and is read as written"};
+      "is on the diagonal, where a skew-symmetric matrix has zeros, and is read as written",
+      "is an imaginary part on the diagonal, where a hermitian matrix is real, and is read as "
+      "written"};
   for (std::size_t k = 0; k < kinds_.size(); ++k) {
     const auto& [count, place, written] = kinds_[k];
     if (count == 0) continue;

@@ -41,7 +41,7 @@ bool has_payload(Number value) {
 }
 
 /// What is read, but deserves a note.
-enum class oddity { too_large, rounded_integer, skew_diagonal };
+enum class oddity { too_large, rounded_integer, skew_diagonal, hermitian_diagonal };
 
 /// The count and the first of each kind. A place is any number that rises through the file.
 class oddities {
@@ -63,7 +63,7 @@ class oddities {
     void add(std::size_t more, std::size_t at, std::string_view text);
   };
 
-  std::array<tally, 3> kinds_;
+  std::array<tally, 4> kinds_;
 };
 
 }  // namespace interlane::detail

@@ -1,11 +1,12 @@
 """LIBSVM and Matrix Market pass through `info` and `convert` in bounded memory."""
 
 import resource
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from program import attempt, convert, info, refusal, run, write
+from program import PROGRAM, attempt, convert, info, refusal, run, write
 from safetensors.numpy import load_file
 from sparse import notes
 
@@ -51,7 +52,7 @@ def test_what_only_the_last_row_has_shapes_the_whole_table(tmp_path: Path) -> No
     assert convert(source, tmp_path / "b.libsvm").read_bytes().split() == text.split()
     assert (
         "moved to the header"
-        in notes(run("convert", source, tmp_path / "a.mtx", "--fields", "indices"))[0]
+        in notes(run("convert", source, tmp_path / "a.mtx", "--fields", "indices"))[-1]
     )
 
 
@@ -80,3 +81,27 @@ def test_streamed_rows_equal_sorted_entries(order: str, tmp_path: Path) -> None:
     if order == "by rows":
         write(source, source.read_bytes()[:-11])
         assert "but the file has 1060000" in refusal("info", source)
+
+
+def test_a_matrix_may_end_with_its_sizes(tmp_path: Path) -> None:
+    source = write(tmp_path / "a.mtx", BANNER + b"3 3 0")
+    assert convert(source, tmp_path / "b.mtx").read_bytes() == BANNER + b"3 3 0\n"
+
+
+def test_rows_that_change_through_a_memory_map_give_no_damaged_file(tmp_path: Path) -> None:
+    """Writes to pages that are already dirty leave the file's times as they are."""
+    line = b"1 1:1 2:2 #c\n"
+    source = write(tmp_path / "a.libsvm", line * 300_000)
+    target = tmp_path / "a.mtx"
+    before_second_pair = np.memmap(source, np.uint8, "r+")[5 :: len(line)]
+    before_second_pair[:] = ord(" ")
+    command = [PROGRAM, "convert", source, target, "--fields", "indices"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as child:
+        while child.poll() is None:
+            before_second_pair ^= ord(" ") ^ ord("#")
+        assert child.stderr is not None
+        if child.returncode != 0:
+            assert b"changed while it was being read" in child.stderr.read()
+            return
+    _, sizes, *entries = target.read_bytes().splitlines()
+    assert int(sizes.split()[2]) == len(entries)
