@@ -38,7 +38,8 @@ struct view_place {
 };
 
 /// Throws argument_error, with the view's `name`, unless it lies where it says, and on one GPU.
-view_place locate_records(const dynamic_view& view, const char* name);
+/// While a graph captures `stream`, CUDA does not know the graph's own memory, so that passes too.
+view_place locate_records(const dynamic_view& view, const char* name, cuda_stream stream = nullptr);
 
 /// Device memory, already zero when this returns.
 std::shared_ptr<std::byte> allocate_cuda(std::size_t bytes, std::size_t alignment);

@@ -13,7 +13,7 @@ int gpu_of_records(const dynamic_view& view) {
   return gpu_of_memory(view.empty() ? all.bases[0] : all.first_byte(0));
 }
 
-view_place locate_records(const dynamic_view& view, const char* name) {
+view_place locate_records(const dynamic_view& view, const char* name, cuda_stream stream) {
   view_place found;
   if (view.empty()) return found;
   const records all = view_access::records_of(view);
@@ -21,7 +21,8 @@ view_place locate_records(const dynamic_view& view, const char* name) {
   for (std::size_t i = 0; i < (all.shape->rule ? 1 : all.shape->groups.size()); ++i) {
     const memory_place place = locate_memory(all.first_byte(i));
     found.is_shared |= place.is_shared();
-    if (view.device() == device::cuda && place.kind == memory_kind::ordinary) {
+    if (view.device() == device::cuda && place.kind == memory_kind::ordinary &&
+        (stream == nullptr || !is_being_captured(stream))) {
       fail("the view of the {} says that it is on the GPU, but it points to ordinary host memory",
            name);
     }

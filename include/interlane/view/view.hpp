@@ -28,8 +28,7 @@ struct view_parts {
   INTERLANE_DETAIL_INLINE void assert_not_host_memory_in_kernel() const {
 #ifdef INTERLANE_DETAIL_ON_DEVICE
     INTERLANE_DETAIL_ASSERT(reach != reachable_from::host,
-                            "a kernel got the view of an il::vector, whose records are in host "
-                            "memory; copy them to a device_vector");
+                            "these records are in host memory; a kernel needs a device_vector");
 #endif
   }
 
@@ -37,8 +36,7 @@ struct view_parts {
     assert_not_host_memory_in_kernel();
 #ifndef INTERLANE_DETAIL_ON_DEVICE
     INTERLANE_DETAIL_ASSERT(reach != reachable_from::device,
-                            "the host cannot index the records of a device_vector; convert them to "
-                            "an il::vector or a std::vector");
+                            "the host cannot index a device_vector; convert it to an il::vector");
 #endif
   }
 };

@@ -79,8 +79,8 @@ class runtime_backend final : public backend {
 
   void run(const dynamic_view& from, const dynamic_view& to,
            const convert_options& options) const override {
-    const view_place source = locate_records(from, "source");
-    const view_place target = locate_records(to, "destination");
+    const view_place source = locate_records(from, "source", options.stream);
+    const view_place target = locate_records(to, "destination", options.stream);
     if (source.gpu != target.gpu && source.gpu != any_gpu && target.gpu != any_gpu) {
       return relay_.get([&] { return relay(routes_); })
           .run(from, source.gpu, to, target.gpu, options);
