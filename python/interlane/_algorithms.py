@@ -39,10 +39,10 @@ def _numbers(given: Any, label: str, records: Table, work: Work) -> _core.View:
     if isinstance(given, str):
         part = find(records.record, given)
         record = plain_type(part.element, part.shape)
-        view = records.views[0].relabel(record.schema, part.leaves())
+        view = records.views[0].relabel(record.schema, part.leaves)
         table = Table(records.count, records.gpu, record, [view], records.native)
     else:
-        if isinstance(given, list | tuple) and not given:
+        if isinstance(given, list | tuple | range) and not given:
             given = np.empty(0, np.int64)
         memory = borrow(given, work, label)
         if label != "indices":
@@ -210,7 +210,8 @@ def copy_if(
 ) -> Records:
     """The records that `mask` marks, in their order.
 
-    The mask is bools, or zeros and ones, or the name of a field that marks where it is not zero.
+    The mask is bools, or zeros and ones, or the name of a field of integers, which marks where it
+    is not zero.
 
     >>> x = np.array([0.5, 1.5, 0.25])
     >>> interlane.copy_if({"x": x}, x < 1)["x"]
@@ -260,6 +261,7 @@ def convert_in_place(
     if records._fixed is None:
         return
     wanted = records._fixed[0].arranged(rule)
+    records._leave_arrow()
     with Work(stream, threads) as work:
         work.use_gpu(records._gpu)
         if _core.change_layout(records, wanted, work):

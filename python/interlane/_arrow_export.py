@@ -8,7 +8,14 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._arrow_import import EXTENSION, LEAF_EXTENSIONS, NARROW_TIMES, NUMBER_FORMATS, TIME_UNITS
+from ._arrow_import import (
+    EXTENSION,
+    LEAF_EXTENSIONS,
+    NARROW_TIMES,
+    NUMBER_FORMATS,
+    STRING_LENGTH,
+    TIME_UNITS,
+)
 from ._bfloat16 import as_float32
 from ._fields import Part
 from ._meaning import ARROW, UNIT, ZONE, meaning_of
@@ -19,7 +26,7 @@ from ._tuples import ArrowType, ArrowValues
 _Node = tuple[ArrowType, ArrowValues]
 _Ndarray = np.ndarray[Any, Any]
 
-_FORMATS = {np.dtype(dtype): form for form, dtype in NUMBER_FORMATS.items()}
+_FORMATS = {dtype: form for form, dtype in NUMBER_FORMATS.items()}
 _UNITS = {unit: letter for letter, unit in TIME_UNITS.items()}
 
 
@@ -134,7 +141,9 @@ class ArrowBatch:
         form = "U" if is_text else "z" if values.nbytes < 2**31 else "Z"
         offsets = np.cumsum([0, *map(len, encoded)], dtype="i4" if form == "z" else "i8")
         joined = np.frombuffer(b"".join(encoded), "u1")
-        return self._node(form, name, len(values), [None, offsets, joined])
+        node = self._node(form, name, len(values), [None, offsets, joined])
+        node[0][4][STRING_LENGTH] = str(values.itemsize // (4 if is_text else 1))
+        return node
 
     def _times(self, name: str, values: _Ndarray) -> _Node:
         missing = np.isnat(values)

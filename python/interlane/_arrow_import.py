@@ -2,7 +2,9 @@
 
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,10 +22,10 @@ from ._tuples import ArrowType, ArrowValues
 from ._work import Work
 from ._wrappers import has_nulls
 
-NUMBER_FORMATS = dict(
+NUMBER_FORMATS: dict[str, Dtype] = dict(
     zip(
         "cCsSiIlLefg",
-        ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"],
+        map(np.dtype, ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"]),
         strict=True,
     )
 )
@@ -33,6 +35,8 @@ NARROW_TIMES = ("tdD", "tts", "ttm")
 EXTENSION = "ARROW:extension:name"
 LEAF_EXTENSIONS = {"arrow.uuid": "w:16", "arrow.bool8": "c"}
 """The extension types that are just a name for values of one format."""
+STRING_LENGTH = "interlane.string_length"
+"""In the metadata of strings that were of this fixed length, so that they can be again."""
 _TENSOR = "arrow.fixed_shape_tensor"
 _POLARS_OBJECT = "polars.Object"
 
@@ -46,7 +50,7 @@ _Piece = tuple[ArrowValues, int, int]
 
 def _leaf_type(form: str, path: str) -> Dtype:
     if form in NUMBER_FORMATS:
-        return np.dtype(NUMBER_FORMATS[form])
+        return NUMBER_FORMATS[form]
     if form in (fixed := {"b": "?", "tdD": "M8[D]"}):
         return np.dtype(fixed[form])
     if form == "tdm":
@@ -143,13 +147,32 @@ class _Column:
         if form.startswith("+w:"):
             element, shape = self.children()[0].element()
             return element, (*self._tensor_shape(int(form[3:])), *shape)
-        leaf = _leaf_type(form, self.path)
         if not metadata:
-            return leaf, ()
+            return _leaf_type(form, self.path), ()
+        if (leaf := self._string_type) is None:
+            leaf = _leaf_type(form, self.path)
         meaning = {UNIT: metadata.get(UNIT), ARROW: self.extension}
         if added := {key: value for key, value in meaning.items() if value}:
             leaf = with_meaning(leaf, meaning_of(leaf) | added)
         return leaf, ()
+
+    @property
+    def _string_type(self) -> Dtype | None:
+        form, length = self.described[0], self.described[4].get(STRING_LENGTH, "")
+        if form not in ("u", "U", "z", "Z") or not length.isdecimal():
+            return None
+        return np.dtype(f"{'U' if form in 'uU' else 'S'}{int(length)}")
+
+    def _strings(self, buffers: Sequence[int], first: int, count: int) -> np.ndarray[Any, Any]:
+        form = self.described[0]
+        starts = _values_at(buffers[1], first, count + 1, "i4" if form.islower() else "i8").tolist()
+        joined = _values_at(buffers[2], 0, starts[-1], "u1")
+        encoded = [joined[start:end].tobytes() for start, end in pairwise(starts)]
+        strings = [string.decode() for string in encoded] if form in "uU" else encoded
+        fixed = np.array(strings, self._string_type)
+        if fixed.tolist() != strings:
+            raise ValueError(f"field {self.path!r} has a string that {fixed.dtype} cannot hold")
+        return fixed
 
     def _tensor_shape(self, size: int) -> Shape:
         if self.extension != _TENSOR:
@@ -209,6 +232,8 @@ class _Column:
             ]
         if form == "b":
             copy = _bits_at(buffers[1], first, count)
+        elif self.described[4] and self._string_type is not None:
+            copy = self._strings(buffers, first, count)
         elif form in NARROW_TIMES or nulls is not None:
             stored = "i4" if form in NARROW_TIMES else "i8"
             copy = _values_at(buffers[1], first, count, stored).astype("i8")
@@ -251,8 +276,8 @@ def _read(data: Any, work: Work) -> tuple[ArrowType, list[_Piece], object]:
         described, batches = _core.read_arrow_stream(data.__arrow_c_stream__())
     if is_instance(data, "polars", "Series"):
         described = _with_objects_marked(described, data.dtype)
-    elif is_instance(data, "polars", "DataFrame") or is_instance(data, "polars", "LazyFrame"):
-        types = data.collect_schema().values()
+    elif is_instance(data, "polars", "DataFrame"):
+        types = data.dtypes
         described = (*described[:3], list(map(_with_objects_marked, described[3], types)), {})
     work.held.append(batches)
     return described, [(values, 0, values[0]) for values, _ in batches if values[0]], batches

@@ -11,7 +11,7 @@ from ._arguments import CPU
 from ._bfloat16 import as_float32, ready_to_assign
 from ._borrow import as_numpy, borrow, host_array
 from ._fields import Part
-from ._kinds import is_on_gpu
+from ._kinds import Kind, is_instance, is_named_tuple, is_on_gpu, is_pandas_array, recognize
 from ._meaning import check_meanings
 from ._placement import Places, Stored, shared_part, table_of_part
 from ._record_type import Dtype, is_bfloat16, is_foreign, is_leaf, members, plain_type
@@ -21,6 +21,7 @@ from ._work import Work
 _Ndarray = np.ndarray[Any, Any]
 
 _MOST_AXES = 64
+_NANOSECONDS_A_DAY = 86_400 * 10**9
 _RANGES: dict[Dtype, tuple[float, float]] = {
     np.dtype(bool): (0, 1),
     **{np.dtype(code): (np.iinfo(code).min, np.iinfo(code).max) for code in "bBhHiIqQ"},
@@ -123,6 +124,16 @@ def _as_floats(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
     return cast
 
 
+def _in_one_unit(values: Any, wanted: Dtype, name: str) -> _Ndarray:
+    """NumPy gives times the finest unit among them, and nanoseconds overflow outside 1678-2262."""
+    times = np.array(values, f"{wanted.kind}8")
+    if np.datetime_data(times.dtype)[0] == "ns":
+        days = np.array(values, f"{wanted.kind}8[D]")
+        wrapped = times.view("i8") // _NANOSECONDS_A_DAY != days.view("i8")
+        _refuse_any(wrapped & ~np.isnat(days), days, wanted, name)
+    return times
+
+
 def _as_times(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
     kind = wanted.kind
     if values.dtype.kind in "iu":  # They count the field's unit.
@@ -130,9 +141,9 @@ def _as_times(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
     if values.dtype.kind == "O":
         # NumPy would read pandas' times as Python's, without their nanoseconds.
         times = [t.to_numpy() if hasattr(t, "to_numpy") else t for t in values.flat]
-        values = np.array(times, f"{kind}8").reshape(values.shape)
+        values = _in_one_unit(times, wanted, name).reshape(values.shape)
     elif values.dtype.kind in "SU":
-        values = values.astype(f"{kind}8")
+        values = _in_one_unit(values, wanted, name)
     if values.dtype.kind != kind:
         _refuse_type(values.dtype, wanted, name)
     try:
@@ -146,8 +157,11 @@ def _as_times(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
 
 def _as_strings(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
     if values.dtype.kind in "OT":
-        values = np.array(values.tolist())
-    if values.dtype.kind in "OV":
+        values = values.astype(object)
+        for item in values.flat:  # Among text, NaN stands for a null.
+            if not isinstance(item, str | bytes | numbers.Number) or item != item:
+                _refuse_type(repr(item), wanted, name)
+    if values.dtype.kind == "V":
         _refuse_type(values.dtype, wanted, name)
     whole = values.astype(wanted.kind)
     cast = whole.astype(wanted)
@@ -155,36 +169,70 @@ def _as_strings(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
     return cast
 
 
-def _as_structs(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
-    """Members are matched by name, or by position if no name is common to both."""
-    names, given = wanted.names or (), () if is_leaf(values.dtype) else values.dtype.names or ()
+def _matched(given: Sequence[str], wanted: Dtype, name: str) -> Sequence[str]:
+    """The source of each member: by name, or by position if no name is common to both."""
+    names = wanted.names or ()
     if set(given) == set(names):
-        given = names
-    elif given and (len(given) != len(names) or set(given) & set(names)):
+        return names
+    if len(given) != len(names) or set(given) & set(names):
         _refuse_type(f"the members {given}", wanted, name)
+    return given
+
+
+def _as_structs(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
+    given = () if is_leaf(values.dtype) else _matched(values.dtype.names or (), wanted, name)
     cast = np.zeros(values.shape, wanted)
     for i, (member, element, shape, _) in enumerate(members(wanted)):
         source = values[given[i]] if given else values
-        own_axes = source.shape[values.ndim :]
         if source.dtype.kind == "O":
             source = source.tolist()
+        fitted = _fitted(source, element, f"{name}.{member}")
+        own_axes = fitted.shape[values.ndim :]
         # A member's own axes are broadcast, and never matched with those of the structs.
         spread = (*values.shape, *[1] * (len(shape) - len(own_axes)), *own_axes)
-        cast[member] = _fitted(source, element, f"{name}.{member}").reshape(spread)
+        cast[member] = fitted.reshape(spread)
     return cast
 
 
 def _with_objects(element: Dtype) -> Dtype:
     if is_leaf(element):
         return np.dtype(object)
-    return np.dtype([(name, _with_objects(e), shape) for name, e, shape, _ in members(element)])
+    # An array of times stays one object, since NumPy would make its nanoseconds integers.
+    return np.dtype(
+        [
+            (name, _with_objects(inner), () if inner.kind in "mM" else shape)
+            for name, inner, shape, _ in members(element)
+        ]
+    )
 
 
-def _as_array(values: Any, wanted: Dtype) -> _Ndarray:
+def _as_tuples(values: Any, wanted: Dtype, name: str) -> Any:
+    """NumPy takes the members of a named tuple or of a struct by position, whatever their names."""
+    if is_leaf(wanted):
+        return values
+    if isinstance(values, list) or (isinstance(values, np.ndarray) and values.shape):
+        return [_as_tuples(item, wanted, name) for item in values]
+    if is_named_tuple(values):
+        named = values._asdict()
+    elif isinstance(values, np.void) and values.dtype.names:
+        named = {member: values[member] for member in values.dtype.names}
+    else:
+        return values
+    sources = zip(_matched(tuple(named), wanted, name), members(wanted), strict=True)
+    return tuple(_as_tuples(named[source], member[1], name) for source, member in sources)
+
+
+def _as_array(values: Any, wanted: Dtype, name: str) -> _Ndarray:
     """Python's values, as objects wherever NumPy's guess at their type could change one."""
-    if not (is_leaf(wanted) or isinstance(values, np.generic)):
-        return np.array(values, _with_objects(wanted))
+    if isinstance(values, np.generic):
+        return np.asarray(values)
+    if not is_leaf(wanted):
+        return np.array(_as_tuples(values, wanted, name), _with_objects(wanted))
+    if wanted.kind in "SU":
+        return np.array(values, object)
     guess = np.asarray(values)
+    if guess.dtype.kind == wanted.kind and wanted.kind in "mM":
+        return _in_one_unit(values, wanted, name)
     rounds = wanted.kind in "iu" and guess.dtype.char in "dD" and (np.abs(guess) >= 2**53).any()
     return np.array(values, object) if rounds else guess
 
@@ -194,7 +242,7 @@ def _fitted(values: Any, wanted: Dtype, name: str) -> _Ndarray:
 
     `values` are a plain ndarray, or Python's numbers, strings and times, perhaps in lists.
     """
-    array = values if isinstance(values, np.ndarray) else _as_array(values, wanted)
+    array = values if isinstance(values, np.ndarray) else _as_array(values, wanted, name)
     given = array.dtype
     if given == wanted:
         return array
@@ -227,6 +275,19 @@ def _fitted(values: Any, wanted: Dtype, name: str) -> _Ndarray:
     return (_as_integers if wanted.kind in "biu" else _as_floats)(array, wanted, name)
 
 
+def _on_host(values: Any, wanted: Dtype, name: str) -> _Ndarray:
+    """Another library's values. With a type to cast to, more will do than for `convert`."""
+    may_be_text = wanted.kind in "SU" and (
+        is_pandas_array(values) or recognize(values) is Kind.ARROW
+    )
+    if may_be_text and (strings := np.asarray(values)).dtype.kind in "OSU":
+        return strings
+    if is_instance(values, "pandas", "DataFrame") and is_leaf(wanted):
+        columns = [_on_host(column, wanted, name) for _, column in values.items()]
+        return np.stack([_fitted(column, wanted, name).astype(wanted) for column in columns], 1)
+    return host_array(values, "the new value")
+
+
 def assign(stored: Stored, places: Places, part: Part, name: str, values: Any) -> None:
     """Checks all values first, and then writes them in one step."""
     shape, native = (stored[3], *part.shape), part.element.newbyteorder("=")
@@ -240,7 +301,7 @@ def assign(stored: Stored, places: Places, part: Part, name: str, values: Any) -
                     return
                 values = download(given, work)
             else:
-                values = host_array(values, "the new value")
+                values = _on_host(values, native, name)
             check_meanings(values.dtype, native, name)
         values = _fitted(values, native, name)
         if stored[2].gpu == CPU and (shared := shared_part(stored, places, part)):

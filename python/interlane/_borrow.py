@@ -252,7 +252,7 @@ def _from_subclass(array: np.ndarray[Any, Any], label: str, writing: bool) -> Me
         raise TypeError(f"{label} is a {kind_of(array)}, whose fields are read only on one axis")
     refuse_nulls(array, label)
     values = np.ndarray.view(array, np.ndarray)
-    if not writing and values.dtype.kind in "SU" and hasattr(array, "rstrip"):
+    if not writing and values.dtype.kind in "SU" and hasattr(type(array), "rstrip"):
         values = np.char.rstrip(values)  # A chararray, as FITS has them, hides trailing blanks.
     memory = of_numpy(values)
     memory.dtype = without_unit(memory.dtype)

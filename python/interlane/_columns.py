@@ -10,7 +10,7 @@ import numpy as np
 
 from ._arguments import listed
 from ._errors import warn
-from ._fields import Choice, needed, old_names
+from ._fields import Choice, needed, old_names, without_labels
 from ._kinds import is_instance, is_named_tuple, is_point_record, is_xarray
 
 _Getters = dict[str, Callable[[], Any]]
@@ -20,6 +20,8 @@ _Getters = dict[str, Callable[[], Any]]
 class Columns:
     arrays: Mapping[str, Any]
     """Those that the choice needs."""
+    choice: Choice | None
+    """What to select from them."""
     index: Any = None
     """The labels of the rows, in pandas, cuDF or xarray."""
     metadata: dict[str, str] = field(default_factory=dict)
@@ -51,11 +53,12 @@ def check_aligned(index: Any, column: Any, label: str) -> None:
 
 def note_dropped_index(index: Any, fields: Mapping[str, Any]) -> None:
     """An index of unnamed integers only counts the rows."""
+    remedy = "make it a field, or name the fields that you want with fields="
     for level, name in enumerate(index.names):
         if name is None and getattr(index.get_level_values(level).dtype, "kind", "O") not in "iu":
-            warn("the index has no name, and is left out; reset_index() makes it a column")
+            warn(f"the index has no name, and is left out; {remedy}")
         elif name is not None and str(name) not in fields:
-            warn(f"the index {name!r} is left out; reset_index() makes it a column")
+            warn(f"the index {name!r} is left out; {remedy}")
 
 
 def _shared_index(arrays: Mapping[str, Any]) -> Any:
@@ -98,8 +101,18 @@ def _getters(data: Any, keys: Any, name_of: Callable[[object], str] = _name) -> 
     return getters
 
 
-def _of_frame(frame: Any) -> _Getters:
-    """The named levels of the index come first, as after reset_index()."""
+def _labels(fetch: Callable[[], Any]) -> Any:
+    """Text gets a fixed length, as in a list, so that a table is not refused for its labels."""
+    values = fetch()
+    if values.dtype.kind in "OU":
+        text = np.asarray(values).tolist()
+        if all(isinstance(label, str) for label in text):
+            return text or np.empty(0, "U1")
+    return values
+
+
+def _of_frame(frame: Any) -> tuple[_Getters, _Getters]:
+    """The named levels of the index, and the columns."""
     columns = _getters(frame, frame.keys(), _frame_name)
     levels: _Getters = {}
     for level, key in enumerate(frame.index.names):
@@ -112,24 +125,24 @@ def _of_frame(frame: Any) -> _Getters:
             raise ValueError(
                 f"the index and a column are both named {name!r}, and differ; rename one"
             )
-    return levels | columns
+    return levels, columns
 
 
-def _of_dataset(dataset: Any, choice: Choice | None) -> _Getters:
-    """xarray's coordinates are fields where they run along the records."""
+def _of_dataset(dataset: Any, choice: Choice | None) -> tuple[_Getters, _Getters]:
+    """The coordinates of xarray that run along the records, and the variables."""
     axes = {variable.dims[:1] for variable in dataset.values()}
     along = [key for key, held in dataset.coords.items() if held.dims and held.dims[:1] in axes]
     others = [str(key) for key in dataset.coords if key not in along]
     if others and choice is None:
         warn(f"the coordinates {listed(others)} have no value for each record, and are left out")
-    return _getters(dataset, [*along, *dataset])
+    return _getters(dataset, along), _getters(dataset, dataset)
 
 
 def _of_points(points: Any, choice: Choice | None) -> tuple[_Getters, dict[str, str]]:
     """laspy's stored fields, and on request those that it computes, such as x or a bit field."""
     stored = points.array.dtype.names
     scaling = {
-        name: " ".join(map(repr, getattr(points, name).tolist()))
+        name: " ".join(map(repr, np.asarray(getattr(points, name)).tolist()))
         for name in ("scales", "offsets")
         if hasattr(points, name)
     }
@@ -148,22 +161,26 @@ def columns_of(data: Any, choice: Choice | None) -> Columns:
                 _name(key)
         arrays = data if choice is None else {name: data[name] for name in needed(data, choice)}
     else:
+        labels: _Getters = {}
         if isinstance(data, np.ndarray):
             getters = _getters(data, data.dtype.names)
         elif is_named_tuple(data):
             getters = _getters(data._asdict(), data._fields)
         elif is_frame(data):
-            getters = _of_frame(data)
+            labels, getters = _of_frame(data)
         elif is_instance(data, "xarray", "Dataset"):
-            getters = _of_dataset(data, choice)
+            labels, getters = _of_dataset(data, choice)
         elif is_point_record(data):
             getters, metadata = _of_points(data, choice)
         else:
             getters = _getters(data, data.keys())
+        if labels:
+            getters = {name: partial(_labels, fetch) for name, fetch in labels.items()} | getters
+            choice = choice and without_labels(choice, getters, labels)
         arrays = {name: getters[name]() for name in needed(getters, choice)}
     if not arrays:
         raise ValueError("there are no fields")
     index = data.index if type(data) is not dict and is_frame(data) else _shared_index(arrays)
     if index is not None and choice is None:
         note_dropped_index(index, arrays)
-    return Columns(arrays, index, metadata)
+    return Columns(arrays, choice, index, metadata)

@@ -9,7 +9,16 @@ from ._arguments import CPU, device_name, layout_text, whole_number
 from ._cache import Cache, cached
 from ._describe import describe, describe_output
 from ._fields import Fields, parse_choice
-from ._record_type import Dtype, RecordType, given_type, is_leaf, structured_type
+from ._record_type import (
+    Dtype,
+    NamesSeen,
+    RecordType,
+    given_type,
+    is_leaf,
+    names_in,
+    none_renamed,
+    structured_type,
+)
 from ._records import Records, make_records, own
 from ._table import transfer
 from ._work import Work
@@ -18,8 +27,8 @@ _Out = TypeVar("_Out")
 
 
 _Shortcut = tuple[RecordType, _core.Arrangement, _core.Shortcut]
-_latest: Cache[str, tuple[Dtype, object, _Shortcut | None]] = Cache()
-"""By layout: the last dtype without structs in it, the names that it had, and its shortcut."""
+_latest: Cache[str, tuple[Dtype, NamesSeen, _Shortcut | None]] = Cache()
+"""By layout: the last dtype, the names that it had, and its shortcut."""
 
 
 @cached(lambda _, record, layout: record.footprint)
@@ -35,8 +44,7 @@ def _shortcut(dtype: Dtype, layout: str) -> _Shortcut | None:
         return None
     record = structured_type(dtype)
     known = _shortcut_of(record, layout)
-    if not record.is_nested:
-        _latest[layout] = dtype, dtype.names, known
+    _latest[layout] = dtype, names_in(dtype) if record.is_nested else [(dtype, dtype.names)], known
     return known
 
 
@@ -109,7 +117,7 @@ def convert(
         and 0 <= threads <= 4096
     ):
         dtype, last = data.dtype, _latest.get(layout)
-        if last and last[0] is dtype and last[1] is dtype.names:
+        if last and last[0] is dtype and none_renamed(last[1]):
             known = last[2]
         else:
             known = _shortcut(dtype, layout)

@@ -6,13 +6,21 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._arguments import device_name, kind_of
+from ._arguments import device_name, kind_of, listed
 from ._arrow_import import column_of_arrow, table_of_arrow
 from ._borrow import Memory, borrow, leaf_offsets
 from ._columns import Columns, columns_of, index_of, note_dropped_index
 from ._fields import Choice, needed
-from ._kinds import Kind, has_length, is_instance, is_named_tuple, not_an_array, recognize
-from ._ragged import LIST_FIELD, Ragged, borrow_list
+from ._kinds import (
+    Kind,
+    has_length,
+    is_instance,
+    is_named_tuple,
+    is_sparse,
+    not_an_array,
+    recognize,
+)
+from ._ragged import LIST_FIELD, Ragged, borrow_list, joined_if_rows
 from ._record_type import Dtype, RecordType, dense_type, is_leaf, structured_type
 from ._records import Records
 from ._sparse import lists_of
@@ -66,7 +74,7 @@ def _table_of_columns(columns: Columns, work: Work, writing: bool = False) -> Ta
         if type(column) is not np.ndarray:
             if isinstance(column, Records):
                 raise not_an_array(column, f"field {name!r}")
-            if not writing and recognize(column) is Kind.ARROW:
+            if not (writing or isinstance(column, Ragged)) and recognize(column) is Kind.ARROW:
                 column = column_of_arrow(column, name, work)
             if isinstance(column, Ragged):
                 offsets, values = borrow_list(name, column, work)
@@ -100,6 +108,32 @@ def _table_of_columns(columns: Columns, work: Work, writing: bool = False) -> Ta
     )
 
 
+def _spread_matrix(columns: Columns, name: str) -> None:
+    """A sparse matrix among the columns gives the same lists as one that comes alone."""
+    lists, metadata = lists_of(columns.arrays[name])
+    others = {other: column for other, column in columns.arrays.items() if other != name}
+    if taken := sorted(others.keys() & lists.keys()):
+        raise ValueError(
+            f"field {name!r} is a sparse matrix, and becomes the lists {listed(lists)}; another "
+            f"field or matrix already has the name {taken[0]!r}"
+        )
+    columns.arrays = others | lists
+    columns.metadata |= metadata
+    columns.choice = columns.choice and tuple(
+        (None, tuple(lists)) if old == name else (new, old) for new, old in columns.choice
+    )
+
+
+def _chosen_columns(data: Any, choice: Choice | None, work: Work, rows_are_lists: bool) -> Table:
+    columns = columns_of(data, choice)
+    if rows_are_lists:
+        columns.arrays = {name: joined_if_rows(name, held) for name, held in columns.arrays.items()}
+    for name, column in columns.arrays.items():
+        if type(column) is not np.ndarray and is_sparse(column):
+            _spread_matrix(columns, name)
+    return _table_of_columns(columns, work).selected(columns.choice)
+
+
 def _table_of_sequence(data: Any, choice: Choice | None, work: Work) -> Table:
     """A list of numbers, of rows of numbers or of named tuples."""
     if len(data) and is_named_tuple(data[0]) and len(set(map(type, data))) == 1:
@@ -114,14 +148,17 @@ def _table_of_sequence(data: Any, choice: Choice | None, work: Work) -> Table:
     return _table_of_array(data, choice, work, "the data", False)
 
 
-def describe(data: Any, choice: Choice | None, work: Work) -> Table:
-    """The chosen fields of `data`, to read."""
+def describe(data: Any, choice: Choice | None, work: Work, rows_are_lists: bool = False) -> Table:
+    """The chosen fields of `data`, to read.
+
+    With `rows_are_lists`, a column such as [[1, 2], [3, 4]] is a list, though its rows are alike.
+    """
     if type(data) is np.ndarray:
         table = _table_of_array(data, choice, work, "the data", False)
     elif isinstance(data, Records):
         table = data._table(work)
     elif (kind := recognize(data)) is Kind.COLUMNS:
-        table = _table_of_columns(columns_of(data, choice), work)
+        return _chosen_columns(data, choice, work, rows_are_lists)
     elif kind is Kind.ARRAY or kind is Kind.ARROW:
         if kind is Kind.ARRAY:
             table = _table_of_array(data, choice, work, "the data", False)
@@ -132,10 +169,9 @@ def describe(data: Any, choice: Choice | None, work: Work) -> Table:
             note_dropped_index(table.index, {})
     elif kind is Kind.SPARSE:
         lists, metadata = lists_of(data)
-        table = _table_of_columns(columns_of(lists, choice), work)
-        table.metadata = metadata
+        table = _table_of_columns(Columns(lists, choice, metadata=metadata), work)
     elif kind is Kind.RAGGED:
-        table = _table_of_columns(columns_of({LIST_FIELD: data}, choice), work)
+        table = _table_of_columns(Columns({LIST_FIELD: data}, choice), work)
     elif kind is Kind.SEQUENCE:
         table = _table_of_sequence(data, choice, work)
     elif isinstance(data, str | os.PathLike):

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -34,7 +35,8 @@ class Part:
     def shape(self) -> Shape:
         return tuple(self.firsts.shape)
 
-    def leaves(self) -> list[int]:
+    @cached_property
+    def leaves(self) -> Sequence[int]:
         numbers: list[int] = (
             (self.firsts.reshape(-1, 1) + np.arange(leaf_count(self.element))).ravel().tolist()
         )
@@ -97,11 +99,12 @@ def find(record: RecordType | None, name: str, lists: Iterable[str] = ()) -> Par
     return found
 
 
-def _names(value: object) -> Names:
+def _names(value: Any) -> Names:
     if isinstance(value, str):
         return value
-    if isinstance(value, Sequence) and value and all(isinstance(name, str) for name in value):
-        return tuple(value)
+    is_ordered = isinstance(value, Sequence) or getattr(value, "ndim", 0) == 1  # As frame.columns.
+    if is_ordered and len(value) and all(isinstance(name, str) for name in value):
+        return tuple(map(str, value))
     raise TypeError(f"fields= holds names and lists of names, not {value!r}")
 
 
@@ -149,6 +152,24 @@ def _expand(name: str, known: Collection[str]) -> list[str]:
     return sorted(fitting, key=numbers.__getitem__) if len(numbers) == len(fitting) else fitting
 
 
+def without_labels(choice: Choice, names: Collection[str], labels: Collection[str]) -> Choice:
+    """Spells out the stars that fill an array, so that a frame's index does not become a column.
+
+    `labels` are those of `names` that label the rows. A star that fits nothing else takes them.
+    """
+
+    def fitting(name: str) -> list[str]:
+        every = _expand(name, names)
+        columns = [other for other in every if other not in labels]
+        return _expand(name, columns) if columns else every
+
+    def spelled(old: Names) -> Names:
+        found = tuple(other for name in _each(old) for other in fitting(name))
+        return old if found == _each(old) else found
+
+    return tuple((new, old if new is None else spelled(old)) for new, old in choice)
+
+
 def needed(names: Collection[str], choice: Choice | None) -> list[str]:
     """The top-level fields that a choice takes from. The others need not even be readable."""
     if choice is None:
@@ -177,7 +198,7 @@ def _gather(names: Sequence[str], parts: Sequence[Part]) -> Part:
             )
             raise TypeError(
                 f"fields {names[0]!r} and {name!r} cannot share an array: they have {first} and "
-                f"{other}"
+                f"{other}; give them the same, or give their bare values"
             )
     if all(part.shape == parts[0].shape for part in parts):
         return Part(parts[0].element, np.stack([part.firsts for part in parts]))
@@ -237,4 +258,4 @@ def select(record: RecordType | None, lists: tuple[str, ...], choice: Choice) ->
             raise ValueError(f"fields= gives the name {name!r} twice")
         seen.add(name)
     made = dense_type(tuple((n, part.element, part.shape) for n, part in parts)) if parts else None
-    return Selection(made, [leaf for _, part in parts for leaf in part.leaves()], dict(kept_lists))
+    return Selection(made, [leaf for _, part in parts for leaf in part.leaves], dict(kept_lists))

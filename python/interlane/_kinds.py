@@ -64,6 +64,10 @@ def is_mapping(value: Any) -> bool:
     return has_keys and not (hasattr(type(value), "reset_index") and value.ndim == 1)
 
 
+def is_sparse(value: object) -> bool:
+    return hasattr(type(value), "tocsr")
+
+
 def is_named_tuple(value: object) -> bool:
     return isinstance(value, tuple) and hasattr(value, "_fields")
 
@@ -122,7 +126,7 @@ def recognize(data: Any) -> Kind | None:
         return own
     if isinstance(data, str | bytes | type):
         return None
-    if hasattr(type(data), "tocsr"):
+    if is_sparse(data):
         return Kind.SPARSE
     if is_pandas_array(data):  # Its own export to Arrow would turn NaN into null.
         return Kind.ARROW if hasattr(data.dtype, "pyarrow_dtype") else Kind.ARRAY
@@ -140,7 +144,7 @@ def not_an_array(value: object, label: str) -> TypeError:
     kind = recognize(value)
     hints = {
         Kind.COLUMNS: "; give its columns as fields, or save several tables with save_tables()",
-        Kind.SPARSE: "; give the matrix alone, or its toarray()",
+        Kind.SPARSE: "; give its toarray()",
     }
     hint = hints.get(kind, "") if kind else ""
     return TypeError(f"{label} must be an array, not {kind_of(value)}{hint}")

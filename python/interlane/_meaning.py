@@ -20,7 +20,8 @@ Meaning = dict[str, str]
 
 
 def meaning_of(leaf: Dtype) -> Meaning:
-    held: Mapping[str, Any] = leaf.metadata or {}
+    if not (held := leaf.metadata):
+        return {}
     return {key: held[key] for key in _WORDS if isinstance(held.get(key), str)}
 
 
@@ -99,6 +100,8 @@ def lost_units(given: Dtype, wanted: Dtype, name: str) -> list[str]:
         if unit is None or path not in targets:
             continue
         other = meaning_of(targets[path]).get(UNIT)
+        if targets[path].kind in "mM" and leaf.kind not in "mM":
+            other = str(targets[path])  # A number would be read as a count of its own unit.
         if other is None:
             notes.append(f"field {path!r} is in {unit!r}, and the destination has no unit")
         elif other != unit:

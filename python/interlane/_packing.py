@@ -9,10 +9,9 @@ import numpy as np
 from . import _core
 from ._arguments import CPU, device_name, kind_of, whole_number
 from ._array import AnyArray, lend_block
-from ._columns import columns_of
 from ._describe import describe
-from ._fields import Choice, Fields, parse_choice
-from ._kinds import Kind, has_length, is_named_tuple, recognize
+from ._fields import Fields, parse_choice
+from ._kinds import Kind, recognize
 from ._ragged import LIST_FIELD, borrow_list, item_type, join_rows, view_of_items
 from ._record_type import Dtype, RecordType
 from ._records import Records, adopt
@@ -108,11 +107,7 @@ def unpickle_packed(state: dict[str, Any]) -> Packed:
     return Packed(made._packed, made._gpu, replace(made._origin, kind=state["kind"]))
 
 
-def _is_rows(value: Any) -> bool:
-    return isinstance(value, list | tuple) and (not value or has_length(value[0]))
-
-
-def _with_lists_joined(data: Any, choice: Choice | None) -> tuple[Any, str]:
+def _to_pack(data: Any) -> tuple[Any, str]:
     """The data as `describe` takes it, and what `unpack` makes of it."""
     kind = recognize(data)
     if kind is Kind.SEQUENCE:
@@ -121,11 +116,6 @@ def _with_lists_joined(data: Any, choice: Choice | None) -> tuple[Any, str]:
         return data, "ragged"
     if kind is Kind.SPARSE:
         return data, "csr_matrix" if type(data).__name__.endswith("matrix") else "csr_array"
-    if kind is Kind.COLUMNS and (isinstance(data, Mapping) or is_named_tuple(data)):
-        return {
-            name: join_rows(value, f"field {name!r}") if _is_rows(value) else value
-            for name, value in columns_of(data, choice).arrays.items()
-        }, "records"
     if kind is Kind.COLUMNS or kind is Kind.ARROW:
         return data, "records"
     raise TypeError(
@@ -148,7 +138,7 @@ def pack(
 
     Args:
         data: A sparse matrix of SciPy or CuPy, a list of arrays, a Ragged, Records or Arrow
-            data with lists, or a dict of arrays, lists of arrays and Ragged.
+            data with lists, or a dict or frame of arrays and of these.
         lanes: The records in a tile: 32 or 64 for GPUs, 8 or 16 for CPUs.
         sort_window: Each run of this many records is ordered from long to short. 1 keeps the
             order, "all" sorts everything, and None picks the smallest that keeps the padding low.
@@ -168,10 +158,11 @@ def pack(
     window = 2**64 - 1 if sort_window == "all" else 0
     if sort_window not in (None, "all"):
         window = whole_number("sort_window", sort_window, least=1)
-    choice = parse_choice(fields)
-    data, kind = _with_lists_joined(data, choice)
+    data, kind = _to_pack(data)
     with Work(stream, threads) as work:
-        table = in_one_native_view(describe(data, choice, work), work)
+        table = in_one_native_view(
+            describe(data, parse_choice(fields), work, rows_are_lists=True), work
+        )
         lists, items = [], {}
         for name, held in table.lists.items():
             offsets, values = borrow_list(name, held, work)

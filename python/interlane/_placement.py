@@ -21,8 +21,8 @@ def tiled_part(stored: Stored, places: Places, part: Part) -> Memory | None:
     """The part with an axis of tiles and one of lanes in front, if strides can describe it."""
     _, arranged, block, count = stored
     width, element = arranged.width, part.element
-    offsets = [places[leaf][0] for leaf in part.leaves()]
-    tile_strides = {places[leaf][1] for leaf in part.leaves()}
+    offsets = [places[leaf][0] for leaf in part.leaves]
+    tile_strides = {places[leaf][1] for leaf in part.leaves}
     inner = list(leaves(element))
     start = offsets[0] - inner[0][1]
     steps = dense_strides(part.shape, len(inner))
@@ -48,6 +48,11 @@ def tiled_part(stored: Stored, places: Places, part: Part) -> Memory | None:
 
 def shared_part(stored: Stored, places: Places, part: Part) -> Memory | None:
     """The part with one axis of records in front, if strides can describe it."""
+    _, arranged, block, count = stored
+    if arranged.width == 1 and not part.shape and is_leaf(part.element):  # Most fields.
+        offset, stride = places[part.leaves[0]]
+        native = part.element.newbyteorder("=")
+        return Memory(block.address + offset, (count,), (stride,), native, block.gpu, True, block)
     tiled = tiled_part(stored, places, part)
     if tiled is None:
         return None
@@ -55,7 +60,7 @@ def shared_part(stored: Stored, places: Places, part: Part) -> Memory | None:
     if width > 1 and tile_stride != width * size:
         return None
     strides = (tile_stride // width, *tiled.strides[2:])
-    return replace(tiled, shape=(stored[3], *part.shape), strides=strides)
+    return replace(tiled, shape=(count, *part.shape), strides=strides)
 
 
 def table_of_part(stored: Stored, part: Part, work: Work) -> Table:
@@ -63,7 +68,7 @@ def table_of_part(stored: Stored, part: Part, work: Work) -> Table:
     whole = table_of_block(*stored)
     record = plain_type(part.element, part.shape)
     return Table(
-        whole.count, whole.gpu, record, [whole.views[0].relabel(record.schema, part.leaves())]
+        whole.count, whole.gpu, record, [whole.views[0].relabel(record.schema, part.leaves)]
     )
 
 

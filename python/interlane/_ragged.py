@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, ClassVar
 
 import numpy as np
@@ -45,7 +45,7 @@ def _bad_offsets(label: str, count: int) -> ValueError:
 
 
 def check_order(offsets: np.ndarray[Any, Any], count: int, label: str) -> None:
-    if offsets[0] < 0 or int(offsets[-1]) > count or (offsets[1:] < offsets[:-1]).any():
+    if offsets[0] < 0 or int(offsets[-1]) > count or np.count_nonzero(offsets[1:] < offsets[:-1]):
         raise _bad_offsets(label, count)
 
 
@@ -68,7 +68,7 @@ class Ragged:
         on_host = {}
         for part, check in ("offsets", _check_offsets), ("values", _check_values):
             given = getattr(self, part)
-            if is_on_gpu(given):
+            if type(given) is not np.ndarray and is_on_gpu(given):
                 continue
             on_host[part] = host_array(given, f"the {part} of a Ragged")
             check(on_host[part], "a Ragged")
@@ -94,6 +94,9 @@ class Ragged:
         return values[first:last]
 
     def __iter__(self) -> Iterator[AnyArray]:
+        if type(self.offsets) is type(self.values) is np.ndarray:
+            check_order(self.offsets, len(self.values), "a Ragged")
+            return (self.values[first:last] for first, last in pairwise(self.offsets))
         return (self[i] for i in range(len(self)))
 
     def __repr__(self) -> str:
@@ -161,6 +164,16 @@ def join_rows(rows: Sequence[Any], label: str) -> Ragged:
     offsets = np.zeros(len(rows) + 1, np.int64)
     np.cumsum([len(row) for row in rows], out=offsets[1:])
     return trusted(offsets, values)
+
+
+def joined_if_rows(name: str, column: Any) -> Any:
+    """A list of arrays or of lists as a Ragged. In a frame, they are a column of objects."""
+    holds_objects = getattr(column, "dtype", None) is np.dtype(object) and column.ndim == 1
+    if holds_objects or isinstance(column, list | tuple):
+        rows = list(column)
+        if not rows or has_length(rows[0]):
+            return join_rows(rows, f"field {name!r}")
+    return column
 
 
 def borrow_list(name: str, held: Ragged, work: Work) -> tuple[Memory, Memory]:

@@ -247,36 +247,39 @@ def _arranged(record: RecordType, layout: str) -> _core.Arrangement:
     return _core.Arrangement(record.schema, layout)
 
 
-_Names = tuple[str, ...] | None
+NamesSeen = list[tuple[Dtype, tuple[str, ...] | None]]
+"""Structs, each with the names that it had. Nothing else can change in a dtype."""
 _types: Cache[object, RecordType] = Cache()
-_recent: Cache[int, tuple[list[tuple[Dtype, _Names]], RecordType]] = Cache()
-"""By the id of a dtype: it and the structs in it, each with the names that it had."""
+_recent: Cache[int, tuple[NamesSeen, RecordType]] = Cache()
+"""By the id of a dtype, since a signature takes longer than converting a few records."""
 _MOST_RECENT = 64
 
 
-def _structs_in(dtype: Dtype) -> list[tuple[Dtype, _Names]]:
+def names_in(dtype: Dtype) -> NamesSeen:
     found = [(dtype, dtype.names)]
     for held in (dtype.fields or {}).values():
         if held[0].kind == "V" and (inner := split_array(held[0])[0]).names:
-            found += _structs_in(inner)
+            found += names_in(inner)
     return found
 
 
+def none_renamed(seen: NamesSeen) -> bool:
+    for struct, names in seen:  # noqa: SIM110  # A generator is slower.
+        if struct.names is not names:
+            return False
+    return True
+
+
 def structured_type(dtype: Dtype) -> RecordType:
-    # A signature takes longer than converting a few records. Only names can change in a dtype.
-    if recent := _recent.get(id(dtype)):
-        for struct, names in recent[0]:
-            if struct.names is not names:
-                break
-        else:
-            return recent[1]
+    if (recent := _recent.get(id(dtype))) and none_renamed(recent[0]):
+        return recent[1]
     key = signature(dtype)
     if (record := _types.get(key)) is None:
         record = RecordType(dtype, plain=False)
         _types.keep(key, record, record.footprint)
     if len(_recent) >= _MOST_RECENT:
         _recent.clear()
-    _recent[id(dtype)] = _structs_in(dtype) if record.is_nested else [(dtype, dtype.names)], record
+    _recent[id(dtype)] = names_in(dtype) if record.is_nested else [(dtype, dtype.names)], record
     return record
 
 
@@ -318,6 +321,6 @@ def given_type(record: Any) -> RecordType:
         raise TypeError(
             f"a record is a NumPy dtype, or text such as 'x:f32 y:f32', not {shown}"
         ) from None
-    if isinstance(record, np.ndarray) and record.ndim > 1:
-        return plain_type(dtype, record.shape[1:])
+    if not isinstance(record, np.dtype | type) and len(getattr(record, "shape", ())) > 1:
+        return plain_type(dtype, tuple(record.shape[1:]))
     return plain_type(*split_array(dtype)) if is_leaf(dtype) else structured_type(dtype)

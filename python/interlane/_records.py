@@ -181,8 +181,8 @@ class Records:
     def __setitem__(self, name: str, values: Any) -> None:
         """Fills a field in any layout. The values are broadcast, and cast to the field's type.
 
-        A float is rounded. A value that would change in any other way, as 300 in a uint8 or 1.5 in
-        an integer would, is a ValueError, and nothing is written.
+        A field of floats rounds. A value that would change in any other way, as 300 in a uint8 or
+        1.5 in an integer would, is a ValueError, and nothing is written.
         """
         if isinstance(name, str) and name in self._lists:
             raise TypeError(f"field {name!r} is a list; write into its .values")

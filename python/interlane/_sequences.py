@@ -137,6 +137,8 @@ def exact_array(values: Sequence[Any], label: str, read: Reader) -> _Ndarray:
     shape, types = [len(items)], set(map(type, items))
     if types == {int}:  # Indices, mostly.
         return _of_integers(items, label)
+    if types == {float}:
+        return np.fromiter(items, np.float64, len(items))
     while types and _all_are(types, (list, tuple, range)):
         if len(set(map(len, items))) > 1:
             raise _uneven(label)

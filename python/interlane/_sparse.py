@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ._arguments import listed
+from ._errors import warn
 from ._ragged import Ragged, check_order, on_host, trusted
 
 COLUMNS_KEY = "interlane.columns"
@@ -79,6 +80,8 @@ def matrix_of(lists: Mapping[str, Ragged], metadata: Mapping[str, str]) -> Any:
             raise ValueError(f"the lists 'indices' and {name!r} differ in their lengths")
         return values
 
+    if "values" not in lists and len(lists) > 1:
+        warn(f"none of the lists {listed(lists)} is named 'values', so each entry is 1")
     values = values_of("values") if "values" in lists else np.ones(len(indices))
     if "imaginary" in lists:
         values = values.astype(np.result_type(values, np.complex64))

@@ -34,6 +34,8 @@ def _masks_something(mask: Any) -> bool:
     if hasattr(mask, "any") and not isinstance(mask, np.ndarray | np.generic):
         return bool(mask.any())  # It may be on a GPU.
     flags = np.ascontiguousarray(mask).reshape(-1)
+    if flags.dtype.hasobject:  # No flags: Awkward's `mask`, for one, is a way to index.
+        return False
     return bool((flags.view(bool) if flags.dtype.names else flags).any())
 
 
@@ -93,7 +95,11 @@ def values_of_pandas(column: Any, label: str) -> _Ndarray:
         warn(f"the time zone of {label} has no name, and is dropped, which leaves UTC")
         return utc
     values = getattr(column, "array", column)
-    if is_instance(dtype, "pandas", "SparseDtype"):
+    # In these two NaN is a value, as in NumPy.
+    if (
+        is_instance(dtype, "pandas", "SparseDtype")
+        or type(values).__name__ == "NumpyExtensionArray"
+    ):
         return np.asarray(values)
     is_categorical = is_instance(dtype, "pandas", "CategoricalDtype")
     if not is_categorical and not hasattr(dtype, "numpy_dtype"):

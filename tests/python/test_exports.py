@@ -88,9 +88,20 @@ def test_records_stay_in_their_memory_once_the_table_is_gone():
 def test_conversion_in_place_leaves_a_table_alone():
     records = interlane.convert({"a": [1, 2], "b": [3, 4]})
     table = pa.table(records)
-    with pytest.raises(ValueError, match="shares the memory"):
-        interlane.convert_in_place(records, "aos")
+    interlane.convert_in_place(records, "aos")
+    assert (records.layout, records.to_numpy().tolist()) == ("aos", [(1, 3), (2, 4)])
     assert table.to_pydict() == {"a": [1, 2], "b": [3, 4]}
+
+
+def test_exported_strings_are_read_again_with_their_length():
+    array = np.zeros(3, [("names", "U2", 2), ("inner", [("tag", "S3")])])
+    array["names"] = [["é", "ab"], ["", "c"], ["d", "e"]]
+    array["inner"]["tag"] = [b"x", b"a\0b", b""]
+    again = interlane.convert(pa.table(interlane.convert(array)).slice(1)).to_numpy()
+    assert (again.dtype, again.tobytes()) == (array.dtype, array[1:].tobytes())
+    schema = pa.table(interlane.convert({"s": ["a"]})).schema
+    with pytest.raises(ValueError, match="a string that <U1 cannot hold"):
+        interlane.convert(pa.table({"s": ["longer"]}, schema))
 
 
 READ_ONLY, IS_COPIED = 1, 2

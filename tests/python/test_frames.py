@@ -36,6 +36,35 @@ def test_a_named_index_is_a_field():
         interlane.convert(frame.rename_axis("id"))
 
 
+def test_an_index_of_text_is_a_field_of_fixed_length():
+    frame = pd.DataFrame({"name": ["a", "bc"], "x": [0.5, 1.5]})
+    for dtype in object, "string", "category":
+        records = interlane.gather(frame.astype({"name": dtype}).set_index("name"), [1, 0])
+        assert records.to_numpy().tolist() == [("bc", 1.5), ("a", 0.5)]
+
+
+@pytest.mark.parametrize("library", ["pandas", "xarray"])
+def test_a_star_gathers_the_columns_and_not_the_index(library):
+    pytest.importorskip(library)
+    frame = pd.DataFrame({"id": [7, 5], "a": [1, 2], "b": [3, 4]}).set_index("id")
+    data = frame if library == "pandas" else frame.to_xarray()
+    for columns in "*", frame.columns:
+        records = interlane.convert(data, fields={"X": columns, "key": "i*"})
+        assert (records["X"].tolist(), records["key"].tolist()) == ([[1, 3], [2, 4]], [[7], [5]])
+    assert interlane.convert(data, fields=["*"]).keys() == ["id", "a", "b"]
+
+
+def test_a_column_of_arrays_is_packed_as_a_list():
+    frame = pd.DataFrame({"id": [7, 5], "tokens": [np.arange(1), np.arange(2)]}).set_index("id")
+    records = interlane.unpack(interlane.pack(frame))
+    assert records["id"].tolist() == [7, 5]
+    assert [row.tolist() for row in records["tokens"]] == [[0], [0, 1]]
+
+
+def test_nan_is_a_value_in_the_array_of_a_series():
+    assert np.isnan(interlane.convert(pd.Series([np.nan]).array).to_numpy()).all()
+
+
 def test_an_index_that_is_left_out_is_told_unless_it_only_counts():
     frame = pd.DataFrame({"id": [7, 5], "x": [0.5, 1.5]})
     named = frame.set_index("id")["x"]

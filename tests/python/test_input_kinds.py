@@ -218,6 +218,19 @@ def test_a_masked_value_is_refused_wherever_the_mask_is(wrap, call):
     assert interlane.convert(wrap([False] * 3)).to_numpy().tolist() == [1, -999, 3]
 
 
+def test_an_attribute_named_mask_that_holds_no_flags_hides_nothing():
+    assert interlane.convert(beside_array(object())).to_numpy().tolist() == [1, -999, 3]
+
+
+def test_an_empty_range_gathers_nothing():
+    assert len(interlane.gather(X, range(0))) == 0
+
+
+def test_any_array_with_a_dtype_gives_the_record_of_its_rows():
+    rows = interlane.zeros("v:bf16[3]", 5, "columns")["v"]
+    assert interlane.zeros(rows, 1).schema == interlane.convert(rows).schema
+
+
 def test_fields_named_mask_or_unit_are_data():
     records = np.rec.fromarrays([[True], [5]], names="mask,unit")
     for data in records, records[0]:

@@ -47,12 +47,6 @@ def test_a_malformed_matrix_is_refused(form, part, value, use):
         use(matrix)
 
 
-def test_a_matrix_is_no_field():
-    matrix = pytest.importorskip("scipy.sparse").csr_array(np.ones((2, 3)))
-    with pytest.raises(TypeError, match="'X' must be an array, not csr_array"):
-        interlane.convert({"X": matrix})
-
-
 def test_pack_keeps_the_order_and_the_duplicates_of_a_matrix():
     sparse = pytest.importorskip("scipy.sparse")
     matrix = sparse.csr_array(([8.0, 1, 2], [1, 0, 1], [0, 3]), shape=(1, 2))

@@ -100,6 +100,13 @@ def test_pints_units_are_kept_too():
     assert (records["d"].tolist(), records.dtype["d"].metadata) == ([2**60 + 1], {"unit": "meter"})
 
 
+def test_laspys_scales_may_be_a_list():
+    cloud = pytest.importorskip("laspy").create(point_format=3)
+    cloud.header.scales = [0.5] * 3
+    cloud.x = [1.5]
+    assert interlane.convert(cloud.points).metadata["scales"] == "0.5 0.5 0.5"
+
+
 def test_laspys_points_give_their_stored_fields_and_on_request_the_others():
     laspy = pytest.importorskip("laspy")
     points = laspy.ScaleAwarePointRecord.zeros(
