@@ -3,6 +3,7 @@
 Those files never change. Run this file with a new folder's path to save this release's.
 """
 
+import pickle
 import sys
 from pathlib import Path
 
@@ -38,6 +39,12 @@ MESH = {
     "vertex": {"x": POINTS["pos"]["x"], "id": POINTS["id"]},
     "face": {"corners": ROWS["indices"]},
 }
+WAVES = {"z": np.arange(6).reshape(3, 2).astype("c8") * (1 - 2j), "at": POINTS["at"][:3]}
+WEIGHTED = {"label": ROWS["label"], "weight": ROWS["label"] + 1} | ROWS
+SURVEY = {
+    "near": np.arange(3, dtype="f4").view([("x", np.dtype("f4", metadata={"unit": "m"}))]),
+    "far/é": np.arange(2).view([("x", np.dtype("M8[s]", metadata={"timezone": "Asia/Tokyo"}))]),
+}
 
 
 def name_for(layout):
@@ -53,6 +60,17 @@ def save_all(folder):
     interlane.save(folder / "rows.libsvm", ROWS)
     interlane.save(folder / "rows.mtx", ROWS, fields=["indices", "values"])
     interlane.save(folder / "packed.safetensors", interlane.pack(ROWS, lanes=8, sort_window="all"))
+    interlane.save_tables(folder / "waves.safetensors", {"waves": WAVES, "points": POINTS})
+    held = interlane.convert(POINTS, "aosoa:4"), interlane.pack(ROWS, lanes=8)
+    (folder / "objects.pickle").write_bytes(pickle.dumps(held, 4))
+
+
+def save_those_since_0_2(folder):
+    interlane.save(folder / "weighted.libsvm", WEIGHTED)
+    tables = {name: interlane.convert(structs) for name, structs in SURVEY.items()}
+    for name, records in tables.items():
+        records.metadata |= {"author": "us", "site": name}
+    interlane.save_tables(folder / "survey.safetensors", tables)
 
 
 def contents(columns):
@@ -87,7 +105,29 @@ def test_the_files_of_a_release_open(folder):
     assert (packed.lanes, contents(interlane.unpack(packed))) == (8, contents(ROWS))
     advice = interlane.advise("f:f32[62]", 10**7, "write=all", gpu=folder / "gpu_model.json")
     assert advice.best != "aos"
+    tables = interlane.load_tables(folder / "waves.safetensors")
+    assert (tables["waves"]["z"].dtype, tables["points"].dtype) == ("c8", POINTS.dtype)
+    assert contents(tables["waves"])["z"] == bits(WAVES["z"])
+
+
+@pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
+def test_the_pickles_of_a_release_open(folder):
+    records, packed = pickle.loads((folder / "objects.pickle").read_bytes())
+    assert (records.layout, bits(records.to_numpy())) == ("aosoa:4", bits(POINTS))
+    assert (packed.lanes, contents(interlane.unpack(packed))) == (8, contents(ROWS))
+
+
+@pytest.mark.parametrize("folder", RELEASES[1:], ids=lambda folder: folder.name)
+def test_weights_units_and_each_tables_metadata_open(folder):
+    assert contents(interlane.load(folder / "weighted.libsvm")) == contents(WEIGHTED)
+    tables = interlane.load_tables(folder / "survey.safetensors")
+    assert list(tables) == list(SURVEY)
+    for name, records in tables.items():
+        assert (records.metadata["author"], records.metadata["site"]) == ("us", name)
+        assert (records.dtype, bits(records.to_numpy())) == (SURVEY[name].dtype, bits(SURVEY[name]))
+        assert records.dtype["x"].metadata == SURVEY[name].dtype["x"].metadata
 
 
 if __name__ == "__main__":
     save_all(Path(sys.argv[1]))
+    save_those_since_0_2(Path(sys.argv[1]))
