@@ -17,6 +17,13 @@ namespace {
             options.record ? ". If it does hold nothing but these records, give --format raw" : "");
 }
 
+/// Lines of a fixed width can be meant as records, but only of characters.
+bool has_binary_numbers(const schema& record) {
+  return std::ranges::any_of(record.leaves(), [](const leaf& value) {
+    return value.type.kind != scalar::bytes && value.type.size > 1;
+  });
+}
+
 }  // namespace
 
 std::string_view format_name(file_format format) {
@@ -58,6 +65,10 @@ file_format input_format(const input_file& file, const load_options& options) {
   }
   if (held.ours) return *held.ours;
   if (named.foreign) refuse_foreign(file, "by its name the file is", *named.foreign, options);
+  if (held.is_text && options.record && has_binary_numbers(*options.record)) {
+    refuse_foreign(file, "the file is",
+                   {"text in an unknown format", "parse it first, as with numpy.loadtxt"}, options);
+  }
   if (options.record) return file_format::raw;
   if (named.ours) ask_for_record(file.path());
   fail(

@@ -12,10 +12,19 @@ namespace {
 
 using namespace std::string_view_literals;
 
+bool has_control_bytes(std::string_view bytes) {
+  return std::any_of(bytes.begin(), bytes.end(), [](unsigned char byte) {
+    return byte < ' ' && byte != '\t' && byte != '\n' && byte != '\r';
+  });
+}
+
 /// The first and last bytes of a file.
 class file_ends {
  public:
-  explicit file_ends(const input_file& file) : file_(file), front_(file.read_text(0, end_bytes)) {}
+  explicit file_ends(const input_file& file)
+      : file_(file), front_(file.read_text(0, binary_bytes)) {
+    if (size() > binary_bytes && !has_control_bytes(front_)) front_ = file.read_text(0, end_bytes);
+  }
 
   std::size_t size() const { return file_.size(); }
   std::string_view front() const { return front_; }
@@ -24,7 +33,8 @@ class file_ends {
   }
 
   bool has(std::size_t at, std::string_view bytes) const {
-    return at <= front_.size() && front().substr(at).starts_with(bytes);
+    if (at + bytes.size() <= front_.size()) return front().substr(at).starts_with(bytes);
+    return at + bytes.size() <= size() && file_.read_text(at, bytes.size()) == bytes;
   }
 
   /// A little-endian number, or 0 if the file ends first.
@@ -35,6 +45,8 @@ class file_ends {
   }
 
  private:
+  /// Enough to tell any binary format, and cheap beside the load of a small raw file.
+  static constexpr std::size_t binary_bytes = 4096;
   /// Room for the comments at the top of a text file, and for the one at the end of a ZIP archive.
   static constexpr std::size_t end_bytes = std::size_t{65} << 10;
 
@@ -108,7 +120,53 @@ bool is_tar(const file_ends& file) {
 bool is_jpeg(const file_ends& file) { return file.has(6, "JFIF") || file.has(6, "Exif"); }
 
 bool is_pickle(const file_ends& file) {
-  return (file.has(1, "\4\x95") || file.has(1, "\5\x95")) && file.back().ends_with('.');
+  // Protocols 2 and 3 have no frames, and are known by a dict, a list or a common module.
+  constexpr std::array first_objects = {"}q\0"sv,   "]q\0"sv,    "cnumpy"sv,
+                                        "cscipy"sv, "cpandas"sv, "ccollections"sv};
+  const bool old =
+      (file.has(1, "\2") || file.has(1, "\3")) &&
+      std::ranges::any_of(first_objects, [&](auto bytes) { return file.has(2, bytes); });
+  return (old || file.has(1, "\4\x95") || file.has(1, "\5\x95")) && file.back().ends_with('.');
+}
+
+/// Classic NetCDF lists its dimensions, which have the tag 10, after the number of records.
+bool is_netcdf(const file_ends& file) {
+  return ((file.has(3, "\1") || file.has(3, "\2")) && file.has(8, "\0\0\0\x0A"sv)) ||
+         (file.has(3, "\5") && file.has(12, "\0\0\0\x0A"sv));
+}
+
+/// Its first directory starts with the tag of the image's width (256) or of its kind (254).
+bool is_tiff(const file_ends& file) {
+  const bool little = file.has(0, "II*\0"sv);
+  if (!little && !file.has(0, "MM\0*"sv)) return false;
+  std::size_t directory = 0;
+  for (std::size_t i = 0; i < 4; ++i)
+    directory = directory << 8 | file.number(little ? 7 - i : 4 + i);
+  return little ? file.has(directory + 2, "\0\1"sv) || file.has(directory + 2, "\xFE\0"sv)
+                : file.has(directory + 2, "\1\0"sv) || file.has(directory + 2, "\0\xFE"sv);
+}
+
+bool is_riff(const file_ends& file) {
+  return file.has(8, "WAVE") || file.has(8, "AVI ") || file.has(8, "WEBP");
+}
+bool is_mp4(const file_ends& file) { return file.has(0, "\0\0\0"sv) && file.has(4, "ftyp"); }
+bool is_bmp(const file_ends& file) { return file.size() > 26 && file.number(2, 4) == file.size(); }
+bool is_avro(const file_ends& file) { return file.front().find("avro.") != std::string_view::npos; }
+bool is_dicom(const file_ends& file) { return file.has(128, "DICM\2\0"sv); }
+bool is_nifti(const file_ends& file) {
+  return file.number(0, 4) == 348 && file.has(344, "n+1\0"sv);
+}
+
+/// A count of triangles, of 50 bytes each, follows a comment of 80 bytes.
+bool is_stl(const file_ends& file) {
+  return file.number(80, 4) > 1 && 84 + 50 * file.number(80, 4) == file.size();
+}
+
+/// Lines of text, and enough of them that raw numbers would hardly look the same.
+bool is_text(const file_ends& file) {
+  constexpr std::size_t least_bytes = 16;
+  const std::string_view lines = file.front().substr(0, file.front().find_last_of("\r\n") + 1);
+  return lines.size() >= least_bytes && !has_control_bytes(file.front()) && is_utf8(lines);
 }
 
 /// A stream has no magic number, but ends with a message of no bytes.
@@ -149,22 +207,36 @@ constexpr auto signatures = std::to_array<signature>({
     {{"a LAS or LAZ point cloud", use_its_reader}, ".las .laz ", "LASF", is_las},
     {{"an E57 point cloud", use_its_reader}, ".e57 ", "ASTM-E57"},
     {{"HDF5", use_its_reader}, ".h5 .hdf5 .hdf .h5ad ", "", is_hdf5},
-    {{"NetCDF", use_its_reader}, ".nc "},
+    {{"NetCDF", use_its_reader}, ".nc ", "CDF", is_netcdf},
     {{"Parquet", use_its_reader}, ".parquet ", "PAR1", is_parquet},
     {{"Arrow or Feather", use_its_reader}, ".arrow .feather ", "ARROW1\0\0"sv},
     {{"an Arrow stream", use_its_reader}, ".arrows ", "\xFF\xFF\xFF\xFF", is_arrow_stream},
     {{"FITS", use_its_reader}, ".fits .fit .fts ", "SIMPLE  ="},
     {{"MATLAB data", use_its_reader}, ".mat ", "MATLAB 5.0 MAT-file"},
     {{"a Python pickle", use_its_reader}, ".pkl .pickle ", "\x80", is_pickle},
+    {{"a PyTorch pickle", use_its_reader}, "", "\x80\2\x8A\x0A\x6C\xFC\x9C\x46"},
     {{"an SQLite database", use_its_reader}, ".sqlite ", "SQLite format 3"},
     {{"GGUF", use_its_reader}, ".gguf ", "GGUF\3\0\0\0"sv},
     {{"glTF", use_its_reader}, ".glb .gltf ", "glTF\2\0\0\0"sv},
     {{"VTK", use_its_reader}, ".vtk .vtu .vtp ", "# vtk DataFile"},
-    {{"an OBJ or STL mesh", use_its_reader}, ".obj .stl "},
+    {{"an OBJ or STL mesh", use_its_reader}, ".obj .stl ", "", is_stl},
     {{"a ROS bag", use_its_reader}, ".bag .mcap ", "#ROSBAG V"},
+    {{"a ROS bag", use_its_reader}, "", "\x89MCAP0\r\n"},
     {{"a PNG image", use_its_reader}, ".png ", "\x89PNG\r\n\x1A\n"},
     {{"a JPEG image", use_its_reader}, ".jpg .jpeg ", "\xFF\xD8\xFF", is_jpeg},
-    {{"a TIFF image", use_its_reader}, ".tif .tiff "},
+    {{"a TIFF image", use_its_reader}, ".tif .tiff ", "", is_tiff},
+    {{"a BMP image", use_its_reader}, ".bmp ", "BM", is_bmp},
+    {{"a DICOM image", use_its_reader}, ".dcm ", "", is_dicom},
+    {{"a NIfTI image", use_its_reader}, ".nii ", "", is_nifti},
+    {{"NRRD", use_its_reader}, ".nrrd ", "NRRD000"},
+    {{"WAV, AVI or WebP", use_its_reader}, ".wav .avi .webp ", "RIFF", is_riff},
+    {{"MP4", use_its_reader}, ".mp4 .mov ", "", is_mp4},
+    {{"Avro", use_its_reader}, ".avro ", "Obj\1", is_avro},
+    {{"ORC", use_its_reader}, ".orc "},
+    {{"ROOT", use_its_reader}, ".root "},
+    {{"ONNX", use_its_reader}, ".onnx "},
+    {{"XML", use_its_reader}, ".xml ", "<?xml "},
+    {{"a Git LFS pointer", "fetch its data with git lfs pull"}, "", "version https://git-lfs."},
     {{"CSV or TSV text", use_its_reader}, ".csv .tsv "},
     {{"JSON", use_its_reader}, ".json .jsonl "},
 });
@@ -198,8 +270,10 @@ recognised_format format_by_content(const input_file& file) {
   for (const signature& known : signatures) {
     if (known.matches(ends)) return {.foreign = known.format};
   }
+  // Saves binary data the cost of a failed parse.
+  if (has_control_bytes(ends.front().substr(0, ends.front().find('\n')))) return {};
   if (looks_like_libsvm(ends.front())) return {.ours = file_format::libsvm};
-  return {};
+  return {.is_text = is_text(ends)};
 }
 
 recognised_format format_by_ending(const std::string& path) {

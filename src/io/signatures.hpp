@@ -21,6 +21,7 @@ struct foreign_format {
 struct recognised_format {
   std::optional<file_format> ours = {};
   std::optional<foreign_format> foreign = {};
+  bool is_text = false;  ///< Lines in no format that we know, such as `1.5 2 3`.
 };
 
 recognised_format format_by_content(const input_file& file);

@@ -6,6 +6,7 @@ import io
 import lzma
 import pickle
 import tarfile
+import wave
 
 import interlane
 import numpy as np
@@ -43,6 +44,12 @@ def write_named_gzip(buffer):
         file.write(ROWS)
 
 
+def write_wav(buffer):
+    with wave.open(buffer, "wb") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes(bytes(8))
+
+
 NOISE = np.random.default_rng(0).bytes(300_000)
 FOREIGN = [
     ("gzip", gzip.compress(ROWS)),
@@ -54,7 +61,16 @@ FOREIGN = [
     ("bzip2", bz2.compress(ROWS)),
     ("ZIP", written_by(lambda buffer: np.savez(buffer, x=[1]))),
     ("tar", written_by(write_tar)),
-    ("pickle", pickle.dumps([1.5, 2.5], 4)),
+    *(("pickle", pickle.dumps(data, n)) for data in ({"x": 1}, np.ones(2)) for n in (2, 3, 4)),
+    ("WAV", written_by(write_wav)),
+    ("Git LFS", b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n"),
+    ("NetCDF", b"CDF\1\0\0\0\0\0\0\0\x0a\0\0\0\1" + bytes(16)),
+    ("TIFF", b"II*\0\x88\x13\0\0".ljust(5000, b"\0") + b"\1\0\0\1" + bytes(14)),
+    ("TIFF", b"MM\0*\0\0\0\x08\0\1\1\0" + bytes(14)),
+    ("STL", bytes(80) + b"\2\0\0\0" + bytes(100)),
+    ("NIfTI", b"\x5c\1".ljust(344, b"\0") + b"n+1\0"),
+    ("DICOM", bytes(128) + b"DICM\2\0\0\0"),
+    ("XML", b'<?xml version="1.0"?><VTKFile/>'),
     ("Parquet", written_by(lambda buffer: pyarrow.parquet.write_table(TABLE, buffer))),
     ("Arrow", written_by(lambda buffer: pyarrow.feather.write_feather(TABLE, buffer))),
     ("Arrow stream", written_by(write_arrow_stream)),
@@ -106,6 +122,10 @@ def test_raw_bytes_may_start_with_a_short_magic_number(tmp_path, rest):
         b"BZh9",
         b"LASF",
         b"PAR1",
+        b"RIFF",
+        b"II*\0",
+        b"CDF\1",
+        b"BM",
     ]
     for magic in [*magics, b"ply\n", b"\x93NUMPY", b"\x80\4", b"\xff" * 4, b"\4" + bytes(7) + b"{"]:
         (tmp_path / "a.bin").write_bytes(magic + rest)
@@ -126,6 +146,21 @@ def test_our_formats_under_other_names(tmp_path, format):
                 interlane.load(tmp_path / name, record="b:u8")
     with pytest.raises(interlane.FileError, match=f"give format='{format}'"):
         interlane.load(tmp_path / wrong)
+
+
+@pytest.mark.parametrize("name", ["scan.xyz", "scan.txt", "scan.bin"])
+def test_text_is_not_taken_for_binary_numbers(tmp_path, name):
+    path = tmp_path / name
+    path.write_bytes(b"1.5 2.5 3.5\n" * 1000)
+    with pytest.raises(interlane.FileError, match="is text in an unknown format.*format='raw'"):
+        interlane.load(path, record="x:f32 y:f32 z:f32")
+    assert len(interlane.load(path, record="x:f32 y:f32 z:f32", format="raw")) == 1000
+    assert interlane.load(path, record=np.dtype([("line", "S12")]))["line"][7] == b"1.5 2.5 3.5\n"
+
+
+def test_libsvm_is_known_after_long_comments(tmp_path):
+    (tmp_path / "train").write_bytes(b"# a comment\n" * 4000 + ROWS)
+    assert len(interlane.load(tmp_path / "train")) == 2
 
 
 def test_a_format_that_nothing_tells(tmp_path):
