@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdio>
 
+#include "base/trace.hpp"
 #include "commands.hpp"
 #include "describe.hpp"
 #include "device/cuda.hpp"
@@ -79,6 +80,7 @@ void run_convert(const convert_arguments& arguments) {
   contents wanted = wanted_contents(*from, arguments, options.layout);
   const auto to = open_sink(output, format, wanted, options);
   {
+    const trace_range traced("save");
     progress_bar bar(!arguments.quiet);
     transfer(*from, wanted, *to,
              {.convert = {.threads = arguments.threads},

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "base/trace.hpp"
 #include "commands.hpp"
 #include "describe.hpp"
 #include "device/cuda.hpp"
@@ -9,6 +10,7 @@
 #include "interlane/ragged/sliced_ell.hpp"
 #include "io/formats.hpp"
 #include "io/memory.hpp"
+#include "io/origin.hpp"
 #include "io/selection.hpp"
 #include "io/signatures.hpp"
 #include "io/sparse_rows.hpp"
@@ -100,6 +102,7 @@ dataset sliced_ell_tables(const detail::contents& all, detail::output_file& outp
 
 void write_tables(const detail::source& from, detail::contents& wanted, detail::output_file& output,
                   const pack_arguments& arguments) {
+  const detail::trace_range traced("save");
   const auto to = detail::open_sink(output, file_format::safetensors, wanted, {});
   detail::transfer(from, wanted, *to, {.convert = {.threads = arguments.threads}});
   output.publish();
@@ -144,6 +147,8 @@ void run_pack(const pack_arguments& arguments) {
   const auto from = memory_source(data, nullptr);
   contents packed = pack_tables(data, from->contents(), arguments);
   if (arguments.sliced_ell) {
+    // The arrays that are written look nothing like the input's tables, so they cannot be checked.
+    keep_tables_of_origin(output, file_format::safetensors, packed);
     const auto arrays = owning_source(sliced_ell_tables(packed, output));
     contents wanted = arrays->contents();
     set_layout(wanted, "columns");

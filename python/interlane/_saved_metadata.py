@@ -9,7 +9,6 @@ from urllib.parse import quote, unquote
 from ._arguments import text
 
 _TABLE_PREFIX = "interlane.table/"
-_ORIGIN = "interlane.origin"
 _PLY_HEADER = "interlane.ply_header"
 
 
@@ -20,8 +19,6 @@ def joined_metadata(tables: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
             held = holders.setdefault(text("a key of metadata", key), {})
             held[name] = text(f"metadata[{key!r}]", value)
     joined = {}
-    if marks := holders.pop(_ORIGIN, None):
-        joined[_ORIGIN] = " ".join(set(marks.values()))
     for key, values in holders.items():
         # The writer of a PLY takes from a header only what fits, so tables may share any.
         if key == _PLY_HEADER or (len(values) == len(tables) and len(set(values.values())) == 1):
@@ -37,8 +34,8 @@ class FileMetadata:
         self.shared: dict[str, str] = {}
         self._own: dict[str, dict[str, str]] = {}
         for key, value in joined.items():
-            name, slash, own_key = key.removeprefix(_TABLE_PREFIX).partition("/")
-            if key.startswith(_TABLE_PREFIX) and slash:
+            if key.startswith(_TABLE_PREFIX) and key.count("/") > 1:
+                _, name, own_key = key.split("/", 2)
                 self._own.setdefault(unquote(name, errors="surrogateescape"), {})[own_key] = value
             else:
                 self.shared[key] = value

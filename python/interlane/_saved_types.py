@@ -9,7 +9,6 @@ import ast
 import json
 import re
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -95,7 +94,7 @@ def _with_its_meanings(metadata: Mapping[str, str], types: TableTypes) -> dict[s
     kept = {k: v for k, v in metadata.items() if k not in (_ONLY_RECORD, _OTHERS, _MEANINGS)}
     meanings = {}
     for name, dtype in _dtypes_by_name(types).items():
-        if dtype.isbuiltin != 1:
+        if dtype.metadata or dtype.kind == "V" or is_foreign(dtype):
             _warn_of_lost_details(name, dtype)
             for path, meaning in meanings_of(dtype).items():
                 meanings[f"{name}.{path}" if path else name] = meaning
@@ -153,14 +152,13 @@ class SavedTypes:
     def __init__(self, metadata: FileMetadata, alone: bool) -> None:
         self._metadata = metadata
         self._alone = alone
-
-    @cached_property
-    def _others(self) -> Any:
-        return json.loads(self._metadata.shared.get(_OTHERS, "{}"))
+        self._others: Any = None if _OTHERS in metadata.shared else {}  # Parsed on first use.
 
     def of_table(self, name: str, schema: _core.Schema | None) -> TableTypes:
         metadata = self._metadata.of_table(name)
         try:
+            if self._others is None:
+                self._others = json.loads(self._metadata.shared[_OTHERS])
             others = self._others.get(name, {})
             meanings = json.loads(metadata[_MEANINGS]) if _MEANINGS in metadata else {}
             items = {

@@ -33,12 +33,10 @@ inline constexpr const char* meanings_key = "interlane.meanings";
 /// The comment lines of LIBSVM and Matrix Market, and the latter's number of columns.
 inline constexpr const char* comments_key = "interlane.comments";
 inline constexpr const char* columns_key = "interlane.columns";
-/// In memory only: see origin.hpp.
-inline constexpr const char* origin_key = "interlane.origin";
 
 inline bool describes_origin(std::string_view key) {
   return key == ply_header_key || key == npy_header_key || key == npy_headers_key ||
-         key == comments_key || key == columns_key || key == meanings_key || key == origin_key;
+         key == comments_key || key == columns_key || key == meanings_key;
 }
 
 struct table_info {

@@ -1,9 +1,9 @@
 #include "interlane/io/file.hpp"
 
+#include "base/trace.hpp"
 #include "device/cuda.hpp"
 #include "io/formats.hpp"
 #include "io/memory.hpp"
-#include "io/origin.hpp"
 #include "io/selection.hpp"
 #include "io/signatures.hpp"
 #include "io/text.hpp"
@@ -14,6 +14,7 @@ namespace detail {
 
 std::vector<std::string> save_source(const std::string& path, const source& from,
                                      const save_options& options, const note_reader& review) {
+  const trace_range traced("save");
   const file_format format = output_format(path, options);
   contents data = from.contents();
   if (options.layout) set_layout(data, *options.layout);
@@ -36,6 +37,7 @@ std::vector<std::string> save_packed(const std::string& path, const std::string&
     return save_source(path, *memory_source(data, options.stream), options, review);
   }
   if (options.layout) fail("{}: packed records have no choice of layout", path);
+  const trace_range traced("save");
   contents data{{packed_table(name, packed)}, metadata};
   check_contents(data);
   output_file file(path);
@@ -45,6 +47,7 @@ std::vector<std::string> save_packed(const std::string& path, const std::string&
 }
 
 dataset read_dataset(source& from, const load_options& options) {
+  const trace_range traced("load");
   const bool as_it_is = options.tables.empty() && options.fields.empty() && !options.layout &&
                         options.device == device::cpu;
   if (std::optional<dataset> whole = as_it_is ? from.release() : std::nullopt)
@@ -81,11 +84,6 @@ std::vector<std::string> save(const std::filesystem::path& path, const dynamic_v
 
 std::vector<std::string> save(const std::filesystem::path& path, const dynamic_packed& packed,
                               const save_options& options) {
-  try {
-    detail::keep_tables_beside(path.string(), packed);
-  } catch (const argument_error& fault) {
-    detail::fail("{}: {}", path.string(), fault.what());
-  }
   return detail::save_packed(path.string(), "", packed, {}, options);
 }
 

@@ -16,9 +16,10 @@ namespace {
 constexpr const char* access_list_attribute = "system.posix_acl_access";
 constexpr mode_t permission_bits = 07777;
 
-/// What `query` puts into a buffer that holds any attribute, or any list of their names.
+/// An attribute, or the list of their names. Without a buffer, `query` gives the size.
 template <class Query>
 std::optional<std::string> queried(const Query& query) {
+  if (query(nullptr, 0) == 0) return "";
   std::string bytes(XATTR_SIZE_MAX, '\0');
   const ssize_t size = query(bytes.data(), bytes.size());
   return size < 0 ? std::nullopt : std::optional(bytes.substr(0, static_cast<std::size_t>(size)));
@@ -35,10 +36,9 @@ class access_copier {
   access_copier(const std::string& path, const descriptor& draft, const std::string& shown_path)
       : path_(path.c_str()), draft_(draft.get()), shown_path_(shown_path) {}
 
-  void copy() const {
-    struct stat old{};
+  void copy(const struct stat& old) const {
     struct stat fresh{};
-    if (stat(path_, &old) != 0 || fstat(draft_, &fresh) != 0) cannot_keep("its permissions");
+    if (fstat(draft_, &fresh) != 0) cannot_keep("its permissions");
     if ((old.st_uid != fresh.st_uid || old.st_gid != fresh.st_gid) &&
         fchown(draft_, old.st_uid, old.st_gid) != 0) {
       cannot_keep(fmt::format("its owner {} and group {}", old.st_uid, old.st_gid));
@@ -93,8 +93,9 @@ class access_copier {
 
 }  // namespace
 
-void copy_access(const std::string& path, const descriptor& draft, const std::string& shown_path) {
-  access_copier(path, draft, shown_path).copy();
+void copy_access(const std::string& path, const struct stat& status, const descriptor& draft,
+                 const std::string& shown_path) {
+  access_copier(path, draft, shown_path).copy(status);
 }
 
 }  // namespace interlane::detail

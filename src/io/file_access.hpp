@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <string>
 
 #include "io/descriptor.hpp"
@@ -7,7 +9,8 @@
 namespace interlane::detail {
 
 /// Gives `draft` the owner, group, mode, access control list and extended attributes of the file at
-/// `path`, which it is to replace. Throws file_error, with `shown_path`, if one cannot be kept.
-void copy_access(const std::string& path, const descriptor& draft, const std::string& shown_path);
+/// `path`, which has this `status`. Throws file_error, with `shown_path`, if one cannot be kept.
+void copy_access(const std::string& path, const struct stat& status, const descriptor& draft,
+                 const std::string& shown_path);
 
 }  // namespace interlane::detail

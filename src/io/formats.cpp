@@ -1,5 +1,6 @@
 #include "io/formats.hpp"
 
+#include "base/trace.hpp"
 #include "io/libsvm.hpp"
 #include "io/mtx_header.hpp"
 #include "io/omissions.hpp"
@@ -34,14 +35,15 @@ std::unique_ptr<source> source_for(file_format format, const input_file& file,
 
 std::unique_ptr<source> inspect_source(const input_file& file, const load_options& options,
                                        reading way) {
+  // Text and packed tables are parsed here, so this can be most of a load.
+  const trace_range traced("open");
   const file_format format = input_format(file, options);
   if (file.size() == 0 && format != file_format::libsvm && format != file_format::raw)
     file.fail("the file is empty");
   try {
     auto opened = source_for(format, file, options, way);
     check_contents(opened->contents());
-    if (opened->contents().tables.size() > 1 || opened->obstacle())
-      opened->set_metadata(origin_key, origin_marks(file));
+    if (opened->contents().tables.size() > 1 || opened->obstacle()) remember_origin(file);
     return opened;
   } catch (const argument_error& fault) {
     refuse_other_format(file, format);
@@ -61,8 +63,8 @@ std::unique_ptr<source> open_source(const input_file& file, const load_options& 
 
 std::unique_ptr<sink> open_sink(output_file& file, file_format format, contents& data,
                                 const save_options& options) {
+  keep_tables_of_origin(file, format, data);
   try {
-    keep_tables_of_origin(file.path(), format, data);
     narrow_metadata(data);
     note_omissions(file, format, data);
     switch (format) {

@@ -5,6 +5,8 @@
 #include "base/fail.hpp"
 #include "device/cuda.hpp"
 #include "interlane/convert/convert.hpp"
+#include "interlane/device/cuda_memory.hpp"
+#include "interlane/device/gpu_scope.hpp"
 #include "io/list_arrays.hpp"
 #include "io/text.hpp"
 #include "ragged/table.hpp"
@@ -41,6 +43,13 @@ std::optional<leaf_type> plain_array_type(const dynamic_view& array) {
   const auto leaves = array.schema().leaves();
   if (leaves.size() != 1 || leaves[0].type.size != array.schema().size()) return std::nullopt;
   return leaves[0].type;
+}
+
+/// A view does not know the stream of its container, so without a stream we wait for them all.
+void wait_for_writers(const dynamic_view& array, cuda_stream stream) {
+  if (stream != nullptr || array.device() != device::cuda) return;
+  const gpu_scope scope(gpu_of_records(array));
+  wait_unless_ordered(std::nullopt);
 }
 
 list_info describe_list(const csr_list& list, std::size_t count, cuda_stream stream) {
@@ -94,10 +103,12 @@ class view_source final : public source {
     for (const auto& [name, count, arrays] : tables_) {
       table_info& info = contents_.tables.emplace_back(table_info{name, count});
       if (arrays.records) {
+        wait_for_writers(*arrays.records, stream);
         info.record = arrays.records->schema();
         info.layout = arrays.records->layout().value_or("columns");
       }
       for (const csr_list& list : arrays.lists) {
+        wait_for_writers(list.values, stream);
         info.lists.push_back(describe_list(list, count, stream));
       }
     }

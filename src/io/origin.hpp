@@ -1,27 +1,23 @@
 #pragma once
 
-// Keeps a file from losing a table by being saved over from itself. Records from a file of several
-// tables carry its marks in their metadata, which follows them through every call that makes new
-// records from them. The marks are never written to a file.
-
-#include <string>
+// Keeps a file from losing a table by being saved over from itself. Arrays and views carry no trace
+// of their file, so the process remembers the files of several tables that it has read, and knows
+// their records by their description.
 
 #include "interlane/io/file.hpp"
 #include "io/contents.hpp"
 #include "io/input_file.hpp"
+#include "io/output_file.hpp"
 
 namespace interlane::detail {
 
-/// One word for the file's path, which outlasts its replacement, and one for the file itself, which
-/// outlasts its renaming.
-std::string origin_marks(const input_file& file);
+/// For a file of several tables, or with tensors outside any table.
+void remember_origin(const input_file& file);
 
-/// Takes the marks out of `data`, which is to be written to `path`. If it came from the file there,
-/// adds that file's empty tables, and throws argument_error if it lacks any other. Tensors that
-/// make no table count as tables.
-void keep_tables_of_origin(const std::string& path, file_format format, contents& data);
-
-/// The same check for packed records, which have no metadata and are known by their description.
-void keep_tables_beside(const std::string& path, const dynamic_packed& packed);
+/// If `data` comes from the file that it is to replace, adds that file's empty tables to it, and
+/// throws argument_error if it lacks another table or a tensor outside any table. It counts as
+/// coming from there if one of its tables shares two of these with one of the file's: the name, the
+/// number of records, and the name of a field. A field's name alone gives a note.
+void keep_tables_of_origin(output_file& file, file_format format, contents& data);
 
 }  // namespace interlane::detail

@@ -56,12 +56,13 @@ bool give_name(const descriptor& file, const std::string& name) {
 
 output_file::output_file(std::string path, draft kind)
     : path_(std::move(path)), target_(follow_links(path_)) {
-  const bool replaces = check_target().has_value();
+  const auto existing = check_target();
   // Until it has the old file's permissions, nobody else may open the draft.
-  open_draft(kind, replaces ? 0600 : 0666);
+  open_draft(kind, existing ? 0600 : 0666);
   try {
-    // Only publish() needs this, but a refusal should come before the work.
-    if (replaces) copy_access(target_, descriptor_, path_);
+    // Only publish() needs this, but another user's file should be refused before the work.
+    if (existing && existing->st_uid != geteuid())
+      copy_access(target_, *existing, descriptor_, path_);
   } catch (...) {
     remove_draft();
     throw;
@@ -151,7 +152,7 @@ void output_file::publish(const note_reader& review) {
   const int twin = fcntl(descriptor_.get(), F_DUPFD_CLOEXEC, 0);
   if (twin >= 0 && close(twin) != 0) fail_to("write");
   if (const auto existing = check_target()) {
-    copy_access(target_, descriptor_, path_);
+    copy_access(target_, *existing, descriptor_, path_);
     if (existing->st_nlink > 1) {
       note(
           fmt::format("{}: the file has other names (hard links), which keep the old data", path_));

@@ -163,7 +163,6 @@ void parse_metadata(const json_value& metadata, safetensors_header& header) {
     fail("the metadata has only one of {} and {}", version_key, tables_key);
   }
   if (tables) header.tables = parse_stored_tables(tables.mapped());
-  header.metadata.erase(origin_key);
   for (auto& [key, value] : header.metadata) {
     if (key.starts_with(reserved_prefix)) value = percent_decode(value);
   }

@@ -56,7 +56,7 @@ class safetensors_file final : public source {
     tensors_ = std::move(header.tensors);
     contents_.metadata = std::move(header.metadata);
     if (!header.tables) {
-      try_plain_table(tensors_);
+      try_plain_table(tensors_, "choose the tensors to read with --fields");
       return;
     }
     unclaimed_tensors unclaimed;
@@ -88,7 +88,8 @@ class safetensors_file final : public source {
     if (obstacle_ && !fields.empty()) {
       obstacle_.reset();
       loose_.clear();
-      if (contents_.tables.empty()) try_plain_table(tensors_for(fields));
+      if (contents_.tables.empty())
+        try_plain_table(tensors_for(fields), "choose other tensors with --fields");
     }
     if (obstacle_) file_.fail("{}", *obstacle_);
   }
@@ -121,11 +122,11 @@ class safetensors_file final : public source {
     std::vector<list_arrays<array_reader>> lists;
   };
 
-  void try_plain_table(const std::vector<tensor>& tensors) {
+  void try_plain_table(const std::vector<tensor>& tensors, std::string_view way_out) {
     try {
       add_plain_table(tensors);
     } catch (const argument_error& fault) {
-      obstacle_ = fmt::format("{}; choose the tensors to read with --fields", fault.what());
+      obstacle_ = fmt::format("{}; {}", fault.what(), way_out);
       loose_ = names_of(tensors);
     }
   }

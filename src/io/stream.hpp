@@ -98,10 +98,6 @@ class source {
   /// an unknown name.
   virtual void choose_fields(const std::vector<std::string>& /*fields*/) {}
 
-  void set_metadata(const std::string& key, std::string value) {
-    contents_.metadata[key] = std::move(value);
-  }
-
   /// All that it holds, if that is in host memory already. It must not be read afterwards.
   virtual std::optional<dataset> release() { return std::nullopt; }
 

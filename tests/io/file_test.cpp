@@ -108,6 +108,8 @@ TEST(file, loses_no_table_by_being_saved_over_from_itself) {
   const fs::path path = folder.write("a.ply", mesh_text);
   EXPECT_THAT(message_of([&] { save(path, load(path, {.tables = {"vertex"}})); }),
               HasSubstr(R"(would lose its table "face")"));
+  EXPECT_THAT(message_of([&] { save(path, load(path).at("vertex").records->view()); }),
+              HasSubstr(R"(would lose its table "face")"));
   save(path, load(path, {.tables = {"vertex", "face"}}));
   EXPECT_EQ(folder.read("a.ply"), mesh_text);
 

@@ -30,7 +30,7 @@ def mesh(request, tmp_path):
 
 def check_refused(path, data, save=interlane.save, lost="face"):
     before = path.read_bytes()
-    with pytest.raises(ValueError, match=f'would lose its tables? "{lost}"'):
+    with pytest.raises(ValueError, match=f'would lose its tables? .*"{lost}"'):
         save(path, data)
     assert path.read_bytes() == before
 
@@ -53,9 +53,12 @@ def test_no_file_loses_a_table_to_its_own_records(mesh):
         interlane.gather(vertices, [1, 0]),
         interlane.copy_if(vertices, np.array([True, False, True])),
         pickle.loads(pickle.dumps(vertices)),
+        vertices.to_numpy(),
+        {"x": vertices["x"] + 1, "more": vertices["x"]},
+        pa.table(vertices),
     ]:
         check_refused(mesh, made)
-    check_refused(mesh, {"vertex": vertices, "edge": MESH["face"]}, interlane.save_tables)
+    check_refused(mesh, {"vertex": vertices, "edge": MESH["vertex"]}, interlane.save_tables)
     check_refused(mesh, interlane.pack(interlane.load(mesh, table="face")), lost="vertex")
 
 
@@ -77,10 +80,34 @@ def test_saves_that_lose_nothing_of_their_own_go_through(mesh):
     assert mesh.read_bytes() == before
     other = shutil.copy(mesh, mesh.with_stem("other"))
     interlane.save(other, vertices)
-    interlane.save(mesh, MESH["vertex"])
+    interlane.save(mesh, {"y": MESH["vertex"]["x"]})
     interlane.save(mesh, vertices)
     assert mesh.read_bytes() == other.read_bytes()
-    assert b"origin" not in mesh.read_bytes()
+
+
+def test_a_file_that_was_never_read_is_replaced_like_any(mesh):
+    interlane.save(mesh, MESH["vertex"])
+    assert len(interlane.load_tables(mesh)) == 1
+
+
+def test_tables_may_be_renamed_in_place(mesh):
+    tables = interlane.load_tables(mesh)
+    check_refused(mesh, {"point": tables["vertex"]}, interlane.save_tables)
+    interlane.save_tables(mesh, {"point": tables["vertex"], "polygon": tables["face"]})
+    assert list(interlane.load_tables(mesh)) == ["point", "polygon"]
+
+
+def test_records_that_only_share_a_field_tell_of_the_tables_that_go(mesh):
+    fewer = interlane.load(mesh, table="vertex").to_numpy()[:2]
+    with pytest.warns(interlane.DataWarning, match='"face" (is|are) not kept'):
+        interlane.save(mesh, fewer)
+
+
+def test_records_bear_no_trace_of_their_file(mesh):
+    twin = shutil.copy(mesh, mesh.with_stem("twin"))
+    one, other = (interlane.load(path, table="vertex") for path in (mesh, twin))
+    assert pickle.dumps(one) == pickle.dumps(other)
+    assert one.metadata.keys() <= {"interlane.ply_header"}
 
 
 def test_an_empty_table_stays_in_its_file(mesh):
@@ -111,7 +138,6 @@ def test_each_table_keeps_its_own_metadata(tmp_path):
     }
     interlane.save_tables(tmp_path / "a.safetensors", tables)
     for name, loaded in interlane.load_tables(tmp_path / "a.safetensors").items():
-        del loaded.metadata["interlane.origin"]
         assert loaded.metadata == tables[name].metadata
     with safetensors.safe_open(tmp_path / "a.safetensors", "numpy") as file:
         assert file.metadata()["author"] == "me"
@@ -174,6 +200,13 @@ def test_other_metadata_of_a_dtype_is_told(tmp_path):
         interlane.save(tmp_path / "a.safetensors", {"c": colours})
 
 
+@pytest.mark.parametrize("name", ["float8_e4m3fn", "float8_e5m2"])
+def test_a_type_of_another_package_is_told(tmp_path, name):
+    small = np.zeros(2, getattr(pytest.importorskip("ml_dtypes"), name))
+    with pytest.warns(interlane.DataWarning, match=f"without its type {name}"):
+        interlane.save(tmp_path / "a.safetensors", {"w": small})
+
+
 def test_complex64_is_a_tensor_of_its_own_type(tmp_path):
     numbers = (np.arange(6) * (1 + 2j)).astype("c8")
     data = {"z": numbers.reshape(2, 3), "list": interlane.Ragged([0, 1, 6], numbers), "at": DATES}
@@ -204,8 +237,11 @@ def test_fields_choose_among_tensors_that_make_no_table(tmp_path):
             load(path)
     with pytest.raises(interlane.UnknownFieldError, match="'step'"):
         interlane.load(path, fields=["c"])
-    with pytest.raises(ValueError, match='would lose its tensors .*"step"'):
-        interlane.save(path, interlane.load(path, fields=["w1", "w2"]))
+    with pytest.raises(interlane.FileError, match="no dimensions.*choose other tensors"):
+        interlane.load(path, fields=["step"])
+    for fields in ["w1", "w2"], {"w": "w*"}:
+        with pytest.raises(ValueError, match='would lose its tensors .*"step"'):
+            interlane.save(path, interlane.load(path, fields=fields))
 
 
 def test_fields_leave_out_a_tensor_that_was_added_to_our_file(tmp_path):

@@ -58,7 +58,8 @@ struct save_options {
   matrix_symmetry symmetry = matrix_symmetry::general;
   /// As in convert_options.
   unsigned threads = 0;
-  /// Records on the GPU are read after the work that is already on this stream.
+  /// Records on the GPU are read after the work that is already on this stream, or without one,
+  /// on any.
   cuda_stream stream = nullptr;
   /// For LIBSVM: 0 or 1, which is added to each index. Without one they are written as they are.
   std::optional<unsigned> index_base = {};
