@@ -26,8 +26,8 @@ std::size_t tile_bytes(const geometry& shape) {
   return bytes;
 }
 
-/// The most records, in whole units and at least one, that a window of about `bytes` holds.
-std::size_t records_in_window(const geometry& shape, std::size_t bytes, std::size_t unit) {
+/// The most records, in whole units and at least one, that a bounce buffer of about `bytes` holds.
+std::size_t records_in_bounce_buffer(const geometry& shape, std::size_t bytes, std::size_t unit) {
   const std::size_t stagger = (shape.groups.size() - 1) * 2 * shape.block_alignment();
   const std::size_t fitting = (bytes - std::min(bytes, stagger)) / tile_bytes(shape) * shape.width;
   const std::size_t aligned = std::lcm(unit, aligning_tiles * shape.width);
@@ -49,18 +49,19 @@ std::size_t scratch_allowance(std::size_t bytes) {
 block_conversion::block_conversion(block_side from, block_side to, std::size_t count,
                                    const block_worker& worker, std::size_t allowance)
     : from_(std::move(from)), to_(std::move(to)), count_(count), worker_(worker) {
-  const auto choose_step = [&](std::size_t window_bytes, std::size_t unit) {
+  const auto choose_step = [&](std::size_t bounce_bytes, std::size_t unit) {
     sizes_.step_records = std::min(round_up(count, to_.shape.width),
-                                   records_in_window(to_.shape, window_bytes, unit));
-    sizes_.window_bytes = to_.shape.block_bytes(sizes_.step_records);
+                                   records_in_bounce_buffer(to_.shape, bounce_bytes, unit));
+    sizes_.bounce_bytes = to_.shape.block_bytes(sizes_.step_records);
   };
   const std::size_t groups = from_.shape.groups.size() + to_.shape.groups.size();
   const std::size_t unit = std::lcm(from_.shape.width, to_.shape.width);
   const bool slides = groups == 2 && unit / to_.shape.width <= allowance / tile_bytes(to_.shape);
   if (slides) {
-    // A worker that needs no window still takes the last, partial tile through one.
-    choose_step(worker.needs_no_window() ? 0 : std::min(allowance, worker.best_window_bytes()),
-                unit);
+    // A worker that needs no bounce buffer still takes the last, partial tile through one.
+    choose_step(
+        worker.needs_no_bounce_buffer() ? 0 : std::min(allowance, worker.best_bounce_bytes()),
+        unit);
     return;
   }
 
@@ -75,7 +76,7 @@ block_conversion::block_conversion(block_side from, block_side to, std::size_t c
                                  (groups + allowance / page_piece_bytes) * sizeof(paged_group) +
                                  tile_bytes(from_.shape) + tile_bytes(to_.shape);
     choose_step(
-        std::min(allowance - std::min(overhead, allowance * 3 / 4), worker.best_window_bytes()),
+        std::min(allowance - std::min(overhead, allowance * 3 / 4), worker.best_bounce_bytes()),
         to_.shape.width);
     pages_.reset();
     if (sizes_.step_records < count) pages_.emplace(from_, to_, count, sizes_);
@@ -84,15 +85,15 @@ block_conversion::block_conversion(block_side from, block_side to, std::size_t c
 }
 
 std::size_t block_conversion::data_bytes() const {
-  return round_up(sizes_.window_bytes, group_alignment) +
+  return round_up(sizes_.bounce_bytes, group_alignment) +
          (pages_ ? pages_->spare_pages * sizes_.page_bytes : 0);
 }
 
 std::size_t block_conversion::table_bytes() const {
   if (!pages_) return 0;
-  const std::size_t pieces = to_.shape.groups.size() + sizes_.window_bytes / page_piece_bytes;
+  const std::size_t pieces = to_.shape.groups.size() + sizes_.bounce_bytes / page_piece_bytes;
   const std::size_t words =
-      pages_->built_in.size() + chain_tracer::most_words(*pages_, sizes_.window_pages());
+      pages_->built_in.size() + chain_tracer::most_words(*pages_, sizes_.bounce_pages());
   return pieces * sizeof(paged_group) + words * sizeof(std::uint32_t);
 }
 
@@ -106,16 +107,16 @@ void block_conversion::run(std::byte* block, device where, cuda_stream stream) c
 
 /// For one group on each side, or for a single step. Records that grow are taken from the back, so
 /// that no step overwrites what another has yet to read.
-void block_conversion::slide(std::byte* block, std::byte* window) const {
-  const std::vector<std::size_t> window_offsets = to_.shape.block_offsets(sizes_.step_records);
+void block_conversion::slide(std::byte* block, std::byte* bounce) const {
+  const std::vector<std::size_t> bounce_offsets = to_.shape.block_offsets(sizes_.step_records);
   const std::vector<std::byte*> sources = bases_in(block, from_.offsets);
   const std::vector<std::byte*> targets = bases_in(block, to_.offsets);
-  const std::vector<std::byte*> windows = bases_in(window, window_offsets);
+  const std::vector<std::byte*> bounce_bases = bases_in(bounce, bounce_offsets);
   const records from{&from_.shape, sources.data(), 0};
   const records to{&to_.shape, targets.data(), 0};
 
   std::size_t done = 0;
-  if (worker_.needs_no_window()) {
+  if (worker_.needs_no_bounce_buffer()) {
     done = count_ - count_ % std::lcm(from_.shape.width, to_.shape.width);
     worker_.convert(from, to, done);
   }
@@ -129,11 +130,11 @@ void block_conversion::slide(std::byte* block, std::byte* window) const {
   };
   for (std::size_t step = 0; step < steps; ++step) {
     const auto [source, count] = step_at(step);
-    worker_.convert(source, {&to_.shape, windows.data(), 0}, count);
-    if (windows.size() > 1 && window_offsets == to_.offsets)
-      return worker_.copy(block, window, window_offsets.back(), {});
-    for (std::size_t i = 0; i < windows.size(); ++i) {
-      worker_.copy(to.tile(i, source.first), windows[i], to_.shape.group_bytes(i, count),
+    worker_.convert(source, {&to_.shape, bounce_bases.data(), 0}, count);
+    if (bounce_bases.size() > 1 && bounce_offsets == to_.offsets)
+      return worker_.copy(block, bounce, bounce_offsets.back(), {});
+    for (std::size_t i = 0; i < bounce_bases.size(); ++i) {
+      worker_.copy(to.tile(i, source.first), bounce_bases[i], to_.shape.group_bytes(i, count),
                    step_at(step + 1));
     }
   }
@@ -142,18 +143,18 @@ void block_conversion::slide(std::byte* block, std::byte* window) const {
 void block_conversion::go_by_pages(std::byte* block, std::byte* scratch, device where,
                                    cuda_stream stream) const {
   const geometry& shape = to_.shape;
-  const std::vector<std::size_t> window_offsets = shape.block_offsets(sizes_.step_records);
-  std::byte* window = scratch + pages_->spare_pages * sizes_.page_bytes;
+  const std::vector<std::size_t> bounce_offsets = shape.block_offsets(sizes_.step_records);
+  std::byte* bounce = scratch + pages_->spare_pages * sizes_.page_bytes;
   const std::vector<std::byte*> sources = bases_in(block, from_.offsets);
-  const std::vector<std::byte*> windows = bases_in(window, window_offsets);
+  const std::vector<std::byte*> bounce_bases = bases_in(bounce, bounce_offsets);
   std::vector<paged_group> groups;
-  for (std::size_t i = 0; i < windows.size(); ++i) {
+  for (std::size_t i = 0; i < bounce_bases.size(); ++i) {
     const auto stride = static_cast<std::size_t>(shape.groups[i].tile_stride);
     const std::size_t end = where == device::cuda ? shape.group_bytes(i, sizes_.step_records) : 1;
     for (std::size_t skipped = 0; skipped < end; skipped += page_piece_bytes)
-      groups.push_back({window_offsets[i], to_.offsets[i], stride, skipped});
+      groups.push_back({bounce_offsets[i], to_.offsets[i], stride, skipped});
   }
-  chain_tracer chains(*pages_, sizes_.window_pages());
+  chain_tracer chains(*pages_, sizes_.bounce_pages());
 
   std::byte* free_table = scratch + data_bytes();
   const auto share = [&]<class Item>(const std::vector<Item>& items) {
@@ -167,7 +168,7 @@ void block_conversion::go_by_pages(std::byte* block, std::byte* scratch, device 
   const page_space space{
       .block = block,
       .spare = scratch,
-      .window = window,
+      .bounce = bounce,
       .built_in = share(pages_->built_in),
       .groups = shared_groups,
       .group_count = groups.size(),
@@ -179,7 +180,7 @@ void block_conversion::go_by_pages(std::byte* block, std::byte* scratch, device 
   for (std::size_t first = 0; first < count_; first += sizes_.step_records) {
     const std::size_t count = std::min(sizes_.step_records, count_ - first);
     const records from{&from_.shape, sources.data(), first};
-    worker_.convert(from, {&shape, windows.data(), 0}, count);
+    worker_.convert(from, {&shape, bounce_bases.data(), 0}, count);
     worker_.write_pages(space, first / shape.width, divide_up(count, shape.width),
                         {from.from(count), std::min(count, count_ - first - count)});
   }

@@ -23,7 +23,7 @@ class block_conversion {
   void run(std::byte* block, device where, cuda_stream stream) const;
 
  private:
-  void slide(std::byte* block, std::byte* window) const;
+  void slide(std::byte* block, std::byte* bounce) const;
   void go_by_pages(std::byte* block, std::byte* scratch, device where, cuda_stream stream) const;
   std::size_t data_bytes() const;
   std::size_t table_bytes() const;

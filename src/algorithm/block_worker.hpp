@@ -21,18 +21,18 @@ class block_worker {
  public:
   virtual ~block_worker() = default;
 
-  /// The largest window and page that it works well with.
-  virtual std::size_t best_window_bytes() const = 0;
+  /// The largest bounce buffer and page that it works well with.
+  virtual std::size_t best_bounce_bytes() const = 0;
   virtual std::size_t best_page_bytes() const = 0;
 
   /// Whether convert() may be given the same whole tiles on both sides.
-  virtual bool needs_no_window() const = 0;
+  virtual bool needs_no_bounce_buffer() const = 0;
 
   virtual void convert(const records& from, const records& to, std::size_t count) const = 0;
   virtual void copy(std::byte* to, const std::byte* from, std::size_t bytes,
                     const next_step& next) const = 0;
 
-  /// Copies the window, which holds these tiles of each group, to their pages.
+  /// Copies the bounce buffer, which holds these tiles of each group, to their pages.
   virtual void write_pages(const page_space& space, std::size_t first_tile, std::size_t tiles,
                            const next_step& next) const = 0;
   virtual void move_pages(const page_space& space, const chain_list& chains) const = 0;

@@ -13,9 +13,9 @@ namespace {
 constexpr std::size_t least_chain_pages = 32;
 
 /// A chain of more pages than this has fewer than two cuts for each such length.
-std::size_t longest_chain(std::size_t pages, std::size_t window_pages) {
+std::size_t longest_chain(std::size_t pages, std::size_t bounce_pages) {
   return std::max(least_chain_pages,
-                  window_pages == 0 ? pages : divide_up(2 * pages, window_pages));
+                  bounce_pages == 0 ? pages : divide_up(2 * pages, bounce_pages));
 }
 
 void reserve_chains(page_chains& chains, std::size_t written_pages) {
@@ -31,18 +31,18 @@ void add_chain(page_chains& chains, std::span<const std::uint32_t> written, std:
 
 }  // namespace
 
-chain_tracer::chain_tracer(const page_plan& plan, std::size_t window_pages)
-    : longest_(longest_chain(plan.block_pages, window_pages)),
+chain_tracer::chain_tracer(const page_plan& plan, std::size_t bounce_pages)
+    : longest_(longest_chain(plan.block_pages, bounce_pages)),
       pending_(plan.block_pages + plan.spare_pages, no_page),
       is_full_(pending_.size()) {
   std::copy(plan.built_in.begin(), plan.built_in.end(), pending_.begin());
   path_.reserve(plan.block_pages);
-  reserve_chains(saves, window_pages);
+  reserve_chains(saves, bounce_pages);
   reserve_chains(moves, plan.block_pages);
 }
 
-std::size_t chain_tracer::most_words(const page_plan& plan, std::size_t window_pages) {
-  return 3 * (plan.block_pages + window_pages) + 2;
+std::size_t chain_tracer::most_words(const page_plan& plan, std::size_t bounce_pages) {
+  return 3 * (plan.block_pages + bounce_pages) + 2;
 }
 
 void chain_tracer::trace() {

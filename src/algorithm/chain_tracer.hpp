@@ -21,14 +21,15 @@ struct page_chains {
 /// Only the constructor allocates, so the tracing can wait until a GPU is busy with pass 1.
 class chain_tracer {
  public:
-  chain_tracer(const page_plan& plan, std::size_t window_pages);
+  chain_tracer(const page_plan& plan, std::size_t bounce_pages);
 
   /// The most numbers that the two lists hold together.
-  static std::size_t most_words(const page_plan& plan, std::size_t window_pages);
+  static std::size_t most_words(const page_plan& plan, std::size_t bounce_pages);
 
   void trace();
 
-  page_chains saves;  ///< They run first, and cut long chains by copying a page to the window.
+  page_chains
+      saves;  ///< They run first, and cut long chains by copying a page to the bounce buffer.
   page_chains moves;
 
  private:

@@ -2,8 +2,9 @@
 
 // Conversion in place between any two layouts, in two passes. The block is cut into pages.
 //
-// 1. A step converts some records into a small window. That frees pages of the source, and the
-//    window's bytes go there: each page of the result is built in whichever page is free.
+// 1. A step converts some records into a small bounce buffer. That frees pages of the source, and
+// the
+//    bounce buffer's bytes go there: each page of the result is built in whichever page is free.
 // 2. The pages move to where they belong, along the chains and cycles of that permutation.
 //
 //   source   | r0 r1 | r2 r3 | r4 r5 | r6 r7 |
@@ -31,13 +32,13 @@ struct block_side {
 struct page_sizes {
   std::size_t page_bytes;    ///< A power of two.
   std::size_t step_records;  ///< Whole tiles of the destination.
-  std::size_t window_bytes;
+  std::size_t bounce_bytes;
 
-  std::size_t window_pages() const { return window_bytes / page_bytes; }
+  std::size_t bounce_pages() const { return bounce_bytes / page_bytes; }
 };
 
-/// Pass 1. Pages are numbered through the block, then through the spare ones and the window. The
-/// first spare page stands in for the block's last bytes, which are less than a page.
+/// Pass 1. Pages are numbered through the block, then through the spare ones and the bounce buffer.
+/// The first spare page stands in for the block's last bytes, which are less than a page.
 struct page_plan {
   page_plan(const block_side& from, const block_side& to, std::size_t count,
             const page_sizes& sizes);

@@ -9,12 +9,12 @@
 
 namespace interlane::detail {
 
-/// What a block of GPU threads copies from the window.
+/// What a block of GPU threads copies from the bounce buffer.
 inline constexpr std::size_t page_piece_bytes = std::size_t{16} << 10;
 
-/// A group of the destination. The GPU has one for each piece of its window.
+/// A group of the destination. The GPU has one for each piece of its bounce buffer.
 struct paged_group {
-  std::size_t window_offset;
+  std::size_t bounce_offset;
   std::size_t block_offset;
   std::size_t tile_stride;
   std::size_t skipped;  ///< The bytes before this piece.
@@ -23,7 +23,7 @@ struct paged_group {
 struct page_space {
   std::byte* block;
   std::byte* spare;
-  const std::byte* window;
+  const std::byte* bounce;
   const std::uint32_t* built_in;
   const paged_group* groups;
   std::size_t group_count;

@@ -234,7 +234,7 @@ TEST(emulated_gpu, converts_a_thousand_leaves_in_one_launch) {
   }
 }
 
-TEST(emulated_gpu, cuts_wide_records_into_windows_at_any_place_in_a_sector) {
+TEST(emulated_gpu, cuts_wide_records_into_excerpts_at_any_place_in_a_sector) {
   random_engine random(1);
   for (const char* record : {"b:u8[401]", "h:f16[203]", "f:f32[101]", "f:f32[104]",
                              "packed m:{x:f32 k:u8 h:u16}[59]", "m:{t:f64 k:u8}[27]"}) {

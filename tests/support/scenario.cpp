@@ -358,10 +358,10 @@ std::vector<scenario> notable_scenarios(std::size_t bytes) {
       all.push_back(simple_scenario(record, from, to, count));
   }
   random_engine random(1);
-  const schema cut_window = "a:u8[160] w:bytes64 b:u8[160]";
+  const schema cut_excerpt = "a:u8[160] w:bytes64 b:u8[160]";
   for (int round = 0; round < 8; ++round) {
-    all.push_back({sliding_side(random, cut_window, 301),
-                   block_side(random, cut_window, "soa", 301, 0, 0, 0), 301});
+    all.push_back({sliding_side(random, cut_excerpt, 301),
+                   block_side(random, cut_excerpt, "soa", 301, 0, 0, 0), 301});
   }
   return all;
 }

@@ -14,10 +14,10 @@ namespace {
 
 // Long enough for the prefetcher, while a page for each column of a wide record stays in the cache.
 constexpr std::size_t host_page_bytes = std::size_t{16} << 10;
-// A window, and the source that it overwrites, stay in the second-level cache.
-constexpr std::size_t lone_window_bytes = std::size_t{128} << 10;
-// Threads meet twice for each window.
-constexpr std::size_t window_bytes_per_thread = std::size_t{512} << 10;
+// A bounce buffer, and the source that it overwrites, stay in the second-level cache.
+constexpr std::size_t lone_bounce_bytes = std::size_t{128} << 10;
+// Threads meet twice for each bounce buffer.
+constexpr std::size_t bounce_bytes_per_thread = std::size_t{512} << 10;
 
 void copy_while_fetching(std::byte* to, const std::byte* from, std::size_t bytes,
                          lookahead& ahead) {
@@ -37,11 +37,11 @@ class thread_worker final : public block_worker {
   thread_worker(const routing& routes, unsigned threads)
       : engine_(routes), width_(routes.to->width), threads_(threads) {}
 
-  std::size_t best_window_bytes() const override {
-    return threads_ == 1 ? lone_window_bytes : threads_ * window_bytes_per_thread;
+  std::size_t best_bounce_bytes() const override {
+    return threads_ == 1 ? lone_bounce_bytes : threads_ * bounce_bytes_per_thread;
   }
   std::size_t best_page_bytes() const override { return host_page_bytes; }
-  bool needs_no_window() const override { return false; }
+  bool needs_no_bounce_buffer() const override { return false; }
 
   void convert(const records& from, const records& to, std::size_t count) const override {
     share_out(count, width_, [&](std::size_t first, std::size_t size) {
@@ -62,8 +62,8 @@ class thread_worker final : public block_worker {
     share_out(tiles, 1, [&](std::size_t skipped, std::size_t count) {
       lookahead ahead = lookahead_for(next);
       for (std::size_t i = 0; i < space.group_count; ++i) {
-        const auto [window_offset, block_offset, stride, piece] = space.groups[i];
-        const std::byte* from = space.window + window_offset + skipped * stride;
+        const auto [bounce_offset, block_offset, stride, piece] = space.groups[i];
+        const std::byte* from = space.bounce + bounce_offset + skipped * stride;
         std::size_t at = block_offset + (first_tile + skipped) * stride;
         for (const std::size_t end = at + count * stride; at < end;) {
           const std::size_t bytes = std::min(end, (at | (space.page_bytes - 1)) + 1) - at;

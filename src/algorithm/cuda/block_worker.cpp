@@ -11,15 +11,15 @@ namespace {
 
 // The host plans for each page, while the GPU waits.
 constexpr std::size_t gpu_page_bytes = std::size_t{1} << 20;
-constexpr std::size_t gpu_window_bytes = std::size_t{256} << 20;
+constexpr std::size_t gpu_bounce_bytes = std::size_t{256} << 20;
 
 class stream_worker final : public block_worker {
  public:
   stream_worker(const routing& routes, cuda_stream stream) : engine_(routes), stream_(stream) {}
 
-  std::size_t best_window_bytes() const override { return gpu_window_bytes; }
+  std::size_t best_bounce_bytes() const override { return gpu_bounce_bytes; }
   std::size_t best_page_bytes() const override { return gpu_page_bytes; }
-  bool needs_no_window() const override { return engine_.works_in_place(); }
+  bool needs_no_bounce_buffer() const override { return engine_.works_in_place(); }
 
   void convert(const records& from, const records& to, std::size_t count) const override {
     stream_launcher kernels(stream_);

@@ -47,7 +47,7 @@ struct page_writes {
 };
 
 /// A group's last word may reach into the stagger that follows it. The stores ask not to be cached,
-/// which leaves the cache to the window.
+/// which leaves the cache to the bounce buffer.
 template <class Word>
 __global__ void __launch_bounds__(page_threads)
     write_pages_kernel(const __grid_constant__ page_writes work) {
@@ -66,7 +66,7 @@ __global__ void __launch_bounds__(page_threads)
     for (unsigned turn = 0; turn < page_words_in_flight; ++turn) {
       const std::size_t at = first + turn * turn_bytes;
       if (at >= end) continue;
-      values[turn] = *reinterpret_cast<const Word*>(space.window + group.window_offset + at);
+      values[turn] = *reinterpret_cast<const Word*>(space.bounce + group.bounce_offset + at);
       places[turn] = space.place_of(start + at);
     }
 #pragma unroll

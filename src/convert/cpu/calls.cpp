@@ -33,22 +33,24 @@ struct owner_place {
   bool advances;
 };
 
-void run_step(const kernel_set& kernels, const window_step& step, const cursor* cursors,
+void run_step(const kernel_set& kernels, const segment_step& step, const cursor* cursors,
               const block& part, memory_work& work) {
-  const auto& [windows, words, triples, squares] = step.gather ? kernels.gather : kernels.scatter;
+  const auto& [segments, words, triples, squares] = step.gather ? kernels.gather : kernels.scatter;
   switch (step.kind) {
-    case step_kind::window: return windows[step.wide][step.narrow](step.shape, cursors, part, work);
+    case step_kind::segment:
+      return segments[step.wide][step.narrow](step.shape, cursors, part, work);
     case step_kind::words: {
-      // A window of four words a row stores whole vectors, which pays only in the cache.
-      const bool as_window = !work.streams && part.length >= least_folded_words;
-      return (as_window ? windows : words)[step.wide][step.narrow](step.shape, cursors, part, work);
+      // A segment of four words a row stores whole vectors, which pays only in the cache.
+      const bool as_segment = !work.streams && part.length >= least_folded_words;
+      return (as_segment ? segments : words)[step.wide][step.narrow](step.shape, cursors, part,
+                                                                     work);
     }
     case step_kind::triples: return triples(step.shape, cursors, part, work);
     case step_kind::squares: return squares[step.bytes - 1](step.shape, cursors, part, work);
     case step_kind::panel: {
       copy_shape rows{step.bytes, step.shape.record_stride, panel_bytes};
       if (!step.gather) std::swap(rows.from_step, rows.to_step);
-      // The windows take a line for each of these bytes already.
+      // The segments take a line for each of these bytes already.
       memory_work none;
       return kernels.copy({&rows, 1}, cursors, part, none);
     }
@@ -72,8 +74,8 @@ void call_list::bind(const step_list& steps, std::size_t pitch, const records& f
     return owner_place{side.bases, tile_distance::of(side.first, width),
                        tile_distance::of(pitch, width), advances};
   };
-  std::array<std::byte*, window_words + 1> columns{};
-  for (std::size_t i = 0; i < window_words; ++i) columns[i] = scratch_.bytes[i];
+  std::array<std::byte*, segment_words + 1> columns{};
+  for (std::size_t i = 0; i < segment_words; ++i) columns[i] = scratch_.bytes[i];
   columns[panel_group] = scratch_.panel;
   const std::array<owner_place, 3> places = {
       place_of(from, true), place_of(to, !reuse_target),
@@ -91,7 +93,7 @@ void call_list::bind(const step_list& steps, std::size_t pitch, const records& f
 
 void call_list::run(const block& part, memory_work& work) const {
   const cursor* next = cursors_.data();
-  for (const window_step& step : steps_->windows) {
+  for (const segment_step& step : steps_->segments) {
     run_step(kernels_, step, next, part, work);
     next += 1 + step.shape.slots;
   }

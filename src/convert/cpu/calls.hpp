@@ -11,9 +11,9 @@
 namespace interlane::detail::cpu {
 
 struct scratch_columns {
-  // The extra line takes a window's spill, and keeps the columns off each other's cache sets.
+  // The extra line takes a segment's spill, and keeps the columns off each other's cache sets.
   alignas(line_bytes)
-      std::byte bytes[window_words][most_block_records * scratch_word_bytes + line_bytes];
+      std::byte bytes[segment_words][most_block_records * scratch_word_bytes + line_bytes];
   alignas(line_bytes) std::byte panel[panel_records * panel_bytes];
 };
 
@@ -30,7 +30,7 @@ class call_list {
   void bind(const step_list& steps, std::size_t pitch, const records& from, const records& to,
             bool reuse_target = false);
 
-  /// For windows, only a block of one run may be shorter than the pitch.
+  /// For segments, only a block of one run may be shorter than the pitch.
   void run(const block& part, memory_work& work) const;
 
  private:

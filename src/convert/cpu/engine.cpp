@@ -16,10 +16,10 @@ namespace interlane::detail::cpu {
 namespace {
 
 // Both sides of a block, and the records of the next, fit the first-level cache.
-constexpr std::size_t window_block_bytes = std::size_t{6} << 10;
+constexpr std::size_t segment_block_bytes = std::size_t{6} << 10;
 // So do the two images of a streamed block.
 constexpr std::size_t streamed_block_bytes = std::size_t{4} << 10;
-// Without windows no line is used twice, so nothing has to stay there.
+// Without segments no line is used twice, so nothing has to stay there.
 constexpr std::size_t copy_block_bytes = std::size_t{32} << 10;
 // Fewer would not repay a kernel's set-up.
 constexpr std::size_t least_block_records = 32;
@@ -154,14 +154,14 @@ engine::engine(routing routes, const stream_tuning& tuning)
   }
   const std::size_t record_bytes = footprint(routes_, prefetched_groups_);
   const bool copies_lanes =
-      program_.fast.windows.empty() && std::max(routes_.from->width, routes_.to->width) > 1;
+      program_.fast.segments.empty() && std::max(routes_.from->width, routes_.to->width) > 1;
   // Each step is a call, and a small leaf gives it half as much to move, or less.
   const std::size_t for_calls =
       small_routes(routes_) == 0
           ? 0
           : std::min(4 * least_block_records * record_bytes, largest_block_bytes);
   cached_block_ =
-      block_of(std::max(for_calls, copies_lanes ? copy_block_bytes : window_block_bytes),
+      block_of(std::max(for_calls, copies_lanes ? copy_block_bytes : segment_block_bytes),
                record_bytes, least_block_records, program_.most_records);
   streamed_block_ =
       streamed_block_for(routes_, record_bytes, copies_lanes, program_.most_records, tuning);
@@ -215,7 +215,7 @@ void engine::run_cached(const kernel_set& kernels, const records& from, const re
 
 std::size_t engine::run_merges(const kernel_set& kernels, const records& from, const records& to,
                                std::size_t count, stores kind) const {
-  if (period_ == 0 || count < least_merged_periods * period_ || !kernels.has_windows) return 0;
+  if (period_ == 0 || count < least_merged_periods * period_ || !kernels.has_segments) return 0;
   std::size_t done = records_to_common_tile(from, to);
   if (done == SIZE_MAX) return 0;
   const merging& planned = merging_.get(
@@ -241,7 +241,7 @@ std::size_t engine::run_merges(const kernel_set& kernels, const records& from, c
 }
 
 const step_list& engine::steps(const kernel_set& kernels, std::size_t run_length) const {
-  return kernels.has_windows && run_length >= program_.least_run ? program_.fast : program_.exact;
+  return kernels.has_segments && run_length >= program_.least_run ? program_.fast : program_.exact;
 }
 
 void engine::run_serial(const records& from, const records& to, std::size_t count,

@@ -25,7 +25,7 @@
 #include "convert/cpu/simd/memory.hpp"
 #include "convert/cpu/simd/copies.hpp"
 #if HWY_TARGET != HWY_SCALAR
-#include "convert/cpu/simd/windows.hpp"
+#include "convert/cpu/simd/segments.hpp"
 #include "convert/cpu/simd/triples.hpp"
 #include "convert/cpu/simd/squares.hpp"
 #include "convert/cpu/simd/words.hpp"
@@ -41,7 +41,7 @@ namespace {
 
 /// Takes a step of `Kind` for each vector of records in a block.
 template <class Kind, class Memory, size_t Bytes>
-HWY_NOINLINE HWY_FLATTEN void sweep(const window_shape& shape, const cursor* cursors,
+HWY_NOINLINE HWY_FLATTEN void sweep(const segment_shape& shape, const cursor* cursors,
                                     const block& part, memory_work& work) {
   const bytes_tag<Bytes> d;
   constexpr ptrdiff_t width = Bytes;
@@ -49,14 +49,14 @@ HWY_NOINLINE HWY_FLATTEN void sweep(const window_shape& shape, const cursor* cur
   const auto mask = hn::LoadDup128(d, shape.mask.data());
   const auto whole = static_cast<ptrdiff_t>((part.length * 4 >> shape.fold) / Bytes * Bytes);
   row_walk rows(part.start_of(cursors[0]), shape.record_stride << shape.fold);
-  byte* columns[window_words] = {};
+  byte* columns[segment_words] = {};
   for (int slot = 0; slot < Kind::slots; ++slot) columns[slot] = part.start_of(cursors[1 + slot]);
 
   for (size_t runs = part.runs;;) {
     ptrdiff_t offset = 0;
     do {
       Kind::step(d, mask, rows, columns, offset);
-      for (size_t i = 0; i < Bytes / window_bytes; ++i) memory.take_line();
+      for (size_t i = 0; i < Bytes / segment_bytes; ++i) memory.take_line();
     } while (HWY_LIKELY((offset += width) != whole));
     if (HWY_UNLIKELY(part.length * 4 % (Bytes << shape.fold) != 0)) {
       // The last step ends with the run, and so repeats some records of the one before.
@@ -71,9 +71,9 @@ HWY_NOINLINE HWY_FLATTEN void sweep(const window_shape& shape, const cursor* cur
 
 /// Chooses the widest vectors that a run fills.
 template <class Kind, size_t Bytes = hn::MaxLanes(bytes_tag<Kind::widest>())>
-void transpose(const window_shape& shape, const cursor* cursors, const block& part,
+void transpose(const segment_shape& shape, const cursor* cursors, const block& part,
                memory_work& work) {
-  if constexpr (Bytes > window_bytes) {
+  if constexpr (Bytes > segment_bytes) {
     if (part.length * 4 < Bytes << shape.fold)
       return transpose<typename Kind::for_short_runs, Bytes / 2>(shape, cursors, part, work);
   }
@@ -82,23 +82,23 @@ void transpose(const window_shape& shape, const cursor* cursors, const block& pa
 }
 
 template <bool Gather, int Wide, int Narrow>
-void transpose_window(const window_shape& shape, const cursor* cursors, const block& part,
-                      memory_work& work) {
-  shape.shuffles ? transpose<window<Gather, Wide, Narrow, true>>(shape, cursors, part, work)
-                 : transpose<window<Gather, Wide, Narrow, false>>(shape, cursors, part, work);
+void transpose_segment(const segment_shape& shape, const cursor* cursors, const block& part,
+                       memory_work& work) {
+  shape.shuffles ? transpose<segment<Gather, Wide, Narrow, true>>(shape, cursors, part, work)
+                 : transpose<segment<Gather, Wide, Narrow, false>>(shape, cursors, part, work);
 }
 
 template <bool Gather>
-constexpr window_kernels all_windows = {{
-    {nullptr, transpose_window<Gather, 0, 1>, transpose_window<Gather, 0, 2>,
-     transpose_window<Gather, 0, 3>, transpose_window<Gather, 0, 4>},
-    {transpose_window<Gather, 1, 0>, transpose_window<Gather, 1, 1>,
-     transpose_window<Gather, 1, 2>},
-    {transpose_window<Gather, 2, 0>},
+constexpr segment_kernels all_segments = {{
+    {nullptr, transpose_segment<Gather, 0, 1>, transpose_segment<Gather, 0, 2>,
+     transpose_segment<Gather, 0, 3>, transpose_segment<Gather, 0, 4>},
+    {transpose_segment<Gather, 1, 0>, transpose_segment<Gather, 1, 1>,
+     transpose_segment<Gather, 1, 2>},
+    {transpose_segment<Gather, 2, 0>},
 }};
 
 template <bool Gather>
-constexpr window_kernels all_words = {{
+constexpr segment_kernels all_words = {{
     {nullptr, sweep_words<Gather, 0, 1>, sweep_words<Gather, 0, 2>, sweep_words<Gather, 0, 3>,
      sweep_words<Gather, 0, 4>},
     {sweep_words<Gather, 1, 0>, sweep_words<Gather, 1, 1>, sweep_words<Gather, 1, 2>},
@@ -107,7 +107,7 @@ constexpr window_kernels all_words = {{
 
 template <bool Gather>
 constexpr transpositions all_transpositions = {
-    all_windows<Gather>,
+    all_segments<Gather>,
     all_words<Gather>,
     transpose<triple<Gather>>,
     {transpose_squares<Gather, std::uint8_t>, transpose_squares<Gather, std::uint16_t>}};

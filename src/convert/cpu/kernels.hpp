@@ -12,12 +12,12 @@
 
 namespace interlane::detail::cpu {
 
-inline constexpr std::size_t window_bytes = 16;
-inline constexpr std::size_t window_words = 4;
+inline constexpr std::size_t segment_bytes = 16;
+inline constexpr std::size_t segment_words = 4;
 
 /// In a shuffle, the index that gives zero.
 inline constexpr std::uint8_t zero_byte = 0x80;
-using shuffle_mask = std::array<std::uint8_t, window_bytes>;
+using shuffle_mask = std::array<std::uint8_t, segment_bytes>;
 
 /// Whole cache lines to prefetch, or to stream to the address `distance` further on.
 struct line_span {
@@ -59,9 +59,9 @@ struct block {
   std::byte* start_of(const cursor& at) const { return at.data + first_run * at.advance; }
 };
 
-/// One transposition between rows, a window each, and up to four columns of 8- or 4-byte slots,
+/// One transposition between rows, a segment each, and up to four columns of 8- or 4-byte slots,
 /// or those of a square.
-struct window_shape {
+struct segment_shape {
   shuffle_mask mask;
   std::ptrdiff_t record_stride;
   unsigned fold;  ///< A row holds `1 << fold` records.
@@ -71,7 +71,7 @@ struct window_shape {
 
 /// The cursors are the records', then each column's. A run has at least four rows, four words, or
 /// a square's rows.
-using window_kernel = void (*)(const window_shape&, const cursor*, const block&, memory_work&);
+using segment_kernel = void (*)(const segment_shape&, const cursor*, const block&, memory_work&);
 
 /// Exact copies of some bytes of each record.
 struct copy_shape {
@@ -80,12 +80,12 @@ struct copy_shape {
   std::ptrdiff_t to_step;
 };
 
-/// A vector of the destination, or one of the source's windows that it is merged from.
+/// A vector of the destination, or one of the source's segments that it is merged from.
 struct merge_part {
   std::uint16_t operand;
-  std::uint16_t windows = 0;  ///< Of a vector: how many follow its parts.
-  std::uint32_t offset;       ///< In a run.
-  std::uint32_t mask = 0;     ///< Of a window: where its shuffle starts.
+  std::uint16_t segments = 0;  ///< Of a vector: how many follow its parts.
+  std::uint32_t offset;        ///< In a run.
+  std::uint32_t mask = 0;      ///< Of a segment: where its shuffle starts.
 };
 
 struct merge_table {
@@ -99,19 +99,19 @@ struct merge_table {
 inline constexpr std::size_t merged_runs = 8;
 
 /// Indexed by the number of wide slots, then of narrow ones.
-using window_kernels = std::array<std::array<window_kernel, window_words + 1>, 3>;
+using segment_kernels = std::array<std::array<segment_kernel, segment_words + 1>, 3>;
 
 /// The kernels of one direction.
 struct transpositions {
-  window_kernels windows;  ///< Their slots have 8 or 4 bytes.
-  window_kernels words;    ///< Their records are words, and their slots have 2 bytes or 1.
-  window_kernel triples;   ///< For records of just three 4-byte slots, which need no windows.
-  std::array<window_kernel, 2> squares;  ///< For only 1-byte leaves, and for only 2-byte ones.
+  segment_kernels segments;  ///< Their slots have 8 or 4 bytes.
+  segment_kernels words;     ///< Their records are words, and their slots have 2 bytes or 1.
+  segment_kernel triples;    ///< For records of just three 4-byte slots, which need no segments.
+  std::array<segment_kernel, 2> squares;  ///< For only 1-byte leaves, and for only 2-byte ones.
 };
 
 struct kernel_set {
   const char* name;
-  bool has_windows;          ///< False for the scalar target, which only copies.
+  bool has_segments;         ///< False for the scalar target, which only copies.
   std::size_t merged_bytes;  ///< The size of the vectors in a merge_table.
   transpositions gather;
   transpositions scatter;

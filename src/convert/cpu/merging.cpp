@@ -23,7 +23,7 @@ constexpr std::size_t least_run_bytes = 32;
 constexpr std::size_t least_move_bytes = 8;
 // Within a tile this many times wider than the other side's, one copy serves enough runs.
 constexpr std::size_t least_runs_in_tile = 64;
-// So many records fill a window's 32-byte vectors. Twice as many repay the set-up of any run.
+// So many records fill a segment's 32-byte vectors. Twice as many repay the set-up of any run.
 constexpr std::size_t vector_records = 8;
 // Steps are slower than merges if they take fewer bytes of a record, in shorter runs and in longer.
 constexpr std::size_t least_short_step_bytes = 7;
@@ -95,30 +95,30 @@ class merge_planner {
         table_.parts.push_back(place);
         left_.insert(left_.end(), origins.begin(), origins.end());
       }
-      add_windows(vector);
+      add_segments(vector);
     }
     return std::move(table_);
   }
 
  private:
   /// The fewest that hold the bytes of a vector.
-  void add_windows(std::size_t vector) {
+  void add_segments(std::size_t vector) {
     for (origin first = std::ranges::min(left_); first != padding;
          first = std::ranges::min(left_)) {
       const std::size_t group = first >> 32;
       const std::size_t start = std::min<std::size_t>(
-          first & UINT32_MAX, from_.group_bytes(group, period_) - window_bytes);
+          first & UINT32_MAX, from_.group_bytes(group, period_) - segment_bytes);
       table_.parts.push_back(part_at(group, start));
-      table_.parts.back().mask = take_window(origin{group} << 32 | start);
-      ++table_.parts[vector].windows;
+      table_.parts.back().mask = take_segment(origin{group} << 32 | start);
+      ++table_.parts[vector].segments;
     }
   }
 
-  /// Strikes a window's bytes off those that are left, and returns where its mask is.
-  std::uint32_t take_window(origin start) {
+  /// Strikes a segment's bytes off those that are left, and returns where its mask is.
+  std::uint32_t take_segment(origin start) {
     mask_.assign(left_.size(), static_cast<char>(zero_byte));
     for (std::size_t i = 0; i < left_.size(); ++i) {
-      if (left_[i] - start >= window_bytes) continue;
+      if (left_[i] - start >= segment_bytes) continue;
       mask_[i] = static_cast<char>(left_[i] - start);
       left_[i] = padding;
     }
@@ -145,8 +145,8 @@ bool merges_pay(const routing& routes, const step_list& others) {
     return copy.from_step != copy.bytes || copy.to_step != copy.bytes;
   });
   if (routes.routes.size() > 1 && routes.record_bytes < least_move_bytes * strided) return true;
-  if (others.windows.empty() || wide == 1 || wide > 2 * vector_records) return false;
-  const std::size_t steps = others.windows.size() + others.copies.size();
+  if (others.segments.empty() || wide == 1 || wide > 2 * vector_records) return false;
+  const std::size_t steps = others.segments.size() + others.copies.size();
   return routes.record_bytes <
          steps * (wide < vector_records ? least_short_step_bytes : least_long_step_bytes);
 }
@@ -164,7 +164,7 @@ std::size_t merge_period(const routing& routes) {
       for (std::size_t group = 0; group < side->groups.size(); ++group) {
         if (!side->groups[group].owned || side->groups[group].tile_stride <= 0) return 0;
         const std::size_t bytes = side->group_bytes(group, period);
-        fills_vectors &= bytes >= (writes ? line_bytes : window_bytes);
+        fills_vectors &= bytes >= (writes ? line_bytes : segment_bytes);
         whole_lines &= !writes || bytes % line_bytes == 0;
         sum += bytes;
       }
@@ -187,14 +187,14 @@ step_list plan_merges(const routing& routes, std::size_t period, std::size_t vec
   steps.merges = merge_planner(*routes.from, period)
                      .plan(cut_into_stores(origins, first_target, vector_bytes), 1);
 
-  // Bytes that are far apart may share more windows than neighbours do, as those of a tile's
+  // Bytes that are far apart may share more segments than neighbours do, as those of a tile's
   // records.
-  if (vector_bytes > window_bytes) {
-    auto blocks = cut_into_stores(origins, first_target, window_bytes);
+  if (vector_bytes > segment_bytes) {
+    auto blocks = cut_into_stores(origins, first_target, segment_bytes);
     std::ranges::stable_sort(blocks, {},
                              [](const stored_bytes& block) { return block.origins[0]; });
     merge_table by_blocks =
-        merge_planner(*routes.from, period).plan(blocks, vector_bytes / window_bytes);
+        merge_planner(*routes.from, period).plan(blocks, vector_bytes / segment_bytes);
     if (by_blocks.parts.size() < steps.merges.parts.size()) steps.merges = std::move(by_blocks);
   }
   return steps;

@@ -2,7 +2,7 @@
 
 // Tiles that are narrow, or that do not line up, cut a leaf into runs too short for a vector. But
 // after a period of whole tiles on both sides the same bytes move in the same way again, so a table
-// can say for each vector of a period which windows of the source it is merged from.
+// can say for each vector of a period which segments of the source it is merged from.
 
 #include <cstddef>
 

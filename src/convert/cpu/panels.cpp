@@ -11,11 +11,11 @@ namespace {
 // Such records use 4 of the 64 sets at most, which hold fewer lines than a block has records.
 // Reading them again costs about half as much as writing.
 constexpr std::ptrdiff_t conflicting_stride = 1024;
-// Fewer windows would not repay the copy.
-constexpr std::ptrdiff_t least_panel_bytes = 3 * window_bytes;
+// Fewer segments would not repay the copy.
+constexpr std::ptrdiff_t least_panel_bytes = 3 * segment_bytes;
 
 struct placed_step {
-  window_step step;
+  segment_step step;
   std::vector<operand> operands;
 
   operand& records() { return operands[0]; }
@@ -23,32 +23,32 @@ struct placed_step {
 
 using step_iterator = std::vector<placed_step>::iterator;
 
-/// The steps of one window: the window itself, and those for its scratch words.
-struct window_steps {
-  step_iterator window;
+/// The steps of one segment: the segment itself, and those for its scratch words.
+struct segment_steps {
+  step_iterator segment;
   step_iterator end;
 };
 
-window_steps window_at(step_iterator first, step_iterator last) {
-  const auto is_window = [](const placed_step& placed) {
+segment_steps segment_at(step_iterator first, step_iterator last) {
+  const auto is_segment = [](const placed_step& placed) {
     return placed.step.kind != step_kind::words;
   };
-  const auto window = std::find_if(first, last, is_window);
-  // Words are taken apart after their window, and put together before it.
+  const auto segment = std::find_if(first, last, is_segment);
+  // Words are taken apart after their segment, and put together before it.
   const auto is_later = [&](const placed_step& next) {
-    return is_window(next) || !next.step.gather;
+    return is_segment(next) || !next.step.gather;
   };
-  return {window, std::find_if(window + 1, last, is_later)};
+  return {segment, std::find_if(segment + 1, last, is_later)};
 }
 
-/// Grows `bytes` by the windows from `first` on, while they leave no gap and fit a panel. Returns
+/// Grows `bytes` by the segments from `first` on, while they leave no gap and fit a panel. Returns
 /// the first step that is left out.
 step_iterator fill_panel(operand& bytes, step_iterator first, step_iterator last) {
   while (first != last) {
-    const auto [window, end] = window_at(first, last);
-    const operand& next = window->records();
+    const auto [segment, end] = segment_at(first, last);
+    const operand& next = segment->records();
     const std::ptrdiff_t start = next.offset - bytes.offset;
-    const std::ptrdiff_t size = start + std::ptrdiff_t{window_bytes};
+    const std::ptrdiff_t size = start + std::ptrdiff_t{segment_bytes};
     if (next.side != bytes.side || next.group != bytes.group || start < 0 || start > bytes.size ||
         size > panel_bytes) {
       break;
@@ -62,26 +62,26 @@ step_iterator fill_panel(operand& bytes, step_iterator first, step_iterator last
 }  // namespace
 
 void add_panels(program& steps) {
-  const auto conflicts = [](const window_step& step) {
+  const auto conflicts = [](const segment_step& step) {
     return step.shape.record_stride % (step.gather ? 2 * conflicting_stride : conflicting_stride) ==
            0;
   };
   step_list& list = steps.fast;
-  if (std::ranges::none_of(list.windows, conflicts)) return;
+  if (std::ranges::none_of(list.segments, conflicts)) return;
 
   std::vector<placed_step> all;
   auto next = list.operands.begin();
-  for (const window_step& step : list.windows) {
+  for (const segment_step& step : list.segments) {
     all.push_back({step, {next, next + 1 + step.shape.slots}});
     next += 1 + step.shape.slots;
   }
   list = {};
   const auto add = [&](const placed_step& placed) {
-    list.windows.push_back(placed.step);
+    list.segments.push_back(placed.step);
     list.operands.insert(list.operands.end(), placed.operands.begin(), placed.operands.end());
   };
   for (auto first = all.begin(); first != all.end();) {
-    placed_step& leader = *window_at(first, all.end()).window;
+    placed_step& leader = *segment_at(first, all.end()).segment;
     operand bytes = leader.records();
     const auto last = fill_panel(bytes, first, all.end());
     if (!conflicts(leader.step) || bytes.size < least_panel_bytes) {

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t rows_per_step = 4;
 constexpr unsigned scratch_fold = 2;
-// A window may read across a gap to the next record only if no unmapped page can lie in it.
+// A segment may read across a gap to the next record only if no unmapped page can lie in it.
 constexpr std::ptrdiff_t longest_gap = page_bytes;
 
 /// A leaf that lies in records on one side and in lanes on the other.
@@ -26,7 +26,7 @@ struct crossing {
   std::size_t end() const { return offset + size(); }
 };
 
-/// A column of a window, and the offset in the record of each of its bytes.
+/// A column of a segment, and the offset in the record of each of its bytes.
 struct slot {
   operand column;
   std::vector<std::size_t> bytes;
@@ -42,11 +42,11 @@ operand operand_at(owner side, const geometry& shape, const leaf_place& place, s
           static_cast<std::ptrdiff_t>(size), shape.groups[place.group].tile_stride};
 }
 
-/// Plans the windows of one group of records, and adds to `copies` what they leave out.
-class window_planner {
+/// Plans the segments of one group of records, and adds to `copies` what they leave out.
+class segment_planner {
  public:
-  window_planner(program& result, std::vector<copy_step>& copies, owner side, const geometry& shape,
-                 std::size_t group, std::size_t longest_run)
+  segment_planner(program& result, std::vector<copy_step>& copies, owner side,
+                  const geometry& shape, std::size_t group, std::size_t longest_run)
       : result_(result),
         copies_(copies),
         gather_(side == owner::source),
@@ -63,7 +63,7 @@ class window_planner {
     std::stable_sort(leaves.begin(), leaves.end(),
                      [](const crossing& a, const crossing& b) { return a.offset < b.offset; });
     for (auto next = leaves.begin(); usable_ && next != leaves.end(); ++next) {
-      if (!next->done && fits_slot(*next)) plan_window(leaves, next);
+      if (!next->done && fits_slot(*next)) plan_segment(leaves, next);
     }
     for (const crossing& leaf : leaves) {
       if (leaf.done) continue;
@@ -82,27 +82,27 @@ class window_planner {
     return bytes;
   }
 
-  bool overruns() const { return end_ - begin_ < window_bytes; }
+  bool overruns() const { return end_ - begin_ < segment_bytes; }
   bool can_fold(unsigned fold) const { return longest_run_ >= rows_per_step << fold; }
 
   static bool fits_slot(const crossing& leaf) {
     return leaf.size() <= 8 && std::has_single_bit(leaf.size());
   }
 
-  void plan_window(std::vector<crossing>& leaves, std::vector<crossing>::iterator first) {
-    // A window that would pass the record's end moves back. When it writes, it then covers leaves
-    // of the window before: it writes those again, and leaves one that it cuts to an exact copy.
-    const std::size_t start = overruns() ? begin_ : std::min(first->offset, end_ - window_bytes);
+  void plan_segment(std::vector<crossing>& leaves, std::vector<crossing>::iterator first) {
+    // A segment that would pass the record's end moves back. When it writes, it then covers leaves
+    // of the segment before: it writes those again, and leaves one that it cuts to an exact copy.
+    const std::size_t start = overruns() ? begin_ : std::min(first->offset, end_ - segment_bytes);
     auto from = first;
     while (!gather_ && from != leaves.begin() && std::prev(from)->end() > start) --from;
 
     members chosen;
     std::size_t bytes = 0;
     std::size_t fresh = 0;
-    for (auto leaf = from; leaf != leaves.end() && leaf->end() <= start + window_bytes; ++leaf) {
+    for (auto leaf = from; leaf != leaves.end() && leaf->end() <= start + segment_bytes; ++leaf) {
       if (leaf->offset < start || !fits_slot(*leaf)) continue;
       bytes += leaf->size();
-      if (bytes > window_bytes) break;
+      if (bytes > segment_bytes) break;
       chosen.push_back(&*leaf);
       fresh += leaf->done ? 0 : 1;
     }
@@ -114,8 +114,8 @@ class window_planner {
     std::stable_sort(chosen.begin(), chosen.end(),
                      [](const crossing* a, const crossing* b) { return a->size() > b->size(); });
     is_square(chosen, fold) ? emit_square(chosen, start, fold) : emit(chosen, start, fold);
-    if (overruns() && result_.fast.windows.back().kind != step_kind::triples) {
-      result_.margin = std::max(result_.margin, divide_up<std::size_t>(window_bytes, stride_));
+    if (overruns() && result_.fast.segments.back().kind != step_kind::triples) {
+      result_.margin = std::max(result_.margin, divide_up<std::size_t>(segment_bytes, stride_));
     }
   }
 
@@ -130,7 +130,7 @@ class window_planner {
     }
     for (const unsigned fold : {2U, 1U}) {
       const std::size_t reach = stride_ * ((1 << fold) - 1) + chosen.back()->end() - start;
-      if (can_fold(fold) && reach <= window_bytes && bytes << fold <= window_bytes &&
+      if (can_fold(fold) && reach <= segment_bytes && bytes << fold <= segment_bytes &&
           largest << fold <= 8) {
         return fold;
       }
@@ -148,7 +148,7 @@ class window_planner {
   bool is_square(const members& chosen, unsigned fold) const {
     const std::size_t size = chosen.front()->size();
     return size << fold <= 2 && chosen.back()->size() == size &&
-           chosen.size() * size > scratch_word_bytes && longest_run_ >= window_bytes / size;
+           chosen.size() * size > scratch_word_bytes && longest_run_ >= segment_bytes / size;
   }
 
   void emit_square(const members& chosen, std::size_t start, unsigned fold) {
@@ -156,9 +156,9 @@ class window_planner {
     for (const crossing* leaf : chosen) slots.push_back(slot_of(leaf->lanes, leaf->offset - start));
     add_step(in_records(start, 0), slots, fold);
     const std::size_t size = chosen.front()->size();
-    result_.fast.windows.back().kind = step_kind::squares;
-    result_.fast.windows.back().bytes = static_cast<std::ptrdiff_t>(size << fold);
-    result_.least_run = std::max(result_.least_run, window_bytes / size);
+    result_.fast.segments.back().kind = step_kind::squares;
+    result_.fast.segments.back().bytes = static_cast<std::ptrdiff_t>(size << fold);
+    result_.least_run = std::max(result_.least_run, segment_bytes / size);
   }
 
   void emit(const members& chosen, std::size_t start, unsigned fold) {
@@ -193,10 +193,10 @@ class window_planner {
 
   void add_step(const operand& records, const std::vector<slot>& slots, unsigned fold) {
     const bool of_words = records.side == owner::scratch;
-    window_step step{
+    segment_step step{
         .shape = {{}, records.tile_stride, fold, false, static_cast<unsigned>(slots.size())},
         .gather = gather_,
-        .kind = of_words ? step_kind::words : step_kind::window};
+        .kind = of_words ? step_kind::words : step_kind::segment};
     auto& [mask, stride, folded, shuffles, count] = step.shape;
     mask.fill(gather_ ? 0 : zero_byte);
     result_.fast.operands.push_back(records);
@@ -222,7 +222,7 @@ class window_planner {
         slots.begin(), slots.end(), [](const slot& s) { return s.column.side != owner::scratch; });
     if (stride == 12 && position == 12 && step.narrow == 3 && fold == 0 && !shuffles && no_scratch)
       step.kind = step_kind::triples;
-    result_.fast.windows.push_back(step);
+    result_.fast.segments.push_back(step);
   }
 
   program& result_;
@@ -230,7 +230,7 @@ class window_planner {
   bool gather_;
   operand records_;
   std::ptrdiff_t stride_;
-  std::size_t begin_;  ///< With `end_`, the part of a record that a window may touch.
+  std::size_t begin_;  ///< With `end_`, the part of a record that a segment may touch.
   std::size_t end_;
   bool usable_;
   std::size_t longest_run_;
@@ -270,8 +270,8 @@ program compile(const routing& routes) {
   const std::size_t width = std::max(from.width, to.width);
   for (auto& [records, leaves] : crossings) {
     const auto [side, group] = records;
-    window_planner(result, left, side, side == owner::source ? from : to, group,
-                   width > 1 ? width : SIZE_MAX)
+    segment_planner(result, left, side, side == owner::source ? from : to, group,
+                    width > 1 ? width : SIZE_MAX)
         .plan(std::move(leaves));
   }
   add_panels(result);

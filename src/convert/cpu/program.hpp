@@ -24,15 +24,15 @@ struct operand {
 };
 
 enum class step_kind : std::uint8_t {
-  window,
+  segment,
   triples,
   squares,
   words,  ///< Takes a scratch column apart, or puts it together.
   panel   ///< Fills a panel, or empties it.
 };
 
-struct window_step {
-  window_shape shape;
+struct segment_step {
+  segment_shape shape;
   bool gather;  ///< From records to columns, or else back.
   step_kind kind;
   unsigned wide = 0;
@@ -40,30 +40,30 @@ struct window_step {
   std::ptrdiff_t bytes = 0;  ///< Of a square's leaves, or of each record in a panel.
 };
 
-/// Windows run first, since they write zeros where they have no leaf.
+/// Segments run first, since they write zeros where they have no leaf.
 struct step_list {
-  std::vector<window_step> windows;
+  std::vector<segment_step> segments;
   std::vector<copy_shape> copies;
   merge_table merges;             ///< A list with merges has no other steps.
   std::vector<operand> operands;  ///< Those of each step in turn.
 };
 
-/// Leaves of 1 or 2 bytes that make no square cross a window together as one word. The words rest
+/// Leaves of 1 or 2 bytes that make no square cross a segment together as one word. The words rest
 /// in a scratch column, which a second step takes apart or puts together.
 inline constexpr std::size_t scratch_word_bytes = 4;
 
 inline constexpr std::size_t most_block_records = 2048;
 
 /// After its columns, the scratch memory has room for a panel: see panels.hpp.
-inline constexpr std::uint32_t panel_group = window_words;
+inline constexpr std::uint32_t panel_group = segment_words;
 inline constexpr std::ptrdiff_t panel_bytes = 2 * line_bytes;
 inline constexpr std::size_t panel_records = 128;
 
 struct program {
   step_list fast;
   step_list exact;            ///< The same conversion by copies alone.
-  std::size_t least_run = 0;  ///< The fewest records that the windows can take.
-  std::size_t margin = 0;     ///< How many records past its last one a window may touch.
+  std::size_t least_run = 0;  ///< The fewest records that the segments can take.
+  std::size_t margin = 0;     ///< How many records past its last one a segment may touch.
   std::size_t most_records = most_block_records;  ///< In a block, for the scratch memory to hold.
 };
 

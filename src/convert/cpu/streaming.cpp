@@ -30,7 +30,7 @@ constexpr std::size_t first_page_bytes = page_bytes - line_bytes;
 /// Where in a page an image of `block` records starts so that it has no split stores: it stays in
 /// that page, or goes on to the next between two records.
 std::size_t unsplit_start(std::size_t stride, std::size_t block) {
-  if (block * stride + window_bytes <= first_page_bytes) return line_bytes;
+  if (block * stride + segment_bytes <= first_page_bytes) return line_bytes;
   const std::size_t whole_lines = std::lcm(stride, line_bytes);
   const std::size_t aligned = first_page_bytes / whole_lines * whole_lines;
   const bool rest_fits = block * stride <= aligned + page_bytes;
@@ -44,7 +44,7 @@ class block_images {
   block_images(const records& to, std::size_t block, const stream_tuning& tuning)
       : shape_(to.shape) {
     const std::size_t groups = to.shape->groups.size();
-    // A line in front of each group takes those bytes, and one behind it a window's spill.
+    // A line in front of each group takes those bytes, and one behind it a segment's spill.
     std::size_t bytes = 0;
     for (std::size_t group = 0; group < groups; ++group) {
       bytes += to.shape->group_bytes(group, block) + 2 * line_bytes;
@@ -142,10 +142,10 @@ class source_lines {
 std::size_t unsplit_records(const geometry& to, const stream_tuning& tuning) {
   if (!tuning.split_stores_stall || to.width > 1 || to.groups.size() > 1) return 0;
   const auto stride = static_cast<std::size_t>(to.groups[0].tile_stride);
-  if (stride % window_bytes == 0) return 0;
-  // The window of a short record spills into the next, so no page may end between them.
-  return stride < window_bytes ? (first_page_bytes - window_bytes) / stride
-                               : first_page_bytes / stride + page_bytes / stride;
+  if (stride % segment_bytes == 0) return 0;
+  // The segment of a short record spills into the next, so no page may end between them.
+  return stride < segment_bytes ? (first_page_bytes - segment_bytes) / stride
+                                : first_page_bytes / stride + page_bytes / stride;
 }
 
 void stream_blocks(const kernel_set& kernels, const step_list& steps, block shape,

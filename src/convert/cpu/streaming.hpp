@@ -14,8 +14,8 @@
 
 namespace interlane::detail::cpu {
 
-/// The longest block of which no window is stored across two pages. It is 0 if such stores do not
-/// stall, and for records that are a multiple of a window long, whose windows are mostly aligned.
+/// The longest block of which no segment is stored across two pages. It is 0 if such stores do not
+/// stall, and for records that are a multiple of a segment long, whose segments are mostly aligned.
 std::size_t unsplit_records(const geometry& to, const stream_tuning& tuning);
 
 /// Converts `blocks` blocks of one shape. In each group of the destination a block must be whole

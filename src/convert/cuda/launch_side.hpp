@@ -49,15 +49,15 @@ class launch_side {
     // A load that rounds its chunks up must stay within the next block, which may be a single
     // record.
     const bool plain =
-        plan.window_bytes == 0 && (lead == 0 || (source && group.end - plan.begin >= chunk_bytes));
+        plan.excerpt_bytes == 0 && (lead == 0 || (source && group.end - plan.begin >= chunk_bytes));
     return {address,
             stride,
             tile + group.begin,
             tile + (tiles_ - 1) * stride + group.end,
             offset + lead,
-            plan.window_bytes,
+            plan.excerpt_bytes,
             plan.pitch,
-            plan.chunks_per_window,
+            plan.chunks_per_excerpt,
             plan.order,
             plain ? divide_up(lead + tiles * plan.pitch, chunk_bytes) : 0,
             plan.has_padding && !source ? static_cast<u32>(plan.shared_bytes(tiles)) : 0};

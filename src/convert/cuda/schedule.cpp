@@ -14,8 +14,8 @@ namespace {
 constexpr std::size_t longest_cut_route = 256;
 constexpr std::size_t most_pass_moves = 288;
 constexpr std::size_t most_pass_stages = 64;
-// Windows this wide fit in shared memory. Fewer are better, since each ends inside a sector.
-constexpr std::size_t window_bytes_aim = 336;
+// Excerpts this wide fit in shared memory. Fewer are better, since each ends inside a sector.
+constexpr std::size_t excerpt_bytes_aim = 336;
 // A pass this short is not worth halving to make its stages fit.
 constexpr std::size_t least_split_bytes = 96;
 
@@ -86,7 +86,7 @@ class scheduler {
     for (const route& path : routes_.routes) {
       path.size > longest_cut_route ? result_.spans.push_back(path) : cut_into_atoms(path, atoms);
     }
-    // Passes cut whichever side has records into windows, so they follow that side's order.
+    // Passes cut whichever side has records into excerpts, so they follow that side's order.
     follows_source_ = std::all_of(atoms.begin(), atoms.end(), [&](const atom& a) {
       return routes_.to->width > 1 || is_column(*routes_.to, a.to, a);
     });
@@ -140,12 +140,12 @@ class scheduler {
   /// Where to cut atoms that are too much for one pass, so that they end in few and even ones.
   std::size_t find_cut(std::span<const atom> atoms, std::size_t bytes) const {
     // The search for a sector below may lengthen a pass.
-    const std::size_t parts = std::max({std::size_t{2}, divide_up(bytes, window_bytes_aim),
+    const std::size_t parts = std::max({std::size_t{2}, divide_up(bytes, excerpt_bytes_aim),
                                         divide_up(atoms.size(), most_pass_moves - sector_bytes)});
     std::size_t cut = 0;
     for (std::size_t seen = 0; seen < parts / 2 * bytes / parts && cut + 1 < atoms.size();)
       seen += atoms[cut++].size;
-    // If the records start on sectors, a cut between two leaves the windows no edge.
+    // If the records start on sectors, a cut between two leaves the excerpts no edge.
     const auto near =
         atoms.subspan(cut, std::min<std::size_t>(sector_bytes, (atoms.size() - cut) / 4));
     const auto found = std::find_if(near.begin(), near.end(), [&](const atom& piece) {
@@ -222,7 +222,7 @@ class scheduler {
 
     const bool may_write = source || shape.owned || use.bytes == range;
     if (!may_write || range < sector_bytes || 2 * use.bytes < range) return std::nullopt;
-    // Windows lie far enough apart to share no chunk, and keep their place within one.
+    // Excerpts lie far enough apart to share no chunk, and keep their place within one.
     const std::size_t least = range + chunk_bytes - 1;
     const auto pitch = static_cast<u32>(least + (stride - least) % chunk_bytes);
     const auto chunks = source ? divide_up(static_cast<u32>(least), chunk_bytes)

@@ -20,9 +20,9 @@ inline constexpr std::size_t table_overhead = sizeof(table) + alignof(stage);
 struct stage_plan {
   std::size_t group;
   std::size_t begin;  ///< The offset in a tile of the first byte staged.
-  u32 window_bytes;   ///< 0 if whole tiles are staged.
+  u32 excerpt_bytes;  ///< 0 if whole tiles are staged.
   u32 pitch;
-  divisor chunks_per_window;
+  divisor chunks_per_excerpt;
   swizzle order;
   bool has_padding;
 

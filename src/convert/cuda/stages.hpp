@@ -16,7 +16,7 @@ struct byte_place {
   }
 };
 
-/// The runs of bytes that one block stages: a window on each record, or else all of its tiles.
+/// The runs of bytes that one block stages: an excerpt on each record, or else all of its tiles.
 struct stage_runs {
   const stage& copy;
   u64 origin;
@@ -27,9 +27,9 @@ struct stage_runs {
                                    const thread_context& self)
       : copy(staged),
         origin(copy.address + tiles.width.divide(self.first) * copy.stride),
-        count(copy.window_bytes != 0 ? self.count : 1),
-        bytes(copy.window_bytes + tiles.width.divide(self.count + tiles.width.value - 1) *
-                                      (copy.window_bytes != 0 ? 0 : copy.pitch)) {}
+        count(copy.excerpt_bytes != 0 ? self.count : 1),
+        bytes(copy.excerpt_bytes + tiles.width.divide(self.count + tiles.width.value - 1) *
+                                       (copy.excerpt_bytes != 0 ? 0 : copy.pitch)) {}
 
   INTERLANE_KERNEL_PART byte_place start(u32 run) const {
     return {origin + run * copy.stride, copy.offset + run * copy.pitch};
@@ -43,8 +43,8 @@ struct touched_chunks {
 
   INTERLANE_KERNEL_PART explicit touched_chunks(const stage_runs& all)
       : runs(all),
-        chunks(runs.copy.window_bytes != 0
-                   ? runs.count * runs.copy.chunks_per_window.value
+        chunks(runs.copy.excerpt_bytes != 0
+                   ? runs.count * runs.copy.chunks_per_excerpt.value
                    : (runs.copy.offset % chunk_bytes + runs.bytes + chunk_bytes - 1) /
                          chunk_bytes) {}
 
@@ -57,10 +57,10 @@ struct touched_chunks {
 
   /// Returns whether chunk `index` holds anything.
   INTERLANE_KERNEL_PART bool locate(u32 index, byte_place& place) const {
-    const u32 run = runs.copy.chunks_per_window.divide(index);
+    const u32 run = runs.copy.chunks_per_excerpt.divide(index);
     const byte_place start = runs.start(run);
     const auto at =
-        static_cast<int>((index - run * runs.copy.chunks_per_window.value) * chunk_bytes -
+        static_cast<int>((index - run * runs.copy.chunks_per_excerpt.value) * chunk_bytes -
                          start.shared % chunk_bytes);
     place = start + at;
     return index < chunks && at < static_cast<int>(runs.bytes);
@@ -76,9 +76,9 @@ struct sector_chunks {
       : runs(all), chunks(runs.count * whole_sector_chunks(runs.bytes)) {}
 
   INTERLANE_KERNEL_PART bool locate(u32 index, byte_place& place) const {
-    const u32 run = runs.copy.chunks_per_window.divide(index);
+    const u32 run = runs.copy.chunks_per_excerpt.divide(index);
     const byte_place start = runs.start(run);
-    const u32 within = (index - run * runs.copy.chunks_per_window.value) * chunk_bytes;
+    const u32 within = (index - run * runs.copy.chunks_per_excerpt.value) * chunk_bytes;
     const u32 skipped = -static_cast<u32>(start.global) % sector_bytes;
     place = start + static_cast<int>(skipped + within);
     return skipped + (within | (sector_bytes - 1)) < runs.bytes;

@@ -114,17 +114,17 @@ struct alignas(4) job {
   access to : 4;
 };
 
-/// A copy in shared memory of a group's tiles for one block, or of a window on each of its records.
-/// Every byte has the same place in a 16-byte chunk in both memories.
+/// A copy in shared memory of a group's tiles for one block, or of an excerpt on each of its
+/// records. Every byte has the same place in a 16-byte chunk in both memories.
 struct stage {
   u64 address;
   i64 stride;
   u64 readable_begin;  ///< With `readable_end`, how far a load may round a chunk up.
   u64 readable_end;
-  u32 offset;        ///< In shared memory.
-  u32 window_bytes;  ///< 0 if whole tiles are staged.
+  u32 offset;         ///< In shared memory.
+  u32 excerpt_bytes;  ///< 0 if whole tiles are staged.
   u32 pitch;
-  divisor chunks_per_window;  ///< A store counts those of whole sectors. Huge without windows.
+  divisor chunks_per_excerpt;  ///< A store counts those of whole sectors. Huge without excerpts.
   swizzle order;
   u32 plain_chunks;   ///< Not 0 if an inner block can copy this many whole chunks in one run.
   u32 cleared_bytes;  ///< Not 0 if a destination has padding, which no move fills.

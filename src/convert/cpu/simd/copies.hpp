@@ -1,4 +1,4 @@
-// Exact copies of strided pieces: runs of lanes, and whatever no window carries.
+// Exact copies of strided pieces: runs of lanes, and whatever no segment carries.
 //
 // kernels.cpp includes this once for each SIMD target.
 
@@ -8,8 +8,8 @@ namespace interlane::detail::cpu::HWY_NAMESPACE {
 template <size_t Bytes>
 HWY_INLINE void copy_fixed(byte* to, const byte* from) {
   // Wider moves gain nothing here, and slow the clock of some processors.
-  const bytes_tag<std::min(Bytes, 2 * window_bytes)> d;
-  if constexpr (Bytes < window_bytes || HWY_TARGET == HWY_SCALAR) {
+  const bytes_tag<std::min(Bytes, 2 * segment_bytes)> d;
+  if constexpr (Bytes < segment_bytes || HWY_TARGET == HWY_SCALAR) {
     std::memcpy(to, from, Bytes);
   } else {
     for (size_t i = 0; i < Bytes; i += hn::MaxLanes(d)) store(load(d, from + i), d, to + i);

@@ -118,7 +118,7 @@ class busy_memory {
   std::uintptr_t distance_;
 };
 
-/// The same for data in the second-level cache. The first window to reach a line of records would
+/// The same for data in the second-level cache. The first segment to reach a line of records would
 /// otherwise wait for it, and the later ones leave that cache idle.
 class cached_memory {
  public:

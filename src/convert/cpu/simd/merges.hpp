@@ -1,4 +1,4 @@
-// A vector of the destination is merged from the source's windows that hold its bytes. Each is
+// A vector of the destination is merged from the source's segments that hold its bytes. Each is
 // loaded into every 16-byte block, so that one shuffle takes its bytes anywhere and zeroes the
 // rest:
 //
@@ -10,9 +10,9 @@
 HWY_BEFORE_NAMESPACE();
 namespace interlane::detail::cpu::HWY_NAMESPACE {
 
-// A window fills one block at most, so wider vectors would save few shuffles, and Intel's cores run
-// those on one port instead of two.
-inline constexpr size_t merged_bytes = hn::MaxLanes(bytes_tag<2 * window_bytes>());
+// A segment fills one block at most, so wider vectors would save few shuffles, and Intel's cores
+// run those on one port instead of two.
+inline constexpr size_t merged_bytes = hn::MaxLanes(bytes_tag<2 * segment_bytes>());
 
 template <class D>
 HWY_INLINE void store_runs(D d, const hn::Vec<D> (&v)[merged_runs], row_walk rows) {
@@ -34,14 +34,14 @@ HWY_INLINE const merge_part* merge_step(D d, const merge_part* part, const std::
   const merge_part* places = std::exchange(part, part + Places);
   hn::Vec<D> v[merged_runs];
   for (auto& sum : v) sum = hn::Zero(d);
-  for (const merge_part* end = part + places->windows; part != end; ++part) {
+  for (const merge_part* end = part + places->segments; part != end; ++part) {
     const auto mask = hn::LoadU(d, masks + part->mask);
     row_walk rows = rows_of(*part);
     for (size_t first = 0; first < merged_runs; first += 4) {
       const auto at = rows.take_four();
       for (size_t i = 0; i < 4; ++i) {
-        const auto window = hn::LoadDup128(d, reinterpret_cast<const std::uint8_t*>(at[i]));
-        v[first + i] = hn::Or(v[first + i], hn::TableLookupBytesOr0(window, mask));
+        const auto segment = hn::LoadDup128(d, reinterpret_cast<const std::uint8_t*>(at[i]));
+        v[first + i] = hn::Or(v[first + i], hn::TableLookupBytesOr0(segment, mask));
       }
     }
   }
@@ -79,7 +79,7 @@ HWY_NOINLINE HWY_FLATTEN void merge_with(const merge_table& table, const cursor*
 
 inline void merge(const merge_table& table, const cursor* cursors, const block& part,
                   memory_work& work) {
-  constexpr size_t blocks = merged_bytes / window_bytes;
+  constexpr size_t blocks = merged_bytes / segment_bytes;
   constexpr std::array streamed = {merge_with<busy_memory, 1>, merge_with<busy_memory, blocks>};
   constexpr std::array cached = {merge_with<cached_memory, 1>, merge_with<cached_memory, blocks>};
   (work.streams ? streamed : cached)[table.by_blocks](table, cursors, part, work);

@@ -1,4 +1,4 @@
-// A window of bytes alone, or of 2-byte leaves alone, is transposed as a square of 16 or 8 rows.
+// A segment of bytes alone, or of 2-byte leaves alone, is transposed as a square of 16 or 8 rows.
 // Each half of the rows is transposed, and the two are then interleaved. With four rows:
 //
 //   a0 b0 c0 d0        a0 a1 b0 b1        a0 a1 a2 a3
@@ -36,15 +36,15 @@ HWY_INLINE void transpose_rows(D d, hn::Vec<D> (&v)[Rows], Read& read) {
 template <bool Gather, class Leaf, bool Full, class D>
 HWY_INLINE void square_step(D d, const shuffle_mask& order, byte* records, ptrdiff_t stride,
                             byte* const* columns, size_t slots, ptrdiff_t offset) {
-  constexpr size_t side = window_bytes / sizeof(Leaf);
+  constexpr size_t side = segment_bytes / sizeof(Leaf);
   row_walk rows(records, stride);
   hn::Vec<D> v[side];
   if constexpr (Gather) {
     row_walk later_rows(records + ptrdiff_t{side} * stride, stride);
     auto read = [&](hn::Vec<D>(&four)[4]) HWY_ATTR {
-      const bytes_tag<window_bytes> block;
+      const bytes_tag<segment_bytes> block;
       const auto at = rows.take_four();
-      if constexpr (hn::MaxLanes(D()) == window_bytes) {
+      if constexpr (hn::MaxLanes(D()) == segment_bytes) {
         for (size_t i = 0; i < 4; ++i) four[i] = load(block, at[i]);
       } else {
         const auto later = later_rows.take_four();
@@ -76,10 +76,10 @@ HWY_INLINE void square_step(D d, const shuffle_mask& order, byte* records, ptrdi
 }
 
 template <bool Gather, class Leaf, bool Full, size_t Bytes>
-HWY_NOINLINE HWY_FLATTEN void sweep_squares(const window_shape& shape, const cursor* cursors,
+HWY_NOINLINE HWY_FLATTEN void sweep_squares(const segment_shape& shape, const cursor* cursors,
                                             const block& part, memory_work& work) {
   const size_t run_bytes = part.length * sizeof(Leaf) >> shape.fold;
-  constexpr size_t side = window_bytes / sizeof(Leaf);
+  constexpr size_t side = segment_bytes / sizeof(Leaf);
   const bytes_tag<Bytes> d;
   const size_t slots = Full ? side : shape.slots;
   const bool streams = work.streams;
@@ -116,12 +116,12 @@ HWY_NOINLINE HWY_FLATTEN void sweep_squares(const window_shape& shape, const cur
 }
 
 template <bool Gather, class Leaf>
-void transpose_squares(const window_shape& shape, const cursor* cursors, const block& part,
+void transpose_squares(const segment_shape& shape, const cursor* cursors, const block& part,
                        memory_work& work) {
-  constexpr size_t widest = hn::MaxLanes(bytes_tag<2 * window_bytes>());
+  constexpr size_t widest = hn::MaxLanes(bytes_tag<2 * segment_bytes>());
   if (part.length * sizeof(Leaf) >> shape.fold < widest)
-    return sweep_squares<Gather, Leaf, false, window_bytes>(shape, cursors, part, work);
-  shape.slots * sizeof(Leaf) == window_bytes && !shape.shuffles
+    return sweep_squares<Gather, Leaf, false, segment_bytes>(shape, cursors, part, work);
+  shape.slots * sizeof(Leaf) == segment_bytes && !shape.shuffles
       ? sweep_squares<Gather, Leaf, true, widest>(shape, cursors, part, work)
       : sweep_squares<Gather, Leaf, false, widest>(shape, cursors, part, work);
 }

@@ -1,4 +1,4 @@
-// Records of three words fill whole vectors, so unlike windows they load and store nothing twice.
+// Records of three words fill whole vectors, so unlike segments they load and store nothing twice.
 //
 // kernels.cpp includes this once for each SIMD target.
 
@@ -36,7 +36,7 @@ struct triple {
 
   template <class D>
   static HWY_INLINE void step(D d, hn::Vec<D> /*mask*/, row_walk& rows,
-                              byte* const (&columns)[window_words], ptrdiff_t word_offset) {
+                              byte* const (&columns)[segment_words], ptrdiff_t word_offset) {
     const hn::Repartition<std::uint32_t, D> words;
     constexpr size_t width = hn::MaxLanes(D());
     byte* records = rows.take(slots * width);

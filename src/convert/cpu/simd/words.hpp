@@ -12,7 +12,7 @@ namespace interlane::detail::cpu::HWY_NAMESPACE {
 /// Brings together what the two blocks hold of each leaf, or parts it again.
 template <bool Gather, int Pairs, class D>
 HWY_INLINE hn::Vec<D> permute_blocks(D d, hn::Vec<D> v) {
-  if constexpr (hn::MaxLanes(D()) > window_bytes) {
+  if constexpr (hn::MaxLanes(D()) > segment_bytes) {
     static constexpr std::int32_t together[3][8] = {
         {0, 4, 1, 5, 2, 6, 3, 7}, {0, 1, 4, 5, 2, 6, 3, 7}, {0, 1, 4, 5, 2, 3, 6, 7}};
     static constexpr std::int32_t apart[3][8] = {
@@ -26,7 +26,7 @@ HWY_INLINE hn::Vec<D> permute_blocks(D d, hn::Vec<D> v) {
 
 /// The word holds `Pairs` leaves of 2 bytes, then `Singles` of 1.
 template <bool Gather, int Pairs, int Singles, class D>
-HWY_INLINE void word_step(D d, hn::Vec<D> mask, byte* words, byte* const (&columns)[window_words],
+HWY_INLINE void word_step(D d, hn::Vec<D> mask, byte* words, byte* const (&columns)[segment_words],
                           ptrdiff_t record) {
   using half = hn::Half<D>;
   using quarter = hn::Half<half>;
@@ -62,18 +62,18 @@ HWY_INLINE void word_step(D d, hn::Vec<D> mask, byte* words, byte* const (&colum
 }
 
 template <bool Gather, int Pairs, int Singles,
-          size_t Bytes = hn::MaxLanes(bytes_tag<2 * window_bytes>())>
-HWY_NOINLINE HWY_FLATTEN void sweep_words(const window_shape& shape, const cursor* cursors,
+          size_t Bytes = hn::MaxLanes(bytes_tag<2 * segment_bytes>())>
+HWY_NOINLINE HWY_FLATTEN void sweep_words(const segment_shape& shape, const cursor* cursors,
                                           const block& part, [[maybe_unused]] memory_work& work) {
   constexpr ptrdiff_t together = Bytes / 4;
   const auto last = static_cast<ptrdiff_t>(part.length) - together;
-  if constexpr (Bytes > window_bytes) {
+  if constexpr (Bytes > segment_bytes) {
     if (last < 0) return sweep_words<Gather, Pairs, Singles, Bytes / 2>(shape, cursors, part, work);
   }
   const bytes_tag<Bytes> d;
   const auto mask = hn::LoadDup128(d, shape.mask.data());
   byte* words = part.start_of(cursors[0]);
-  byte* columns[window_words] = {};
+  byte* columns[segment_words] = {};
   for (int slot = 0; slot < Pairs + Singles; ++slot)
     columns[slot] = part.start_of(cursors[1 + slot]);
   for (size_t runs = part.runs;;) {

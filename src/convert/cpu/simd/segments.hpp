@@ -1,4 +1,4 @@
-// A window is 16 bytes of a record. One byte shuffle sorts its leaves into slots, and interleaving
+// A segment is 16 bytes of a record. One byte shuffle sorts its leaves into slots, and interleaving
 // four such rows turns each slot into a vector of neighbouring records:
 //
 //   row 0 | row 4     a0 b0 c0 d0 | a4 b4 c4 d4                a0 a1 a2 a3 | a4 a5 a6 a7
@@ -26,12 +26,12 @@ HWY_INLINE void zip(D d, hn::Vec<D>& a, hn::Vec<D>& b) {
 /// it works only forwards.
 template <class D>
 HWY_INLINE void zip_blocks(D d, hn::Vec<D>& a, hn::Vec<D>& b) {
-  if constexpr (hn::MaxLanes(D()) > window_bytes) {
+  if constexpr (hn::MaxLanes(D()) > segment_bytes) {
     const auto lower = hn::ConcatLowerLower(d, b, a);
     b = hn::ConcatUpperUpper(d, b, a);
     a = lower;
   }
-  if constexpr (hn::MaxLanes(D()) == 4 * window_bytes) {
+  if constexpr (hn::MaxLanes(D()) == 4 * segment_bytes) {
     const hn::Repartition<std::uint64_t, D> halves;
     static constexpr std::int64_t order[] = {0, 1, 4, 5, 2, 3, 6, 7};
     const auto indices = hn::SetTableIndices(halves, order);
@@ -76,13 +76,13 @@ class row_walk {
 /// The next rows into the first 16-byte block of the vectors, as many into the second, and so on.
 template <class D, size_t Rows>
 HWY_INLINE void load_rows(D d, row_walk& rows, hn::Vec<D> (&v)[Rows]) {
-  if constexpr (hn::MaxLanes(D()) == window_bytes) {
+  if constexpr (hn::MaxLanes(D()) == segment_bytes) {
 #pragma GCC unroll 4
     for (size_t first = 0; first < Rows; first += 4) {
       const auto at = rows.take_four();
       for (int i = 0; i < 4; ++i) v[first + i] = load(d, at[i]);
     }
-  } else if constexpr (hn::MaxLanes(D()) == 4 * window_bytes) {
+  } else if constexpr (hn::MaxLanes(D()) == 4 * segment_bytes) {
     static_assert(Rows == 4);
     // A masked broadcast from memory needs no shuffle port.
     const hn::Repartition<std::uint32_t, D> words;
@@ -109,17 +109,17 @@ HWY_INLINE void load_rows(D d, row_walk& rows, hn::Vec<D> (&v)[Rows]) {
 
 template <size_t Block, class D>
 HWY_INLINE auto block_of(D /*d*/, hn::Vec<D> v) {
-  if constexpr (hn::MaxLanes(D()) == window_bytes) {
+  if constexpr (hn::MaxLanes(D()) == segment_bytes) {
     return v;
   } else {
     const hn::Half<D> half;
-    constexpr size_t blocks = hn::MaxLanes(half) / window_bytes;
+    constexpr size_t blocks = hn::MaxLanes(half) / segment_bytes;
     return block_of<Block % blocks>(
         half, Block < blocks ? hn::LowerHalf(half, v) : hn::UpperHalf(half, v));
   }
 }
 
-/// Rows go out in rising order: one that is shorter than a window spills zeros into the next.
+/// Rows go out in rising order: one that is shorter than a segment spills zeros into the next.
 template <size_t Block = 0, class D, size_t Rows>
 HWY_INLINE void store_rows(D d, row_walk& rows, const hn::Vec<D> (&v)[Rows]) {
 #pragma GCC unroll 4
@@ -127,21 +127,21 @@ HWY_INLINE void store_rows(D d, row_walk& rows, const hn::Vec<D> (&v)[Rows]) {
     const auto at = rows.take_four();
 #pragma GCC unroll 4
     for (int i = 0; i < 4; ++i)
-      store(block_of<Block>(d, v[first + i]), bytes_tag<window_bytes>(), at[i]);
+      store(block_of<Block>(d, v[first + i]), bytes_tag<segment_bytes>(), at[i]);
   }
-  if constexpr ((Block + 1) * window_bytes < hn::MaxLanes(D())) store_rows<Block + 1>(d, rows, v);
+  if constexpr ((Block + 1) * segment_bytes < hn::MaxLanes(D())) store_rows<Block + 1>(d, rows, v);
 }
 
 template <int Wide, int Narrow, bool Shuffle, class D>
 HWY_INLINE void gather_step(D d, hn::Vec<D> mask, row_walk& rows,
-                            byte* const (&columns)[window_words], ptrdiff_t word_offset) {
+                            byte* const (&columns)[segment_words], ptrdiff_t word_offset) {
   constexpr size_t width = hn::MaxLanes(D());
   hn::Vec<D> v[4];
   load_rows(d, rows, v);
   if constexpr (Shuffle) {
     for (auto& row : v) row = hn::TableLookupBytes(row, mask);
   }
-  // Each half of the window is one wide slot or two narrow ones.
+  // Each half of the segment is one wide slot or two narrow ones.
   const auto emit_half = [&](int half) HWY_ATTR {
     hn::Vec<D> a[2] = {v[0], v[1]};
     hn::Vec<D> b[2] = {v[2], v[3]};
@@ -166,9 +166,9 @@ HWY_INLINE void gather_step(D d, hn::Vec<D> mask, row_walk& rows,
 
 template <int Wide, int Narrow, bool Shuffle, class D>
 HWY_INLINE void scatter_step(D d, hn::Vec<D> mask, row_walk& rows,
-                             byte* const (&columns)[window_words], ptrdiff_t word_offset) {
+                             byte* const (&columns)[segment_words], ptrdiff_t word_offset) {
   constexpr size_t width = hn::MaxLanes(D());
-  // One half of the window, for rows 0 and 1 in `a` and rows 2 and 3 in `b`.
+  // One half of the segment, for rows 0 and 1 in `a` and rows 2 and 3 in `b`.
   const auto take_half = [&](int half, hn::Vec<D>& a, hn::Vec<D>& b) HWY_ATTR {
     if (half < Wide) {
       a = load(d, columns[half] + 2 * word_offset);
@@ -193,16 +193,16 @@ HWY_INLINE void scatter_step(D d, hn::Vec<D> mask, row_walk& rows,
 }
 
 template <bool Gather, int Wide, int Narrow, bool Shuffle>
-struct window {
-  using for_short_runs = window<Gather, Wide, Narrow, true>;  ///< One variant less to compile.
+struct segment {
+  using for_short_runs = segment<Gather, Wide, Narrow, true>;  ///< One variant less to compile.
 
   static constexpr int slots = Wide + Narrow;
   // Rows are stored one by one, so wider vectors would save no store and add extractions.
-  static constexpr size_t widest = (Gather ? 4 : 2) * window_bytes;
+  static constexpr size_t widest = (Gather ? 4 : 2) * segment_bytes;
 
   template <class D>
   static HWY_INLINE void step(D d, hn::Vec<D> mask, row_walk& rows,
-                              byte* const (&columns)[window_words], ptrdiff_t word_offset) {
+                              byte* const (&columns)[segment_words], ptrdiff_t word_offset) {
     if constexpr (Gather) {
       gather_step<Wide, Narrow, Shuffle>(d, mask, rows, columns, word_offset);
     } else {
