@@ -1,11 +1,11 @@
 #pragma once
 
 // The packed array is cut into equal slices, one for each warp, so that a long tile delays nobody.
-// A warp writes the chunks that start in its slice: up to 32 rows of a section, for 32 lanes.
+// A warp writes the patchs that start in its slice: up to 32 rows of a section, for 32 lanes.
 //
 //   one record at a time, a word for each thread --> shared memory, 32 x 33 --> one row at a time
 //
-// Both sides are then contiguous. A chunk of a few rows skips that: each thread reads its own lane.
+// Both sides are then contiguous. A patch of a few rows skips that: each thread reads its own lane.
 
 #include <cstddef>
 #include <cstdint>
@@ -15,7 +15,7 @@
 namespace interlane::detail::cuda {
 
 inline constexpr unsigned interleave_warps = 4;
-inline constexpr int chunk_rows = 32;
+inline constexpr int patch_rows = 32;
 inline constexpr int most_direct_rows = 8;
 /// Neighbouring records share cache lines, and the larger the slices in progress, the more of those
 /// leave the L2 cache between their two readers.
@@ -36,7 +36,7 @@ struct interleave_job {
   section_place* slices;  ///< The section that holds the first byte of each.
 };
 
-/// What one lane gives to a section or a chunk.
+/// What one lane gives to a section or a patch.
 struct lane_bytes {
   const std::byte* data;
   std::size_t size;
@@ -51,7 +51,7 @@ __device__ inline bool words_stay_inside(const lane_bytes& part, const lane_byte
                                             (first + part.size + 3) / 4 * 4 <= start + array.size));
 }
 
-/// The aligned words that hold a lane's part of a chunk. It is 16 bytes, which one load broadcasts.
+/// The aligned words that hold a lane's part of a patch. It is 16 bytes, which one load broadcasts.
 struct alignas(16) lane_words {
   const std::uint32_t* words;
   std::uint32_t count;
@@ -59,17 +59,19 @@ struct alignas(16) lane_words {
 
 struct warp_memory {
   /// A part that starts inside a word needs one word more, which also keeps the banks apart.
-  std::uint32_t words[warp_lanes][chunk_rows + 1];
+  std::uint32_t words[warp_lanes][patch_rows + 1];
   lane_words lanes[warp_lanes];
 };
 
 /// A thread's words in the tiles. A thread beyond the lanes has none.
-struct column {
+struct lane_output {
   std::uint32_t* words;
   unsigned lanes;
   bool present;
 
-  __device__ column below(std::size_t rows) const { return {words + rows * lanes, lanes, present}; }
+  __device__ lane_output below(std::size_t rows) const {
+    return {words + rows * lanes, lanes, present};
+  }
 
   /// The tiles are not read again soon, so they are the first to leave the cache.
   __device__ void put(int row, std::uint32_t word) const {
@@ -106,7 +108,7 @@ __device__ __forceinline__ std::uint32_t cut_word(std::uint32_t low, std::uint32
 /// Each thread reads its own lane, for at most `Rows`.
 template <int Rows>
 __device__ __forceinline__ void move_directly(const lane_words& own, unsigned skipped, int size,
-                                              const column& to, int rows) {
+                                              const lane_output& to, int rows) {
   std::uint32_t words[Rows + 1];
 #pragma unroll
   for (unsigned w = 0; w <= Rows; ++w) words[w] = w < own.count ? __ldg(own.words + w) : 0;
@@ -116,7 +118,7 @@ __device__ __forceinline__ void move_directly(const lane_words& own, unsigned sk
   }
 }
 
-__device__ __forceinline__ void move_chunk(const lane_bytes& part, const column& to, int rows,
+__device__ __forceinline__ void move_patch(const lane_bytes& part, const lane_output& to, int rows,
                                            warp_memory& memory) {
   const unsigned thread = threadIdx.x % warp_lanes;
   const auto skipped = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(part.data) % 4);
@@ -143,14 +145,14 @@ __device__ __forceinline__ void move_chunk(const lane_bytes& part, const column&
       start_copy(base + 4 * thread + (first + l) * pitch, lanes[l].words + thread,
                  thread < lanes[l].count);
   }
-  start_copy(base + thread * pitch + 4 * chunk_rows, own.words + chunk_rows,
-             own.count > chunk_rows);
+  start_copy(base + thread * pitch + 4 * patch_rows, own.words + patch_rows,
+             own.count > patch_rows);
   finish_copies();
   const std::uint32_t* words = memory.words[thread];
   __syncwarp();
-  if (__all_sync(~0U, skipped == 0 && size == 4 * chunk_rows)) {
+  if (__all_sync(~0U, skipped == 0 && size == 4 * patch_rows)) {
 #pragma unroll
-    for (int w = 0; w < chunk_rows; ++w) to.put(w, words[w]);
+    for (int w = 0; w < patch_rows; ++w) to.put(w, words[w]);
     return;
   }
 #pragma unroll 4
@@ -158,7 +160,8 @@ __device__ __forceinline__ void move_chunk(const lane_bytes& part, const column&
 }
 
 /// For the very start and end of an array, where a whole word would stick out.
-__device__ inline void move_chunk_by_bytes(const lane_bytes& part, const column& to, int rows) {
+__device__ inline void move_patch_by_bytes(const lane_bytes& part, const lane_output& to,
+                                           int rows) {
 #pragma unroll 1
   for (int w = 0; w < rows; ++w) {
     std::uint32_t word = 0;
@@ -197,8 +200,8 @@ class lane_record {
 /// The rows from `first` to `end` of a tile's section `number`.
 __device__ __forceinline__ void write_section(const pack_job& source, const tile_shape& shape,
                                               unsigned number, const lane_record& record,
-                                              const column& to, std::size_t first, std::size_t end,
-                                              warp_memory& memory) {
+                                              const lane_output& to, std::size_t first,
+                                              std::size_t end, warp_memory& memory) {
   lane_bytes from{};
   lane_bytes array{};
   if (number == 0) {
@@ -219,12 +222,12 @@ __device__ __forceinline__ void write_section(const pack_job& source, const tile
     from = {list.values + run.first * list.item_size, run.length() * list.item_size};
   }
   const bool by_words = words_stay_inside(from, array);
-  for (std::size_t row = first; row < end; row += chunk_rows) {
+  for (std::size_t row = first; row < end; row += patch_rows) {
     const std::size_t done = min(row * word_bytes, from.size);
-    const lane_bytes part{from.data + done, min(from.size - done, chunk_rows * word_bytes)};
-    const auto rows = static_cast<int>(min(end - row, std::size_t{chunk_rows}));
-    by_words ? move_chunk(part, to.below(row), rows, memory)
-             : move_chunk_by_bytes(part, to.below(row), rows);
+    const lane_bytes part{from.data + done, min(from.size - done, patch_rows * word_bytes)};
+    const auto rows = static_cast<int>(min(end - row, std::size_t{patch_rows}));
+    by_words ? move_patch(part, to.below(row), rows, memory)
+             : move_patch_by_bytes(part, to.below(row), rows);
   }
 }
 
@@ -252,9 +255,9 @@ __global__ void __launch_bounds__(warp_lanes* interleave_warps, 8)
   if (number >= job.slice_count) return;
   const std::size_t slice = number * slice_bytes;
   const unsigned row_bits = __ffs(shape.lanes) + 1;
-  // The first row of the first chunk that starts at `byte` or later, in a section at `start`.
-  const auto chunk_from = [&](std::size_t start, std::size_t byte) {
-    return (((max(byte, start) - start) >> row_bits) + chunk_rows - 1) / chunk_rows * chunk_rows;
+  // The first row of the first patch that starts at `byte` or later, in a section at `start`.
+  const auto patch_from = [&](std::size_t start, std::size_t byte) {
+    return (((max(byte, start) - start) >> row_bits) + patch_rows - 1) / patch_rows * patch_rows;
   };
 
   for (unsigned first_lane = 0; first_lane < shape.lanes; first_lane += warp_lanes) {
@@ -266,14 +269,14 @@ __global__ void __launch_bounds__(warp_lanes* interleave_warps, 8)
     for (std::size_t start = __ldg(starts);
          place.tile < job.tile_count && start < slice + slice_bytes;) {
       const std::size_t next = __ldg(++starts);
-      const std::size_t first = chunk_from(start, slice);
+      const std::size_t first = patch_from(start, slice);
       const std::size_t end =
-          min((next - start) >> row_bits, chunk_from(start, slice + slice_bytes));
+          min((next - start) >> row_bits, patch_from(start, slice + slice_bytes));
       if (first < end) {
         if (!loaded) record.load(job, place.tile * shape.lanes + lane, lane < shape.lanes);
         loaded = true;
-        const column to{reinterpret_cast<std::uint32_t*>(job.tiles + start) + lane, shape.lanes,
-                        lane < shape.lanes};
+        const lane_output to{reinterpret_cast<std::uint32_t*>(job.tiles + start) + lane,
+                             shape.lanes, lane < shape.lanes};
         write_section(job.source, shape, place.number, record, to, first, end, memory[warp]);
       }
       start = next;

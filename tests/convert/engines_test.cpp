@@ -209,7 +209,7 @@ TEST(emulated_gpu, moves_floats_sixteen_bytes_at_a_time_in_one_launch) {
   }
 }
 
-TEST(emulated_gpu, reads_columns_that_start_inside_a_chunk_without_bank_conflicts) {
+TEST(emulated_gpu, reads_columns_that_start_inside_a_quad_without_bank_conflicts) {
   random_engine random(1);
   for (const std::size_t misalignment : {4, 8, 12}) {
     for (const char* to : {"aos", "aosoa:32"}) {
@@ -218,7 +218,7 @@ TEST(emulated_gpu, reads_columns_that_start_inside_a_chunk_without_bank_conflict
       emulator gpu;
       ASSERT_EQ(fault_in_emulator(work, gpu), "");
       EXPECT_EQ(gpu.counts().bank_conflicts, 0);
-      // A load for each word and a store for each chunk, apart from the last records.
+      // A load for each word and a store for each quad, apart from the last records.
       EXPECT_LT(gpu.counts().global_accesses, 7 * (1024 + 1024 / 4 + 8));
     }
   }

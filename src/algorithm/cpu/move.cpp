@@ -146,17 +146,17 @@ void move_batch(const routing& routes, const records& from, const number_batch& 
   }
 }
 
-void deal_rows(std::byte* rows, std::size_t row_bytes, const number_batch& piles, std::size_t count,
-               std::byte** tops) {
+void append_to_bins(std::byte* rows, std::size_t row_bytes, const number_batch& bins,
+                    std::size_t count, std::byte** bin_ends) {
   // A store that has to wait for its line holds up all that follow.
   static constexpr std::size_t ahead_bytes = 2048;
-  const auto take_top = [pile = piles.data(), tops, row_bytes](std::size_t i) {
-    const auto ahead = reinterpret_cast<std::uintptr_t>(tops[pile[i]]) + ahead_bytes;
+  const auto take_end = [bin = bins.data(), bin_ends, row_bytes](std::size_t i) {
+    const auto ahead = reinterpret_cast<std::uintptr_t>(bin_ends[bin[i]]) + ahead_bytes;
     for (std::size_t at = 0; at < std::min(row_bytes, ahead_bytes); at += line_bytes)
       prefetch<cache_level::first>(ahead + at);
-    return std::exchange(tops[pile[i]], tops[pile[i]] + row_bytes);
+    return std::exchange(bin_ends[bin[i]], bin_ends[bin[i]] + row_bytes);
   };
-  move_route({rows, counting_up.data(), static_cast<std::ptrdiff_t>(row_bytes)}, take_top, count,
+  move_route({rows, counting_up.data(), static_cast<std::ptrdiff_t>(row_bytes)}, take_end, count,
              row_bytes);
 }
 

@@ -18,8 +18,8 @@ void move_batch(const routing& routes, const records& from, const number_batch& 
                 lookahead& ahead);
 
 /// Puts neighbouring rows on piles, and advances the top of each. A pile may lie just before them.
-void deal_rows(std::byte* rows, std::size_t row_bytes, const number_batch& piles, std::size_t count,
-               std::byte** tops);
+void append_to_bins(std::byte* rows, std::size_t row_bytes, const number_batch& bins,
+                    std::size_t count, std::byte** bin_ends);
 
 std::size_t batch_records(const routing& routes);
 

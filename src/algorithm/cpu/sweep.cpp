@@ -33,7 +33,7 @@ class sweeper {
         others_(others) {
     if (others == nullptr || *leaving_.from != *leaving_.to) return;
     const records rows = view_access::records_of(others->rows);
-    for (const std::size_t first : others->next) tops_.push_back(rows.tile(0, first));
+    for (const std::size_t first : others->next) bin_ends_.push_back(rows.tile(0, first));
   }
 
   const routing& routes() const { return closing_; }
@@ -53,8 +53,8 @@ class sweeper {
                            next_chunk ? 0 : std::min(batch, numbers.count - soon));
       lookahead& ahead = next_chunk ? *next_chunk : next_batch;
       read_numbers(numbers, first, count, bits);
-      kept = tops_.empty() ? part_by_lists(first, count, kept, bits, ahead)
-                           : part_by_dealing(first, count, kept, bits, ahead);
+      kept = bin_ends_.empty() ? part_by_lists(first, count, kept, bits, ahead)
+                               : part_by_appending(first, count, kept, bits, ahead);
     }
     return kept;
   }
@@ -86,13 +86,13 @@ class sweeper {
     return kept + stay;
   }
 
-  std::size_t part_by_dealing(std::size_t first, std::size_t count, std::size_t kept,
-                              const number_batch& bits, lookahead& ahead) {
+  std::size_t part_by_appending(std::size_t first, std::size_t count, std::size_t kept,
+                                const number_batch& bits, lookahead& ahead) {
     const auto row_bytes = static_cast<std::size_t>(side_.shape->groups[0].tile_stride);
     ahead.fetch(divide_up(count * row_bytes, line_bytes));
-    tops_[kept_number_] = side_.tile(0, kept);
-    deal_rows(side_.tile(0, first), row_bytes, bits, count, tops_.data());
-    return static_cast<std::size_t>(tops_[kept_number_] - side_.tile(0, 0)) / row_bytes;
+    bin_ends_[kept_number_] = side_.tile(0, kept);
+    append_to_bins(side_.tile(0, first), row_bytes, bits, count, bin_ends_.data());
+    return static_cast<std::size_t>(bin_ends_[kept_number_] - side_.tile(0, 0)) / row_bytes;
   }
 
   records side_;
@@ -101,7 +101,7 @@ class sweeper {
   routing leaving_;
   std::uint64_t kept_number_;
   outlet* others_;
-  std::vector<std::byte*> tops_;  ///< Of each bin, if the records are rows like the outlet's.
+  std::vector<std::byte*> bin_ends_;  ///< Of each bin, if the records are rows like the outlet's.
 };
 
 /// Columns and tiles are swept as rows, a chunk at a time.

@@ -276,8 +276,8 @@ void engine::run_kernels(const records& from, const records& to, std::size_t cou
     done = retile(kernels, program_.exact, from, to, safe, cached_block_, prefetched_groups_);
   if (done == 0 && kind == stores::streamed && streamed_block_ != 0) {
     const std::size_t width = std::max(from.shape->width, to.shape->width);
-    const std::size_t phase = (to.shape->width > 1 ? to.first : from.first) % width;
-    const std::size_t head = streamed_block_ + (width - phase) % width;
+    const std::size_t first_lane = (to.shape->width > 1 ? to.first : from.first) % width;
+    const std::size_t head = streamed_block_ + (width - first_lane) % width;
     const block shape = next_block(from.from(head), to.from(head), streamed_block_);
     if (shape.size() == streamed_block_ && head + 2 * streamed_block_ <= safe) {
       const std::size_t blocks = (safe - head) / streamed_block_;

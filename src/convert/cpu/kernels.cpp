@@ -41,8 +41,8 @@ namespace {
 
 /// Takes a step of `Kind` for each vector of records in a block.
 template <class Kind, class Memory, size_t Bytes>
-HWY_NOINLINE HWY_FLATTEN void sweep(const segment_shape& shape, const cursor* cursors,
-                                    const block& part, memory_work& work) {
+HWY_NOINLINE HWY_FLATTEN void segment_loop(const segment_shape& shape, const cursor* cursors,
+                                           const block& part, memory_work& work) {
   const bytes_tag<Bytes> d;
   constexpr ptrdiff_t width = Bytes;
   Memory memory(work);
@@ -77,8 +77,8 @@ void transpose(const segment_shape& shape, const cursor* cursors, const block& p
     if (part.length * 4 < Bytes << shape.fold)
       return transpose<typename Kind::for_short_runs, Bytes / 2>(shape, cursors, part, work);
   }
-  work.streams ? sweep<Kind, busy_memory, Bytes>(shape, cursors, part, work)
-               : sweep<Kind, cached_memory, Bytes>(shape, cursors, part, work);
+  work.streams ? segment_loop<Kind, busy_memory, Bytes>(shape, cursors, part, work)
+               : segment_loop<Kind, cached_memory, Bytes>(shape, cursors, part, work);
 }
 
 template <bool Gather, int Wide, int Narrow>
@@ -99,10 +99,10 @@ constexpr segment_kernels all_segments = {{
 
 template <bool Gather>
 constexpr segment_kernels all_words = {{
-    {nullptr, sweep_words<Gather, 0, 1>, sweep_words<Gather, 0, 2>, sweep_words<Gather, 0, 3>,
-     sweep_words<Gather, 0, 4>},
-    {sweep_words<Gather, 1, 0>, sweep_words<Gather, 1, 1>, sweep_words<Gather, 1, 2>},
-    {sweep_words<Gather, 2, 0>},
+    {nullptr, word_loop<Gather, 0, 1>, word_loop<Gather, 0, 2>, word_loop<Gather, 0, 3>,
+     word_loop<Gather, 0, 4>},
+    {word_loop<Gather, 1, 0>, word_loop<Gather, 1, 1>, word_loop<Gather, 1, 2>},
+    {word_loop<Gather, 2, 0>},
 }};
 
 template <bool Gather>

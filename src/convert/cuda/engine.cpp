@@ -62,7 +62,7 @@ void launch_span(launcher& kernels, const route& path, const records& from, cons
     const endpoint start = source.global(path.from);
     const endpoint goal = target.global(path.to);
     const u32 word_bytes = 1U << std::countr_zero(start.address | start.stride | goal.address |
-                                                  goal.stride | path.size | chunk_bytes);
+                                                  goal.stride | path.size | quad_bytes);
     const auto words = static_cast<u32>(path.size / word_bytes);
     const auto total = static_cast<u32>(now * words);
     kernels.launch(span_copy{start, goal, source.tiles(), target.tiles(), divisor::of(words),

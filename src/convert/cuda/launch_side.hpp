@@ -16,10 +16,10 @@ class launch_side {
       : shape_(*all.shape),
         bases_(all.bases),
         first_tile_(static_cast<i64>(all.first / shape_.width)),
-        phase_(static_cast<u32>(all.first % shape_.width)),
-        tiles_(static_cast<i64>(divide_up(phase_ + count, shape_.width))) {}
+        first_lane_(static_cast<u32>(all.first % shape_.width)),
+        tiles_(static_cast<i64>(divide_up(first_lane_ + count, shape_.width))) {}
 
-  side tiles() const { return {divisor::of(static_cast<u32>(shape_.width)), phase_}; }
+  side tiles() const { return {divisor::of(static_cast<u32>(shape_.width)), first_lane_}; }
   std::size_t width() const { return shape_.width; }
 
   endpoint global(const leaf_place& place) const {
@@ -37,19 +37,19 @@ class launch_side {
   /// The same for every vector of a column.
   u64 vector_alignment(const endpoint& at) const {
     if (shape_.width == 1) return at.address;
-    return at.address | at.stride | (phase_ % 4 != 0 ? 1 : 0);
+    return at.address | at.stride | (first_lane_ % 4 != 0 ? 1 : 0);
   }
 
   stage place_stage(const stage_plan& plan, u32 offset, u32 block_records, bool source) const {
     const group_geometry& group = shape_.groups[plan.group];
     const auto [tile, stride] = global({plan.group, 0});
     const u64 address = tile + plan.begin;
-    const auto lead = static_cast<u32>(address % chunk_bytes);
+    const auto lead = static_cast<u32>(address % quad_bytes);
     const auto tiles = static_cast<u32>(block_records / shape_.width);
-    // A load that rounds its chunks up must stay within the next block, which may be a single
+    // A load that rounds its quads up must stay within the next block, which may be a single
     // record.
     const bool plain =
-        plan.excerpt_bytes == 0 && (lead == 0 || (source && group.end - plan.begin >= chunk_bytes));
+        plan.excerpt_bytes == 0 && (lead == 0 || (source && group.end - plan.begin >= quad_bytes));
     return {address,
             stride,
             tile + group.begin,
@@ -57,9 +57,9 @@ class launch_side {
             offset + lead,
             plan.excerpt_bytes,
             plan.pitch,
-            plan.chunks_per_excerpt,
+            plan.quads_per_excerpt,
             plan.order,
-            plain ? divide_up(lead + tiles * plan.pitch, chunk_bytes) : 0,
+            plain ? divide_up(lead + tiles * plan.pitch, quad_bytes) : 0,
             plan.has_padding && !source ? static_cast<u32>(plan.shared_bytes(tiles)) : 0};
   }
 
@@ -67,7 +67,7 @@ class launch_side {
   const geometry& shape_;
   std::byte* const* bases_;
   i64 first_tile_;
-  u32 phase_;
+  u32 first_lane_;
   i64 tiles_;
 };
 

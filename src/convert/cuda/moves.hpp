@@ -7,7 +7,7 @@
 
 namespace interlane::detail::cuda {
 
-/// One atom of neighbouring records, as it lies in a column: at most a chunk.
+/// One atom of neighbouring records, as it lies in a column: at most a quad.
 template <u32 Size, u32 Records>
 struct atom_vector {
   using atom = unsigned_of<Size>;

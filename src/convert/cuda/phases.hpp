@@ -5,7 +5,7 @@
 //   source records  --1-->  stage  --2-->  stage  --3-->  destination records
 //   source columns  -----------------2----------------->  destination columns
 //
-// Records pass through a stage in shared memory, copied in coalesced 16-byte chunks. Columns, and
+// Records pass through a stage in shared memory, copied in coalesced 16-byte quads. Columns, and
 // the runs of a wide tile, need none: in phase 2 each lane takes one leaf of four neighbouring
 // records, which is one vector in a column and four swizzled accesses in a stage. Any source can
 // meet any destination there.
@@ -74,7 +74,7 @@ INTERLANE_KERNEL_PART void copy_spans(Memory& memory, const span_copy& work, u32
     case 2: return copy_span_words<u16>(memory, work, first);
     case 4: return copy_span_words<u32>(memory, work, first);
     case 8: return copy_span_words<u64>(memory, work, first);
-    default: return copy_span_words<chunk>(memory, work, first);
+    default: return copy_span_words<quad>(memory, work, first);
   }
 }
 

@@ -107,10 +107,10 @@ class scheduler {
     std::size_t tiles = 1;
     for (const group_geometry& group : shape.groups) {
       tiles = std::max<std::size_t>(
-          tiles, chunk_bytes / std::gcd<std::size_t>(group.tile_stride, chunk_bytes));
+          tiles, quad_bytes / std::gcd<std::size_t>(group.tile_stride, quad_bytes));
     }
     // Records on the other side stay aligned in multiples of 16.
-    const std::size_t unit = std::lcm(std::lcm<std::size_t>(tiles * shape.width, chunk_bytes),
+    const std::size_t unit = std::lcm(std::lcm<std::size_t>(tiles * shape.width, quad_bytes),
                                       result_.stages_target_tiles ? result_.granule : 1);
     const auto granule = round_up<std::size_t>(slice_records * 3 / 4, unit);
     if (granule > most_shared_bytes ||
@@ -222,16 +222,16 @@ class scheduler {
 
     const bool may_write = source || shape.owned || use.bytes == range;
     if (!may_write || range < sector_bytes || 2 * use.bytes < range) return std::nullopt;
-    // Excerpts lie far enough apart to share no chunk, and keep their place within one.
-    const std::size_t least = range + chunk_bytes - 1;
-    const auto pitch = static_cast<u32>(least + (stride - least) % chunk_bytes);
-    const auto chunks = source ? divide_up(static_cast<u32>(least), chunk_bytes)
-                               : whole_sector_chunks(static_cast<u32>(range));
+    // Excerpts lie far enough apart to share no quad, and keep their place within one.
+    const std::size_t least = range + quad_bytes - 1;
+    const auto pitch = static_cast<u32>(least + (stride - least) % quad_bytes);
+    const auto quads = source ? divide_up(static_cast<u32>(least), quad_bytes)
+                              : whole_sector_quads(static_cast<u32>(range));
     return stage_plan{group,
                       use.begin,
                       static_cast<u32>(range),
                       pitch,
-                      divisor::of(chunks),
+                      divisor::of(quads),
                       swizzle_for(pitch),
                       use.bytes < range};
   }
@@ -269,7 +269,7 @@ class scheduler {
       // instructions, so they share a job's set-up.
       const bool waits = size >= 4 && from_way.first == unstaged;
       part.batches.push_back({part.moves.size(), moves.size(),
-                              waits ? load_depth(chunk_bytes) : moves.size(), lane_step, size,
+                              waits ? load_depth(quad_bytes) : moves.size(), lane_step, size,
                               vectors});
       part.moves.insert(part.moves.end(), moves.begin(), moves.end());
     }
@@ -283,7 +283,7 @@ class scheduler {
 }  // namespace
 
 std::size_t stage_plan::shared_bytes(std::size_t tiles) const {
-  return round_up<std::size_t>(tiles * pitch + chunk_bytes - 1, line_bytes);
+  return round_up<std::size_t>(tiles * pitch + quad_bytes - 1, line_bytes);
 }
 
 std::size_t pass_plan::table_bytes() const {

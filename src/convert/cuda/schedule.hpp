@@ -22,7 +22,7 @@ struct stage_plan {
   std::size_t begin;  ///< The offset in a tile of the first byte staged.
   u32 excerpt_bytes;  ///< 0 if whole tiles are staged.
   u32 pitch;
-  divisor chunks_per_excerpt;
+  divisor quads_per_excerpt;
   swizzle order;
   bool has_padding;
 

@@ -36,126 +36,124 @@ struct stage_runs {
   }
 };
 
-/// The chunks that the runs touch, for a load.
-struct touched_chunks {
+/// The quads that the runs touch, for a load.
+struct touched_quads {
   const stage_runs& runs;
-  u32 chunks;
+  u32 quads;
 
-  INTERLANE_KERNEL_PART explicit touched_chunks(const stage_runs& all)
+  INTERLANE_KERNEL_PART explicit touched_quads(const stage_runs& all)
       : runs(all),
-        chunks(runs.copy.excerpt_bytes != 0
-                   ? runs.count * runs.copy.chunks_per_excerpt.value
-                   : (runs.copy.offset % chunk_bytes + runs.bytes + chunk_bytes - 1) /
-                         chunk_bytes) {}
+        quads(runs.copy.excerpt_bytes != 0
+                  ? runs.count * runs.copy.quads_per_excerpt.value
+                  : (runs.copy.offset % quad_bytes + runs.bytes + quad_bytes - 1) / quad_bytes) {}
 
-  /// Whether every chunk lies in the buffer, even one that a run only begins or ends in.
+  /// Whether every quad lies in the buffer, even one that a run only begins or ends in.
   INTERLANE_KERNEL_PART bool is_readable() const {
     const u64 end = runs.start(runs.count - 1).global + runs.bytes;
-    return runs.copy.may_read(runs.origin / chunk_bytes * chunk_bytes,
-                              (end + chunk_bytes - 1) / chunk_bytes * chunk_bytes);
+    return runs.copy.may_read(runs.origin / quad_bytes * quad_bytes,
+                              (end + quad_bytes - 1) / quad_bytes * quad_bytes);
   }
 
-  /// Returns whether chunk `index` holds anything.
+  /// Returns whether quad `index` holds anything.
   INTERLANE_KERNEL_PART bool locate(u32 index, byte_place& place) const {
-    const u32 run = runs.copy.chunks_per_excerpt.divide(index);
+    const u32 run = runs.copy.quads_per_excerpt.divide(index);
     const byte_place start = runs.start(run);
-    const auto at =
-        static_cast<int>((index - run * runs.copy.chunks_per_excerpt.value) * chunk_bytes -
-                         start.shared % chunk_bytes);
+    const auto at = static_cast<int>(
+        (index - run * runs.copy.quads_per_excerpt.value) * quad_bytes - start.shared % quad_bytes);
     place = start + at;
-    return index < chunks && at < static_cast<int>(runs.bytes);
+    return index < quads && at < static_cast<int>(runs.bytes);
   }
 };
 
-/// The chunks of the sectors that lie wholly in a run, for a store.
-struct sector_chunks {
+/// The quads of the sectors that lie wholly in a run, for a store.
+struct sector_quads {
   const stage_runs& runs;
-  u32 chunks;
+  u32 quads;
 
-  INTERLANE_KERNEL_PART explicit sector_chunks(const stage_runs& all)
-      : runs(all), chunks(runs.count * whole_sector_chunks(runs.bytes)) {}
+  INTERLANE_KERNEL_PART explicit sector_quads(const stage_runs& all)
+      : runs(all), quads(runs.count * whole_sector_quads(runs.bytes)) {}
 
   INTERLANE_KERNEL_PART bool locate(u32 index, byte_place& place) const {
-    const u32 run = runs.copy.chunks_per_excerpt.divide(index);
+    const u32 run = runs.copy.quads_per_excerpt.divide(index);
     const byte_place start = runs.start(run);
-    const u32 within = (index - run * runs.copy.chunks_per_excerpt.value) * chunk_bytes;
+    const u32 within = (index - run * runs.copy.quads_per_excerpt.value) * quad_bytes;
     const u32 skipped = -static_cast<u32>(start.global) % sector_bytes;
     place = start + static_cast<int>(skipped + within);
     return skipped + (within | (sector_bytes - 1)) < runs.bytes;
   }
 };
 
-/// The chunks of a stage that an inner block copies in one run.
-struct plain_chunks {
+/// The quads of a stage that an inner block copies in one run.
+struct plain_quads {
   byte_place start;
-  u32 chunks;
+  u32 quads;
 
-  INTERLANE_KERNEL_PART plain_chunks(const stage& copy, const side& tiles,
-                                     const thread_context& self)
+  INTERLANE_KERNEL_PART plain_quads(const stage& copy, const side& tiles,
+                                    const thread_context& self)
       : start{
-            copy.address - copy.offset % chunk_bytes + tiles.width.divide(self.first) * copy.stride,
-            copy.offset - copy.offset % chunk_bytes},
-        chunks(copy.plain_chunks) {}
+            copy.address - copy.offset % quad_bytes + tiles.width.divide(self.first) * copy.stride,
+            copy.offset - copy.offset % quad_bytes},
+        quads(copy.plain_quads) {}
 
   INTERLANE_KERNEL_PART bool locate(u32 index, byte_place& place) const {
-    place = {start.global + u64{index} * chunk_bytes, start.shared + index * chunk_bytes};
-    return index < chunks;
+    place = {start.global + u64{index} * quad_bytes, start.shared + index * quad_bytes};
+    return index < quads;
   }
 };
 
-/// Applies the two low bits of a swizzle's key, which act within a chunk.
-INTERLANE_KERNEL_PART chunk reorder(chunk value, u32 key) {
+/// Applies the two low bits of a swizzle's key, which act within a quad.
+INTERLANE_KERNEL_PART quad reorder(quad value, u32 key) {
   if (key & 4) value = {{value.at[1], value.at[0], value.at[3], value.at[2]}};
   if (key & 8) value = {{value.at[2], value.at[3], value.at[0], value.at[1]}};
   return value;
 }
 
 template <class Memory>
-INTERLANE_KERNEL_PART void stage_chunk(Memory& memory, swizzle order, u32 address, chunk value) {
+INTERLANE_KERNEL_PART void stage_quad(Memory& memory, swizzle order, u32 address, quad value) {
   const u32 key = order.key(address);
-  memory.store_shared(address ^ (key & ~(chunk_bytes - 1)), reorder(value, key));
+  memory.store_shared(address ^ (key & ~(quad_bytes - 1)), reorder(value, key));
 }
 
 template <class Memory>
-INTERLANE_KERNEL_PART chunk staged_chunk(Memory& memory, swizzle order, u32 address) {
+INTERLANE_KERNEL_PART quad staged_quad(Memory& memory, swizzle order, u32 address) {
   const u32 key = order.key(address);
-  return reorder(memory.template load_shared<chunk>(address ^ (key & ~(chunk_bytes - 1))), key);
+  return reorder(memory.template load_shared<quad>(address ^ (key & ~(quad_bytes - 1))), key);
 }
 
 template <class Memory, class Walk>
-INTERLANE_KERNEL_PART void load_chunks(Memory& memory, thread_context& self, swizzle order,
-                                       const Walk& walk) {
-  constexpr u32 depth = load_depth(chunk_bytes);
-  const u32 jobs = (walk.chunks + depth * warp_lanes - 1) / (depth * warp_lanes);
+INTERLANE_KERNEL_PART void load_quads(Memory& memory, thread_context& self, swizzle order,
+                                      const Walk& walk) {
+  constexpr u32 depth = load_depth(quad_bytes);
+  const u32 jobs = (walk.quads + depth * warp_lanes - 1) / (depth * warp_lanes);
   INTERLANE_NO_UNROLL
-  for (u32 turn = self.deal(jobs); turn < jobs; turn += self.warps) {
-    chunk values[depth];
+  for (u32 turn = self.assign_jobs(jobs); turn < jobs; turn += self.warps) {
+    quad values[depth];
     byte_place places[depth];
     bool used[depth];
     INTERLANE_UNROLL
     for (u32 i = 0; i < depth; ++i) {
       used[i] = walk.locate((turn * depth + i) * warp_lanes + self.lane, places[i]);
-      if (used[i]) values[i] = memory.template load_global<chunk>(places[i].global);
+      if (used[i]) values[i] = memory.template load_global<quad>(places[i].global);
     }
     INTERLANE_UNROLL
     for (u32 i = 0; i < depth; ++i) {
-      if (used[i]) stage_chunk(memory, order, places[i].shared, values[i]);
+      if (used[i]) stage_quad(memory, order, places[i].shared, values[i]);
     }
   }
 }
 
-/// Reads just the bytes of a chunk that lie in the buffer.
+/// Reads just the bytes of a quad that lie in the buffer.
 template <class Memory>
-INTERLANE_KERNEL_PART chunk load_edge(Memory& memory, const stage& copy, u64 global) {
+INTERLANE_KERNEL_PART quad load_edge(Memory& memory, const stage& copy, u64 global) {
   const auto before = [&](u64 limit) {
-    return limit <= global                ? 0
-           : limit - global < chunk_bytes ? static_cast<u32>(limit - global)
-                                          : chunk_bytes;
+    return limit <= global               ? 0
+           : limit - global < quad_bytes ? static_cast<u32>(limit - global)
+                                         : quad_bytes;
   };
   const u32 readable = (1U << before(copy.readable_end)) - (1U << before(copy.readable_begin));
-  chunk value{};
+  quad value{};
   INTERLANE_UNROLL
-  for (u32 i = 0; i < chunk_bytes; ++i) {
+  for (u32 i = 0; i < quad_bytes; ++i) {
     if (readable >> i & 1)
       value.at[i / 4] |= u32{memory.template load_global<u8>(global + i)} << i % 4 * 8;
   }
@@ -165,30 +163,30 @@ INTERLANE_KERNEL_PART chunk load_edge(Memory& memory, const stage& copy, u64 glo
 template <class Memory>
 INTERLANE_KERNEL_PART void load_stage(Memory& memory, thread_context& self, const stage& copy) {
   const swizzle order = copy.order;
-  if (self.is_inner() && copy.plain_chunks != 0)
-    return load_chunks(memory, self, order, plain_chunks(copy, self.work.from, self));
+  if (self.is_inner() && copy.plain_quads != 0)
+    return load_quads(memory, self, order, plain_quads(copy, self.work.from, self));
   const stage_runs runs(copy, self.work.from, self);
-  const touched_chunks walk(runs);
-  if (walk.is_readable()) return load_chunks(memory, self, order, walk);
+  const touched_quads walk(runs);
+  if (walk.is_readable()) return load_quads(memory, self, order, walk);
   INTERLANE_NO_UNROLL
-  for (u32 index = self.deal_lanes(walk.chunks); index < walk.chunks; index += self.threads()) {
+  for (u32 index = self.assign_lanes(walk.quads); index < walk.quads; index += self.threads()) {
     byte_place place;
     if (!walk.locate(index, place)) continue;
-    stage_chunk(memory, order, place.shared,
-                copy.may_read(place.global, place.global + chunk_bytes)
-                    ? memory.template load_global<chunk>(place.global)
-                    : load_edge(memory, copy, place.global));
+    stage_quad(memory, order, place.shared,
+               copy.may_read(place.global, place.global + quad_bytes)
+                   ? memory.template load_global<quad>(place.global)
+                   : load_edge(memory, copy, place.global));
   }
 }
 
 template <class Memory, class Walk>
-INTERLANE_KERNEL_PART void store_chunks(Memory& memory, thread_context& self, swizzle order,
-                                        const Walk& walk) {
+INTERLANE_KERNEL_PART void store_quads(Memory& memory, thread_context& self, swizzle order,
+                                       const Walk& walk) {
   INTERLANE_NO_UNROLL
-  for (u32 index = self.deal_lanes(walk.chunks); index < walk.chunks; index += self.threads()) {
+  for (u32 index = self.assign_lanes(walk.quads); index < walk.quads; index += self.threads()) {
     byte_place place;
     if (walk.locate(index, place))
-      memory.store_global(place.global, staged_chunk(memory, order, place.shared));
+      memory.store_global(place.global, staged_quad(memory, order, place.shared));
   }
 }
 
@@ -200,7 +198,7 @@ INTERLANE_KERNEL_PART void store_edges(Memory& memory, thread_context& self, swi
   constexpr u32 run_lanes = sector_bytes / Size;
   const u32 in_sector = self.lane % run_lanes * Size;
   const u32 step = self.threads() / run_lanes;
-  u32 run = self.deal_lanes(runs.count * run_lanes) / run_lanes;
+  u32 run = self.assign_lanes(runs.count * run_lanes) / run_lanes;
   byte_place start = runs.start(run);
   INTERLANE_NO_UNROLL
   for (; run < runs.count; run += step) {
@@ -222,10 +220,10 @@ INTERLANE_KERNEL_PART void store_edges(Memory& memory, thread_context& self, swi
 template <class Memory>
 INTERLANE_KERNEL_PART void store_stage(Memory& memory, thread_context& self, const stage& copy) {
   const swizzle order = copy.order;
-  if (self.is_inner() && copy.plain_chunks != 0)
-    return store_chunks(memory, self, order, plain_chunks(copy, self.work.to, self));
+  if (self.is_inner() && copy.plain_quads != 0)
+    return store_quads(memory, self, order, plain_quads(copy, self.work.to, self));
   const stage_runs runs(copy, self.work.to, self);
-  store_chunks(memory, self, order, sector_chunks(runs));
+  store_quads(memory, self, order, sector_quads(runs));
   const u64 alignment = runs.origin | runs.bytes | (runs.count > 1 ? copy.stride : 0);
   if (alignment % 4 != 0) return store_edges<1>(memory, self, order, runs);
   if (alignment % sector_bytes != 0) store_edges<4>(memory, self, order, runs);
@@ -235,9 +233,9 @@ template <class Memory>
 INTERLANE_KERNEL_PART void clear_stage(Memory& memory, const thread_context& self,
                                        const stage& copy) {
   const u32 start = copy.offset / line_bytes * line_bytes;
-  for (u32 at = (self.warp * warp_lanes + self.lane) * chunk_bytes; at < copy.cleared_bytes;
-       at += self.threads() * chunk_bytes) {
-    memory.store_shared(start + at, chunk{});
+  for (u32 at = (self.warp * warp_lanes + self.lane) * quad_bytes; at < copy.cleared_bytes;
+       at += self.threads() * quad_bytes) {
+    memory.store_shared(start + at, quad{});
   }
 }
 

@@ -19,7 +19,7 @@ using u64 = std::uint64_t;
 using i64 = std::int64_t;
 
 /// The widest access before sm_100.
-inline constexpr u32 chunk_bytes = 16;
+inline constexpr u32 quad_bytes = 16;
 /// One word from each shared-memory bank.
 inline constexpr u32 line_bytes = 128;
 /// A warp takes four records a lane.
@@ -27,11 +27,11 @@ inline constexpr u32 slice_records = 4 * warp_lanes;
 inline constexpr u32 most_threads = 512;
 
 /// How many global loads of this size a thread has in flight before it waits for the first.
-INTERLANE_HOST_DEVICE constexpr u32 load_depth(u32 bytes) { return bytes < chunk_bytes ? 8 : 4; }
+INTERLANE_HOST_DEVICE constexpr u32 load_depth(u32 bytes) { return bytes < quad_bytes ? 8 : 4; }
 
-/// The most chunks that the whole sectors in a run of bytes have.
-INTERLANE_HOST_DEVICE constexpr u32 whole_sector_chunks(u32 bytes) {
-  return bytes / sector_bytes * (sector_bytes / chunk_bytes);
+/// The most quads that the whole sectors in a run of bytes have.
+INTERLANE_HOST_DEVICE constexpr u32 whole_sector_quads(u32 bytes) {
+  return bytes / sector_bytes * (sector_bytes / quad_bytes);
 }
 
 INTERLANE_HOST_DEVICE inline u32 multiply_high(u32 a, u32 b) {
@@ -70,7 +70,7 @@ struct swizzle {
 
 struct side {
   divisor width;
-  u32 phase;  ///< The lane of the launch's first record.
+  u32 first_lane;  ///< The lane of the launch's first record.
 };
 
 /// The journey of one atom: 1, 2, 4 or 8 bytes of every record. Each end is where the first record
@@ -86,7 +86,7 @@ INTERLANE_HOST_DEVICE constexpr u32 vector_records(u32 atom_bytes) {
 }
 
 /// How a job reaches one end of its moves. `global_by_word` reads a column of words that starts
-/// inside a chunk, as most rows of an F x n array do: the first-level cache joins the four loads.
+/// inside a quad, as most rows of an F x n array do: the first-level cache joins the four loads.
 enum class access : u8 { global, global_by_word, global_misaligned, staged, staged_misaligned };
 
 /// What the moves of a batch have in common at one end.
@@ -115,18 +115,18 @@ struct alignas(4) job {
 };
 
 /// A copy in shared memory of a group's tiles for one block, or of an excerpt on each of its
-/// records. Every byte has the same place in a 16-byte chunk in both memories.
+/// records. Every byte has the same place in a 16-byte quad in both memories.
 struct stage {
   u64 address;
   i64 stride;
-  u64 readable_begin;  ///< With `readable_end`, how far a load may round a chunk up.
+  u64 readable_begin;  ///< With `readable_end`, how far a load may round a quad up.
   u64 readable_end;
   u32 offset;         ///< In shared memory.
   u32 excerpt_bytes;  ///< 0 if whole tiles are staged.
   u32 pitch;
-  divisor chunks_per_excerpt;  ///< A store counts those of whole sectors. Huge without excerpts.
+  divisor quads_per_excerpt;  ///< A store counts those of whole sectors. Huge without excerpts.
   swizzle order;
-  u32 plain_chunks;   ///< Not 0 if an inner block can copy this many whole chunks in one run.
+  u32 plain_quads;    ///< Not 0 if an inner block can copy this many whole quads in one run.
   u32 cleared_bytes;  ///< Not 0 if a destination has padding, which no move fills.
 
   INTERLANE_HOST_DEVICE bool may_read(u64 begin, u64 end) const {

@@ -25,7 +25,7 @@ struct alignas(4 * Words) words {
   u32 at[Words];
 };
 
-using chunk = words<4>;
+using quad = words<4>;
 
 template <u32 Size>
 using unsigned_of =
@@ -41,7 +41,7 @@ struct thread_context {
   u32 lane;
   u32 warp;
   u32 warps;  ///< A power of two.
-  u32 jobs_dealt = 0;
+  u32 jobs_assigned = 0;
 
   INTERLANE_KERNEL_PART thread_context(const table& whole, u32 block, u32 warp_index,
                                        u32 lane_index, u32 block_warps)
@@ -61,15 +61,15 @@ struct thread_context {
 
   /// Deals `jobs` to the warps, going on from the last deal so that short lists run side by side.
   /// Returns this warp's first job; its next is `warps` further on.
-  INTERLANE_KERNEL_PART u32 deal(u32 jobs) {
-    const u32 mine = (warp - jobs_dealt) & (warps - 1);
-    jobs_dealt += jobs;
+  INTERLANE_KERNEL_PART u32 assign_jobs(u32 jobs) {
+    const u32 mine = (warp - jobs_assigned) & (warps - 1);
+    jobs_assigned += jobs;
     return mine;
   }
 
   /// The same for items that take a lane each.
-  INTERLANE_KERNEL_PART u32 deal_lanes(u32 items) {
-    return deal((items + warp_lanes - 1) / warp_lanes) * warp_lanes + lane;
+  INTERLANE_KERNEL_PART u32 assign_lanes(u32 items) {
+    return assign_jobs((items + warp_lanes - 1) / warp_lanes) * warp_lanes + lane;
   }
 };
 
@@ -79,8 +79,8 @@ struct position {
   u32 lane;
 
   INTERLANE_KERNEL_PART position(const side& tiles, u32 record)
-      : tile(tiles.width.divide(tiles.phase + record)),
-        lane(tiles.phase + record - tile * tiles.width.value) {}
+      : tile(tiles.width.divide(tiles.first_lane + record)),
+        lane(tiles.first_lane + record - tile * tiles.width.value) {}
 
   /// The layout formula: how far a value lies from that in the first lane of the first tile.
   INTERLANE_KERNEL_PART u64 offset(i64 stride, u32 lane_step) const {

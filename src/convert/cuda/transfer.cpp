@@ -77,7 +77,7 @@ struct transfer::legs {
 };
 
 /// One call, shared by its threads.
-struct transfer::job {
+struct transfer::call {
   struct chunk {
     std::size_t first = 0;
     std::size_t count = 0;
@@ -114,41 +114,41 @@ transfer::transfer(legs parts, direction way)
   }
 }
 
-void transfer::upload(job& work, channel& line) const {
-  stream_launcher kernels(line.stream.get());
+void transfer::upload(call& work, channel& own) const {
+  stream_launcher kernels(own.stream.get());
   std::size_t turn = 0;
-  for (job::chunk part = work.take(); part.count > 0; part = work.take()) {
-    const channel::slot& slot = line.slots[turn++ % 2];
+  for (call::chunk part = work.take(); part.count > 0; part = work.take()) {
+    const channel::slot& slot = own.slots[turn++ % 2];
     wait_until_idle(slot);
     on_host_.run_serial(work.from.from(part.first),
                         chunk_groups(work.shape, part.offsets, slot.pinned.get()), part.count,
                         work.kind);
     check_cuda(cudaMemcpyAsync(slot.on_device.get(), slot.pinned.get(), part.offsets.back(),
-                               cudaMemcpyHostToDevice, line.stream.get()),
+                               cudaMemcpyHostToDevice, own.stream.get()),
                "copy to the GPU");
     on_device_.run(kernels, chunk_groups(work.shape, part.offsets, slot.on_device.get()),
                    work.to.from(part.first), part.count);
-    mark_idle(slot, line.stream.get());
+    mark_idle(slot, own.stream.get());
   }
 }
 
-void transfer::download(job& work, channel& line) const {
-  stream_launcher kernels(line.stream.get());
+void transfer::download(call& work, channel& own) const {
+  stream_launcher kernels(own.stream.get());
   const auto request = [&](const channel::slot& slot) {
-    job::chunk part = work.take();
+    call::chunk part = work.take();
     if (part.count == 0) return part;
     on_device_.run(kernels, work.from.from(part.first),
                    chunk_groups(work.shape, part.offsets, slot.on_device.get()), part.count);
     check_cuda(cudaMemcpyAsync(slot.pinned.get(), slot.on_device.get(), part.offsets.back(),
-                               cudaMemcpyDeviceToHost, line.stream.get()),
+                               cudaMemcpyDeviceToHost, own.stream.get()),
                "copy from the GPU");
-    mark_idle(slot, line.stream.get());
+    mark_idle(slot, own.stream.get());
     return part;
   };
-  job::chunk part = request(line.slots[0]);
+  call::chunk part = request(own.slots[0]);
   for (std::size_t turn = 0; part.count > 0; ++turn) {
-    job::chunk next = request(line.slots[(turn + 1) % 2]);
-    const channel::slot& slot = line.slots[turn % 2];
+    call::chunk next = request(own.slots[(turn + 1) % 2]);
+    const channel::slot& slot = own.slots[turn % 2];
     wait_until_idle(slot);
     on_host_.run_serial(chunk_groups(work.shape, part.offsets, slot.pinned.get()),
                         work.to.from(part.first), part.count, work.kind);
@@ -171,8 +171,8 @@ void transfer::run(const records& from, const records& to, std::size_t count,
   const std::size_t fitting = chunk_bytes * 15 / 16 / chunk_record_bytes_;
   const std::size_t slices = std::lcm<std::size_t>(chunk_shape_->width, slice_records);
   const std::size_t unit = fitting >= slices ? slices : chunk_shape_->width;
-  job work{*chunk_shape_,         from, to, count, std::max(unit, fitting / unit * unit),
-           cpu::stores_for(bytes)};
+  call work{*chunk_shape_,         from, to, count, std::max(unit, fitting / unit * unit),
+            cpu::stores_for(bytes)};
 
   const std::size_t buffer_bytes =
       std::max(largest_chunk_bytes, chunk_shape_->block_bytes(work.chunk_records));
@@ -187,13 +187,13 @@ void transfer::run(const records& from, const records& to, std::size_t count,
   const int device = current_cuda_device();
   run_parallel(threads, [&](unsigned thread) {
     const gpu_scope scope(device);
-    channel& line = *channels[thread];
-    make_wait(line.stream.get(), begun.get());
-    way_ == direction::upload ? upload(work, line) : download(work, line);
+    channel& own = *channels[thread];
+    make_wait(own.stream.get(), begun.get());
+    way_ == direction::upload ? upload(work, own) : download(work, own);
   });
   if (way_ == direction::download) return;
-  for (const channel_lease& line : channels) {
-    for (const channel::slot& slot : line->slots) make_wait(options.stream, slot.idle.get());
+  for (const channel_lease& own : channels) {
+    for (const channel::slot& slot : own->slots) make_wait(options.stream, slot.idle.get());
   }
 }
 

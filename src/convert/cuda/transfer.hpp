@@ -29,10 +29,10 @@ class transfer {
 
  private:
   struct legs;
-  struct job;
+  struct call;
   transfer(legs parts, direction way);
-  void upload(job& work, channel& line) const;
-  void download(job& work, channel& line) const;
+  void upload(call& work, channel& own) const;
+  void download(call& work, channel& own) const;
 
   direction way_;
   shared_geometry chunk_shape_;

@@ -14,16 +14,16 @@ std::size_t offset_size(const csr_arrays& list) {
 }
 
 /// What the lanes of a tile take from one array of offsets.
-struct column_extent {
+struct offsets_extent {
   std::size_t values = 0;
   std::size_t last_start = 0;
 };
 
 /// The offsets are checked by now, so none is negative.
 template <class Offset>
-column_extent read_offsets(const std::byte* offsets, const tile_records records,
-                           std::uint64_t* starts, std::uint32_t* lengths) {
-  column_extent extent;
+offsets_extent read_offsets(const std::byte* offsets, const tile_records records,
+                            std::uint64_t* starts, std::uint32_t* lengths) {
+  offsets_extent extent;
 #pragma GCC unroll 4
   for (std::size_t l = 0; l < records.count; ++l) {
     const std::byte* pair = offsets + records.index(l) * sizeof(Offset);
@@ -46,10 +46,10 @@ class csr_source final : public pack_source {
     for (const csr_arrays& list : lists) {
       const auto same = std::ranges::find_if(
           offsets_, [&](const csr_arrays& other) { return same_offsets(other, list); });
-      column_of_.push_back(same - offsets_.begin());
+      length_set_of_.push_back(same - offsets_.begin());
       if (same == offsets_.end()) offsets_.push_back(list);
     }
-    columns_ = offsets_.size();
+    length_sets_ = offsets_.size();
   }
 
   bool back_to_back() const override { return true; }
@@ -57,9 +57,9 @@ class csr_source final : public pack_source {
   void measure(std::size_t first, std::size_t count, std::uint32_t* lengths,
                std::size_t pitch) const override {
     bool sound = true;
-    for (const csr_arrays& column : offsets_) {
-      sound &= kernels_.lengths_from(column.offsets + first * offset_size(column),
-                                     column.offset_type, count, lengths);
+    for (const csr_arrays& length_set : offsets_) {
+      sound &= kernels_.lengths_from(length_set.offsets + first * offset_size(length_set),
+                                     length_set.offset_type, count, lengths);
       lengths += pitch;
     }
     for (const csr_arrays& list : lists_)
@@ -67,33 +67,33 @@ class csr_source final : public pack_source {
     if (!sound) find_fault(first, count);
   }
 
-  std::unique_ptr<tile_fetcher> fetcher(bool sweeping) const override {
-    return std::make_unique<csr_fetcher>(*this, sweeping);
+  std::unique_ptr<tile_fetcher> fetcher(bool sequential) const override {
+    return std::make_unique<csr_fetcher>(*this, sequential);
   }
 
  private:
   class csr_fetcher final : public tile_fetcher {
    public:
-    csr_fetcher(const csr_source& source, bool sweeping)
+    csr_fetcher(const csr_source& source, bool sequential)
         : source_(source),
           shape_(source.packed_.shape),
-          sweeping_(sweeping),
-          extents_(source.columns_),
+          sequential_(sequential),
+          extents_(source.length_sets_),
           fronts_(shape_.lists) {}
 
     void expect(const tile_records& records) override {
-      for (const csr_arrays& column : source_.offsets_)
-        prefetch(records, column.offsets, offset_size(column));
+      for (const csr_arrays& length_set : source_.offsets_)
+        prefetch(records, length_set.offsets, offset_size(length_set));
       if (shape_.field_bytes != 0) prefetch(records, source_.fields_.data, source_.fields_.pitch);
       expected_ += records.count;
     }
 
     void fetch(const tile_records& records, fetched_tile& into) override {
       for (std::size_t c = 0; c < extents_.size(); ++c) {
-        const csr_arrays& column = source_.offsets_[c];
-        const auto read =
-            offset_size(column) == 4 ? read_offsets<std::uint32_t> : read_offsets<std::uint64_t>;
-        extents_[c] = read(column.offsets, records, &into.starts[c * shape_.lanes],
+        const csr_arrays& length_set = source_.offsets_[c];
+        const auto read = offset_size(length_set) == 4 ? read_offsets<std::uint32_t>
+                                                       : read_offsets<std::uint64_t>;
+        extents_[c] = read(length_set.offsets, records, &into.starts[c * shape_.lanes],
                            &into.lengths[c * shape_.lanes]);
       }
       gather_fields([records, fields = source_.fields_](
@@ -101,13 +101,13 @@ class csr_source final : public pack_source {
                     shape_.field_bytes, records.count, shape_.lanes, into.fields.data());
       for (std::size_t k = 0; k < shape_.lists; ++k) {
         const csr_arrays& list = source_.lists_[k];
-        const auto [values, last_start] = extents_[source_.column_of(k)];
+        const auto [values, last_start] = extents_[source_.length_set_of(k)];
         section_source& section = into.lists[k];
         section.base = address_of(list.values);
         section.scale = list.item_size;
         section.roomy = (list.value_count - last_start) * list.item_size >=
                         round_up(section.rows, step_rows) * word_bytes;
-        if (!sweeping_) continue;
+        if (!sequential_) continue;
         const std::uintptr_t furthest =
             section.base + last_start * list.item_size + section.rows * word_bytes;
         section.ahead = fronts_[k].advance(furthest, values * list.item_size);
@@ -117,7 +117,7 @@ class csr_source final : public pack_source {
    private:
     /// For an array that has `pitch` bytes for each record.
     void prefetch(const tile_records records, const std::byte* array, std::size_t pitch) {
-      if (sweeping_ && pitch <= cpu::line_bytes) {
+      if (sequential_ && pitch <= cpu::line_bytes) {
         // No tile is further than a window ahead of the records that have been used.
         const std::size_t window = source_.packed_.window;
         if (expected_ == 0) first_ = records.first_slot;
@@ -132,8 +132,8 @@ class csr_source final : public pack_source {
 
     const csr_source& source_;
     const tile_shape shape_;
-    const bool sweeping_;
-    std::vector<column_extent> extents_;
+    const bool sequential_;
+    std::vector<offsets_extent> extents_;
     std::vector<prefetch_front> fronts_;  ///< Of each list's values.
     std::size_t first_ = 0;
     std::size_t expected_ = 0;
@@ -153,7 +153,7 @@ class csr_source final : public pack_source {
   const packed_state& packed_;
   const std::vector<csr_arrays>& lists_;
   field_array fields_;
-  std::vector<csr_arrays> offsets_;  ///< The first list of each column.
+  std::vector<csr_arrays> offsets_;  ///< The first list of each length set.
 };
 
 }  // namespace

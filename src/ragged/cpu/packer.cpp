@@ -25,7 +25,7 @@ constexpr std::size_t most_chunk_bytes = std::size_t{64} << 20;
 /// About what the passes over the lengths cost for a record, in bytes that a copy moves meanwhile.
 constexpr std::size_t bookkeeping_bytes = 32;
 /// A window of up to this size stays in or near the second-level cache while its tiles are written.
-constexpr std::size_t most_swept_bytes = std::size_t{3} << 19;
+constexpr std::size_t most_sequential_bytes = std::size_t{3} << 19;
 
 class cpu_packer {
  public:
@@ -35,7 +35,7 @@ class cpu_packer {
   void run() {
     const std::size_t tiles = shape_.tiles_for(count_);
     packed_.scratch.resize(2);
-    packed_.scratch[0].resize(checked_multiply(count_, source_.columns() * word_bytes),
+    packed_.scratch[0].resize(checked_multiply(count_, source_.length_sets() * word_bytes),
                               device::cpu);
     packed_.scratch[1].resize(tiles * sizeof *order_, device::cpu);
     lengths_ = packed_.scratch[0].data<std::uint32_t>();
@@ -44,12 +44,12 @@ class cpu_packer {
     packed_.window = choose_window(options_.sort_window, count_, shape_.lanes, survey());
     packed_.allocate_tables();
     parts_ = packed_.parts();
-    sweeping_ = source_.back_to_back() && count_ != 0 &&
-                packed_.useful_bytes() / count_ <=
-                    most_swept_bytes / std::max<std::size_t>(packed_.window, shape_.lanes);
+    sequential_ = source_.back_to_back() && count_ != 0 &&
+                  packed_.useful_bytes() / count_ <=
+                      most_sequential_bytes / std::max<std::size_t>(packed_.window, shape_.lanes);
     arrange_tiles();
     const std::size_t bytes = place_sections();
-    tile_writer writer(packed_, source_, sweeping_);
+    tile_writer writer(packed_, source_, sequential_);
     packed_.tiles.resize(bytes, device::cpu);
 
     // Long lists come in smaller chunks, so that every thread gets some.
@@ -63,7 +63,7 @@ class cpu_packer {
 
  private:
   const std::uint32_t* lengths_of(std::size_t list) const {
-    return lengths_ + source_.column_of(list) * count_;
+    return lengths_ + source_.length_set_of(list) * count_;
   }
   std::uint32_t item_size(std::size_t list) const {
     return static_cast<std::uint32_t>(packed_.lists[list].type.size);
@@ -100,7 +100,7 @@ class cpu_packer {
     length_totals found;
     for (std::size_t k = 0; k < shape_.lists; ++k) {
       const std::span lengths(lengths_of(k) + first, count);
-      if (k == 0 || source_.column_of(k) != source_.column_of(k - 1))
+      if (k == 0 || source_.length_set_of(k) != source_.length_set_of(k - 1))
         found = kernels_.tally(lengths, longest_of_runs);
       if (!list_fits(found.longest, item_size(k))) {
         const auto fits = [&](std::uint32_t length) { return list_fits(length, item_size(k)); };
@@ -152,12 +152,12 @@ class cpu_packer {
   }
 
   /// Whether each list of a tile's first record has as many words as any in the tile. It has the
-  /// largest key, and with one column no list's words can rise unless the key does.
+  /// largest key, and with one length set no list's words can rise unless the key does.
   bool first_lane_is_longest() const {
     std::size_t largest_key = 0;
     for (const list_info& list : packed_.lists)
       largest_key += list_words(list.longest, list.type.size);
-    return source_.columns() == 1 && largest_key <= UINT32_MAX &&
+    return source_.length_sets() == 1 && largest_key <= UINT32_MAX &&
            (packed_.window % shape_.lanes == 0 || packed_.window == count_);
   }
 
@@ -173,7 +173,7 @@ class cpu_packer {
       add_section(shape_.head_rows());
       std::uint32_t longest = 0;
       for (std::size_t k = 0; k < shape_.lists; ++k) {
-        if (k == 0 || source_.column_of(k) != source_.column_of(k - 1))
+        if (k == 0 || source_.length_set_of(k) != source_.length_set_of(k - 1))
           longest = longest_in(lengths_of(k), slot, std::min(slot + lanes_to_see, count_));
         add_section(list_words(longest, item_size(k)));
       }
@@ -206,7 +206,7 @@ class cpu_packer {
   /// The middle record of the tile at `slot`; or for a sweep, the last that it has to wait for.
   std::size_t place_in_source(std::size_t slot) const {
     const auto used = static_cast<std::int32_t>(std::min<std::size_t>(shape_.lanes, count_ - slot));
-    if (!sweeping_ || !parts_.to_index) return parts_.index_at(slot + used / 2);
+    if (!sequential_ || !parts_.to_index) return parts_.index_at(slot + used / 2);
     std::int32_t furthest = INT32_MIN;
     for (std::int32_t l = 0; l < used; ++l)
       furthest = std::max(furthest, parts_.to_index[slot + l] + l);
@@ -231,10 +231,10 @@ class cpu_packer {
   const tile_shape shape_ = packed_.shape;
   const std::size_t count_ = packed_.count;
   const unsigned light_threads_ = threads_for(count_ * bookkeeping_bytes, options_.threads);
-  std::uint32_t* lengths_ = nullptr;  ///< For each column, of every record.
+  std::uint32_t* lengths_ = nullptr;  ///< For each length set, of every record.
   std::size_t* order_ = nullptr;      ///< In which the tiles are written.
   packed_parts parts_;
-  bool sweeping_ = false;  ///< Whether the source is prefetched from front to back.
+  bool sequential_ = false;  ///< Whether the source is prefetched from front to back.
 };
 
 }  // namespace

@@ -17,7 +17,7 @@ namespace interlane::detail {
 /// The records of one tile, as their source has them. Lanes without a record are zero.
 struct fetched_tile {
   std::vector<std::uint32_t> fields;   ///< Their rows.
-  std::vector<std::uint32_t> lengths;  ///< For each column, every lane.
+  std::vector<std::uint32_t> lengths;  ///< For each length set, every lane.
   std::vector<std::uint64_t> starts;   ///< Likewise.
   std::vector<section_source> lists;   ///< These point into the two above.
 };
@@ -47,25 +47,25 @@ class pack_source {
  public:
   virtual ~pack_source() = default;
 
-  /// Lists that are known to have the same lengths share a column, which is measured once.
-  std::size_t columns() const { return columns_; }
-  std::size_t column_of(std::size_t list) const { return column_of_[list]; }
+  /// Lists that are known to have the same lengths share a length set, which is measured once.
+  std::size_t length_sets() const { return length_sets_; }
+  std::size_t length_set_of(std::size_t list) const { return length_set_of_[list]; }
 
   /// Whether neighbouring records' items are neighbours in memory.
   virtual bool back_to_back() const = 0;
 
-  /// Gives the lengths of up to `survey_block` records, with `pitch` numbers from one column to the
-  /// next. Throws argument_error for a list that does not fit 32 bits.
+  /// Gives the lengths of up to `survey_block` records, with `pitch` numbers from one length set to
+  /// the next. Throws argument_error for a list that does not fit 32 bits.
   virtual void measure(std::size_t first, std::size_t count, std::uint32_t* lengths,
                        std::size_t pitch) const = 0;
 
-  /// With `sweeping`, tiles come in the order of their last records, and it sets each list's
+  /// With `sequential`, tiles come in the order of their last records, and it sets each list's
   /// `ahead`. That is only for records that lie back to back.
-  virtual std::unique_ptr<tile_fetcher> fetcher(bool sweeping) const = 0;
+  virtual std::unique_ptr<tile_fetcher> fetcher(bool sequential) const = 0;
 
  protected:
-  std::size_t columns_ = 0;
-  std::vector<std::size_t> column_of_;
+  std::size_t length_sets_ = 0;
+  std::vector<std::size_t> length_set_of_;
 };
 
 /// Writes the rows of the fields, which for a lane are the `bytes` at `place(lane)`.

@@ -56,8 +56,8 @@ class struct_source final : public pack_source {
   struct_source(const packed_state& packed, const record_source& source,
                 const std::uint32_t* places)
       : packed_(packed), source_(source), places_(places) {
-    column_of_.resize(columns_ = packed.lists.size());
-    std::iota(column_of_.begin(), column_of_.end(), 0);
+    length_set_of_.resize(length_sets_ = packed.lists.size());
+    std::iota(length_set_of_.begin(), length_set_of_.end(), 0);
   }
 
   bool back_to_back() const override { return false; }
@@ -66,9 +66,9 @@ class struct_source final : public pack_source {
                std::size_t pitch) const override {
     std::size_t indices[survey_block];
     std::iota(indices, indices + count, first);
-    const auto lists = std::make_unique_for_overwrite<list_items[]>(count * columns_);
+    const auto lists = std::make_unique_for_overwrite<list_items[]>(count * length_sets_);
     source_.fetch(source_.context, {indices, count, places_, lists.get(), nullptr, 0});
-    for (std::size_t k = 0; k < columns_; ++k) {
+    for (std::size_t k = 0; k < length_sets_; ++k) {
       for (std::size_t i = 0; i < count; ++i) {
         const std::size_t length = lists[k * count + i].count;
         if (length > max_list_length) fail_list_too_long(packed_.lists[k], first + i);
@@ -77,7 +77,7 @@ class struct_source final : public pack_source {
     }
   }
 
-  std::unique_ptr<tile_fetcher> fetcher(bool /*sweeping*/) const override {
+  std::unique_ptr<tile_fetcher> fetcher(bool /*sequential*/) const override {
     return std::make_unique<struct_fetcher>(packed_.shape, source_, places_);
   }
 

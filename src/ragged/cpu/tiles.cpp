@@ -25,8 +25,8 @@ constexpr std::size_t most_queued_lines = 2048;
 
 class tile_pipeline {
  public:
-  tile_pipeline(const packed_state& packed, const pack_source& source, bool sweeping)
-      : packed_(packed), sweeping_(sweeping), fetcher_(source.fetcher(sweeping)) {
+  tile_pipeline(const packed_state& packed, const pack_source& source, bool sequential)
+      : packed_(packed), sequential_(sequential), fetcher_(source.fetcher(sequential)) {
     for (std::size_t i = 0; i < std::min(parts_.tile_count(), most_fetched_tiles); ++i)
       make_room(fetched_[i], source);
   }
@@ -54,10 +54,10 @@ class tile_pipeline {
     // Without lists, the fields' section is the last, and gets the filler.
     const std::size_t filler = shape_.lists == 0 ? tile_shape::filler_after(field_bytes) : 0;
     tile.fields.resize((field_bytes + filler) / word_bytes);
-    tile.lengths.resize(source.columns() * shape_.lanes);
+    tile.lengths.resize(source.length_sets() * shape_.lanes);
     tile.starts.resize(tile.lengths.size());
     for (std::size_t k = 0; k < shape_.lists; ++k) {
-      const std::size_t first = source.column_of(k) * shape_.lanes;
+      const std::size_t first = source.length_set_of(k) * shape_.lanes;
       tile.lists.push_back({.item_size = static_cast<std::uint32_t>(packed_.lists[k].type.size),
                             .lengths = &tile.lengths[first],
                             .starts = &tile.starts[first]});
@@ -93,7 +93,7 @@ class tile_pipeline {
       std::ranges::fill(into.starts, 0);
     }
     fetcher_->fetch(records, into);
-    if (sweeping_) return;
+    if (sequential_) return;
     for (const section_source& list : into.lists) queue_.add(list, shape_.lanes);
     queued_[i % most_fetched_tiles] = queue_.added();
   }
@@ -102,18 +102,18 @@ class tile_pipeline {
   const tile_shape shape_ = packed_.shape;
   const packed_parts parts_ = packed_.parts();
   std::span<const std::size_t> tiles_;
-  const bool sweeping_;
+  const bool sequential_;
   const std::unique_ptr<tile_fetcher> fetcher_;
   prefetch_queue queue_;
   fetched_tile fetched_[most_fetched_tiles];
   std::size_t queued_[most_fetched_tiles] = {};  ///< The queue's lines, up to each of those.
 };
 
-tile_writer::tile_writer(const packed_state& packed, const pack_source& source, bool sweeping)
+tile_writer::tile_writer(const packed_state& packed, const pack_source& source, bool sequential)
     : packed_(packed),
       source_(source),
-      sweeping_(sweeping),
-      reserve_(std::make_unique<tile_pipeline>(packed, source, sweeping)) {}
+      sequential_(sequential),
+      reserve_(std::make_unique<tile_pipeline>(packed, source, sequential)) {}
 
 tile_writer::~tile_writer() = default;
 
@@ -122,7 +122,7 @@ void tile_writer::write(std::span<const std::size_t> tiles) {
   std::optional<tile_pipeline> own;
   if (!is_reserve_new_.exchange(false)) {
     try {
-      own.emplace(packed_, source_, sweeping_);
+      own.emplace(packed_, source_, sequential_);
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the reserve is for this
     }
   }

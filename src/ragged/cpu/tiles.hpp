@@ -16,8 +16,8 @@ class tile_pipeline;
 /// the tiles may take the place of earlier ones.
 class tile_writer {
  public:
-  /// `sweeping` is as for pack_source::fetcher().
-  tile_writer(const packed_state& packed, const pack_source& source, bool sweeping);
+  /// `sequential` is as for pack_source::fetcher().
+  tile_writer(const packed_state& packed, const pack_source& source, bool sequential);
   tile_writer(const tile_writer&) = delete;
   tile_writer& operator=(const tile_writer&) = delete;
   ~tile_writer();
@@ -29,7 +29,7 @@ class tile_writer {
  private:
   const packed_state& packed_;
   const pack_source& source_;
-  const bool sweeping_;
+  const bool sequential_;
   std::mutex reserve_mutex_;
   /// It takes the first tiles, and any for which there is no memory to make another.
   std::unique_ptr<tile_pipeline> reserve_;

@@ -76,8 +76,8 @@ HWY_INLINE void square_step(D d, const shuffle_mask& order, byte* records, ptrdi
 }
 
 template <bool Gather, class Leaf, bool Full, size_t Bytes>
-HWY_NOINLINE HWY_FLATTEN void sweep_squares(const segment_shape& shape, const cursor* cursors,
-                                            const block& part, memory_work& work) {
+HWY_NOINLINE HWY_FLATTEN void square_loop(const segment_shape& shape, const cursor* cursors,
+                                          const block& part, memory_work& work) {
   const size_t run_bytes = part.length * sizeof(Leaf) >> shape.fold;
   constexpr size_t side = segment_bytes / sizeof(Leaf);
   const bytes_tag<Bytes> d;
@@ -120,10 +120,10 @@ void transpose_squares(const segment_shape& shape, const cursor* cursors, const 
                        memory_work& work) {
   constexpr size_t widest = hn::MaxLanes(bytes_tag<2 * segment_bytes>());
   if (part.length * sizeof(Leaf) >> shape.fold < widest)
-    return sweep_squares<Gather, Leaf, false, segment_bytes>(shape, cursors, part, work);
+    return square_loop<Gather, Leaf, false, segment_bytes>(shape, cursors, part, work);
   shape.slots * sizeof(Leaf) == segment_bytes && !shape.shuffles
-      ? sweep_squares<Gather, Leaf, true, widest>(shape, cursors, part, work)
-      : sweep_squares<Gather, Leaf, false, widest>(shape, cursors, part, work);
+      ? square_loop<Gather, Leaf, true, widest>(shape, cursors, part, work)
+      : square_loop<Gather, Leaf, false, widest>(shape, cursors, part, work);
 }
 
 }  // namespace interlane::detail::cpu::HWY_NAMESPACE

@@ -63,12 +63,12 @@ HWY_INLINE void word_step(D d, hn::Vec<D> mask, byte* words, byte* const (&colum
 
 template <bool Gather, int Pairs, int Singles,
           size_t Bytes = hn::MaxLanes(bytes_tag<2 * segment_bytes>())>
-HWY_NOINLINE HWY_FLATTEN void sweep_words(const segment_shape& shape, const cursor* cursors,
-                                          const block& part, [[maybe_unused]] memory_work& work) {
+HWY_NOINLINE HWY_FLATTEN void word_loop(const segment_shape& shape, const cursor* cursors,
+                                        const block& part, [[maybe_unused]] memory_work& work) {
   constexpr ptrdiff_t together = Bytes / 4;
   const auto last = static_cast<ptrdiff_t>(part.length) - together;
   if constexpr (Bytes > segment_bytes) {
-    if (last < 0) return sweep_words<Gather, Pairs, Singles, Bytes / 2>(shape, cursors, part, work);
+    if (last < 0) return word_loop<Gather, Pairs, Singles, Bytes / 2>(shape, cursors, part, work);
   }
   const bytes_tag<Bytes> d;
   const auto mask = hn::LoadDup128(d, shape.mask.data());
