@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t least_page_bytes = 256;
 // This many tiles of any size are whole 16-byte words, the widest that a GPU moves.
 constexpr std::size_t aligning_tiles = 16;
-// The plan's arrays, while it is made and on the GPU.
+// An estimate for the plan's arrays: those that making it needs, and their copies on the GPU.
 constexpr std::size_t table_bytes_per_page = 32;
 
 std::size_t tile_bytes(const geometry& shape) {
@@ -65,8 +65,9 @@ block_conversion::block_conversion(block_side from, block_side to, std::size_t c
     return;
   }
 
-  // A group may have a page at its start and one at its front that are only partly in use. They
-  // mostly add up to one, so that is tried first.
+  // Each group may have two pages that are only partly in use: the one in which it starts, and the
+  // one that pass 1 has reached. Together they mostly waste one page, so the smaller estimate is
+  // tried first.
   for (const std::size_t open_pages : {groups + groups / 8 + 2, 2 * groups + 2}) {
     sizes_.page_bytes = std::clamp(std::bit_floor(allowance / 3 / open_pages), least_page_bytes,
                                    worker.best_page_bytes());

@@ -1,5 +1,17 @@
 #pragma once
 
+// Conversion in place, with scratch memory for a small fraction of the records. Each step converts
+// some records into a bounce buffer, with the ordinary engine, and then copies them back over bytes
+// that have already been read. There are two ways to find room for them:
+//
+//   sliding  With one group on each side, a step's records go straight to their final place. The
+//            steps run from the front if records shrink, and from the back if they grow.
+//   paging   With more groups, that place may hold records that are still unread. The bytes go to
+//            any page that is free, and a second pass sorts the pages (page_plan.hpp).
+//
+// The block is the memory that holds the records before and after. A page is a power-of-two piece
+// of it, unrelated to the system's pages. A block_worker does the copying, on the CPU or a GPU.
+
 #include <cstddef>
 #include <optional>
 

@@ -12,7 +12,8 @@ namespace {
 // Each cut costs the copy of a page.
 constexpr std::size_t least_chain_pages = 32;
 
-/// A chain of more pages than this has fewer than two cuts for each such length.
+/// The length at which chains are cut. Each cut saves a page in the bounce buffer, and a chain of n
+/// pages has fewer than 2n / length cuts, so at this length all the saved pages fit.
 std::size_t longest_chain(std::size_t pages, std::size_t bounce_pages) {
   return std::max(least_chain_pages,
                   bounce_pages == 0 ? pages : divide_up(2 * pages, bounce_pages));
@@ -50,7 +51,8 @@ void chain_tracer::trace() {
     if (pending_[page] != no_page) is_full_[pending_[page]] = 1;
     if (pending_[page] == page) pending_[page] = no_page;
   }
-  // Chains start at a page that is free. What they leave are cycles.
+  // First the open chains, each of which starts at a free page. The pages left after that form
+  // cycles.
   for (const int full : {0, 1}) {
     for (std::uint32_t page = 0; page < pending_.size(); ++page) {
       if (is_full_[page] == full && pending_[page] != no_page) trace_from(page);

@@ -12,7 +12,7 @@ namespace interlane::detail {
 /// with its first page is a cycle. No chain writes what another reads.
 struct page_chains {
   std::vector<std::uint32_t> pages;
-  std::vector<std::uint32_t> starts = {0};  ///< And the end of the last.
+  std::vector<std::uint32_t> starts = {0};  ///< Of each chain in `pages`, then the end.
 
   std::size_t size() const { return starts.size() - 1; }
 };
@@ -28,8 +28,8 @@ class chain_tracer {
 
   void trace();
 
-  page_chains
-      saves;  ///< They run first, and cut long chains by copying a page to the bounce buffer.
+  /// These run first. Each cuts a long chain, by saving one of its pages in the bounce buffer.
+  page_chains saves;
   page_chains moves;
 
  private:

@@ -33,10 +33,10 @@ struct number_list {
   }
 };
 
-/// As indices, no numbers at all stand for 0, 1, 2 and so on.
+/// In place of a list of indices, this stands for 0, 1, 2 and so on.
 inline constexpr number_list in_order = {};
 
-/// Of the codes of some numbers.
+/// The least and the greatest code of some numbers. Codes are unsigned, and sort as the numbers do.
 struct key_range {
   std::uint64_t least = UINT64_MAX;
   std::uint64_t greatest = 0;
@@ -50,7 +50,8 @@ struct index_list {
 
 /// The order that sorts some keys.
 struct ordering : index_list {
-  /// The keys' codes less the least, in that order. Beyond 32 bits they may be missing.
+  /// Each key's code minus the least code, in sorted order. The GPU leaves this empty if the
+  /// differences need more than 32 bits.
   number_list digits;
 };
 

@@ -14,7 +14,7 @@
 namespace interlane::detail {
 namespace {
 
-// It stays in the last-level cache of either processor.
+// A wave of this size stays in the last-level cache of a CPU or a GPU.
 constexpr std::size_t wave_bytes = std::size_t{8} << 20;
 
 const char* place_of(const dynamic_view& all) {
@@ -180,7 +180,9 @@ held_numbers::held_numbers(const dynamic_view& given, const number_role& role, c
   }
 }
 
-/// A conversion across the bus would allocate its buffers, so a plain copy crosses instead.
+/// Prepares write_back(), which must not allocate. A conversion between host and GPU would allocate
+/// buffers, so the numbers cross as a plain copy, and are converted on the caller's side if need
+/// be.
 void held_numbers::prepare_way_back() {
   if (given_.device() == on_.where) {
     way_back_.emplace(held_.view, given_);

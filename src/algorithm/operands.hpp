@@ -31,14 +31,15 @@ shared_geometry row_geometry(const schema& record);
 held_records borrow_rows(const shared_geometry& rows, std::size_t count, const processor& on);
 held_records copy_as_rows(const dynamic_view& all, const processor& on);
 
-/// Matches fields by name. Between equal geometries the routes take in the padding, since whole
+/// Matches fields by name. Between equal geometries the routes include the padding, since whole
 /// records move faster than their parts.
 routing routes_between(const dynamic_view& from, const dynamic_view& to);
 
 void gather_unchecked(const dynamic_view& from, const number_list& indices, const dynamic_view& to,
                       const processor& on);
 
-/// A few megabytes of rows, through which records pass while they are closed up.
+/// A buffer of a few megabytes of rows. Compaction moves the kept records through it, one bufferful
+/// (a wave) at a time.
 held_records borrow_wave(const dynamic_view& all, const processor& on);
 
 /// Moves the records at ascending indices to the front.
@@ -83,7 +84,7 @@ class held_numbers {
   const processor& on_;
   held_records held_;
   number_list list_;
-  std::optional<held_records> landing_;  ///< A plain array across the bus, which may be `given_`.
+  std::optional<held_records> landing_;  ///< A plain array on `given_`'s device, or `given_`.
   std::optional<ready_plan> way_back_;
 };
 

@@ -24,7 +24,7 @@ std::vector<page_cursor> cursors_for(const block_side& side, std::size_t count,
   return cursors;
 }
 
-/// Goes through pass 1 without the data.
+/// Simulates pass 1, to choose the page in which each page of the result is built.
 void place_pages(page_plan& plan, const block_side& from, const block_side& to, std::size_t count,
                  const page_sizes& sizes) {
   const int page_shift = std::countr_zero(sizes.page_bytes);

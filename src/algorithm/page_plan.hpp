@@ -2,16 +2,16 @@
 
 // Conversion in place between any two layouts, in two passes. The block is cut into pages.
 //
-// 1. A step converts some records into a small bounce buffer. That frees pages of the source, and
-// the
-//    bounce buffer's bytes go there: each page of the result is built in whichever page is free.
+// 1. A step converts some records into the bounce buffer. That frees pages of the source, and the
+//    buffer's bytes go there: each page of the result is built in whichever page is free.
 // 2. The pages move to where they belong, along the chains and cycles of that permutation.
 //
 //   source   | r0 r1 | r2 r3 | r4 r5 | r6 r7 |
 //   pass 1   | x0..3 | y0..3 | x4..7 | y4..7 |
 //   pass 2   | x0..3 | x4..7 | y0..3 | y4..7 |
 //
-// Pages that are only part read or part written leave a few missing, which scratch memory supplies.
+// A page that is partly read is not yet free, and one that is partly written is already taken.
+// Pass 1 therefore runs a few pages short, and scratch memory supplies those as spare pages.
 
 #include <cstddef>
 #include <cstdint>

@@ -12,7 +12,8 @@ namespace interlane::detail {
 /// What a block of GPU threads copies from the bounce buffer.
 inline constexpr std::size_t page_piece_bytes = std::size_t{16} << 10;
 
-/// A group of the destination. The GPU has one for each piece of its bounce buffer.
+/// A group of the destination. On the GPU there is an entry for each piece of `page_piece_bytes`
+/// that the group has in the bounce buffer.
 struct paged_group {
   std::size_t bounce_offset;
   std::size_t block_offset;

@@ -1,5 +1,17 @@
 #pragma once
 
+// Gather, scatter, sorting and compaction are built from the same few steps. Keys or a mask become
+// a list of indices, and the records then move by those indices, along the routes of a conversion.
+// reorder.cpp and compact.cpp combine the steps, once for both devices.
+//
+//   numbers  Keys, indices or a mask: one leaf of each record, as a strided array (numbers.hpp).
+//   code     A number's bits, mapped to an unsigned integer that sorts in the same order.
+//   digits   A key's code minus the least code, which is all that a radix sort needs to see.
+//   rows     Whole records, one after another: the layout in which random access is fastest.
+//
+// cpu/move.hpp and cpu/sweep.hpp explain how records move on the CPU, and
+// interlane/algorithm/strips.hpp how they move on the GPU.
+
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -45,9 +57,9 @@ class processor {
   virtual std::optional<std::size_t> remove_directly(const dynamic_view& all,
                                                      const number_list& mask) const = 0;
 
-  /// Throws argument_error unless an operand lies where its view says, and on the processor's GPU
-  /// if on any. Unless the caller named the stream, the processor's end waits for those in pinned
-  /// or managed memory.
+  /// Throws argument_error unless an operand lies where its view says and, if that is a GPU, on the
+  /// processor's GPU. If an operand is in pinned or managed memory and the caller named no stream,
+  /// the processor's destructor waits for the work.
   virtual void admit(const dynamic_view& operand, const char* name) const {
     if (operand.device() == device::cuda) locate_records(operand, name);
   }

@@ -36,7 +36,7 @@ void move_by_index(const dynamic_view& from, const number_list& from_indices,
           to_indices, count);
 }
 
-/// The keys may be a field of the records, and then get the same values twice.
+/// The keys may be a field of the records. They are then written twice, with the same values.
 void apply_order(const ordering& order, const key_range& range, const held_numbers& keys,
                  bool sorts_keys, const dynamic_view& all, const processor& on) {
   if (range.least == range.greatest) return;

@@ -39,7 +39,7 @@ void drop_idle_blocks(int gpu = any_gpu) {
   for (std::atomic<mapped_block*>& slot : idle_blocks) delete slot.exchange(nullptr);
 }
 
-/// The system may take its pages back whenever it needs them.
+/// Keeps a block for reuse, but lets the system take its pages back whenever it needs them.
 void keep_idle(mapped_block* block) {
 #ifdef MADV_FREE
   // So the four together keep at most a quarter of the machine's memory.

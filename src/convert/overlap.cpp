@@ -92,7 +92,8 @@ bool interleave(const extent& written, std::span<const tile_run> writes, const e
     return true;
   if (written.shape().owned) return false;  // Its padding may be written too.
 
-  // Each written run stands in three periods, so that no comparison has to wrap.
+  // Offsets are compared modulo the stride. Each written run is also entered one stride earlier and
+  // one later, so that no comparison has to wrap around.
   const std::ptrdiff_t period = std::abs(stride);
   std::map<std::ptrdiff_t, std::ptrdiff_t> begin_by_end;
   for (const auto [offset, bytes] : writes) {

@@ -33,7 +33,8 @@ routing find_routes(shared_geometry from, shared_geometry to, std::vector<std::s
 /// Between two geometries of one schema.
 routing find_routes(shared_geometry from, shared_geometry to);
 
-/// Whether neighbouring records have a route's values side by side, and not a stride apart.
+/// Whether a route's values lie side by side from record to record, as in a column or the lanes of
+/// a tile, rather than a whole record apart.
 inline bool in_lanes(const geometry& shape, const leaf_place& place, std::size_t size) {
   return shape.width > 1 ||
          shape.groups[place.group].tile_stride == static_cast<std::ptrdiff_t>(size);

@@ -5,8 +5,8 @@
 
 namespace interlane::detail {
 
-/// Follows a call that has filled `records`. If they end a buffer whose unused lanes must be zero,
-/// as PyFR's must, it clears those. It allocates nothing.
+/// Call this after filling `records`. If they are the last in a buffer whose unused lanes must be
+/// zero, as PyFR's must, it clears those lanes. It allocates nothing.
 void clear_unused_lanes(const dynamic_view& records, cuda_stream stream);
 
 }  // namespace interlane::detail

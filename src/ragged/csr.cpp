@@ -65,7 +65,8 @@ int common_gpu(const csr_view& source, cuda_stream stream) {
   return found == any_gpu ? gpu_of_stream(stream) : found;
 }
 
-/// Converts the records into `spare`, unless they stand as in a lane already.
+/// Returns the fixed fields laid out as in a lane. Records in any other layout are first converted
+/// into `spare`.
 field_array lane_fields(const dynamic_view& records, const schema& in_lane,
                         std::optional<dynamic_vector>& spare, const pack_options& options) {
   if (records.empty()) return {};

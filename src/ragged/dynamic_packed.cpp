@@ -18,14 +18,15 @@ namespace {
 
 bool is_sole_owner(const std::shared_ptr<packed_state>& state) {
   if (state.use_count() > 1) return false;
-  // use_count() orders nothing. Dropping a copy waits for the reads of threads that dropped theirs.
+  // use_count() is a relaxed load. Dropping a copy synchronises with the threads that have dropped
+  // theirs, so that their reads come before our writes.
   std::shared_ptr<packed_state>(state).reset();
   return true;
 }
 
-/// Lets `fill` make the object's next state, in the present one's memory if nobody shares that.
-/// Only the tiles are overwritten where they lie. A packer sizes them last and then needs no more
-/// memory, so a failed allocation leaves the object as it was.
+/// Lets `fill` build the object's next state, reusing the present one's memory if nobody shares it.
+/// Only the tiles are overwritten in place. A packer sizes them last and needs no memory after
+/// that, so a failed allocation leaves the object as it was.
 template <class Fill>
 void refill(dynamic_packed& packed, const Fill& fill) {
   const detail::trace_range traced("pack");
@@ -41,7 +42,8 @@ void refill(dynamic_packed& packed, const Fill& fill) {
   try {
     fill(*next);
   } catch (...) {
-    // The caller's projection has thrown, or the GPU has failed, among the tiles.
+    // If the caller's projection threw, or the GPU failed, while the old tiles were being
+    // overwritten, the object becomes empty.
     if (reuses && next->tiles.size() > 0 && next->tiles.data() == own->tiles.data()) *own = {};
     throw;
   }

@@ -1,11 +1,13 @@
 #pragma once
 
-// The packed array is cut into equal slices, one for each warp, so that a long tile delays nobody.
-// A warp writes the patchs that start in its slice: up to 32 rows of a section, for 32 lanes.
+// The packed array is cut into equal slices, one for each warp, so that a long tile is shared among
+// warps. A warp writes the patches that start in its slice. A patch is up to 32 rows of a section,
+// for 32 lanes, and is transposed in shared memory:
 //
 //   one record at a time, a word for each thread --> shared memory, 32 x 33 --> one row at a time
 //
-// Both sides are then contiguous. A patch of a few rows skips that: each thread reads its own lane.
+// Both the reads and the writes then coalesce. A patch of a few rows skips shared memory: each
+// thread reads its own lane.
 
 #include <cstddef>
 #include <cstdint>
@@ -17,8 +19,8 @@ namespace interlane::detail::cuda {
 inline constexpr unsigned interleave_warps = 4;
 inline constexpr int patch_rows = 32;
 inline constexpr int most_direct_rows = 8;
-/// Neighbouring records share cache lines, and the larger the slices in progress, the more of those
-/// leave the L2 cache between their two readers.
+/// Neighbouring records share cache lines, but may be in different tiles. The larger the slices in
+/// progress, the more of those lines leave the L2 cache between their two reads.
 inline constexpr std::size_t slice_bytes = 4 << 10;
 
 struct alignas(16) section_place {
@@ -58,7 +60,8 @@ struct alignas(16) lane_words {
 };
 
 struct warp_memory {
-  /// A part that starts inside a word needs one word more, which also keeps the banks apart.
+  /// A part that starts inside a word needs one word more. The odd pitch also avoids bank
+  /// conflicts.
   std::uint32_t words[warp_lanes][patch_rows + 1];
   lane_words lanes[warp_lanes];
 };

@@ -23,9 +23,9 @@ __device__ std::size_t thread_number() {
   return std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
 }
 
-/// `Team` threads for each tile, and as many more for the entry after the last section. A warp
-/// looks at every slot, and a single thread only at those that start a tile or a window of falling
-/// lengths.
+/// Writes the size of each section, and a zero after the last. `Team` threads share a tile. A team
+/// of a warp looks at every slot. A team of one relies on lengths falling within each `window`, and
+/// looks only at the slots that start a tile or a window.
 template <unsigned Team>
 __global__ void size_sections(const pack_job job, const std::int32_t* to_index, std::size_t window,
                               std::int64_t* sizes) {

@@ -26,8 +26,8 @@ struct pack_job {
   bool shares_offsets;  ///< Whether all lists have one array of them, as a matrix's do.
 };
 
-/// The GPU works out the spreads of this many sizes of window, so that the host has little to
-/// fetch.
+/// The GPU sums the spreads (see length_survey) for this many of the smallest window sizes itself,
+/// so that the host has few ranges to fetch.
 inline constexpr unsigned surveyed_spreads = 3;
 inline constexpr std::size_t records_per_range = survey_block << surveyed_spreads;
 
@@ -54,7 +54,8 @@ void launch_sort(const pack_job& job, const std::uint32_t* keys, word_range rang
                  std::size_t window, const workspace& work, std::int32_t* to_index,
                  std::int32_t* to_slot);
 
-/// Within each window of `falling` slots, no list has more words than it has in the slot before.
+/// `falling` promises that within each run of that many slots, no list has more words than it has
+/// in the slot before. 1 promises nothing.
 void launch_sections(const pack_job& job, const std::int32_t* to_index, std::size_t falling,
                      const workspace& work, std::int64_t* sections);
 

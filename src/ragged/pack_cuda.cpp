@@ -1,5 +1,6 @@
-// The CPU's four passes as kernels. The host waits three times: to choose the window, to allocate
-// the tiles, and for the end.
+// The GPU's packer runs the four steps of packers.hpp as kernels: survey.cuh, sort.cuh,
+// size_sections in kernels.cu, and interleave.cuh. The host waits for the GPU three times: to
+// choose the window, to learn the size of the tiles and allocate them, and at the end.
 
 #include <algorithm>
 
@@ -40,7 +41,8 @@ class gpu_packer {
     if (packed_.window > 1) {
       word_range all = lengths.ranges[0];
       for (const word_range& range : lengths.ranges) all = join_ranges(all, range);
-      // The largest key also stands for all that are larger.
+      // Lists with the same offsets get shorter as the key falls, unless keys have saturated at
+      // UINT32_MAX and so left their records unsorted.
       if (job_.shares_offsets && all.most < UINT32_MAX) falling = packed_.window;
       cuda::launch_sort(job_, keys_, all, packed_.window, work,
                         packed_.to_index.data<std::int32_t>(),

@@ -114,7 +114,8 @@ struct sort_memory {
   std::uint16_t counts[most_digits];
 };
 
-/// Moves each digit to the high half, and puts the number of the warp's earlier ones like it below.
+/// Replaces each digit by `digit << 16 | rank`, where the rank counts the warp's earlier records
+/// with the same digit.
 __device__ __forceinline__ void rank_in_warp(unsigned (&digits)[run_steps], std::uint16_t* counts) {
   const unsigned lane = threadIdx.x % warp_lanes;
 #pragma unroll

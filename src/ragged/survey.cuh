@@ -15,7 +15,8 @@ inline constexpr unsigned survey_warps = records_per_range / survey_block;
 inline constexpr unsigned survey_steps = survey_block / warp_lanes;
 static_assert(survey_lanes == warp_lanes, "a warp stands for a tile");
 
-/// One thread's records. Beyond the last record it repeats that, which changes no extreme.
+/// One thread's records. Places beyond the last record repeat it, which changes no minimum or
+/// maximum.
 struct surveyed_records {
   std::size_t block_first;
   unsigned last;
@@ -76,8 +77,8 @@ struct warp_survey {
   word_range range;
 };
 
-/// The work of a block's first warp. Atomics on one line take over a nanosecond a request, so each
-/// lane adds one sum.
+/// Run by a block's first warp. Atomics on one cache line take over a nanosecond a request, so each
+/// lane adds a different sum, and all go in one request.
 __device__ inline void add_up_warps(const warp_survey (&warps)[survey_warps], survey_sums* sums,
                                     word_range* ranges) {
   const unsigned lane = threadIdx.x;
@@ -120,7 +121,8 @@ static __global__ void __launch_bounds__(survey_warps* warp_lanes, 3)
       const std::uint32_t in_tile = warp_most(found.lengths[step]);
       unsorted_words += list_words(own.has(step) ? in_tile : 0, list.item_size);
     }
-    // A stale value from the first-level cache only spares fewer of the atomics.
+    // The plain read may get a stale value from the first-level cache, which only costs a needless
+    // atomic.
     const std::uint32_t longest = warp_most(static_cast<std::uint32_t>(found.most_length));
     if (leads && longest > totals[k].longest) atomicMax(&totals[k].longest, counter{longest});
     if (blockIdx.x == 0 && threadIdx.x == 0)

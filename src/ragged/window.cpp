@@ -5,11 +5,11 @@
 namespace interlane::detail {
 namespace {
 
-/// A record moves less than a window, and 32 signed bits hold how far.
+/// Sorting moves a record by less than a window, and that distance is stored in 32 signed bits.
 constexpr std::size_t max_window = std::size_t{1} << 31;
 
-/// A window may cost this share of the lists' words more than sorting everything. Larger windows
-/// save little, and scatter both the packer's reads and the results of a kernel.
+/// The chosen window may pad more than a full sort does, by at most 1/50 of the lists' words.
+/// Larger windows save little, and scatter both the packer's reads and the results of a kernel.
 constexpr std::size_t tolerance_divisor = 50;
 
 /// The survey's spreads, up to a window that holds every record.
@@ -29,8 +29,8 @@ std::vector<std::size_t> all_spreads(const length_survey& survey) {
 std::size_t default_window(std::size_t count, std::size_t lanes, const length_survey& survey) {
   const std::size_t tolerance = survey.words / tolerance_divisor;
   if (count <= lanes || survey.unsorted_words - survey.words <= tolerance) return 1;
-  // Sorted tiles cover a window's keys without overlap, so whatever the keys are, its padding is
-  // at most the width of its range for each lane but one.
+  // After sorting, the key ranges of a window's tiles do not overlap. Whatever its keys are, the
+  // window's padding is therefore at most (lanes - 1) * (largest key - least key) words.
   const std::vector<std::size_t> spreads = all_spreads(survey);
   std::size_t level = 0;
   while (spreads[level] * (lanes - 1) > spreads.back() * (lanes - 1) + tolerance) ++level;

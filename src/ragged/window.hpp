@@ -1,6 +1,6 @@
 #pragma once
 
-// Choosing the sort window. Records are ordered by their key, which is the words of all their
+// Chooses the sort window. Records are ordered by their key: the number of words in all their
 // lists.
 
 #include <algorithm>
@@ -22,11 +22,12 @@ struct word_range {
 
 /// One pass over the lengths. The CPU and the GPU find the same, and so pack alike.
 struct length_survey {
-  /// For windows of `survey_block << k`, the sum of their ranges' widths, as far as it is known.
+  /// A window's spread is its largest key minus its least. Entry k is the sum of the spreads of all
+  /// windows of `survey_block << k` records. The CPU leaves this empty.
   std::vector<std::size_t> spreads = {};
-  std::vector<word_range> ranges = {};  ///< Of the windows one step larger than those.
+  std::vector<word_range> ranges = {};  ///< Of each window of the next size after those.
   std::size_t words = 0;                ///< Of all lists.
-  std::size_t unsorted_words = 0;       ///< The same, with each as long as the longest beside it.
+  std::size_t unsorted_words = 0;       ///< The same, with the padding of unsorted tiles.
 };
 
 /// The window for `asked`, which is as in pack_options.

@@ -19,7 +19,8 @@
 namespace interlane::detail {
 
 inline constexpr unsigned sector_words = 8;
-// Asking more often only takes bandwidth from the blocks that are waited for.
+// The pause between polls. Polling more often only takes bandwidth from the blocks being waited
+// for.
 inline constexpr unsigned look_back_nanoseconds = 1500;
 
 /// A whole warp calls this. Returns how many records the earlier blocks keep.
@@ -106,8 +107,8 @@ __global__ void __launch_bounds__(strip_threads, resident_compactions)
     for (unsigned i = threadIdx.x; i < kept; i += strip_threads)
       work.indices[before + i] = first + kept_rows[i];
   } else if (kept != 0 && (before != first || kept != count)) {
-    // Each warp's part of a column then starts on a sector. The lanes before the first record
-    // store that one again.
+    // Shifting the records up by `skew` lanes makes each warp's part of a column of 4-byte values
+    // start on a sector. The first `skew` lanes store the first record again.
     const auto skew = static_cast<unsigned>((work.records.first + before) % sector_words);
     const auto nth = [skew](unsigned i) { return max(i, skew) - skew; };
     move_rows<strip_way::store>(

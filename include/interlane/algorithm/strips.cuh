@@ -2,9 +2,10 @@
 
 // Moves records between global memory and rows of shared memory, a warp at a time.
 //
-// Each lane names one record and one row. From columns, a lane moves its own record's words. Where
-// a record's words lie together, the lanes take those of all 32 records in turn, and borrow each
-// record's address from its lane, so that neighbouring lanes touch neighbouring bytes:
+// Each lane computes the address of one record and of its row. For a strip of columns, the lane
+// then moves that record's words itself. For a strip of consecutive words, the lanes go through the
+// words of all 32 records in order, and get each record's address from its lane by a shuffle, so
+// that neighbouring lanes touch neighbouring bytes:
 //
 //   record   0 0 0 1 1 1 2 2 2 ...
 //   lane     0 1 2 3 4 5 6 7 8 ...

@@ -1,6 +1,14 @@
 #pragma once
 
-// What the kernels that move records know of them. It travels as a kernel's parameter.
+// Moving and compacting records on the GPU. A block loads its records into shared memory, waits at
+// a barrier, and stores them at their new places. Each side is thus accessed in the order that
+// coalesces best for its own layout (strips.cuh). The kernels know no record type: the host
+// describes each side with the structs below, which travel as the kernel's parameter.
+//
+//   row    One record in shared memory. Rows are `pitch` bytes apart.
+//   word   The unit of one access: 1, 2 or 4 bytes, as the alignment allows.
+//   strip  Consecutive words of a row, and the rule that finds them in global memory.
+//   pass   The part of each record that one launch moves. Wide records take several.
 
 #include <cstdint>
 #include <functional>
@@ -17,8 +25,8 @@ inline constexpr unsigned most_strips = 64;
 inline constexpr unsigned most_strip_bytes = 128;
 inline constexpr unsigned strip_reciprocal_shift = 20;
 
-/// Words that lie together in a record's row of shared memory. In global memory they do too, or
-/// else each is in a column of its own, and the columns are evenly spaced.
+/// Consecutive words of a record's row. In global memory they are either consecutive too, or each
+/// is in a column of its own, with `column_step` bytes from one column to the next.
 struct strip {
   std::uint64_t address;  ///< In the first tile.
   std::int64_t tile_stride;
@@ -34,7 +42,7 @@ struct strip {
 struct strip_side {
   std::uint64_t first;
   std::uint64_t width;
-  std::uint32_t width_shift;  ///< Its logarithm, rounded down.
+  std::uint32_t width_shift;  ///< The base-2 logarithm of `width`, rounded down.
   std::uint32_t count;
   strip strips[most_strips];
 };
@@ -43,18 +51,21 @@ struct strip_side {
 struct strip_rows {
   std::uint32_t count;  ///< A multiple of `warp_lanes`.
   std::uint32_t pitch;
-  std::uint32_t sharing_shift;  ///< 2^this warps share each 32 rows, and take turns at the strips.
+  /// Each 32 rows are shared by 2^sharing_shift warps, which divide the strips among them.
+  std::uint32_t sharing_shift;
 };
 
 inline constexpr unsigned most_rows_per_thread = 4;
 
-/// A block holds its records while it waits for the earlier ones, so larger blocks wait less in
-/// all.
+/// A block of a compaction holds its records while it waits for the earlier blocks' counts, so
+/// fewer and larger blocks spend less time waiting in all.
 inline constexpr unsigned compaction_block_bytes = 36 << 10;
-/// For wide records in columns, whose runs would otherwise be too short for the memory.
+/// For wide records in columns. A smaller block would access too few consecutive bytes of each
+/// column to use the memory's bandwidth.
 inline constexpr unsigned wide_block_bytes = 64 << 10;
 
-/// A block's word of progress is a count, shifted left to make room for one of two flags.
+/// Each block publishes a word of progress: a count of kept records, shifted left to make room for
+/// a flag. The flag says whether it counts the block's own records, or also those of all before it.
 inline constexpr unsigned progress_shift = 2;
 inline constexpr std::uint64_t counts_own = 1;
 inline constexpr std::uint64_t counts_all_so_far = 2;
@@ -64,7 +75,7 @@ struct compaction {
   std::uint64_t count;
   std::uint64_t* progress;  ///< A word for each block, zero at the start.
   std::uint64_t* indices;   ///< If not null, it gets the index of each record that is kept.
-  const char* dense;        ///< If not null, the records lie here just as their rows do.
+  const char* dense;        ///< If not null, the records are here, laid out as the rows are.
   strip_rows rows;
   strip_side records;
 };

@@ -1,6 +1,8 @@
 #pragma once
 
-// Loads and stores of whole structs that a warp makes together, so that they coalesce.
+// Loads and stores of whole structs that a warp makes together, so that they coalesce. The warp
+// accesses its 32 neighbouring records as consecutive 4-byte words, one for each lane at a time,
+// and shuffles take each word from or to the lane whose record it is in (warp_transpose.cuh).
 //
 // Each lane owns the aligned words that begin in its record. If the size is no multiple of four,
 // its last word ends with bytes of the next lane's record, which a shuffle brings.
@@ -86,7 +88,7 @@ class warp_records {
 
  private:
   static constexpr bool whole_words = alignof(T) >= 4;
-  /// More would not fit the registers at once.
+  /// Larger records move in pieces of this many words, since more would not fit the registers.
   static constexpr unsigned piece_words = 64;
 
   /// The bytes of a lane's record before its first word.
@@ -94,7 +96,8 @@ class warp_records {
     return whole_words ? 0 : (0U - lead_ - lane * size) % 4;
   }
 
-  /// A misaligned warp begins and ends in words that are partly someone else's.
+  /// Visits this lane's bytes in the warp's first and last word. If the records are misaligned,
+  /// those words also hold other data, so they are accessed byte by byte.
   template <class Visit>
   __device__ __forceinline__ void for_each_edge_byte(const Visit& visit) const {
     if (lead_ == 0) return;
@@ -105,7 +108,8 @@ class warp_records {
     }
   }
 
-  /// Fetching all of an owner's words to keep one costs less here than the transposition's indices.
+  /// For records of up to four words. Each lane fetches all the words of the lane that owns the
+  /// word it must store, and keeps one. That costs less than computing warp_transpose's indices.
   __device__ __forceinline__ void store_few_words(const std::uint32_t (&all)[words + 1]) const {
     const unsigned start = head(0) + 4 * lane_;
     auto* mine = reinterpret_cast<std::uint32_t*>(first_ + start);

@@ -1,16 +1,19 @@
 #pragma once
 
-// Turns rows, one in the registers of each lane, into the order in which a warp stores them:
+// Transposes between rows, one in the registers of each lane, and the order in which a warp
+// accesses them in memory. It takes one shuffle for each word of a row, and no shared memory:
 //
 //   lane r holds words 0 to Words - 1 of row r   <->   register j of lane l holds word 32 j + l
 //
-// A shuffle gives each lane one register of another, so every step must send each word to a
-// different lane. With g = gcd(Words, 32), rows that are 32 / g apart would collide; in step s, row
-// r therefore sends word s + r / (32 / g). What lane l needs for register j then arrives in step
+// In one shuffle each lane sends one register and receives one, so the 32 words of a step must be
+// bound for 32 different lanes. With g = gcd(Words, 32), the same word of rows that are 32 / g
+// apart is bound for the same lane. In step s, row r therefore sends word s + r / (32 / g), modulo
+// Words. What lane l needs for register j then arrives, again modulo Words, in step
 //
 //   l + 32 j - j / (Words / g)
 //
-// which is a rotation by l, and a permutation that costs nothing.
+// so the lane finishes by rotating its registers by l, and permuting them in an order that is known
+// at compile time and so costs nothing.
 
 #include <cstdint>
 #include <numeric>
@@ -55,11 +58,13 @@ class warp_transpose {
   static constexpr unsigned period = warp_lanes / shared_lanes;
   static constexpr unsigned odd_words = Words / shared_lanes;
   static constexpr unsigned most_turns = Words < warp_lanes ? Words : warp_lanes;
-  /// Of `odd_words`, modulo `period`: any odd number to the 8th power is 1 modulo 32.
+  /// The inverse of `odd_words` modulo `period`. It is the 7th power, since any odd number to the
+  /// 8th is 1 modulo 32.
   static constexpr unsigned inverse =
       odd_words * odd_words * odd_words * odd_words * odd_words * odd_words * odd_words;
 
-  /// By `turns`, which is below `Limit`, a bit at a time: an index into registers must be constant.
+  /// Rotates the words by `turns`, which is below `Limit`. Registers cannot be indexed at run time,
+  /// so each bit of `turns` selects a rotation by a constant.
   template <bool Left, unsigned Limit>
   __device__ __forceinline__ static void rotate(row& words, unsigned turns) {
 #pragma unroll

@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t host_page_bytes = std::size_t{16} << 10;
 // A bounce buffer, and the source that it overwrites, stay in the second-level cache.
 constexpr std::size_t lone_bounce_bytes = std::size_t{128} << 10;
-// Threads meet twice for each bounce buffer.
+// Larger, since the threads synchronise twice for each bufferful.
 constexpr std::size_t bounce_bytes_per_thread = std::size_t{512} << 10;
 
 void copy_while_fetching(std::byte* to, const std::byte* from, std::size_t bytes,
@@ -90,7 +90,7 @@ class thread_worker final : public block_worker {
   }
 
  private:
-  /// Several threads keep the memory busy as it is.
+  /// Only a lone thread prefetches. Several keep the memory busy without that.
   lookahead lookahead_for(const next_step& next) const {
     return {next.from, threads_ == 1 ? next.count : 0};
   }

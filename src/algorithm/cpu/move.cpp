@@ -13,8 +13,8 @@ namespace {
 
 // This batch and the prefetched one fit the first-level cache.
 constexpr std::size_t batch_bytes = std::size_t{12} << 10;
-// With one route there is no need to wait for the cache, and a short batch lets its misses overlap
-// the work on the next one's indices.
+// With one route each record is visited only once, so the batch need not stay in the cache. A short
+// one lets its misses overlap the work on the next batch's indices.
 constexpr std::size_t row_batch_bytes = 1536;
 constexpr std::size_t least_engine_routes = 3;
 constexpr std::size_t least_batch_records = 8;
@@ -148,7 +148,7 @@ void move_batch(const routing& routes, const records& from, const number_batch& 
 
 void append_to_bins(std::byte* rows, std::size_t row_bytes, const number_batch& bins,
                     std::size_t count, std::byte** bin_ends) {
-  // A store that has to wait for its line holds up all that follow.
+  // Prefetch each bin ahead of its end, since a store that misses holds up all later stores.
   static constexpr std::size_t ahead_bytes = 2048;
   const auto take_end = [bin = bins.data(), bin_ends, row_bytes](std::size_t i) {
     const auto ahead = reinterpret_cast<std::uintptr_t>(bin_ends[bin[i]]) + ahead_bytes;

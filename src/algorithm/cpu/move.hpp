@@ -1,5 +1,12 @@
 #pragma once
 
+// Moving records by index on the CPU. A random access costs a cache miss, so the indices are read a
+// batch at a time, and a source of whole records is prefetched one batch ahead. A batch is small
+// enough for the first-level cache. It is copied one route at a time, so that each inner loop moves
+// values of one size.
+//
+// A chunk is many batches: as many records as fit a buffer of rows in the second-level cache.
+
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -17,7 +24,8 @@ void move_batch(const routing& routes, const records& from, const number_batch& 
                 const records& to, const number_batch& targets, std::size_t count,
                 lookahead& ahead);
 
-/// Puts neighbouring rows on piles, and advances the top of each. A pile may lie just before them.
+/// Copies row `i` to `bin_ends[bins[i]]`, and advances that pointer past it. A bin may end at or
+/// before the row that is being read, which compacts the rows in place.
 void append_to_bins(std::byte* rows, std::size_t row_bytes, const number_batch& bins,
                     std::size_t count, std::byte** bin_ends);
 
@@ -29,9 +37,10 @@ std::size_t chunk_records(const routing& routes);
 /// Whether the conversion engine, which moves many leaves at once, repays its set-up and a buffer.
 bool gains_from_engine(const routing& routes, std::size_t count);
 
-/// Moves records by index. Between rows in any order and columns in their own, whole rows pass
-/// through a buffer in the cache, and the conversion engine takes them apart or puts them together.
-/// That is left out if memory is short, so a move never stops half-way.
+/// Moves records by index. If the indexed side is rows and the other side needs several routes, as
+/// columns do, whole rows move between their places and a buffer in the cache. The conversion
+/// engine then converts between that buffer and the other side. If memory is short the records move
+/// without the buffer, so a move never stops half-way.
 class mover {
  public:
   mover(const routing& routes, const number_list& sources, const number_list& targets,

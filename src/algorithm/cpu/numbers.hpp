@@ -44,7 +44,8 @@ void for_each_batch(const number_list& numbers, std::size_t first, std::size_t c
   }
 }
 
-/// Equal parts of a list, a thread each, for passes that must cut it alike.
+/// Cuts a list into equal shares, one for each thread. Every pass gets the same shares, as a
+/// counting pass and the pass that uses its counts must.
 struct shares {
   shares(std::size_t items, unsigned thread_limit)
       : threads(threads_for(items * sizeof(std::uint64_t), thread_limit)), count(items) {}
@@ -59,8 +60,8 @@ struct shares {
     });
   }
 
-  /// For passes before any of the caller's data is written, which may be interrupted. Each share
-  /// comes as several calls, in order.
+  /// Like run(), but it can be interrupted, so it is for passes that come before any of the
+  /// caller's data is written. Each share comes as several calls, in order.
   template <class Task>
   void run_in_pieces(const Task& task) const {
     std::atomic<bool> stopped = false;

@@ -10,8 +10,9 @@ namespace interlane::detail::cpu {
 namespace {
 
 constexpr unsigned least_compacting_threads = 3;
-// The ends of a write to a column cannot pass the cache. With many columns a chunk gives each so
-// little that the ends cost most, so the records of several chunks go back together.
+// The partial lines at both ends of a write to a column cannot be streamed. With many columns, a
+// chunk gives each so few bytes that those ends cost the most, so several chunks are written back
+// together.
 constexpr std::size_t many_columns = 16;
 constexpr std::size_t chunks_for_many_columns = 4;
 
@@ -21,7 +22,8 @@ struct outlet {
   std::vector<std::size_t> next;
 };
 
-/// Closes up the records of one view. If that is a buffer, it fetches the next chunk meanwhile.
+/// Compacts the records of one view. If that view is a buffer, it prefetches the source's next
+/// chunk meanwhile.
 class sweeper {
  public:
   sweeper(const dynamic_view& all, std::uint64_t kept_number, outlet* others)
@@ -60,7 +62,8 @@ class sweeper {
   }
 
  private:
-  // Each of these parts a batch, and returns the new `kept`.
+  // Each of these splits a batch into the records that stay and those that leave, and returns the
+  // new `kept`.
 
   std::size_t part_by_lists(std::size_t first, std::size_t count, std::size_t kept,
                             number_batch& bits, lookahead& ahead) const {
@@ -101,7 +104,7 @@ class sweeper {
   routing leaving_;
   std::uint64_t kept_number_;
   outlet* others_;
-  std::vector<std::byte*> bin_ends_;  ///< Of each bin, if the records are rows like the outlet's.
+  std::vector<std::byte*> bin_ends_;  ///< Empty unless the records are rows like the outlet's.
 };
 
 /// Columns and tiles are swept as rows, a chunk at a time.
@@ -128,8 +131,8 @@ std::size_t sweep(const dynamic_view& all, const number_list& numbers, std::uint
                              lookahead(side.from(end), std::min(chunk, all.size() - end)));
     if (kept + waiting != end) {
       if (end != all.size() && waiting + chunk <= buffer.size()) continue;
-      // Lines that were read long ago have left the cache, and need not come back to be
-      // overwritten.
+      // If the writes trail far behind the reads, their lines have left the cache. Streaming then
+      // saves loading those lines only to overwrite them.
       const stores kind = stores_for((first - kept) * direct.routes().record_bytes);
       from_rows.run_serial(rows, side.from(kept), waiting, kind);
     }
@@ -151,7 +154,8 @@ std::size_t sweep_marked(const dynamic_view& all, const number_list& mask) {
 std::optional<std::vector<std::size_t>> count_bins(const number_list& bins, std::size_t limit) {
   // Negative numbers, which are read without their sign, fall outside too.
   const std::size_t outside = bins.code.sign == 0 ? limit : std::min(limit, bins.code.sign);
-  // Neighbours mostly share a bin, and would wait for each other at a single counter.
+  // Each bin has several counters. Neighbouring records mostly share a bin, and increments of a
+  // single counter would wait for each other.
   constexpr std::size_t ways = 8;
   std::vector<std::size_t> tallies((outside + 1) * ways);
   const auto tally = [outside, all = tallies.data()](std::size_t, std::size_t count,

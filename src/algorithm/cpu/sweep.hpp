@@ -1,6 +1,10 @@
 #pragma once
 
-// Passes on one thread that close up the records which stay, in place.
+// Compaction in place on the CPU. A sweep is one pass by one thread, from front to back, that moves
+// each kept record down to the next free place. Records that take several routes, as columns do,
+// are converted to rows a chunk at a time, compacted in the cache, and converted back. With three
+// threads or more, compaction instead lists the kept indices and gathers the records through a
+// buffer: see keep_only().
 
 #include <cstddef>
 #include <optional>

@@ -9,7 +9,7 @@ namespace interlane::detail {
 namespace cuda {
 namespace {
 
-// The host plans for each page, while the GPU waits.
+// Pages are large because planning takes the host some time for each, during which the GPU waits.
 constexpr std::size_t gpu_page_bytes = std::size_t{1} << 20;
 constexpr std::size_t gpu_bounce_bytes = std::size_t{256} << 20;
 

@@ -42,7 +42,7 @@ __device__ void for_my_numbers(std::size_t count, const Read& read, const Use& u
   }
 }
 
-/// Each grows from zero.
+/// All are maxima, so that they can start as zeros. The least code is therefore kept inverted.
 struct range_totals {
   unsigned long long inverted_least;
   unsigned long long greatest;
@@ -174,7 +174,8 @@ ordering sort_keys(const number_list& keys, const key_range& range, cuda_stream 
   };
   forget_cuda_error();
   sort(nullptr, std::min(bits, digit_bits));
-  // These run after the records have moved.
+  // These kernels run after the records have moved, when a failure to load them would come too
+  // late.
   load_kernel(decode_kernel);
   load_kernel(offsets_kernel);
 

@@ -46,14 +46,14 @@ struct page_writes {
   std::size_t tiles;
 };
 
-/// A group's last word may reach into the stagger that follows it. The stores ask not to be cached,
-/// which leaves the cache to the bounce buffer.
+/// A group's last word may reach into the gap that follows the group. The stores are marked as
+/// streaming, which leaves the cache to the bounce buffer.
 template <class Word>
 __global__ void __launch_bounds__(page_threads)
     write_pages_kernel(const __grid_constant__ page_writes work) {
   constexpr unsigned turn_bytes = page_threads * sizeof(Word);
   const page_space& space = work.space;
-  // The tables were there before the kernel that comes before this one started.
+  // The tables may be read before the wait: they were uploaded before the previous kernel started.
   const paged_group group = space.groups[blockIdx.x];
   const std::size_t start = group.block_offset + work.first_tile * group.tile_stride;
   const std::size_t end = min(work.tiles * group.tile_stride, group.skipped + page_piece_bytes);

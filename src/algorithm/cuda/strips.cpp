@@ -127,7 +127,8 @@ bool describe_side(std::span<const piece> row, const records& all, leaf_place ro
   return add_strips(side, run, bytes);
 }
 
-/// With fewer than three on a multiprocessor, the memory would idle while they wait.
+/// Whether three wide blocks fit a multiprocessor. With fewer, the memory would idle while blocks
+/// wait in their look-back.
 bool has_room_for_wide_blocks() {
   int bytes = 0;
   check_cuda(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor,

@@ -7,7 +7,8 @@
 namespace interlane::detail::cpu {
 namespace {
 
-// Four rows in each half of a 32-byte vector.
+// The fewest scratch words that fill the 32-byte vectors of a segment kernel: four words in a row,
+// and four rows in each half of the vectors.
 constexpr std::size_t least_folded_words = 32;
 
 /// A number of records as whole tiles and further lanes.
@@ -25,7 +26,8 @@ struct tile_distance {
   }
 };
 
-/// One owner of operands, with its divisions done once for all of them.
+/// The source, the destination or the scratch memory, with the divisions by its tile width done
+/// once for all of its operands.
 struct owner_place {
   std::byte* const* bases;
   tile_distance first;
@@ -40,7 +42,8 @@ void run_step(const kernel_set& kernels, const segment_step& step, const cursor*
     case step_kind::segment:
       return segments[step.wide][step.narrow](step.shape, cursors, part, work);
     case step_kind::words: {
-      // A segment of four words a row stores whole vectors, which pays only in the cache.
+      // A segment kernel can also do this, with four words in a row. It stores whole vectors, which
+      // is faster only for data in the cache.
       const bool as_segment = !work.streams && part.length >= least_folded_words;
       return (as_segment ? segments : words)[step.wide][step.narrow](step.shape, cursors, part,
                                                                      work);
@@ -50,7 +53,7 @@ void run_step(const kernel_set& kernels, const segment_step& step, const cursor*
     case step_kind::panel: {
       copy_shape rows{step.bytes, step.shape.record_stride, panel_bytes};
       if (!step.gather) std::swap(rows.from_step, rows.to_step);
-      // The segments take a line for each of these bytes already.
+      // The panel's segment steps already do the prefetching and streaming for these bytes.
       memory_work none;
       return kernels.copy({&rows, 1}, cursors, part, none);
     }

@@ -11,7 +11,8 @@
 namespace interlane::detail::cpu {
 
 struct scratch_columns {
-  // The extra line takes a segment's spill, and keeps the columns off each other's cache sets.
+  // The extra line absorbs stores that pass a column's end, and puts the columns in different cache
+  // sets.
   alignas(line_bytes)
       std::byte bytes[segment_words][most_block_records * scratch_word_bytes + line_bytes];
   alignas(line_bytes) std::byte panel[panel_records * panel_bytes];
@@ -25,12 +26,12 @@ class call_list {
   call_list(const kernel_set& kernels, scratch_columns& scratch)
       : kernels_(kernels), scratch_(scratch) {}
 
-  /// Aims the steps at the start of both sides, for runs that start `pitch` records apart. With
-  /// `reuse_target`, every block goes to the same place.
+  /// Fills in the steps' addresses from the first record of each side, for runs that start `pitch`
+  /// records apart. With `reuse_target`, every block is written to the same place.
   void bind(const step_list& steps, std::size_t pitch, const records& from, const records& to,
             bool reuse_target = false);
 
-  /// For segments, only a block of one run may be shorter than the pitch.
+  /// If the steps include segments, a run may be shorter than the pitch only in a block of one run.
   void run(const block& part, memory_work& work) const;
 
  private:

@@ -19,17 +19,18 @@ namespace {
 constexpr std::size_t segment_block_bytes = std::size_t{6} << 10;
 // So do the two images of a streamed block.
 constexpr std::size_t streamed_block_bytes = std::size_t{4} << 10;
-// Without segments no line is used twice, so nothing has to stay there.
+// Plain copies use no line twice, so their block need not fit the first-level cache.
 constexpr std::size_t copy_block_bytes = std::size_t{32} << 10;
-// Fewer would not repay a kernel's set-up.
+// Fewer records would not repay a kernel's set-up.
 constexpr std::size_t least_block_records = 32;
 // Leaves of 1 or 2 bytes take more calls that each move less, so a block grows with their number.
 constexpr std::size_t block_bytes_for_small_route = 1024;
-// Smaller output may well be read again from the last-level cache.
+// Smaller output is not streamed, since its next reader may well find it in the last-level cache.
 constexpr std::size_t least_streamed_bytes = std::size_t{8} << 20;
-// Merges use each line of a block at one time, so its images may spill to the last-level cache.
+// Merges are done with a line once they have passed it, so the images of their blocks may spill to
+// the last-level cache.
 constexpr std::size_t largest_merged_block_bytes = std::size_t{1536} << 10;
-// Planning a period of merges takes about as long as converting this many without them.
+// Planning the merges takes about as long as converting this many periods without them.
 constexpr std::size_t least_merged_periods = 64;
 constexpr std::size_t thread_chunk_bytes = std::size_t{4} << 20;
 // A lone thread has chunks only so that it can be interrupted between them.
@@ -100,7 +101,8 @@ std::size_t streamed_block_for(const routing& routes, std::size_t record_bytes, 
   if (from.width > 1 && to.width > 1 && from.width != to.width) return 0;
   if (!std::ranges::all_of(to.groups, &group_geometry::owned)) return 0;
   const std::size_t unit = std::lcm(whole_line_records(to), from.width);
-  // Columns want bursts of several lines more than the block wants the first-level cache.
+  // With columns, moving several consecutive lines of each matters more than fitting the block into
+  // the first-level cache.
   const bool spills = copies_lanes || from.groups.size() > 1 || to.groups.size() > 1;
   const std::size_t for_routes =
       std::min(small_routes(routes) * block_bytes_for_small_route,
@@ -109,7 +111,8 @@ std::size_t streamed_block_for(const routing& routes, std::size_t record_bytes, 
       std::max(for_routes, std::clamp(2 * least_block_records * record_bytes, streamed_block_bytes,
                                       largest_block_bytes));
   const std::size_t vector_unit = std::lcm(unit, least_block_records);
-  // A block too short for whole vectors would cost more than the split stores do.
+  // Shorten the block so that no store crosses a page, unless it would then be too short for whole
+  // vectors, which costs more than those stores do.
   if (const std::size_t unsplit = unsplit_records(to, tuning); unsplit >= vector_unit)
     most = std::min(most, unsplit);
   const std::size_t any = block_of(bytes, record_bytes, unit, most);
@@ -117,7 +120,7 @@ std::size_t streamed_block_for(const routing& routes, std::size_t record_bytes, 
   return whole_vectors != 0 && whole_vectors <= 2 * any ? whole_vectors : any;
 }
 
-/// Not inlined, so that the stack never holds its scratch beside that of another function.
+/// Not inlined, so that the stack never holds two scratch_columns at once.
 [[gnu::noinline]] void merge_cached(const kernel_set& kernels, const step_list& steps,
                                     const block& periods, const records& from, const records& to) {
   scratch_columns scratch;
@@ -155,7 +158,8 @@ engine::engine(routing routes, const stream_tuning& tuning)
   const std::size_t record_bytes = footprint(routes_, prefetched_groups_);
   const bool copies_lanes =
       program_.fast.segments.empty() && std::max(routes_.from->width, routes_.to->width) > 1;
-  // Each step is a call, and a small leaf gives it half as much to move, or less.
+  // Every step costs a call, and one for leaves of 1 or 2 bytes moves half as much or less. Longer
+  // blocks make up for that.
   const std::size_t for_calls =
       small_routes(routes_) == 0
           ? 0
@@ -171,8 +175,9 @@ engine::engine(routing routes, const stream_tuning& tuning)
     cached_block_ = std::max<std::size_t>(1, largest_block_bytes / record_bytes);
     return;
   }
-  // Thousands of small leaves. The steps go through them in order and soon finish each line, so the
-  // block need not fit the cache. The few records that would fit use only a part of a lane's line.
+  // The record has thousands of small leaves. The steps go through them in order and soon finish
+  // each line, so the block need not fit the cache. A block that did fit would have so few records
+  // that it used only part of each column's line.
   cached_block_ = least_block_records;
   if (streamed_block_ < least_block_records / 2) streamed_block_ = 0;
 }
@@ -192,7 +197,8 @@ void engine::run_cached(const kernel_set& kernels, const records& from, const re
     const step_list* bound = steps_for(full.length);
     calls.bind(*bound, full.length, source, target);
 
-    // These calls serve while each side moves by whole tiles, or stays in one.
+    // The bound addresses stay valid while each side either advances by whole tiles or stays within
+    // one tile.
     const auto reach = [&](const records& side) {
       return full.length == side.shape->width ? count : side.room_in_tile();
     };
@@ -249,7 +255,8 @@ void engine::run_serial(const records& from, const records& to, std::size_t coun
   try {
     run_kernels(from, to, count, kind);
   } catch (const std::bad_alloc&) {
-    // Other threads, or earlier steps of an algorithm, have written their part already.
+    // Failing here would leave the destination half written: other threads, or earlier steps of an
+    // algorithm, have already written their part.
     for (std::size_t i = 0; i < count; ++i) {
       for (const auto& [source, target, size] : routes_.routes)
         std::memcpy(value_at(to, target, size, i), value_at(from, source, size, i), size);

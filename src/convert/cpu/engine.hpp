@@ -1,5 +1,23 @@
 #pragma once
 
+// The CPU's conversion engine. Converting between whole records and columns is a transposition: a
+// SIMD kernel loads 16 bytes from each of several records, shuffles them, and stores one vector for
+// each leaf. The constructor compiles the routes into a list of such steps and of plain copies
+// (program.hpp). A call runs the whole list on one block of records after another, so that later
+// steps find the block in the cache.
+//
+//   run      Consecutive records that cross no tile's end, so each leaf is a plain strided array.
+//   block    One or more runs of equal length, which every step takes in one kernel call.
+//   segment  The 16 bytes of each record that one step transposes (simd/segments.hpp).
+//   row      One record's segment. Short records are "folded": two or four share a row.
+//   slot     A leaf's place in a shuffled row: 8 bytes ("wide") or 4 ("narrow").
+//   gather   From records to columns. A scatter is the reverse.
+//   line     A cache line.
+//
+// Large outputs are written with non-temporal stores (streaming.hpp). Tiles that are narrow or do
+// not line up have paths of their own (merging.hpp, retiling.hpp), as do records whose size causes
+// cache conflicts (panels.hpp).
+
 #include <cstddef>
 #include <vector>
 
@@ -13,13 +31,13 @@ namespace interlane::detail::cpu {
 
 enum class stores {
   cached,    ///< For output that is small, or read again at once.
-  streamed,  ///< Past the cache, which saves reading each line before it is overwritten.
+  streamed,  ///< Non-temporal, which saves reading each line before it is overwritten.
 };
 
 stores stores_for(std::size_t bytes);
 
-/// Converts between two geometries in host memory. Only the constructor can fail: a run that gets
-/// no memory for its kernels copies value by value.
+/// Converts between two geometries in host memory. Only the constructor can fail: a call that
+/// cannot allocate what its kernels need copies value by value instead.
 class engine {
  public:
   explicit engine(routing routes, const stream_tuning& tuning = processor_tuning());
@@ -32,7 +50,7 @@ class engine {
 
  private:
   struct merging {
-    const kernel_set* kernels;  ///< Those whose vectors the steps are made for.
+    const kernel_set* kernels;  ///< The SIMD target that the steps were planned for.
     step_list steps;
   };
 
@@ -48,13 +66,14 @@ class engine {
   routing routes_;
   stream_tuning tuning_;
   program program_;
-  operand widest_ = {};  ///< The group with the longest records, for cached data's prefetches.
+  /// The untiled group with the longest records, which run_cached() prefetches a block ahead.
+  operand widest_ = {};
   std::vector<std::size_t> prefetched_groups_;
   bool is_plain_copy_;  ///< Every route is contiguous on both sides.
   std::size_t cached_block_;
   std::size_t streamed_block_;  ///< 0 if the destination cannot be streamed.
   std::size_t period_;          ///< 0 if merges are impossible, or no faster.
-  lazy<merging> merging_;       ///< Small conversions would not repay planning it.
+  lazy<merging> merging_;       ///< Planned on first use, which small conversions never reach.
 };
 
 }  // namespace interlane::detail::cpu

@@ -19,21 +19,23 @@ inline constexpr std::size_t segment_words = 4;
 inline constexpr std::uint8_t zero_byte = 0x80;
 using shuffle_mask = std::array<std::uint8_t, segment_bytes>;
 
-/// Whole cache lines to prefetch, or to stream to the address `distance` further on.
+/// Whole cache lines from `from` to `end`: to prefetch, or to copy with non-temporal stores to the
+/// address `distance` further on.
 struct line_span {
   std::uintptr_t from = 0;
   std::uintptr_t end = 0;
   std::uintptr_t distance = 0;
 };
 
-/// Spans that are worked off a line at a time. The list ends with an empty one.
+/// A list of spans that is consumed a line at a time. It ends with an empty span.
 struct line_queue {
   const line_span* next = nullptr;
   line_span current = {};
 };
 
-/// What the memory should be doing meanwhile. A core has few misses in flight, so a kernel takes
-/// a line from each queue for each that it converts: in bursts, the memory would idle.
+/// Prefetches and streamed writes for other blocks, which a kernel issues while it converts this
+/// one. A core can have only a few misses in flight, so the kernel takes one line from each queue
+/// for each line that it converts. Issued in bursts, they would leave the memory idle in between.
 struct memory_work {
   bool streams = false;
   line_queue prefetches = {};
@@ -42,11 +44,11 @@ struct memory_work {
   std::uintptr_t lookahead = 0;
 };
 
-/// Where a step has one of its operands.
+/// The address of one of a step's operands.
 struct cursor {
   std::byte* data;
   std::ptrdiff_t run_step;
-  std::ptrdiff_t advance;  ///< For each run before a block. 0 for memory that every block reuses.
+  std::ptrdiff_t advance;  ///< `run_step`, or 0 for memory that every block reuses.
 };
 
 /// Runs of records, in each of which every operand is a plain strided array.
@@ -59,8 +61,8 @@ struct block {
   std::byte* start_of(const cursor& at) const { return at.data + first_run * at.advance; }
 };
 
-/// One transposition between rows, a segment each, and up to four columns of 8- or 4-byte slots,
-/// or those of a square.
+/// One transposition between rows, of one segment each, and columns: up to four columns of 8- or
+/// 4-byte slots, or the up to 16 of a square (simd/squares.hpp).
 struct segment_shape {
   shuffle_mask mask;
   std::ptrdiff_t record_stride;
@@ -69,8 +71,8 @@ struct segment_shape {
   unsigned slots;
 };
 
-/// The cursors are the records', then each column's. A run has at least four rows, four words, or
-/// a square's rows.
+/// The first cursor is the records', and one for each column follows. A run must have at least four
+/// rows, four scratch words, or as many rows as a square has.
 using segment_kernel = void (*)(const segment_shape&, const cursor*, const block&, memory_work&);
 
 /// Exact copies of some bytes of each record.
@@ -83,19 +85,19 @@ struct copy_shape {
 /// A vector of the destination, or one of the source's segments that it is merged from.
 struct merge_part {
   std::uint16_t operand;
-  std::uint16_t segments = 0;  ///< Of a vector: how many follow its parts.
+  std::uint16_t segments = 0;  ///< For a vector: how many segments follow its own parts.
   std::uint32_t offset;        ///< In a run.
-  std::uint32_t mask = 0;      ///< Of a segment: where its shuffle starts.
+  std::uint32_t mask = 0;      ///< For a segment: the offset of its shuffle in `masks`.
 };
 
 struct merge_table {
   std::vector<merge_part> parts;
   std::vector<std::uint8_t> masks;
-  /// Whether the 16-byte blocks of a vector go to places of their own, and have a part each.
+  /// Whether each 16-byte half of a vector is stored to its own place, and so has its own part.
   bool by_blocks = false;
 };
 
-/// The runs that share one reading of a merge_table, and so the fewest in a block.
+/// How many runs a kernel merges in one pass over a merge_table, and so the fewest in a block.
 inline constexpr std::size_t merged_runs = 8;
 
 /// Indexed by the number of wide slots, then of narrow ones.
@@ -104,7 +106,7 @@ using segment_kernels = std::array<std::array<segment_kernel, segment_words + 1>
 /// The kernels of one direction.
 struct transpositions {
   segment_kernels segments;  ///< Their slots have 8 or 4 bytes.
-  segment_kernels words;     ///< Their records are words, and their slots have 2 bytes or 1.
+  segment_kernels words;     ///< For scratch words, whose slots have 2 bytes or 1.
   segment_kernel triples;    ///< For records of just three 4-byte slots, which need no segments.
   std::array<segment_kernel, 2> squares;  ///< For only 1-byte leaves, and for only 2-byte ones.
 };

@@ -13,7 +13,7 @@
 namespace interlane::detail::cpu {
 namespace {
 
-// The table of a longer one would push the records out of the cache.
+// The table for a longer period would push the records out of the cache.
 constexpr std::size_t longest_period_bytes = std::size_t{256} << 10;
 // Up to this size a period doubles until it is whole lines, so that no vector is written twice.
 constexpr std::size_t short_period_bytes = 512;
@@ -21,11 +21,14 @@ constexpr std::size_t short_period_bytes = 512;
 // Copies are slower than merges if they move fewer bytes of a tile, or of a record, at a time.
 constexpr std::size_t least_run_bytes = 32;
 constexpr std::size_t least_move_bytes = 8;
-// Within a tile this many times wider than the other side's, one copy serves enough runs.
+// If one side's tiles are this many times wider than the other's, each copy covers enough runs to
+// beat merges.
 constexpr std::size_t least_runs_in_tile = 64;
-// So many records fill a segment's 32-byte vectors. Twice as many repay the set-up of any run.
+// This many records fill the 32-byte vectors of a segment kernel. Tiles of more than twice as many
+// repay the set-up of a run, whatever their leaves.
 constexpr std::size_t vector_records = 8;
-// Steps are slower than merges if they take fewer bytes of a record, in shorter runs and in longer.
+// Merges win if the other steps average fewer bytes of a record than this: the first figure in
+// tiles narrower than `vector_records`, the second in the others.
 constexpr std::size_t least_short_step_bytes = 7;
 constexpr std::size_t least_long_step_bytes = 3;
 
@@ -84,7 +87,8 @@ class merge_planner {
  public:
   merge_planner(const geometry& from, std::size_t period) : from_(from), period_(period) {}
 
-  /// Makes a vector of each `together` stores. The last store fills up the last vector.
+  /// Puts `together` stores into each vector. If too few are left for the last vector, the last
+  /// store is repeated.
   merge_table plan(std::span<const stored_bytes> stores, std::size_t together) && {
     table_.by_blocks = together > 1;
     for (std::size_t first = 0; first < stores.size(); first += together) {
@@ -101,7 +105,7 @@ class merge_planner {
   }
 
  private:
-  /// The fewest that hold the bytes of a vector.
+  /// Adds the fewest segments of the source that hold all the bytes of a vector.
   void add_segments(std::size_t vector) {
     for (origin first = std::ranges::min(left_); first != padding;
          first = std::ranges::min(left_)) {
@@ -114,7 +118,8 @@ class merge_planner {
     }
   }
 
-  /// Strikes a segment's bytes off those that are left, and returns where its mask is.
+  /// Removes from `left_` the bytes that the segment at `start` supplies, and returns the offset of
+  /// the shuffle mask that picks them.
   std::uint32_t take_segment(origin start) {
     mask_.assign(left_.size(), static_cast<char>(zero_byte));
     for (std::size_t i = 0; i < left_.size(); ++i) {
@@ -132,7 +137,7 @@ class merge_planner {
   std::size_t period_;
   std::vector<origin> left_;
   std::string mask_;
-  std::unordered_map<std::string, std::uint32_t> masks_;  ///< An array repeats a few of them.
+  std::unordered_map<std::string, std::uint32_t> masks_;  ///< Each is stored only once.
 };
 
 }  // namespace
@@ -187,8 +192,8 @@ step_list plan_merges(const routing& routes, std::size_t period, std::size_t vec
   steps.merges = merge_planner(*routes.from, period)
                      .plan(cut_into_stores(origins, first_target, vector_bytes), 1);
 
-  // Bytes that are far apart may share more segments than neighbours do, as those of a tile's
-  // records.
+  // Two 16-byte pieces that lie far apart in the destination may come from the same segments, as
+  // the leaves of one tile's records do. Pairing pieces by their source may then need fewer loads.
   if (vector_bytes > segment_bytes) {
     auto blocks = cut_into_stores(origins, first_target, segment_bytes);
     std::ranges::stable_sort(blocks, {},

@@ -8,8 +8,9 @@
 namespace interlane::detail::cpu {
 namespace {
 
-// Such records use 4 of the 64 sets at most, which hold fewer lines than a block has records.
-// Reading them again costs about half as much as writing.
+// Records whose size is a multiple of this fall into at most 4 of the cache's 64 sets, which hold
+// fewer lines than a block has records. The misses cost a gather about half as much as a scatter,
+// so a gather gets panels only at twice this stride.
 constexpr std::ptrdiff_t conflicting_stride = 1024;
 // Fewer segments would not repay the copy.
 constexpr std::ptrdiff_t least_panel_bytes = 3 * segment_bytes;

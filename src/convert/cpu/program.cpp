@@ -90,8 +90,9 @@ class segment_planner {
   }
 
   void plan_segment(std::vector<crossing>& leaves, std::vector<crossing>::iterator first) {
-    // A segment that would pass the record's end moves back. When it writes, it then covers leaves
-    // of the segment before: it writes those again, and leaves one that it cuts to an exact copy.
+    // A segment that would pass the record's end is shifted back to end with it. In a scatter it
+    // then overwrites leaves of the previous segment, so it carries those again. A leaf that it
+    // overwrites only in part is left to an exact copy.
     const std::size_t start = overruns() ? begin_ : std::min(first->offset, end_ - segment_bytes);
     auto from = first;
     while (!gather_ && from != leaves.begin() && std::prev(from)->end() > start) --from;
@@ -119,7 +120,8 @@ class segment_planner {
     }
   }
 
-  /// Short records go two or four to a row, as if they were one with wider leaves.
+  /// Returns the logarithm of how many short records share a row. Two or four are transposed as if
+  /// they were one record with wider leaves.
   unsigned choose_fold(const members& chosen, std::size_t start) const {
     if (!overruns()) return 0;
     std::size_t bytes = 0;

@@ -31,6 +31,7 @@ enum class step_kind : std::uint8_t {
   panel   ///< Fills a panel, or empties it.
 };
 
+/// `wide` and `narrow` count its slots of each size.
 struct segment_step {
   segment_shape shape;
   bool gather;  ///< From records to columns, or else back.
@@ -40,7 +41,7 @@ struct segment_step {
   std::ptrdiff_t bytes = 0;  ///< Of a square's leaves, or of each record in a panel.
 };
 
-/// Segments run first, since they write zeros where they have no leaf.
+/// Segments run before copies, since a scatter writes zeros to the bytes for which it has no leaf.
 struct step_list {
   std::vector<segment_step> segments;
   std::vector<copy_shape> copies;
@@ -48,8 +49,9 @@ struct step_list {
   std::vector<operand> operands;  ///< Those of each step in turn.
 };
 
-/// Leaves of 1 or 2 bytes that make no square cross a segment together as one word. The words rest
-/// in a scratch column, which a second step takes apart or puts together.
+/// Leaves of 1 or 2 bytes that do not make a square (simd/squares.hpp) are packed into 4-byte
+/// words, and each word is transposed as one slot. The words pass through a scratch column, which a
+/// second step splits into the leaves' columns or builds from them.
 inline constexpr std::size_t scratch_word_bytes = 4;
 
 inline constexpr std::size_t most_block_records = 2048;
@@ -61,8 +63,8 @@ inline constexpr std::size_t panel_records = 128;
 
 struct program {
   step_list fast;
-  step_list exact;            ///< The same conversion by copies alone.
-  std::size_t least_run = 0;  ///< The fewest records that the segments can take.
+  step_list exact;            ///< By copies alone, which touch no byte outside the leaves.
+  std::size_t least_run = 0;  ///< The shortest run that the segment steps can take.
   std::size_t margin = 0;     ///< How many records past its last one a segment may touch.
   std::size_t most_records = most_block_records;  ///< In a block, for the scratch memory to hold.
 };

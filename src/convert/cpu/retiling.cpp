@@ -10,7 +10,7 @@
 namespace interlane::detail::cpu {
 namespace {
 
-// Fewer would not repay a binding.
+// Fewer periods at a time would not repay binding the steps to a piece's addresses.
 constexpr std::size_t least_periods = 16;
 
 line_span lines_of(const records& side, std::size_t group, std::size_t count) {
@@ -24,7 +24,8 @@ std::size_t retile(const kernel_set& kernels, const step_list& copies, const rec
                    const records& to, std::size_t count, std::size_t block_records,
                    std::span<const std::size_t> prefetched_groups) {
   const auto [narrow, wide] = std::minmax(from.shape->width, to.shape->width);
-  // Within a far wider tile one binding already serves as many runs.
+  // If one side's tiles are far wider, an ordinary block already has that many runs for one
+  // binding.
   if (narrow == 1 || wide >= least_periods * narrow) return 0;
   if (narrow == wide && from.room_in_tile() == to.room_in_tile()) return 0;
 

@@ -24,11 +24,11 @@ std::size_t bytes_to_line(const std::byte* at) {
   return (line_bytes - bytes_into_line(at)) % line_bytes;
 }
 
-/// What an image has of its first page, after the line in front of it.
+/// The bytes of an image that fit its first page, which also holds the spare line before the image.
 constexpr std::size_t first_page_bytes = page_bytes - line_bytes;
 
-/// Where in a page an image of `block` records starts so that it has no split stores: it stays in
-/// that page, or goes on to the next between two records.
+/// The offset in a page at which an image of `block` records must start so that no store crosses a
+/// page boundary: the image either ends in that page, or crosses to the next between two records.
 std::size_t unsplit_start(std::size_t stride, std::size_t block) {
   if (block * stride + segment_bytes <= first_page_bytes) return line_bytes;
   const std::size_t whole_lines = std::lcm(stride, line_bytes);
@@ -37,14 +37,16 @@ std::size_t unsplit_start(std::size_t stride, std::size_t block) {
   return page_bytes - (rest_fits ? aligned : first_page_bytes / stride * stride);
 }
 
-/// The two images of a block of the destination, and the lines that take them there. Where a group
-/// is misaligned its lines start before its image, with the last bytes of the block before.
+/// The two images of a block of the destination, and for each the lines to stream. Only aligned
+/// lines can be streamed, so if a group of the destination is misaligned, its first line starts
+/// before the image, with the last bytes of the previous block.
 class block_images {
  public:
   block_images(const records& to, std::size_t block, const stream_tuning& tuning)
       : shape_(to.shape) {
     const std::size_t groups = to.shape->groups.size();
-    // A line in front of each group takes those bytes, and one behind it a segment's spill.
+    // A spare line before each group holds those bytes of the previous block, and one after it
+    // absorbs stores that pass the last record.
     std::size_t bytes = 0;
     for (std::size_t group = 0; group < groups; ++group) {
       bytes += to.shape->group_bytes(group, block) + 2 * line_bytes;
@@ -74,7 +76,8 @@ class block_images {
   records image(std::size_t index) const { return {shape_, bases_[index].data(), 0}; }
   const line_span* lines(std::size_t index) const { return lines_[index].data(); }
 
-  /// Follows the streaming of an image.
+  /// Call this once an image has been streamed. It points the image's lines two blocks further on,
+  /// and carries its last bytes over to the front of the other image.
   void recycle(std::size_t index) {
     for (line_span& span : lines_[index]) span.distance += 2 * (span.end - span.from);
     for (const std::size_t group : misaligned_) {
@@ -84,7 +87,7 @@ class block_images {
     }
   }
 
-  /// Writes the bytes that wait in front of the image that would be streamed next.
+  /// Ends the stream: writes the bytes that were carried over to the front of image `index`.
   void write_rest(std::size_t index) const {
     for (const std::size_t group : misaligned_) {
       const line_span& span = lines_[index][group];
@@ -102,7 +105,8 @@ class block_images {
   std::vector<std::size_t> misaligned_;
 };
 
-/// The source's lines, a stretch of blocks at a time.
+/// The source's lines to prefetch. They come a stretch at a time, which is one block, or several if
+/// the source has many columns.
 class source_lines {
  public:
   source_lines(const records& from, std::span<const std::size_t> groups, std::size_t block,

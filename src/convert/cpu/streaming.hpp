@@ -1,7 +1,9 @@
 #pragma once
 
-// Large data is converted a block at a time into one of two images in the cache. Meanwhile the
-// other image is streamed to memory in whole lines, and a later block of the source is prefetched:
+// Large data is converted a block at a time into one of two images: buffers in the cache that have
+// the destination's layout. Meanwhile the other image is streamed, that is copied to the
+// destination in whole lines with non-temporal stores, and a later block of the source is
+// prefetched:
 //
 //   source   ... | block n | block n+1 |        prefetch n+1, convert n, stream n-1
 //   images       |    n    |    n-1    |
@@ -14,8 +16,9 @@
 
 namespace interlane::detail::cpu {
 
-/// The longest block of which no segment is stored across two pages. It is 0 if such stores do not
-/// stall, and for records that are a multiple of a segment long, whose segments are mostly aligned.
+/// The most records in a block whose image can be placed so that no segment's store crosses a page
+/// boundary. It is 0 if such split stores do not stall this processor, and if the record's size is
+/// a multiple of a segment's, since the stores are then mostly aligned.
 std::size_t unsplit_records(const geometry& to, const stream_tuning& tuning);
 
 /// Converts `blocks` blocks of one shape. In each group of the destination a block must be whole
@@ -24,7 +27,7 @@ void stream_blocks(const kernel_set& kernels, const step_list& steps, block shap
                    std::size_t blocks, const records& from, const records& to,
                    std::span<const std::size_t> prefetched_groups, const stream_tuning& tuning);
 
-/// A memcpy whose stores pass the cache.
+/// A memcpy with non-temporal stores.
 void stream_bytes(const kernel_set& kernels, std::byte* to, const std::byte* from,
                   std::size_t bytes);
 

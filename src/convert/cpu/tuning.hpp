@@ -11,10 +11,11 @@ namespace interlane::detail::cpu {
 inline constexpr std::size_t largest_block_bytes = std::size_t{256} << 10;
 
 struct stream_tuning {
-  /// How far small leaves may lengthen a block between tiles and whole records, and any other.
+  /// The limits on a streamed block that is lengthened for leaves of 1 or 2 bytes: the first for a
+  /// transposition with one group on each side, the second for any other conversion.
   std::size_t tile_block_bytes;
   std::size_t column_block_bytes;
-  /// How much of many columns is prefetched in one go.
+  /// The most bytes that are prefetched at a time from a source with many columns.
   std::size_t stretch_bytes;
   /// Whether a store that lies in two pages waits for every streamed store before it.
   bool split_stores_stall;

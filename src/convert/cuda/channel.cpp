@@ -20,8 +20,8 @@ channel_shelf& shelf() {
   return *kept;
 }
 
-/// Frees a context's idle channels beyond `allowed_bytes`. The latest stay, since they fit what the
-/// program does now.
+/// Frees a context's idle channels beyond `allowed_bytes`. The most recently used stay, since their
+/// size suits the program's current transfers.
 void drop_channels(unsigned long long context, std::size_t allowed_bytes) {
   channel* dropped = nullptr;
   {

@@ -13,8 +13,8 @@ namespace {
 constexpr std::size_t most_launch_items = std::size_t{1} << 30;
 // About as many blocks as an H100 runs at once.
 constexpr std::size_t least_blocks = 768;
-// Small blocks keep the addresses in flight close together, which DRAM likes. Each kind of move
-// costs a warp some set-up, though, which only a larger block repays.
+// Small blocks keep the addresses in flight close together, which is faster in DRAM. But each batch
+// costs a warp some set-up, so a pass with more batches gets a larger block to repay that.
 constexpr std::size_t base_block_bytes = std::size_t{16} << 10;
 constexpr std::size_t block_bytes_per_batch = std::size_t{5} << 10;
 constexpr std::size_t most_bytes_per_thread = 96;
@@ -103,7 +103,8 @@ bool engine::works_in_place() const {
       plan.granule % from.width != 0 || plan.granule % to.width != 0 || !plan.spans.empty() ||
       plan.passes.size() != 1)
     return false;
-  // With one group a side, a stage holds all of that side, and a barrier parts it from the other.
+  // With one group on each side, a stage holds all of the block's bytes on its side, and a barrier
+  // separates the reads from the writes.
   return !plan.passes[0].stages.empty();
 }
 

@@ -1,5 +1,22 @@
 #pragma once
 
+// The GPU's conversion engine. One kernel serves every schema and layout, by interpreting a table
+// that is its parameter (table.hpp). Columns are read and written in global memory, where they
+// coalesce as they are. Whole records would not, so they pass through shared memory (phases.hpp).
+// What depends only on the geometries is scheduled once (schedule.hpp), and each launch adds the
+// addresses (table_builder.hpp).
+//
+//   atom     1, 2, 4 or 8 bytes of a route. Routes over 256 bytes ("spans") have a plainer kernel.
+//   move     The source and the destination of one atom.
+//   batch    Moves with the same size and strides, which run the same code.
+//   slice    128 of a block's records: four for each lane of a warp.
+//   job      Some moves of one batch, which one warp carries out for a slice or a part of one.
+//   stage    A block's copy, in shared memory, of its part of one group.
+//   excerpt  The byte range of each record that a stage holds, if it does not hold whole tiles.
+//   pass     The atoms that one block converts. Wide records have several, in different blocks.
+//   quad     16 aligned bytes, the unit in which stages are loaded and stored.
+//   sector   32 aligned bytes, the unit in which the GPU reads and writes global memory.
+
 #include <cstddef>
 #include <optional>
 
@@ -23,7 +40,7 @@ class engine {
  private:
   routing routes_;
   schedule any_range_;
-  std::optional<schedule> whole_tiles_;  ///< If staging narrow tiles makes a difference.
+  std::optional<schedule> whole_tiles_;  ///< A second schedule, which stages narrow tiles.
 };
 
 }  // namespace interlane::detail::cuda

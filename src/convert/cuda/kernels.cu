@@ -28,14 +28,15 @@ __device__ To same_bits(const From& from) {
 
 template <bool LongTable>
 struct gpu_memory {
-  /// Through a shuffle, since nvcc 13.0 would otherwise read a special register for it in each
-  /// loop.
+  /// The address of shared memory. It goes through a shuffle to stay in a register: nvcc 13.0 would
+  /// otherwise read it from a special register again in each loop.
   u32 shared_base = __shfl_sync(~0U, static_cast<u32>(__cvta_generic_to_shared(shared_bytes)), 0);
 
-  /// What the lanes read alike would go through the cache of immediates, which a dozen moves
-  /// overflow on an H100. An index that nvcc cannot tell is 0 picks the indexed constant cache, of
-  /// 2 KiB. Both refill from one that 16 multiprocessors share, and too slowly for a long table, so
-  /// that is read as global memory.
+  /// Chooses the cache through which batches and moves are read. Warp-uniform parameter reads use a
+  /// tiny constant cache, which a dozen moves overflow on an H100. Adding threadIdx.y, which is 0
+  /// but not known to be, selects the indexed constant cache of 2 KiB instead. Both refill from a
+  /// cache that 16 multiprocessors share, too slowly for a long table. The empty asm hides that
+  /// such a table is a parameter, so that it is read as global memory.
   template <class T>
   __device__ const T* in_bulk(const T* items) const {
     if constexpr (LongTable) asm("" : "+l"(items));
@@ -71,8 +72,8 @@ struct sized_table {
 constexpr std::size_t small_table_bytes = 1024;
 constexpr std::size_t medium_table_bytes = 3072;
 
-// Three blocks leave 40 registers a thread, which need no spills on the GPUs of data centres. The
-// others would spill, or have no room for three.
+// Three resident blocks leave 40 registers a thread, which is enough to avoid spills on data-centre
+// GPUs. The other GPUs would spill, or have no room for three blocks.
 #if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ / 100 == 9 || __CUDA_ARCH__ / 100 == 10
 constexpr int least_resident_blocks = 3;
 #else

@@ -29,7 +29,8 @@ class launch_side {
         stride};
   }
 
-  /// Its low bits are zero if every value from `at` on is aligned to them.
+  /// The address and the strides, or-ed together: it is a multiple of a power of two only if every
+  /// value from `at` on is aligned to that.
   u64 alignment(const endpoint& at, u32 lane_step) const {
     return at.address | at.stride | (shape_.width > 1 ? lane_step : 0);
   }
@@ -46,8 +47,8 @@ class launch_side {
     const u64 address = tile + plan.begin;
     const auto lead = static_cast<u32>(address % quad_bytes);
     const auto tiles = static_cast<u32>(block_records / shape_.width);
-    // A load that rounds its quads up must stay within the next block, which may be a single
-    // record.
+    // A misaligned load is rounded up to whole quads. The extra bytes must lie in the next block's
+    // records, of which there may be only one.
     const bool plain =
         plan.excerpt_bytes == 0 && (lead == 0 || (source && group.end - plan.begin >= quad_bytes));
     return {address,

@@ -33,7 +33,8 @@ struct atom_vector {
   }
 };
 
-/// A lane's records on one side of a job. Its functions take that end of a move.
+/// Accesses a lane's records in the source or the destination of a job. Each function's `at` is the
+/// matching address of a move.
 template <u32 Size, u32 Records>
 class lane_end {
  public:
@@ -133,7 +134,8 @@ INTERLANE_KERNEL_PART void move_from_global(Memory& memory, const lane_end<Size,
       if (i < count) values[i] = from.load_global(memory, moves[i].from);
     }
   }
-  // Only a scatter of bytes does too little work to hide the cost of the loop below.
+  // Only 1-byte atoms on their way into a stage get an unrolled loop. Their stores do too little
+  // work to hide the overhead of the loop below.
   if (Size == 1 && Records > 1 && to.is_staged()) {
     INTERLANE_UNROLL
     for (u32 i = 0; i < Depth; ++i) {
@@ -141,8 +143,8 @@ INTERLANE_KERNEL_PART void move_from_global(Memory& memory, const lane_end<Size,
     }
     return;
   }
-  // The values move up instead of the loop being unrolled: a record of mixed sizes would otherwise
-  // run more code than the instruction cache holds.
+  // Registers cannot be indexed, so each turn shifts the values down by one. Unrolling would avoid
+  // that, but a record of mixed sizes would then run more code than the instruction cache holds.
   INTERLANE_NO_UNROLL
   for (u32 i = 0; i < count; ++i) {
     to.store(memory, moves[i].to, values[0]);
@@ -189,8 +191,9 @@ INTERLANE_KERNEL_PART void run_moves_of_any_size(Memory& memory, const thread_co
   }
 }
 
-/// `first` is the warp's first record in the block. The code for vectors of every size lies
-/// together, so that it takes no sets of the instruction cache twice.
+/// `first` is the warp's first record in the block. The vector code for all atom sizes is kept
+/// contiguous, apart from the scalar code, so that its parts do not compete for the same sets of
+/// the instruction cache.
 template <class Memory>
 INTERLANE_KERNEL_PART void run_job(Memory& memory, const thread_context& self, const job& task,
                                    u32 first) {
@@ -198,7 +201,8 @@ INTERLANE_KERNEL_PART void run_job(Memory& memory, const thread_context& self, c
   if (records != 1) {
     const u32 record = first + self.lane * records;
     if (record + records <= self.count) run_moves_of_any_size<true>(memory, self, task, record);
-    // The warp in whose records the block ends takes those after the last whole vector singly.
+    // If the block ends within this warp's records, those after the last whole vector go one to a
+    // lane.
     if (self.count - first >= warp_lanes * records) return;
     first = self.count & ~(records - 1);
   }

@@ -14,13 +14,15 @@ namespace {
 constexpr std::size_t longest_cut_route = 256;
 constexpr std::size_t most_pass_moves = 288;
 constexpr std::size_t most_pass_stages = 64;
-// Excerpts this wide fit in shared memory. Fewer are better, since each ends inside a sector.
+// Excerpts this wide still fit shared memory. Fewer and wider ones are better, since each may end
+// inside a sector, which two passes then touch.
 constexpr std::size_t excerpt_bytes_aim = 336;
 // A pass this short is not worth halving to make its stages fit.
 constexpr std::size_t least_split_bytes = 96;
 
-/// Beside a job for each warp, a pass has up to four for each of the `jobs` that it needs anyway:
-/// one for each quarter of a slice.
+/// The most bytes that a pass adds to a table. `jobs` is the fewest that its batches can be cut
+/// into. Each is listed up to four times, once for each quarter of a slice, and sharing the work
+/// out may add an entry for each warp.
 constexpr std::size_t pass_table_bytes(std::size_t stages, std::size_t batches, std::size_t moves,
                                        std::size_t jobs) {
   return sizeof(pass) + stages * sizeof(stage) + batches * sizeof(batch) + moves * sizeof(move) +
@@ -57,7 +59,8 @@ void cut_into_atoms(const route& path, std::vector<atom>& atoms) {
   }
 }
 
-/// A lane's row is four records, which is as many words as a record has bytes.
+/// `row_words` is the distance in words between the accesses of neighbouring lanes. A lane takes
+/// four records, so for untiled records it equals their pitch in bytes.
 swizzle swizzle_for(std::size_t row_words) {
   const std::size_t shared_banks = std::gcd<std::size_t>(row_words, warp_lanes);
   return {static_cast<u32>(divide_up<std::size_t>(1 << 27, row_words / shared_banks)),
@@ -86,7 +89,8 @@ class scheduler {
     for (const route& path : routes_.routes) {
       path.size > longest_cut_route ? result_.spans.push_back(path) : cut_into_atoms(path, atoms);
     }
-    // Passes cut whichever side has records into excerpts, so they follow that side's order.
+    // On a side that has whole records, a pass should cover one contiguous excerpt. So the atoms go
+    // in the destination's order if it has records, and otherwise in the source's.
     follows_source_ = std::all_of(atoms.begin(), atoms.end(), [&](const atom& a) {
       return routes_.to->width > 1 || is_column(*routes_.to, a.to, a);
     });
@@ -137,7 +141,8 @@ class scheduler {
     add_passes(atoms.subspan(cut));
   }
 
-  /// Where to cut atoms that are too much for one pass, so that they end in few and even ones.
+  /// Where to split atoms that are too many for one pass, so that repeated splitting ends in few
+  /// passes of about equal size.
   std::size_t find_cut(std::span<const atom> atoms, std::size_t bytes) const {
     // The search for a sector below may lengthen a pass.
     const std::size_t parts = std::max({std::size_t{2}, divide_up(bytes, excerpt_bytes_aim),
@@ -145,7 +150,8 @@ class scheduler {
     std::size_t cut = 0;
     for (std::size_t seen = 0; seen < parts / 2 * bytes / parts && cut + 1 < atoms.size();)
       seen += atoms[cut++].size;
-    // If the records start on sectors, a cut between two leaves the excerpts no edge.
+    // Prefer a cut at a multiple of the sector size. If the records are aligned to sectors, the two
+    // excerpts then share none.
     const auto near =
         atoms.subspan(cut, std::min<std::size_t>(sector_bytes, (atoms.size() - cut) / 4));
     const auto found = std::find_if(near.begin(), near.end(), [&](const atom& piece) {
@@ -222,7 +228,8 @@ class scheduler {
 
     const bool may_write = source || shape.owned || use.bytes == range;
     if (!may_write || range < sector_bytes || 2 * use.bytes < range) return std::nullopt;
-    // Excerpts lie far enough apart to share no quad, and keep their place within one.
+    // In shared memory, excerpts lie far enough apart to share no quad, and each has the same
+    // offset within a quad as it has in global memory.
     const std::size_t least = range + quad_bytes - 1;
     const auto pitch = static_cast<u32>(least + (stride - least) % quad_bytes);
     const auto quads = source ? divide_up(static_cast<u32>(least), quad_bytes)
@@ -265,8 +272,9 @@ class scheduler {
     }
     for (const auto& [kind, moves] : kinds) {
       const auto [size, lane_step, vectors, from_way, to_way] = kind;
-      // Words wait for memory, so each round of loads gets a warp. Smaller atoms are short of
-      // instructions, so they share a job's set-up.
+      // Global loads of 4 or 8 bytes are bound by latency, so a job gets only as many as it can
+      // have in flight, and other warps take the rest. Smaller atoms are bound by instruction
+      // count, so they share one job's set-up.
       const bool waits = size >= 4 && from_way.first == unstaged;
       part.batches.push_back({part.moves.size(), moves.size(),
                               waits ? load_depth(quad_bytes) : moves.size(), lane_step, size,

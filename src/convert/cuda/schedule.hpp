@@ -59,7 +59,7 @@ struct pass_plan {
   std::vector<move_plan> moves;
   std::size_t record_bytes = 0;
 
-  /// The most that it takes, at any alignment.
+  /// The most bytes that it adds to a table, at any alignment.
   std::size_t table_bytes() const;
   std::size_t shared_bytes(const routing& routes, std::size_t block_records) const;
 };
@@ -73,8 +73,8 @@ struct schedule {
   bool stages_target_tiles = false;
 };
 
-/// With `stage_tiles`, groups of narrow tiles are staged too, and a launch must then start on a
-/// tile of each, and end on one of the destination's.
+/// With `stage_tiles`, groups of narrow tiles are staged too. A launch must then start at a tile
+/// boundary on each side whose tiles are staged, and end at one if that is the destination.
 schedule make_schedule(const routing& routes, bool stage_tiles);
 
 }  // namespace interlane::detail::cuda

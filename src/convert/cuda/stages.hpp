@@ -16,7 +16,8 @@ struct byte_place {
   }
 };
 
-/// The runs of bytes that one block stages: an excerpt on each record, or else all of its tiles.
+/// The contiguous runs of bytes that one block stages: an excerpt of each record, or else all of
+/// its tiles as a single run.
 struct stage_runs {
   const stage& copy;
   u64 origin;
@@ -190,8 +191,9 @@ INTERLANE_KERNEL_PART void store_quads(Memory& memory, thread_context& self, swi
   }
 }
 
-/// Writes the sectors that a run only begins or ends in, `Size` bytes a lane. Each takes a single
-/// request, since the second-level cache is slow to write part of a sector.
+/// Writes the partly covered sectors at both ends of each run, `Size` bytes a lane. Neighbouring
+/// lanes write one sector in a single request, since the second-level cache is slow to write part
+/// of a sector.
 template <u32 Size, class Memory>
 INTERLANE_KERNEL_PART void store_edges(Memory& memory, thread_context& self, swizzle order,
                                        const stage_runs& runs) {
@@ -204,7 +206,8 @@ INTERLANE_KERNEL_PART void store_edges(Memory& memory, thread_context& self, swi
   for (; run < runs.count; run += step) {
     const u32 lead = start.global % sector_bytes;
     const u32 last = (lead + runs.bytes) / sector_bytes * sector_bytes;
-    // A place before the run wraps, and so fails the test against its length.
+    // An offset before the run wraps around to a huge one, and so fails the test against the run's
+    // length.
     const auto store = [&](bool wanted, u32 at) {
       const u32 shared = (start.shared + at) ^ order.key(start.shared + at);
       if (wanted && at < runs.bytes)

@@ -29,7 +29,7 @@ inline constexpr u32 most_threads = 512;
 /// How many global loads of this size a thread has in flight before it waits for the first.
 INTERLANE_HOST_DEVICE constexpr u32 load_depth(u32 bytes) { return bytes < quad_bytes ? 8 : 4; }
 
-/// The most quads that the whole sectors in a run of bytes have.
+/// The most quads in the sectors that lie wholly within a run of `bytes`.
 INTERLANE_HOST_DEVICE constexpr u32 whole_sector_quads(u32 bytes) {
   return bytes / sector_bytes * (sector_bytes / quad_bytes);
 }
@@ -73,8 +73,8 @@ struct side {
   u32 first_lane;  ///< The lane of the launch's first record.
 };
 
-/// The journey of one atom: 1, 2, 4 or 8 bytes of every record. Each end is where the first record
-/// has it, in global memory or in a stage.
+/// Where the first record has one atom in the source and in the destination. Each is a global
+/// address, or an offset in shared memory if that side is staged.
 struct move {
   u64 from;
   u64 to;
@@ -114,8 +114,8 @@ struct alignas(4) job {
   access to : 4;
 };
 
-/// A copy in shared memory of a group's tiles for one block, or of an excerpt on each of its
-/// records. Every byte has the same place in a 16-byte quad in both memories.
+/// A block's copy in shared memory of a group's tiles, or of an excerpt of each of its records.
+/// Every byte has the same offset within a quad in both memories.
 struct stage {
   u64 address;
   i64 stride;
@@ -124,7 +124,9 @@ struct stage {
   u32 offset;         ///< In shared memory.
   u32 excerpt_bytes;  ///< 0 if whole tiles are staged.
   u32 pitch;
-  divisor quads_per_excerpt;  ///< A store counts those of whole sectors. Huge without excerpts.
+  /// For a store, only the quads of whole sectors count. Without excerpts it is so large that every
+  /// quad's index divides to run 0.
+  divisor quads_per_excerpt;
   swizzle order;
   u32 plain_quads;    ///< Not 0 if an inner block can copy this many whole quads in one run.
   u32 cleared_bytes;  ///< Not 0 if a destination has padding, which no move fills.

@@ -1,8 +1,8 @@
 #pragma once
 
-// What the parts of the kernel share. All of it is plain C++ over a `Memory`, so the tests also run
-// it on the CPU. That has load_global, store_global, load_shared and store_shared, and `in_bulk`,
-// which gives the pointer through which to read the parts of the table that are many.
+// What the parts of the kernel share. All of it is plain C++ over a `Memory` class, so the tests
+// also run it on the CPU. That class has load_global, store_global, load_shared and store_shared,
+// and `in_bulk`, which gives the pointer through which to read the table's batches and moves.
 
 #include <type_traits>
 
@@ -59,8 +59,9 @@ struct thread_context {
   /// Whether the block has neighbours on both sides, and so is full and far from a buffer's ends.
   INTERLANE_KERNEL_PART bool is_inner() const { return first != 0 && first + count != work.count; }
 
-  /// Deals `jobs` to the warps, going on from the last deal so that short lists run side by side.
-  /// Returns this warp's first job; its next is `warps` further on.
+  /// Assigns `jobs` to warps round-robin, starting after the warp that got the last one, so that
+  /// several short lists run side by side. Returns this warp's first job; its next is `warps`
+  /// further on.
   INTERLANE_KERNEL_PART u32 assign_jobs(u32 jobs) {
     const u32 mine = (warp - jobs_assigned) & (warps - 1);
     jobs_assigned += jobs;

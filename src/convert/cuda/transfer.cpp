@@ -15,11 +15,13 @@ namespace interlane::detail::cuda {
 namespace {
 
 constexpr std::size_t least_chunk_bytes = std::size_t{256} << 10;
-// Smaller chunks pay for their CUDA calls, larger ones for the wait at the start and the end.
+// Smaller chunks spend more on CUDA calls. Larger ones lengthen the start and the end of a
+// transfer, when the CPU and the bus do not overlap.
 constexpr std::size_t largest_chunk_bytes = std::size_t{2} << 20;
 constexpr unsigned most_transfer_threads = 16;
 
-/// Whether the host's records can cross the bus as they lie, with little that is not wanted.
+/// Whether the host's records can cross the bus in their own layout, with at most a quarter of the
+/// bytes unwanted.
 bool travels_whole(const geometry& host, std::size_t record_bytes) {
   std::size_t tile_bytes = 0;
   for (const group_geometry& group : host.groups) {
@@ -164,10 +166,11 @@ void transfer::run(const records& from, const records& to, std::size_t count,
 
   const std::size_t bytes = count * chunk_record_bytes_;
   unsigned threads = std::min(threads_for(bytes, options.threads), most_transfer_threads);
-  // Each thread wants several chunks, or nothing overlaps.
+  // Each thread needs several chunks, or its copying and the GPU's work cannot overlap.
   const std::size_t chunk_bytes =
       std::clamp(bytes / (4 * threads), least_chunk_bytes, largest_chunk_bytes);
-  // Whole tiles, and where they fit whole slices, which keep the columns aligned for the kernel.
+  // A chunk is whole tiles, and if they fit also whole slices, which keep its columns aligned for
+  // the kernel.
   const std::size_t fitting = chunk_bytes * 15 / 16 / chunk_record_bytes_;
   const std::size_t slices = std::lcm<std::size_t>(chunk_shape_->width, slice_records);
   const std::size_t unit = fitting >= slices ? slices : chunk_shape_->width;

@@ -28,9 +28,11 @@ struct section_source {
   const std::uint64_t* starts = nullptr;
   std::uintptr_t base = 0;
   std::uint32_t scale = 1;
-  /// Whether each lane may be read for whole steps that cover the rows, however short its list is.
+  /// Whether it is safe to read all the rows, rounded up to whole steps, from every lane, even past
+  /// the end of that lane's list.
   bool roomy = false;
-  /// From here on a line is prefetched for each that is written. With 0 they come from the queue.
+  /// The address from which one line is prefetched for each line written. If it is 0, the lines to
+  /// prefetch come from the prefetch_queue.
   std::uintptr_t ahead = 0;
 
   std::uintptr_t address(std::size_t lane) const { return base + starts[lane] * scale; }
@@ -54,7 +56,8 @@ struct pack_kernels {
                        std::uint32_t* lengths);
   /// Also gives the longest of each run of `survey_lanes`.
   length_totals (*tally)(std::span<const std::uint32_t> lengths, std::uint32_t* longest_of_runs);
-  /// Adds each list's words to its key, up to the largest key. Returns the words of all.
+  /// Adds the words of each record's list to its key, which saturates at UINT32_MAX. Returns the
+  /// total of the words.
   std::size_t (*add_words)(std::span<const std::uint32_t> lengths, std::uint32_t item_size,
                            std::uint32_t* keys);
   word_range (*range_of)(std::span<const std::uint32_t> keys);

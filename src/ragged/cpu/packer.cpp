@@ -1,5 +1,8 @@
-// Three passes, each shared among threads: survey the lengths; sort each window, and size and order
-// its tiles; and interleave the tiles.
+// The CPU's packer takes the steps of packers.hpp, each shared among threads. It reads CSR arrays
+// and structs through one interface (source.hpp). Sorting scatters each tile's records over the
+// source, so the cost of interleaving is mostly cache misses. The packer therefore writes the tiles
+// in the order in which their records lie in the source, and prefetches (tiles.cpp, prefetch.hpp):
+// sequentially if a window fits the cache, and otherwise line by line from a queue.
 
 #include <algorithm>
 #include <mutex>
@@ -18,11 +21,12 @@ namespace {
 /// The least that a thread takes at a time, of the lengths and of the tiles.
 constexpr std::size_t chunk_records = 8192;
 constexpr std::size_t chunk_bytes = std::size_t{2} << 20;
-/// Each chunk of tiles starts with nothing prefetched, so a thread gets no more than these.
+/// Each chunk of tiles starts with nothing prefetched, so a thread gets at most this many chunks.
 constexpr std::size_t chunks_per_thread = 8;
-/// Unless they would be larger than this, and delay an interruption.
+/// There are more chunks if they would otherwise be larger than this, and delay an interruption.
 constexpr std::size_t most_chunk_bytes = std::size_t{64} << 20;
-/// About what the passes over the lengths cost for a record, in bytes that a copy moves meanwhile.
+/// What the passes over the lengths cost for each record, as the bytes that a copy moves in the
+/// same time. It decides how many threads they get.
 constexpr std::size_t bookkeeping_bytes = 32;
 /// A window of up to this size stays in or near the second-level cache while its tiles are written.
 constexpr std::size_t most_sequential_bytes = std::size_t{3} << 19;
@@ -120,7 +124,8 @@ class cpu_packer {
 
   void arrange_tiles() const {
     const std::size_t windows = round_up(chunk_records, packed_.window);
-    // A chunk that is whole tiles too is finished while its numbers are in the cache.
+    // If a chunk of whole windows is also whole tiles, it is sorted, sized and ordered in one go,
+    // while its lengths are in the cache.
     const bool at_once = windows % shape_.lanes == 0;
     if (!at_once) {
       run_chunks(light_threads_, count_, windows,
@@ -151,8 +156,9 @@ class cpu_packer {
     }
   }
 
-  /// Whether each list of a tile's first record has as many words as any in the tile. It has the
-  /// largest key, and with one length set no list's words can rise unless the key does.
+  /// Whether each list of a tile's first record has as many words as any in the tile. That record
+  /// has the tile's largest key, and if all lists have the same lengths, a record with a smaller
+  /// key cannot have more words in any list.
   bool first_lane_is_longest() const {
     std::size_t largest_key = 0;
     for (const list_info& list : packed_.lists)
@@ -187,8 +193,9 @@ class cpu_packer {
     return longest;
   }
 
-  /// The sort is stable, so a tile of a common length draws on a short stretch of the source. Taken
-  /// in the order of those stretches, tiles find their neighbours' cache lines already loaded.
+  /// Chooses the order in which tiles are written. The sort is stable, so a tile of a common length
+  /// takes its records from a short stretch of the source. In the order of those stretches, a tile
+  /// finds cache lines that the tiles before it have loaded.
   void order_tiles(std::size_t first, std::size_t count) const {
     const std::size_t first_tile = first >> parts_.lane_bits;
     const std::size_t tiles = shape_.tiles_for(count);
@@ -203,7 +210,8 @@ class cpu_packer {
     for (std::size_t i = 0; i < tiles; ++i) order_[starts[stretches[i]]++] = first_tile + i;
   }
 
-  /// The middle record of the tile at `slot`; or for a sweep, the last that it has to wait for.
+  /// The index by which the tile at `slot` is ordered: that of its middle record, or with
+  /// sequential prefetching, the highest index among its records.
   std::size_t place_in_source(std::size_t slot) const {
     const auto used = static_cast<std::int32_t>(std::min<std::size_t>(shape_.lanes, count_ - slot));
     if (!sequential_ || !parts_.to_index) return parts_.index_at(slot + used / 2);
@@ -232,7 +240,7 @@ class cpu_packer {
   const std::size_t count_ = packed_.count;
   const unsigned light_threads_ = threads_for(count_ * bookkeeping_bytes, options_.threads);
   std::uint32_t* lengths_ = nullptr;  ///< For each length set, of every record.
-  std::size_t* order_ = nullptr;      ///< In which the tiles are written.
+  std::size_t* order_ = nullptr;      ///< The tiles, in the order in which they are written.
   packed_parts parts_;
   bool sequential_ = false;  ///< Whether the source is prefetched from front to back.
 };

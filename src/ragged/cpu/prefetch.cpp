@@ -21,7 +21,8 @@ void prefetch_queue::add(const section_source& section, std::size_t lanes) {
   const section_source from = section;  // The stores cannot alias a copy.
   for (std::size_t l = 0; l < lanes; ++l) {
     const std::uintptr_t start = from.address(l);
-    // Every lane writes as many entries, and keeps those it needs, so that no branch is mistaken.
+    // Every lane writes the same number of entries and keeps only those that it needs, so that no
+    // branch is mispredicted.
     for (std::size_t line = 0; line < lines; line += together) {
       for (std::size_t i = line; i < line + together; ++i) to[i] = start + i * cpu::line_bytes;
     }

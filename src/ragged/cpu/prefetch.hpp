@@ -16,13 +16,15 @@ namespace interlane::detail {
   for (std::size_t at = 0; at < bytes; at += cpu::line_bytes) cpu::prefetch(start + at);
 }
 
-/// For sort windows that fit the cache: a place that moves through an array as fast as the tiles
-/// use it up. It costs nothing for a record, and the memory is read from front to back.
+/// Sequential prefetching, for sort windows that fit the cache: an address that moves through an
+/// array as fast as the tiles consume it. It needs no work for each record, and reads the memory
+/// from front to back.
 class prefetch_front {
  public:
   /// Returns where to prefetch `bytes` for a tile that uses as many, none of them after `furthest`.
   std::uintptr_t advance(std::uintptr_t furthest, std::size_t bytes) {
-    // Tiles wait for their last record, and then come in a rush. The lead grows to cover that.
+    // Tiles are written in the order of their last records, so many may have nearly the same
+    // `furthest`. The prefetches then run further ahead of it, up to `most_lead`.
     const std::uintptr_t start = std::clamp(next_, furthest + least_lead, furthest + most_lead);
     next_ = start + bytes;
     return start;
@@ -49,7 +51,8 @@ class prefetch_queue {
   /// Fetches what remains of the first `lines` of those.
   void catch_up(std::size_t lines);
 
-  /// Keeps its place in registers. A burst of prefetches would stall until the first ones arrive.
+  /// Takes a few lines at a time from the queue, and keeps its position in registers. A burst of
+  /// prefetches would stall the core until the first lines arrived.
   class cursor {
    public:
     explicit cursor(prefetch_queue& queue)

@@ -33,7 +33,8 @@ void window_sorter::sort_by_counting(std::span<const std::uint32_t> keys, word_r
   }
   for (; at < keys.size(); ++at) ++starts[keys[at] - least];
   std::exclusive_scan(starts_.rbegin(), starts_.rend(), starts_.rbegin(), std::uint32_t{0});
-  // In one loop, each load of a counter would follow a store whose address is not yet known.
+  // These are two loops because in a single one, each load of a counter would follow a store to
+  // `to_index` whose address is not yet known.
 #pragma GCC unroll 4
   for (std::size_t index = 0; index < keys.size(); ++index)
     to_slot[index] = static_cast<std::int32_t>(starts[keys[index] - least]++ - index);

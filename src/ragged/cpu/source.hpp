@@ -47,7 +47,8 @@ class pack_source {
  public:
   virtual ~pack_source() = default;
 
-  /// Lists that are known to have the same lengths share a length set, which is measured once.
+  /// Lists that are known to have the same lengths, such as a matrix's indices and values, form one
+  /// length set, which is measured once.
   std::size_t length_sets() const { return length_sets_; }
   std::size_t length_set_of(std::size_t list) const { return length_set_of_[list]; }
 
@@ -59,8 +60,8 @@ class pack_source {
   virtual void measure(std::size_t first, std::size_t count, std::uint32_t* lengths,
                        std::size_t pitch) const = 0;
 
-  /// With `sequential`, tiles come in the order of their last records, and it sets each list's
-  /// `ahead`. That is only for records that lie back to back.
+  /// With `sequential`, tiles must come in the order of their last records, and the fetcher sets
+  /// each list's `ahead`. That is only for records that lie back to back.
   virtual std::unique_ptr<tile_fetcher> fetcher(bool sequential) const = 0;
 
  protected:

@@ -1,4 +1,5 @@
-// Each stage finds the addresses that the next one reads, so they work on different tiles at once:
+// Writing tiles is a software pipeline. Each stage finds the addresses that the next one reads, so
+// the stages work on different tiles at once:
 //
 //   prefetch the tables --> prefetch offsets and fields --> fetch them --> interleave
 //                                                           and prefetch the items
@@ -12,12 +13,14 @@
 namespace interlane::detail {
 namespace {
 
-/// Beyond this the tiles would only push their own source out of the cache.
+/// Larger output gets non-temporal stores. In the cache it would only push out its own source.
 constexpr std::size_t least_streamed_bytes = std::size_t{16} << 20;
 
-/// Tiles from one stage to the next. Small ones take less time than a load from memory.
+/// How many tiles each stage runs ahead of the next. One would not do, since a small tile takes
+/// less time than a load from memory.
 constexpr std::size_t stage_tiles = 4;
-/// Tiles differ in size, and with several in the queue the memory still reads as it writes.
+/// Tiles differ in size, so several are queued. There are then always lines to prefetch while a
+/// tile is written.
 constexpr std::size_t most_fetched_tiles = 8;
 constexpr std::size_t most_queued_lines = 2048;
 
@@ -118,7 +121,8 @@ tile_writer::tile_writer(const packed_state& packed, const pack_source& source, 
 tile_writer::~tile_writer() = default;
 
 void tile_writer::write(std::span<const std::size_t> tiles) {
-  // A new pipeline prefetches from where its tiles start, and a used one from where its last ended.
+  // Each call wants a new pipeline, which prefetches from where its tiles start. A used one would
+  // go on from where its last tiles ended, so the reserve is reused only if memory is short.
   std::optional<tile_pipeline> own;
   if (!is_reserve_new_.exchange(false)) {
     try {

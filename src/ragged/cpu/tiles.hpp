@@ -12,8 +12,8 @@ namespace interlane::detail {
 
 class tile_pipeline;
 
-/// Writes the tiles of a state that has its tables. Once it is made it cannot run out of memory, so
-/// the tiles may take the place of earlier ones.
+/// Writes the tiles of a state whose tables are filled in. Once constructed it cannot fail for lack
+/// of memory, so it may overwrite the tiles of an earlier packing.
 class tile_writer {
  public:
   /// `sequential` is as for pack_source::fetcher().

@@ -118,8 +118,9 @@ class busy_memory {
   std::uintptr_t distance_;
 };
 
-/// The same for data in the second-level cache. The first segment to reach a line of records would
-/// otherwise wait for it, and the later ones leave that cache idle.
+/// Stands in for busy_memory when nothing is streamed, and prefetches the next block's records from
+/// the second-level cache into the first. Otherwise the first segment to reach a line would wait
+/// for it, and the second-level cache would idle during the other segments.
 class cached_memory {
  public:
   HWY_INLINE explicit cached_memory(memory_work& work) : home_(work), next_(work.lookahead) {}

@@ -10,8 +10,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace interlane::detail::cpu::HWY_NAMESPACE {
 
-// A segment fills one block at most, so wider vectors would save few shuffles, and Intel's cores
-// run those on one port instead of two.
+// A segment supplies 16 bytes at most, so wider vectors would save few shuffles, and Intel's cores
+// run 64-byte shuffles on one port instead of two.
 inline constexpr size_t merged_bytes = hn::MaxLanes(bytes_tag<2 * segment_bytes>());
 
 template <class D>
@@ -22,7 +22,8 @@ HWY_INLINE void store_runs(D d, const hn::Vec<D> (&v)[merged_runs], row_walk row
   }
 }
 
-/// Merges the same vector of `merged_runs` runs, and returns the part that follows its own.
+/// Merges one vector of the table in each of `merged_runs` runs, and returns the next vector's
+/// part.
 template <size_t Places, class D>
 HWY_INLINE const merge_part* merge_step(D d, const merge_part* part, const std::uint8_t* masks,
                                         const cursor* cursors, ptrdiff_t first_run, ptrdiff_t run) {

@@ -40,7 +40,7 @@ HWY_INLINE void zip_blocks(D d, hn::Vec<D>& a, hn::Vec<D>& b) {
   }
 }
 
-/// Walks the rows four at a time, in three registers.
+/// Gives the addresses of rows four at a time, and needs only three registers to do so.
 class row_walk {
  public:
   HWY_INLINE row_walk(byte* first, ptrdiff_t stride)
@@ -73,7 +73,8 @@ class row_walk {
   ptrdiff_t three_;
 };
 
-/// The next rows into the first 16-byte block of the vectors, as many into the second, and so on.
+/// Loads the next `Rows` rows into the first 16-byte block of the vectors, as many more into the
+/// second, and so on.
 template <class D, size_t Rows>
 HWY_INLINE void load_rows(D d, row_walk& rows, hn::Vec<D> (&v)[Rows]) {
   if constexpr (hn::MaxLanes(D()) == segment_bytes) {
@@ -119,7 +120,8 @@ HWY_INLINE auto block_of(D /*d*/, hn::Vec<D> v) {
   }
 }
 
-/// Rows go out in rising order: one that is shorter than a segment spills zeros into the next.
+/// Rows are stored in address order: a record shorter than a segment spills zeros into the next
+/// record, whose own store must come later.
 template <size_t Block = 0, class D, size_t Rows>
 HWY_INLINE void store_rows(D d, row_walk& rows, const hn::Vec<D> (&v)[Rows]) {
 #pragma GCC unroll 4

@@ -1,5 +1,5 @@
-// A segment of bytes alone, or of 2-byte leaves alone, is transposed as a square of 16 or 8 rows.
-// Each half of the rows is transposed, and the two are then interleaved. With four rows:
+// A segment with only 1-byte leaves, or only 2-byte ones, is transposed as a square of 16 or 8
+// rows. Each half of the rows is transposed, and the two are then interleaved. With four rows:
 //
 //   a0 b0 c0 d0        a0 a1 b0 b1        a0 a1 a2 a3
 //   a1 b1 c1 d1   ->   c0 c1 d0 d1   ->   b0 b1 b2 b3

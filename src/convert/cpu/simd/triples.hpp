@@ -1,4 +1,5 @@
-// Records of three words fill whole vectors, so unlike segments they load and store nothing twice.
+// Records of exactly three 4-byte words, such as x, y and z. Three vectors hold a whole number of
+// them, so they are loaded and stored contiguously, where 16-byte segments would overlap.
 //
 // kernels.cpp includes this once for each SIMD target.
 
@@ -8,8 +9,9 @@ namespace interlane::detail::cpu::HWY_NAMESPACE {
 inline constexpr int triple_words = 3;
 inline constexpr int line_words = line_bytes / 4;
 
-/// For vectors of a cache line. A slot has its words in different lanes of the three vectors of
-/// records, so two blends and one permutation join them, or part them.
+/// For 64-byte vectors. Across three vectors of records, the values of one slot all lie at
+/// different lane positions, so two blends and one permutation collect them. A scatter does the
+/// reverse.
 struct triple_tables {
   std::int32_t order[triple_words][line_words] = {};
   std::uint8_t lanes[triple_words][triple_words][8] = {};  ///< Mask bits, by output and input.

@@ -60,7 +60,8 @@ class exact_lanes {
     }
   }
 
-  /// The first rows, which need no copies, and their lanes.
+  /// How many rows lie within every lane's list, and so can be read from whole() without the
+  /// copies.
   HWY_INLINE std::size_t whole_rows() const { return shortest_ / step_bytes * step_rows; }
   HWY_INLINE const roomy_lanes<Lanes>& whole() const { return whole_; }
 
@@ -84,7 +85,8 @@ class exact_lanes {
   std::size_t shortest_ = SIZE_MAX;
 };
 
-/// A step of `lane` in the first block, and of each fourth lane after it in the others.
+/// Loads 16 bytes of `lane` into the vector's first 16-byte block, of `lane + 4` into the second,
+/// and so on.
 template <class D, class Source>
 HWY_INLINE hn::Vec<D> load_blocks(D d, const Source& lanes, std::size_t lane, std::size_t byte) {
   if constexpr (hn::MaxLanes(D()) == step_rows) {
@@ -160,7 +162,8 @@ class row_writer {
   }
 
  private:
-  /// The lanes of a cache line. Streaming stores to several lines at once are flushed half full.
+  /// The lanes that fill one cache line of a row. They are written together, since non-temporal
+  /// stores that alternate between lines get flushed while those lines are half full.
   static constexpr std::size_t group = std::min(Lanes, cpu::line_bytes / word_bytes);
   static constexpr std::size_t group_lines = group * step_bytes / cpu::line_bytes;
   using tag = hn::CappedTag<std::uint32_t, group>;
@@ -198,7 +201,7 @@ class row_writer {
   }
 
   HWY_INLINE void prefetch() {
-    // Lines that a list only starts or ends in make the queue half as long again.
+    // The queue has about 1.5 lines for each line written, since lists start and end inside lines.
     if (ahead_ == 0) return queue_.fetch(group_lines * 3 / 2);
     prefetch_bytes(ahead_, group_lines * cpu::line_bytes);
     ahead_ += group_lines * cpu::line_bytes;
