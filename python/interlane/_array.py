@@ -8,7 +8,8 @@ import numpy as np
 from . import _core
 from ._arguments import CPU, device_name, stream_handle
 from ._bfloat16 import ready_to_assign
-from ._borrow import DLPACK_CPU, DLPACK_CUDA, DLPACK_TYPES, Lender, Memory, as_numpy, dense_strides
+from ._borrow import DLPACK_TYPES, Lender, Memory, as_numpy, dense_strides
+from ._kinds import DLPACK_CPU, DLPACK_CUDA
 from ._record_type import (
     BFLOAT16,
     Dtype,

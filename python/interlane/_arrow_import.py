@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -276,8 +277,8 @@ def _read(data: Any, work: Work) -> tuple[ArrowType, list[_Piece], object]:
         described, batches = _core.read_arrow_stream(data.__arrow_c_stream__())
     if is_instance(data, "polars", "Series"):
         described = _with_objects_marked(described, data.dtype)
-    elif is_instance(data, "polars", "DataFrame"):
-        types = data.dtypes
+    elif is_instance(data, "polars", "DataFrame") or is_instance(data, "polars", "LazyFrame"):
+        types = data.collect_schema().values()
         described = (*described[:3], list(map(_with_objects_marked, described[3], types)), {})
     work.held.append(batches)
     return described, [(values, 0, values[0]) for values, _ in batches if values[0]], batches
@@ -306,6 +307,16 @@ def array_of_arrow(data: Any, label: str, work: Work) -> np.ndarray[Any, Any]:
     if isinstance(column, Ragged):
         raise TypeError(f"{label} must be an array, and holds lists of varying length")
     return column
+
+
+def _users_text(metadata: dict[str, str]) -> dict[str, str]:
+    """Without bytes that are no UTF-8, and without the libraries' own notes on types."""
+    return {
+        key: value
+        for key, value in metadata.items()
+        if not key.startswith(("ARROW:", "pandas", "_PL_"))
+        and not re.search("[\ud800-\udfff]", key + value)
+    }
 
 
 def table_of_arrow(data: Any, choice: Choice | None, work: Work) -> Table:
@@ -339,6 +350,8 @@ def table_of_arrow(data: Any, choice: Choice | None, work: Work) -> Table:
         ]
         table = _table(record, runs)
     table.layout = "columns"
+    if described[4] and not plain:
+        table.metadata = _users_text(described[4])
     table.lists = {
         column.path: column.ragged(pieces, work) for column, pieces in kept if column.is_list
     }

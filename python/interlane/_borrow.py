@@ -14,6 +14,8 @@ from ._cache import cached
 from ._errors import DeviceError
 from ._kinds import (
     BARE_ARRAYS,
+    DLPACK_CPU,
+    DLPACK_CUDA,
     DLPACK_MANAGED,
     DLPACK_PINNED,
     Kind,
@@ -23,8 +25,6 @@ from ._kinds import (
     not_an_array,
     recognize,
 )
-from ._kinds import DLPACK_CPU as DLPACK_CPU
-from ._kinds import DLPACK_CUDA as DLPACK_CUDA
 from ._meaning import UNIT, meaning_of, with_meaning, without_unit
 from ._record_type import BFLOAT16, Dtype, Shape, detached, is_leaf, leaves
 from ._sequences import exact_array
@@ -325,7 +325,7 @@ def _from_foreign(array: Any, work: Work, label: str, writing: bool) -> Memory:
 
 def borrow(array: Any, work: Work, label: str, writing: bool = False) -> Memory:
     """The array's memory, which `work` keeps alive. Errors name it by `label`."""
-    if type(array) is np.ndarray or type(array) in BARE_ARRAYS:
+    if type(array) in BARE_ARRAYS:
         memory = of_numpy(array)
         if memory.dtype.metadata:
             memory.dtype = without_unit(memory.dtype)

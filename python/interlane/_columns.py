@@ -1,5 +1,6 @@
 """Dicts, frames and other holders of named columns, with the index that pairs their rows."""
 
+import numbers
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -152,6 +153,14 @@ def _of_points(points: Any, choice: Choice | None) -> tuple[_Getters, dict[str, 
     return getters, scaling if {"X", "Y", "Z"} & set(needed(getters, choice)) else {}
 
 
+def _attributes(table: Any) -> dict[str, str]:
+    """The text and numbers in the `attrs` of pandas, xarray and h5py, or astropy's `meta`."""
+    for name in "attrs", "meta":
+        if hasattr(type(table), name) and isinstance(held := getattr(table, name), Mapping):
+            return {str(k): str(v) for k, v in held.items() if isinstance(v, str | numbers.Number)}
+    return {}
+
+
 def columns_of(data: Any, choice: Choice | None) -> Columns:
     """`data` is of the kind COLUMNS. A column that is not chosen is not even fetched."""
     metadata: dict[str, str] = {}
@@ -162,6 +171,7 @@ def columns_of(data: Any, choice: Choice | None) -> Columns:
         arrays = data if choice is None else {name: data[name] for name in needed(data, choice)}
     else:
         labels: _Getters = {}
+        metadata = _attributes(data)
         if isinstance(data, np.ndarray):
             getters = _getters(data, data.dtype.names)
         elif is_named_tuple(data):

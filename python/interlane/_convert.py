@@ -15,7 +15,7 @@ from ._record_type import (
     RecordType,
     given_type,
     is_leaf,
-    names_in,
+    names_seen,
     none_renamed,
     structured_type,
 )
@@ -44,7 +44,7 @@ def _shortcut(dtype: Dtype, layout: str) -> _Shortcut | None:
         return None
     record = structured_type(dtype)
     known = _shortcut_of(record, layout)
-    _latest[layout] = dtype, names_in(dtype) if record.is_nested else [(dtype, dtype.names)], known
+    _latest[layout] = dtype, names_seen(dtype, record), known
     return known
 
 

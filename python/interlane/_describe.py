@@ -136,7 +136,12 @@ def _chosen_columns(data: Any, choice: Choice | None, work: Work, rows_are_lists
 
 def _table_of_sequence(data: Any, choice: Choice | None, work: Work) -> Table:
     """A list of numbers, of rows of numbers or of named tuples."""
-    if len(data) and is_named_tuple(data[0]) and len(set(map(type, data))) == 1:
+    if len(data) and is_named_tuple(data[0]):
+        if len({getattr(item, "_fields", None) for item in data}) > 1:
+            raise TypeError(
+                f"the items of this {kind_of(data)} are not all named tuples with the fields "
+                f"{listed(data[0]._fields)}, in this order"
+            )
         by_field = dict(zip(data[0]._fields, zip(*data, strict=True), strict=True))
         return _table_of_columns(columns_of(by_field, choice), work)
     rows = () if isinstance(data, tuple) else (list, tuple)

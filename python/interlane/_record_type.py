@@ -166,15 +166,15 @@ def detached(dtype: Dtype) -> Dtype:
 
 
 def _exactly(value: object) -> object:
-    """Only text is sure to stay as it is, and to differ where it is unequal."""
+    """A key for a title or metadata. Anything but text may change, so it never matches again."""
     return value if type(value) is str else object()
 
 
 def signature(dtype: Dtype, depth: int = 0) -> object:
     """A key for a dtype as it is now.
 
-    A dtype itself is none: its names can be assigned to, and its equality ignores metadata and
-    alignment.
+    A dtype itself is no safe key: its names can be assigned to, and its equality ignores metadata
+    and alignment.
     """
     if dtype.kind != "V" and dtype.metadata is None:
         return dtype
@@ -255,12 +255,17 @@ _recent: Cache[int, tuple[NamesSeen, RecordType]] = Cache()
 _MOST_RECENT = 64
 
 
-def names_in(dtype: Dtype) -> NamesSeen:
+def _structs_in(dtype: Dtype) -> NamesSeen:
     found = [(dtype, dtype.names)]
     for held in (dtype.fields or {}).values():
         if held[0].kind == "V" and (inner := split_array(held[0])[0]).names:
-            found += names_in(inner)
+            found += _structs_in(inner)
     return found
+
+
+def names_seen(dtype: Dtype, record: RecordType) -> NamesSeen:
+    """`record` is that of `dtype`, and spares a walk over the fields of a flat one."""
+    return _structs_in(dtype) if record.is_nested else [(dtype, dtype.names)]
 
 
 def none_renamed(seen: NamesSeen) -> bool:
@@ -279,7 +284,7 @@ def structured_type(dtype: Dtype) -> RecordType:
         _types.keep(key, record, record.footprint)
     if len(_recent) >= _MOST_RECENT:
         _recent.clear()
-    _recent[id(dtype)] = names_in(dtype) if record.is_nested else [(dtype, dtype.names)], record
+    _recent[id(dtype)] = names_seen(dtype, record), record
     return record
 
 

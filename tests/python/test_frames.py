@@ -61,6 +61,21 @@ def test_a_column_of_arrays_is_packed_as_a_list():
     assert [row.tolist() for row in records["tokens"]] == [[0], [0, 1]]
 
 
+def test_what_a_table_says_of_itself_is_saved_or_told(tmp_path):
+    frame = pd.DataFrame({"x": [1.5]})
+    table = pa.table(frame)
+    table = table.replace_schema_metadata(
+        table.schema.metadata | {b"crs": b"4326", b"blob": b"\xff"}
+    )
+    frame.attrs["crs"] = 4326
+    for data in frame, table:
+        assert interlane.convert(data).metadata == {"crs": "4326"}
+        interlane.save(tmp_path / "a.safetensors", data)
+        assert interlane.load(tmp_path / "a.safetensors").metadata["crs"] == "4326"
+        with pytest.warns(interlane.DataWarning, match="crs"):
+            interlane.save(tmp_path / "a.ply", data)
+
+
 def test_nan_is_a_value_in_the_array_of_a_series():
     assert np.isnan(interlane.convert(pd.Series([np.nan]).array).to_numpy()).all()
 

@@ -94,6 +94,13 @@ def test_named_tuples_give_fields_and_lists_give_rows():
     assert interlane.gather([[1, 2], [3, 4]], [1]).to_numpy().tolist() == [[3, 4]]
 
 
+def test_named_tuples_with_other_fields_are_not_paired_by_position():
+    first, again, other = (collections.namedtuple("p", names) for names in ("x y", "x y", "y x"))
+    assert interlane.convert([first(1, 2), again(3, 4)])["x"].tolist() == [1, 3]
+    with pytest.raises(TypeError, match="not all named tuples with the fields 'x', 'y'"):
+        interlane.convert([first(1, 2), other(3, 4)])
+
+
 def test_records_of_a_plain_array_serve_as_indices_but_not_as_a_field():
     indices = interlane.convert(np.array([2, 0]))
     assert interlane.gather(X, indices).to_numpy().tolist() == [20, 30]
