@@ -19,12 +19,26 @@ const field* top_level_field(const table_info& table, std::string_view name) {
   return index ? &table.record->fields()[*index] : nullptr;
 }
 
+/// Whether the records are rows of structs with this member, as in a .npy file of two axes.
+bool has_rows_of_structs_with(const table_info& table, std::string_view name) {
+  if (!table.record || table.record->fields().size() != 1) return false;
+  const field& row = table.record->fields()[0];
+  const auto* element = std::get_if<schema>(&row.element);
+  return element != nullptr && !row.extents.empty() && find_field(*element, name);
+}
+
 void require_all_found(const std::vector<std::string>& names, const std::set<std::string>& found,
                        const contents& data, std::string_view purpose) {
   for (const std::string& name : names) {
     if (found.contains(name)) continue;
     std::vector<std::string> known;
     for (const table_info& table : data.tables) {
+      if (has_rows_of_structs_with(table, name)) {
+        fail(
+            "there is no field {} {}: each record is a row of structs named {}; flatten the array "
+            "first",
+            excerpt(name), purpose, excerpt(table.record->fields()[0].name));
+      }
       if (table.record) {
         for (const field& member : table.record->fields()) known.push_back(member.name);
       }

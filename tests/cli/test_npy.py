@@ -175,3 +175,8 @@ def test_malformed_headers(descr: str, shape: str, cause: str, tmp_path: Path) -
 
 def test_a_later_version(tmp_path: Path) -> None:
     assert "version 4" in refusal("info", write(tmp_path / "a.npy", npy_bytes("{}", version=4)))
+
+
+def test_a_member_of_a_grid_of_structs_asks_for_flattening(tmp_path: Path) -> None:
+    grid = save_npy(tmp_path / "in.npy", np.zeros((4, 8), [("x", "f4"), ("y", "f4")]))
+    assert "flatten the array" in refusal("convert", grid, tmp_path / "a.ply", "--fields", "x")

@@ -114,13 +114,14 @@ TEST(file, loses_no_table_by_being_saved_over_from_itself) {
   EXPECT_EQ(folder.read("a.ply"), mesh_text);
 
   const dataset mesh = load(path);
-  detail::contents both{{{"marker", 4}, detail::packed_table("face", pack(mesh.at("face")))}};
+  const dynamic_packed faces = pack(mesh.at("face"));
+  detail::contents both{{detail::packed_table("face", faces), detail::packed_table("edge", faces)}};
   const fs::path packed = folder / "a.safetensors";
   detail::output_file file(packed);
   detail::open_sink(file, file_format::safetensors, both, {})->finish();
   file.publish();
-  EXPECT_THAT(message_of([&] { save(packed, load_packed(packed)); }),
-              HasSubstr(R"(would lose its table "marker")"));
+  EXPECT_THAT(message_of([&] { save(packed, load_packed(packed, {.table = "face"})); }),
+              HasSubstr(R"(would lose its table "edge")"));
 }
 
 TEST(file, keeps_the_dates_of_a_table_among_others) {
