@@ -110,7 +110,12 @@ if(INTERLANE_HAS_CUDA)
   list(TRANSFORM machine_code REPLACE "-real" "")
   list(JOIN machine_code "," machine_code)
   file(CONFIGURE OUTPUT generated/device/machine_code.hpp
-    CONTENT "#define INTERLANE_MACHINE_CODE ${machine_code}\n")
+    CONTENT "#pragma once
+#include <initializer_list>
+namespace interlane::detail {
+inline constexpr std::initializer_list<int> machine_code_capabilities = {${machine_code}};
+}
+")
   target_include_directories(interlane PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 else()
   target_sources(interlane PRIVATE

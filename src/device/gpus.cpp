@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <initializer_list>
 
 #include "base/fail.hpp"
 #include "device/cuda_driver.hpp"
@@ -42,9 +41,9 @@ const cuda_driver& loaded_driver() {
 
 /// Machine code runs on its own compute capability, and on later ones with the same first number.
 bool has_machine_code(int capability) {
-  const std::initializer_list<int> built = {INTERLANE_MACHINE_CODE};
-  return std::ranges::any_of(
-      built, [&](int code) { return code / 10 == capability / 10 && code <= capability; });
+  return std::ranges::any_of(machine_code_capabilities, [&](int code) {
+    return code / 10 == capability / 10 && code <= capability;
+  });
 }
 
 /// Without machine code the driver must compile a kernel, and only trying that tells if it can.
@@ -178,6 +177,7 @@ void gpu_scope::enter(int index) {
   entered_ = true;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): enter() has loaded the driver
 void gpu_scope::leave() noexcept { loaded_driver().pop_context(nullptr); }
 
 }  // namespace detail

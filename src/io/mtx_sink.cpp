@@ -57,7 +57,7 @@ class symmetry_check {
   };
 
   matrix_symmetry symmetry_;
-  std::vector<entry> lower_;  ///< This row's, up to the diagonal.
+  std::vector<entry> lower_;                                    ///< This row's, up to the diagonal.
   std::unordered_map<std::size_t, std::vector<entry>> images_;  ///< By row.
 };
 

@@ -90,7 +90,7 @@ __device__ inline void add_up_warps(const warp_survey (&warps)[survey_warps], su
   for (unsigned level = 0; level < surveyed_spreads; ++level) {
     const unsigned width = 1U << level;
     const bool counts = lane < survey_warps && lane % width == 0;
-    const counter spread = warp_sum<counter>(counts ? own.range.most - own.range.least : 0);
+    const counter spread = warp_sum(counter{counts ? own.range.most - own.range.least : 0});
     if (lane == level) {
       to = &sums->spreads[level];
       sum = spread;

@@ -359,8 +359,8 @@ void sweep_object(const std::string& name, const Make& make, const Work& work,
 void sweep_refills() {
   const std::vector<float> values(1'200'000, 2);
   const auto lists_of = [&](std::size_t count, std::size_t longest) {
-    std::vector<listed> rows;
-    for (std::size_t i = 0; i < count; ++i) rows.push_back({{values.data(), i * 7 % longest}});
+    std::vector<listed> rows(count);
+    for (std::size_t i = 0; i < count; ++i) rows[i].values = {values.data(), i * 7 % longest};
     return rows;
   };
   const auto text_of = [](const packed_vector<listed>& packed) {
