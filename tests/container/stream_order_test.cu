@@ -3,6 +3,7 @@
 #include <thrust/device_vector.h>
 
 #include "support/gpu.cuh"
+#include "support/scratch_folder.hpp"
 
 namespace interlane::test {
 
@@ -50,6 +51,18 @@ TEST_F(stream_order, a_copy_of_run_time_records_follows_any_stream) {
     keep_busy(stream);
     convert(source, records, {.stream = stream});
     EXPECT_EQ(last_number(dynamic_vector(records)), round);
+  }
+}
+
+TEST_F(stream_order, a_file_gets_the_work_of_any_stream) {
+  const scratch_folder folder;
+  tickets target(ticket_count, stream);
+  for (const int round : {1, 2}) {
+    const tickets source(ticket_count, {round, 0}, stream);
+    keep_busy(stream);
+    convert(source, target);
+    save(folder / "tickets.npy", as_dynamic(target));
+    EXPECT_EQ(last_number(*load(folder / "tickets.npy").tables[0].records), round);
   }
 }
 
