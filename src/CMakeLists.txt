@@ -50,6 +50,7 @@ target_sources(interlane PRIVATE
   device/cpu_quota.cpp
   device/call_order.cpp
   device/kept_memory.cpp
+  device/vector_streams.cpp
   device/view_place.cpp
   device/lane_width.cpp
   device/host_memory.cpp

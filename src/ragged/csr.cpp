@@ -3,6 +3,7 @@
 #include "base/fail.hpp"
 #include "base/scanner.hpp"
 #include "device/cuda.hpp"
+#include "device/vector_streams.hpp"
 #include "interlane/convert/convert.hpp"
 #include "ragged/packers.hpp"
 #include "view/storage.hpp"
@@ -48,7 +49,8 @@ csr_arrays arrays_of(const csr_list& list, std::size_t count, device where) {
           static_cast<std::uint32_t>(list.values.schema().leaves()[0].type.size), offset.kind};
 }
 
-int common_gpu(const csr_view& source, cuda_stream stream) {
+/// Returns the GPU to pack on, after the work on the streams of the arrays' vectors.
+int admit_to_gpu(const csr_view& source, cuda_stream stream) {
   int found = any_gpu;
   const auto add = [&](const dynamic_view& array) {
     if (array.device() == device::cpu) return;
@@ -56,6 +58,7 @@ int common_gpu(const csr_view& source, cuda_stream stream) {
     if (found != any_gpu && gpu != any_gpu && gpu != found)
       fail("the arrays to pack must be on one GPU, and are on GPUs {} and {}", found, gpu);
     if (gpu != any_gpu) found = gpu;
+    await_vector_stream(array, stream);
   };
   if (source.records) add(*source.records);
   for (const csr_list& list : source.lists) {
@@ -97,7 +100,7 @@ void assign_csr(packed_state& packed, const csr_view& source, const pack_options
   const dynamic_view& leader = source.records ? *source.records : source.lists[0].offsets;
   const std::size_t count = leader.size() - (source.records || leader.empty() ? 0 : 1);
   const device where = leader.device();
-  const gpu_scope scope(where == device::cuda ? common_gpu(source, options.stream) : any_gpu);
+  const gpu_scope scope(where == device::cuda ? admit_to_gpu(source, options.stream) : any_gpu);
   if (where == device::cuda) require_cuda();
 
   std::vector<csr_arrays> arrays;

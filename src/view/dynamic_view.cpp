@@ -137,8 +137,11 @@ dynamic_view view_access::relabel(const dynamic_view& view, const schema& record
     group_geometry& kept = part.groups[new_group[group]];
     kept.owned = whole.groups[group].owned && kept.leaf_bytes == whole.groups[group].leaf_bytes;
   }
-  return make(std::make_shared<const geometry>(std::move(part)), std::move(bases),
-              view.first_ + view.count_, view.device(), view.writable_)
+  storage held{.shape = std::make_shared<const geometry>(std::move(part)),
+               .bases = std::move(bases),
+               .where = view.device(),
+               .vector_stream = vector_stream(view)};
+  return make(std::move(held), view.first_ + view.count_, view.writable_)
       .slice(view.first_, view.count_);
 }
 

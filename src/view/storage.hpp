@@ -14,12 +14,15 @@
 #include "interlane/view/dynamic_view.hpp"
 #include "layout/geometry.hpp"
 
+struct CUstream_st;  // NOLINT(readability-identifier-naming): CUDA's own name
+
 namespace interlane::detail {
 
 struct storage {
   shared_geometry shape;
   std::vector<std::byte*> bases;  ///< The first tile of each group.
   device where;
+  CUstream_st* vector_stream = nullptr;  ///< Of the device_vector that holds the records.
   /// The unused lanes of the last tiles, where the buffer's owner needs them to be zero, and the
   /// number of records before them.
   std::optional<std::pair<byte_box, std::size_t>> zero_lanes = {};
@@ -84,6 +87,10 @@ struct view_access {
   static const byte_box* zero_lanes_after(const dynamic_view& view) {
     const auto& lanes = view.storage_->zero_lanes;
     return lanes && lanes->second == view.first_ + view.count_ ? &lanes->first : nullptr;
+  }
+
+  static CUstream_st* vector_stream(const dynamic_view& view) {
+    return view.storage_->vector_stream;
   }
 
   static records records_of(const dynamic_view& view) {

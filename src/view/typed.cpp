@@ -20,10 +20,12 @@ std::string groups_text(const schema& record, const std::vector<std::vector<std:
 }
 
 dynamic_view relocate(const dynamic_view& model, std::vector<std::byte*> groups, std::size_t first,
-                      std::size_t count, device where, bool writable) {
-  return view_access::make(view_access::shape(model), std::move(groups), first + count, where,
-                           writable)
-      .slice(first, count);
+                      std::size_t count, device where, bool writable, CUstream_st* vector_stream) {
+  storage held{.shape = view_access::shape(model),
+               .bases = std::move(groups),
+               .where = where,
+               .vector_stream = vector_stream};
+  return view_access::make(std::move(held), first + count, writable).slice(first, count);
 }
 
 }  // namespace interlane::detail

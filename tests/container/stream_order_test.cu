@@ -54,6 +54,49 @@ TEST_F(stream_order, a_copy_of_run_time_records_follows_any_stream) {
   }
 }
 
+struct double_the_number {
+  template <class Ticket>
+  __device__ void operator()(Ticket&& each) const {
+    each.number *= 2;
+  }
+};
+
+TEST_F(stream_order, views_follow_the_stream_of_their_vector) {
+  tickets held(ticket_count, stream);
+  const dynamic_view numbers = as_dynamic(held).select({"number"});
+  dynamic_vector on_host(numbers.schema(), "aos", ticket_count);
+  const std::vector<int> first_record(ticket_count);
+  for (const int round : {1, 2}) {
+    const tickets source(ticket_count, {round, 0}, stream);
+    const auto fill_late = [&] {
+      for_each(held, double_the_number());
+      keep_busy(stream);
+      convert(source, held);
+    };
+    fill_late();
+    EXPECT_EQ(last_number(held.view().slice(1, 5)), round);
+    fill_late();
+    for_each(held.view(), double_the_number());
+    EXPECT_EQ(last_number(held), 2 * round);
+    fill_late();
+    convert(numbers, on_host);
+    EXPECT_EQ(*static_cast<int*>(on_host.view().address(0, 0)), round);
+    dynamic_vector gathered = blank();
+    fill_late();
+    gather(as_dynamic(held), first_record, gathered);
+    EXPECT_EQ(last_number(gathered), round);
+    fill_late();
+    EXPECT_EQ(last_number(*unpack(pack(csr_view{.records = as_dynamic(held)})).records), round);
+
+    // The vector's stream follows a call on its view in turn.
+    const tickets later(ticket_count, {-round, 0});
+    keep_busy(nullptr);
+    convert(as_dynamic(later), as_dynamic(held));
+    for_each(held, double_the_number());
+    EXPECT_EQ(last_number(held), -2 * round);
+  }
+}
+
 TEST_F(stream_order, a_file_gets_the_work_of_any_stream) {
   const scratch_folder folder;
   tickets target(ticket_count, stream);

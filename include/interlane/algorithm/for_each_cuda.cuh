@@ -44,13 +44,14 @@ template <class T, class Layout, class Function>
 void for_each(const device_view<T, Layout>& records, Function function,
               const for_each_options& options = {}) {
   if (records.empty()) return;
-  const detail::gpu_scope scope(detail::gpu_holding(records), options.stream);
+  cuda_stream stream = options.stream != nullptr ? options.stream : records.vector_stream();
+  const detail::gpu_scope scope(detail::gpu_holding(records), stream);
   view<T, Layout> plain = records;
   void* arguments[] = {&plain, &function};
   const auto blocks = static_cast<unsigned>(
       detail::divide_up<std::size_t>(records.size(), detail::for_each_threads));
   detail::check_launch(cudaLaunchKernel(detail::for_each_kernel<T, Layout, Function>, blocks,
-                                        detail::for_each_threads, arguments, 0, options.stream),
+                                        detail::for_each_threads, arguments, 0, stream),
                        "for_each");
   const auto& parts = detail::parts_of(plain);
   if (parts.reach == detail::reachable_from::device) return;

@@ -135,10 +135,11 @@ class device_vector {
   template <class, class>
   friend class device_vector;
 
-  static device_view<T, Layout> records_in(std::byte* memory, std::size_t capacity) {
+  device_view<T, Layout> records_in(std::byte* memory, std::size_t capacity) const {
     device_view<T, Layout> made(
         {std::span(memory, block::size_bytes(capacity)), capacity, device::cuda});
     detail::parts_of(made).reach = detail::reachable_from::device;
+    made.vector_stream_ = stream_.value_or(nullptr);
     return made;
   }
 

@@ -49,11 +49,17 @@ struct call_operand {
 };
 
 template <class Records>
-call_operand operand_of(const Records& records) {
-  return {device_holding(records), gpu_holding(records), own_stream(records)};
+call_operand operand_of(const Records& records, cuda_stream given) {
+  call_operand made{device_holding(records), gpu_holding(records), own_stream(records)};
+  // On a named stream, views of one vector may work side by side.
+  if (given == nullptr && vector_stream_of(records) != nullptr)
+    made.stream = vector_stream_of(records);
+  return made;
 }
 
-inline call_operand operand_of(const call_operand& described) { return described; }
+inline call_operand operand_of(const call_operand& described, cuda_stream /*given*/) {
+  return described;
+}
 
 /// While it lives, the first GPU that holds an operand is current, and stream() follows the work on
 /// the operands' streams. Unless a stream is given, an operand on the GPU that has none counts as
@@ -87,7 +93,7 @@ class ordered_call {
 /// Calls `work(stream)` in an ordered_call. Each operand is records or a call_operand.
 template <class Work, class... Operands>
 void on_streams_of(cuda_stream given, const Work& work, const Operands&... each) {
-  const call_operand operands[] = {operand_of(each)...};
+  const call_operand operands[] = {operand_of(each, given)...};
   ordered_call call(given, operands);
   try {
     work(call.stream());

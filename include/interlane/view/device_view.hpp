@@ -15,6 +15,8 @@ struct thrust::iterator_system<
 };
 #endif
 
+struct CUstream_st;  // NOLINT(readability-identifier-naming): CUDA's own name
+
 namespace interlane {
 
 /// A view whose type says that it is on the GPU, so that for_each launches a kernel and Thrust runs
@@ -37,7 +39,12 @@ class device_view : public view<T, Layout> {
 
   template <class Mutable>
     requires std::is_same_v<const Mutable, T> && (!std::is_const_v<Mutable>)
-  INTERLANE_HOST_DEVICE device_view(const device_view<Mutable, Layout>& other) : base(other) {}
+  INTERLANE_HOST_DEVICE device_view(const device_view<Mutable, Layout>& other)
+      : base(other), vector_stream_(other.vector_stream_) {}
+
+  /// The stream of the device_vector that the view comes from, or null. A call that names no stream
+  /// is ordered on it.
+  CUstream_st* vector_stream() const noexcept { return vector_stream_; }
 
   INTERLANE_DETAIL_INLINE iterator begin() const noexcept {
     return {detail::parts_of(*this).bases, detail::parts_of(*this).first};
@@ -47,10 +54,18 @@ class device_view : public view<T, Layout> {
   }
 
   INTERLANE_HOST_DEVICE device_view slice(std::size_t first, std::size_t count) const {
-    device_view part;
+    device_view part = *this;
     static_cast<base&>(part) = base::slice(first, count);
     return part;
   }
+
+ private:
+  template <class, class>
+  friend class device_view;
+  template <class, class>
+  friend class device_vector;
+
+  CUstream_st* vector_stream_ = nullptr;
 };
 
 }  // namespace interlane

@@ -11,6 +11,8 @@
 #include "interlane/view/dynamic_view.hpp"
 #include "interlane/view/view.hpp"
 
+struct CUstream_st;  // NOLINT(readability-identifier-naming): CUDA's own name
+
 namespace interlane {
 namespace detail {
 
@@ -49,7 +51,7 @@ std::string layout_text(tiled_groups<Width, Groups...> /*layout*/) {
 
 /// Other records, arranged like those of `model`.
 dynamic_view relocate(const dynamic_view& model, std::vector<std::byte*> groups, std::size_t first,
-                      std::size_t count, device where, bool writable);
+                      std::size_t count, device where, bool writable, CUstream_st* vector_stream);
 
 template <class T, class Layout>
 view<T, Layout> view_in(const view<T, Layout>& records) {
@@ -88,6 +90,18 @@ auto view_in(Vector& records) {
 template <class Records>
 concept typed_records = requires(Records& records) { detail::view_in(records); };
 
+/// The stream of the device_vector that holds the records, or null.
+template <class Records>
+CUstream_st* vector_stream_of([[maybe_unused]] const Records& records) {
+  if constexpr (requires { records.vector_stream(); }) {
+    return records.vector_stream();
+  } else if constexpr (requires { records.view().vector_stream(); }) {
+    return records.view().vector_stream();
+  } else {
+    return nullptr;
+  }
+}
+
 }  // namespace detail
 
 /// The run-time form of a layout of `T`.
@@ -113,7 +127,8 @@ dynamic_view as_dynamic(Records&& records) {
   groups.reserve(map::group_count);
   map::for_each_group(parts.bases, [&](std::byte* start, std::size_t) { groups.push_back(start); });
   return detail::relocate(model, std::move(groups), parts.first, parts.count, parts.where,
-                          std::is_same_v<decltype(typed), const view<value, rule>>);
+                          std::is_same_v<decltype(typed), const view<value, rule>>,
+                          detail::vector_stream_of(records));
 }
 
 }  // namespace interlane

@@ -9,6 +9,7 @@
 #include "base/fail.hpp"
 #include "base/trace.hpp"
 #include "device/cuda.hpp"
+#include "device/vector_streams.hpp"
 #include "interlane/base/arithmetic.hpp"
 
 namespace interlane::detail {
@@ -78,6 +79,7 @@ class stream_processor final : public processor {
       fail("the view of the {} is on GPU {}, but the call works on GPU {}; convert it first", name,
            place.gpu, current_cuda_device());
     }
+    order_.follow(operand);
   }
 
   key_range range_of(const number_list& keys) const override {
@@ -119,6 +121,7 @@ class stream_processor final : public processor {
 
  private:
   gpu_scope scope_;
+  mutable vector_streams order_{options.stream};
   mutable bool uses_shared_memory_ = false;
 };
 

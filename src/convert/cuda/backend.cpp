@@ -9,6 +9,7 @@
 #include "convert/cuda/transfer.hpp"
 #include "device/cuda_runtime.hpp"
 #include "device/host_memory.hpp"
+#include "device/vector_streams.hpp"
 #include "interlane/base/arithmetic.hpp"
 
 namespace interlane::detail::cuda {
@@ -49,6 +50,8 @@ class relay {
       const gpu_scope scope(stream_gpu == any_gpu ? to_gpu : stream_gpu);
       synchronize(options.stream);
     }
+    await_vector_stream(from, options.stream);
+    await_vector_stream(to, options.stream);
     const std::size_t most = std::min(from.size(), divide_up(relay_bytes, shape_->record.size()));
     const auto memory = allocate_host(shape_->block_bytes(most), shape_->block_alignment());
     const dynamic_view on_host = view_access::make_block(shape_, memory.get(), most);
@@ -87,6 +90,9 @@ class runtime_backend final : public backend {
     }
     const gpu_scope scope(std::max(source.gpu, target.gpu), options.stream);
     require_cuda();
+    vector_streams order(options.stream);
+    order.follow(from);
+    order.follow(to);
     const bool reaches_source = from.device() == device::cuda || is_all_pinned(from);
     const bool reaches_target = to.device() == device::cuda || is_all_pinned(to);
     if (reaches_source && reaches_target) {
