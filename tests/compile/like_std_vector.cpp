@@ -43,6 +43,8 @@ struct particle : body {
 };
 INTERLANE_RECORD(particle, pos, m, cell);
 
+constexpr auto mass_of = [](const body& b) { return b.m; };
+
 /// Without the macro, so one leaf.
 struct tally {
   int count;
@@ -96,6 +98,10 @@ void check_refusals() {
   REFUSED((c ? p.cell : plain.cell)[0] = 1);
   REFUSED(std::swap(p, p));
   REFUSED(normalise(p.pos));
+  REFUSED(particle{v[0]});  // It would initialise the base alone.
+  REFUSED(particle{std::as_const(v)[0]});
+  REFUSED((c ? p : static_cast<body&>(plain)).m);
+  ALLOWED(mass_of(particle(v[0])));
   ALLOWED(plain = c ? v[0] : particle());
   ALLOWED(plain = c ? v[0] : std::as_const(plain));
   ALLOWED(plain = v[0], std::vector<particle>().push_back(v[0]), plain.cell = p.cell);
@@ -217,6 +223,36 @@ struct ticket {
 };
 INTERLANE_RECORD(ticket, number);
 
+/// Assigning a number keeps the unit, which converting the number would reset.
+template <int>
+struct measure {
+  int unit;
+  float amount;
+
+  measure(float given, int in = 0) : unit(in), amount(given) {}
+  measure& operator=(float given) { return amount = given, *this; }
+};
+INTERLANE_RECORD(measure<0>, unit, amount);
+
+#pragma pack(push, 1)
+struct measures {
+  char tag;
+  measure<0> nested;
+  measure<1> leaf;
+};
+#pragma pack(pop)
+INTERLANE_RECORD(measures, tag, nested, leaf);
+
+template <class Layout>
+void check_assignment_of_another_type() {
+  il::vector<measures, Layout> v = {{'a', {1, 7}, {2, 8}}};
+  v[0].nested = 3.0F;
+  v[0].leaf = 4.0F;
+  const measures after = v[0];
+  EXPECT(after.nested.unit == 7 && after.nested.amount == 3);
+  EXPECT(after.leaf.unit == 8 && after.leaf.amount == 4);
+}
+
 template <class Layout>
 void check_layout() {
   tickets = 0;
@@ -226,6 +262,7 @@ void check_layout() {
 
   check_particles<Layout>();
   check_packed<Layout>();
+  check_assignment_of_another_type<Layout>();
 }
 
 // Records and leaves that copy in their own way cannot be stored, unless they say that it is bytes.
@@ -246,6 +283,29 @@ static_assert(!il::copies_as_bytes<counts_assignments> && !il::copies_as_bytes<c
 static_assert(il::copies_as_bytes<std::pair<int, std::pair<char, float>>> &&
               !il::copies_as_bytes<std::pair<int, counts_moves>> &&
               !il::copies_as_bytes<std::pair<int&, int>>);
+
+struct holds_a_pair {
+  int id;
+  std::pair<int, float> both;
+};
+INTERLANE_RECORD(holds_a_pair, id, both);
+static_assert(std::is_same_v<il::vector<holds_a_pair, il::soa>::value_type, holds_a_pair>);
+
+// Braces call this struct's copy constructor, so a reference may pass for its base.
+struct built_body : body {
+  built_body();
+  char c;
+};
+INTERLANE_RECORD(built_body, pos, m, c);
+using built_reference = il::vector<built_body, il::soa>::reference;
+static_assert(std::is_convertible_v<built_reference, const body&> &&
+              std::is_convertible_v<built_reference, body>);
+
+struct body_overloads {
+  void operator()(body& in_place) const;
+  void operator()(const body& copied) const;
+};
+static_assert(!std::is_invocable_v<body_overloads, built_reference>);
 
 // Gaps that hold no member are not taken for one that is left out.
 

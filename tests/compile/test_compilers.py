@@ -65,6 +65,11 @@ MISTAKES = {
         ("v[0].a", "int(v[0].a)"),
         "convert it to its type first",
     ),
+    "a function that takes a temporary": (
+        "void f(V& v) { il::for_each(v, [](P&& p) { p.id = 1; }); }",
+        ("P&&", "auto&&"),
+        "take `auto` or `auto&&`",
+    ),
     "std::swap of named references": (
         "void f(V& v) { auto a = v[0]; auto b = v[1]; std::swap(a, b); }",
         ("std::swap", "swap"),
@@ -79,6 +84,12 @@ MISTAKES = {
         "void f(V& v) { (void)std::ranges::max(v, {}, [](const auto& r) { return r.id; }); }",
         ("max(", "max_element("),
         "is a reference, and no copy",
+    ),
+    "a packed fraction as a bin": (
+        "struct [[gnu::packed]] Q { char c; float a; }; INTERLANE_RECORD(Q, c, a);"
+        "void f(il::view<Q, il::soa> v) { il::bin_by_key([](auto r) { return r.a; }, v, 4); }",
+        ("float", "int"),
+        "a bin must be an integer",
     ),
     "a write to const records": (
         "void f(const V& v) { v[0].id = 1; }",
@@ -107,7 +118,8 @@ MISTAKES = {
 def diagnostics(program: str) -> str:
     command = ["g++", *FLAGS, "-fsyntax-only", "-fno-diagnostics-show-caret", "-xc++", "-"]
     packing = "#include <interlane/ragged/packed_vector.hpp>" if "il::pack" in program else ""
-    text = packing + PRELUDE + program
+    binning = "#include <interlane/algorithm/typed.hpp>\n" if "il::bin" in program else ""
+    text = binning + packing + PRELUDE + program
     return subprocess.run(command, input=text, capture_output=True, text=True).stderr
 
 

@@ -49,6 +49,11 @@ MISUSES = {
     "virtual function": ("struct Q { int a; virtual void f(); };", "Q, a", "'Q' has virtual"),
     "twice": ("struct Q { int a, b; };", "Q, a, b, b", "'b' is listed twice"),
     "with its extent": ("struct Q { int a, m[3]; };", "Q, a, m[3]", r"'m\[3\]' .* name alone"),
+    "macro twice": (
+        "struct Q { int a; }; INTERLANE_RECORD(Q, a);",
+        "Q, a",
+        "'Q' has the macro twice",
+    ),
     "out of order": ("struct Q { int a, b; };", "Q, b, a", "'a' is out of place.*order"),
     "left out": ("struct Q { int a, b, c; };", "Q, a, b", "after 'b' is left out; list every"),
     "base left out": (
@@ -69,6 +74,11 @@ MISUSES = {
     "own assignment": (
         "struct Q { int a; Q(); Q(const Q&) = default; Q& operator=(const Q&); };",
         "Q, a",
+        "'Q' has its own operator=.*copies_as_bytes",
+    ),
+    "own assignment beside a pair": (
+        "struct Q { int a; std::pair<int, int> p; Q& operator=(const Q&); };",
+        "Q, a, p",
         "'Q' has its own operator=.*copies_as_bytes",
     ),
     "wrong namespace": (
@@ -108,6 +118,14 @@ def test_the_first_error_says_what_to_do(compiler: str, name: str, tmp_path: Pat
     output = report(compiler, PROGRAM % f"{definitions}\nINTERLANE_RECORD({arguments});", tmp_path)
     first = re.findall(r": error: (.*)", output)[0].replace("\\'", "'")
     assert re.search(f"interlane: .*{pattern}", first), output
+    assert len(output.splitlines()) <= MOST_LINES, output
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_an_undeclared_type_is_reported_once(compiler: str, tmp_path: Path) -> None:
+    program = "namespace n { struct Q { int a; }; }\nINTERLANE_RECORD(Q, a);\nusing n::Q;"
+    output = report(compiler, PROGRAM % program, tmp_path)
+    assert len(re.findall("error: .*(not name a type|unknown type name)", output)) == 1, output
     assert len(output.splitlines()) <= MOST_LINES, output
 
 

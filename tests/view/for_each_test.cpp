@@ -34,6 +34,12 @@ TYPED_TEST(each_record, may_add_to_a_sum_on_the_calling_thread) {
   EXPECT_EQ(sum, 2002);
 }
 
+TEST(for_each_options, of_one_thread_keep_the_functions_state) {
+  vector<pair_record, soa> v(1000);
+  for_each(v, [next = 0](auto r) mutable { r.id = next++; }, {.threads = 1});
+  EXPECT_EQ(v[999].id, 999);
+}
+
 TEST(for_each_errors, reach_the_caller) {
   vector<pair_record, soa> v(1000);
   EXPECT_THROW(for_each(v, [](auto) { throw std::range_error("any"); }, {.threads = 2}),

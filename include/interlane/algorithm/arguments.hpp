@@ -100,7 +100,8 @@ struct as_bin {
   using type = std::int64_t;
   template <class Result>
   INTERLANE_HOST_DEVICE static type from(const Result& result) {
-    static_assert(!std::is_floating_point_v<Result>, "interlane: a bin must be an integer");
+    using number = std::remove_cvref_t<typename plain_type<Result>::type>;  // If it is packed.
+    static_assert(!std::is_floating_point_v<number>, "interlane: a bin must be an integer");
     return static_cast<type>(result);
   }
 };

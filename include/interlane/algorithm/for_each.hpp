@@ -25,9 +25,12 @@ void for_each_slice(std::size_t count, std::size_t unit, unsigned threads, slice
                     const void* context);
 }  // namespace detail
 
-/// Each thread calls its own copy of the function. The first exception is rethrown.
+/// Several threads take slices, each with a new copy of the function. The first exception is
+/// rethrown.
 template <class T, class Layout, class Function>
 void for_each(const view<T, Layout>& records, Function function, const for_each_options& options) {
+  // A function with state must then see every record, as in a plain loop.
+  if (options.threads == 1) return interlane::for_each(records, std::move(function));
   const std::pair<const view<T, Layout>&, const Function&> shared(records, function);
   const detail::slice_task task = [](const void* context, std::size_t first, std::size_t count) {
     const auto& [all, original] = *static_cast<decltype(&shared)>(context);

@@ -13,6 +13,38 @@
 
 namespace interlane::detail {
 
+/// The base of a struct that each use of the macro defines. That struct's own `interlane_type` is
+/// the user's type, and hides this stand-in unless the type is undeclared.
+template <class Use>
+struct macro_use {  // NOLINT(bugprone-crtp-constructor-accessibility): none is ever made
+  struct interlane_stand_in;
+  using interlane_type = interlane_stand_in;
+};
+
+template <class Use>
+inline constexpr bool repeats_macro =
+    requires { interlane_has_macro(tag<typename Use::interlane_type>()); };
+
+template <class Use>
+struct subject : macro_use<Use> {};
+
+template <class Use>
+  requires(!repeats_macro<Use>) && requires { typename Use::interlane_type; }
+struct subject<Use> : Use {};
+
+/// The type that the macro describes: after an error, the stand-in.
+template <class Use>
+using subject_of = typename subject<Use>::interlane_type;
+
+template <class Use>
+constexpr bool finds_macro() {
+  if constexpr (std::is_same_v<subject_of<Use>, typename macro_use<Use>::interlane_stand_in>) {
+    return true;
+  } else {
+    return record<subject_of<Use>>;
+  }
+}
+
 template <class Pointer, std::size_t Offset>
 struct listed_member;
 
@@ -117,6 +149,7 @@ constexpr std::uint64_t first_bad_name(const char (&list)[Length]) {
     if (*item == ',' || *item == 0) return key;
     for (; *item != ',' && *item != 0; ++item) {
       if (*item == '.' || *item == '[' || *item == ':' || *item == '&' || *item == '(') return key;
+      if (*item == '"' || (*item == ' ' && item[1] != ',')) return key;
     }
     for (std::size_t i = 0; i < count; ++i) {
       if (seen[i] == key) return key;

@@ -77,6 +77,9 @@
   "interlane: put the macro for '" type  \
   "' in the struct's namespace or in namespace interlane, before its first use"
 
+#define INTERLANE_DETAIL_GIVEN_TWICE(type) \
+  "interlane: '" type "' has the macro twice; keep one, or give its header an include guard"
+
 /// Comes before the list is used as code, where a bad name is a syntax error.
 #define INTERLANE_DETAIL_CHECK_NAMES(...)                                              \
   INTERLANE_DETAIL_DEPRECATION_IS_FATAL                                                \

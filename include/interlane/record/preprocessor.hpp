@@ -12,6 +12,12 @@
 #define INTERLANE_DETAIL_NOTHING()
 #define INTERLANE_DETAIL_PARENTHESES ()
 #define INTERLANE_DETAIL_UNPACK(...) __VA_ARGS__
+#define INTERLANE_DETAIL_SKIP(...)
+
+/// A name that no other use of the macro has. The line keeps those of separate modules apart.
+#define INTERLANE_DETAIL_NEW_NAME() INTERLANE_DETAIL_NAME_FROM(__LINE__, __COUNTER__)
+#define INTERLANE_DETAIL_NAME_FROM(line, count) INTERLANE_DETAIL_PASTE_NAME(line, count)
+#define INTERLANE_DETAIL_PASTE_NAME(line, count) interlane_record_##line##_##count
 
 /// `separator()` stands between the results of `macro(item)`. The items first become a sequence of
 /// `(macro, item, separator)`, so that the long results need not go through every scan.

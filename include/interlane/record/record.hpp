@@ -21,16 +21,15 @@
 /// Lists every member of a struct, in order, starting with those of its bases. It stands after the
 /// struct, in the struct's namespace or in `interlane`. A type with a comma in it goes in
 /// parentheses.
-#define INTERLANE_RECORD(Type, ...)                                                        \
-  INTERLANE_DETAIL_IF_LENGTH_FITS(INTERLANE_DETAIL_RECORD, __VA_ARGS__)(Type, __VA_ARGS__) \
-  static_assert(::interlane::record<INTERLANE_DETAIL_TYPE(Type)>, INTERLANE_DETAIL_NOT_FOUND(#Type))
+#define INTERLANE_RECORD(Type, ...)                                                                \
+  INTERLANE_DETAIL_RECORD(INTERLANE_DETAIL_BIND_MEMBERS, INTERLANE_DETAIL_NEW_NAME(), #Type, Type, \
+                          __VA_ARGS__)
 
 /// The same without a structured binding as the last check that no member is left out, since that
 /// refuses a struct with an anonymous union. The checks of left_out.hpp are still made.
-#define INTERLANE_UNCHECKED_RECORD(Type, ...)                                     \
-  INTERLANE_DETAIL_IF_LENGTH_FITS(INTERLANE_DETAIL_UNCHECKED_RECORD, __VA_ARGS__) \
-  (Type, __VA_ARGS__)                                                             \
-  static_assert(::interlane::record<INTERLANE_DETAIL_TYPE(Type)>, INTERLANE_DETAIL_NOT_FOUND(#Type))
+#define INTERLANE_UNCHECKED_RECORD(Type, ...)                                              \
+  INTERLANE_DETAIL_RECORD(INTERLANE_DETAIL_SKIP, INTERLANE_DETAIL_NEW_NAME(), #Type, Type, \
+                          __VA_ARGS__)
 
 /// For a class template: `INTERLANE_TEMPLATE_RECORD((class T), Vec3<T>, x, y, z);`.
 #define INTERLANE_TEMPLATE_RECORD(parameters, Type, ...)                         \
@@ -46,19 +45,29 @@
       __VA_OPT__(INTERLANE_DETAIL_BY_LENGTH(macro, INTERLANE_DETAIL_REFUSE_LENGTH, __VA_ARGS__), ) \
           INTERLANE_DETAIL_REFUSE_LENGTH)
 
-#define INTERLANE_DETAIL_RECORD(Type, ...)             \
-  INTERLANE_DETAIL_CHECK_NAMES(__VA_ARGS__)            \
-  INTERLANE_DETAIL_BIND_MEMBERS((), Type, __VA_ARGS__) \
-  INTERLANE_DETAIL_DESCRIBE((), Type, __VA_ARGS__)
+// Only the struct `Use` mentions `Type`, so that a bad type gives one error and not a dozen. It has
+// a typedef because GCC would declare a `using` alias even of a template without its arguments.
+// clang-format off
+#define INTERLANE_DETAIL_RECORD(last_check, Use, type_name, Type, ...)                             \
+  struct Use : ::interlane::detail::macro_use<Use> {                                               \
+    typedef INTERLANE_DETAIL_TYPE(Type) interlane_type; /* NOLINT(modernize-use-using) */          \
+  };                                                                                               \
+  static_assert(!::interlane::detail::repeats_macro<Use>, INTERLANE_DETAIL_GIVEN_TWICE(type_name));\
+  INTERLANE_DETAIL_IF_LENGTH_FITS(INTERLANE_DETAIL_LIST, __VA_ARGS__)                              \
+  (last_check, type_name, ::interlane::detail::subject_of<Use>, __VA_ARGS__)                       \
+  static_assert(::interlane::detail::finds_macro<Use>(), INTERLANE_DETAIL_NOT_FOUND(type_name))
 
-#define INTERLANE_DETAIL_UNCHECKED_RECORD(Type, ...) \
-  INTERLANE_DETAIL_CHECK_NAMES(__VA_ARGS__)          \
-  INTERLANE_DETAIL_DESCRIBE((), Type, __VA_ARGS__)
+#define INTERLANE_DETAIL_LIST(last_check, type_name, Type, ...)                   \
+  [[maybe_unused]] inline void interlane_has_macro(INTERLANE_DETAIL_TAG(Type)) {} \
+  INTERLANE_DETAIL_CHECK_NAMES(__VA_ARGS__)                                       \
+  last_check((), Type, __VA_ARGS__)                                               \
+  INTERLANE_DETAIL_DESCRIBE((), type_name, Type, __VA_ARGS__)
+// clang-format on
 
 #define INTERLANE_DETAIL_TEMPLATE_RECORD(parameters, Type, ...)                            \
   INTERLANE_DETAIL_CHECK_NAMES(__VA_ARGS__)                                                \
   INTERLANE_DETAIL_BIND_MEMBERS((INTERLANE_DETAIL_UNPACK parameters, ), Type, __VA_ARGS__) \
-  INTERLANE_DETAIL_DESCRIBE((INTERLANE_DETAIL_UNPACK parameters, ), Type, __VA_ARGS__)
+  INTERLANE_DETAIL_DESCRIBE((INTERLANE_DETAIL_UNPACK parameters, ), #Type, Type, __VA_ARGS__)
 
 #define INTERLANE_DETAIL_TAG(Type) ::interlane::detail::tag<INTERLANE_DETAIL_TYPE(Type)>
 
@@ -72,10 +81,10 @@
 // A local struct is the one way to name a template's members without naming the template. After a
 // bad name that struct is broken, so the type gets no fields and is no record.
 // clang-format off
-#define INTERLANE_DETAIL_DESCRIBE(parameters, Type, ...)                                           \
+#define INTERLANE_DETAIL_DESCRIBE(parameters, type_name, Type, ...)                                \
   template <INTERLANE_DETAIL_UNPACK parameters class InterlaneMistake>                             \
   [[maybe_unused]] auto interlane_report(INTERLANE_DETAIL_TAG(Type), InterlaneMistake) {           \
-    INTERLANE_DETAIL_TYPE_MESSAGES(#Type)                                                          \
+    INTERLANE_DETAIL_TYPE_MESSAGES(type_name)                                                      \
     INTERLANE_DETAIL_FOR_EACH(INTERLANE_DETAIL_MEMBER_MESSAGES, INTERLANE_DETAIL_NOTHING,          \
                               __VA_ARGS__)                                                         \
   }                                                                                                \

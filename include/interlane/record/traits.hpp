@@ -97,7 +97,7 @@ constexpr bool is_reported(misuse kind) {
 
 template <misuse Kind, std::uint64_t Key>
 struct mistake {
-  /// Whether this is another mistake than the one asked about, in the struct or in a member.
+  /// False only for this mistake, so that of all the static_asserts in messages.hpp one fails.
   static constexpr bool spares(misuse asked) { return asked != Kind; }
   static constexpr bool spares(misuse asked, const char* name) {
     return asked != Kind || name_key(name) != Key;
@@ -255,13 +255,21 @@ struct leaf_totals {
   }
 };
 
-/// Whether copying a record does no more than copy its members. Where a member has its own copy,
-/// such as `__half2`, C++ cannot tell whether the record has one too.
+/// A class that declares its own copy constructor or copy assignment gets no move assignment.
+template <class T>
+concept declares_copy =
+    std::is_copy_assignable_v<T> && !requires { static_cast<T & (T::*)(T&&)>(&T::operator=); };
+
+/// Whether copying a record does no more than copy its members. A member with its own copy, such as
+/// `__half2`, makes the record's non-trivial in any case, so then only declarations can tell.
 template <class T, class... Fields>
 constexpr bool copies_by_member(field_list<Fields...> /*each*/) {
-  return copies_as_bytes<T> ||
-         (std::is_trivially_destructible_v<T> &&
-          !(trivially_copied<std::remove_all_extents_t<typename Fields::type>> && ...));
+  if constexpr (copies_as_bytes<T>) {
+    return true;
+  } else {
+    return std::is_trivially_destructible_v<T> && !declares_copy<T> &&
+           !(trivially_copied<std::remove_all_extents_t<typename Fields::type>> && ...);
+  }
 }
 
 template <class Field>

@@ -3,12 +3,19 @@
 // for_each on the calling thread.
 
 #include <cstddef>
+#include <type_traits>
 #include <utility>
 
 #include "interlane/view/view.hpp"
 
 namespace interlane {
 namespace detail {
+
+/// clang would bind such a function's `T&&` to a copy of the record, and lose its writes.
+template <class Function, class T>
+concept takes_only_temporaries = requires {
+  &Function::operator();
+} && std::is_invocable_v<Function&, T> && !std::is_invocable_v<Function&, const T&>;
 
 /// The function may reach the records by other paths, so no pointer here is `__restrict`. The
 /// compiler tests at run time that what a vectorised loop touches does not overlap, and
@@ -46,11 +53,15 @@ template <class T, class Layout, class Function>
 /// The function may reach any record by any path.
 template <class T, class Layout, class Function>
 void for_each(const view<T, Layout>& records, Function function) {
+  static_assert(!detail::takes_only_temporaries<Function, T>,
+                "interlane: a `T&&` would be a copy of the record; take `auto` or `auto&&`");
   const auto& parts = detail::parts_of(records);
   detail::require(parts.where == device::cpu,
                   "these records are on the GPU; give for_each a device_vector or a device_view");
-  detail::visit_records<T, Layout, Function>(std::move(function), parts.bases, parts.first,
-                                             parts.first + parts.count);
+  if constexpr (!detail::takes_only_temporaries<Function, T>) {
+    detail::visit_records<T, Layout, Function>(std::move(function), parts.bases, parts.first,
+                                               parts.first + parts.count);
+  }
 }
 
 }  // namespace interlane

@@ -123,6 +123,14 @@ INTERLANE_DETAIL_INLINE void check_assignment() {
                 "`t = Type(v[j])` to overwrite the record");
 }
 
+template <class Base, class T>
+concept base_of = std::is_base_of_v<Base, T> && !std::is_same_v<std::remove_const_t<Base>, T>;
+
+/// Whether `T{reference}` would initialise only this base of `T`, and leave members out.
+template <class Base, class T>
+concept sliced_by_braces = std::is_aggregate_v<T> && base_of<Base, T> &&
+                           (std::is_empty_v<Base> || !std::is_standard_layout_v<T>);
+
 template <class Access>
 using named_members = typename decltype(interlane_members(
     tag<typename Access::type>(), static_cast<const Access*>(nullptr)))::type;
@@ -154,6 +162,16 @@ class record_reference : public named_members<Access>, copy_rule<Access> {
     return *this;
   }
 
+  INTERLANE_DETAIL_CALLS_USER_CODE
+  template <class Source>
+    requires Access::writable && (!proxy<Source>) &&
+             assigns_other_type<typename Access::type, Source>
+  INTERLANE_DETAIL_INLINE const record_reference& operator=(Source&& source) const {
+    auto value = load_value<typename Access::type>(*this);
+    value = static_cast<Source&&>(source);
+    return *this = value;
+  }
+
   template <proxy_of<typename Access::type> Source>
     requires Access::writable
   INTERLANE_DETAIL_INLINE const record_reference& operator=(Source&& source) const&& {
@@ -169,13 +187,22 @@ class record_reference : public named_members<Access>, copy_rule<Access> {
   }
 
  private:
-  // These two are never defined. Deleted ones would not have the same effect in every compiler.
+  // These are never defined. Deleted ones would not have the same effect in every compiler.
 
   /// Whatever would take a `T&` from a std::vector picks this, and so cannot change a copy instead:
   /// `(c ? v[i] : variable) += d`, or a call with overloads for `T&` and `const T&`.
   template <std::same_as<typename Access::type> Variable>
     requires Access::guards_writes
   operator Variable&() const;
+
+  /// The same for a base. The `volatile` ranks it below the public conversion for a `const Base&`.
+  template <base_of<typename Access::type> Base>
+    requires Access::guards_writes && (!std::is_const_v<Base>)
+  operator Base&() const volatile;
+
+  /// Stops `T t{v[i]}`. GCC binds a `const Base&` by the same conversion, so that is refused too.
+  template <sliced_by_braces<typename Access::type> Base>
+  operator Base() const;  // Copy the whole record first: write T(v[i]).
 
   /// Displaces the implicit assignment. It also keeps std::bit_cast from copying the reference.
   void operator=(const volatile record_reference&) const;  // NOLINT(modernize-use-equals-delete)

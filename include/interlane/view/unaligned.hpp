@@ -53,6 +53,12 @@ template <class Value>
 using loaded = std::conditional_t<std::is_scalar_v<Value>, Value, const Value>;
 #endif
 
+/// The struct may have an `operator=` for `Source` that keeps some members, which converting the
+/// source to a whole new value would overwrite.
+template <class Value, class Source>
+concept assigns_other_type = !std::is_same_v<std::remove_cvref_t<Source>, Value> &&
+                             std::is_class_v<Value> && std::is_assignable_v<Value&, Source>;
+
 /// Whether `condition ? leaf : other` would convert the leaf to `Other` where the usual arithmetic
 /// conversions go the other way, as from a double to the int in `x > 0 ? x : 0`.
 template <class Other, class Leaf>
@@ -78,7 +84,7 @@ class __attribute__((may_alias)) packed_leaf {
   INTERLANE_DETAIL_INLINE explicit packed_leaf(const packed_leaf& /*other*/) {
     static_assert(
         sizeof(Leaf) == 0,
-        "interlane: a packed struct's member cannot go to printf or be captured as it is; "
+        "interlane: a packed struct's member cannot go to printf, a capture or a pair as it is; "
         "convert it to its type first, as in double(v[i].x)");
   }
 
@@ -91,6 +97,16 @@ class __attribute__((may_alias)) packed_leaf {
   // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): a value is read, then written.
   INTERLANE_DETAIL_INLINE packed_leaf& operator=(const packed_leaf& other) {
     return *this = read_leaf<Leaf, Aligned>(other.bytes_);
+  }
+
+  INTERLANE_DETAIL_CALLS_USER_CODE
+  template <class Source>
+    requires(!std::is_same_v<std::remove_cvref_t<Source>, packed_leaf>) &&
+            assigns_other_type<Leaf, Source>
+  INTERLANE_DETAIL_INLINE packed_leaf& operator=(Source&& source) {
+    Leaf value = *this;
+    value = static_cast<Source&&>(source);
+    return *this = value;
   }
 
 // A literal operand, as in `x *= 2`, is a variable here and would draw a warning.
@@ -143,7 +159,7 @@ class __attribute__((may_alias)) packed_leaf {
   template <narrower_than<Leaf> Other>
   packed_leaf(Other);
 
-  /// As in record_reference.
+  /// As in record_reference, this keeps a write from going to a copy.
   template <std::same_as<Leaf> Variable>
     requires(!std::is_scalar_v<Leaf>)
   operator Variable&() const;
@@ -153,7 +169,7 @@ class __attribute__((may_alias)) packed_leaf {
 
 }  // namespace interlane::detail
 
-// The default would ask the conditional operator.
+// std::common_type would ask the conditional operator, which refuses these pairs.
 // NOLINTBEGIN(bugprone-std-namespace-modification): the standard provides for these.
 
 template <class Leaf, bool Aligned, interlane::detail::narrower_than<Leaf> Other>
