@@ -166,7 +166,7 @@ template <class Given, class... Records>
 call_operand numbers_beside([[maybe_unused]] Given& given,
                             [[maybe_unused]] const Records&... records) {
   if constexpr (any_numbers<Given>) {
-    if ((own_stream(records).has_value() || ...))
+    if (((own_stream(records) || vector_stream_of(records) != nullptr) || ...))
       return {describe_numbers(given, device::cuda).device()};
   }
   return {};
