@@ -32,10 +32,15 @@ def whole_number(name: str, value: Any, least: int = 0, most: int = 2**63 - 1) -
     return number
 
 
+def bare_text(value: str) -> str:
+    """The characters of any kind of string. Of an Enum's member, str() gives its name instead."""
+    return str.__str__(value)
+
+
 def text(name: str, value: object) -> str:
     if not isinstance(value, str):
         raise TypeError(f"{name} must be a string, not {kind_of(value)}")
-    return value
+    return value if type(value) is str else bare_text(value)
 
 
 def choice(name: str, value: object, choices: Sequence[str]) -> int:

@@ -15,6 +15,7 @@ from ._arrow_import import (
     NUMBER_FORMATS,
     STRING_LENGTH,
     TIME_UNITS,
+    users_text,
 )
 from ._bfloat16 import as_float32
 from ._fields import Part
@@ -39,6 +40,7 @@ class ArrowBatch:
         parts: Mapping[str, Part],
         column: Callable[[Part], _Ndarray],
         lists: Mapping[str, Ragged],
+        metadata: Mapping[str, str],
     ) -> None:
         self.held: list[_Ndarray] = []
         self._count = count
@@ -47,8 +49,11 @@ class ArrowBatch:
         for name, held in lists.items():
             offsets, values = on_host(held, name)
             items = self._array("item", values)
-            children.append(self._node("+L", name, count, [None, offsets], [items]))
+            is_short = held._short_offsets and len(values) < 2**31
+            form, offsets = ("+l", offsets.astype("i4")) if is_short else ("+L", offsets)
+            children.append(self._node(form, name, count, [None, offsets], [items]))
         self.type, self.values = self._node("+s", "", count, [None], children)
+        self.type[4].update(users_text({str(k): str(v) for k, v in metadata.items()}))
         del self._column
 
     def _node(

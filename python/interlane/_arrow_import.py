@@ -3,6 +3,8 @@
 import json
 import math
 import re
+import weakref
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -13,6 +15,8 @@ import numpy as np
 from . import _core
 from ._arguments import CPU
 from ._borrow import Memory, as_numpy, view_at
+from ._columns import refuse_repeated
+from ._errors import warn
 from ._fields import Choice, needed
 from ._kinds import is_instance, is_pandas_array
 from ._meaning import ARROW, UNIT, ZONE, meaning_of, with_meaning
@@ -40,6 +44,17 @@ STRING_LENGTH = "interlane.string_length"
 """In the metadata of strings that were of this fixed length, so that they can be again."""
 _TENSOR = "arrow.fixed_shape_tensor"
 _POLARS_OBJECT = "polars.Object"
+_UNSUPPORTED = {
+    "d:": "decimals",
+    "+r": "run-end encoded values",
+    "+u": "unions",
+    "ti": "intervals",
+    "_pli128": "128-bit integers",
+    "_plu128": "128-bit integers",
+}
+"""By the start of Arrow's format."""
+_emptied: "weakref.WeakSet[Any]" = weakref.WeakSet()
+"""The readers whose batches an earlier call took."""
 
 _Runs = list[tuple[int, int, list[int]]]
 """Addresses, strides, and the offsets of leaves from each address."""
@@ -71,7 +86,8 @@ def _leaf_type(form: str, path: str) -> Dtype:
     elif form in ("+l", "+L", "+vl", "+vL", "+m"):
         what = "lists of varying length, which must be plain ones at the top level"
     else:
-        what = f"Arrow's type {form!r}"
+        words = "".join(f" ({w})" for start, w in _UNSUPPORTED.items() if form.startswith(start))
+        what = f"Arrow's type {form!r}{words}"
     raise TypeError(f"field {path!r} holds {what}; cast it, or leave it out with fields=")
 
 
@@ -210,7 +226,8 @@ class _Column:
             starts = _values_at(buffers[1], offset + first, count + 1, start)
             lengths.append(np.diff(starts))
             items.append((inner[0], int(starts[0]), int(starts[-1] - starts[0])))
-        return trusted(np.cumsum(np.concatenate(lengths)), self.children()[0].copy(items, work))
+        offsets = np.cumsum(np.concatenate(lengths))
+        return trusted(offsets, self.children()[0].copy(items, work), start == "i4")
 
     def runs(self, values: ArrowValues, first: int, count: int, work: Work) -> _Runs:
         """Where the leaves of `count` values lie. The offsets of parents and children add up."""
@@ -277,8 +294,8 @@ def _read(data: Any, work: Work) -> tuple[ArrowType, list[_Piece], object]:
         described, batches = _core.read_arrow_stream(data.__arrow_c_stream__())
     if is_instance(data, "polars", "Series"):
         described = _with_objects_marked(described, data.dtype)
-    elif is_instance(data, "polars", "DataFrame") or is_instance(data, "polars", "LazyFrame"):
-        types = data.collect_schema().values()
+    elif is_instance(data, "polars", "DataFrame"):
+        types = data.schema.values()
         described = (*described[:3], list(map(_with_objects_marked, described[3], types)), {})
     work.held.append(batches)
     return described, [(values, 0, values[0]) for values, _ in batches if values[0]], batches
@@ -309,7 +326,7 @@ def array_of_arrow(data: Any, label: str, work: Work) -> np.ndarray[Any, Any]:
     return column
 
 
-def _users_text(metadata: dict[str, str]) -> dict[str, str]:
+def users_text(metadata: dict[str, str]) -> dict[str, str]:
     """Without bytes that are no UTF-8, and without the libraries' own notes on types."""
     return {
         key: value
@@ -319,8 +336,43 @@ def _users_text(metadata: dict[str, str]) -> dict[str, str]:
     }
 
 
+def _note_range_index(pandas_notes: str) -> None:
+    """pandas gives Arrow no column for an index that is a range, and the rows may have changed."""
+    try:
+        levels = json.loads(pandas_notes)["index_columns"]
+        names = [level["name"] for level in levels if isinstance(level, dict)]
+    except (KeyError, TypeError, ValueError):
+        return
+    for name in names:
+        if name is not None:
+            warn(
+                f"the index {name!r} is no column of the Arrow data, and is left out; give the "
+                "table's to_pandas(), or name the fields that you want with fields="
+            )
+
+
 def table_of_arrow(data: Any, choice: Choice | None, work: Work) -> Table:
+    is_reader = is_instance(data, "pyarrow", "RecordBatchReader")
+    if is_reader:  # It can be read only once, so whatever its types rule out is refused first.
+        with Work() as trial:
+            described, _, _ = _read(data.from_batches(data.schema, []), trial)
+            _table_of_batches(described, [], choice, trial).selected(choice)
     described, batches, _ = _read(data, work)
+    if is_reader and batches:
+        _emptied.add(data)
+    elif is_reader and data in _emptied:
+        raise ValueError(
+            "an earlier call has read this RecordBatchReader to its end; open it again, or keep "
+            "its read_all()"
+        )
+    if choice is None and "pandas" in described[4]:
+        _note_range_index(described[4]["pandas"])
+    return _table_of_batches(described, batches, choice, work)
+
+
+def _table_of_batches(
+    described: ArrowType, batches: list[_Piece], choice: Choice | None, work: Work
+) -> Table:
     plain = described[0] != "+s"
     if plain:
         columns = [(_Column(described, PLAIN_FIELD), batches)]
@@ -336,10 +388,12 @@ def table_of_arrow(data: Any, choice: Choice | None, work: Work) -> Table:
             for i, child in enumerate(described[3])
         ]
     names = dict.fromkeys(column.path for column, _ in columns)
-    if not names or len(names) < len(columns):
-        raise ValueError("two fields have the same name" if names else "there are no fields")
+    if not names:
+        raise ValueError("there are no fields")
     wanted = set(needed(names, choice))
     kept = [(column, pieces) for column, pieces in columns if column.path in wanted]
+    if len(kept) > len(wanted):
+        refuse_repeated(Counter(column.path for column, _ in kept).most_common(1)[0][0])
 
     table = Table(sum(count for _, _, count in batches), CPU, None, [])
     if fixed := [(column, pieces) for column, pieces in kept if not column.is_list]:
@@ -351,7 +405,7 @@ def table_of_arrow(data: Any, choice: Choice | None, work: Work) -> Table:
         table = _table(record, runs)
     table.layout = "columns"
     if described[4] and not plain:
-        table.metadata = _users_text(described[4])
+        table.metadata = users_text(described[4])
     table.lists = {
         column.path: column.ragged(pieces, work) for column, pieces in kept if column.is_list
     }

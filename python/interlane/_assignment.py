@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ._arguments import CPU
+from ._arguments import CPU, bare_text
 from ._bfloat16 import as_float32, ready_to_assign
 from ._borrow import as_numpy, borrow, host_array
 from ._fields import Part
@@ -161,6 +161,10 @@ def _as_strings(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
         for item in values.flat:  # Among text, NaN stands for a null.
             if not isinstance(item, str | bytes | numbers.Number) or item != item:
                 _refuse_type(repr(item), wanted, name)
+            if isinstance(item, str | bytes) and item[-1:] in ("\0", b"\0"):  # It would be padding.
+                _refuse_type(f"{item!r}, which ends in a null", wanted, name)
+        items = [bare_text(item) if isinstance(item, str) else item for item in values.flat]
+        values = np.array(items, object).reshape(values.shape)
     if values.dtype.kind == "V":
         _refuse_type(values.dtype, wanted, name)
     whole = values.astype(wanted.kind)
@@ -222,6 +226,14 @@ def _as_tuples(values: Any, wanted: Dtype, name: str) -> Any:
     return tuple(_as_tuples(named[source], member[1], name) for source, member in sources)
 
 
+def _has_bare_number(values: object) -> bool:
+    if isinstance(values, list | tuple):
+        return any(map(_has_bare_number, values))
+    if isinstance(values, np.ndarray | np.generic):
+        return values.dtype.kind in "biu"
+    return isinstance(values, int)
+
+
 def _as_array(values: Any, wanted: Dtype, name: str) -> _Ndarray:
     """Python's values, as objects wherever NumPy's guess at their type could change one."""
     if isinstance(values, np.generic):
@@ -231,6 +243,9 @@ def _as_array(values: Any, wanted: Dtype, name: str) -> _Ndarray:
     if wanted.kind in "SU":
         return np.array(values, object)
     guess = np.asarray(values)
+    if wanted.kind in "mM" and guess.dtype.kind not in "biuf" and _has_bare_number(values):
+        # NumPy would count it in the unit of the times beside it, or read it as a year.
+        _refuse_type("a mix of numbers and other values", wanted, name)
     if guess.dtype.kind == wanted.kind and wanted.kind in "mM":
         return _in_one_unit(values, wanted, name)
     rounds = wanted.kind in "iu" and guess.dtype.char in "dD" and (np.abs(guess) >= 2**53).any()

@@ -2,19 +2,20 @@
 
 import numbers
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
-from ._arguments import listed
+from ._arguments import bare_text, listed
 from ._errors import warn
 from ._fields import Choice, needed, old_names, without_labels
 from ._kinds import is_instance, is_named_tuple, is_point_record, is_xarray
 
 _Getters = dict[str, Callable[[], Any]]
+_ONLY_TEXT = frozenset([str])
 
 
 @dataclass(slots=True)
@@ -39,6 +40,16 @@ def index_of(column: Any) -> Any:
     return column.index if hasattr(type(column), "reset_index") else None
 
 
+def check_items_aligned(items: Sequence[Any], label: str) -> None:
+    """For Series that are the rows of one array."""
+    indices = [index for item in items if (index := index_of(item)) is not None]
+    if not all(indices[0].equals(index) for index in indices[1:]):
+        raise ValueError(
+            f"the items of {label} have different indices, so their values would be mispaired; "
+            "align them with reindex(), or pair them by position with to_numpy()"
+        )
+
+
 def _misaligned(label: str, other: str) -> ValueError:
     return ValueError(
         f"{label} and {other} have different indices, so their rows would be mispaired; align "
@@ -53,16 +64,23 @@ def check_aligned(index: Any, column: Any, label: str) -> None:
 
 
 def note_dropped_index(index: Any, fields: Mapping[str, Any]) -> None:
-    """An index of unnamed integers only counts the rows."""
+    """An index of one level of unnamed integers only counts the rows."""
     remedy = "make it a field, or name the fields that you want with fields="
-    for level, name in enumerate(index.names):
-        if name is None and getattr(index.get_level_values(level).dtype, "kind", "O") not in "iu":
+    for name in dict.fromkeys(index.names):
+        if name is None and (len(index.names) > 1 or getattr(index.dtype, "kind", "O") not in "iu"):
             warn(f"the index has no name, and is left out; {remedy}")
         elif name is not None and str(name) not in fields:
             warn(f"the index {name!r} is left out; {remedy}")
 
 
-def _shared_index(arrays: Mapping[str, Any]) -> Any:
+def note_dropped_coordinates(array: Any, fields: Mapping[str, Any]) -> None:
+    """Those of an array of xarray, apart from its index."""
+    kept = {*array.dims[:1], *fields}
+    if others := [str(key) for key in getattr(array, "coords", ()) if key not in kept]:
+        warn(f"the coordinates {listed(others)} are left out; make them fields, or drop them")
+
+
+def _shared_index(arrays: Mapping[str, Any], notes_coordinates: bool) -> Any:
     first, index, axes = "", None, set()
     for name, column in arrays.items():
         if type(column) is np.ndarray:
@@ -80,13 +98,16 @@ def _shared_index(arrays: Mapping[str, Any]) -> Any:
             f"the fields start with different dimensions, {listed(sorted(axes))}; transpose them, "
             "or choose some with fields="
         )
+    if axes and notes_coordinates:
+        for column in filter(is_xarray, arrays.values()):
+            note_dropped_coordinates(column, arrays)
     return index
 
 
 def _name(key: object) -> str:
     if not isinstance(key, str):
         raise TypeError(f"the name of a field must be a string, not {key!r}")
-    return key
+    return bare_text(key)
 
 
 def _frame_name(key: object) -> str:
@@ -94,11 +115,20 @@ def _frame_name(key: object) -> str:
     return str(key) if isinstance(key, int | np.integer) else _name(key)
 
 
+def refuse_repeated(name: str) -> NoReturn:
+    raise ValueError(f"two fields have the same name, {name!r}; rename one")
+
+
 def _getters(data: Any, keys: Any, name_of: Callable[[object], str] = _name) -> _Getters:
-    keys = list(keys)
-    getters: _Getters = {name_of(key): partial(operator.getitem, data, key) for key in keys}
-    if len(getters) < len(keys):
-        raise ValueError("two fields have the same name")
+    """A column without a name of its own is refused only if it is fetched."""
+    getters: _Getters = {}
+    for key in keys:
+        fetch: Callable[[], Any]
+        try:
+            name, fetch = name_of(key), partial(operator.getitem, data, key)
+        except TypeError:
+            name, fetch = repr(key), partial(name_of, key)
+        getters[name] = partial(refuse_repeated, name) if name in getters else fetch
     return getters
 
 
@@ -164,10 +194,7 @@ def _attributes(table: Any) -> dict[str, str]:
 def columns_of(data: Any, choice: Choice | None) -> Columns:
     """`data` is of the kind COLUMNS. A column that is not chosen is not even fetched."""
     metadata: dict[str, str] = {}
-    if type(data) is dict:
-        for key in data:
-            if type(key) is not str:
-                _name(key)
+    if type(data) is dict and _ONLY_TEXT.issuperset(map(type, data)):
         arrays = data if choice is None else {name: data[name] for name in needed(data, choice)}
     else:
         labels: _Getters = {}
@@ -190,7 +217,10 @@ def columns_of(data: Any, choice: Choice | None) -> Columns:
         arrays = {name: getters[name]() for name in needed(getters, choice)}
     if not arrays:
         raise ValueError("there are no fields")
-    index = data.index if type(data) is not dict and is_frame(data) else _shared_index(arrays)
+    if type(data) is not dict and is_frame(data):
+        index = data.index
+    else:  # A dataset has told of its own coordinates.
+        index = _shared_index(arrays, choice is None and isinstance(data, dict))
     if index is not None and choice is None:
         note_dropped_index(index, arrays)
     return Columns(arrays, choice, index, metadata)

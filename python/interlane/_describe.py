@@ -9,7 +9,7 @@ from . import _core
 from ._arguments import device_name, kind_of, listed
 from ._arrow_import import column_of_arrow, table_of_arrow
 from ._borrow import Memory, borrow, leaf_offsets
-from ._columns import Columns, columns_of, index_of, note_dropped_index
+from ._columns import Columns, columns_of, index_of, note_dropped_coordinates, note_dropped_index
 from ._fields import Choice, needed
 from ._kinds import (
     Kind,
@@ -17,6 +17,7 @@ from ._kinds import (
     is_instance,
     is_named_tuple,
     is_sparse,
+    is_xarray,
     not_an_array,
     recognize,
 )
@@ -172,6 +173,8 @@ def describe(data: Any, choice: Choice | None, work: Work, rows_are_lists: bool 
         table.index = index_of(data)
         if table.index is not None and choice is None:
             note_dropped_index(table.index, {})
+        if choice is None and is_xarray(data):
+            note_dropped_coordinates(data, {})
     elif kind is Kind.SPARSE:
         lists, metadata = lists_of(data)
         table = _table_of_columns(Columns(lists, choice, metadata=metadata), work)
@@ -181,6 +184,8 @@ def describe(data: Any, choice: Choice | None, work: Work, rows_are_lists: bool 
         table = _table_of_sequence(data, choice, work)
     elif isinstance(data, str | os.PathLike):
         raise TypeError("the data must be in memory; interlane.load() reads a file")
+    elif is_instance(data, "polars", "LazyFrame"):
+        raise TypeError("the data is a LazyFrame, which has no values yet; give its collect()")
     else:
         raise TypeError(
             "the data must be an array, a dict of arrays, a frame, Arrow data, a sparse matrix or "

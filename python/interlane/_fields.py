@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._arguments import kind_of, listed
+from ._arguments import bare_text, kind_of, listed
 from ._cache import cached
 from ._errors import UnknownFieldError
 from ._meaning import describe_meanings, meanings_of
@@ -101,11 +101,13 @@ def find(record: RecordType | None, name: str, lists: Iterable[str] = ()) -> Par
 
 def _names(value: Any) -> Names:
     if isinstance(value, str):
-        return value
+        return bare_text(value)
     is_ordered = isinstance(value, Sequence) or getattr(value, "ndim", 0) == 1  # As frame.columns.
     if is_ordered and len(value) and all(isinstance(name, str) for name in value):
-        return tuple(map(str, value))
-    raise TypeError(f"fields= holds names and lists of names, not {value!r}")
+        return tuple(map(bare_text, value))
+    raise TypeError(
+        f"fields= holds names and lists of names, not {value!r}; a frame's column 0 is named '0'"
+    )
 
 
 def parse_choice(fields: Fields | None) -> Choice | None:

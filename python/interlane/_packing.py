@@ -9,10 +9,11 @@ import numpy as np
 from . import _core
 from ._arguments import CPU, device_name, kind_of, whole_number
 from ._array import AnyArray, lend_block
+from ._columns import index_of, note_dropped_index
 from ._describe import describe
 from ._fields import Fields, parse_choice
 from ._kinds import Kind, recognize
-from ._ragged import LIST_FIELD, borrow_list, item_type, join_rows, view_of_items
+from ._ragged import LIST_FIELD, borrow_list, holds_objects, item_type, join_rows, view_of_items
 from ._record_type import Dtype, RecordType
 from ._records import Records, adopt
 from ._sparse import canonical
@@ -112,6 +113,10 @@ def _to_pack(data: Any) -> tuple[Any, str]:
     kind = recognize(data)
     if kind is Kind.SEQUENCE:
         return join_rows(data, "the data"), "rows"
+    if kind is Kind.ARRAY and holds_objects(data):
+        if (index := index_of(data)) is not None:
+            note_dropped_index(index, {})
+        return join_rows(list(data), "the data"), "rows"
     if kind is Kind.RAGGED:
         return data, "ragged"
     if kind is Kind.SPARSE:

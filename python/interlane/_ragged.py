@@ -63,6 +63,8 @@ class Ragged:
     offsets: AnyArray
     values: AnyArray
     _kind: ClassVar = Kind.RAGGED
+    _short_offsets: ClassVar = False
+    """True in one that came as Arrow's `list`, not `large_list`, so that it goes back as that."""
 
     def __post_init__(self) -> None:
         on_host = {}
@@ -106,10 +108,10 @@ class Ragged:
 Ragged.__module__ = "interlane"
 
 
-def trusted(offsets: AnyArray, values: AnyArray) -> Ragged:
+def trusted(offsets: AnyArray, values: AnyArray, short_offsets: bool = False) -> Ragged:
     """Without a pass over the offsets, for arrays that we made or that are checked later."""
     made = object.__new__(Ragged)
-    vars(made).update(offsets=offsets, values=values)
+    vars(made).update(offsets=offsets, values=values, _short_offsets=short_offsets)
     return made
 
 
@@ -166,10 +168,14 @@ def join_rows(rows: Sequence[Any], label: str) -> Ragged:
     return trusted(offsets, values)
 
 
+def holds_objects(column: Any) -> bool:
+    """As a Series or an array does whose items are lists."""
+    return getattr(column, "dtype", None) is np.dtype(object) and column.ndim == 1
+
+
 def joined_if_rows(name: str, column: Any) -> Any:
     """A list of arrays or of lists as a Ragged. In a frame, they are a column of objects."""
-    holds_objects = getattr(column, "dtype", None) is np.dtype(object) and column.ndim == 1
-    if holds_objects or isinstance(column, list | tuple):
+    if holds_objects(column) or isinstance(column, list | tuple):
         rows = list(column)
         if not rows or has_length(rows[0]):
             return join_rows(rows, f"field {name!r}")
@@ -200,9 +206,8 @@ def borrow_from_zero(name: str, held: Ragged, work: Work) -> tuple[Memory, Memor
 
 
 def copy_list(name: str, held: Ragged, gpu: int, work: Work) -> Ragged:
-    return trusted(
-        *(lend(dense_copy(part, gpu, work)) for part in borrow_from_zero(name, held, work))
-    )
+    offsets, values = (lend(dense_copy(p, gpu, work)) for p in borrow_from_zero(name, held, work))
+    return trusted(offsets, values, held._short_offsets)
 
 
 def item_type(values: Memory) -> Dtype:

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._arguments import CPU, device_name, kind_of
+from ._arguments import CPU, device_name, kind_of, listed
 from ._array import AnyArray, can_lend, lend, lend_block
 from ._arrow_export import ArrowBatch
 from ._assignment import assign
 from ._borrow import as_numpy
-from ._errors import UnknownFieldError
+from ._errors import UnknownFieldError, warn
 from ._fields import Part, find, top_parts
 from ._placement import Places, Stored, copied_part, shared_part, tiled_part
 from ._ragged import Ragged, copy_list, on_host, trusted
@@ -210,6 +210,11 @@ class Records:
         """The fields of fixed size as a structured array, or as the plain one that they were."""
         with Work(stream, threads) as work:
             array = self._structs(work)
+        if self._lists:
+            warn(
+                f"an array has no place for the lists {listed(self._lists)}, which are left out; "
+                "take them by name, and choose the other fields with convert(records, fields=[...])"
+            )
         return array[PLAIN_FIELD] if self._fixed and self._fixed[0].plain else array
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
@@ -347,7 +352,8 @@ class Records:
             shared = shared_part(stored, held._places_in(stored), part)
             return as_numpy(shared if shared and shared.is_dense else copied_part(stored, part))
 
-        return ArrowBatch(len(held), top_parts(stored[0]) if stored else {}, column, held._lists)
+        parts = top_parts(stored[0]) if stored else {}
+        return ArrowBatch(len(held), parts, column, held._lists, self.metadata)
 
 
 def make_records(

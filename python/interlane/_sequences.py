@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import listed
+from ._arguments import bare_text, listed
+from ._columns import check_items_aligned
 from ._kinds import recognize
 from ._meaning import meaning_of
 from ._record_type import Dtype, is_foreign
@@ -58,6 +59,7 @@ def _of_numbers(items: Sequence[Any], types: set[type], label: str) -> _Ndarray:
 
 
 def _of_text(items: Sequence[Any], label: str) -> _Ndarray:
+    items = [bare_text(item) if isinstance(item, str) else item for item in items]
     array = np.array(items)
     for given, held in zip(items, array.tolist(), strict=True):
         if given != held:  # NumPy pads with zeros, and so drops those at the end.
@@ -84,6 +86,7 @@ def cast_exactly(array: _Ndarray, dtype: Dtype) -> _Ndarray | None:
 
 
 def _of_arrays(items: Sequence[Any], label: str, read: Reader) -> _Ndarray:
+    check_items_aligned(items, label)
     arrays = []
     for item in items:
         if recognize(item):
@@ -142,6 +145,8 @@ def exact_array(values: Sequence[Any], label: str, read: Reader) -> _Ndarray:
     while types and _all_are(types, (list, tuple, range)):
         if len(set(map(len, items))) > 1:
             raise _uneven(label)
+        if len(types) > 1 and len({held._fields for held in types if hasattr(held, "_fields")}) > 1:
+            raise TypeError(f"{label} mixes named tuples whose fields differ, or differ in order")
         if len(shape) == _MOST_AXES:
             raise ValueError(f"{label} nests more than {_MOST_AXES} lists")
         shape.append(len(items[0]))
