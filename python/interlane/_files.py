@@ -244,6 +244,10 @@ def _format_choices(
 
 
 def _table_to_save(data: Any, chosen: Choice | None, written_as: str, work: Work) -> Table:
+    if written_as == "mtx":
+        data = in_rising_order(data)
+        if isinstance(data, dict):
+            data = {name: in_rising_order(column) for name, column in data.items()}
     table = describe(data, chosen, work)
     # Programs that read a PLY look for `opacity`, where an n x 1 tensor would give `opacity[0]`.
     may_reshape = chosen is not None or not isinstance(data, Records)
@@ -305,7 +309,7 @@ def save(
     choices = _format_choices(layout, format, ply_encoding, symmetry, index_base)
     with Work(stream, threads) as work, _in_pythons_words():
         written_as = _core.output_format(encoded_path(path), choices)
-        if written_as == "mtx":
+        if written_as == "mtx" and isinstance(data, Packed):
             data = in_rising_order(data)
         if not isinstance(data, Packed):
             table = _table_to_save(data, parse_choice(fields), written_as, work)

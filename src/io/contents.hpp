@@ -64,6 +64,8 @@ struct tensor_info {
 struct contents {
   std::vector<table_info> tables;
   std::map<std::string, std::string> metadata = {};
+  /// Whether the rows come straight from a LIBSVM file, so that writing one is a copy.
+  bool read_from_libsvm = false;
 };
 
 table_info packed_table(std::string name, const dynamic_packed& packed);

@@ -17,6 +17,7 @@ class libsvm_output final : public sparse_sink {
         out_(file),
         comments_(kept_comments(data.metadata)),
         is_matrix_(data.metadata.contains(columns_key)),
+        is_copy_(data.read_from_libsvm),
         declared_columns_(kept_columns(data.metadata)),
         index_base_(index_base) {
     if (type_of("labels") && type_of("label"))
@@ -82,6 +83,12 @@ class libsvm_output final : public sparse_sink {
           "repeated column are written as their sum",
           count_of(repeats_, "time"), first_repeat_));
     }
+    if (unordered_rows_ > 0) {
+      file_.note(fmt::format(
+          "the indices of {} do not rise, first in record {}, and are written as they are; LIBSVM "
+          "and scikit-learn refuse such rows",
+          count_of(unordered_rows_, "record"), first_unordered_));
+    }
     if (least_index_ == 0) return;
     if (is_matrix_ && !index_base_) {
       file_.note(
@@ -140,7 +147,10 @@ class libsvm_output final : public sparse_sink {
   void write_entries(const row_numbers& indices, const row_numbers& values, std::size_t i) {
     const std::size_t start = indices.start(i);
     const std::size_t end = indices.start(i + 1);
-    if (is_matrix_ && !rises(indices, start, end)) return write_sorted(indices, values, i);
+    if (!is_copy_ && !rises(indices, start, end)) {
+      if (is_matrix_) return write_sorted(indices, values, i);
+      if (unordered_rows_++ == 0) first_unordered_ = record_;
+    }
     for (std::size_t j = start; j < end; ++j) {
       write_index(indices.index(j));
       values ? out_.put(values, j) : out_.put('1');
@@ -192,6 +202,7 @@ class libsvm_output final : public sparse_sink {
   text_writer out_;
   std::vector<comment_line> comments_;
   bool is_matrix_;
+  bool is_copy_;
   std::size_t declared_columns_;
   std::optional<unsigned> index_base_;
   std::size_t record_ = 0;
@@ -200,6 +211,8 @@ class libsvm_output final : public sparse_sink {
   std::uint64_t most_index_ = 0;
   std::size_t repeats_ = 0;
   std::size_t first_repeat_ = 0;
+  std::size_t unordered_rows_ = 0;
+  std::size_t first_unordered_ = 0;
   std::vector<std::pair<std::uint64_t, std::size_t>> sorted_;  ///< A row's indices and places.
   std::vector<std::size_t> places_;                            ///< Of one index in the row.
 };

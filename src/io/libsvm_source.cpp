@@ -181,7 +181,7 @@ class libsvm_survey {
       }
     }
     if (!fields.empty()) rows.record = schema(std::move(fields));
-    return {{std::move(rows)}, std::move(metadata_)};
+    return {{std::move(rows)}, std::move(metadata_), /*read_from_libsvm=*/true};
   }
 
  private:

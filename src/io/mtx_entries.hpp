@@ -76,6 +76,15 @@ class mtx_parser {
     return pieces;
   }
 
+  /// A step of the second pass. The first found that every value fits the header's type.
+  std::vector<piece> step_again() {
+    try {
+      return step();
+    } catch (const mtx_misfit&) {
+      fail_as_changed(*file_);
+    }
+  }
+
   void note_oddities() const { text_.note_oddities(); }
 
  private:

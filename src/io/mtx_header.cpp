@@ -118,6 +118,7 @@ mtx_header read_mtx_header(const input_file& file) {
   scan_header(file, start, [&](line_scanner& line, bool whole) {
     header = {};
     if (!line.next_line()) return false;
+    const line_scanner banner = line;
     scan_banner(line, header);
     while (line.next_line() && line.accept('%'))
       header.comments.push_back({0, std::string(line.rest_of_line())});
@@ -132,7 +133,7 @@ mtx_header read_mtx_header(const input_file& file) {
     has_undeclared_values = header.field != mtx_field::pattern;
     if (!has_undeclared_values &&
         (header.dense || header.symmetry == matrix_symmetry::skew_symmetric)) {
-      line.fail("a pattern has no values, so it cannot be an array or skew-symmetric");
+      banner.fail("a pattern has no values, so it cannot be an array or skew-symmetric");
     }
     return true;
   });

@@ -160,7 +160,7 @@ class ordered_chunks {
     // A row is complete once a later one has begun.
     while (complete_ <= next_) {
       if (complete_ == header_.rows) fail_as_changed(file_);
-      for (mtx_piece<Index>& part : parser_.step()) {
+      for (mtx_piece<Index>& part : parser_.step_again()) {
         complete_ = std::max(complete_, part.most_row);
         held_.push_back(std::move(part));
       }
@@ -281,7 +281,7 @@ class mtx_opener {
     return chunked_source(file_, std::move(held),
                           [band = std::move(counted), again = unread]() mutable {
                             band.allocate();
-                            while (!again.done()) band.place(again.step());
+                            while (!again.done()) band.place(again.step_again());
                             return band.finish();
                           });
   }

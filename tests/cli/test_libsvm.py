@@ -58,6 +58,16 @@ def test_sign_order_and_duplicates_are_read_as_written(tmp_path):
     assert str(tensors["values.values"].tolist()) == "[1.0, 1.0, 3.0, nan, inf]"
 
 
+def test_indices_that_do_not_rise_are_kept_and_told_unless_copied(tmp_path):
+    text = b"1 1:1 2:1\n1 5:1 2:1\n0 2:1 2:3\n"
+    source, target = write(tmp_path / "a.libsvm", text), tmp_path / "b.libsvm"
+    assert run("convert", source, target).stderr == ""
+    assert target.read_bytes() == text
+    (note,) = notes(run("convert", convert(source, tmp_path / "a.safetensors"), target))
+    assert "the indices of 2 records do not rise, first in record 1" in note
+    assert target.read_bytes() == text
+
+
 def test_the_base_is_never_guessed(tmp_path):
     for text, indices in (("1 0:1 2:1", [0, 2]), ("1 1:1 2:1", [1, 2])):
         round_trip(tmp_path, "shard.libsvm", text)

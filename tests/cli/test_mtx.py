@@ -141,7 +141,7 @@ def test_a_large_file_in_any_order_is_read_on_threads(tmp_path, symmetry):
     [
         ("1 1 1\n", "line 1: the banner has"),
         (mtx("coordinate real"), "line 1: the banner has nothing where it needs general"),
-        (mtx("array pattern general", "1 1"), "line 2: a pattern has no values"),
+        (mtx("array pattern general", "1 1"), "line 1: a pattern has no values"),
         (mtx("coordinate real general", "%"), "ends within its header"),
         (mtx("coordinate real general", "2 2"), "line 2: the number of entries is missing"),
         (mtx("coordinate real symmetric", "2 3 0"), "line 2: a symmetric matrix is square"),

@@ -1,10 +1,14 @@
 // Loading and saving while something else happens: an interruption, or a change to the input.
 
+#include <fcntl.h>
+#include <sys/mman.h>
+
 #include <functional>
 #include <thread>
 
 #include "base/interruption.hpp"
 #include "interlane/io/file.hpp"
+#include "io/formats.hpp"
 #include "support/errors.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -106,6 +110,24 @@ TEST(changed_input, is_refused_though_its_time_is_set_back) {
   };
   EXPECT_THAT(message_of<file_error>([&] { disturbed_at(1, rewrite, [&] { load(path); }); }),
               HasSubstr("changed while"));
+}
+
+TEST(changed_input, is_refused_if_an_integer_turns_real_between_the_passes) {
+  const scratch_folder folder;
+  const std::string text = "%%MatrixMarket matrix coordinate integer general\n1 1 1\n1 1 125\n";
+  const fs::path path = folder.write("a.mtx", text);
+  const detail::descriptor writable(open(path.c_str(), O_RDWR | O_CLOEXEC));
+  void* const map = mmap(nullptr, text.size(), PROT_WRITE, MAP_SHARED, writable.get(), 0);
+  ASSERT_NE(map, MAP_FAILED);
+  // Only the first write to a mapped page moves the file's times.
+  char& digit = static_cast<char*>(map)[text.rfind('2')];
+  digit = '3';
+  const detail::input_file file(path);
+  const auto measured = detail::open_source(file, {});
+  digit = '.';
+  EXPECT_THAT(message_of<file_error>([&] { detail::read_dataset(*measured, {}); }),
+              HasSubstr("a.mtx: the file changed while it was being read"));
+  munmap(map, text.size());
 }
 
 TEST(changed_input, is_not_one_that_is_replaced_moved_or_protected) {

@@ -262,6 +262,17 @@ def test_a_column_of_one_is_a_plain_property(tmp_path, key, fields):
     assert plyfile.PlyData.read(tmp_path / "a.ply")["vertex"].data.dtype.names == ("opacity",)
 
 
+def test_the_duplicates_of_a_matrix_are_summed_wherever_it_is_given(tmp_path):
+    matrix = pytest.importorskip("scipy.sparse").csr_array(([8.0, 1.0, 2.0], [1, 0, 1], [0, 3]))
+    path = tmp_path / "a.mtx"
+    for data in matrix, {"X": matrix}, interlane.pack(matrix):
+        interlane.save(path, data)
+        assert path.read_text().endswith("1 2 2\n1 1 1\n1 2 10\n")
+    interlane.save_tables(path, {"": matrix})
+    assert path.read_text().endswith("1 2 2\n1 1 1\n1 2 10\n")
+    assert matrix.nnz == 3
+
+
 def test_a_matrix_is_written_in_rising_order_from_the_chosen_base(tmp_path):
     matrix = pytest.importorskip("scipy.sparse").csr_array(([8.0, 1.0], [1, 0], [0, 2]))
     interlane.save(tmp_path / "a.mtx", matrix)
