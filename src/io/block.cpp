@@ -1,6 +1,6 @@
-// A window of a few megabytes moves over the block. It holds whole tiles, so each group is one read
-// or write. Where one tile is too large for that, the window is `soa` over some lanes of a tile,
-// and each leaf is one read or write.
+// The block passes through a buffer of a few megabytes. It holds whole tiles, so each group is one
+// read or write. Where one tile is too large for that, the buffer is `soa` over some lanes of a
+// tile, and each leaf is one read or write.
 
 #include "io/block.hpp"
 
@@ -16,8 +16,8 @@
 namespace interlane::detail {
 namespace {
 
-/// Only a window over thousands of groups is larger.
-constexpr std::size_t large_window_bytes = std::size_t{32} << 20;
+/// Only a buffer for thousands of groups is larger.
+constexpr std::size_t large_buffer_bytes = std::size_t{32} << 20;
 
 /// With less than this in each read or write, the system calls cost more than the copying.
 constexpr std::size_t least_piece_bytes = std::size_t{128} << 10;
@@ -28,16 +28,16 @@ constexpr std::size_t page_piece_bytes = std::size_t{4} << 10;
 /// Each conversion of a batch finds the address of every leaf anew.
 constexpr std::size_t least_leaf_bytes = 256;
 
-struct window_limits {
+struct buffer_limits {
   std::size_t least;
   std::size_t most;
 };
 
-/// A reader's window and a writer's together stay below 256 MB.
-constexpr window_limits table_window{batch_bytes, std::size_t{112} << 20};
+/// A reader's buffer and a writer's together stay below 256 MB.
+constexpr buffer_limits table_buffer{batch_bytes, std::size_t{112} << 20};
 
-/// One thread reads and converts a part, so its window should stay in that core's own cache.
-constexpr window_limits part_window{std::size_t{256} << 10, large_window_bytes};
+/// One thread reads and converts a part, so its buffer should stay in that core's own cache.
+constexpr buffer_limits part_buffer{std::size_t{256} << 10, large_buffer_bytes};
 
 /// The bytes of one tile of every group.
 std::size_t tile_bytes(const geometry& shape) {
@@ -46,22 +46,22 @@ std::size_t tile_bytes(const geometry& shape) {
   return bytes;
 }
 
-std::size_t window_capacity(const geometry& shape, std::size_t count, window_limits limits) {
+std::size_t buffer_capacity(const geometry& shape, std::size_t count, buffer_limits limits) {
   const std::size_t groups = shape.groups.size();
   const std::size_t wanted =
-      std::max({std::min(groups * least_piece_bytes, large_window_bytes), groups * page_piece_bytes,
+      std::max({std::min(groups * least_piece_bytes, large_buffer_bytes), groups * page_piece_bytes,
                 shape.leaves.size() * least_leaf_bytes});
   const std::size_t bytes = std::clamp(wanted, limits.least, limits.most);
   return std::min(count, std::max<std::size_t>(1, bytes / tile_bytes(shape)) * shape.width);
 }
 
-class window {
+class block_buffer {
  public:
-  explicit window(file_block block, window_limits limits = table_window)
+  explicit block_buffer(file_block block, buffer_limits limits = table_buffer)
       : block_(std::move(block)),
-        by_leaf_(block_.shape->width > 1 && tile_bytes(*block_.shape) > large_window_bytes),
+        by_leaf_(block_.shape->width > 1 && tile_bytes(*block_.shape) > large_buffer_bytes),
         shape_(by_leaf_ ? arrange(block_.shape->record, "soa") : block_.shape),
-        capacity_(window_capacity(*shape_, block_.count, limits)),
+        capacity_(buffer_capacity(*shape_, block_.count, limits)),
         memory_(allocate_host(shape_->block_bytes(capacity_), shape_->block_alignment())),
         view_(view_access::make_block(shape_, memory_.get(), capacity_)) {}
 
@@ -80,7 +80,7 @@ class window {
     if (by_leaf_) size_ = std::min(size_, width - first_ % width);
   }
 
-  /// A group of the window, and where those bytes belong in the file.
+  /// A group of the buffer, and where those bytes belong in the file.
   std::span<std::byte> bytes(std::size_t group) const {
     return {view_access::records_of(view_).bases[group], shape_->group_bytes(group, size_)};
   }
@@ -126,44 +126,44 @@ class window {
 class block_reader final : public table_reader {
  public:
   block_reader(const input_file& file, file_block block, const schema& wanted,
-               window_limits limits = table_window)
+               buffer_limits limits = table_buffer)
       : file_(file),
         wanted_(wanted),
-        window_(std::move(block), limits),
-        needed_(window_.shape().groups.size()) {
-    const geometry& shape = window_.shape();
+        buffer_(std::move(block), limits),
+        needed_(buffer_.shape().groups.size()) {
+    const geometry& shape = buffer_.shape();
     for (std::size_t i = 0; i < shape.leaves.size(); ++i) {
       if (wanted.find_leaf(shape.record.leaves()[i].name)) needed_[shape.leaves[i].group] = true;
     }
   }
 
   batch next(std::size_t most) override {
-    if (taken_ == window_.size()) {
-      window_.advance();
+    if (taken_ == buffer_.size()) {
+      buffer_.advance();
       for (std::size_t group = 0; group < needed_.size(); ++group) {
-        if (needed_[group]) file_.read_unchecked(window_.file_offset(group), window_.bytes(group));
+        if (needed_[group]) file_.read_unchecked(buffer_.file_offset(group), buffer_.bytes(group));
       }
       file_.check_unchanged();
-      window_.swap_bytes();
+      buffer_.swap_bytes();
       taken_ = 0;
     }
-    const std::size_t count = std::min(most, window_.size() - taken_);
-    return {count, window_.slice(std::exchange(taken_, taken_ + count), count)};
+    const std::size_t count = std::min(most, buffer_.size() - taken_);
+    return {count, buffer_.slice(std::exchange(taken_, taken_ + count), count)};
   }
 
   std::unique_ptr<table_reader> part(std::size_t first, std::size_t count) const override {
-    file_block block = window_.block();
+    file_block block = buffer_.block();
     if (first % block.shape->width != 0) return nullptr;
     block.count = count;
     for (std::size_t group = 0; group < block.starts.size(); ++group)
       block.starts[group] += block.shape->group_bytes(group, first);
-    return std::make_unique<block_reader>(file_, std::move(block), wanted_, part_window);
+    return std::make_unique<block_reader>(file_, std::move(block), wanted_, part_buffer);
   }
 
  private:
   const input_file& file_;
   schema wanted_;
-  window window_;
+  block_buffer buffer_;
   std::vector<bool> needed_;
   std::size_t taken_ = 0;
 };
@@ -199,36 +199,36 @@ class block_writer final : public table_writer {
  public:
   block_writer(output_file& file, file_block block)
       : file_(file),
-        window_(std::move(block)),
-        padding_(find_gaps(window_.shape(), window_.shape().width)) {
-    window_.advance();
+        buffer_(std::move(block)),
+        padding_(find_gaps(buffer_.shape(), buffer_.shape().width)) {
+    buffer_.advance();
   }
 
   std::optional<dynamic_view> room() override {
-    return window_.slice(filled_, window_.size() - filled_);
+    return buffer_.slice(filled_, buffer_.size() - filled_);
   }
 
   void commit(const batch& read) override {
     filled_ += read.count;
-    if (filled_ < window_.size()) return;
-    const geometry& shape = window_.shape();
+    if (filled_ < buffer_.size()) return;
+    const geometry& shape = buffer_.shape();
     const std::size_t whole_tiles = filled_ / shape.width;
-    // A conversion may carry padding over from its source, and the window is used again and again.
+    // A conversion may carry padding over from its source, and the buffer is used again and again.
     clear(padding_, 0, whole_tiles);
     if (filled_ % shape.width != 0) clear(find_gaps(shape, filled_ % shape.width), whole_tiles, 1);
-    window_.swap_bytes();
+    buffer_.swap_bytes();
     for (std::size_t group = 0; group < shape.groups.size(); ++group) {
-      file_.write(window_.file_offset(group), window_.bytes(group));
+      file_.write(buffer_.file_offset(group), buffer_.bytes(group));
     }
-    window_.advance();
+    buffer_.advance();
     filled_ = 0;
   }
 
  private:
   void clear(const std::vector<tile_gap>& gaps, std::size_t first_tile, std::size_t tiles) const {
     for (const auto& [start, size] : gaps) {
-      const std::size_t stride = window_.shape().groups[start.group].tile_stride;
-      std::byte* gap = window_.bytes(start.group).data() + start.offset;
+      const std::size_t stride = buffer_.shape().groups[start.group].tile_stride;
+      std::byte* gap = buffer_.bytes(start.group).data() + start.offset;
       for (std::size_t tile = first_tile; tile < first_tile + tiles; ++tile) {
         std::memset(gap + tile * stride, 0, size);
       }
@@ -236,7 +236,7 @@ class block_writer final : public table_writer {
   }
 
   output_file& file_;
-  window window_;
+  block_buffer buffer_;
   std::vector<tile_gap> padding_;
   std::size_t filled_ = 0;
 };

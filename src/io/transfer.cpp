@@ -43,7 +43,7 @@ class batch_converter {
 /// nothing done, if the reader has no parts.
 bool read_in_parts(const table_reader& reader, const dynamic_view& room,
                    const convert_options& options) {
-  // Each has a window of up to 32 MiB.
+  // Each has a buffer of up to 32 MiB.
   constexpr unsigned most_threads = 8;
   // Whole tiles of the usual widths, and whole cache lines of any column.
   constexpr std::size_t unit = 1024;
