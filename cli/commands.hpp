@@ -23,7 +23,7 @@ auto as_usage(const Check& check) {
   try {
     return check();
   } catch (const argument_error& fault) {
-    throw usage_error(fault.what());
+    throw usage_error(fault.what(), fault.hints());
   }
 }
 

@@ -18,7 +18,7 @@ void run_info(const info_arguments& arguments) {
   const input_file file(arguments.path);
   const file_format format = settle_format(file, options);
   const auto opened = inspect_source(file, options);
-  if (const auto obstacle = opened->obstacle()) file.note(*obstacle);
+  if (const auto obstacle = opened->obstacle()) file.note(with_flags(*obstacle));
   const contents& held = opened->contents();
   const ply_header ply = kept_ply_header(held).value_or(ply_header{});
   const std::string_view encoding =

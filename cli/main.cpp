@@ -284,7 +284,9 @@ int run(int argc, char** argv) {
     if (std::fflush(stdout) != 0) throw error("cannot print: " + detail::system_cause());
     return 0;
   } catch (const usage_error& fault) {
-    return report_failure(fault.what(), exit_usage, json);
+    return report_failure(with_flags(detail::hinted_text(fault)), exit_usage, json);
+  } catch (const error& fault) {
+    return report_failure(with_flags(detail::hinted_text(fault)), exit_failure, json);
   } catch (const std::bad_alloc&) {
     return report_failure("out of memory", exit_failure, json);
   } catch (const std::exception& fault) {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <cstdint>
@@ -32,7 +33,18 @@ void tidy_up_and_end(int signal) {
   std::raise(signal);
 }
 
+std::string flag_for(const option_hint& hint) {
+  // In the order of `file_option`.
+  constexpr std::array flags = {"--record", "--fields", "--table", "--format", "--output-format"};
+  const char* flag = flags.at(static_cast<std::size_t>(hint.option));
+  if (hint.value.empty()) return flag;
+  return fmt::format("{0} {1}{2}{1}", flag, hint.option == file_option::record ? "'" : "",
+                     hint.value);
+}
+
 }  // namespace
+
+std::string with_flags(const detail::hinted_text& message) { return message.spelled(flag_for); }
 
 std::string printable(std::string_view text) {
   std::string shown;

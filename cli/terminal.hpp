@@ -6,10 +6,15 @@
 #include <string_view>
 #include <vector>
 
+#include "io/hints.hpp"
+
 namespace interlane::cli {
 
 /// `text` with an escape for whatever a terminal would obey or hide. Files may hold any bytes.
 std::string printable(std::string_view text);
+
+/// A message of the library's, with our flags for the options that it names.
+std::string with_flags(const detail::hinted_text& message);
 
 /// Prints the notes on standard error.
 void print_notes(const std::vector<std::string>& notes);

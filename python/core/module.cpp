@@ -1,10 +1,17 @@
-#include <cstring>
+#include <array>
 
 #include "binding.hpp"
-#include "interlane/base/error.hpp"
+#include "io/hints.hpp"
 
 namespace interlane::python {
 namespace {
+
+std::string keyword_for(const option_hint& hint) {
+  // In the order of `file_option`.
+  constexpr std::array keywords = {"record=", "fields=", "table=", "format=", "format="};
+  const std::string keyword = keywords.at(static_cast<std::size_t>(hint.option));
+  return hint.value.empty() ? keyword : keyword + '\'' + std::string(hint.value) + '\'';
+}
 
 /// A message may quote a file, whose bytes need not be UTF-8.
 template <class Error>
@@ -12,8 +19,9 @@ void translate(const std::exception_ptr& thrown, void* type) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& fault) {
+    const std::string text = detail::hinted_text(fault).spelled(keyword_for);
     const nb::object message = nb::steal(PyUnicode_DecodeUTF8(
-        fault.what(), static_cast<Py_ssize_t>(std::strlen(fault.what())), "backslashreplace"));
+        text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
     if (message.is_valid()) PyErr_SetObject(static_cast<PyObject*>(type), message.ptr());
   }
 }

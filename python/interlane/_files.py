@@ -1,9 +1,7 @@
 """Loading and saving."""
 
 import os
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from . import _core
@@ -36,25 +34,9 @@ def encoded_path(path: Path) -> bytes:
     return encoded
 
 
-def _with_keywords(message: str) -> str:
-    """The library's hints name the flags of the command line."""
-    message = re.sub(rf"(?<= )--format ({'|'.join(_FORMATS)})\b", r"format='\1'", message)
-    return re.sub(r"(?<= )--(?:output-)?(record|fields|table|format)\b(?: (?='))?", r"\1=", message)
-
-
-@contextmanager
-def _in_pythons_words() -> Iterator[None]:
-    try:
-        yield
-    except ValueError as fault:
-        if type(fault) in (ValueError, FileError):
-            fault.args = (_with_keywords(str(fault)),)
-        raise
-
-
 def _warn_of(notes: Sequence[str]) -> None:
     for note in notes:
-        warn(_with_keywords(note))
+        warn(note)
 
 
 def _format_index(name: str | None) -> int | None:
@@ -177,7 +159,7 @@ def load(
     (3, 2)
     """
     rule, chosen = None if layout is None else layout_text(layout), parse_choice(fields)
-    with Work(None, threads) as work, _in_pythons_words():
+    with Work(None, threads) as work:
         work.target(device, CPU)
         file = _File(path, format, work.threads, record, chosen)
         index = file.index_of(table, range(len(file.tables)))
@@ -196,7 +178,7 @@ def load_tables(
 ) -> dict[str, Records]:
     """Reads every table of a file, such as the vertices and the faces of a mesh, by name."""
     rule = None if layout is None else layout_text(layout)
-    with Work(None, threads) as work, _in_pythons_words():
+    with Work(None, threads) as work:
         work.target(device, CPU)
         file = _File(path, format, work.threads)
         return {held.name: held for held in file.read(range(len(file.tables)), rule, None, work)}
@@ -206,7 +188,7 @@ def load_packed(
     path: Path, *, device: Any = "cpu", table: str | None = None, format: str | None = None
 ) -> Packed:
     """Reads packed records from a .safetensors file as they are. `load` unpacks them."""
-    with Work() as work, _in_pythons_words():
+    with Work() as work:
         gpu = work.target(device, CPU)
         file = _File(path, format, 0)
         among = [i for i, held in enumerate(file.tables) if held[5] is not None]
@@ -307,7 +289,7 @@ def save(
     'x:f32 y:f32 z:f32 f_rest_0:f32 f_rest_1:f32'
     """
     choices = _format_choices(layout, format, ply_encoding, symmetry, index_base)
-    with Work(stream, threads) as work, _in_pythons_words():
+    with Work(stream, threads) as work:
         written_as = _core.output_format(encoded_path(path), choices)
         if written_as == "mtx" and isinstance(data, Packed):
             data = in_rising_order(data)
@@ -347,7 +329,7 @@ def save_tables(
     if not is_mapping(tables):
         raise TypeError(f"tables must be a dict from names to records, not {kind_of(tables)}")
     choices = _format_choices(layout, format, ply_encoding)
-    with Work(stream, threads) as work, _in_pythons_words():
+    with Work(stream, threads) as work:
         written_as = _core.output_format(encoded_path(path), choices)
         described = {
             name: _table_to_save(data, None, written_as, work)

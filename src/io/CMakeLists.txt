@@ -10,6 +10,7 @@ add_library(interlane_io OBJECT
   flat_json.cpp
   format_choice.cpp
   formats.cpp
+  hints.cpp
   input_file.cpp
   json.cpp
   libsvm_sink.cpp

@@ -8,13 +8,17 @@ namespace interlane::detail {
 namespace {
 
 [[noreturn]] void ask_for_record(const std::string& path) {
-  fail("{}: raw bytes need a description, such as --record 'x:f32 y:f32 z:f32'", path);
+  fail_with(path + ": raw bytes need a description, such as " +
+            hint(file_option::record, "x:f32 y:f32 z:f32"));
 }
 
 [[noreturn]] void refuse_foreign(const input_file& file, std::string_view evidence,
                                  const foreign_format& format, const load_options& options) {
-  file.fail("{} {}, which interlane does not read; {}{}", evidence, format.name, format.way_out,
-            options.record ? ". If it does hold nothing but these records, give --format raw" : "");
+  const std::string cause = fmt::format("{} {}, which interlane does not read; {}", evidence,
+                                        format.name, format.way_out);
+  if (!options.record) file.fail_with(cause);
+  file.fail_with(cause + ". If it does hold nothing but these records, give " +
+                 hint(file_option::format, "raw"));
 }
 
 /// Lines of a fixed width can be meant as records, but only of characters.
@@ -40,8 +44,11 @@ void check_input_options(const std::string& path, const load_options& options) {
   const std::optional<file_format> format =
       options.format ? options.format : format_by_ending(path).ours;
   if (options.record && format && format != file_format::raw) {
-    fail("{}: a .{} file describes its own records; --record is for raw bytes{}", path,
-         format_name(*format), options.format ? "" : ", which under this name need --format raw");
+    const hinted_text cause =
+        fmt::format("{}: a .{} file describes its own records; ", path, format_name(*format)) +
+        hint(file_option::record) + " is for raw bytes";
+    if (options.format) fail_with(cause);
+    fail_with(cause + ", which under this name need " + hint(file_option::format, "raw"));
   }
   // A .bin file that exists may turn out to describe itself.
   if (!options.record && format == file_format::raw &&
@@ -58,10 +65,9 @@ file_format input_format(const input_file& file, const load_options& options) {
   const recognised_format held = format_by_content(file);
   if (held.foreign) refuse_foreign(file, "the file is", *held.foreign, options);
   if (held.ours && options.record) {
-    file.fail(
-        "this is a .{} file, which describes its own records; leave out --record, or give "
-        "--format raw",
-        format_name(*held.ours));
+    file.fail_with(fmt::format("this is a .{} file, which describes its own records; leave out ",
+                               format_name(*held.ours)) +
+                   hint(file_option::record) + ", or give " + hint(file_option::format, "raw"));
   }
   if (held.ours) return *held.ours;
   if (named.foreign) refuse_foreign(file, "by its name the file is", *named.foreign, options);
@@ -71,10 +77,9 @@ file_format input_format(const input_file& file, const load_options& options) {
   }
   if (options.record) return file_format::raw;
   if (named.ours) ask_for_record(file.path());
-  fail(
-      "{}: neither the content nor the name (.ply, .npy, .safetensors, .libsvm, .mtx) tells the "
-      "format; give --format, or for raw bytes --record",
-      file.path());
+  fail_with(fmt::format("{}: neither the content nor the name ({}) tells the format; give ",
+                        file.path(), ".ply, .npy, .safetensors, .libsvm, .mtx") +
+            hint(file_option::format) + ", or for raw bytes " + hint(file_option::record));
 }
 
 void refuse_other_format(const input_file& file, file_format tried) {
@@ -82,8 +87,9 @@ void refuse_other_format(const input_file& file, file_format tried) {
   const recognised_format held = format_by_content(file);
   if (held.foreign) refuse_foreign(file, "the file is", *held.foreign, {});
   if (held.ours && held.ours != tried) {
-    file.fail("this is not a .{0} file, but a .{1} file; rename it, or give --format {1}",
-              format_name(tried), format_name(*held.ours));
+    file.fail_with(fmt::format("this is not a .{} file, but a .{} file; rename it, or give ",
+                               format_name(tried), format_name(*held.ours)) +
+                   hint(file_option::format, format_name(*held.ours)));
   }
 }
 
@@ -91,10 +97,9 @@ file_format output_format(const std::string& path, const save_options& options) 
   const std::optional<file_format> format =
       options.format ? options.format : format_by_ending(path).ours;
   if (!format) {
-    fail(
-        "{}: the name must end in .ply, .npy, .safetensors, .libsvm, .mtx, or .bin or .raw for raw "
-        "bytes; or give --output-format",
-        path);
+    fail_with(fmt::format("{}: the name must end in {}, or .bin or .raw for raw bytes; or give ",
+                          path, ".ply, .npy, .safetensors, .libsvm, .mtx") +
+              hint(file_option::output_format));
   }
   if (format != file_format::safetensors && options.layout.value_or("aos") != layout("aos")) {
     fail(

@@ -47,7 +47,7 @@ std::unique_ptr<source> inspect_source(const input_file& file, const load_option
     return opened;
   } catch (const argument_error& fault) {
     refuse_other_format(file, format);
-    file.fail("{}", fault.what());
+    file.fail_with(hinted_text(fault));
   } catch (const file_error&) {
     refuse_other_format(file, format);
     throw;
@@ -76,7 +76,7 @@ std::unique_ptr<sink> open_sink(output_file& file, file_format format, contents&
       default: return raw_sink(file, data);
     }
   } catch (const argument_error& fault) {
-    fail("{}: {}", file.path(), fault.what());
+    fail_with(file.path() + ": " + hinted_text(fault));
   }
 }
 
@@ -85,10 +85,9 @@ const table_info& only_filled_table(std::string_view format, const contents& dat
   const table_info& table = first_filled_table(data);
   for (const table_info& other : data.tables) {
     if (&other == &table || other.empty()) continue;
-    fail(
-        "{} files hold one table, and there are {}; choose one with --table, or write a "
-        ".safetensors file",
-        format, list_names(names_of(data.tables)));
+    fail_with(fmt::format("{} files hold one table, and there are {}; choose one with ", format,
+                          list_names(names_of(data.tables))) +
+              hint(file_option::table) + ", or write a .safetensors file");
   }
   return table;
 }
@@ -96,10 +95,8 @@ const table_info& only_filled_table(std::string_view format, const contents& dat
 const table_info& only_table(file_format format, const contents& data) {
   const table_info& table = only_filled_table(format_name(format), data);
   if (!table.lists.empty()) {
-    fail(
-        "{} files cannot hold the list {} of {}; leave it out with --fields, or write a "
-        ".safetensors file",
-        format_name(format), excerpt(table.lists[0].name), table_label(table));
+    refuse_field(fmt::format("{} files cannot hold the list {} of {}", format_name(format),
+                             excerpt(table.lists[0].name), table_label(table)));
   }
   if (!table.record) fail("{} has no fields to write", table_label(table));
   return table;

@@ -10,6 +10,7 @@
 
 #include "base/fail.hpp"
 #include "io/descriptor.hpp"
+#include "io/hints.hpp"
 #include "io/notebook.hpp"
 
 namespace interlane::detail {
@@ -45,6 +46,9 @@ class input_file {
   [[noreturn]] void fail(fmt::format_string<Arguments...> cause, Arguments&&... arguments) const {
     detail::fail<file_error>("{}: {}", path_,
                              fmt::format(cause, std::forward<Arguments>(arguments)...));
+  }
+  [[noreturn]] void fail_with(const hinted_text& cause) const {
+    detail::fail_with<file_error>(path_ + ": " + cause);
   }
 
  private:

@@ -21,7 +21,8 @@ class libsvm_output final : public sparse_sink {
         declared_columns_(kept_columns(data.metadata)),
         index_base_(index_base) {
     if (type_of("labels") && type_of("label"))
-      fail(R"(there is both "label" and "labels"; leave one out with --fields)");
+      fail_with(R"(there is both "label" and "labels"; leave one out with )" +
+                hint(file_option::fields));
     if (const auto type = type_of("comment"); type && type->size != 1)
       fail("the list \"comment\" must hold bytes of text");
   }

@@ -9,6 +9,7 @@
 
 #include "base/fail.hpp"
 #include "io/contents.hpp"
+#include "io/hints.hpp"
 #include "io/python_literal.hpp"
 #include "io/text.hpp"
 #include "record/rules.hpp"
@@ -212,12 +213,8 @@ std::string npy_type_of(const leaf_type& type, const std::string& path,
                         const npy_details& details) {
   if (const auto kept = kept_npy_type(type, path, details); !kept.empty()) return std::string(kept);
   if (type.kind == scalar::bytes) return fmt::format("|V{}", type.size);
-  if (type.kind == scalar::bf16) {
-    fail(
-        "NumPy has no type for field {}, which is bf16; leave it out with --fields, or write a "
-        ".safetensors file",
-        excerpt(path));
-  }
+  if (type.kind == scalar::bf16)
+    refuse_field(fmt::format("NumPy has no type for field {}, which is bf16", excerpt(path)));
   return std::string(npy_scalar_names[static_cast<std::size_t>(type.kind)]);
 }
 

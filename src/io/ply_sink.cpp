@@ -161,10 +161,9 @@ ply_element element_for(const table_info& table, const ply_element& kept) {
     // Most readers refuse 64-bit integers, so they go only where a PLY had them.
     const bool unusual = type.kind == scalar::i64 || type.kind == scalar::u64;
     if (ply_type_name(type.kind).empty() || (unusual && (!before || before->type != type.kind))) {
-      fail(
-          "PLY has no type for field {}, which is {}; leave it out with --fields, or write "
-          "a .safetensors or .npy file",
-          excerpt(name), to_string(type));
+      refuse_field(
+          fmt::format("PLY has no type for field {}, which is {}", excerpt(name), to_string(type)),
+          ".safetensors or .npy");
     }
     element.properties.push_back({checked(name), type.kind});
     return before;

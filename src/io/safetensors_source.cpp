@@ -56,7 +56,7 @@ class safetensors_file final : public source {
     tensors_ = std::move(header.tensors);
     contents_.metadata = std::move(header.metadata);
     if (!header.tables) {
-      try_plain_table(tensors_, "choose the tensors to read with --fields");
+      try_plain_table(tensors_, "choose the tensors to read");
       return;
     }
     unclaimed_tensors unclaimed;
@@ -74,24 +74,25 @@ class safetensors_file final : public source {
     for (const auto& [name, held] : unclaimed) loose_.emplace_back(name);
     if (!loose_.empty()) {
       obstacle_ = fmt::format(
-          "tensor {} belongs to no table; if another program added it, save the file without the "
-          "interlane.* metadata, or choose the fields to read with --fields",
-          excerpt(loose_[0]));
+                      "tensor {} belongs to no table; if another program added it, save the file "
+                      "without the "
+                      "interlane.* metadata, or choose the fields to read with ",
+                      excerpt(loose_[0])) +
+                  hint(file_option::fields);
     }
   }
 
   std::vector<tensor_info> tensors() const override { return {tensors_.begin(), tensors_.end()}; }
   std::vector<std::string> loose_tensors() const override { return loose_; }
-  std::optional<std::string> obstacle() const override { return obstacle_; }
+  std::optional<hinted_text> obstacle() const override { return obstacle_; }
 
   void choose_fields(const std::vector<std::string>& fields) override {
     if (obstacle_ && !fields.empty()) {
       obstacle_.reset();
       loose_.clear();
-      if (contents_.tables.empty())
-        try_plain_table(tensors_for(fields), "choose other tensors with --fields");
+      if (contents_.tables.empty()) try_plain_table(tensors_for(fields), "choose other tensors");
     }
-    if (obstacle_) file_.fail("{}", *obstacle_);
+    if (obstacle_) file_.fail_with(*obstacle_);
   }
 
   std::unique_ptr<table_reader> read(const table_info& wanted) const override {
@@ -126,7 +127,7 @@ class safetensors_file final : public source {
     try {
       add_plain_table(tensors);
     } catch (const argument_error& fault) {
-      obstacle_ = fmt::format("{}; {}", fault.what(), way_out);
+      obstacle_ = fmt::format("{}; {} with ", fault.what(), way_out) + hint(file_option::fields);
       loose_ = names_of(tensors);
     }
   }
@@ -274,7 +275,7 @@ class safetensors_file final : public source {
   std::size_t data_start_ = 0;
   std::vector<tensor> tensors_;
   std::vector<std::string> loose_;
-  std::optional<std::string> obstacle_;
+  std::optional<hinted_text> obstacle_;
   std::vector<table_place> places_;
   /// The packed table that is being read. Tables are read one after another.
   mutable std::unique_ptr<source> unpacked_;

@@ -136,8 +136,7 @@ sparse_sink::sparse_sink(const contents& data, std::string_view format,
   }
   for (const std::string& name : held) {
     if (std::find(names.begin(), names.end(), name) != names.end()) continue;
-    fail("{} files have no place for {}; leave it out with --fields, or write a .safetensors file",
-         format, excerpt(name));
+    refuse_field(fmt::format("{} files have no place for {}", format, excerpt(name)));
   }
 }
 

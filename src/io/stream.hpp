@@ -19,6 +19,7 @@
 #include "interlane/io/dataset.hpp"
 #include "interlane/view/dynamic_view.hpp"
 #include "io/contents.hpp"
+#include "io/hints.hpp"
 
 namespace interlane::detail {
 
@@ -91,7 +92,7 @@ class source {
   /// there are any such, obstacle() says why the file cannot be read whole, and what to do.
   virtual std::vector<tensor_info> tensors() const { return {}; }
   virtual std::vector<std::string> loose_tensors() const { return {}; }
-  virtual std::optional<std::string> obstacle() const { return std::nullopt; }
+  virtual std::optional<hinted_text> obstacle() const { return std::nullopt; }
 
   /// Leaves out the loose tensors that these fields or leaves do not need. If the file has no
   /// table, the others become one. Throws file_error if an obstacle remains, and argument_error for

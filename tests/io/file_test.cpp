@@ -27,6 +27,7 @@ namespace fs = std::filesystem;
 using test::message_of;
 using test::scratch_folder;
 using testing::ElementsAre;
+using testing::FieldsAre;
 using testing::HasSubstr;
 
 constexpr std::string_view mesh_text =
@@ -101,6 +102,22 @@ TEST(file, returns_notes_and_takes_a_format) {
               ElementsAre(HasSubstr(R"(no place for the metadata "unit")")));
   EXPECT_THAT(folder.read("b.txt"), testing::StartsWith("1 1:"));
   EXPECT_THAT(load(folder / "b.txt").tables.at(0).size(), 1U);
+}
+
+TEST(file, names_options_as_in_cpp_and_gives_them_as_hints) {
+  const scratch_folder folder;
+  try {
+    load(folder.write("a.bin", mesh_text), {.record = "x:u8"});
+    FAIL() << "a PLY was read as raw bytes";
+  } catch (const file_error& fault) {
+    const std::string message = fault.what();
+    std::vector<std::tuple<file_option, std::string_view, std::string>> hints;
+    for (const option_hint& hint : fault.hints())
+      hints.emplace_back(hint.option, hint.value, message.substr(hint.at, hint.size));
+    EXPECT_THAT(hints, ElementsAre(FieldsAre(file_option::record, "", "load_options::record"),
+                                   FieldsAre(file_option::format, "raw",
+                                             "load_options::format = file_format::raw")));
+  }
 }
 
 TEST(file, loses_no_table_by_being_saved_over_from_itself) {

@@ -262,6 +262,15 @@ def test_a_column_of_one_is_a_plain_property(tmp_path, key, fields):
     assert plyfile.PlyData.read(tmp_path / "a.ply")["vertex"].data.dtype.names == ("opacity",)
 
 
+def test_a_name_that_looks_like_an_option_stays_as_it_is(tmp_path):
+    name = "x --fields load_options::fields"
+    rows = {name: interlane.Ragged(np.array([0, 1]), np.ones(1))}
+    with pytest.raises(ValueError) as refused:
+        interlane.save(tmp_path / "a --format raw.npy", rows)
+    assert f'a --format raw.npy: npy files cannot hold the list "{name}"' in str(refused.value)
+    assert "leave it out with fields=, or" in str(refused.value)
+
+
 def test_the_duplicates_of_a_matrix_are_summed_wherever_it_is_given(tmp_path):
     matrix = pytest.importorskip("scipy.sparse").csr_array(([8.0, 1.0, 2.0], [1, 0, 1], [0, 3]))
     path = tmp_path / "a.mtx"

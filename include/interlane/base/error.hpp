@@ -1,14 +1,47 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
+#include <span>
 #include <stdexcept>
+#include <string>
+#include <string_view>
 
 namespace interlane {
+
+/// The members `record`, `fields`, `tables` and `format` of load_options, and `format` of
+/// save_options.
+enum class file_option { record, fields, table, format, output_format };
+
+/// An option that an error's message names as a way out. A program with options of its own can put
+/// its word for it in that place.
+struct option_hint {
+  file_option option = {};
+  std::string_view value = {};  ///< The value that is suggested, if any. It is never freed.
+  std::size_t at = 0;           ///< Where what() has the option and the value, spelled as in C++.
+  std::size_t size = 0;
+};
 
 /// The base of every exception that interlane throws, apart from std::bad_alloc, and the
 /// std::out_of_range and std::length_error that a `vector` throws as std::vector does.
 class error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+
+  /// Keeps up to four hints.
+  error(const std::string& message, std::span<const option_hint> hints)
+      : std::runtime_error(message) {
+    for (; hint_count_ < hints.size() && hint_count_ < hints_.size(); ++hint_count_)
+      hints_[hint_count_] = hints[hint_count_];
+  }
+
+  /// In the order of the message.
+  std::span<const option_hint> hints() const { return {hints_.data(), hint_count_}; }
+
+ private:
+  // Not a vector, since copying an exception must not throw.
+  std::array<option_hint, 4> hints_ = {};
+  std::size_t hint_count_ = 0;
 };
 
 /// The call cannot work as written: bad record or layout text, a missing field, unequal counts.

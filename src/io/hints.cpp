@@ -1,0 +1,45 @@
+#include "io/hints.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace interlane::detail {
+
+std::string hinted_text::spelled(std::string (*spell)(const option_hint&)) const {
+  std::string result;
+  std::size_t done = 0;
+  for (const option_hint& next : hints) {
+    result += text.substr(done, next.at - done) + spell(next);
+    done = next.at + next.size;
+  }
+  return result + text.substr(done);
+}
+
+hinted_text operator+(hinted_text first, const hinted_text& second) {
+  for (const option_hint& next : second.hints)
+    first.hints.emplace_back(next).at += first.text.size();
+  first.text += second.text;
+  return first;
+}
+
+hinted_text hint(file_option option, std::string_view value) {
+  // In the order of `file_option`.
+  constexpr std::array members = {"load_options::record", "load_options::fields",
+                                  "load_options::tables", "load_options::format",
+                                  "save_options::format"};
+  hinted_text made = members.at(static_cast<std::size_t>(option));
+  if (!value.empty()) {
+    made.text += option == file_option::record ? fmt::format(" = \"{}\"", value)
+                                               : fmt::format(" = file_format::{}", value);
+  }
+  made.hints.push_back({option, value, 0, made.text.size()});
+  return made;
+}
+
+void refuse_field(const std::string& cause, const std::string& other) {
+  fail_with(cause + "; leave it out with " + hint(file_option::fields) +
+            fmt::format(", or write a {} file", other));
+}
+
+}  // namespace interlane::detail
