@@ -31,8 +31,8 @@ save_options output_options(const convert_arguments& arguments) {
 
 /// Nothing keeps each table's own.
 std::optional<layout> default_layout(file_format from, file_format to) {
-  if (to != file_format::safetensors) return "aos";
-  return from == file_format::safetensors ? std::nullopt : std::optional<layout>("columns");
+  if (!detail::traits_of(to).takes.layout) return "aos";
+  return detail::traits_of(from).takes.layout ? std::nullopt : std::optional<layout>("columns");
 }
 
 detail::contents wanted_contents(const detail::source& from, const convert_arguments& arguments,
@@ -54,7 +54,8 @@ std::string summarize(const detail::contents& written, file_format format) {
         detail::count_of(table.count, table.name.empty() ? "record" : table.name + " record"));
     // Raw bytes cannot be read again without their description.
     if (format == file_format::raw) part += fmt::format(" of '{}'", table.record->text());
-    if (format == file_format::safetensors && table.record) part += " as " + table.layout.text();
+    if (detail::traits_of(format).takes.layout && table.record)
+      part += " as " + table.layout.text();
   }
   return parts.empty() ? "no records" : detail::join(parts, ", ");
 }

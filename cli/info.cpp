@@ -29,8 +29,9 @@ void run_info(const info_arguments& arguments) {
     return describes_origin(own ? own->second : entry.first);
   });
   std::vector<std::string> comments = ply.comments;
+  const std::string mark(traits_of(format).comment_mark);
   for (const comment_line& line : kept_comments(held.metadata))
-    comments.push_back((format == file_format::mtx ? '%' : '#') + line.text);
+    comments.push_back((mark.empty() ? "#" : mark) + line.text);
   const bool has_columns = held.metadata.contains(columns_key);
 
   print_notes(file.notes());

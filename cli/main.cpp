@@ -23,7 +23,7 @@ constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
 
 constexpr const char* general_footer = R"(
-A file's ending chooses its format: .ply, .npy, .safetensors, .libsvm or .svm, .mtx, or .bin and
+A file's ending chooses its format: {}, or .bin and
 .raw for raw bytes. Under any other name the content does, and --format overrules both.
 The exit status is 0 on success, 1 on failure and 2 on wrong usage.
 
@@ -252,7 +252,7 @@ void run_command(int argc, char** argv) {
   add_unpack(app);
   add_advice_commands(app);
   add_bench(app);
-  app.footer(general_footer);
+  app.footer(fmt::format(general_footer, detail::list_endings(/*every=*/true)));
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -47,14 +47,19 @@ inline void add_names_option(CLI::App& command, const char* flags, std::vector<s
       ->check(is_given);
 }
 
-inline CLI::Option* add_format_option(
-    CLI::App& command, std::string& format, const char* flag = "--format",
-    const char* help =
-        "The input is ply, npy, safetensors, raw, libsvm or mtx, whatever its name") {
+inline std::string format_help() {
+  std::vector<std::string> names = detail::format_names();
+  const std::string last = names.back();
+  names.pop_back();
+  return fmt::format("The input is {} or {}, whatever its name", detail::join(names, ", "), last);
+}
+
+inline CLI::Option* add_format_option(CLI::App& command, std::string& format,
+                                      const char* flag = "--format",
+                                      const std::string& help = format_help()) {
   return command.add_option(flag, format, help)
       ->transform(detail::lower_case)
-      ->check(CLI::IsMember(
-          std::vector<std::string>(detail::format_names.begin(), detail::format_names.end())))
+      ->check(CLI::IsMember(detail::format_names()))
       ->option_text("NAME");
 }
 

@@ -80,7 +80,7 @@ class requested_source final : public detail::source {
 };
 
 std::optional<file_format> format_of(std::optional<int> index) {
-  return index ? std::optional(static_cast<file_format>(*index)) : std::nullopt;
+  return index ? detail::format_named(detail::format_names().at(*index)) : std::nullopt;
 }
 
 class open_file {
@@ -181,6 +181,7 @@ void bind_files(nb::module_& module) {
       .def("tables", &open_file::tables)
       .def("read", &open_file::read, nb::arg(), nb::arg().none(), nb::arg());
 
+  module.def("format_names", detail::format_names);
   module.def("output_format", [](const std::string& path, const format_choices& choices) {
     return std::string(detail::format_name(detail::output_format(path, options_of(choices, {}))));
   });

@@ -22,7 +22,7 @@ from ._work import Work
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
-_FORMATS = ("ply", "npy", "safetensors", "raw", "libsvm", "mtx")
+_FORMATS = tuple(_core.format_names())
 _ENCODINGS = ("ascii", "binary_little_endian", "binary_big_endian")
 _SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")
 

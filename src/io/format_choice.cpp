@@ -30,14 +30,15 @@ bool has_binary_numbers(const schema& record) {
 
 }  // namespace
 
-std::string_view format_name(file_format format) {
-  return format_names.at(static_cast<std::size_t>(format));
-}
-
-std::optional<file_format> format_named(std::string_view name) {
-  const auto* found = std::find(format_names.begin(), format_names.end(), name);
-  if (found == format_names.end()) return std::nullopt;
-  return static_cast<file_format>(found - format_names.begin());
+std::string list_endings(bool every) {
+  std::vector<std::string> parts;
+  for (const format_traits* format : all_formats()) {
+    if (format == &raw_format) continue;
+    std::string& part = parts.emplace_back();
+    for (const char c : format->endings.substr(0, every ? SIZE_MAX : format->endings.find(' ')))
+      part += c == ' ' ? " or " : std::string(1, c);
+  }
+  return join(parts, ", ");
 }
 
 void check_input_options(const std::string& path, const load_options& options) {
@@ -78,7 +79,7 @@ file_format input_format(const input_file& file, const load_options& options) {
   if (options.record) return file_format::raw;
   if (named.ours) ask_for_record(file.path());
   fail_with(fmt::format("{}: neither the content nor the name ({}) tells the format; give ",
-                        file.path(), ".ply, .npy, .safetensors, .libsvm, .mtx") +
+                        file.path(), list_endings()) +
             hint(file_option::format) + ", or for raw bytes " + hint(file_option::record));
 }
 
@@ -98,21 +99,22 @@ file_format output_format(const std::string& path, const save_options& options) 
       options.format ? options.format : format_by_ending(path).ours;
   if (!format) {
     fail_with(fmt::format("{}: the name must end in {}, or .bin or .raw for raw bytes; or give ",
-                          path, ".ply, .npy, .safetensors, .libsvm, .mtx") +
+                          path, list_endings()) +
               hint(file_option::output_format));
   }
-  if (format != file_format::safetensors && options.layout.value_or("aos") != layout("aos")) {
+  const auto& takes = traits_of(*format).takes;
+  if (!takes.layout && options.layout.value_or("aos") != layout("aos")) {
     fail(
         "{}: {} files hold one whole record after another (aos); for {}, write a .safetensors file",
         path, format_name(*format), options.layout->text());
   }
-  if (format != file_format::ply && options.ply_encoding) {
+  if (!takes.ply_encoding && options.ply_encoding) {
     fail("{}: only a .ply file has a choice of encoding", path);
   }
-  if (format != file_format::mtx && options.symmetry != matrix_symmetry::general) {
+  if (!takes.symmetry && options.symmetry != matrix_symmetry::general) {
     fail("{}: only a .mtx file has a symmetry", path);
   }
-  if (format != file_format::libsvm && options.index_base) {
+  if (!takes.index_base && options.index_base) {
     fail("{}: only a LIBSVM file has a choice of index base", path);
   }
   if (options.index_base > 1U) fail("the index base is 0 or 1, not {}", *options.index_base);

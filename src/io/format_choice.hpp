@@ -2,22 +2,15 @@
 
 // Which format a file has. An option decides, or else the ending, or else the content.
 
-#include <array>
-#include <optional>
 #include <string>
-#include <string_view>
 
-#include "interlane/io/file.hpp"
-#include "io/input_file.hpp"
+#include "io/format_traits.hpp"
 
 namespace interlane::detail {
 
-/// In the order of `file_format`.
-inline constexpr std::array<std::string_view, 6> format_names = {"ply", "npy",    "safetensors",
-                                                                 "raw", "libsvm", "mtx"};
-
-std::string_view format_name(file_format format);
-std::optional<file_format> format_named(std::string_view name);
+/// Like `.ply, .npy`: the first ending of each format but raw bytes, or with `every`, the others
+/// too.
+std::string list_endings(bool every = false);
 
 /// Throws argument_error if the options cannot fit this path, whatever the file holds.
 void check_input_options(const std::string& path, const load_options& options);

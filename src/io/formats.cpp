@@ -1,8 +1,9 @@
 #include "io/formats.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "base/trace.hpp"
-#include "io/libsvm.hpp"
-#include "io/mtx_header.hpp"
 #include "io/omissions.hpp"
 #include "io/origin.hpp"
 #include "io/table_metadata.hpp"
@@ -11,6 +12,9 @@
 namespace interlane::detail {
 namespace {
 
+constexpr std::array format_table = {&ply_format, &npy_format,    &safetensors_format,
+                                     &raw_format, &libsvm_format, &mtx_format};
+
 /// The table that a file of one table takes: the first with records, or else the first.
 const table_info& first_filled_table(const contents& data) {
   const auto found = std::find_if(data.tables.begin(), data.tables.end(),
@@ -18,30 +22,35 @@ const table_info& first_filled_table(const contents& data) {
   return found == data.tables.end() ? data.tables.front() : *found;
 }
 
-std::unique_ptr<source> source_for(file_format format, const input_file& file,
-                                   const load_options& options, reading way) {
-  const bool whole = way == reading::whole;
-  switch (format) {
-    case file_format::ply: return ply_source(file);
-    case file_format::npy: return npy_source(file);
-    case file_format::safetensors: return safetensors_source(file, options.threads);
-    case file_format::libsvm: return (whole ? libsvm_source : libsvm_stream)(file, options.threads);
-    case file_format::mtx: return (whole ? mtx_source : mtx_stream)(file, options.threads);
-    default: return raw_source(file, *options.record);
-  }
+}  // namespace
+
+std::span<const format_traits* const> all_formats() { return format_table; }
+
+const format_traits& traits_of(file_format format) {
+  const auto* found = std::ranges::find(format_table, format, &format_traits::id);
+  if (found == format_table.end()) fail("{} is no file_format", static_cast<int>(format));
+  return **found;
 }
 
-}  // namespace
+std::optional<file_format> format_named(std::string_view name) {
+  const auto* found = std::ranges::find(format_table, name, &format_traits::name);
+  return found == format_table.end() ? std::nullopt : std::optional((*found)->id);
+}
+
+std::vector<std::string> format_names() {
+  std::vector<std::string> names(format_table.size());
+  std::ranges::transform(format_table, names.begin(), &format_traits::name);
+  return names;
+}
 
 std::unique_ptr<source> inspect_source(const input_file& file, const load_options& options,
                                        reading way) {
   // Text and packed tables are parsed here, so this can be most of a load.
   const trace_range traced("open");
   const file_format format = input_format(file, options);
-  if (file.size() == 0 && format != file_format::libsvm && format != file_format::raw)
-    file.fail("the file is empty");
+  if (file.size() == 0 && !traits_of(format).may_be_empty) file.fail("the file is empty");
   try {
-    auto opened = source_for(format, file, options, way);
+    auto opened = traits_of(format).source_of(file, options, way);
     check_contents(opened->contents());
     if (opened->contents().tables.size() > 1 || opened->obstacle()) remember_origin(file);
     return opened;
@@ -66,15 +75,8 @@ std::unique_ptr<sink> open_sink(output_file& file, file_format format, contents&
   keep_tables_of_origin(file, format, data);
   try {
     narrow_metadata(data);
-    note_omissions(file, format, data);
-    switch (format) {
-      case file_format::ply: return ply_sink(file, data, options.ply_encoding);
-      case file_format::npy: return npy_sink(file, data);
-      case file_format::safetensors: return safetensors_sink(file, data);
-      case file_format::libsvm: return libsvm_sink(file, data, options.index_base);
-      case file_format::mtx: return mtx_sink(file, data, options.symmetry);
-      default: return raw_sink(file, data);
-    }
+    note_omissions(file, traits_of(format), data);
+    return traits_of(format).sink_of(file, data, options);
   } catch (const argument_error& fault) {
     fail_with(file.path() + ": " + hinted_text(fault));
   }

@@ -1,23 +1,17 @@
 #pragma once
 
-// The file formats, and what they share. Each has a source and a sink in files of its own.
+// Opens a file of any format, and has what the formats' sinks share.
 
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "interlane/io/file.hpp"
 #include "io/format_choice.hpp"
-#include "io/input_file.hpp"
-#include "io/output_file.hpp"
-#include "io/stream.hpp"
+#include "io/format_traits.hpp"
 
 namespace interlane::detail {
-
-/// Sparse rows in text are parsed either twice in bounded memory, or once and held whole.
-enum class reading { streamed, whole };
 
 /// Reads the header and checks it against the file, which must outlive the source. Packed tables
 /// are read whole.
@@ -48,22 +42,5 @@ std::unique_ptr<sink> open_sink(output_file& file, file_format format, contents&
 const table_info& only_filled_table(std::string_view format, const contents& data);
 /// The same for a file of fixed-size fields.
 const table_info& only_table(file_format format, const contents& data);
-
-// These may throw argument_error, to which open_source() and open_sink() add the path.
-std::unique_ptr<source> ply_source(const input_file& file);
-std::unique_ptr<source> npy_source(const input_file& file);
-std::unique_ptr<source> safetensors_source(const input_file& file, unsigned threads);
-std::unique_ptr<source> raw_source(const input_file& file, const schema& record);
-std::unique_ptr<source> libsvm_source(const input_file& file, unsigned threads);
-std::unique_ptr<source> mtx_source(const input_file& file, unsigned threads);
-
-std::unique_ptr<sink> ply_sink(output_file& file, const contents& data,
-                               std::optional<ply_encoding> encoding);
-std::unique_ptr<sink> npy_sink(output_file& file, const contents& data);
-std::unique_ptr<sink> safetensors_sink(output_file& file, const contents& data);
-std::unique_ptr<sink> raw_sink(output_file& file, const contents& data);
-std::unique_ptr<sink> libsvm_sink(output_file& file, const contents& data,
-                                  std::optional<unsigned> index_base);
-std::unique_ptr<sink> mtx_sink(output_file& file, const contents& data, matrix_symmetry symmetry);
 
 }  // namespace interlane::detail

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "io/formats.hpp"
+#include "io/libsvm.hpp"
 #include "io/sparse_sink.hpp"
 #include "io/text.hpp"
 
@@ -221,8 +222,8 @@ class libsvm_output final : public sparse_sink {
 }  // namespace
 
 std::unique_ptr<sink> libsvm_sink(output_file& file, const contents& data,
-                                  std::optional<unsigned> index_base) {
-  return std::make_unique<libsvm_output>(file, data, index_base);
+                                  const save_options& options) {
+  return std::make_unique<libsvm_output>(file, data, options.index_base);
 }
 
 }  // namespace interlane::detail

@@ -262,9 +262,11 @@ class libsvm_joiner {
   std::vector<std::size_t> starts_ = {0};  ///< Each piece's first record, and then their number.
 };
 
-}  // namespace
-
-bool looks_like_libsvm(std::string_view first_bytes) {
+/// Whether the first rows are well formed, and some have `index:value` pairs.
+bool looks_like_libsvm(const file_ends& file) {
+  std::string_view first_bytes = file.front();
+  // Saves binary data the cost of a failed parse.
+  if (has_control_bytes(first_bytes.substr(0, first_bytes.find('\n')))) return false;
   if (first_bytes.starts_with(byte_order_mark)) first_bytes.remove_prefix(byte_order_mark.size());
   const std::string text = std::string(first_bytes) + '\n';
   line_scanner lines(text);
@@ -281,7 +283,7 @@ bool looks_like_libsvm(std::string_view first_bytes) {
   return !piece.values.items.empty();
 }
 
-std::unique_ptr<source> libsvm_source(const input_file& file, unsigned threads) {
+std::unique_ptr<source> libsvm_at_once(const input_file& file, unsigned threads) {
   text_pieces text(file, text_start(file), threads, text_pieces::pace::at_once);
   std::vector<libsvm_piece> pieces = text.step(parse_libsvm_piece<true>);
   text.note_oddities();
@@ -294,7 +296,8 @@ std::unique_ptr<source> libsvm_source(const input_file& file, unsigned threads) 
   return owning_source(std::move(data));
 }
 
-std::unique_ptr<source> libsvm_stream(const input_file& file, unsigned threads) {
+/// Takes bounded memory: it parses the file to measure it, and again to read.
+std::unique_ptr<source> libsvm_in_steps(const input_file& file, unsigned threads) {
   const text_pieces unread(file, text_start(file), threads, text_pieces::pace::in_steps);
   text_pieces first_pass = unread;
   libsvm_survey survey;
@@ -307,5 +310,25 @@ std::unique_ptr<source> libsvm_stream(const input_file& file, unsigned threads) 
   };
   return chunked_source(file, std::move(held), chunks);
 }
+
+std::unique_ptr<source> libsvm_source(const input_file& file, const load_options& options,
+                                      reading way) {
+  return (way == reading::whole ? libsvm_at_once : libsvm_in_steps)(file, options.threads);
+}
+
+}  // namespace
+
+constinit const format_traits libsvm_format = {
+    .id = file_format::libsvm,
+    .name = "libsvm",
+    .endings = ".libsvm .svm",
+    .recognises = looks_like_libsvm,
+    .is_guessed = true,
+    .may_be_empty = true,
+    .source_of = libsvm_source,
+    .sink_of = libsvm_sink,
+    .comment_mark = "#",
+    .takes = {.index_base = true},
+};
 
 }  // namespace interlane::detail

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "interlane/io/file.hpp"
+#include "io/format_traits.hpp"
 #include "io/input_file.hpp"
 #include "io/sparse_rows.hpp"
 
@@ -40,8 +41,9 @@ mtx_header read_mtx_header(const input_file& file);
 /// As coordinates.
 std::string print_mtx_header(const mtx_header& header);
 
-/// As mtx_source(), but it parses the file to measure it, and again to read. That takes bounded
-/// memory if the entries come row by row, and otherwise that of the rows themselves.
-std::unique_ptr<source> mtx_stream(const input_file& file, unsigned threads);
+/// Streamed, it parses the file to measure it, and again to read. That takes bounded memory if the
+/// entries come row by row, and otherwise that of the rows themselves.
+std::unique_ptr<source> mtx_source(const input_file& file, const load_options& options,
+                                   reading way);
 
 }  // namespace interlane::detail

@@ -186,10 +186,27 @@ class mtx_output final : public sparse_sink {
   std::size_t header_bytes_ = 0;  ///< As first written.
 };
 
+bool is_mtx(const file_ends& file) {
+  const std::string text = file.first_words();
+  return text.starts_with("%%matrixmarket") || text.starts_with("%matrixmarket");
+}
+
+std::unique_ptr<sink> mtx_sink(output_file& file, const contents& data,
+                               const save_options& options) {
+  return std::make_unique<mtx_output>(file, data, options.symmetry);
+}
+
 }  // namespace
 
-std::unique_ptr<sink> mtx_sink(output_file& file, const contents& data, matrix_symmetry symmetry) {
-  return std::make_unique<mtx_output>(file, data, symmetry);
-}
+constinit const format_traits mtx_format = {
+    .id = file_format::mtx,
+    .name = "mtx",
+    .endings = ".mtx",
+    .recognises = is_mtx,
+    .source_of = mtx_source,
+    .sink_of = mtx_sink,
+    .comment_mark = "%",
+    .takes = {.symmetry = true},
+};
 
 }  // namespace interlane::detail

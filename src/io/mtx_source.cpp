@@ -351,12 +351,11 @@ std::unique_ptr<source> open_mtx(const input_file& file, unsigned threads, const
 
 }  // namespace
 
-std::unique_ptr<source> mtx_source(const input_file& file, unsigned threads) {
-  return open_mtx(file, threads, [](auto opener) { return opener.at_once(); });
-}
-
-std::unique_ptr<source> mtx_stream(const input_file& file, unsigned threads) {
-  return open_mtx(file, threads, [](auto opener) { return opener.in_steps(); });
+std::unique_ptr<source> mtx_source(const input_file& file, const load_options& options,
+                                   reading way) {
+  return open_mtx(file, options.threads, [way](auto opener) {
+    return way == reading::whole ? opener.at_once() : opener.in_steps();
+  });
 }
 
 }  // namespace interlane::detail

@@ -134,13 +134,17 @@ class npy_file final : public source {
   file_block block_{};
 };
 
-}  // namespace
+bool is_npy(const file_ends& file) {
+  return file.has(0, npy_magic) && file.front().find("descr") != std::string_view::npos;
+}
 
-std::unique_ptr<source> npy_source(const input_file& file) {
+std::unique_ptr<source> npy_source(const input_file& file, const load_options& /*options*/,
+                                   reading /*way*/) {
   return std::make_unique<npy_file>(file);
 }
 
-std::unique_ptr<sink> npy_sink(output_file& file, const contents& data) {
+std::unique_ptr<sink> npy_sink(output_file& file, const contents& data,
+                               const save_options& /*options*/) {
   const table_info& table = only_table(file_format::npy, data);
   const schema record = npy_record(*table.record);
   const npy_details details = kept_types(data).of_record(table.name);
@@ -153,5 +157,16 @@ std::unique_ptr<sink> npy_sink(output_file& file, const contents& data) {
   return block_sink(file,
                     {arrange(record, "aos"), table.count, {start}, npy_swaps(record, details)});
 }
+
+}  // namespace
+
+constinit const format_traits npy_format = {
+    .id = file_format::npy,
+    .name = "npy",
+    .endings = ".npy",
+    .recognises = is_npy,
+    .source_of = npy_source,
+    .sink_of = npy_sink,
+};
 
 }  // namespace interlane::detail

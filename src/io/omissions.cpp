@@ -53,8 +53,8 @@ std::vector<std::string> meanings_in(const std::string& text, const std::set<std
 }
 
 /// `own` says that the metadata is that of one table among several, which no writer looks at.
-std::vector<std::string> left_out(file_format format, const metadata_map& metadata, bool own,
-                                  const std::set<std::string>& paths) {
+std::vector<std::string> left_out(const format_traits& format, const metadata_map& metadata,
+                                  bool own, const std::set<std::string>& paths) {
   std::vector<std::string> parts;
   if (const auto meanings = metadata.find(meanings_key); meanings != metadata.end())
     parts = meanings_in(meanings->second, paths);
@@ -63,13 +63,13 @@ std::vector<std::string> left_out(file_format format, const metadata_map& metada
     if (!describes_origin(key) && !split_table_key(key)) keys.push_back(key);
   }
   if (!keys.empty()) parts.push_back("the metadata " + list_names(keys));
-  if (own || (format != file_format::libsvm && format != file_format::mtx)) {
+  if (own || format.comment_mark.empty()) {
     if (const auto comments = kept_comments(metadata); !comments.empty())
       parts.push_back(count_of(comments.size(), "comment line"));
   }
-  if (format == file_format::ply && metadata.contains(columns_key))
+  if (!format.holds.matrix_width && metadata.contains(columns_key))
     parts.push_back(fmt::format("the matrix's width of {}", kept_columns(metadata)));
-  if (own || format != file_format::ply) {
+  if (own || !format.holds.ply_comments) {
     if (const std::size_t comments = ply_comment_count(metadata); comments > 0)
       parts.push_back((own ? "a second PLY's " : "the PLY's ") + count_of(comments, "comment"));
   }
@@ -78,10 +78,10 @@ std::vector<std::string> left_out(file_format format, const metadata_map& metada
 
 }  // namespace
 
-void note_omissions(output_file& file, file_format format, const contents& data) {
-  if (format == file_format::safetensors) return;
+void note_omissions(output_file& file, const format_traits& format, const contents& data) {
+  if (format.holds.any_metadata) return;
   const auto omit = [&](const std::string& what) {
-    file.note(fmt::format("{} files have no place for {}", format_name(format), what));
+    file.note(fmt::format("{} files have no place for {}", format.name, what));
   };
   std::map<std::string, metadata_map> by_table;
   for (const auto& [key, value] : data.metadata) {
@@ -95,9 +95,9 @@ void note_omissions(output_file& file, file_format format, const contents& data)
       omit(fmt::format("{} (of {})", part, table_label({name})));
   }
 
-  if (format != file_format::ply && data.tables.size() > 1) {
+  if (!format.holds.several_tables && data.tables.size() > 1) {
     std::vector<std::string> tables = names_of(data.tables);
-    std::erase(tables, only_filled_table(format_name(format), data).name);
+    std::erase(tables, only_filled_table(format.name, data).name);
     omit((tables.size() == 1 ? "the empty table " : "the empty tables ") + list_names(tables));
   }
 }

@@ -1,12 +1,10 @@
 #pragma once
 
-#include "interlane/io/file.hpp"
-#include "io/contents.hpp"
-#include "io/output_file.hpp"
+#include "io/format_traits.hpp"
 
 namespace interlane::detail {
 
 /// Notes the metadata, comments and empty tables that the format has no place for.
-void note_omissions(output_file& file, file_format format, const contents& data);
+void note_omissions(output_file& file, const format_traits& format, const contents& data);
 
 }  // namespace interlane::detail

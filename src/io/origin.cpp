@@ -115,8 +115,8 @@ std::vector<std::size_t> missing_tables(const std::vector<table_info>& present,
   for (const table_info& table : present) unsaved.insert(table.name);
   std::multiset<std::pair<std::size_t, std::vector<std::string>>> newly_named;
   for (const table_info& table : data.tables) {
-    const std::string name =
-        table.name.empty() && format == file_format::ply ? "vertex" : table.name;
+    const std::string name(table.name.empty() ? traits_of(format).name_for_unnamed_table
+                                              : table.name);
     if (unsaved.erase(name) == 0) newly_named.emplace(table.count, fields_and_lists(table));
   }
   std::vector<std::size_t> missing;

@@ -10,6 +10,7 @@
 #include "interlane/io/file.hpp"
 #include "io/block.hpp"
 #include "io/contents.hpp"
+#include "io/format_traits.hpp"
 
 namespace interlane::detail {
 
@@ -88,5 +89,8 @@ decltype(auto) with_ply_type(scalar type, const Action& action) {
     default: return action(double{});
   }
 }
+
+std::unique_ptr<source> ply_source(const input_file& file, const load_options& options,
+                                   reading way);
 
 }  // namespace interlane::detail

@@ -241,11 +241,28 @@ class ply_output final : public sink {
   std::string_view trailer_;
 };
 
-}  // namespace
+bool is_ply(const file_ends& file) {
+  const std::string text = file.first_words();
+  return text.starts_with("ply") && text.find("format") != std::string::npos;
+}
 
 std::unique_ptr<sink> ply_sink(output_file& file, const contents& data,
-                               std::optional<ply_encoding> encoding) {
-  return std::make_unique<ply_output>(file, data, encoding);
+                               const save_options& options) {
+  return std::make_unique<ply_output>(file, data, options.ply_encoding);
 }
+
+}  // namespace
+
+constinit const format_traits ply_format = {
+    .id = file_format::ply,
+    .name = "ply",
+    .endings = ".ply",
+    .recognises = is_ply,
+    .source_of = ply_source,
+    .sink_of = ply_sink,
+    .name_for_unnamed_table = "vertex",
+    .holds = {.several_tables = true, .ply_comments = true, .matrix_width = false},
+    .takes = {.ply_encoding = true},
+};
 
 }  // namespace interlane::detail

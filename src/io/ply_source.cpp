@@ -393,7 +393,8 @@ class ply_file final : public source {
 
 }  // namespace
 
-std::unique_ptr<source> ply_source(const input_file& file) {
+std::unique_ptr<source> ply_source(const input_file& file, const load_options& /*options*/,
+                                   reading /*way*/) {
   return std::make_unique<ply_file>(file);
 }
 

@@ -30,16 +30,27 @@ class raw_file final : public source {
   file_block block_;
 };
 
-}  // namespace
-
-std::unique_ptr<source> raw_source(const input_file& file, const schema& record) {
-  return std::make_unique<raw_file>(file, record);
+std::unique_ptr<source> raw_source(const input_file& file, const load_options& options,
+                                   reading /*way*/) {
+  return std::make_unique<raw_file>(file, *options.record);
 }
 
-std::unique_ptr<sink> raw_sink(output_file& file, const contents& data) {
+std::unique_ptr<sink> raw_sink(output_file& file, const contents& data,
+                               const save_options& /*options*/) {
   const table_info& table = only_table(file_format::raw, data);
   const std::size_t start = file.extend(checked_multiply(table.count, table.record->size()));
   return block_sink(file, {arrange(*table.record, "aos"), table.count, {start}});
 }
+
+}  // namespace
+
+constinit const format_traits raw_format = {
+    .id = file_format::raw,
+    .name = "raw",
+    .endings = ".bin .raw",
+    .may_be_empty = true,
+    .source_of = raw_source,
+    .sink_of = raw_sink,
+};
 
 }  // namespace interlane::detail

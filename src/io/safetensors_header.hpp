@@ -12,6 +12,7 @@
 
 #include "interlane/record/schema.hpp"
 #include "io/contents.hpp"
+#include "io/format_traits.hpp"
 #include "io/input_file.hpp"
 
 namespace interlane::detail {
@@ -74,5 +75,8 @@ struct safetensors_header {
 safetensors_header read_safetensors_header(const input_file& file);
 
 std::string print_safetensors_header(const safetensors_header& header);
+
+std::unique_ptr<source> safetensors_source(const input_file& file, const load_options& options,
+                                           reading way);
 
 }  // namespace interlane::detail

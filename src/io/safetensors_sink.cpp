@@ -211,10 +211,30 @@ class safetensors_output final : public sink {
   std::size_t data_start_ = 0;
 };
 
-}  // namespace
+bool is_safetensors(const file_ends& file) {
+  constexpr std::size_t length_bytes = 8;
+  if (!file.has(length_bytes, "{")) return false;
+  const std::string_view header = file.front().substr(length_bytes, file.number(0, length_bytes));
+  return header.find("\"data_offsets\"") != header.npos ||
+         header.find("\"__metadata__\"") != header.npos;
+}
 
-std::unique_ptr<sink> safetensors_sink(output_file& file, const contents& data) {
+std::unique_ptr<sink> safetensors_sink(output_file& file, const contents& data,
+                                       const save_options& /*options*/) {
   return std::make_unique<safetensors_output>(file, data);
 }
+
+}  // namespace
+
+constinit const format_traits safetensors_format = {
+    .id = file_format::safetensors,
+    .name = "safetensors",
+    .endings = ".safetensors",
+    .recognises = is_safetensors,
+    .source_of = safetensors_source,
+    .sink_of = safetensors_sink,
+    .holds = {.several_tables = true, .any_metadata = true},
+    .takes = {.layout = true},
+};
 
 }  // namespace interlane::detail

@@ -283,8 +283,9 @@ class safetensors_file final : public source {
 
 }  // namespace
 
-std::unique_ptr<source> safetensors_source(const input_file& file, unsigned threads) {
-  return std::make_unique<safetensors_file>(file, threads);
+std::unique_ptr<source> safetensors_source(const input_file& file, const load_options& options,
+                                           reading /*way*/) {
+  return std::make_unique<safetensors_file>(file, options.threads);
 }
 
 }  // namespace interlane::detail

@@ -2,57 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
-#include "io/libsvm.hpp"
+#include "io/format_traits.hpp"
 #include "io/text.hpp"
 
 namespace interlane::detail {
 namespace {
 
 using namespace std::string_view_literals;
-
-bool has_control_bytes(std::string_view bytes) {
-  return std::any_of(bytes.begin(), bytes.end(), [](unsigned char byte) {
-    return byte < ' ' && byte != '\t' && byte != '\n' && byte != '\r';
-  });
-}
-
-/// The first and last bytes of a file.
-class file_ends {
- public:
-  explicit file_ends(const input_file& file)
-      : file_(file), front_(file.read_text(0, binary_bytes)) {
-    if (size() > binary_bytes && !has_control_bytes(front_)) front_ = file.read_text(0, end_bytes);
-  }
-
-  std::size_t size() const { return file_.size(); }
-  std::string_view front() const { return front_; }
-  std::string back() const {
-    return file_.read_text(size() - std::min(size(), end_bytes), end_bytes);
-  }
-
-  bool has(std::size_t at, std::string_view bytes) const {
-    if (at + bytes.size() <= front_.size()) return front().substr(at).starts_with(bytes);
-    return at + bytes.size() <= size() && file_.read_text(at, bytes.size()) == bytes;
-  }
-
-  /// A little-endian number, or 0 if the file ends first.
-  std::size_t number(std::size_t at, std::size_t bytes = 1) const {
-    std::size_t value = 0;
-    if (at + bytes <= front_.size()) std::memcpy(&value, front_.data() + at, bytes);
-    return value;
-  }
-
- private:
-  /// Enough to tell any binary format, and cheap beside the load of a small raw file.
-  static constexpr std::size_t binary_bytes = 4096;
-  /// Room for the comments at the top of a text file, and for the one at the end of a ZIP archive.
-  static constexpr std::size_t end_bytes = std::size_t{65} << 10;
-
-  const input_file& file_;
-  std::string front_;
-};
 
 bool is_gzip(const file_ends& file) {
   const std::size_t flags = file.number(3);
@@ -178,7 +135,7 @@ bool is_arrow_stream(const file_ends& file) {
 
 struct signature {
   foreign_format format;
-  std::string_view endings;  ///< Each is followed by a space.
+  std::string_view endings;  ///< Like `.gz .tgz`.
   std::string_view magic = {};
   bool (*confirms)(const file_ends&) = nullptr;
 
@@ -192,102 +149,87 @@ constexpr std::string_view use_its_reader =
     "read it with a library for that format, and give interlane the arrays";
 
 constexpr auto signatures = std::to_array<signature>({
-    {{"compressed with gzip", expand_it}, ".gz .tgz ", "\x1F\x8B\x08", is_gzip},
-    {{"compressed with zstd", expand_it}, ".zst .zstd ", "\x28\xB5\x2F\xFD", is_zstd},
-    {{"compressed with xz", expand_it}, ".xz .lzma ", "\xFD\x37zXZ\0\0"sv},
-    {{"compressed with bzip2", expand_it}, ".bz2 ", "BZh", is_bzip2},
-    {{"compressed with LZ4", expand_it}, ".lz4 ", "\x04\x22\x4D\x18", is_lz4},
+    {{"compressed with gzip", expand_it}, ".gz .tgz", "\x1F\x8B\x08", is_gzip},
+    {{"compressed with zstd", expand_it}, ".zst .zstd", "\x28\xB5\x2F\xFD", is_zstd},
+    {{"compressed with xz", expand_it}, ".xz .lzma", "\xFD\x37zXZ\0\0"sv},
+    {{"compressed with bzip2", expand_it}, ".bz2", "BZh", is_bzip2},
+    {{"compressed with LZ4", expand_it}, ".lz4", "\x04\x22\x4D\x18", is_lz4},
     {{"a ZIP archive (.zip, .npz, .pt)", "unzip it first, or load it with NumPy or PyTorch"},
-     ".zip .npz .pt .pth ",
+     ".zip .npz .pt .pth",
      "PK",
      is_zip},
-    {{"a 7z archive", expand_it}, ".7z ", "7z\xBC\xAF\x27\x1C\0"sv},
-    {{"a tar archive", expand_it}, ".tar ", "", is_tar},
-    {{"a PCD point cloud", use_its_reader}, ".pcd ", "", is_pcd},
-    {{"a LAS or LAZ point cloud", use_its_reader}, ".las .laz ", "LASF", is_las},
-    {{"an E57 point cloud", use_its_reader}, ".e57 ", "ASTM-E57"},
-    {{"HDF5", use_its_reader}, ".h5 .hdf5 .hdf .h5ad ", "", is_hdf5},
-    {{"NetCDF", use_its_reader}, ".nc ", "CDF", is_netcdf},
-    {{"Parquet", use_its_reader}, ".parquet ", "PAR1", is_parquet},
-    {{"Arrow or Feather", use_its_reader}, ".arrow .feather ", "ARROW1\0\0"sv},
-    {{"an Arrow stream", use_its_reader}, ".arrows ", "\xFF\xFF\xFF\xFF", is_arrow_stream},
-    {{"FITS", use_its_reader}, ".fits .fit .fts ", "SIMPLE  ="},
-    {{"MATLAB data", use_its_reader}, ".mat ", "MATLAB 5.0 MAT-file"},
-    {{"a Python pickle", use_its_reader}, ".pkl .pickle ", "\x80", is_pickle},
+    {{"a 7z archive", expand_it}, ".7z", "7z\xBC\xAF\x27\x1C\0"sv},
+    {{"a tar archive", expand_it}, ".tar", "", is_tar},
+    {{"a PCD point cloud", use_its_reader}, ".pcd", "", is_pcd},
+    {{"a LAS or LAZ point cloud", use_its_reader}, ".las .laz", "LASF", is_las},
+    {{"an E57 point cloud", use_its_reader}, ".e57", "ASTM-E57"},
+    {{"HDF5", use_its_reader}, ".h5 .hdf5 .hdf .h5ad", "", is_hdf5},
+    {{"NetCDF", use_its_reader}, ".nc", "CDF", is_netcdf},
+    {{"Parquet", use_its_reader}, ".parquet", "PAR1", is_parquet},
+    {{"Arrow or Feather", use_its_reader}, ".arrow .feather", "ARROW1\0\0"sv},
+    {{"an Arrow stream", use_its_reader}, ".arrows", "\xFF\xFF\xFF\xFF", is_arrow_stream},
+    {{"FITS", use_its_reader}, ".fits .fit .fts", "SIMPLE  ="},
+    {{"MATLAB data", use_its_reader}, ".mat", "MATLAB 5.0 MAT-file"},
+    {{"a Python pickle", use_its_reader}, ".pkl .pickle", "\x80", is_pickle},
     {{"a PyTorch pickle", use_its_reader}, "", "\x80\2\x8A\x0A\x6C\xFC\x9C\x46"},
-    {{"an SQLite database", use_its_reader}, ".sqlite ", "SQLite format 3"},
-    {{"GGUF", use_its_reader}, ".gguf ", "GGUF\3\0\0\0"sv},
-    {{"glTF", use_its_reader}, ".glb .gltf ", "glTF\2\0\0\0"sv},
-    {{"VTK", use_its_reader}, ".vtk .vtu .vtp ", "# vtk DataFile"},
-    {{"an OBJ or STL mesh", use_its_reader}, ".obj .stl ", "", is_stl},
-    {{"a ROS bag", use_its_reader}, ".bag .mcap ", "#ROSBAG V"},
+    {{"an SQLite database", use_its_reader}, ".sqlite", "SQLite format 3"},
+    {{"GGUF", use_its_reader}, ".gguf", "GGUF\3\0\0\0"sv},
+    {{"glTF", use_its_reader}, ".glb .gltf", "glTF\2\0\0\0"sv},
+    {{"VTK", use_its_reader}, ".vtk .vtu .vtp", "# vtk DataFile"},
+    {{"an OBJ or STL mesh", use_its_reader}, ".obj .stl", "", is_stl},
+    {{"a ROS bag", use_its_reader}, ".bag .mcap", "#ROSBAG V"},
     {{"a ROS bag", use_its_reader}, "", "\x89MCAP0\r\n"},
-    {{"a PNG image", use_its_reader}, ".png ", "\x89PNG\r\n\x1A\n"},
-    {{"a JPEG image", use_its_reader}, ".jpg .jpeg ", "\xFF\xD8\xFF", is_jpeg},
-    {{"a TIFF image", use_its_reader}, ".tif .tiff ", "", is_tiff},
-    {{"a BMP image", use_its_reader}, ".bmp ", "BM", is_bmp},
-    {{"a DICOM image", use_its_reader}, ".dcm ", "", is_dicom},
-    {{"a NIfTI image", use_its_reader}, ".nii ", "", is_nifti},
-    {{"NRRD", use_its_reader}, ".nrrd ", "NRRD000"},
-    {{"WAV, AVI or WebP", use_its_reader}, ".wav .avi .webp ", "RIFF", is_riff},
-    {{"MP4", use_its_reader}, ".mp4 .mov ", "", is_mp4},
-    {{"Avro", use_its_reader}, ".avro ", "Obj\1", is_avro},
-    {{"ORC", use_its_reader}, ".orc "},
-    {{"ROOT", use_its_reader}, ".root "},
-    {{"ONNX", use_its_reader}, ".onnx "},
-    {{"XML", use_its_reader}, ".xml ", "<?xml "},
+    {{"a PNG image", use_its_reader}, ".png", "\x89PNG\r\n\x1A\n"},
+    {{"a JPEG image", use_its_reader}, ".jpg .jpeg", "\xFF\xD8\xFF", is_jpeg},
+    {{"a TIFF image", use_its_reader}, ".tif .tiff", "", is_tiff},
+    {{"a BMP image", use_its_reader}, ".bmp", "BM", is_bmp},
+    {{"a DICOM image", use_its_reader}, ".dcm", "", is_dicom},
+    {{"a NIfTI image", use_its_reader}, ".nii", "", is_nifti},
+    {{"NRRD", use_its_reader}, ".nrrd", "NRRD000"},
+    {{"WAV, AVI or WebP", use_its_reader}, ".wav .avi .webp", "RIFF", is_riff},
+    {{"MP4", use_its_reader}, ".mp4 .mov", "", is_mp4},
+    {{"Avro", use_its_reader}, ".avro", "Obj\1", is_avro},
+    {{"ORC", use_its_reader}, ".orc"},
+    {{"ROOT", use_its_reader}, ".root"},
+    {{"ONNX", use_its_reader}, ".onnx"},
+    {{"XML", use_its_reader}, ".xml", "<?xml "},
     {{"a Git LFS pointer", "fetch its data with git lfs pull"}, "", "version https://git-lfs."},
-    {{"CSV or TSV text", use_its_reader}, ".csv .tsv "},
-    {{"JSON", use_its_reader}, ".json .jsonl "},
+    {{"CSV or TSV text", use_its_reader}, ".csv .tsv"},
+    {{"JSON", use_its_reader}, ".json .jsonl"},
 });
 
-bool is_safetensors(const file_ends& file) {
-  constexpr std::size_t length_bytes = 8;
-  if (!file.has(length_bytes, "{")) return false;
-  const std::string_view header = file.front().substr(length_bytes, file.number(0, length_bytes));
-  return header.find("\"data_offsets\"") != header.npos ||
-         header.find("\"__metadata__\"") != header.npos;
+std::optional<file_format> our_format_by_content(const file_ends& file, bool guessed) {
+  for (const format_traits* format : all_formats()) {
+    if (format->is_guessed == guessed && format->recognises && format->recognises(file))
+      return format->id;
+  }
+  return std::nullopt;
 }
 
-std::optional<file_format> our_format_by_content(const file_ends& file) {
-  if (file.has(0, "\x93NUMPY") && file.front().find("descr") != std::string_view::npos)
-    return file_format::npy;
-  if (is_safetensors(file)) return file_format::safetensors;
-  std::string text = lower_case(std::string(file.front().substr(0, file.front().find('\0'))));
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  text.erase(0, text.find_first_not_of(" \t\r\n"));
-  if (text.starts_with("ply") && text.find("format") != std::string::npos) return file_format::ply;
-  if (text.starts_with("%%matrixmarket") || text.starts_with("%matrixmarket"))
-    return file_format::mtx;
-  return std::nullopt;
+bool has_ending(std::string_view endings, const std::string& ending) {
+  return (std::string(endings) + ' ').find(ending + ' ') != std::string::npos;
 }
 
 }  // namespace
 
 recognised_format format_by_content(const input_file& file) {
   const file_ends ends(file);
-  if (const auto ours = our_format_by_content(ends)) return {.ours = ours};
+  if (const auto ours = our_format_by_content(ends, /*guessed=*/false)) return {.ours = ours};
   for (const signature& known : signatures) {
     if (known.matches(ends)) return {.foreign = known.format};
   }
-  // Saves binary data the cost of a failed parse.
-  if (has_control_bytes(ends.front().substr(0, ends.front().find('\n')))) return {};
-  if (looks_like_libsvm(ends.front())) return {.ours = file_format::libsvm};
+  if (const auto ours = our_format_by_content(ends, /*guessed=*/true)) return {.ours = ours};
   return {.is_text = is_text(ends)};
 }
 
 recognised_format format_by_ending(const std::string& path) {
   const std::size_t dot = path.rfind('.');
   const std::string ending = dot == std::string::npos ? "none" : lower_case(path.substr(dot));
-  if (ending == ".ply") return {.ours = file_format::ply};
-  if (ending == ".npy") return {.ours = file_format::npy};
-  if (ending == ".safetensors") return {.ours = file_format::safetensors};
-  if (ending == ".bin" || ending == ".raw") return {.ours = file_format::raw};
-  if (ending == ".libsvm" || ending == ".svm") return {.ours = file_format::libsvm};
-  if (ending == ".mtx") return {.ours = file_format::mtx};
+  for (const format_traits* format : all_formats()) {
+    if (has_ending(format->endings, ending)) return {.ours = format->id};
+  }
   for (const signature& known : signatures) {
-    if (known.endings.find(ending + ' ') != std::string_view::npos)
-      return {.foreign = known.format};
+    if (has_ending(known.endings, ending)) return {.foreign = known.format};
   }
   return {};
 }
