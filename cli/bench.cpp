@@ -107,38 +107,37 @@ summary summarise(const std::vector<bench::cell>& cells, std::size_t contender) 
 
 /// An object with a number, or null, for each contender from `first` on.
 template <class Number>
-std::string json_by_contender(const bench::benchmark& timed, std::size_t first, Number number) {
-  std::vector<std::string> entries;
+json json_by_contender(const bench::benchmark& timed, std::size_t first, Number number) {
+  json numbers = json::object();
   for (std::size_t i = first; i < timed.contenders.size(); ++i) {
     const std::optional<double> value = number(i);
-    entries.push_back(fmt::format("{}: {}", detail::json_string(timed.contenders[i]),
-                                  value ? fmt::format("{:.6g}", *value) : "null"));
+    numbers[timed.contenders[i]] = value ? json(rounded(*value)) : json();
   }
-  return fmt::format("{{{}}}", fmt::join(entries, ", "));
+  return numbers;
 }
 
-void print_json(const bench::benchmark& timed, const std::vector<bench::cell>& cells,
-                const std::vector<std::string>& notes) {
-  using detail::json_string;
-  std::vector<std::string> entries;
-  entries.reserve(cells.size());
+json json_timings(const bench::benchmark& timed, const std::vector<bench::cell>& cells,
+                  const std::vector<std::string>& notes) {
+  json entries = json::array();
   for (const bench::cell& cell : cells) {
-    entries.push_back(fmt::format(
-        R"({{"record": {}, "from": {}, "to": {}, "count": {}, "bytes": {}, "seconds": {}, )"
-        R"("fraction": {}}})",
-        json_string(cell.subject), json_string(cell.from), json_string(cell.to), cell.count,
-        cell.bytes, json_by_contender(timed, 0, [&](std::size_t i) { return cell.seconds[i]; }),
-        json_by_contender(timed, 1, [&](std::size_t i) { return fraction_of_copy(cell, i); })));
+    const auto seconds = [&](std::size_t i) { return cell.seconds[i]; };
+    const auto fraction = [&](std::size_t i) { return fraction_of_copy(cell, i); };
+    entries.push_back({{"record", cell.subject},
+                       {"from", cell.from},
+                       {"to", cell.to},
+                       {"count", cell.count},
+                       {"bytes", cell.bytes},
+                       {"seconds", json_by_contender(timed, 0, seconds)},
+                       {"fraction", json_by_contender(timed, 1, fraction)}});
   }
-  fmt::print(
-      R"({{"hardware": {}, "baseline": {}, "cells": [{}], "geometric_mean": {}, "worst": {}, )"
-      R"("notes": {}}})"
-      "\n",
-      json_string(timed.hardware), json_string(timed.contenders[0]), fmt::join(entries, ", "),
-      json_by_contender(timed, 1,
-                        [&](std::size_t i) { return summarise(cells, i).geometric_mean; }),
-      json_by_contender(timed, 1, [&](std::size_t i) { return summarise(cells, i).worst; }),
-      json_strings(notes));
+  const auto mean = [&](std::size_t i) { return summarise(cells, i).geometric_mean; };
+  const auto worst = [&](std::size_t i) { return summarise(cells, i).worst; };
+  return {{"hardware", timed.hardware},
+          {"baseline", timed.contenders[0]},
+          {"cells", entries},
+          {"geometric_mean", json_by_contender(timed, 1, mean)},
+          {"worst", json_by_contender(timed, 1, worst)},
+          {"notes", notes}};
 }
 
 void print_table(const bench::benchmark& timed, const std::vector<bench::cell>& cells) {
@@ -198,7 +197,7 @@ void run_bench(const bench_arguments& arguments) {
       bar.show(static_cast<double>(cells.size()) / static_cast<double>(total));
     });
   }
-  arguments.json ? print_json(timed, cells, notes) : print_table(timed, cells);
+  arguments.json ? print_json(json_timings(timed, cells, notes)) : print_table(timed, cells);
 }
 
 }  // namespace interlane::cli

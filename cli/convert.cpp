@@ -94,12 +94,17 @@ void run_convert(const convert_arguments& arguments) {
   const std::vector<std::string> notes = notes_of(input, output);
   print_notes(notes);
   if (arguments.json) {
-    fmt::print(R"({{"input": {}, "output": {}, "format": "{}", "device": "{}", "input_bytes": {}, )"
-               R"("output_bytes": {}, "seconds": {:.6f}, {}, "tables": {}, "notes": {}}})"
-               "\n",
-               json_string(input.path()), json_string(output.path()), format_name(format),
-               arguments.device, input.size(), output.size(), elapsed.count(),
-               json_totals(wanted.tables), json_tables(wanted.tables), json_strings(notes));
+    json report = {{"input", input.path()},
+                   {"output", output.path()},
+                   {"format", format_name(format)},
+                   {"device", arguments.device},
+                   {"input_bytes", input.size()},
+                   {"output_bytes", output.size()},
+                   {"seconds", rounded(elapsed.count())}};
+    add_totals(report, wanted.tables);
+    report["tables"] = json_tables(wanted.tables);
+    report["notes"] = notes;
+    print_json(report);
   } else if (!arguments.quiet) {
     fmt::print("{}: {}; {} in {:.2f} s\n", printable(output.path()),
                printable(summarize(wanted, format)), readable_size(output.size()), elapsed.count());

@@ -14,42 +14,42 @@ namespace interlane::cli {
 namespace {
 
 using detail::count_of;
-using detail::join;
-using detail::json_string;
-
 using detail::table_info;
 
 std::span<const field> fixed_fields(const table_info& table) {
   return table.record ? table.record->fields() : std::span<const field>();
 }
 
-std::string json_packing(const dynamic_packed& packed) {
-  return fmt::format(R"({{"lanes": {}, "sort_window": {}, "bytes": {}, "padding_ratio": {}}})",
-                     packed.lanes(), packed.sort_window(), packed.bytes().size(),
-                     packed.padding_ratio());
+json json_packing(const dynamic_packed& packed) {
+  return {{"lanes", packed.lanes()},
+          {"sort_window", packed.sort_window()},
+          {"bytes", packed.bytes().size()},
+          {"padding_ratio", packed.padding_ratio()}};
 }
 
-std::string json_table(const table_info& table) {
-  std::vector<std::string> fields;
+json json_table(const table_info& table) {
+  json fields = json::array();
   for (const field& member : fixed_fields(table)) {
-    fields.push_back(fmt::format(R"({{"name": {}, "type": {}, "offset": {}, "bytes": {}}})",
-                                 json_string(member.name), json_string(detail::type_text(member)),
-                                 *member.offset, detail::field_size(member)));
+    fields.push_back({{"name", member.name},
+                      {"type", detail::type_text(member)},
+                      {"offset", *member.offset},
+                      {"bytes", detail::field_size(member)}});
   }
-  std::vector<std::string> lists;
-  lists.reserve(table.lists.size());
+  json lists = json::array();
   for (const list_info& list : table.lists) {
-    lists.push_back(fmt::format(R"({{"name": {}, "type": "{}", "values": {}, "longest": {}}})",
-                                json_string(list.name), to_string(list.type), list.values,
-                                list.longest));
+    lists.push_back({{"name", list.name},
+                     {"type", to_string(list.type)},
+                     {"values", list.values},
+                     {"longest", list.longest}});
   }
-  return fmt::format(R"({{"name": {}, "count": {}, "layout": {}, "record": {}, )"
-                     R"("record_bytes": {}, "fields": [{}], "lists": [{}], "packed": {}}})",
-                     json_string(table.name), table.count,
-                     table.record && !table.packed ? json_string(table.layout.text()) : "null",
-                     table.record ? json_string(table.record->text()) : "null",
-                     table.record ? table.record->size() : 0, join(fields, ", "), join(lists, ", "),
-                     table.packed ? json_packing(*table.packed) : "null");
+  return {{"name", table.name},
+          {"count", table.count},
+          {"layout", table.record && !table.packed ? json(table.layout.text()) : json()},
+          {"record", table.record ? json(table.record->text()) : json()},
+          {"record_bytes", table.record ? table.record->size() : 0},
+          {"fields", std::move(fields)},
+          {"lists", std::move(lists)},
+          {"packed", table.packed ? json_packing(*table.packed) : json()}};
 }
 
 struct row {
@@ -89,7 +89,7 @@ std::size_t entry_count(const table_info& table) {
   return table.lists[detail::index_of(table.lists, "indices") % table.lists.size()].values;
 }
 
-std::string json_totals(const std::vector<table_info>& tables) {
+void add_totals(json& report, const std::vector<table_info>& tables) {
   const bool ragged = std::any_of(tables.begin(), tables.end(),
                                   [](const table_info& table) { return !table.lists.empty(); });
   std::size_t records = 0;
@@ -105,8 +105,9 @@ std::string json_totals(const std::vector<table_info>& tables) {
     stored += table.packed->bytes().size();
     useful += detail::state_of(*table.packed).useful_bytes();
   }
-  return fmt::format(R"("records": {}, "entries": {}, "padding_ratio": {})", records, entries,
-                     !packed ? "null" : fmt::format("{}", detail::padding_ratio(stored, useful)));
+  report["records"] = records;
+  report["entries"] = entries;
+  report["padding_ratio"] = packed ? json(detail::padding_ratio(stored, useful)) : json();
 }
 
 std::string describe_table(const table_info& table) {
@@ -146,14 +147,11 @@ std::string describe_tensors(const std::vector<detail::tensor_info>& tensors) {
   return count_of(tensors.size(), "tensor") + '\n' + aligned(rows);
 }
 
-std::string json_tensors(const std::vector<detail::tensor_info>& tensors) {
-  std::vector<std::string> parts;
-  parts.reserve(tensors.size());
-  for (const auto& [name, dtype, shape] : tensors) {
-    parts.push_back(fmt::format(R"({{"name": {}, "dtype": {}, "shape": [{}]}})", json_string(name),
-                                json_string(dtype), fmt::join(shape, ", ")));
-  }
-  return fmt::format("[{}]", join(parts, ", "));
+json json_tensors(const std::vector<detail::tensor_info>& tensors) {
+  json all = json::array();
+  for (const auto& [name, dtype, shape] : tensors)
+    all.push_back({{"name", name}, {"dtype", dtype}, {"shape", shape}});
+  return all;
 }
 
 std::vector<std::string> notes_of(const detail::input_file& input,
@@ -163,16 +161,10 @@ std::vector<std::string> notes_of(const detail::input_file& input,
   return notes;
 }
 
-std::string json_tables(const std::vector<table_info>& tables) {
-  std::vector<std::string> parts(tables.size());
-  std::transform(tables.begin(), tables.end(), parts.begin(), json_table);
-  return fmt::format("[{}]", join(parts, ", "));
-}
-
-std::string json_strings(const std::vector<std::string>& texts) {
-  std::vector<std::string> parts(texts.size());
-  std::transform(texts.begin(), texts.end(), parts.begin(), json_string);
-  return fmt::format("[{}]", join(parts, ", "));
+json json_tables(const std::vector<table_info>& tables) {
+  json all = json::array();
+  for (const table_info& table : tables) all.push_back(json_table(table));
+  return all;
 }
 
 }  // namespace interlane::cli

@@ -8,6 +8,7 @@
 #include "io/contents.hpp"
 #include "io/input_file.hpp"
 #include "io/output_file.hpp"
+#include "json.hpp"
 
 namespace interlane::cli {
 
@@ -23,15 +24,14 @@ std::string describe_packing(const dynamic_packed& packed);
 /// The values of a table's list `indices`, or else of its first list.
 std::size_t entry_count(const detail::table_info& table);
 
-/// The members `records`, `entries` and `padding_ratio`. If any tables have lists, only they count.
-std::string json_totals(const std::vector<detail::table_info>& tables);
+/// Adds `records`, `entries` and `padding_ratio`. If any tables have lists, only they count.
+void add_totals(json& report, const std::vector<detail::table_info>& tables);
 
 /// The input's notes, then the output's.
 std::vector<std::string> notes_of(const detail::input_file& input,
                                   const detail::output_file& output);
 
-std::string json_tables(const std::vector<detail::table_info>& tables);
-std::string json_tensors(const std::vector<detail::tensor_info>& tensors);
-std::string json_strings(const std::vector<std::string>& texts);
+json json_tables(const std::vector<detail::table_info>& tables);
+json json_tensors(const std::vector<detail::tensor_info>& tensors);
 
 }  // namespace interlane::cli

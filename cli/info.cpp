@@ -36,22 +36,19 @@ void run_info(const info_arguments& arguments) {
 
   print_notes(file.notes());
   if (arguments.json) {
-    std::vector<std::string> entries;
-    entries.reserve(metadata.size());
-    for (const auto& [key, value] : metadata) {
-      entries.push_back(json_string(key) + ": " + json_string(value));
-    }
-    fmt::print(
-        R"({{"path": {}, "format": "{}", "ply_encoding": {}, "bytes": {}, {}, "columns": {}, )"
-        R"("tables": {}, "tensors": {}, )"
-        R"("comments": {}, "metadata": {{{}}}, "notes": {}}})"
-        "\n",
-        json_string(file.path()), format_name(format),
-        encoding.empty() ? "null" : json_string(encoding), file.size(), json_totals(held.tables),
-        has_columns ? std::to_string(kept_columns(held.metadata)) : "null",
-        json_tables(held.tables), json_tensors(opened->tensors()), json_strings(comments),
-        join(entries, ", "), json_strings(file.notes()));
-    return;
+    json report = {{"path", file.path()},
+                   {"format", format_name(format)},
+                   {"ply_encoding", encoding.empty() ? json() : json(encoding)},
+                   {"bytes", file.size()}};
+    add_totals(report, held.tables);
+    report["columns"] = has_columns ? json(kept_columns(held.metadata)) : json();
+    report["tables"] = json_tables(held.tables);
+    report["tensors"] = json_tensors(opened->tensors());
+    report["comments"] = comments;
+    // All at once, since adding a key searches the keys before it.
+    report["metadata"] = json::object_t(metadata.begin(), metadata.end());
+    report["notes"] = file.notes();
+    return print_json(report);
   }
   fmt::print("{}: {}{}, {}\n", printable(file.path()), format_name(format),
              encoding.empty() ? "" : fmt::format(" ({})", encoding), readable_size(file.size()));

@@ -116,12 +116,14 @@ void report_sliced_ell(const detail::contents& written, const detail::output_fil
   const double ratio = detail::padding_ratio(
       written.tables[detail::index_of(written.tables, "indices")].count, std::stoull(entries));
   if (arguments.json) {
-    fmt::print(R"({{"input": {}, "output": {}, "output_bytes": {}, "records": {}, "entries": {}, )"
-               R"("padding_ratio": {}, "tables": {}, "notes": {}}})"
-               "\n",
-               detail::json_string(arguments.input), detail::json_string(output.path()),
-               output.size(), rows, entries, ratio, json_tables(written.tables),
-               json_strings(notes));
+    print_json({{"input", arguments.input},
+                {"output", output.path()},
+                {"output_bytes", output.size()},
+                {"records", std::stoull(rows)},
+                {"entries", std::stoull(entries)},
+                {"padding_ratio", ratio},
+                {"tables", json_tables(written.tables)},
+                {"notes", notes}});
   } else if (!arguments.quiet) {
     fmt::print("{}: {} rows with {} entries as sliced ELL, {:.2f}x their size; {}\n",
                printable(output.path()), rows, entries, ratio, readable_size(output.size()));
@@ -176,12 +178,16 @@ void run_pack(const pack_arguments& arguments) {
         padding_ratio(bytes, state.useful_bytes()));
   }
   if (arguments.json) {
-    fmt::print(R"({{"input": {}, "output": {}, "device": "{}", "output_bytes": {}, )"
-               R"("seconds": {:.6f}, {}, "unsorted_padding_ratio": {}, "tables": {}, "notes": {}}})"
-               "\n",
-               json_string(input.path()), json_string(output.path()), arguments.device,
-               output.size(), elapsed.count(), json_totals(packed.tables),
-               padding_ratio(unsorted, useful), json_tables(packed.tables), json_strings(notes));
+    json report = {{"input", input.path()},
+                   {"output", output.path()},
+                   {"device", arguments.device},
+                   {"output_bytes", output.size()},
+                   {"seconds", rounded(elapsed.count())}};
+    add_totals(report, packed.tables);
+    report["unsorted_padding_ratio"] = padding_ratio(unsorted, useful);
+    report["tables"] = json_tables(packed.tables);
+    report["notes"] = notes;
+    print_json(report);
   } else if (!arguments.quiet) {
     fmt::print("{}{}: {} in {:.2f} s\n", lines, printable(output.path()),
                readable_size(output.size()), elapsed.count());

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "../commands.hpp"
 #include "../describe.hpp"
 #include "../terminal.hpp"
@@ -28,10 +30,11 @@ saved_calibration calibrate_and_save(const std::string& wanted) {
   return {gpu, path->string()};
 }
 
-void print_calibration(const saved_calibration& saved, bool json) {
+void print_calibration(const saved_calibration& saved, bool as_json) {
   using namespace detail;
   const gpu_constants& constants = gpu_constants::of(saved.gpu);
-  if (json) {
+  if (as_json) {
+    // The model is the text of the saved file.
     fmt::print("{{\"path\": {}, \"model\": {}}}\n", json_string(saved.path), json_of(constants));
     return;
   }
@@ -44,17 +47,18 @@ void print_calibration(const saved_calibration& saved, bool json) {
   }
 }
 
-std::string json_of_layout(const layout_advice& each) {
-  using detail::json_string;
-  return fmt::format(
-      R"({{"layout": {}, "predicted_us": {}, {}"ties_with_best": {}, "break_even_calls": {}, "reason": {}, "cpp_type": {}}})",
-      json_string(each.layout.text()), each.predicted_us,
-      each.measured ? fmt::format(R"("measured_us": {:.6g}, "noise": {:.3g}, )",
-                                  each.measured->median_us, each.measured->noise)
-                    : "",
-      each.ties_with_best,
-      each.break_even_calls ? fmt::format("{:.0f}", *each.break_even_calls) : "null",
-      json_string(each.reason), json_string(each.cpp_type));
+json json_of_layout(const layout_advice& each) {
+  json made = {{"layout", each.layout.text()}, {"predicted_us", each.predicted_us}};
+  if (each.measured) {
+    made["measured_us"] = rounded(each.measured->median_us);
+    made["noise"] = rounded(each.measured->noise, 3);
+  }
+  made["ties_with_best"] = each.ties_with_best;
+  made["break_even_calls"] =
+      each.break_even_calls ? json(std::rint(*each.break_even_calls)) : json();
+  made["reason"] = each.reason;
+  made["cpp_type"] = each.cpp_type;
+  return made;
 }
 
 struct advice_report {
@@ -67,20 +71,18 @@ struct advice_report {
 };
 
 void print_advice_json(const advice_report& report, std::vector<std::string> notes) {
-  using detail::json_string;
   notes.insert(notes.end(), report.ranked.notes.begin(), report.ranked.notes.end());
-  std::vector<std::string> layouts;
-  layouts.reserve(report.ranked.layouts.size());
+  json layouts = json::array();
   for (const layout_advice& each : report.ranked.layouts) layouts.push_back(json_of_layout(each));
-  fmt::print(
-      R"({{"record": {}, "count": {}, "kernels": {}, "gpu": {}, "measured_on": {}, "best": {}, )"
-      R"("layouts": [{}], "launch_bound": {}, "notes": {}}})"
-      "\n",
-      json_string(report.record.text()), report.count, json_strings(report.kernels),
-      json_string(report.modelled_gpu),
-      report.measured_gpu.empty() ? "null" : json_string(report.measured_gpu),
-      json_string(report.ranked.best().layout.text()), detail::join(layouts, ", "),
-      report.ranked.launch_bound, json_strings(notes));
+  print_json({{"record", report.record.text()},
+              {"count", report.count},
+              {"kernels", report.kernels},
+              {"gpu", report.modelled_gpu},
+              {"measured_on", report.measured_gpu.empty() ? json() : json(report.measured_gpu)},
+              {"best", report.ranked.best().layout.text()},
+              {"layouts", layouts},
+              {"launch_bound", report.ranked.launch_bound},
+              {"notes", notes}});
 }
 
 void print_advice(const advice_report& report) {

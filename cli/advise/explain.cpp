@@ -30,18 +30,19 @@ bool wants_colour(const std::string& when) {
 }
 
 /// `heading` is for text, and `members` opens the JSON.
-void print_warp(const detail::warp_picture& picture, const std::string& heading,
-                const std::string& members, bool json, bool coloured) {
+void print_warp(const detail::warp_picture& picture, const std::string& heading, json members,
+                bool as_json, bool coloured) {
   using detail::count_of;
   const warp_cost& cost = picture.cost;
-  if (json) {
-    fmt::print(
-        R"({{{}, "requests": {}, "global_sectors": {}, "distinct_sectors": {}, "used_bytes": {}, )"
-        R"("used_share": {:.6g}, "shared_passes": {}, "shared_conflicts": {}}})"
-        "\n",
-        members, cost.requests, cost.global_sectors, cost.distinct_sectors, cost.used_bytes,
-        picture.percent_used() / 100, cost.shared_passes, cost.shared_conflicts);
-    return;
+  if (as_json) {
+    members.update({{"requests", cost.requests},
+                    {"global_sectors", cost.global_sectors},
+                    {"distinct_sectors", cost.distinct_sectors},
+                    {"used_bytes", cost.used_bytes},
+                    {"used_share", rounded(picture.percent_used() / 100)},
+                    {"shared_passes", cost.shared_passes},
+                    {"shared_conflicts", cost.shared_conflicts}});
+    return print_json(members);
   }
   fmt::print("{}, in {}.\n\n", printable(heading), count_of(cost.requests, "request"));
   fmt::print("global memory  {} of 32 bytes, {:.3g}% used{}\n",
@@ -69,12 +70,11 @@ void explain_load(const explain_arguments& arguments, bool coloured) {
   load.offset = arguments.offset.empty() ? 0 : whole_number("--offset", arguments.offset);
   const detail::warp_picture picture = as_usage([&] { return detail::picture_of(load); });
   if (!given.html.empty()) write_page(given.html, detail::load_page(load));
-  print_warp(
-      picture,
-      fmt::format("Each lane loads {} at {} + lane * {}", detail::count_of(load.size, "byte"),
-                  load.offset, load.stride),
-      fmt::format(R"("size": {}, "stride": {}, "offset": {})", load.size, load.stride, load.offset),
-      given.json, coloured);
+  print_warp(picture,
+             fmt::format("Each lane loads {} at {} + lane * {}",
+                         detail::count_of(load.size, "byte"), load.offset, load.stride),
+             {{"size", load.size}, {"stride", load.stride}, {"offset", load.offset}}, given.json,
+             coloured);
 }
 
 void explain_record(const explain_arguments& arguments, const gpu_model& gpu, bool coloured) {
@@ -102,9 +102,10 @@ void explain_record(const explain_arguments& arguments, const gpu_model& gpu, bo
   print_warp(picture,
              fmt::format("Each lane loads {} of its own {}-byte record under {}",
                          join(kernel.read, ", "), record.size(), subject.current.text()),
-             fmt::format(R"("record": {}, "layout": {}, "fields": {}, "notes": {})",
-                         json_string(record.text()), json_string(subject.current.text()),
-                         json_strings(kernel.read), json_strings(subject.file_notes)),
+             {{"record", record.text()},
+              {"layout", subject.current.text()},
+              {"fields", kernel.read},
+              {"notes", subject.file_notes}},
              given.json, coloured);
 }
 
