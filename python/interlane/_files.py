@@ -231,9 +231,9 @@ def _table_to_save(data: Any, chosen: Choice | None, written_as: str, work: Work
         if isinstance(data, dict):
             data = {name: in_rising_order(column) for name, column in data.items()}
     table = describe(data, chosen, work)
-    # Programs that read a PLY look for `opacity`, where an n x 1 tensor would give `opacity[0]`.
+    # An n x 1 tensor would give `opacity[0]` or `label[0]`, where these formats want plain names.
     may_reshape = chosen is not None or not isinstance(data, Records)
-    return table.without_axes_of_one() if written_as == "ply" and may_reshape else table
+    return table.without_axes_of_one() if written_as in ("ply", "libsvm") and may_reshape else table
 
 
 def _write(path: Path, tables: Mapping[str, Table], choices: FormatChoices, work: Work) -> None:

@@ -128,7 +128,10 @@ sparse_sink::sparse_sink(const contents& data, std::string_view format,
                          std::initializer_list<std::string_view> names)
     : rows_(only_filled_table(format, data)) {
   if (index_of(rows_.lists, "indices") == rows_.lists.size()) {
-    fail("{} files hold sparse rows, and {} has no list \"indices\"", format, table_label(rows_));
+    fail(
+        "{} files hold sparse rows, and {} has no list \"indices\"; make a dense matrix sparse "
+        "first, as with scipy.sparse.csr_array",
+        format, table_label(rows_));
   }
   std::vector<std::string> held = names_of(rows_.lists);
   if (rows_.record) {

@@ -271,6 +271,15 @@ def test_a_name_that_looks_like_an_option_stays_as_it_is(tmp_path):
     assert "leave it out with fields=, or" in str(refused.value)
 
 
+def test_libsvm_takes_a_column_of_labels_and_tells_what_a_dense_matrix_needs(tmp_path):
+    labels, dense = np.array([[1.0], [-1.0]]), np.eye(2)
+    matrix = pytest.importorskip("scipy.sparse").csr_array(dense)
+    interlane.save(tmp_path / "a.libsvm", {"label": labels, "X": matrix})
+    assert (tmp_path / "a.libsvm").read_text() == "1 0:1\n-1 1:1\n"
+    with pytest.raises(ValueError, match="sparse first, as with scipy"):
+        interlane.save(tmp_path / "a.libsvm", {"label": labels, "X": dense})
+
+
 def test_the_duplicates_of_a_matrix_are_summed_wherever_it_is_given(tmp_path):
     matrix = pytest.importorskip("scipy.sparse").csr_array(([8.0, 1.0, 2.0], [1, 0, 1], [0, 3]))
     path = tmp_path / "a.mtx"
