@@ -13,11 +13,21 @@ namespace interlane {
 namespace detail {
 namespace {
 
+/// 0 if CUDA fails. The number is kept, since a short conversion asks for it several times.
+int known_gpus() {
+  static std::atomic<int> known = 0;
+  int count = known.load(std::memory_order_relaxed);
+  if (count > 0) return count;
+  if (cudaGetDeviceCount(&count) == cudaSuccess) return known = count;
+  forget_cuda_error();
+  return 0;
+}
+
 /// Throws device_error, saying what is missing, if there is none.
 int count_gpus() {
-  int count = 0;
+  int count = known_gpus();
+  if (count > 0) return count;
   const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaSuccess && count > 0) return count;
   forget_cuda_error();
   int version = 0;
   cudaDriverGetVersion(&version);
@@ -101,12 +111,7 @@ int gpu_capability() {
 
 std::size_t cuda_warp_size() { return gpu_attribute(cudaDevAttrWarpSize); }
 
-bool has_several_gpus() {
-  int count = 0;
-  if (cudaGetDeviceCount(&count) == cudaSuccess) return count > 1;
-  forget_cuda_error();
-  return false;
-}
+bool has_several_gpus() { return known_gpus() > 1; }
 
 memory_place locate_memory(const void* address) {
   const cuda_driver& cuda = driver();
