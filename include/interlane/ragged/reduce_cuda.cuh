@@ -90,7 +90,9 @@ __device__ void reduce_long_slots(const Job& job, std::size_t first, Result* sum
     const std::uint32_t theirs = __shfl_sync(~0U, length, other);
     longer += theirs > length || (theirs == length && other < lane) ? 1 : 0;
   }
-  std::uint32_t cut = warp_most(longer >= few_lanes ? length : 0);
+  // With warp_most(), nvcc 13 gives the kernel fewer registers, and long lists take 15% longer.
+  std::uint32_t cut = across_warp(longer >= few_lanes ? length : 0,
+                                  [](std::uint32_t a, std::uint32_t b) { return max(a, b); });
   cut = max(cut, long_list_items) / reduce_batch * reduce_batch;
   const bool outlier = length > cut && length - cut > long_list_items;
   unsigned outliers = __ballot_sync(~0U, outlier);
