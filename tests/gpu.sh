@@ -125,7 +125,8 @@ run_python() {
     echo "skipped, since $python lacks PyTorch or CuPy"
     return
   fi
-  "$python" -m pytest -q -rs -p no:cacheprovider tests/python/test_{gpu,algorithms}.py
+  "$python" -m pytest -q -rs -p no:cacheprovider \
+    tests/python/test_{gpu,algorithms,tensors,several_gpus}.py
   "$python" bench/python/speed.py upload transpose
 }
 

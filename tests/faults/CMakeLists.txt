@@ -38,6 +38,13 @@ if(INTERLANE_HAS_CUDA AND INTERLANE_BUILD_GPU_CHECKS)
   target_link_libraries(several_gpus_test PRIVATE GTest::gtest_main GTest::gmock)
   gtest_discover_tests(several_gpus_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
+  # The whole library again, under its own name. tests/python/test_several_gpus.py preloads it.
+  add_library(pretending_library SHARED pretend_gpus.cpp)
+  interlane_wrap_cuda(pretending_library pretend_gpus.cpp)
+  set_target_properties(pretending_library PROPERTIES OUTPUT_NAME interlane
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/pretend)
+
   add_executable(gpu_allocation_sweep gpu_allocation_sweep.cpp failing_gpu.cpp)
   interlane_wrap_cuda(gpu_allocation_sweep failing_gpu.cpp)
   add_test(NAME gpu_allocation_sweep COMMAND gpu_allocation_sweep)

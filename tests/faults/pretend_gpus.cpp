@@ -101,6 +101,10 @@ std::string take_touched_gpus() {
   return gpus;
 }
 
+// The same for Python's ctypes, with a bit for each GPU.
+extern "C" void interlane_pretend_in_the_driver() { pretend_in_the_driver(); }
+extern "C" unsigned interlane_take_touched_gpus() { return touched.exchange(0); }
+
 // With --wrap=name, the linker sends calls of `name` to `__wrap_name`, and calls of `__real_name`
 // to `name`. CMakeLists.txt finds the names in this file.
 
