@@ -7,8 +7,7 @@ bool cuda_available() { return false; }
 
 std::string cuda_unavailable_reason() {
   return "this build of interlane has no CUDA support; install the CUDA toolkit (12.1 or later), "
-         "put "
-         "nvcc on the PATH and build again in a fresh folder";
+         "put nvcc on the PATH and build again in a fresh folder";
 }
 
 namespace detail {

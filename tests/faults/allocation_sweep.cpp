@@ -125,10 +125,13 @@ void require(bool holds, const char* otherwise) {
   if (!holds) throw std::runtime_error(otherwise);
 }
 
-/// Returns whether the call had that many allocations.
-bool attempt(const subject& before, const subject& after, const std::string& saved,
-             const call& work, long granted, bool lasting) {
-  subject tried = before;
+struct outcome {
+  bool refused;
+  bool threw;
+};
+
+template <class Work, class Object>
+outcome run_in_shortage(long granted, bool lasting, const Work& work, Object& tried) {
   bool threw = false;
   start_shortage(granted, lasting);
   try {
@@ -136,7 +139,14 @@ bool attempt(const subject& before, const subject& after, const std::string& sav
   } catch (const std::bad_alloc&) {
     threw = true;
   }
-  const bool refused = end_shortage();
+  return {end_shortage(), threw};
+}
+
+/// Returns whether the call had that many allocations.
+bool attempt(const subject& before, const subject& after, const std::string& saved,
+             const call& work, long granted, bool lasting) {
+  subject tried = before;
+  const auto [refused, threw] = run_in_shortage(granted, lasting, work, tried);
   require(same(tried, threw ? before : after),
           threw ? "it threw, but changed the data" : "it returned a wrong result");
   if (before.file.empty()) return refused;
@@ -334,20 +344,15 @@ void sweep_object(const std::string& name, const Make& make, const Work& work,
   auto usual = make();
   const std::string before = text_of(usual);
   work(usual);
+  const std::string after = text_of(usual);
   long granted = 0;
   for (const bool lasting : {true, false}) {
     bool refused = true;
     for (granted = 0; refused; ++granted) {
       auto tried = make();
-      bool threw = false;
-      start_shortage(granted, lasting);
-      try {
-        work(tried);
-      } catch (const std::bad_alloc&) {
-        threw = true;
-      }
-      refused = end_shortage();
-      if (text_of(tried) == (threw ? before : text_of(usual)) && text_of(usual) != before) continue;
+      const outcome result = run_in_shortage(granted, lasting, work, tried);
+      refused = result.refused;
+      if (text_of(tried) == (result.threw ? before : after) && after != before) continue;
       std::printf("%s: FAILED at allocation %ld\n", name.c_str(), granted);
       ++failures;
       return;
