@@ -94,7 +94,7 @@ void fill_randomly(std::byte* data, std::size_t bytes) {
 leaf_run run_of(const dynamic_view& view, std::size_t leaf) {
   const detail::geometry& shape = *detail::view_access::shape(view);
   return {static_cast<const std::byte*>(view.address(leaf, 0)), shape.width,
-          shape.groups[shape.leaves[leaf].group].tile_stride};
+          shape.groups[shape.place_of_leaf(leaf).group].tile_stride};
 }
 
 namespace {

@@ -31,9 +31,9 @@ json json_table(const table_info& table) {
   json fields = json::array();
   for (const field& member : fixed_fields(table)) {
     fields.push_back({{"name", member.name},
-                      {"type", detail::type_text(member)},
+                      {"type", type_text(member)},
                       {"offset", *member.offset},
-                      {"bytes", detail::field_size(member)}});
+                      {"bytes", member.size()}});
   }
   json lists = json::array();
   for (const list_info& list : table.lists) {
@@ -127,7 +127,7 @@ std::string describe_table(const table_info& table) {
 
   std::vector<row> rows;
   for (const field& member : fixed_fields(table)) {
-    rows.push_back({printable(member.name), printable(detail::type_text(member)),
+    rows.push_back({printable(member.name), printable(type_text(member)),
                     fmt::format("offset {}", *member.offset)});
   }
   for (const list_info& list : table.lists) {

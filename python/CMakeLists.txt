@@ -23,6 +23,7 @@ nanobind_add_module(interlane_python STABLE_ABI NB_SUPPRESS_WARNINGS
   core/module.cpp
   core/packing.cpp
   core/schemas.cpp
+  core/views.cpp
   core/work.cpp)
 interlane_configure(interlane_python)
 target_link_libraries(interlane_python PRIVATE interlane fmt::fmt)

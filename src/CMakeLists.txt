@@ -36,13 +36,21 @@ target_sources(interlane PRIVATE
   base/interruption.cpp
   base/names.cpp
   base/scanner.cpp
+  record/leaf_type.cpp
+  record/leaves.cpp
+  record/matching.cpp
+  record/name_patterns.cpp
+  record/pieces.cpp
   record/rules.cpp
   record/schema.cpp
+  record/selection.cpp
+  record/selection_text.cpp
   record/text.cpp
   record/typed.cpp
   layout/geometry.cpp
   layout/layout.cpp
   layout/rule.cpp
+  layout/runs.cpp
   view/dynamic_view.cpp
   view/pyfr.cpp
   view/strided.cpp
@@ -54,6 +62,7 @@ target_sources(interlane PRIVATE
   device/view_place.cpp
   device/lane_width.cpp
   device/host_memory.cpp
+  device/scratch.cpp
   device/threads.cpp
   convert/cpu/calls.cpp
   convert/cpu/engine.cpp
@@ -66,9 +75,12 @@ target_sources(interlane PRIVATE
   convert/cuda/engine.cpp
   convert/cuda/schedule.cpp
   convert/cuda/table_builder.cpp
+  convert/converter.cpp
   convert/overlap.cpp
   convert/plan.cpp
   convert/routes.cpp
+  convert/staged_plan.cpp
+  convert/staging.cpp
   convert/unused_lanes.cpp
   container/device_vector.cpp
   container/dynamic_vector.cpp)
@@ -101,6 +113,7 @@ if(INTERLANE_HAS_CUDA)
     device/gpus.cpp
     device/sharing.cpp
     convert/cuda/backend.cpp
+    convert/cuda/changes.cu
     convert/cuda/channel.cpp
     convert/cuda/kernels.cu
     convert/cuda/transfer.cpp)

@@ -70,6 +70,7 @@ struct work {
 void bind_schemas(nb::module_& module);
 void bind_work(nb::module_& module);
 void bind_memory(nb::module_& module);
+void bind_views(nb::module_& module);
 void bind_conversion(nb::module_& module);
 void bind_algorithms(nb::module_& module);
 void bind_in_place(nb::module_& module);

@@ -27,7 +27,7 @@ class relabelling_reader final : public detail::table_reader {
 
   detail::batch next(std::size_t most) override {
     detail::batch read = stored_->next(most);
-    read.records = detail::view_access::relabel(*read.records, record_, sources_);
+    read.records = relabel(*read.records, record_, sources_);
     return read;
   }
 
@@ -70,7 +70,7 @@ class requested_source final : public detail::source {
     for (std::size_t i = 0; i < leaves.size(); ++i) {
       if (used[i]) fields.push_back({leaves[i].name, leaves[i].type});
     }
-    needed.record = detail::dense_record(std::move(fields));
+    needed.record = schema::dense(std::move(fields));
     return std::make_unique<relabelling_reader>(stored_.read(needed), *record, sources);
   }
 

@@ -30,8 +30,8 @@ void clear_unused_lanes(const block& held, const detail::geometry& shape, std::s
   const std::size_t used = count % shape.width;
   if (used == 0) return;
   const std::vector<std::size_t> starts = shape.block_offsets(count);
-  for (std::size_t i = 0; i < shape.leaves.size(); ++i) {
-    const auto [group, offset] = shape.leaves[i];
+  for (std::size_t i = 0; i < shape.record.leaves().size(); ++i) {
+    const auto [group, offset] = shape.place_of_leaf(i);
     const std::size_t size = shape.record.leaves()[i].type.size;
     std::byte* tile =
         held.memory.get() + starts[group] + count / shape.width * shape.groups[group].tile_stride;

@@ -46,6 +46,7 @@ NB_MODULE(_core, module) {
   bind_schemas(module);
   bind_work(module);
   bind_memory(module);
+  bind_views(module);
   bind_conversion(module);
   bind_algorithms(module);
   bind_in_place(module);

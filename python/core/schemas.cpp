@@ -23,7 +23,7 @@ schema placed_record(const std::vector<field_tuple>& members, std::size_t size) 
       member.element = std::get<schema>(element);
     }
   }
-  return detail::record_as_placed(std::move(fields), size);
+  return schema::as_placed(std::move(fields), size);
 }
 
 std::vector<field_tuple> field_tuples(const schema& record) {
@@ -52,8 +52,10 @@ std::vector<std::pair<std::size_t, std::ptrdiff_t>> leaf_places(const arrangemen
                                                                 std::size_t count) {
   const std::vector<std::size_t> starts = self.shape->block_offsets(count);
   std::vector<std::pair<std::size_t, std::ptrdiff_t>> places;
-  for (const auto [group, offset] : self.shape->leaves)
+  for (const leaf& value : self.shape->record.leaves()) {
+    const auto [group, offset] = self.shape->place_at(value.offset);
     places.emplace_back(starts[group] + offset, self.shape->groups[group].tile_stride);
+  }
   return places;
 }
 

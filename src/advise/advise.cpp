@@ -22,10 +22,10 @@ constexpr std::size_t most_kernels = 256;
 bool differ_only_in_name(const geometry& a, const geometry& b) {
   if (a.width != b.width || a.groups.size() != b.groups.size()) return false;
   std::vector<std::optional<std::size_t>> partner(a.groups.size());
-  for (std::size_t leaf = 0; leaf < a.leaves.size(); ++leaf) {
-    const auto [group, offset] = a.leaves[leaf];
-    if (!partner[group]) partner[group] = b.leaves[leaf].group;
-    if (b.leaves[leaf] != leaf_place{*partner[group], offset} ||
+  for (std::size_t leaf = 0; leaf < a.record.leaves().size(); ++leaf) {
+    const auto [group, offset] = a.place_of_leaf(leaf);
+    if (!partner[group]) partner[group] = b.place_of_leaf(leaf).group;
+    if (b.place_of_leaf(leaf) != leaf_place{*partner[group], offset} ||
         a.groups[group].tile_stride != b.groups[*partner[group]].tile_stride ||
         piece_bytes(a, leaf) != piece_bytes(b, leaf)) {
       return false;

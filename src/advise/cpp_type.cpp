@@ -75,12 +75,10 @@ void check_type_name(std::string_view name) {
 }
 
 std::string cpp_type_of(const schema& record, const layout& rule, std::string_view type_name) {
-  using family = layout_rule::family;
   const layout_rule parsed = parse_layout(rule.text());
-  const std::string type = parsed.kind == family::groups ? groups_type(record, parsed, type_name)
-                           : parsed.kind == family::aosoa
-                               ? fmt::format("il::aosoa<{}>", parsed.width)
-                               : "il::" + rule.text();
+  std::string type = fmt::format("il::{}", parsed.family.name);
+  if (parsed.family.usual_width > 1) type += fmt::format("<{}>", parsed.width);
+  if (!parsed.groups.empty()) type = groups_type(record, parsed, type_name);
   return fmt::format("il::device_vector<{}, {}>", type_name, type);
 }
 

@@ -54,7 +54,8 @@ layout layout_of_groups(const schema& record, const partition& groups, std::size
   // Groups are listed by their first fields.
   std::map<std::size_t, const field_set*> in_order;
   for (const field_set& group : groups) in_order[group[0]] = &group;
-  layout_rule rule{layout_rule::family::groups, width, {}};
+  layout_rule rule = rule_of_groups({{}}, width);
+  rule.groups.clear();
   for (const auto& [first, group] : in_order) {
     auto& names = rule.groups.emplace_back();
     for (const std::size_t field : *group) names.push_back(record.fields()[field].name);

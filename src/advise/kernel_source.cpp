@@ -47,7 +47,7 @@ void append_accesses(std::string& source, const trial& each, bool stores) {
   const geometry& shape = *each.shape;
   const std::vector<std::size_t> starts = shape.block_offsets(each.count);
   for (const std::size_t leaf : stores ? each.kernel.written : each.kernel.read) {
-    const auto [group, offset] = shape.leaves[leaf];
+    const auto [group, offset] = shape.place_of_leaf(leaf);
     const std::size_t size = shape.record.leaves()[leaf].type.size;
     const std::size_t piece = piece_bytes(shape, leaf);
     for (std::size_t byte = 0; byte < size; byte += piece) {

@@ -49,11 +49,11 @@ void mark_leaves_in(line_picture& line, const geometry& shape,
   const std::size_t group =
       std::upper_bound(starts.begin(), starts.end(), line.address) - starts.begin() - 1;
   const auto stride = static_cast<std::size_t>(shape.groups[group].tile_stride);
-  for (std::size_t leaf = 0; leaf < shape.leaves.size(); ++leaf) {
-    if (shape.leaves[leaf].group != group) continue;
+  for (std::size_t leaf = 0; leaf < shape.record.leaves().size(); ++leaf) {
+    if (shape.place_of_leaf(leaf).group != group) continue;
     const std::size_t run = shape.width * shape.record.leaves()[leaf].type.size;
     for (std::size_t i = 0, at = (line.address - starts[group]) % stride; i < gpu_line_bytes; ++i) {
-      if (at - shape.leaves[leaf].offset < run) line.bytes[i].leaf = static_cast<int>(leaf);
+      if (at - shape.place_of_leaf(leaf).offset < run) line.bytes[i].leaf = static_cast<int>(leaf);
       if (++at == stride) at = 0;
     }
   }

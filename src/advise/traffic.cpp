@@ -225,7 +225,7 @@ std::vector<std::size_t> signature_of(const geometry& shape, std::size_t group,
   for (const auto* leaves : {&use.read, &use.written}) {
     for (const std::size_t leaf : *leaves) {
       numbers.insert(numbers.end(),
-                     {shape.leaves[leaf].offset, shape.record.leaves()[leaf].type.size,
+                     {shape.place_of_leaf(leaf).offset, shape.record.leaves()[leaf].type.size,
                       piece_bytes(shape, leaf)});
     }
   }
@@ -248,9 +248,10 @@ traffic& traffic::operator+=(const traffic& other) {
 
 traffic traffic_of(const geometry& shape, const kernel_use& kernel) {
   std::vector<kernel_use> parts(shape.groups.size(), {.order = kernel.order});
-  for (const std::size_t leaf : kernel.read) parts[shape.leaves[leaf].group].read.push_back(leaf);
+  for (const std::size_t leaf : kernel.read)
+    parts[shape.place_of_leaf(leaf).group].read.push_back(leaf);
   for (const std::size_t leaf : kernel.written) {
-    parts[shape.leaves[leaf].group].written.push_back(leaf);
+    parts[shape.place_of_leaf(leaf).group].written.push_back(leaf);
   }
   // The thousands of columns of a wide record are of a few kinds.
   std::map<std::vector<std::size_t>, traffic> counted;

@@ -100,7 +100,7 @@ std::vector<leaf_load> loads_of(const geometry& shape, std::span<const std::size
   for (const std::size_t leaf : leaves) {
     leaf_load load{records, shape.record.leaves()[leaf].type.size, piece_bytes(shape, leaf)};
     for (std::size_t& at : load.addresses) {
-      at = starts[shape.leaves[leaf].group] + offset_in_group(shape, leaf, at);
+      at = starts[shape.place_of_leaf(leaf).group] + offset_in_group(shape, leaf, at);
     }
     loads.push_back(load);
   }

@@ -34,7 +34,7 @@ std::size_t count_pieces(const geometry& shape, std::span<const std::size_t> lea
 }
 
 std::size_t offset_in_group(const geometry& shape, std::size_t leaf, std::size_t i) {
-  const leaf_place& place = shape.leaves[leaf];
+  const leaf_place& place = shape.place_of_leaf(leaf);
   return place.offset + lane_offset(i, shape.width, shape.groups[place.group].tile_stride,
                                     shape.record.leaves()[leaf].type.size);
 }

@@ -8,7 +8,6 @@ target_sources(interlane PRIVATE
   operands.cpp
   page_plan.cpp
   reorder.cpp
-  scratch.cpp
   cpu/block_worker.cpp
   cpu/move.cpp
   cpu/numbers.cpp

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "algorithm/gpu_memory.hpp"
 #include "device/cuda.hpp"
+#include "device/sharing.hpp"
 
 namespace interlane::detail {
 

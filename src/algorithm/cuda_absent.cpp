@@ -1,16 +1,11 @@
 #include "algorithm/block_worker.hpp"
-#include "algorithm/gpu_memory.hpp"
 #include "algorithm/processor.hpp"
 #include "device/cuda.hpp"
+#include "device/sharing.hpp"
 #include "interlane/algorithm/arguments.hpp"
 #include "interlane/algorithm/strips.hpp"
 
 namespace interlane::detail {
-
-std::shared_ptr<std::byte> borrow_gpu_memory(std::size_t /*bytes*/, cuda_stream /*stream*/) {
-  require_cuda();
-  return nullptr;
-}
 
 device device_of(const void* /*data*/) { return device::cpu; }
 

@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "algorithm/block_conversion.hpp"
-#include "algorithm/gpu_memory.hpp"
 #include "base/fail.hpp"
 #include "base/trace.hpp"
 #include "device/cuda.hpp"
+#include "device/sharing.hpp"
 #include "interlane/algorithm/typed_in_place.hpp"
 
 namespace interlane {

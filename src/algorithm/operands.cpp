@@ -4,10 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "algorithm/gpu_memory.hpp"
 #include "base/fail.hpp"
 #include "convert/overlap.hpp"
+#include "convert/staged_plan.hpp"
 #include "device/cuda.hpp"
+#include "device/sharing.hpp"
 #include "interlane/algorithm/arguments.hpp"
 #include "record/rules.hpp"
 
@@ -22,13 +23,13 @@ const char* place_of(const dynamic_view& all) {
 }
 
 void check_type(const schema& record, const number_role& role) {
-  if (record.leaves().size() != 1) {
+  if (record.leaf_count() != 1) {
     fail("the {} must have one leaf, not the {} of `{}`; select one field", role.many,
-         record.leaves().size(), list_fields(record));
+         record.leaf_count(), list_fields(record));
   }
   const leaf_type& type = record.leaves()[0].type;
   if (type.kind == scalar::bytes || (type.kind == scalar::boolean && !role.takes_bools) ||
-      (key_code::of(type).infinity != 0 && !role.takes_floats)) {
+      (key_code::of(type.kind).infinity != 0 && !role.takes_floats)) {
     fail("the {} must be {}, not {}", role.many,
          role.takes_floats  ? "numbers"
          : role.takes_bools ? "bools or integers"
@@ -41,7 +42,7 @@ number_list list_in(const dynamic_view& numbers) {
   const leaf_type& type = numbers.schema().leaves()[0].type;
   return {numbers.empty() ? nullptr : static_cast<std::byte*>(numbers.address(0, 0)),
           view_access::shape(numbers)->groups[0].tile_stride, numbers.size(), type.size,
-          key_code::of(type)};
+          key_code::of(type.kind)};
 }
 
 held_records borrow_block(const shared_geometry& rows, std::size_t count, device where,
@@ -118,9 +119,7 @@ held_records copy_as_rows(const dynamic_view& all, const processor& on) {
 routing routes_between(const dynamic_view& from, const dynamic_view& to) {
   const shared_geometry& source = view_access::shape(from);
   const shared_geometry& target = view_access::shape(to);
-  routing found = from.schema() == to.schema()
-                      ? find_routes(source, target)
-                      : find_routes(source, target, match_leaves(from.schema(), to.schema(), {}));
+  routing found = find_routes(source, target);
   const geometry& shape = *found.to;
   if (shape.width != 1 || *found.from != shape) return found;
   const auto is_padded = [&](std::size_t index) {
@@ -136,11 +135,35 @@ routing routes_between(const dynamic_view& from, const dynamic_view& to) {
   return found;
 }
 
+void move_along(const routing& routes, const dynamic_view& from, const number_list& from_indices,
+                const dynamic_view& to, const number_list& to_indices, std::size_t count,
+                const processor& on) {
+  const records source = view_access::records_of(from);
+  const records target = view_access::records_of(to);
+  if (!routes.changes_values)
+    return on.move(routes, source, from_indices, target, to_indices, count);
+  const staged_plan steps(routes);
+  const auto fill = [&](std::size_t first, const dynamic_view& chunk) {
+    const std::size_t size = chunk.size();
+    if (from_indices.data == nullptr)
+      return steps.in().run(from.slice(first, size), chunk, on.options);
+    on.move(steps.in().routes(), source, from_indices.slice(first, size),
+            view_access::records_of(chunk), in_order, size);
+  };
+  const auto drain = [&](std::size_t first, const dynamic_view& chunk) {
+    const std::size_t size = chunk.size();
+    if (to_indices.data == nullptr)
+      return steps.out().run(chunk, to.slice(first, size), on.options);
+    on.move(steps.out().routes(), view_access::records_of(chunk), in_order, target,
+            to_indices.slice(first, size), size);
+  };
+  steps.run(count, on.where, on.options.stream, fill, drain);
+}
+
 void gather_unchecked(const dynamic_view& from, const number_list& indices, const dynamic_view& to,
                       const processor& on) {
   if (indices.count == 0) return;
-  on.move(routes_between(from, to), view_access::records_of(from), indices,
-          view_access::records_of(to), in_order, indices.count);
+  move_along(routes_between(from, to), from, indices, to, in_order, indices.count, on);
 }
 
 held_records borrow_wave(const dynamic_view& all, const processor& on) {
@@ -166,14 +189,21 @@ held_numbers::held_numbers(const dynamic_view& given, const number_role& role, c
                            const dynamic_view* written)
     : given_(given), role_(role), on_(on), held_{given, nullptr} {
   check_type(given.schema(), role);
+  const bool is_native = given.schema().is_native();
+  if (!is_native && role.written_back && given.writable()) {
+    fail(
+        "the {} are big-endian, and would be written; convert them first, or for keys give a "
+        "read-only view",
+        role.many);
+  }
   list_ = list_in(given);
   if (given.empty()) return;
   on.admit(given, role.many);
   const bool aligned =
       (reinterpret_cast<std::uintptr_t>(list_.data) | list_.stride) % list_.size == 0;
   if (given.device() != on.where || view_access::shape(given)->width != 1 || !aligned ||
-      (written != nullptr && !written->empty() && may_overlap(given, *written))) {
-    held_ = borrow_rows(arrange(given.schema(), "soa"), given.size(), on);
+      !is_native || (written != nullptr && !written->empty() && may_overlap(given, *written))) {
+    held_ = borrow_rows(arrange(given.schema().native(), "soa"), given.size(), on);
     convert(given, held_.view, on.options);
     list_ = list_in(held_.view);
     if (role.written_back && given.writable()) prepare_way_back();
@@ -204,7 +234,7 @@ void held_numbers::require_count(std::size_t count, const char* counted) const {
 std::vector<std::uint64_t> held_numbers::bits_on_host() const {
   std::vector<std::uint64_t> bits(list_.count);
   const std::vector<strided> low_bytes{{bits.data(), sizeof(std::uint64_t)}};
-  convert(held_.view, dynamic_view(given_.schema(), low_bytes, bits.size()), on_.options);
+  convert(held_.view, dynamic_view(held_.view.schema(), low_bytes, bits.size()), on_.options);
   return bits;
 }
 

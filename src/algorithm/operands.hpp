@@ -35,6 +35,11 @@ held_records copy_as_rows(const dynamic_view& all, const processor& on);
 /// records move faster than their parts.
 routing routes_between(const dynamic_view& from, const dynamic_view& to);
 
+/// As processor::move(), and through a chunk if the routes change values.
+void move_along(const routing& routes, const dynamic_view& from, const number_list& from_indices,
+                const dynamic_view& to, const number_list& to_indices, std::size_t count,
+                const processor& on);
+
 void gather_unchecked(const dynamic_view& from, const number_list& indices, const dynamic_view& to,
                       const processor& on);
 

@@ -32,8 +32,7 @@ void move_by_index(const dynamic_view& from, const number_list& from_indices,
     source = copy_as_rows(from, on);
     routes = routes_between(source.view, to);
   }
-  on.move(routes, view_access::records_of(source.view), from_indices, view_access::records_of(to),
-          to_indices, count);
+  move_along(routes, source.view, from_indices, to, to_indices, count, on);
 }
 
 /// The keys may be a field of the records. They are then written twice, with the same values.

@@ -19,7 +19,7 @@ class lazy {
   const T& get(const Make& make) const {
     const T* current = value_.load(std::memory_order_acquire);
     if (current) return *current;
-    auto made = std::make_unique<const T>(make());
+    std::unique_ptr<const T> made(new const T(make()));  // T need not be movable.
     return value_.compare_exchange_strong(current, made.get()) ? *made.release() : *current;
   }
 

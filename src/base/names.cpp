@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/scanner.hpp"
+
 namespace interlane::detail {
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
@@ -22,6 +24,12 @@ std::string list_some(const std::vector<std::string>& names,
     return fmt::format("{} and {} more", join(shown, ", "), names.size() - most);
   }
   return names.empty() ? "none" : join(shown, ", ");
+}
+
+std::string list_names(const std::vector<std::string>& names) { return list_some(names, excerpt); }
+
+std::string count_of(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace interlane::detail

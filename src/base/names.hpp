@@ -31,4 +31,10 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 std::string list_some(const std::vector<std::string>& names,
                       std::string (*spell)(std::string_view));
 
+/// The first few names, quoted for a message.
+std::string list_names(const std::vector<std::string>& names);
+
+/// Like `1 record` and `2 records`.
+std::string count_of(std::size_t count, std::string_view noun);
+
 }  // namespace interlane::detail

@@ -31,10 +31,6 @@ std::size_t space_size(std::string_view text) {
   return mark_size(text, {" ", "\t", "\r", "\n", "\u00A0", "\u200B", "\u202F", "\uFEFF"});
 }
 
-bool starts_with_curly_quote(std::string_view text) {
-  return mark_size(text, {"\u2018", "\u201C", "\u201D", "\u201E"}) > 0;
-}
-
 std::size_t word_size(std::string_view text) {
   std::size_t size = 0;
   while (size < text.size() && is_word_character(text[size]) && space_size(text.substr(size)) == 0)
@@ -72,6 +68,10 @@ character take_character(std::string_view& text) {
   }
   text.remove_prefix(found.bytes.size());
   return found;
+}
+
+bool starts_with_curly_quote(std::string_view text) {
+  return mark_size(text, {"\u2018", "\u201C", "\u201D", "\u201E"}) > 0;
 }
 
 bool is_invisible(char32_t code) {
@@ -116,6 +116,28 @@ std::string quote(std::string_view text) {
   return quoted + '"';
 }
 
+void append_utf8(std::string& text, char32_t code) {
+  const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  constexpr std::array<char32_t, 4> lead = {0x00, 0xC0, 0xE0, 0xF0};
+  text += static_cast<char>(lead[more] | code >> (6 * more));
+  for (int i = more - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t most_characters = 48;
+  std::string start;
+  for (std::size_t i = 0; i < most_characters && !text.empty(); ++i) {
+    const character next = take_character(text);
+    // quote() shows an invisible character by its bytes, which must be those of the file.
+    if (is_invisible(next.code)) {
+      start += next.bytes;
+    } else {
+      append_utf8(start, next.code);
+    }
+  }
+  return quote(text.empty() ? start : start + "...");
+}
+
 std::string quote_if_needed(std::string_view name) {
   const bool bare = !name.empty() && word_size(name) == name.size() &&
                     !starts_with_curly_quote(name) && !has_invisible(name);
@@ -125,6 +147,12 @@ std::string quote_if_needed(std::string_view name) {
 void scanner::skip_space() {
   while (const std::size_t size = space_size(text_.substr(position_))) position_ += size;
   token_ = position_;
+}
+
+std::string_view scanner::space() {
+  const std::size_t start = position_;
+  skip_space();
+  return text_.substr(start, position_ - start);
 }
 
 bool scanner::at_end() {
@@ -138,6 +166,16 @@ bool scanner::accept(char symbol) {
   if (!next_is(symbol)) return false;
   ++position_;
   return true;
+}
+
+bool scanner::accept_adjacent(char symbol) {
+  return text_.substr(position_).starts_with(symbol) && accept(symbol);
+}
+
+void scanner::refuse_curly_quote() {
+  skip_space();
+  if (starts_with_curly_quote(text_.substr(position_)))
+    fail("this quote is curly; type a straight one");
 }
 
 void scanner::expect(char symbol, std::string_view purpose) {
@@ -168,9 +206,9 @@ std::string_view scanner::unspaced(std::string_view stops) {
 
 std::string scanner::name() {
   if (!accept('"')) {
+    refuse_curly_quote();
     const std::string_view bare = word();
     if (bare.empty()) fail("expected a field's name");
-    if (starts_with_curly_quote(bare)) fail("this quote is curly; type a straight one");
     return std::string(bare);
   }
   std::string unquoted;

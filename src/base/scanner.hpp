@@ -15,6 +15,10 @@ struct character {
 /// Removes the first character from `text`, which must not be empty.
 character take_character(std::string_view& text);
 
+void append_utf8(std::string& text, char32_t code);
+
+bool starts_with_curly_quote(std::string_view text);
+
 /// Controls, marks that turn the text's direction, and spaces that pass for ordinary ones or none.
 bool is_invisible(char32_t code);
 
@@ -24,10 +28,14 @@ std::string lower_case(std::string_view text);
 /// `text` between double quotes, with quotes, backslashes and invisible characters escaped.
 std::string quote(std::string_view text);
 
+/// The start of some text from a file, quoted for a message.
+std::string excerpt(std::string_view text);
+
 /// `name` as scanner::name() reads it: bare if it can be, otherwise quoted.
 std::string quote_if_needed(std::string_view name);
 
-/// Reads the tokens that record text and layout text share. White space between them is skipped.
+/// Reads the tokens that the texts of records, layouts and selections share. White space between
+/// them is skipped.
 class scanner {
  public:
   /// `subject` opens each error message.
@@ -36,6 +44,11 @@ class scanner {
   bool at_end();
   bool next_is(char symbol);
   bool accept(char symbol);
+  /// The same, unless white space comes first.
+  bool accept_adjacent(char symbol);
+  /// Takes the white space that stands here, if any does.
+  std::string_view space();
+  void refuse_curly_quote();
   void expect(char symbol, std::string_view purpose);
 
   /// Takes `keyword`, in either case, unless it is the name of a field, which a colon would follow.

@@ -25,9 +25,9 @@ struct extent {
 
 std::string name_of(const extent& range) {
   const geometry& shape = *range.side->shape;
-  const auto first = std::find_if(shape.leaves.begin(), shape.leaves.end(),
-                                  [&](const leaf_place& at) { return at.group == range.group; });
-  return quote(shape.record.leaves()[first - shape.leaves.begin()].name);
+  const auto first = std::ranges::find_if(
+      shape.runs, [&](const leaf_run& run) { return run.place.group == range.group; });
+  return quote(name_at(shape.record, first->offset));
 }
 
 template <class Visit>

@@ -1,8 +1,6 @@
 #include "base/fail.hpp"
-#include "base/lazy.hpp"
 #include "base/trace.hpp"
-#include "convert/cpu/engine.hpp"
-#include "convert/cuda/backend.hpp"
+#include "convert/converter.hpp"
 #include "convert/overlap.hpp"
 #include "convert/routes.hpp"
 #include "convert/unused_lanes.hpp"
@@ -12,14 +10,14 @@
 namespace interlane {
 namespace detail {
 
-/// The routes, and the engines that follow them. Each engine is built on its first use.
 struct plan_state {
   plan_state(const shared_geometry& from, const shared_geometry& to, const field_map& map)
-      : routes(find_routes(from, to, match_leaves(from->record, to->record, map))) {}
+      : plan_state(from, to, match_records(from->record, to->record, map)) {}
+  plan_state(const shared_geometry& from, const shared_geometry& to, matching matched)
+      : steps(find_routes(from, to, matched.pieces)), notes(std::move(matched.notes)) {}
 
-  routing routes;
-  lazy<cpu::engine> on_cpu;
-  lazy<std::unique_ptr<const cuda::backend>> on_gpu;
+  converter steps;
+  std::vector<std::string> notes;
 };
 
 namespace {
@@ -55,11 +53,13 @@ plan::plan(const dynamic_view& from, const dynamic_view& to, const field_map& ma
     : state_(std::make_shared<detail::plan_state>(view_access::shape(from), view_access::shape(to),
                                                   map)) {}
 
+std::span<const std::string> plan::notes() const noexcept { return state_->notes; }
+
 void plan::run(const dynamic_view& from, const dynamic_view& to,
                const convert_options& options) const {
   const detail::trace_range traced("convert");
   using namespace detail;
-  const routing& routes = state_->routes;
+  const routing& routes = state_->steps.routes();
   check_planned(routes.from, from, "source");
   check_planned(routes.to, to, "destination");
   if (!to.writable()) fail("the destination is read-only");
@@ -67,16 +67,8 @@ void plan::run(const dynamic_view& from, const dynamic_view& to,
     fail("the source has {} records, but the destination has {}", from.size(), to.size());
   }
   if (from.empty()) return;
-  const records source = view_access::records_of(from);
-  const records target = view_access::records_of(to);
-  check_apart(routes, source, target, from.size());
-
-  if (from.device() == device::cpu && to.device() == device::cpu) {
-    state_->on_cpu.get([&] { return cpu::engine(routes); })
-        .run(source, target, from.size(), options.threads);
-  } else {
-    state_->on_gpu.get([&] { return cuda::make_backend(routes); })->run(from, to, options);
-  }
+  check_apart(routes, view_access::records_of(from), view_access::records_of(to), from.size());
+  state_->steps.run(from, to, options);
   clear_unused_lanes(to, options.stream);
 }
 

@@ -1,15 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "interlane/convert/convert.hpp"
 #include "layout/geometry.hpp"
+#include "record/matching.hpp"
 
 namespace interlane::detail {
-
-/// For each leaf of `to`, the leaf of `from` that fills it.
-std::vector<std::size_t> match_leaves(const schema& from, const schema& to, const field_map& map);
 
 /// `size` bytes of every record that travel together: a leaf, or leaves that are neighbours on both
 /// sides.
@@ -17,20 +16,25 @@ struct route {
   leaf_place from;
   leaf_place to;
   std::size_t size;
+  value_change change = {};
 };
 
 /// What a conversion does, whichever processor does it.
 struct routing {
   shared_geometry from;
   shared_geometry to;
-  std::vector<std::size_t> sources;  ///< As match_leaves() gives them.
-  std::vector<route> routes;         ///< In the order of their places in the destination.
-  std::size_t record_bytes = 0;      ///< The sum of their sizes.
+  std::vector<route> routes;     ///< In the order of their places in the destination.
+  std::size_t record_bytes = 0;  ///< The sum of their sizes.
+  /// The engines only move bytes. Routes with a change go through a chunk (staging.hpp).
+  bool changes_values = false;
 };
 
-routing find_routes(shared_geometry from, shared_geometry to, std::vector<std::size_t> sources);
+/// Sorts the routes, and joins those that are neighbours on both sides.
+routing join_routes(shared_geometry from, shared_geometry to, std::vector<route> routes);
 
-/// Between two geometries of one schema.
+routing find_routes(shared_geometry from, shared_geometry to, std::span<const piece> pieces);
+
+/// Matches the fields by name.
 routing find_routes(shared_geometry from, shared_geometry to);
 
 /// Whether a route's values lie side by side from record to record, as in a column or the lanes of

@@ -11,6 +11,7 @@
 #include "device/cuda_runtime.hpp"
 #include "device/kept_memory.hpp"
 #include "interlane/base/arithmetic.hpp"
+#include "interlane/device/cuda_memory.hpp"
 
 namespace interlane::detail {
 namespace {
@@ -172,6 +173,19 @@ void stream_point::precede(cuda_stream later) const {
 void stream_point::wait() const {
   const gpu_scope scope(gpu_);
   if (event_) check_cuda(cudaEventSynchronize(event_.get()), "finish the work on the GPU");
+}
+
+std::shared_ptr<std::byte> borrow_gpu_memory(std::size_t bytes, cuda_stream stream) {
+  require_cuda();
+  cudaMemPool_t pool = kept_pool();
+  if (pool == nullptr || bytes == 0) return allocate_on_stream(bytes, 1, std::nullopt);
+  const resource_home home;
+  const auto allocate = [&](void** made) {
+    return cudaMallocFromPoolAsync(made, bytes, pool, stream);
+  };
+  void* block = allocate_or_throw(allocate, "borrow", bytes, "on the GPU");
+  return {static_cast<std::byte*>(block),
+          [stream, home](std::byte* p) { home.release([&] { cudaFreeAsync(p, stream); }); }};
 }
 
 }  // namespace interlane::detail

@@ -21,6 +21,10 @@ int gpu_of(const void* address);
 std::shared_ptr<std::byte> allocate_lendable(std::size_t bytes, std::size_t alignment,
                                              cuda_stream stream);
 
+/// Uninitialised, aligned to 256 bytes, and in the order of the stream. It comes from the same
+/// pool.
+std::shared_ptr<std::byte> borrow_gpu_memory(std::size_t bytes, cuda_stream stream);
+
 /// Makes what comes next on `stream` wait for what is on any stream now. Before CUDA 12.5, waits.
 void follow_all_work(cuda_stream stream);
 

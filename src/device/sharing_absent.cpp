@@ -25,4 +25,9 @@ void stream_point::wait() const {}
 void set_last_use(const std::shared_ptr<std::byte>& /*memory*/,
                   const stream_point& /*point*/) noexcept {}
 
+std::shared_ptr<std::byte> borrow_gpu_memory(std::size_t /*bytes*/, cuda_stream /*stream*/) {
+  require_cuda();
+  return nullptr;
+}
+
 }  // namespace interlane::detail

@@ -50,7 +50,7 @@ std::size_t buffer_capacity(const geometry& shape, std::size_t count, buffer_lim
   const std::size_t groups = shape.groups.size();
   const std::size_t wanted =
       std::max({std::min(groups * least_piece_bytes, large_buffer_bytes), groups * page_piece_bytes,
-                shape.leaves.size() * least_leaf_bytes});
+                shape.record.leaves().size() * least_leaf_bytes});
   const std::size_t bytes = std::clamp(wanted, limits.least, limits.most);
   return std::min(count, std::max<std::size_t>(1, bytes / tile_bytes(shape)) * shape.width);
 }
@@ -86,7 +86,7 @@ class block_buffer {
   }
   std::size_t file_offset(std::size_t group) const {
     const geometry& stored = *block_.shape;
-    const leaf_place place = by_leaf_ ? stored.leaves[group] : leaf_place{group, 0};
+    const leaf_place place = by_leaf_ ? stored.place_of_leaf(group) : leaf_place{group, 0};
     const std::size_t lane_bytes = by_leaf_ ? stored.record.leaves()[group].type.size : 0;
     return block_.starts[place.group] + place.offset +
            lane_offset(first_, stored.width, stored.groups[place.group].tile_stride, lane_bytes);
@@ -106,7 +106,7 @@ class block_buffer {
   void swap_leaf(std::size_t index, std::size_t first, std::size_t count) const {
     const std::size_t number = block_.swaps[index];
     if (number == 1) return;
-    const auto [group, offset] = shape_->leaves[index];
+    const auto [group, offset] = shape_->place_of_leaf(index);
     std::byte* start = view_access::records_of(view_).tile(group, first) + offset;
     for (std::size_t at = 0; at < shape_->record.leaves()[index].type.size; at += number) {
       reverse_bytes(start + at, number, shape_->groups[group].tile_stride, count);
@@ -132,8 +132,9 @@ class block_reader final : public table_reader {
         buffer_(std::move(block), limits),
         needed_(buffer_.shape().groups.size()) {
     const geometry& shape = buffer_.shape();
-    for (std::size_t i = 0; i < shape.leaves.size(); ++i) {
-      if (wanted.find_leaf(shape.record.leaves()[i].name)) needed_[shape.leaves[i].group] = true;
+    for (std::size_t i = 0; i < shape.record.leaves().size(); ++i) {
+      if (wanted.find_leaf(shape.record.leaves()[i].name))
+        needed_[shape.place_of_leaf(i).group] = true;
     }
   }
 
@@ -176,9 +177,9 @@ struct tile_gap {
 /// The bytes of a tile that its first `lanes` records do not use.
 std::vector<tile_gap> find_gaps(const geometry& shape, std::size_t lanes) {
   std::vector<tile_gap> used;
-  used.reserve(shape.leaves.size() + shape.groups.size());
-  for (std::size_t i = 0; i < shape.leaves.size(); ++i) {
-    used.push_back({shape.leaves[i], lanes * shape.record.leaves()[i].type.size});
+  used.reserve(shape.record.leaves().size() + shape.groups.size());
+  for (std::size_t i = 0; i < shape.record.leaves().size(); ++i) {
+    used.push_back({shape.place_of_leaf(i), lanes * shape.record.leaves()[i].type.size});
   }
   for (std::size_t group = 0; group < shape.groups.size(); ++group) {
     used.push_back({{group, static_cast<std::size_t>(shape.groups[group].tile_stride)}, 0});

@@ -58,21 +58,4 @@ std::string table_label(const table_info& table) {
   return table.name.empty() ? "the table" : "table " + excerpt(table.name);
 }
 
-schema record_as_placed(std::vector<field> fields, std::size_t size) {
-  bool as_in_c = true;
-  std::size_t cursor = 0;
-  for (const field& member : fields) {
-    as_in_c &= member.offset == default_offset(member, cursor, false);
-    cursor = *member.offset + field_size(member);
-  }
-  as_in_c &= size == default_size(fields, default_alignment(fields, false));
-  return schema(std::move(fields), {.packed = !as_in_c, .size = size});
-}
-
-schema dense_record(std::vector<field> fields) {
-  for (field& member : fields) member.offset.reset();
-  const schema packed(std::move(fields), {.packed = true});
-  return record_as_placed({packed.fields().begin(), packed.fields().end()}, packed.size());
-}
-
 }  // namespace interlane::detail

@@ -82,11 +82,4 @@ void check_header_size(std::size_t bytes);
 /// `table "vertex"`, or `the table` if it has no name.
 std::string table_label(const table_info& table);
 
-/// A record of `size` bytes whose fields all give their offsets. Files do not store alignment: it
-/// is C's if C's rules lead to these offsets and this size, and otherwise the record is packed.
-schema record_as_placed(std::vector<field> fields, std::size_t size);
-
-/// A record of these fields with nothing between them.
-schema dense_record(std::vector<field> fields);
-
 }  // namespace interlane::detail

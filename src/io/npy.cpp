@@ -85,13 +85,14 @@ std::string print_npy_front(const std::string& dictionary) {
 /// In Fortran order each element of a row is a column of its own, and the first index runs fastest.
 file_block transposed_block(const schema& record, std::size_t count, std::size_t start) {
   const field& row = record.fields()[0];
-  const std::size_t size = element_size(row);
+  const std::size_t size = row.element_size();
   geometry shape{.record = record, .rule = std::nullopt};
   for (const leaf& value : record.leaves()) {
-    shape.leaves.push_back({value.offset / size, value.offset % size});
+    shape.runs.push_back(
+        {value.offset, value.type.size, {value.offset / size, value.offset % size}});
   }
   std::vector<std::size_t> starts;
-  for (std::size_t element = 0; element < element_count(row); ++element) {
+  for (std::size_t element = 0; element < row.element_count(); ++element) {
     std::size_t column = 0;
     std::size_t rest = element;
     for (std::size_t axis = row.extents.size(); axis-- > 0; rest /= row.extents[axis]) {
@@ -100,7 +101,7 @@ file_block transposed_block(const schema& record, std::size_t count, std::size_t
     starts.push_back(start + column * count * size);
     shape.groups.push_back({.tile_stride = static_cast<std::ptrdiff_t>(size)});
   }
-  shape.measure_groups();
+  shape.finish();
   return {std::make_shared<const geometry>(std::move(shape)), count, std::move(starts)};
 }
 

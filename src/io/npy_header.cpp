@@ -165,7 +165,7 @@ class npy_header_parser {
       std::string name = read_name(path);
       in_.expect(",");
       field member = read_type_and_shape(npy_path(path, name), depth, name.empty());
-      std::size_t bytes = element_size(member);
+      std::size_t bytes = member.element_size();
       for (const std::size_t extent : member.extents) {
         bytes = std::min(bytes * std::min(extent, max_record_bytes + 1), max_record_bytes + 1);
       }
@@ -175,7 +175,7 @@ class npy_header_parser {
       member.name = std::move(name);
       if (!padding) fields.push_back(std::move(member));
     });
-    return record_as_placed(std::move(fields), size);
+    return schema::as_placed(std::move(fields), size);
   }
 
   /// A name, or a title and a name.
@@ -245,7 +245,7 @@ std::string print_npy_record(const schema& record, const std::string& path,
     entries.push_back(
         fmt::format("({}, {}{})", name, print_npy_element(member, inner, details),
                     member.extents.empty() ? "" : ", " + python_tuple(member.extents)));
-    cursor = *member.offset + field_size(member);
+    cursor = *member.offset + member.size();
   }
   pad_to(record.size());
   return fmt::format("[{}]", join(entries, ", "));
@@ -261,7 +261,7 @@ void append_kept_types(std::vector<std::string_view>& types, const schema& recor
     } else {
       element.push_back(kept_npy_type(std::get<leaf_type>(member.element), inner, details));
     }
-    for (std::size_t i = 0; i < element_count(member); ++i) {
+    for (std::size_t i = 0; i < member.element_count(); ++i) {
       types.insert(types.end(), element.begin(), element.end());
     }
   }
@@ -293,13 +293,12 @@ schema npy_record(const schema& record) {
   for (field& member : fields) {
     if (auto* nested = std::get_if<schema>(&member.element)) *nested = npy_record(*nested);
   }
-  return dense_record(std::move(fields));
+  return schema::dense(std::move(fields));
 }
 
 std::string print_npy_header(const schema& record, std::size_t count, const npy_details& details) {
   const field& first = record.fields()[0];
-  const bool rows =
-      details.rows && first.name == npy_row_field && field_size(first) == record.size();
+  const bool rows = details.rows && first.name == npy_row_field && first.size() == record.size();
   std::vector<std::size_t> shape = {count};
   if (rows) shape.insert(shape.end(), first.extents.begin(), first.extents.end());
   if (details.dimensionless && shape == std::vector<std::size_t>{1}) shape.clear();

@@ -264,7 +264,7 @@ std::optional<schema> ply_record(const ply_element& element) {
     if (!property.length_type) fields.push_back({property.name, leaf_type::of(property.type)});
   }
   if (fields.empty()) return std::nullopt;
-  return dense_record(std::move(fields));
+  return schema::dense(std::move(fields));
 }
 
 file_block ply_block(const schema& record, std::size_t count, std::size_t start,

@@ -21,7 +21,7 @@ namespace interlane::detail {
 inline constexpr unsigned safetensors_version = 1;
 
 /// The leaf of the dtype C64, which is the only opaque one that has a dtype.
-inline constexpr leaf_type complex64_leaf = leaf_type::bytes(8, 4);
+inline const leaf_type complex64_leaf = leaf_type::bytes(8, 4);
 
 /// Nothing for a dtype that we lack, such as F8_E4M3.
 std::optional<leaf_type> leaf_of_dtype(std::string_view dtype);

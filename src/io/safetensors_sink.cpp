@@ -34,9 +34,9 @@ struct group_summary {
 std::vector<group_summary> summarize_groups(const geometry& shape, const npy_details& details) {
   std::vector<group_summary> groups(shape.groups.size());
   const std::vector<std::string_view> numpy_types = kept_leaf_types(shape.record, details);
-  for (std::size_t i = 0; i < shape.leaves.size(); ++i) {
+  for (std::size_t i = 0; i < shape.record.leaves().size(); ++i) {
     const leaf& value = shape.record.leaves()[i];
-    group_summary& group = groups[shape.leaves[i].group];
+    group_summary& group = groups[shape.place_of_leaf(i).group];
     const auto dtype = dtype_of_leaf(value.type, numpy_types[i]);
     if (group.leaves++ == 0) group = {&value, 1, dtype};
     if (group.dtype != dtype) group.dtype.reset();
@@ -45,24 +45,23 @@ std::vector<group_summary> summarize_groups(const geometry& shape, const npy_det
 }
 
 /// A tensor of the leaves' own type where they share one and have no padding, and else of bytes.
-tensor group_tensor(const geometry& shape, layout_rule::family kind, std::size_t index,
+tensor group_tensor(const geometry& shape, grouping kind, std::size_t index,
                     const group_summary& group, std::size_t count) {
-  using family = layout_rule::family;
   const auto stride = static_cast<std::size_t>(shape.groups[index].tile_stride);
   const field& owner = shape.record.fields()[group.first->field];
-  const std::string name = kind == family::soa       ? group.first->name
-                           : kind == family::columns ? owner.name
-                           : kind == family::groups  ? fmt::format("group{}", index)
-                                                     : "records";
+  const std::string name = kind == grouping::by_leaf    ? group.first->name
+                           : kind == grouping::by_field ? owner.name
+                           : kind == grouping::listed   ? fmt::format("group{}", index)
+                                                        : "records";
   std::vector<std::size_t> extents = {divide_up(count, shape.width)};
   if (!group.dtype || shape.groups[index].leaf_bytes != stride)
     return make_tensor(name, "U8", {extents[0], stride});
-  if (kind == family::columns) {
+  if (kind == grouping::by_field) {
     extents.insert(extents.end(), owner.extents.begin(), owner.extents.end());
     if (std::holds_alternative<schema>(owner.element)) {
-      extents.push_back(group.leaves / element_count(owner));
+      extents.push_back(group.leaves / owner.element_count());
     }
-  } else if (kind != family::soa) {
+  } else if (kind != grouping::by_leaf) {
     extents.push_back(group.leaves);
     if (shape.width > 1) extents.push_back(shape.width);
   }
@@ -170,7 +169,7 @@ class safetensors_output final : public sink {
       stored.record = table.record->text();
       stored.layout = table.layout.text();
       const shared_geometry shape = arrange(*table.record, table.layout);
-      const auto kind = parse_layout(stored.layout).kind;
+      const auto kind = parse_layout(stored.layout).family.grouping;
       const std::vector<group_summary> groups =
           summarize_groups(*shape, types.of_record(table.name));
       for (std::size_t i = 0; i < groups.size(); ++i) {

@@ -45,7 +45,7 @@ field field_of_tensor(const tensor& column, const tensor& first) {
 std::string print_complex_header(const schema& record, const npy_details& details) {
   std::vector<field> fields(record.fields().begin(), record.fields().end());
   std::erase_if(fields, [&](const field& member) { return !details.types.contains(member.name); });
-  return print_npy_header(dense_record(std::move(fields)), 0, details);
+  return print_npy_header(schema::dense(std::move(fields)), 0, details);
 }
 
 class safetensors_file final : public source {
@@ -143,7 +143,7 @@ class safetensors_file final : public source {
       starts.push_back(data_start_ + column.begin);
       if (column.dtype == "C64") complex_numbers.types[column.name] = "<c8";
     }
-    const schema record = dense_record(std::move(fields));
+    const schema record = schema::dense(std::move(fields));
     if (!complex_numbers.types.empty())
       contents_.metadata[npy_header_key] = print_complex_header(record, complex_numbers);
     const std::size_t count = tensors[0].shape[0];
@@ -233,8 +233,8 @@ class safetensors_file final : public source {
            count_of(names.size(), "tensor"));
     }
     std::vector<leaf_type> types(names.size());
-    for (std::size_t i = 0; i < shape.leaves.size(); ++i) {
-      types[shape.leaves[i].group] = shape.record.leaves()[i].type;
+    for (std::size_t i = 0; i < shape.record.leaves().size(); ++i) {
+      types[shape.place_of_leaf(i).group] = shape.record.leaves()[i].type;
     }
     for (std::size_t group = 0; group < names.size(); ++group) {
       const tensor& held = claim(names[group], unclaimed);

@@ -15,7 +15,7 @@ namespace interlane::detail {
 namespace {
 
 const field* top_level_field(const table_info& table, std::string_view name) {
-  const auto index = table.record ? find_field(*table.record, name) : std::nullopt;
+  const auto index = table.record ? table.record->find_field(name) : std::nullopt;
   return index ? &table.record->fields()[*index] : nullptr;
 }
 
@@ -24,7 +24,7 @@ bool has_rows_of_structs_with(const table_info& table, std::string_view name) {
   if (!table.record || table.record->fields().size() != 1) return false;
   const field& row = table.record->fields()[0];
   const auto* element = std::get_if<schema>(&row.element);
-  return element != nullptr && !row.extents.empty() && find_field(*element, name);
+  return element != nullptr && !row.extents.empty() && element->find_field(name);
 }
 
 void require_all_found(const std::vector<std::string>& names, const std::set<std::string>& found,
@@ -96,20 +96,8 @@ table_info select_in_table(const table_info& table, const std::vector<std::strin
       found.insert(name);
     }
   }
-  if (!fields.empty()) part.record = dense_record(std::move(fields));
+  if (!fields.empty()) part.record = schema::dense(std::move(fields));
   return part;
-}
-
-/// The layout without the listed fields that the table lacks.
-layout layout_for_table(const table_info& table, const layout& whole) {
-  layout_rule rule = parse_layout(whole.text());
-  if (rule.kind != layout_rule::family::groups) return whole;
-  for (auto& group : rule.groups) {
-    std::erase_if(group, [&](const std::string& name) { return !top_level_field(table, name); });
-  }
-  std::erase_if(rule.groups, [](const auto& group) { return group.empty(); });
-  if (rule.groups.empty()) rule.kind = layout_rule::family::aosoa;
-  return print_layout(rule);
 }
 
 }  // namespace
@@ -137,7 +125,7 @@ contents select_contents(contents all, const std::vector<std::string>& tables,
   std::vector<table_info> parts;
   for (const table_info& table : all.tables) {
     table_info part = select_in_table(table, names_within(table, positions), found);
-    part.layout = layout_for_table(part, table.layout);
+    part.layout = table.layout.restricted_to(part.record);
     if (part.record || !part.lists.empty()) parts.push_back(std::move(part));
   }
   require_all_found(fields, found, all, "to select");
@@ -154,7 +142,7 @@ void set_layout(contents& data, const layout& rule) {
   }
   std::set<std::string> found;
   for (table_info& table : data.tables) {
-    table.layout = layout_for_table(table, rule);
+    table.layout = rule.restricted_to(table.record);
     for (const std::string& name : listed) {
       if (top_level_field(table, name)) found.insert(name);
     }

@@ -17,13 +17,6 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
-void append_utf8(std::string& text, char32_t code) {
-  const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  constexpr std::array<char32_t, 4> lead = {0x00, 0xC0, 0xE0, 0xF0};
-  text += static_cast<char>(lead[more] | code >> (6 * more));
-  for (int i = more - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
-}
-
 std::string_view without_plus(std::string_view number) {
   return number.substr(number.starts_with('+') && !number.starts_with("+-") ? 1 : 0);
 }
@@ -89,26 +82,5 @@ std::string json_string(std::string_view text) {
   }
   return json + '"';
 }
-
-std::string excerpt(std::string_view text) {
-  constexpr std::size_t most_characters = 48;
-  std::string start;
-  for (std::size_t i = 0; i < most_characters && !text.empty(); ++i) {
-    const character next = take_character(text);
-    // quote() shows an invisible character by its bytes, which must be those of the file.
-    if (is_invisible(next.code)) {
-      start += next.bytes;
-    } else {
-      append_utf8(start, next.code);
-    }
-  }
-  return quote(text.empty() ? start : start + "...");
-}
-
-std::string count_of(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string list_names(const std::vector<std::string>& names) { return list_some(names, excerpt); }
 
 }  // namespace interlane::detail

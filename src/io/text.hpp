@@ -14,7 +14,6 @@
 namespace interlane::detail {
 
 bool is_utf8(std::string_view text);
-void append_utf8(std::string& text, char32_t code);
 
 /// `number` without the sign of `+1`, which from_chars refuses.
 std::string_view without_plus(std::string_view number);
@@ -31,14 +30,5 @@ std::string percent_decode(std::string_view text);
 
 /// A JSON string, quotes included. Bytes that are not UTF-8 are read as Latin-1.
 std::string json_string(std::string_view text);
-
-/// The start of some text from a file, quoted for a message.
-std::string excerpt(std::string_view text);
-
-/// Like `1 record` and `2 records`.
-std::string count_of(std::size_t count, std::string_view noun);
-
-/// The first few names, quoted for a message.
-std::string list_names(const std::vector<std::string>& names);
 
 }  // namespace interlane::detail

@@ -4,39 +4,14 @@
 #include <atomic>
 
 #include "base/interruption.hpp"
+#include "convert/staged_plan.hpp"
 #include "device/cuda.hpp"
 #include "device/sharing.hpp"
 #include "device/threads.hpp"
 #include "interlane/base/arithmetic.hpp"
-#include "interlane/container/dynamic_vector.hpp"
 
 namespace interlane::detail {
 namespace {
-
-/// The plans that take a table's batches from its reader's buffer to its writer's.
-class batch_converter {
- public:
-  batch_converter(const dynamic_view& from, const dynamic_view& room, device through)
-      : stop_(through == device::cuda
-                  ? std::optional(dynamic_vector(room.schema(), room.layout().value_or("columns"),
-                                                 room.size(), device::cuda))
-                  : std::nullopt),
-        first_(from, stop_ ? stop_->view() : room),
-        second_(stop_ ? std::optional(plan(stop_->view(), room)) : std::nullopt) {}
-
-  void run(const dynamic_view& from, const dynamic_view& to, const convert_options& options) {
-    if (!stop_) return first_.run(from, to, options);
-    const dynamic_view on_gpu = stop_->view().slice(0, from.size());
-    first_.run(from, on_gpu, options);
-    second_->run(on_gpu, to, options);
-    synchronize(options.stream);
-  }
-
- private:
-  std::optional<dynamic_vector> stop_;
-  plan first_;
-  std::optional<plan> second_;
-};
 
 /// Fills `room`, which is for the whole table, with each thread reading a part of the file. Copying
 /// from the page cache is half the work, and one thread would do all of that. Returns false, with
@@ -104,14 +79,21 @@ void transfer(const source& from, const contents& wanted, sink& to,
       writer->commit({table.count});
       continue;
     }
-    std::optional<batch_converter> converter;
+    std::optional<plan> direct;
+    std::optional<staged_plan> through_gpu;
     for (std::size_t left = table.count; left > 0;) {
       poll_interruption();
       const std::optional<dynamic_view> room = writer->room();
       const batch read = reader->next(room ? std::min(left, room->size()) : left);
-      if (room) {
-        if (!converter) converter.emplace(*read.records, *room, options.through);
-        converter->run(*read.records, room->slice(0, read.count), options.convert);
+      if (room && options.through == device::cuda) {
+        if (!through_gpu)
+          through_gpu.emplace(
+              find_routes(view_access::shape(*read.records), view_access::shape(*room)));
+        through_gpu->run(*read.records, room->slice(0, read.count), device::cuda, options.convert);
+        synchronize(options.convert.stream);
+      } else if (room) {
+        if (!direct) direct.emplace(*read.records, *room);
+        direct->run(*read.records, room->slice(0, read.count), options.convert);
       }
       writer->commit(read);
       left -= read.count;

@@ -6,7 +6,10 @@
 #include "base/scanner.hpp"
 #include "interlane/layout/formula.hpp"
 #include "layout/rule.hpp"
+#include "layout/runs.hpp"
+#include "record/pieces.hpp"
 #include "record/rules.hpp"
+#include "record/schema_state.hpp"
 
 namespace interlane::detail {
 namespace {
@@ -24,48 +27,78 @@ std::vector<std::size_t> group_of_each_field(const schema& record, const layout_
   return group_of;
 }
 
+/// Lays the leaves of each group behind each other, each at a multiple of its alignment.
 void arrange_tiles(geometry& result, const layout_rule& rule) {
-  using family = layout_rule::family;
-  const auto leaves = result.record.leaves();
-  const std::vector<std::size_t> listed = group_of_each_field(result.record, rule);
+  const schema& record = result.record;
+  if (rule.splits_arrays() && record.leaf_count() > max_leaves) {
+    fail(
+        "{} splits arrays into leaves, of which it holds at most {}, and this record has {}; "
+        "columns keeps each array whole",
+        result.rule->text(), max_leaves, record.leaf_count());
+  }
+  const std::vector<std::size_t> listed = group_of_each_field(record, rule);
   struct tile {
-    std::size_t size = 0;
+    leaf_place end;
     std::size_t alignment = 1;
   };
   std::vector<tile> tiles;
-  for (std::size_t i = 0; i < leaves.size(); ++i) {
-    const leaf& value = leaves[i];
-    const std::size_t group = rule.kind == family::soa       ? i
-                              : rule.kind == family::columns ? value.field
-                                                             : listed[value.field];
+  const auto tile_for = [&](std::size_t field, std::size_t leaf, std::size_t alignment) -> tile& {
+    const std::size_t group = rule.family.grouping == grouping::by_leaf    ? leaf
+                              : rule.family.grouping == grouping::by_field ? field
+                                                                           : listed[field];
     if (group >= tiles.size()) tiles.resize(group + 1);
-    const std::size_t offset = round_up(tiles[group].size, value.type.alignment);
-    result.leaves.push_back({group, offset});
-    tiles[group] = {offset + rule.width * value.type.size,
-                    std::max(tiles[group].alignment, value.type.alignment)};
+    tiles[group].end.group = group;
+    tiles[group].alignment = std::max(tiles[group].alignment, alignment);
+    return tiles[group];
+  };
+  for (std::size_t i = 0; i < record.fields().size(); ++i) {
+    const field& member = record.fields()[i];
+    if (!rule.splits_arrays()) {
+      append_aligned(result.runs, member, *member.offset,
+                     tile_for(i, 0, leaf_alignment(member)).end, has_padded_runs(record));
+      continue;
+    }
+    for_each_leaf(member, *member.offset, [&](const leaf_type& type, std::size_t offset) {
+      leaf_place& end = tile_for(i, result.runs.size(), type.alignment).end;
+      end.offset = round_up(end.offset, type.alignment);
+      result.runs.push_back({offset, type.size, end});
+      end.offset += rule.width * type.size;
+    });
   }
-  for (const auto [size, alignment] : tiles) {
-    const auto stride = static_cast<std::ptrdiff_t>(round_up(size, alignment));
+  for (const auto [end, alignment] : tiles) {
+    const auto stride = static_cast<std::ptrdiff_t>(round_up(end.offset, alignment));
     result.groups.push_back({.tile_stride = stride, .owned = true});
   }
 }
 
 }  // namespace
 
-void geometry::measure_groups() {
+void geometry::finish() {
+  if (!std::ranges::is_sorted(runs, {}, &leaf_run::offset))
+    std::ranges::sort(runs, {}, &leaf_run::offset);
+  if (width == 1) {
+    std::vector<leaf_run> joined;
+    joined.reserve(runs.size());
+    for (const leaf_run& run : runs) append_run(joined, run);
+    runs = std::move(joined);
+  }
   for (group_geometry& group : groups) {
     group = {.tile_stride = group.tile_stride, .begin = max_bytes, .owned = group.owned};
   }
-  for (std::size_t i = 0; i < leaves.size(); ++i) {
-    group_geometry& group = groups[leaves[i].group];
-    const std::size_t run = width * record.leaves()[i].type.size;
-    group.begin = std::min(group.begin, leaves[i].offset);
-    group.end = std::max(group.end, leaves[i].offset + run);
-    group.leaf_bytes += run;
+  for (const leaf_run& run : runs) {
+    group_geometry& group = groups[run.place.group];
+    group.begin = std::min(group.begin, run.place.offset);
+    group.end = std::max(group.end, run.place.offset + width * run.size);
+    group.leaf_bytes += width * run.size;
   }
   for (group_geometry& group : groups) {
     group.owned |= static_cast<std::ptrdiff_t>(group.leaf_bytes) == group.tile_stride;
   }
+}
+
+std::span<const leaf_run> geometry::runs_from(std::size_t offset) const {
+  const auto ends_before = [&](const leaf_run& run) { return run.offset + run.size <= offset; };
+  return {std::partition_point(runs.begin(), runs.end(), ends_before), runs.end()};
 }
 
 std::size_t geometry::group_bytes(std::size_t group, std::size_t count) const {
@@ -74,9 +107,7 @@ std::size_t geometry::group_bytes(std::size_t group, std::size_t count) const {
 }
 
 std::size_t geometry::block_alignment() const {
-  std::size_t alignment = std::max(group_alignment, record.alignment());
-  for (const leaf& value : record.leaves()) alignment = std::max(alignment, value.type.alignment);
-  return alignment;
+  return std::max({group_alignment, record.alignment(), state_of(record).leaf_alignment});
 }
 
 std::vector<std::size_t> geometry::block_offsets(std::size_t count) const {
@@ -95,14 +126,16 @@ std::vector<std::size_t> geometry::block_offsets(std::size_t count) const {
 shared_geometry arrange(const schema& record, const layout& rule) {
   const layout_rule parsed = parse_layout(rule.text());
   geometry result{.record = record, .rule = rule, .width = parsed.width};
-  if (parsed.kind == layout_rule::family::aos) {
+  if (parsed.family.grouping == grouping::as_struct) {
     result.groups.push_back(
         {.tile_stride = static_cast<std::ptrdiff_t>(record.size()), .owned = !has_holes(record)});
-    for (const leaf& value : record.leaves()) result.leaves.push_back({0, value.offset});
+    for (const field& member : record.fields())
+      append_in_place(result.runs, member, *member.offset, {0, *member.offset},
+                      has_padded_runs(record));
   } else {
     arrange_tiles(result, parsed);
   }
-  result.measure_groups();
+  result.finish();
   return std::make_shared<const geometry>(std::move(result));
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "interlane/layout/layout.hpp"
@@ -29,17 +31,55 @@ struct leaf_place {
   friend auto operator<=>(const leaf_place&, const leaf_place&) = default;
 };
 
+/// Bytes of a record that lie together in a tile. With a tile width of 1 it holds as many leaves as
+/// it can, such as a whole image. In wider tiles it is one leaf, and its lanes follow each other.
+struct leaf_run {
+  std::size_t offset = 0;  ///< In the record, as `aos` has it.
+  std::size_t size = 0;    ///< For one record.
+  leaf_place place;
+
+  /// Where a byte of it lies, by its offset in the record.
+  leaf_place place_of(std::size_t inside) const {
+    return {place.group, place.offset + inside - offset};
+  }
+  bool is_followed_by(const leaf_run& next) const {
+    return next.offset == offset + size && next.place == place_of(next.offset);
+  }
+
+  friend bool operator==(const leaf_run&, const leaf_run&) = default;
+};
+
 /// Where each leaf of a schema lies, but for the address of each group and the count.
 struct geometry {
   schema record;
   std::optional<layout> rule;  ///< Nothing if no layout text describes it.
   std::size_t width = 1;
   std::vector<group_geometry> groups = {};
-  std::vector<leaf_place> leaves = {};
+  std::vector<leaf_run> runs = {};  ///< In the order of their offsets in the record.
 
-  /// Sets each group's `begin`, `end` and `leaf_bytes` from `leaves`, and marks it owned if the
-  /// leaves fill its tiles.
-  void measure_groups();
+  /// Sorts and joins the runs, and sets each group's `begin`, `end` and `leaf_bytes` from them. A
+  /// group whose tiles they fill becomes owned.
+  void finish();
+
+  /// The runs that end after an offset in the record.
+  std::span<const leaf_run> runs_from(std::size_t offset) const;
+  /// Where the leaf at an offset in the record lies.
+  leaf_place place_at(std::size_t offset) const { return runs_from(offset)[0].place_of(offset); }
+  /// The same by its index in record.leaves().
+  leaf_place place_of_leaf(std::size_t leaf) const {
+    return place_at(record.leaves()[leaf].offset);
+  }
+
+  /// Calls `visit` with each part of a run that lies in a range of the record.
+  template <class Visit>
+  void for_each_run(std::size_t offset, std::size_t size, const Visit& visit) const {
+    for (const leaf_run& run : runs_from(offset)) {
+      if (run.offset >= offset + size) break;
+      const std::size_t begin = std::max(run.offset, offset);
+      visit(leaf_run{begin, std::min(run.offset + run.size, offset + size) - begin,
+                     run.place_of(begin)});
+    }
+  }
 
   /// The bytes of the whole tiles that hold `count` records of a group.
   std::size_t group_bytes(std::size_t group, std::size_t count) const;
@@ -52,8 +92,7 @@ struct geometry {
   std::size_t block_alignment() const;
 
   friend bool operator==(const geometry& a, const geometry& b) {
-    return a.width == b.width && a.groups == b.groups && a.leaves == b.leaves &&
-           a.record == b.record;
+    return a.width == b.width && a.groups == b.groups && a.runs == b.runs && a.record == b.record;
   }
 };
 

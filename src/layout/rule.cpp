@@ -1,28 +1,33 @@
 #include "layout/rule.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "base/fail.hpp"
+#include "base/names.hpp"
 #include "base/scanner.hpp"
 #include "interlane/layout/formula.hpp"
 
 namespace interlane::detail {
 namespace {
 
-using family = layout_rule::family;
+constexpr layout_family layout_families[] = {
+    {"aos", grouping::as_struct},    {"soa", grouping::by_leaf},
+    {"columns", grouping::by_field}, {"aosoa", grouping::together, default_width},
+    {"groups", grouping::listed},
+};
 
-// In the order of `family`.
-constexpr std::array<std::string_view, 5> family_names = {"aos", "soa", "columns", "aosoa",
-                                                          "groups"};
-
-family read_family(scanner& in) {
+const layout_family& read_family(scanner& in) {
   const std::string word = lower_case(in.word());
-  const auto* found = std::find(family_names.begin(), family_names.end(), word);
-  if (found == family_names.end()) {
-    in.fail("expected aos, soa, columns, aosoa, aosoa:K or groups:x,y/z");
+  const auto* found = std::ranges::find(layout_families, word, &layout_family::name);
+  if (found != std::end(layout_families)) return *found;
+  std::vector<std::string> forms;
+  for (const auto& [name, grouping, usual_width] : layout_families) {
+    forms.push_back(std::string(name) + (grouping == grouping::listed ? ":x,y/z" : ""));
+    if (usual_width > 1) forms.push_back(std::string(name) + ":K");
   }
-  return static_cast<family>(found - family_names.begin());
+  const std::string last = forms.back();
+  forms.pop_back();
+  in.fail(fmt::format("expected {} or {}", join(forms, ", "), last));
 }
 
 std::size_t read_width(scanner& in) {
@@ -35,10 +40,10 @@ std::size_t read_width(scanner& in) {
 
 layout_rule parse_layout(std::string_view text) {
   scanner in("layout text", text);
-  layout_rule rule;
-  rule.kind = read_family(in);
-  if (rule.kind == family::aosoa) rule.width = in.accept(':') ? read_width(in) : default_width;
-  if (rule.kind == family::groups) {
+  layout_rule rule{read_family(in)};
+  rule.width = rule.family.usual_width;
+  if (rule.width > 1 && in.accept(':')) rule.width = read_width(in);
+  if (rule.family.grouping == grouping::listed) {
     in.expect(':', "before the groups, as in groups:x,y/z");
     do {
       auto& names = rule.groups.emplace_back();
@@ -53,8 +58,8 @@ layout_rule parse_layout(std::string_view text) {
 }
 
 std::string print_layout(const layout_rule& rule) {
-  std::string text(family_names[static_cast<std::size_t>(rule.kind)]);
-  if (rule.kind == family::aosoa) return fmt::format("{}:{}", text, rule.width);
+  std::string text(rule.family.name);
+  if (rule.family.usual_width > 1) return fmt::format("{}:{}", text, rule.width);
   char separator = ':';
   for (const auto& names : rule.groups) {
     for (const std::string& name : names) {
@@ -64,6 +69,12 @@ std::string print_layout(const layout_rule& rule) {
     separator = '/';
   }
   return rule.width == 1 ? text : fmt::format("{}@{}", text, rule.width);
+}
+
+layout_rule rule_of_groups(std::vector<std::vector<std::string>> groups, std::size_t width) {
+  const grouping wanted = groups.empty() ? grouping::together : grouping::listed;
+  return {*std::ranges::find(layout_families, wanted, &layout_family::grouping), width,
+          std::move(groups)};
 }
 
 }  // namespace interlane::detail

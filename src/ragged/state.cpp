@@ -18,8 +18,8 @@ schema place_in_lane(const schema& record) {
   std::vector<field> fields(record.fields().begin(), record.fields().end());
   std::size_t end = 0;
   for (field& member : fields) {
-    member.offset = round_up(end, lane_unit(field_size(member)));
-    end = *member.offset + field_size(member);
+    member.offset = round_up(end, lane_unit(member.size()));
+    end = *member.offset + member.size();
   }
   return schema(std::move(fields), {.packed = true, .size = end});
 }

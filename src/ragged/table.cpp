@@ -12,6 +12,17 @@ std::size_t table::size() const noexcept {
   return lists.empty() || lists[0].offsets.empty() ? 0 : lists[0].offsets.size() - 1;
 }
 
+std::size_t csr_view::size() const noexcept {
+  if (records) return records->size();
+  return lists.empty() || lists[0].offsets.empty() ? 0 : lists[0].offsets.size() - 1;
+}
+
+std::size_t table_view::size() const noexcept {
+  std::size_t count = 0;
+  for (const csr_view& batch : batches) count += batch.size();
+  return count;
+}
+
 namespace detail {
 namespace {
 

@@ -1,93 +1,70 @@
 #include "interlane/record/schema.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <map>
 #include <numeric>
 
 #include "base/fail.hpp"
+#include "base/names.hpp"
 #include "base/scanner.hpp"
+#include "record/leaf_type.hpp"
+#include "record/name_patterns.hpp"
+#include "record/pieces.hpp"
 #include "record/rules.hpp"
+#include "record/schema_state.hpp"
 #include "record/text.hpp"
 
 namespace interlane {
-
-struct schema::state {
-  std::vector<field> fields;
-  std::vector<leaf> leaves;
-  std::vector<std::size_t> leaves_by_name;
-  std::size_t size = 0;
-  std::size_t alignment = 1;
-  std::size_t depth = 1;
-  std::size_t name_bytes = 0;         ///< Of the leaves.
-  std::size_t nested_name_bytes = 0;  ///< Of those of each nested record, at any depth.
-  std::string text;
-};
-
 namespace detail {
 namespace {
 
-void check_alignment(std::size_t alignment, std::string_view owner) {
-  if (!std::has_single_bit(alignment) || alignment > max_alignment) {
-    fail("the alignment of {} is {}; it must be a power of two up to {}", owner, alignment,
-         max_alignment);
-  }
-}
-
-void check_record_size(std::size_t size) {
-  if (size > max_record_bytes) fail("a record takes at most 16 MiB, and this one is larger");
-}
-
-void check_leaf_type(const leaf_type& type, const std::string& name) {
-  if (type.kind != scalar::bytes && type != leaf_type::of(type.kind)) {
-    fail("field {} has the wrong size or alignment for {}", quote(name), to_string(type));
-  }
-  check_record_size(type.size);
-  if (type.alignment != type.size || type.kind == scalar::bytes) {
-    check_alignment(type.alignment, "field " + quote(name));
-  }
-  if (type.size == 0 || type.size % type.alignment != 0) {
-    fail("field {} has {} bytes; its size must be a positive multiple of its alignment, {}",
-         quote(name), type.size, type.alignment);
-  }
-}
-
-void check_leaf_count(std::size_t leaves) {
-  if (leaves > max_leaves) fail("a record has at most {} leaves", max_leaves);
-}
-
-void check_name_bytes(std::size_t bytes) {
-  if (bytes > max_total_name_bytes)
-    fail("the leaves' names take at most 96 MiB, counted at each level of nesting");
-}
-
-/// Returns the field's number of leaves.
-std::size_t check_field(const field& member) {
+/// Also drops a byte order from single bytes, so that equal records have equal text.
+void check_field(field& member) {
   if (member.name.empty()) fail("a field's name cannot be empty");
-  const auto* nested = std::get_if<schema>(&member.element);
-  if (!nested) check_leaf_type(std::get<leaf_type>(member.element), member.name);
-  std::size_t leaves = nested ? nested->leaves().size() : 1;
+  if (auto* type = std::get_if<leaf_type>(&member.element)) {
+    check_leaf_type(*type, member.name);
+    if (type->number_size() == 1) type->order = std::endian::native;
+  }
+  if (std::ranges::count(member.extents, std::size_t{0}) > 0)
+    fail("field {} is an array of length 0", quote(member.name));
+  std::size_t size = member.element_size();
   for (const std::size_t extent : member.extents) {
-    if (extent == 0) fail("field {} is an array of length 0", quote(member.name));
-    check_leaf_count(extent);
-    check_leaf_count(leaves *= extent);
+    if (extent > max_record_bytes || (size *= extent) > max_record_bytes) {
+      fail("a record takes at most 16 MiB, and its field {}:{} is larger",
+           quote_if_needed(member.name), type_text(member).substr(0, 200));
+    }
   }
   check_record_size(member.offset.value_or(0));
-  return leaves;
+}
+
+std::size_t longest_leaf_name(const field& member) {
+  const auto* nested = std::get_if<schema>(&member.element);
+  std::size_t bytes = member.name.size() + (nested ? 1 + state_of(*nested).longest_name : 0);
+  for (const std::size_t extent : member.extents) bytes += 2 + std::to_string(extent - 1).size();
+  if (bytes > max_leaf_name_bytes) {
+    fail("a leaf's name takes at most {} bytes, and the one that starts {} is longer",
+         max_leaf_name_bytes, quote(member.name.substr(0, 24)));
+  }
+  return bytes;
+}
+
+std::vector<std::size_t> sort_by_name(std::span<const field> fields) {
+  std::vector<std::size_t> order(fields.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto name = [&](std::size_t i) -> const std::string& { return fields[i].name; };
+  std::ranges::sort(order, {}, name);
+  const auto twin = std::ranges::adjacent_find(order, {}, name);
+  if (twin != order.end()) fail("field {} appears twice", quote(name(*twin)));
+  return order;
 }
 
 void check_fields_apart(std::span<const field> fields) {
   std::vector<const field*> sorted;
   for (const field& member : fields) sorted.push_back(&member);
-
-  std::sort(sorted.begin(), sorted.end(), [](auto* a, auto* b) { return a->name < b->name; });
-  const auto twin = std::adjacent_find(sorted.begin(), sorted.end(),
-                                       [](auto* a, auto* b) { return a->name == b->name; });
-  if (twin != sorted.end()) fail("field {} appears twice", quote((*twin)->name));
-
   std::stable_sort(sorted.begin(), sorted.end(),
                    [](auto* a, auto* b) { return *a->offset < *b->offset; });
   const auto clash = std::adjacent_find(sorted.begin(), sorted.end(), [](auto* a, auto* b) {
-    return *a->offset + field_size(*a) > *b->offset;
+    return *a->offset + a->size() > *b->offset;
   });
   if (clash != sorted.end()) {
     fail("fields {} and {} overlap at byte {}", quote(clash[0]->name), quote(clash[1]->name),
@@ -95,79 +72,78 @@ void check_fields_apart(std::span<const field> fields) {
   }
 }
 
-std::string element_name(const field& member, std::size_t element) {
-  std::string name = member.name;
-  std::size_t below = element_count(member);
-  for (const std::size_t extent : member.extents) {
-    below /= extent;
-    name += '[' + std::to_string(element / below % extent) + ']';
-  }
-  return name;
-}
-
-void append_leaves(std::vector<leaf>& leaves, const field& member, std::size_t index) {
-  const auto append = [&](std::string name, const leaf_type& type, std::size_t offset) {
-    if (name.size() > max_leaf_name_bytes) {
-      fail("a leaf's name takes at most {} bytes, and the one that starts {} is longer",
-           max_leaf_name_bytes, quote(name.substr(0, 24)));
-    }
-    leaves.push_back({std::move(name), type, offset, index});
+/// A field named `pos.x` may have the leaves of a field `pos`.
+void check_leaf_names(std::span<const field> fields) {
+  const auto is_path = [](const field& member) {
+    return member.name.find_first_of(".[") != std::string::npos;
   };
-  for (std::size_t element = 0; element < element_count(member); ++element) {
-    std::string name = element_name(member, element);
-    const std::size_t offset = *member.offset + element * element_size(member);
-    if (const auto* nested = std::get_if<schema>(&member.element)) {
-      for (const leaf& inner : nested->leaves()) {
-        append(name + '.' + inner.name, inner.type, offset + inner.offset);
+  if (std::ranges::none_of(fields, is_path)) return;
+  const std::vector<std::string> names = names_of(fields);
+  const name_index index(names);
+  std::map<std::size_t, schema> alone;
+  for (const field& member : fields) {
+    for (const std::size_t owner : index.owners(member.name)) {
+      std::vector<leaf> leaves;
+      append_leaves(leaves, part_of(member), member.name);
+      const schema& other = alone.try_emplace(owner, std::vector{fields[owner]}).first->second;
+      for (const leaf& value : leaves) {
+        if (other.find_leaf(value.name)) fail("two leaves are both named {}", quote(value.name));
       }
-    } else {
-      append(std::move(name), std::get<leaf_type>(member.element), offset);
     }
   }
-}
-
-std::vector<std::size_t> index_by_name(const std::vector<leaf>& leaves) {
-  std::vector<std::size_t> order(leaves.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(),
-            [&](std::size_t a, std::size_t b) { return leaves[a].name < leaves[b].name; });
-  const auto twin = std::adjacent_find(
-      order.begin(), order.end(), [&](auto a, auto b) { return leaves[a].name == leaves[b].name; });
-  if (twin != order.end()) fail("two leaves are both named {}", quote(leaves[*twin].name));
-  return order;
 }
 
 }  // namespace
 }  // namespace detail
 
-struct detail::schema_access {
-  /// The leaves in the order of their names, from this name on.
-  static std::span<const std::size_t> leaves_from(const schema& record, std::string_view name) {
-    const auto& order = record.state_->leaves_by_name;
-    const auto is_before = [&](std::size_t i) { return record.state_->leaves[i].name < name; };
-    return {std::partition_point(order.begin(), order.end(), is_before), order.end()};
-  }
-};
+std::size_t field::element_size() const {
+  const auto* nested = std::get_if<schema>(&element);
+  return nested ? nested->size() : std::get<leaf_type>(element).size;
+}
+
+std::size_t field::element_count() const {
+  return std::accumulate(extents.begin(), extents.end(), std::size_t{1}, std::multiplies<>());
+}
 
 schema::schema(std::vector<field> fields, const schema_options& options) {
   using namespace detail;
   if (fields.empty()) fail("a record needs at least one field, as in x:f32");
   auto built = std::make_shared<state>();
+  built->first_leaves.reserve(fields.size() + 1);
+  built->first_leaves.push_back(0);
 
-  std::size_t leaf_count = 0;
-  std::size_t inherited_name_bytes = 0;
   std::size_t cursor = 0;
   for (field& member : fields) {
-    check_leaf_count(leaf_count += check_field(member));
+    check_field(member);
     if (!member.offset) member.offset = default_offset(member, cursor, options.packed);
-    check_record_size(cursor = *member.offset + field_size(member));
+    check_record_size(cursor = *member.offset + member.size());
+    const std::size_t count = member.element_count();
+    built->first_leaves.push_back(built->first_leaves.back() + count * leaves_in_element(member));
+    built->longest_name = std::max(built->longest_name, longest_leaf_name(member));
+    built->leaf_alignment = std::max(built->leaf_alignment, leaf_alignment(member));
+    built->name_bytes += member.name.size();
     if (const auto* nested = std::get_if<schema>(&member.element)) {
-      built->depth = std::max(built->depth, nested->state_->depth + 1);
-      built->nested_name_bytes += nested->state_->name_bytes + nested->state_->nested_name_bytes;
-      inherited_name_bytes += element_count(member) * nested->state_->name_bytes;
+      const state& inner = *nested->state_;
+      built->value_bytes += count * inner.value_bytes;
+      built->is_native &= inner.is_native;
+      built->has_holes |= inner.has_holes;
+      built->depth = std::max(built->depth, inner.depth + 1);
+      built->declared_fields += inner.declared_fields;
+      built->name_bytes += inner.name_bytes;
+      built->kept_name_bytes += inner.kept_name_bytes;
+    } else {
+      const leaf_type& type = std::get<leaf_type>(member.element);
+      built->value_bytes += count * type.size;
+      built->is_native &= type.order == std::endian::native;
+      ++built->declared_fields;
+      for (const auto& [key, value] : type.labels) built->name_bytes += key.size() + value.size();
     }
   }
+  if (built->declared_fields > max_fields) fail("a record has at most {} fields", max_fields);
   if (built->depth > max_nesting) fail("records nest at most {} deep", max_nesting);
+  if ((built->kept_name_bytes += built->name_bytes) > max_total_name_bytes)
+    fail("the fields' names take at most 96 MiB, counted at each level of nesting");
+  built->fields_by_name = sort_by_name(fields);
   check_fields_apart(fields);
 
   built->alignment = options.alignment.value_or(default_alignment(fields, options.packed));
@@ -179,43 +155,56 @@ schema::schema(std::vector<field> fields, const schema_options& options) {
     fail("the record's size is {}, but must be at least {} and a multiple of its alignment, {}",
          built->size, least_size, built->alignment);
   }
-
-  check_name_bytes(built->nested_name_bytes + inherited_name_bytes);
-  built->leaves.reserve(leaf_count);
-  for (std::size_t i = 0; i < fields.size(); ++i) append_leaves(built->leaves, fields[i], i);
-  for (const leaf& value : built->leaves) built->name_bytes += value.name.size();
-  check_name_bytes(built->nested_name_bytes + built->name_bytes);
-  built->leaves_by_name = index_by_name(built->leaves);
+  built->has_holes |= built->size != least_size ||
+                      !has_default_offsets(fields, is_packed(fields, built->alignment));
+  check_leaf_names(fields);
   built->text = print_record(fields, built->size, built->alignment);
   built->fields = std::move(fields);
   state_ = std::move(built);
 }
 
+schema schema::as_placed(std::vector<field> fields, std::size_t size) {
+  using namespace detail;
+  for (field& member : fields) {
+    check_field(member);
+    if (!member.offset) fail("field {} gives no offset", quote(member.name));
+  }
+  const bool as_in_c = has_default_offsets(fields, false) &&
+                       size == default_size(fields, default_alignment(fields, false));
+  return schema(std::move(fields), {.packed = !as_in_c, .size = size});
+}
+
+schema schema::dense(std::vector<field> fields) {
+  std::size_t size = 0;
+  for (field& member : fields) {
+    member.offset = size;
+    detail::check_field(member);
+    size += member.size();
+  }
+  return as_placed(std::move(fields), size);
+}
+
 schema schema::parse(std::string_view text) { return detail::parse_record(text); }
+
+schema schema::native() const {
+  if (is_native()) return *this;
+  std::vector<field> turned = state_->fields;
+  for (field& member : turned) {
+    if (auto* nested = std::get_if<schema>(&member.element)) {
+      *nested = nested->native();
+    } else {
+      std::get<leaf_type>(member.element).order = std::endian::native;
+    }
+  }
+  return schema(std::move(turned), {.size = size(), .alignment = alignment()});
+}
 
 std::size_t schema::size() const noexcept { return state_->size; }
 std::size_t schema::alignment() const noexcept { return state_->alignment; }
+std::size_t schema::value_bytes() const noexcept { return state_->value_bytes; }
 std::span<const field> schema::fields() const noexcept { return state_->fields; }
-std::span<const leaf> schema::leaves() const noexcept { return state_->leaves; }
+std::size_t schema::leaf_count() const noexcept { return state_->first_leaves.back(); }
+bool schema::is_native() const noexcept { return state_->is_native; }
 const std::string& schema::text() const noexcept { return state_->text; }
-
-std::optional<std::size_t> schema::find_leaf(std::string_view name) const {
-  const auto rest = detail::schema_access::leaves_from(*this, name);
-  if (rest.empty() || state_->leaves[rest[0]].name != name) return std::nullopt;
-  return rest[0];
-}
-
-std::vector<std::size_t> detail::leaves_inside(const schema& record, std::string_view name) {
-  std::vector<std::size_t> found;
-  for (const char sequel : {'.', '['}) {
-    const std::string start = std::string(name) + sequel;
-    for (const std::size_t i : schema_access::leaves_from(record, start)) {
-      if (!record.leaves()[i].name.starts_with(start)) break;
-      found.push_back(i);
-    }
-  }
-  std::ranges::sort(found);
-  return found;
-}
 
 }  // namespace interlane

@@ -4,7 +4,7 @@
 //
 //   record = ["packed" | "aligned"] field... ["size=" N] ["align=" N]
 //   field  = name ":" type ["[" N "]"]... ["@" offset]
-//   type   = scalar | "bytes" N ["(align=" N ")"] | "{" record "}"
+//   type   = a leaf's type (leaf_type.cpp) | "{" record "}"
 
 #include <cstddef>
 #include <span>
@@ -19,8 +19,5 @@ schema parse_record(std::string_view text);
 
 /// The shortest text for these fields. Equal records give equal text.
 std::string print_record(std::span<const field> fields, std::size_t size, std::size_t alignment);
-
-/// What follows a field's name and colon, such as `f32[3]`.
-std::string type_text(const field& member);
 
 }  // namespace interlane::detail

@@ -1,11 +1,13 @@
 #include "interlane/view/dynamic_view.hpp"
 
 #include <cstdint>
+#include <map>
 
 #include "base/fail.hpp"
 #include "base/scanner.hpp"
 #include "interlane/layout/formula.hpp"
 #include "record/rules.hpp"
+#include "record/selection.hpp"
 #include "view/storage.hpp"
 #include "view/strided.hpp"
 
@@ -76,23 +78,25 @@ const std::optional<layout>& dynamic_view::layout() const noexcept { return stor
 
 device dynamic_view::device() const noexcept { return storage_->where; }
 
+std::byte* detail::address_in(const records& all, std::size_t offset, std::size_t size,
+                              std::size_t i) {
+  const leaf_place place = all.shape->place_at(offset);
+  return all.bases[place.group] + place.offset +
+         lane_offset(all.first + i, all.shape->width, all.shape->groups[place.group].tile_stride,
+                     size);
+}
+
 void* dynamic_view::address(std::size_t leaf, std::size_t i) const {
-  const detail::geometry& shape = *storage_->shape;
-  if (leaf >= shape.leaves.size()) {
-    fail("there is no leaf {}: the record has {}", leaf, shape.leaves.size());
-  }
+  const auto [offset, size] = detail::locate_leaf(schema(), leaf);
   if (i >= count_) fail("there is no record {}: the view has {}", i, count_);
-  const auto [group, offset] = shape.leaves[leaf];
-  return storage_->bases[group] + offset +
-         detail::lane_offset(first_ + i, shape.width, shape.groups[group].tile_stride,
-                             shape.record.leaves()[leaf].type.size);
+  return detail::address_in(view_access::records_of(*this), offset, size, i);
 }
 
 void* dynamic_view::address(std::string_view leaf, std::size_t i) const {
   const auto index = schema().find_leaf(leaf);
   if (!index) {
-    fail("there is no leaf {}; the fields are {}", detail::quote(leaf),
-         detail::list_fields(schema()));
+    fail<unknown_field_error>("there is no leaf {}; the fields are {}", detail::quote(leaf),
+                              detail::list_fields(schema()));
   }
   return address(*index, i);
 }
@@ -104,34 +108,49 @@ dynamic_view dynamic_view::slice(std::size_t first, std::size_t count) const {
   return {storage_, first_ + first, count, writable_};
 }
 
-dynamic_view dynamic_view::select(const std::vector<std::string>& fields) const {
-  const interlane::schema part = detail::select_fields(schema(), fields);
-  std::vector<std::size_t> sources;
-  for (const leaf& value : part.leaves()) sources.push_back(*schema().find_leaf(value.name));
-  return view_access::relabel(*this, part, sources);
+dynamic_view dynamic_view::select(const selection& fields) const {
+  if (fields.empty()) fail("the selection names no field");
+  const bool padded = !detail::is_packed(schema().fields(), schema().alignment());
+  return select(detail::selected_access::resolve(fields, schema(), {}, padded));
+}
+
+dynamic_view dynamic_view::select(const selected& fields) const {
+  const detail::selected_bytes* bytes = detail::selected_access::bytes(fields);
+  if (bytes == nullptr) fail("the selection has no field of fixed size");
+  if (bytes->source != schema()) {
+    fail("the selection was resolved against `{}`, but this view has `{}`", bytes->source.text(),
+         schema().text());
+  }
+  return view_access::relabel(*this, *fields.record(), bytes->pieces);
 }
 
 dynamic_view view_access::relabel(const dynamic_view& view, const schema& record,
-                                  std::span<const std::size_t> sources) {
+                                  std::span<const piece> pieces) {
   const geometry& whole = *view.storage_->shape;
   geometry part{.record = record, .rule = std::nullopt, .width = whole.width};
   constexpr std::size_t unused = SIZE_MAX;
   std::vector<std::size_t> new_group(whole.groups.size(), unused);
-  std::vector<bool> taken(whole.leaves.size());
+  std::map<std::size_t, std::size_t> taken;  // The start of each range of the record, by its end.
   std::vector<std::byte*> bases;
   const auto open_group = [&](std::size_t group) {
     bases.push_back(view.storage_->bases[group]);
     part.groups.push_back({.tile_stride = whole.groups[group].tile_stride});
     return bases.size() - 1;
   };
-  for (const std::size_t source : sources) {
-    const auto [group, offset] = whole.leaves[source];
-    if (new_group[group] == unused) new_group[group] = open_group(group);
-    // The leaves of a group never overlap, so one that comes again gets a group of its own.
-    part.leaves.push_back({taken[source] ? open_group(group) : new_group[group], offset});
-    taken[source] = true;
+  for (const piece& bytes : pieces) {
+    whole.for_each_run(bytes.from, bytes.size, [&](const leaf_run& run) {
+      const auto [group, offset] = run.place;
+      if (new_group[group] == unused) new_group[group] = open_group(group);
+      // The runs of a group never overlap, so bytes that come again get a group of their own.
+      const auto next = taken.upper_bound(run.offset);
+      const bool is_repeat = next != taken.end() && next->second < run.offset + run.size;
+      if (!is_repeat) taken.emplace_hint(next, run.offset + run.size, run.offset);
+      part.runs.push_back({bytes.to + run.offset - bytes.from,
+                           run.size,
+                           {is_repeat ? open_group(group) : new_group[group], offset}});
+    });
   }
-  part.measure_groups();
+  part.finish();
   for (std::size_t group = 0; group < whole.groups.size(); ++group) {
     if (new_group[group] == unused) continue;
     group_geometry& kept = part.groups[new_group[group]];

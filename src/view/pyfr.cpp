@@ -41,14 +41,15 @@ dynamic_view arrange_pyfr(scalar type, const std::vector<std::size_t>& shape, st
                           bool blocked) {
   if (type == scalar::bytes) fail("a PyFR matrix holds numbers, not opaque bytes");
   const schema record({field{"value", leaf_type::of(type), {shape.begin(), shape.end() - 1}}});
-  const std::size_t run = width * leaf_type::of(type).size;
+  const std::size_t size = traits_of(type).size;
+  const std::size_t run = width * size;
   const std::size_t together = blocked ? record.leaves().size() : shape[shape.size() - 2];
   geometry arranged{.record = record, .rule = std::nullopt, .width = width};
   arranged.groups.assign(record.leaves().size() / together,
                          {.tile_stride = static_cast<std::ptrdiff_t>(together * run)});
   for (std::size_t i = 0; i < record.leaves().size(); ++i)
-    arranged.leaves.push_back({i / together, i % together * run});
-  arranged.measure_groups();
+    arranged.runs.push_back({i * size, size, {i / together, i % together * run}});
+  arranged.finish();
   std::vector<std::byte*> bases(arranged.groups.size());
   return view_access::make(std::make_shared<const geometry>(std::move(arranged)), std::move(bases),
                            0);

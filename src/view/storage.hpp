@@ -13,6 +13,7 @@
 #include "base/byte_box.hpp"
 #include "interlane/view/dynamic_view.hpp"
 #include "layout/geometry.hpp"
+#include "record/pieces.hpp"
 
 struct CUstream_st;  // NOLINT(readability-identifier-naming): CUDA's own name
 
@@ -53,6 +54,9 @@ struct records {
   }
 };
 
+/// Where record `i` has the leaf with this offset and size in the record.
+std::byte* address_in(const records& all, std::size_t offset, std::size_t size, std::size_t i);
+
 struct view_access {
   /// A view of groups that start at `bases`, which need not lie in one block.
   static dynamic_view make(shared_geometry shape, std::vector<std::byte*> bases, std::size_t count,
@@ -68,10 +72,10 @@ struct view_access {
   static dynamic_view make_block(shared_geometry shape, std::byte* block, std::size_t count,
                                  device where = device::cpu, bool writable = true);
 
-  /// The same memory as records of another schema, whose leaf `i` is the view's leaf `sources[i]`
-  /// and has its size. Converting into the result leaves the other leaves alone.
+  /// The same memory as records of another schema, into which `pieces` lead from the view's.
+  /// Converting into the result leaves the other leaves alone.
   static dynamic_view relabel(const dynamic_view& view, const schema& record,
-                              std::span<const std::size_t> sources);
+                              std::span<const piece> pieces);
 
   static dynamic_view read_only(const dynamic_view& view) noexcept {
     return {view.storage_, view.first_, view.count_, false};

@@ -9,14 +9,12 @@ namespace interlane::detail {
 
 std::string groups_text(const schema& record, const std::vector<std::vector<std::size_t>>& groups,
                         std::size_t width) {
-  layout_rule rule;
-  rule.kind = groups.empty() ? layout_rule::family::aosoa : layout_rule::family::groups;
-  rule.width = width;
+  std::vector<std::vector<std::string>> listed;
   for (const auto& fields : groups) {
-    auto& names = rule.groups.emplace_back();
+    auto& names = listed.emplace_back();
     for (const std::size_t index : fields) names.push_back(record.fields()[index].name);
   }
-  return print_layout(rule);
+  return print_layout(rule_of_groups(std::move(listed), width));
 }
 
 dynamic_view relocate(const dynamic_view& model, std::vector<std::byte*> groups, std::size_t first,

@@ -20,8 +20,7 @@ template <class Engine>
 std::string fault_of(const scenario& task, const Engine& engine) {
   const host_copy from(task.from);
   const host_copy to(task.to);
-  engine(detail::find_routes(view_access::shape(from.view()), view_access::shape(to.view()),
-                             detail::match_leaves(task.from.record, task.to.record, {})),
+  engine(detail::find_routes(view_access::shape(from.view()), view_access::shape(to.view())),
          view_access::records_of(from.view()), view_access::records_of(to.view()));
   return from.bytes() == task.from.bytes ? task.fault_in(to.bytes()) : "the source changed";
 }

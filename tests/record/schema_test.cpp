@@ -294,9 +294,9 @@ TEST(schema_limits, nesting) {
 TEST(schema, finds_a_field_among_leaves_with_names_like_its_own) {
   const schema record = R"("a.a":u8 a:{b:u8} "b[":u8 b:{c:u8}[2] "c.d":u8[1] ab:u8)";
   for (std::size_t i = 0; i < record.fields().size(); ++i)
-    EXPECT_EQ(detail::find_field(record, record.fields()[i].name), i);
+    EXPECT_EQ(record.find_field(record.fields()[i].name), i);
   for (const char* name : {"", "a.b", "b[0]", "c", "z"})
-    EXPECT_FALSE(detail::find_field(record, name)) << name;
+    EXPECT_FALSE(record.find_field(name)) << name;
 }
 
 TEST(schema_limits, names_and_alignment) {

@@ -13,6 +13,7 @@
 #include "interlane/algorithm/key_code.hpp"
 #include "interlane/container/device_vector.hpp"
 #include "interlane/convert/convert.hpp"
+#include "interlane/device/scratch.hpp"
 
 namespace interlane::detail {
 
@@ -113,18 +114,16 @@ struct as_sort_key {
     if constexpr (requires { typename Result::value_type; }) {
       return from<typename Result::value_type>(result);  // A leaf of a packed struct.
     } else {
-      constexpr leaf_type number = type_of_leaf<Result>();
-      static_assert(number.kind != scalar::bytes, "interlane: a key must be a number");
+      constexpr scalar kind = scalar_of<Result>();
+      static_assert(kind != scalar::bytes, "interlane: a key must be a number");
       type bits = 0;
       static_assert(std::endian::native == std::endian::little);
       __builtin_memcpy(&bits, &result, sizeof result);
-      return key_code::of(number).encode(bits);
+      constexpr key_code code{key_code_of<kind>.sign, key_code_of<kind>.infinity};
+      return code.encode(bits);
     }
   }
 };
-
-/// Uninitialised memory that one call borrows. On the GPU it is in the order of the stream.
-std::shared_ptr<std::byte> borrow_memory(std::size_t bytes, device where, cuda_stream stream);
 
 /// Calls `use(view)` with an array of numbers, or with those that a function gives for the records.
 template <class As, class Given, class Records, class Use>

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "interlane/base/annotations.hpp"
-#include "interlane/record/leaf_type.hpp"
+#include "interlane/record/scalar.hpp"
 
 namespace interlane::detail {
 
@@ -12,19 +12,11 @@ struct key_code {
   std::uint64_t sign = 0;      ///< The sign bit, if there is one.
   std::uint64_t infinity = 0;  ///< Its bits, or 0 for an integer.
 
-  INTERLANE_HOST_DEVICE static constexpr key_code of(const leaf_type& type) {
-    const std::uint64_t top = std::uint64_t{1} << (8 * type.size - 1);
-    switch (type.kind) {
-      case scalar::i8:
-      case scalar::i16:
-      case scalar::i32:
-      case scalar::i64: return {top, 0};
-      case scalar::f16: return {top, 0x7C00};
-      case scalar::bf16: return {top, 0x7F80};
-      case scalar::f32: return {top, 0x7F80'0000};
-      case scalar::f64: return {top, 0x7FF0'0000'0000'0000};
-      default: return {};
-    }
+  static constexpr key_code of(scalar kind) {
+    const scalar_traits& type = traits_of(kind);
+    const bool has_sign =
+        type.family == scalar_family::signed_integer || type.family == scalar_family::floating;
+    return {has_sign ? std::uint64_t{1} << (8 * type.size - 1) : 0, type.infinity};
   }
 
   /// Both zeros get one code, and all NaNs the greatest.
@@ -40,5 +32,9 @@ struct key_code {
     return code >= sign ? code - sign : sign | (sign - code);
   }
 };
+
+/// A variable, since device code cannot read the table of scalars.
+template <scalar Kind>
+inline constexpr key_code key_code_of = key_code::of(Kind);
 
 }  // namespace interlane::detail

@@ -50,6 +50,12 @@ class argument_error : public error {
   using error::error;
 };
 
+/// A name fits no field.
+class unknown_field_error : public argument_error {
+ public:
+  using argument_error::argument_error;
+};
+
 /// A file is malformed, or cannot be read or written.
 class file_error : public error {
  public:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,15 +15,6 @@ namespace interlane {
 namespace detail {
 struct plan_state;
 }
-
-/// Says that a destination field comes from a source field of another name. Either name may be a
-/// leaf (`sh[0]`), a nested record (`pos`) or an array.
-struct field_pair {
-  std::string from;
-  std::string to;
-};
-
-using field_map = std::vector<field_pair>;
 
 struct convert_options {
   /// The most CPU threads to use, the caller's included. With 0 the size of the data decides.
@@ -46,6 +38,9 @@ class plan {
   plan(const plan&) = default;
   plan& operator=(const plan&) = default;
 
+  /// A sentence for each field whose unit the destination has no place for.
+  std::span<const std::string> notes() const noexcept;
+
   /// As convert(). Between device or pinned buffers it only launches kernels, so a CUDA graph can
   /// capture it, and the graph may outlive the plan.
   void run(const dynamic_view& from, const dynamic_view& to,
@@ -55,7 +50,8 @@ class plan {
   std::shared_ptr<const detail::plan_state> state_;
 };
 
-/// Fills every field of `to` from the field of `from` with the same name and type, bit for bit.
+/// Fills every field of `to` from the field of `from` with the same name, shape and type, bit for
+/// bit. Only the byte order may differ.
 ///
 /// Work on the GPU is ordered on `options.stream`. On return it has finished with host memory,
 /// unless that is pinned or managed and the options name a stream. A missing or differently typed

@@ -3,7 +3,8 @@
 // Records with lists that stand back to back (CSR): owned as a table, or borrowed as a csr_view.
 
 #include <cstddef>
-
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -79,6 +80,23 @@ struct csr_list {
 struct csr_view {
   std::optional<dynamic_view> records = {};  ///< The fields of fixed size, in any layout.
   std::vector<csr_list> lists = {};
+
+  /// The number of records.
+  std::size_t size() const noexcept;
+};
+
+/// A table in memory that someone else owns, such as a caller's arrays or an Arrow table.
+struct table_view {
+  std::string name = {};
+  /// The records, in order. All batches have the same fields and lists, and there is at least one,
+  /// which may be empty.
+  std::vector<csr_view> batches = {};
+  std::map<std::string, std::string> metadata = {};
+  /// Keeps the memory alive, unless the caller does.
+  std::shared_ptr<const void> owner = {};
+
+  /// The number of records.
+  std::size_t size() const noexcept;
 };
 
 }  // namespace interlane

@@ -23,24 +23,31 @@ schema name_fields(std::vector<field> fields, std::string_view names, std::size_
                    std::size_t alignment);
 
 template <class Leaf>
-constexpr leaf_type type_of_leaf() {
+constexpr scalar scalar_of() {
   if constexpr (std::is_enum_v<Leaf>) {
-    return type_of_leaf<std::underlying_type_t<Leaf>>();
+    return scalar_of<std::underlying_type_t<Leaf>>();
   } else if constexpr (std::is_same_v<Leaf, bool>) {
-    return leaf_type::of(scalar::boolean);
+    return scalar::boolean;
   } else if constexpr (std::is_integral_v<Leaf> && sizeof(Leaf) <= 8) {
     constexpr bool sign = std::is_signed_v<Leaf>;
-    return leaf_type::of(sizeof(Leaf) == 1   ? (sign ? scalar::i8 : scalar::u8)
-                         : sizeof(Leaf) == 2 ? (sign ? scalar::i16 : scalar::u16)
-                         : sizeof(Leaf) == 4 ? (sign ? scalar::i32 : scalar::u32)
-                                             : (sign ? scalar::i64 : scalar::u64));
+    return sizeof(Leaf) == 1   ? (sign ? scalar::i8 : scalar::u8)
+           : sizeof(Leaf) == 2 ? (sign ? scalar::i16 : scalar::u16)
+           : sizeof(Leaf) == 4 ? (sign ? scalar::i32 : scalar::u32)
+                               : (sign ? scalar::i64 : scalar::u64);
   } else {
-    return std::is_same_v<Leaf, float>           ? leaf_type::of(scalar::f32)
-           : std::is_same_v<Leaf, double>        ? leaf_type::of(scalar::f64)
-           : std::is_same_v<Leaf, __half>        ? leaf_type::of(scalar::f16)
-           : std::is_same_v<Leaf, __nv_bfloat16> ? leaf_type::of(scalar::bf16)
-                                                 : leaf_type::bytes(sizeof(Leaf), alignof(Leaf));
+    return std::is_same_v<Leaf, float>           ? scalar::f32
+           : std::is_same_v<Leaf, double>        ? scalar::f64
+           : std::is_same_v<Leaf, __half>        ? scalar::f16
+           : std::is_same_v<Leaf, __nv_bfloat16> ? scalar::bf16
+                                                 : scalar::bytes;
   }
+}
+
+template <class Leaf>
+leaf_type type_of_leaf() {
+  constexpr scalar kind = scalar_of<Leaf>();
+  return kind == scalar::bytes ? leaf_type::bytes(sizeof(Leaf), alignof(Leaf))
+                               : leaf_type::of(kind);
 }
 
 template <class Field>

@@ -6,11 +6,13 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "interlane/base/device.hpp"
 #include "interlane/layout/layout.hpp"
 #include "interlane/record/schema.hpp"
+#include "interlane/record/selection.hpp"
 
 namespace interlane {
 
@@ -20,20 +22,24 @@ struct view_access;
 }  // namespace detail
 
 /// Where one field lies in memory that the caller owns: record `i` has it at `data + i * stride`.
-/// The stride is in bytes. It may be negative, or zero in a source.
+/// Strides are in bytes. They may be negative, or zero in a source. An array field whose elements
+/// do not follow each other in row-major order also gives a stride for each of its axes.
 class strided {
  public:
-  strided(void* data, std::ptrdiff_t stride) : data_(data), stride_(stride), writable_(true) {}
-  strided(const void* data, std::ptrdiff_t stride)
-      : data_(data), stride_(stride), writable_(false) {}
+  strided(void* data, std::ptrdiff_t stride, std::vector<std::ptrdiff_t> axis_strides = {})
+      : data_(data), stride_(stride), axis_strides_(std::move(axis_strides)), writable_(true) {}
+  strided(const void* data, std::ptrdiff_t stride, std::vector<std::ptrdiff_t> axis_strides = {})
+      : data_(data), stride_(stride), axis_strides_(std::move(axis_strides)), writable_(false) {}
 
   const void* data() const noexcept { return data_; }
   std::ptrdiff_t stride() const noexcept { return stride_; }
+  std::span<const std::ptrdiff_t> axis_strides() const noexcept { return axis_strides_; }
   bool writable() const noexcept { return writable_; }
 
  private:
   const void* data_;
   std::ptrdiff_t stride_;
+  std::vector<std::ptrdiff_t> axis_strides_;
   bool writable_;
 };
 
@@ -83,8 +89,11 @@ class dynamic_view {
   /// Records `first` to `first + count`.
   dynamic_view slice(std::size_t first, std::size_t count) const;
 
-  /// Only these top-level fields, in this order. Converting into it leaves the others alone.
-  dynamic_view select(const std::vector<std::string>& fields) const;
+  /// The same memory as the selected fields. Converting into it leaves the others alone. Its record
+  /// is padded by C's rules unless this view's is packed.
+  dynamic_view select(const selection& fields) const;
+  /// The same for a selection that was resolved against this view's schema.
+  dynamic_view select(const selected& fields) const;
 
  private:
   friend struct detail::view_access;

@@ -140,7 +140,7 @@ void move_batch(const routing& routes, const records& from, const number_batch& 
                 lookahead& ahead) {
   batch_places reads(from, sources, count);
   batch_places writes(to, targets, count);
-  for (const auto& [source, target, size] : routes.routes) {
+  for (const auto& [source, target, size, no_change] : routes.routes) {
     ahead.fetch(divide_up(count * size, line_bytes));
     move_route(reads.of(source, size), writes.of(target, size), count, size);
   }
@@ -188,7 +188,7 @@ mover::mover(const routing& routes, const number_list& sources, const number_lis
     return;
   const leaf_place start{0, group.begin};
   try {
-    whole_rows_ = {rows, rows, {}, {{start, start, group.end - group.begin}}, stride};
+    whole_rows_ = {rows, rows, {{start, start, group.end - group.begin}}, stride};
     engine_.emplace(routes);
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
     // The records then move without it.

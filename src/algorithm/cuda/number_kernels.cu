@@ -10,8 +10,8 @@
 
 #include "algorithm/cuda/kernels.hpp"
 #include "algorithm/cuda/numbers.cuh"
-#include "algorithm/gpu_memory.hpp"
 #include "device/cuda_runtime.hpp"
+#include "device/sharing.hpp"
 #include "interlane/algorithm/warp_sums.cuh"
 #include "interlane/base/arithmetic.hpp"
 

@@ -4,11 +4,11 @@
 
 #include "algorithm/cuda/kernels.hpp"
 #include "algorithm/cuda/strips.hpp"
-#include "algorithm/gpu_memory.hpp"
 #include "algorithm/operands.hpp"
 #include "base/fail.hpp"
 #include "base/trace.hpp"
 #include "device/cuda.hpp"
+#include "device/sharing.hpp"
 #include "device/vector_streams.hpp"
 #include "interlane/base/arithmetic.hpp"
 

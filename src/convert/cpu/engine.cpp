@@ -258,7 +258,7 @@ void engine::run_serial(const records& from, const records& to, std::size_t coun
     // Failing here would leave the destination half written: other threads, or earlier steps of an
     // algorithm, have already written their part.
     for (std::size_t i = 0; i < count; ++i) {
-      for (const auto& [source, target, size] : routes_.routes)
+      for (const auto& [source, target, size, no_change] : routes_.routes)
         std::memcpy(value_at(to, target, size, i), value_at(from, source, size, i), size);
     }
   }
@@ -268,7 +268,7 @@ void engine::run_kernels(const records& from, const records& to, std::size_t cou
                          stores kind) const {
   const kernel_set& kernels = active_kernels();
   if (is_plain_copy_) {
-    for (const auto& [source, target, size] : routes_.routes) {
+    for (const auto& [source, target, size, no_change] : routes_.routes) {
       std::byte* out = to.tile(target.group, 0) + target.offset;
       const std::byte* in = from.tile(source.group, 0) + source.offset;
       kind == stores::streamed ? stream_bytes(kernels, out, in, count * size)

@@ -24,6 +24,7 @@
 
 #include "convert/cpu/simd/memory.hpp"
 #include "convert/cpu/simd/copies.hpp"
+#include "convert/cpu/simd/changes.hpp"
 #if HWY_TARGET != HWY_SCALAR
 #include "convert/cpu/simd/segments.hpp"
 #include "convert/cpu/simd/triples.hpp"
@@ -136,6 +137,7 @@ const kernel_set* target_kernels() {
                                       all_transpositions<false>,
                                       merge,
                                       copy,
+                                      reverse,
                                       drain,
                                       finish_streaming};
   return &kernels;

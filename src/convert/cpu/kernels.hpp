@@ -120,6 +120,8 @@ struct kernel_set {
   void (*merge)(const merge_table&, const cursor*, const block&, memory_work&);
   /// Each copy has two cursors, its source's and its destination's.
   void (*copy)(std::span<const copy_shape>, const cursor*, const block&, memory_work&);
+  /// Reverses the bytes of each number of `size` bytes. `to` may be `from`.
+  void (*reverse)(const std::byte* from, std::byte* to, std::size_t bytes, std::size_t size);
   /// Empties the queue of writes, and on request that of prefetches.
   void (*drain)(memory_work&, bool prefetches_too);
   /// Makes streamed lines visible to other threads.

@@ -48,7 +48,7 @@ std::vector<std::vector<origin>> trace_origins(const routing& routes, std::size_
   origins.reserve(routes.to->groups.size());
   for (std::size_t group = 0; group < routes.to->groups.size(); ++group)
     origins.emplace_back(routes.to->group_bytes(group, period), padding);
-  for (const auto& [from, to, size] : routes.routes) {
+  for (const auto& [from, to, size, no_change] : routes.routes) {
     for (std::size_t record = 0; record < period; ++record) {
       origin* first = &origins[to.group][offset_in_period(*routes.to, to, size, record)];
       std::iota(first, first + size,

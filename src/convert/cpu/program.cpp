@@ -254,7 +254,7 @@ program compile(const routing& routes) {
   std::vector<copy_step> all;
   std::vector<copy_step> left;
   std::map<std::pair<owner, std::size_t>, std::vector<crossing>> crossings;
-  for (const auto& [source, target, size] : routes.routes) {
+  for (const auto& [source, target, size, no_change] : routes.routes) {
     const copy_step& copy =
         all.emplace_back(copy_step{operand_at(owner::source, from, source, size),
                                    operand_at(owner::target, to, target, size)});

@@ -7,16 +7,12 @@
 #include "convert/cuda/engine.hpp"
 #include "convert/cuda/kernels.hpp"
 #include "convert/cuda/transfer.hpp"
+#include "convert/staged_plan.hpp"
 #include "device/cuda_runtime.hpp"
-#include "device/host_memory.hpp"
 #include "device/vector_streams.hpp"
-#include "interlane/base/arithmetic.hpp"
 
 namespace interlane::detail::cuda {
 namespace {
-
-/// Enough for every thread of a transfer to have a few chunks.
-constexpr std::size_t relay_bytes = std::size_t{64} << 20;
 
 bool is_pinned(const void* address) {
   cudaPointerAttributes found{};
@@ -35,59 +31,16 @@ bool is_all_pinned(const dynamic_view& view) {
   return true;
 }
 
-/// Between two GPUs, which need not reach each other's memory, records go by way of the host.
-class relay {
- public:
-  explicit relay(const routing& routes)
-      : shape_(arrange(routes.to->record, "soa")),
-        down_(find_routes(routes.from, shape_, routes.sources), direction::download),
-        up_(find_routes(shape_, routes.to), direction::upload) {}
-
-  void run(const dynamic_view& from, int from_gpu, const dynamic_view& to, int to_gpu,
-           const convert_options& options) const {
-    if (options.stream != nullptr) {
-      const int stream_gpu = gpu_of_stream(options.stream);
-      const gpu_scope scope(stream_gpu == any_gpu ? to_gpu : stream_gpu);
-      synchronize(options.stream);
-    }
-    await_vector_stream(from, options.stream);
-    await_vector_stream(to, options.stream);
-    const std::size_t most = std::min(from.size(), divide_up(relay_bytes, shape_->record.size()));
-    const auto memory = allocate_host(shape_->block_bytes(most), shape_->block_alignment());
-    const dynamic_view on_host = view_access::make_block(shape_, memory.get(), most);
-    const records stop = view_access::records_of(on_host);
-    const gpu_scope at_target(to_gpu);
-    require_cuda();
-    for (std::size_t first = 0; first < from.size(); first += most) {
-      const std::size_t count = std::min(most, from.size() - first);
-      {
-        const gpu_scope at_source(from_gpu);
-        require_cuda();
-        down_.run(view_access::records_of(from).from(first), stop, count, {options.threads});
-      }
-      up_.run(stop, view_access::records_of(to).from(first), count, {options.threads});
-    }
-    synchronize(nullptr);
-  }
-
- private:
-  shared_geometry shape_;
-  transfer down_;
-  transfer up_;
-};
-
 class runtime_backend final : public backend {
  public:
-  explicit runtime_backend(const routing& routes) : routes_(routes), direct_(routes) {}
+  explicit runtime_backend(const routing& routes) : routes_(routes) {}
 
   void run(const dynamic_view& from, const dynamic_view& to,
            const convert_options& options) const override {
     const view_place source = locate_records(from, "source", options.stream);
     const view_place target = locate_records(to, "destination", options.stream);
-    if (source.gpu != target.gpu && source.gpu != any_gpu && target.gpu != any_gpu) {
-      return relay_.get([&] { return relay(routes_); })
-          .run(from, source.gpu, to, target.gpu, options);
-    }
+    if (source.gpu != target.gpu && source.gpu != any_gpu && target.gpu != any_gpu)
+      return relay(from, to, target.gpu, options);
     const gpu_scope scope(std::max(source.gpu, target.gpu), options.stream);
     require_cuda();
     vector_streams order(options.stream);
@@ -95,9 +48,12 @@ class runtime_backend final : public backend {
     order.follow(to);
     const bool reaches_source = from.device() == device::cuda || is_all_pinned(from);
     const bool reaches_target = to.device() == device::cuda || is_all_pinned(to);
-    if (reaches_source && reaches_target) {
+    if (reaches_source && reaches_target && routes_.changes_values) {
+      staged().run(from, to, device::cuda, options);
+    } else if (reaches_source && reaches_target) {
       stream_launcher kernels(options.stream);
-      direct_.run(kernels, view_access::records_of(from), view_access::records_of(to), from.size());
+      direct_.get([&] { return engine(routes_); })
+          .run(kernels, view_access::records_of(from), view_access::records_of(to), from.size());
     } else {
       // The CPU is about to read memory that earlier work on the stream may still be writing.
       if (!reaches_source && source.is_shared && !is_being_captured(options.stream))
@@ -112,11 +68,29 @@ class runtime_backend final : public backend {
   }
 
  private:
+  const staged_plan& staged() const {
+    return staged_.get([&] { return staged_plan(routes_); });
+  }
+
+  /// Between two GPUs, which need not reach each other's memory, records go by way of the host.
+  void relay(const dynamic_view& from, const dynamic_view& to, int to_gpu,
+             const convert_options& options) const {
+    if (options.stream != nullptr) {
+      const int stream_gpu = gpu_of_stream(options.stream);
+      const gpu_scope scope(stream_gpu == any_gpu ? to_gpu : stream_gpu);
+      synchronize(options.stream);
+    }
+    const gpu_scope at_target(to_gpu);
+    require_cuda();
+    staged().run(from, to, device::cpu, {options.threads});
+    synchronize(nullptr);
+  }
+
   routing routes_;
-  engine direct_;
+  lazy<engine> direct_;
   lazy<transfer> upload_;
   lazy<transfer> download_;
-  lazy<relay> relay_;
+  lazy<staged_plan> staged_;
 };
 
 }  // namespace

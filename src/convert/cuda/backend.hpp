@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "convert/routes.hpp"
+#include "convert/staging.hpp"
 #include "interlane/convert/convert.hpp"
 
 namespace interlane::detail::cuda {
@@ -16,5 +16,9 @@ class backend {
 };
 
 std::unique_ptr<const backend> make_backend(const routing& routes);
+
+/// Changes the first `count` records of a chunk in place. It was laid out for just that many.
+void change_on_gpu(const staging& steps, const records& chunk, std::size_t count,
+                   cuda_stream stream);
 
 }  // namespace interlane::detail::cuda

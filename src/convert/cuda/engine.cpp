@@ -111,7 +111,7 @@ bool engine::works_in_place() const {
 void engine::run(launcher& kernels, const records& from, const records& to,
                  std::size_t count) const {
   if (routes_.routes.size() == 1 && is_contiguous(routes_, routes_.routes[0])) {
-    const auto& [source, target, size] = routes_.routes[0];
+    const auto& [source, target, size, no_change] = routes_.routes[0];
     return kernels.copy(to.tile(target.group, 0) + target.offset,
                         from.tile(source.group, 0) + source.offset, count * size);
   }

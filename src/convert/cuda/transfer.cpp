@@ -20,15 +20,16 @@ constexpr std::size_t least_chunk_bytes = std::size_t{256} << 10;
 constexpr std::size_t largest_chunk_bytes = std::size_t{2} << 20;
 constexpr unsigned most_transfer_threads = 16;
 
-/// Whether the host's records can cross the bus in their own layout, with at most a quarter of the
-/// bytes unwanted.
-bool travels_whole(const geometry& host, std::size_t record_bytes) {
+/// Whether the host's records can cross the bus in their own layout: unchanged, and with at most a
+/// quarter of the bytes unwanted.
+bool travels_whole(const routing& routes, const geometry& host) {
+  if (routes.changes_values) return false;
   std::size_t tile_bytes = 0;
   for (const group_geometry& group : host.groups) {
     if (!group.owned) return false;
     tile_bytes += group.tile_stride;
   }
-  return 4 * record_bytes * host.width >= 3 * tile_bytes &&
+  return 4 * routes.record_bytes * host.width >= 3 * tile_bytes &&
          (host.width == 1 || tile_bytes <= least_chunk_bytes);
 }
 
@@ -61,23 +62,6 @@ void make_wait(cudaStream_t stream, cudaEvent_t event) {
 
 }  // namespace
 
-struct transfer::legs {
-  shared_geometry chunk;
-  routing on_host;
-  routing on_device;
-
-  static legs of(const routing& routes, direction way) {
-    const bool up = way == direction::upload;
-    const shared_geometry& host = up ? routes.from : routes.to;
-    if (travels_whole(*host, routes.record_bytes)) return {host, find_routes(host, host), routes};
-    const shared_geometry chunk = arrange(routes.to->record, "soa");
-    routing first = find_routes(routes.from, chunk, routes.sources);
-    routing second = find_routes(chunk, routes.to);
-    if (!up) std::swap(first, second);
-    return {chunk, std::move(first), std::move(second)};
-  }
-};
-
 /// One call, shared by its threads.
 struct transfer::call {
   struct chunk {
@@ -103,14 +87,21 @@ struct transfer::call {
   }
 };
 
-transfer::transfer(const routing& routes, direction way) : transfer(legs::of(routes, way), way) {}
-
-transfer::transfer(legs parts, direction way)
+transfer::transfer(const routing& routes, direction way)
     : way_(way),
-      chunk_shape_(std::move(parts.chunk)),
-      chunk_record_bytes_(0),
-      on_host_(std::move(parts.on_host)),
-      on_device_(std::move(parts.on_device)) {
+      changes_values_(routes.changes_values),
+      steps_(!travels_whole(routes, way == direction::upload ? *routes.from : *routes.to)
+                 ? std::optional(staging(routes))
+                 : std::nullopt),
+      chunk_shape_(steps_                     ? steps_->chunk
+                   : way == direction::upload ? routes.from
+                                              : routes.to),
+      on_host_(!steps_                    ? find_routes(chunk_shape_, chunk_shape_)
+               : way == direction::upload ? steps_->in
+                                          : steps_->out),
+      on_device_(!steps_                    ? routes
+                 : way == direction::upload ? steps_->out
+                                            : steps_->in) {
   for (const group_geometry& group : chunk_shape_->groups) {
     chunk_record_bytes_ += divide_up<std::size_t>(group.tile_stride, chunk_shape_->width);
   }
@@ -122,9 +113,10 @@ void transfer::upload(call& work, channel& own) const {
   for (call::chunk part = work.take(); part.count > 0; part = work.take()) {
     const channel::slot& slot = own.slots[turn++ % 2];
     wait_until_idle(slot);
-    on_host_.run_serial(work.from.from(part.first),
-                        chunk_groups(work.shape, part.offsets, slot.pinned.get()), part.count,
-                        work.kind);
+    const chunk_groups pinned(work.shape, part.offsets, slot.pinned.get());
+    on_host_.run_serial(work.from.from(part.first), pinned, part.count,
+                        changes_values_ ? cpu::stores::cached : work.kind);
+    if (changes_values_) change_on_host(*steps_, pinned, part.count);
     check_cuda(cudaMemcpyAsync(slot.on_device.get(), slot.pinned.get(), part.offsets.back(),
                                cudaMemcpyHostToDevice, own.stream.get()),
                "copy to the GPU");
@@ -152,8 +144,9 @@ void transfer::download(call& work, channel& own) const {
     call::chunk next = request(own.slots[(turn + 1) % 2]);
     const channel::slot& slot = own.slots[turn % 2];
     wait_until_idle(slot);
-    on_host_.run_serial(chunk_groups(work.shape, part.offsets, slot.pinned.get()),
-                        work.to.from(part.first), part.count, work.kind);
+    const chunk_groups pinned(work.shape, part.offsets, slot.pinned.get());
+    if (changes_values_) change_on_host(*steps_, pinned, part.count);
+    on_host_.run_serial(pinned, work.to.from(part.first), part.count, work.kind);
     part = std::move(next);
   }
 }

@@ -6,12 +6,15 @@
 //   host records  --CPU-->  pinned chunk  --DMA-->  device chunk  --kernel-->  device records
 //
 // A download runs the other way. The chunks keep the host's layout where they can, so that the CPU,
-// which is the slower party, does a plain copy and the GPU changes the layout.
+// which is the slower party, does a plain copy and the GPU changes the layout. Otherwise they are
+// those of a staging (convert/staging.hpp), and the CPU changes any values in the pinned chunk.
 
 #include <cstddef>
+#include <optional>
 
 #include "convert/cpu/engine.hpp"
 #include "convert/cuda/engine.hpp"
+#include "convert/staging.hpp"
 #include "interlane/convert/convert.hpp"
 
 namespace interlane::detail::cuda {
@@ -28,15 +31,15 @@ class transfer {
            const convert_options& options) const;
 
  private:
-  struct legs;
   struct call;
-  transfer(legs parts, direction way);
   void upload(call& work, channel& own) const;
   void download(call& work, channel& own) const;
 
   direction way_;
+  bool changes_values_;
+  std::optional<staging> steps_;  ///< Nothing if the chunks keep the host's layout.
   shared_geometry chunk_shape_;
-  std::size_t chunk_record_bytes_;
+  std::size_t chunk_record_bytes_ = 0;
   cpu::engine on_host_;
   engine on_device_;
 };

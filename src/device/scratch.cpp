@@ -1,3 +1,5 @@
+#include "interlane/device/scratch.hpp"
+
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -5,10 +7,11 @@
 #include <atomic>
 #include <new>
 
-#include "algorithm/gpu_memory.hpp"
 #include "device/host_memory.hpp"
 #include "device/kept_memory.hpp"
-#include "interlane/algorithm/arguments.hpp"
+#include "device/sharing.hpp"
+#include "interlane/base/arithmetic.hpp"
+#include "interlane/layout/formula.hpp"
 
 namespace interlane::detail {
 namespace {

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "base/scanner.hpp"
+#include "interlane/record/leaf_type.hpp"
+
+namespace interlane::detail {
+
+leaf_type read_leaf_type(scanner& in);
+
+/// Throws argument_error, which names the field, unless a record can have a leaf of this type.
+void check_leaf_type(const leaf_type& type, const std::string& name);
+
+}  // namespace interlane::detail
