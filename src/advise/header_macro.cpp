@@ -35,7 +35,7 @@ constexpr void put_shape(const Put& put) {
         do put(static_cast<unsigned char>(*listed.names)); while (*listed.names++ != 0);
       }(interlane_fields(tag<Field>()));
     } else {
-      put(0), put(static_cast<int>(type_of_leaf<Field>().kind));
+      put(0), put(static_cast<int>(scalar_of<Field>()));
     }
   }
 }

@@ -19,7 +19,7 @@ std::string full_name(CXType type) {
   return clang().text(clang().type_spelling(bare));
 }
 
-/// As `type_of_leaf` has it.
+/// As `scalar_of` has it.
 leaf_type leaf_for(CXType type) {
   const std::size_t size = bytes_of(type);
   const auto sized = [&](scalar one_byte) {
