@@ -19,6 +19,8 @@ endfunction()
 
 interlane_add_test(model_tests
   record/schema_test.cpp
+  record/selection_test.cpp
+  layout/runs_test.cpp
   layout/layout_test.cpp
   view/dynamic_view_test.cpp
   container/dynamic_vector_test.cpp)

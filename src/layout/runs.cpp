@@ -15,7 +15,7 @@ bool is_dense(const schema& record) { return record.value_bytes() == record.size
 /// The distance from the record to memory, which is the same for runs that could be one.
 std::size_t shift_of(const leaf_run& run) { return run.place.offset - run.offset; }
 
-/// The runs of an array's first elements, and the same again for `further` bytes, as one run.
+/// The runs of some of an array's elements, and the same again for `further` bytes, as one run.
 leaf_run joined(const std::vector<leaf_run>& runs, std::size_t further) {
   leaf_run whole = *std::ranges::min_element(runs, {}, &leaf_run::offset);
   const leaf_run& last = *std::ranges::max_element(runs, {}, &leaf_run::offset);
@@ -72,21 +72,23 @@ void append_aligned(std::vector<leaf_run>& runs, const field& member, std::size_
         append_aligned(to, inner, offset + i * nested->size() + *inner.offset, next, may_pad);
     }
   };
-  if (count <= 2) return append_elements(runs, 0, count);
+  if (count <= 3) return append_elements(runs, 0, count);
 
-  // If the leaves of two elements keep their distances, those of all the others do too.
+  // The first element may use the padding before the array. If the leaves of the next two keep
+  // their distances, those of all the others do too.
+  append_elements(runs, 0, 1);
   std::vector<leaf_run> start;
-  append_elements(start, 0, 2);
+  append_elements(start, 1, 3);
   const bool keeps_distances = std::ranges::all_of(
       start, [&](const leaf_run& run) { return shift_of(run) == shift_of(start[0]); });
   if (keeps_distances && (is_dense(*nested) || (may_pad && !has_holes(*nested)))) {
-    const std::size_t further = (count - 2) * nested->size();
+    const std::size_t further = (count - 3) * nested->size();
     append_run(runs, joined(start, further));
     next.offset += further;
     return;
   }
   for (const leaf_run& run : start) append_run(runs, run);
-  append_elements(runs, 2, count);
+  append_elements(runs, 3, count);
 }
 
 }  // namespace interlane::detail

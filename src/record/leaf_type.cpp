@@ -76,12 +76,11 @@ leaf_type read_type_word(scanner& in) {
 void read_settings(scanner& in, leaf_type& type) {
   do {
     std::string key(in.word());
-    if (key.empty()) in.fail("expected align=N, or a label such as unit=km");
+    if (!in.next_is('=') || key.empty()) in.fail("expected align=N, or a label such as unit=km");
+    in.accept('=');
     if (lower_case(key) == "align") {
-      in.expect('=', "before the leaf's alignment");
       type.alignment = in.number("the leaf's alignment");
     } else {
-      in.expect('=', "before the label's value");
       if (!type.labels.emplace(std::move(key), in.name()).second) in.fail("this label comes twice");
     }
     in.accept(',');

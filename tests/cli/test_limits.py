@@ -39,14 +39,13 @@ def ply(encoding: str, rest: str) -> bytes:
 
 
 RECORDS = [
-    ("x:u8[65537]", "65536 leaves"),
-    ("x:{y:{z:u8[65536]}[65536]}[65536]", "65536 leaves"),
-    (f"x:u8[{HUGE}][{HUGE}]", "65536 leaves"),
+    ("x:u8[16777217]", "16 MiB"),
+    ("x:{y:{z:u8[65536]}[65536]}[65536]", "16 MiB"),
+    (f"x:u8[{HUGE}][{HUGE}]", "16 MiB"),
     ("x:bytes16777217", "16 MiB"),
     (f"x:u8@{HUGE}", "16 MiB"),
     ("a:{" * 32 + "x:u8" + "}" * 32, "32 deep"),
     ("a:{" * 30_000, "32 deep"),
-    ("a:{" * 31 + f"{LONG}:u8[65536]" + "}" * 31, "96 MiB"),
 ]
 
 FILES = {
@@ -85,7 +84,7 @@ FILES = {
         "bytes",
     ),
     "count.safetensors": (lambda: ours(record="x:f32", count=HUGE), "bytes"),
-    "leaves.safetensors": (lambda: ours(record="x:u8[65537]"), "65536 leaves"),
+    "leaves.safetensors": (lambda: ours(record="x:u8[16777217]"), "16 MiB"),
     "rows.mtx": (
         lambda: f"%%MatrixMarket matrix coordinate real general\n{HUGE} 1 0\n".encode(),
         "rows",

@@ -243,6 +243,11 @@ TEST(record_text, errors_give_the_cause) {
       {"x:bytes6(align=4)", "multiple of its alignment, 4"},
       {"x:bytes6(align=3)", R"(field "x" is 3; it must be a power of two)"},
       {"x:bytes6(2)", "expected align=N"},
+      {"x:f32(unit=m unit=s)", "this label comes twice"},
+      {R"(x:f32(unit=""))", "its value is not empty"},
+      {"x:f32(align=8)", "wrong size or alignment"},
+      {"x:complex96", "cannot be complex of 12 bytes"},
+      {"x:complex", "as in complex64"},
       {"x:bytes6(align=2", "expected ')'"},
       {"x:f32 x:u8", R"(field "x" appears twice)"},
       {R"(a:{b:u8} "a.b":u8)", R"(two leaves are both named "a.b")"},
@@ -253,28 +258,76 @@ TEST(record_text, errors_give_the_cause) {
   for (const auto& [text, cause] : cases) EXPECT_THAT(record_error(text), HasSubstr(cause)) << text;
 }
 
+TEST(record_text, has_byte_orders_meanings_and_labels) {
+  for (const auto& [text, size, number_size] :
+       std::vector<std::tuple<std::string, std::size_t, std::size_t>>{
+           {">f32", 4, 4},
+           {"string5", 5, 1},
+           {">unicode5", 20, 4},
+           {">complex128", 16, 8},
+           {"longdouble", 16, 16},
+           {R"(datetime(timezone="Asia/Tokyo" unit=ns))", 8, 8},
+           {"duration(align=4 unit=10ms)", 8, 8},
+           {R"x(f64(unit="m / (s K)"))x", 8, 8}}) {
+    const leaf_type type = leaf_type::parse(text);
+    EXPECT_EQ(to_string(type), text);
+    EXPECT_EQ(std::pair(type.size, type.number_size()), std::pair(size, number_size)) << text;
+    EXPECT_EQ(schema("a:" + text + "[2]").leaves()[1].type, type);
+  }
+  EXPECT_EQ(schema("a:>u8 b:<u16 c:>string2").text(), "a:u8 b:u16 c:string2");
+  const schema big = "packed a:u8 b:{c:>f64(unit=m)}[2]@3 size=32";
+  EXPECT_FALSE(big.is_native());
+  EXPECT_EQ(big.native(), schema("packed a:u8 b:{c:f64(unit=m)}[2]@3 size=32"));
+}
+
+TEST(schema, finds_parts_and_leaves_without_listing_them) {
+  const schema record = "t:f64 frame:u8[720][1280][3] corners:{x:f32 m:u16[2]}[100000]";
+  EXPECT_EQ(record.leaf_count(), 1 + 720 * 1280 * 3 + 300000U);
+  const part row = record.find("frame[2]").value();
+  EXPECT_EQ(type_text(row), "u8[1280][3]");
+  EXPECT_EQ(row.offset, 8 + 2 * 1280 * 3U);
+  const part column = record.find("corners.m[1]").value();
+  EXPECT_EQ(type_text(column), "u16[100000]");
+  EXPECT_EQ(column.strides, std::vector<std::size_t>{8});
+  const leaf last = record.leaf_at(record.leaf_count() - 1);
+  EXPECT_EQ(last.name, "corners[99999].m[1]");
+  EXPECT_EQ(last.offset, record.size() - 2);
+  EXPECT_EQ(record.find_leaf(last.name), record.leaf_count() - 1);
+  for (const char* name :
+       {"frame[720]", "frame[01]", "frame[", "frame[1", "t[0]", "t.x", "corners."})
+    EXPECT_FALSE(record.find(name)) << name;
+}
+
 TEST(schema, refuses_a_number_of_the_wrong_size) {
   const std::vector<field> fields = {{"x", leaf_type{scalar::f32, 8, 8}}};
   EXPECT_EQ(message_of([&] { return schema(fields); }),
             R"(field "x" has the wrong size or alignment for f32)");
 }
 
-TEST(schema_limits, leaves) {
+TEST(schema_limits, leaves_are_listed_only_up_to_a_limit) {
   EXPECT_EQ(schema("a:u8[256][256]").leaves().size(), 65536U);
-  for (const char* text :
-       {"a:u8[65536] b:u8", "a:{b:u8[257]}[256]", "a:u8[4294967296][4294967296]"}) {
-    EXPECT_THAT(record_error(text), HasSubstr("at most 65536 leaves")) << text;
-  }
-  const std::vector<field> wraps = {{"a", leaf_type::of(scalar::u8), {2, std::size_t{1} << 63}}};
-  EXPECT_THAT(message_of([&] { return schema(wraps); }), HasSubstr("at most 65536 leaves"));
+  for (const schema record : {"a:u8[65536] b:u8", "a:{b:u8[257]}[256]"})
+    EXPECT_THAT(message_of([&] { record.leaves(); }), HasSubstr("at most 65536 leaves"));
+}
+
+TEST(schema_limits, fields) {
+  std::string text;
+  for (std::size_t i = 0; i < 65536; ++i) text += " f" + std::to_string(i) + ":u8";
+  const schema widest(text);
+  EXPECT_THAT(record_error(text + " g:u8"), HasSubstr("at most 65536 fields"));
+  const std::vector<field> twice = {{"a", widest}, {"b", widest}};
+  EXPECT_THAT(message_of([&] { return schema(twice); }), HasSubstr("at most 65536 fields"));
 }
 
 TEST(schema_limits, bytes) {
   EXPECT_EQ(schema("a:bytes16777216").size(), std::size_t{16} << 20);
-  for (const char* text : {"a:bytes16777217", "a:bytes16777216 b:u8", "a:bytes8388609[2]",
-                           "a:u8@18446744073709551615", "a:u8 size=16777217"}) {
+  for (const char* text :
+       {"a:bytes16777217", "a:bytes16777216 b:u8", "a:bytes8388609[2]", "a:u8@18446744073709551615",
+        "a:u8 size=16777217", "a:u8[4294967296][4294967296]", "a:unicode4611686018427387905"}) {
     EXPECT_THAT(record_error(text), HasSubstr("at most 16 MiB")) << text;
   }
+  const std::vector<field> wraps = {{"a", leaf_type::of(scalar::u8), {2, std::size_t{1} << 63}}};
+  EXPECT_THAT(message_of([&] { return schema(wraps); }), HasSubstr("at most 16 MiB"));
 }
 
 TEST(schema_limits, nesting) {
@@ -302,6 +355,11 @@ TEST(schema, finds_a_field_among_leaves_with_names_like_its_own) {
 TEST(schema_limits, names_and_alignment) {
   EXPECT_EQ(schema(std::string(1024, 'n') + ":u8").leaves()[0].name.size(), 1024U);
   EXPECT_THAT(record_error(std::string(1022, 'n') + ":u8[2]"), HasSubstr("at most 1024 bytes"));
+  std::string nested;
+  for (std::size_t i = 0; i < 31; ++i) nested += "a:{";
+  for (std::size_t i = 0; i < 4000; ++i)
+    nested += std::string(900, 'n') + std::to_string(i) + ":u8 ";
+  EXPECT_THAT(record_error(nested + std::string(31, '}')), HasSubstr("at most 96 MiB"));
   EXPECT_EQ(schema("a:u8 align=4096").size(), 4096U);
   EXPECT_THAT(record_error("a:u8 align=8192"), HasSubstr("up to 4096"));
 }

@@ -121,13 +121,23 @@ TEST(described_memory, takes_a_pointer_for_each_leaf_and_negative_strides) {
   }
 }
 
+TEST(described_memory, an_array_may_give_a_stride_for_each_axis) {
+  std::uint8_t planes[2][3][4][5] = {};  // Records, channels, rows and columns.
+  const dynamic_view view("pixels:u8[4][5][3]", {{planes, 60, {5, 1, 20}}}, 2);
+  EXPECT_EQ(view.address("pixels[3][1][2]", 1), &planes[1][2][3][1]);
+  const dynamic_view flipped("plane:u8[4][5]", {{&planes[0][0][3], 60, {-5, 1}}}, 2);
+  EXPECT_EQ(flipped.address("plane[1][4]", 1), &planes[1][0][2][4]);
+  EXPECT_EQ(message_of([&] { return dynamic_view("plane:u8[4][5]", {{planes, 60, {5}}}, 2); }),
+            R"(field "plane" has 2 dimensions, but 1 stride was given)");
+}
+
 TEST(described_memory, errors_give_the_cause) {
   float value = 0;
   const auto error_of = [](const std::vector<strided>& parts) {
     return message_of([&] { return dynamic_view("v:f32[3]", parts, 4); });
   };
   EXPECT_THAT(error_of({{&value, 4}, {&value, 4}}), HasSubstr("3 leaves, but 2 pointers"));
-  EXPECT_EQ(error_of({{static_cast<void*>(nullptr), 12}}), R"(the pointer to "v[0]" is null)");
+  EXPECT_EQ(error_of({{static_cast<void*>(nullptr), 12}}), R"(the pointer to "v" is null)");
   EXPECT_THAT(error_of({{&value, PTRDIFF_MAX}}), HasSubstr("more than 2^63 bytes"));
   EXPECT_THAT(error_of({{&value, PTRDIFF_MIN}}), HasSubstr("more than 2^63 bytes"));
 }
@@ -158,9 +168,9 @@ TEST(dynamic_view, selects_fields_in_the_order_asked) {
   EXPECT_EQ(part.address(0, 2), &bodies[2].id);
   EXPECT_EQ(part.address(2, 1), &bodies[1].pos[1]);
   EXPECT_FALSE(part.layout().has_value());
-  EXPECT_THAT(message_of([&] { view.select({"vel"}); }), HasSubstr(R"(no top-level field "vel")"));
-  EXPECT_THAT(message_of([&] { view.select({"id", "id"}); }), HasSubstr("appears twice"));
-  EXPECT_THAT(message_of([&] { view.select({}); }), HasSubstr("at least one field"));
+  EXPECT_THAT(message_of([&] { view.select({"vel"}); }), HasSubstr(R"(no field "vel")"));
+  EXPECT_THAT(message_of([&] { view.select({"id", "id"}); }), HasSubstr(R"(the name "id" twice)"));
+  EXPECT_THAT(message_of([&] { view.select({}); }), HasSubstr("names no field"));
 }
 
 TEST(dynamic_view, fields_outside_a_destination_are_not_written) {
