@@ -21,20 +21,20 @@ class chunked_copy {
 
   void upload(std::byte* to, const std::byte* from, std::size_t bytes) {
     std::atomic<std::size_t> taken = 0;
-    detail::run_parallel(static_cast<unsigned>(workers_.size()), [&](unsigned thread) {
+    run_parallel(static_cast<unsigned>(workers_.size()), [&](unsigned thread) {
       const worker& mine = workers_[thread];
       for (std::size_t turn = 0, at = 0; (at = taken.fetch_add(chunk_bytes)) < bytes; ++turn) {
         const std::size_t now = std::min(chunk_bytes, bytes - at);
         std::memcpy(mine.wait_for(turn), from + at, now);
         mine.send(turn, to + at, mine.pinned[turn % 2].get(), now);
       }
-      detail::synchronize(mine.stream.get());
+      synchronize(mine.stream.get());
     });
   }
 
   void download(std::byte* to, const std::byte* from, std::size_t bytes) {
     std::atomic<std::size_t> taken = 0;
-    detail::run_parallel(static_cast<unsigned>(workers_.size()), [&](unsigned thread) {
+    run_parallel(static_cast<unsigned>(workers_.size()), [&](unsigned thread) {
       const worker& mine = workers_[thread];
       const auto request = [&](std::size_t turn) {
         const std::size_t at = taken.fetch_add(chunk_bytes);
@@ -75,7 +75,7 @@ class chunked_copy {
 
 void copy_and_wait(void* to, const void* from, std::size_t bytes) {
   check_cuda(cudaMemcpy(to, from, bytes, cudaMemcpyDefault), "copy between host and GPU");
-  detail::synchronize(nullptr);
+  synchronize(nullptr);
 }
 
 class bus_bench {
@@ -99,7 +99,7 @@ class bus_bench {
     const auto converter = [&](std::byte* host) -> action {
       return [&, on_host = view_of(each.record, way.from, host, count)] {
         planned.run(up ? on_host : on_gpu, up ? on_gpu : on_host, {.threads = asked_.threads});
-        detail::synchronize(nullptr);
+        synchronize(nullptr);
       };
     };
     const auto copier = [&](std::byte* host) -> action {

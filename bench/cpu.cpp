@@ -24,14 +24,14 @@ cell measure_on_cpu(const subject& each, const conversion& way, const settings& 
   const dynamic_view to = view_of(each.record, way.to, target, count);
   const plan planned(from, to);
 
-  const unsigned threads = detail::threads_for(bytes, asked.threads);
+  const unsigned threads = threads_for(bytes, asked.threads);
   const std::size_t share =
       detail::round_up(detail::divide_up<std::size_t>(bytes, threads), page_bytes);
   const std::function<void(unsigned)> copy_part = [&](unsigned i) {
     const std::size_t first = std::min(bytes, i * share);
     std::memcpy(target + first, source + first, std::min(share, bytes - first));
   };
-  const action copy = [&] { detail::run_parallel(threads, copy_part); };
+  const action copy = [&] { run_parallel(threads, copy_part); };
   const action ours = [&] { planned.run(from, to, {.threads = asked.threads}); };
   const action loop = plain_loop(from, to, detail::cpu::active_kernels().name, threads);
 

@@ -20,7 +20,7 @@ inline stopwatch event_stopwatch(cudaStream_t stream) {
     for (std::size_t i = 0; i < repeats; ++i) work();
     check_cuda(cudaGetLastError(), "launch a kernel");
     check_cuda(cudaEventRecord(stop.get(), stream), "record a CUDA event");
-    detail::synchronize(stream);
+    synchronize(stream);
     float milliseconds = 0;
     check_cuda(cudaEventElapsedTime(&milliseconds, start.get(), stop.get()), "time the GPU");
     return milliseconds / 1e3;

@@ -60,10 +60,9 @@ class gpu_bench {
 }  // namespace
 
 std::string gpu_name() {
-  detail::require_cuda();
+  require_cuda();
   cudaDeviceProp properties{};
-  check_cuda(cudaGetDeviceProperties(&properties, detail::current_cuda_device()),
-             "describe the GPU");
+  check_cuda(cudaGetDeviceProperties(&properties, current_gpu()), "describe the GPU");
   return properties.name;
 }
 

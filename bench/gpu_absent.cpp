@@ -5,12 +5,12 @@
 namespace interlane::bench {
 
 std::string gpu_name() {
-  detail::require_cuda();
+  require_cuda();
   return {};
 }
 
 benchmark on_gpu(const settings& /*asked*/) {
-  detail::require_cuda();
+  require_cuda();
   return {};
 }
 

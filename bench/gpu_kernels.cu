@@ -111,7 +111,7 @@ void check_equal_on_gpu(const dynamic_view& a, const dynamic_view& b, const std:
         run_of(a, leaf), run_of(b, leaf), a.schema().leaves()[leaf].type.size, a.size(), differs);
   }
   check_cuda(cudaGetLastError(), "compare two buffers");
-  detail::synchronize(stream);
+  synchronize(stream);
   if (*differs) report_wrong(a, b, contender);
 }
 

@@ -12,7 +12,7 @@
 
 namespace interlane::bench {
 
-unsigned settings::thread_count() const { return threads ? threads : detail::available_threads(); }
+unsigned settings::thread_count() const { return threads ? threads : available_threads(); }
 
 std::string settings::describe_threads() const {
   return thread_count() == 1 ? "1 thread" : fmt::format("up to {} threads", thread_count());

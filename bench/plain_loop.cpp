@@ -95,7 +95,7 @@ action plain_loop(const dynamic_view& from, const dynamic_view& to, std::string_
     const std::function<void(unsigned)> part = [=, loop = code::compiled_for(simd)](unsigned i) {
       (arrays.*loop)(std::min(count, i * share), std::min(count, (i + 1) * share));
     };
-    return [=] { detail::run_parallel(threads, part); };
+    return [=] { run_parallel(threads, part); };
   });
 }
 

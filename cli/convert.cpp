@@ -3,11 +3,11 @@
 #include <chrono>
 #include <cstdio>
 
-#include "base/trace.hpp"
 #include "commands.hpp"
 #include "describe.hpp"
 #include "device/cuda.hpp"
 #include "input.hpp"
+#include "interlane/base/trace.hpp"
 #include "io/formats.hpp"
 #include "io/mtx_header.hpp"
 #include "io/ply_header.hpp"

@@ -2,11 +2,11 @@
 
 #include <chrono>
 
-#include "base/trace.hpp"
 #include "commands.hpp"
 #include "describe.hpp"
 #include "device/cuda.hpp"
 #include "input.hpp"
+#include "interlane/base/trace.hpp"
 #include "interlane/ragged/sliced_ell.hpp"
 #include "io/formats.hpp"
 #include "io/memory.hpp"
@@ -102,7 +102,7 @@ dataset sliced_ell_tables(const detail::contents& all, detail::output_file& outp
 
 void write_tables(const detail::source& from, detail::contents& wanted, detail::output_file& output,
                   const pack_arguments& arguments) {
-  const detail::trace_range traced("save");
+  const trace_range traced("save");
   const auto to = detail::open_sink(output, file_format::safetensors, wanted, {});
   detail::transfer(from, wanted, *to, {.convert = {.threads = arguments.threads}});
   output.publish();

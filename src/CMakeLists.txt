@@ -112,6 +112,7 @@ if(INTERLANE_HAS_CUDA)
     device/empty_kernel.cu
     device/gpus.cpp
     device/sharing.cpp
+    device/streams.cpp
     convert/cuda/backend.cpp
     convert/cuda/changes.cu
     convert/cuda/channel.cpp

@@ -65,11 +65,11 @@ void require_same_on_gpu(const std::byte* a, const std::byte* b, std::size_t byt
 double seconds_from_idle(const action& work, std::size_t /*repeats*/) {
   static const detail::owned_event start = detail::make_event(cudaEventDefault);
   static const detail::owned_event stop = detail::make_event(cudaEventDefault);
-  detail::synchronize(nullptr);
+  synchronize(nullptr);
   check_cuda(cudaEventRecord(start.get()), "record a CUDA event");
   work();
   check_cuda(cudaEventRecord(stop.get()), "record a CUDA event");
-  detail::synchronize(nullptr);
+  synchronize(nullptr);
   float milliseconds = 0;
   check_cuda(cudaEventElapsedTime(&milliseconds, start.get(), stop.get()), "time the GPU");
   return milliseconds / 1e3;

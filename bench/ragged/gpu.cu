@@ -114,7 +114,7 @@ namespace {
 dynamic_vector copied_to(device where, const dynamic_vector& array) {
   dynamic_vector copy(array.schema(), "aos", array.size(), where);
   convert(array, copy);
-  detail::synchronize(nullptr);
+  synchronize(nullptr);
   return copy;
 }
 

@@ -14,8 +14,8 @@
 namespace interlane::bench {
 
 #ifndef INTERLANE_HAS_CUDA
-void bench_on_gpu(const row_set* /*set*/) { detail::require_cuda(); }
-void launch_for_conflicts() { detail::require_cuda(); }
+void bench_on_gpu(const row_set* /*set*/) { require_cuda(); }
+void launch_for_conflicts() { require_cuda(); }
 #endif
 
 namespace {

@@ -17,7 +17,7 @@ using detail::view_access;
 std::pair<std::size_t, block> copy_chosen(const dynamic_view& from, const dynamic_view& mask,
                                           bool marked, const arrangement& wanted,
                                           const work& call) {
-  const detail::gpu_scope scope(call.gpu);
+  const gpu_scope scope(call.gpu);
   const int gpu = from.device() == device::cuda ? call.gpu : no_gpu;
   block made(nullptr, 0, gpu);
   const auto make_room = [&](std::size_t count) {
@@ -31,7 +31,7 @@ std::pair<std::size_t, block> copy_chosen(const dynamic_view& from, const dynami
 
 bool all_zero_or_one(const dynamic_view& integers, const work& call) {
   if (integers.empty()) return true;
-  const detail::gpu_scope scope(call.gpu);
+  const gpu_scope scope(call.gpu);
   const auto on = detail::processor_for(integers, call.options());
   const detail::held_numbers held(integers, {"mark", "marks"}, *on);
   const detail::key_range range = on->range_of(held.list());
@@ -41,7 +41,7 @@ bool all_zero_or_one(const dynamic_view& integers, const work& call) {
 void gather_records(const dynamic_view& from, const dynamic_view& indices, const dynamic_view& to,
                     const ordered_work& call) {
   const interruptible released(call.fate_of(to));
-  const detail::gpu_scope scope(call.gpu);
+  const gpu_scope scope(call.gpu);
   gather(from, indices, to, call.options());
 }
 
@@ -50,7 +50,7 @@ template <void (*Run)(const dynamic_view&, const dynamic_view&, const dynamic_vi
                       const convert_options&)>
 void run_on_views(const dynamic_view& first, const dynamic_view& second, const dynamic_view& third,
                   const work& call) {
-  const detail::gpu_scope scope(call.gpu);
+  const gpu_scope scope(call.gpu);
   Run(first, second, third, call.options());
 }
 
@@ -63,7 +63,7 @@ void bind_algorithms(nb::module_& module) {
   module.def(
       "sort_by_key",
       [](const dynamic_view& keys, const dynamic_view& records, const work& call) {
-        const detail::gpu_scope scope(call.gpu);
+        const gpu_scope scope(call.gpu);
         sort_by_key(keys, records, call.options());
       },
       until_interrupted());

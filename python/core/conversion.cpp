@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <list>
 
+#include "base/interruption.hpp"
 #include "convert/overlap.hpp"
 #include "device/cuda.hpp"
 #include "interlane/convert/convert.hpp"
@@ -77,7 +78,7 @@ plan plan_for(const dynamic_view& from, const dynamic_view& to) {
 /// reversed. `numbers` gives their sizes.
 void copy_swapping(const dynamic_view& from, const dynamic_view& to,
                    const std::vector<std::size_t>& numbers, const work& call) {
-  const detail::gpu_scope scope(call.gpu);
+  const gpu_scope scope(call.gpu);
   const auto leaves = to.schema().leaves();
   dynamic_vector columns(to.schema(), "soa", detail::batch_capacity(to.schema().size(), to.size()));
   const plan in(from, columns);
@@ -105,7 +106,7 @@ void transfer(const std::vector<dynamic_view>& batches, const dynamic_view& to,
   std::optional<interruptible> released;
   if (call.gpu != no_gpu || to.size() * to.schema().size() >= least_bytes_without_gil)
     released.emplace(call.fate_of(to));
-  const detail::gpu_scope scope(call.gpu);
+  const gpu_scope scope(call.gpu);
   const auto fill = [&](std::size_t i, const dynamic_view& room) {
     if (!numbers.empty()) return copy_swapping(batches[i], room, numbers, call);
     plans[i]->run(batches[i], room, call.options());
@@ -119,7 +120,7 @@ void transfer(const std::vector<dynamic_view>& batches, const dynamic_view& to,
       fill(i, to.slice(done, batches[i].size()));
     }
   }
-  if (!batches.empty() && batches[0].device() != to.device()) detail::synchronize(call.stream());
+  if (!batches.empty() && batches[0].device() != to.device()) synchronize(call.stream());
 }
 
 /// The commonest call, from structs in host memory to a layout there, in one step.

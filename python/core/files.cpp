@@ -111,7 +111,7 @@ class open_file {
   nb::list read(std::vector<table_request> requests, const std::optional<std::string>& rule,
                 const work& call) const {
     std::optional<interruptible> released(std::in_place);
-    const detail::gpu_scope scope(call.gpu);
+    const gpu_scope scope(call.gpu);
     requested_source requested(*source_, std::move(requests));
     load_options options{.device = device_of(call.gpu), .threads = call.threads};
     if (rule) options.layout = *rule;
@@ -147,7 +147,7 @@ save_options options_of(const format_choices& choices, const work& call) {
 /// Whatever `review` raises, as for a warning that is an error, leaves the old file in place.
 detail::note_reader calling(nb::handle review) {
   return [review](const std::vector<std::string>& notes) {
-    const detail::interruption_scope in_python(nullptr);
+    const interruption_scope in_python(nullptr);
     const gil_held held;
     review(notes);
   };
@@ -158,7 +158,7 @@ using table_views = std::tuple<std::string, std::size_t, std::optional<dynamic_v
 void save_tables(const std::string& path, const std::vector<table_views>& tables,
                  const metadata_map& metadata, const format_choices& choices, nb::handle review,
                  const work& call) {
-  const detail::gpu_scope scope(call.gpu);
+  const gpu_scope scope(call.gpu);
   std::vector<detail::borrowed_table> borrowed;
   borrowed.reserve(tables.size());
   for (const auto& [name, count, records, lists] : tables)
@@ -191,7 +191,7 @@ void bind_files(nb::module_& module) {
       [](const std::string& path, const std::string& name, const dynamic_packed& packed,
          const metadata_map& metadata, const format_choices& choices, nb::handle review,
          const work& call) {
-        const detail::gpu_scope scope(call.gpu);
+        const gpu_scope scope(call.gpu);
         detail::save_packed(path, name, packed, metadata, options_of(choices, call),
                             calling(review));
       },

@@ -65,7 +65,7 @@ bool change_layout(nb::handle records, nb::handle wanted, ordered_work& call) {
   try {
     call.await_blocks();
     const gil_released released;
-    const detail::gpu_scope scope(call.gpu);
+    const gpu_scope scope(call.gpu);
     convert_in_place(from.record, *from.rule, *to.rule, {held.memory.get(), held.capacity}, count,
                      device_of(held.gpu), call.options());
   } catch (const std::exception&) {
@@ -74,7 +74,7 @@ bool change_layout(nb::handle records, nb::handle wanted, ordered_work& call) {
   }
   held.size = size;
   nb::setattr(records, stored_name, after);
-  const detail::gpu_scope scope(call.gpu);
+  const gpu_scope scope(call.gpu);
   clear_unused_lanes(held, to, count, call.stream());
   return true;
 }

@@ -5,8 +5,8 @@
 
 #include <chrono>
 
-#include "base/interruption.hpp"
 #include "gil.hpp"
+#include "interlane/base/interruption.hpp"
 
 namespace interlane::python {
 
@@ -14,7 +14,7 @@ namespace interlane::python {
 /// raises, as Ctrl-C's does, ends the call.
 class interruptible {
  public:
-  explicit interruptible(detail::unfinished_output output = detail::unfinished_output::kept)
+  explicit interruptible(unfinished_output output = unfinished_output::kept)
       : scope_(run_handlers, output) {
     due = ticks_after(period);
   }
@@ -33,7 +33,7 @@ class interruptible {
   static void run_handlers() {
     if (ticks_after({}) < due) return;
     if (gettid() == getpid()) {  // Only the main thread runs them.
-      const detail::interruption_scope in_handler(nullptr);
+      const interruption_scope in_handler(nullptr);
       const gil_held held;
       if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
     }
@@ -41,12 +41,12 @@ class interruptible {
   }
 
   gil_released released_;
-  detail::interruption_scope scope_;
+  interruption_scope scope_;
 };
 
 /// For a call that writes only memory of its own, and so may be stopped at any step.
 struct discardable : interruptible {
-  discardable() : interruptible(detail::unfinished_output::discarded) {}
+  discardable() : interruptible(unfinished_output::discarded) {}
 };
 
 }  // namespace interlane::python

@@ -10,8 +10,6 @@
 
 namespace interlane::python {
 
-using detail::gpu_scope;
-
 block::~block() {
   if (gpu == no_gpu || !memory) return;
   if (!lent) detail::set_last_use(memory, ready);
@@ -65,7 +63,7 @@ PyType_Slot block_slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(lend_buff
 
 /// The point is copied first, since another thread may set it once the GIL is released.
 void wait_for_block(const block& self) {
-  const detail::stream_point ready = self.ready;
+  const stream_point ready = self.ready;
   const gil_released released;
   ready.wait();
 }

@@ -18,7 +18,7 @@ struct block {
   std::size_t capacity = 0;  ///< With room for another layout, if it holds records.
   int gpu = no_gpu;
   /// After all of our work on it, on whichever streams.
-  detail::stream_point ready = {};
+  stream_point ready = {};
   /// Whether anyone else has had its address, and so may be using it on any stream.
   bool lent = false;
   /// Whether Arrow, whose data must never change, may be sharing it.

@@ -8,7 +8,7 @@ namespace {
 
 template <std::vector<std::size_t> (dynamic_packed::*Get)() const>
 block numbers_of(const dynamic_packed& packed, int gpu) {
-  const detail::gpu_scope scope(gpu);
+  const gpu_scope scope(gpu);
   const auto numbers = std::make_shared<std::vector<std::size_t>>((packed.*Get)());
   return {std::shared_ptr<std::byte>(numbers, reinterpret_cast<std::byte*>(numbers->data())),
           numbers->size() * sizeof(std::size_t), no_gpu};
@@ -23,7 +23,7 @@ block bytes_of(const dynamic_packed& packed, int gpu) {
 
 nb::tuple unpack_table(const dynamic_packed& packed, int gpu) {
   std::optional<discardable> released(std::in_place);
-  const detail::gpu_scope scope(gpu);
+  const gpu_scope scope(gpu);
   table rows = unpack(packed);
   released.reset();
   return hand_over(std::move(rows), no_gpu);
@@ -44,7 +44,7 @@ void bind_packing(nb::module_& module) {
       .def(
           "to",
           [](const dynamic_packed& self, int gpu, const work& call) {
-            const detail::gpu_scope scope(call.gpu);
+            const gpu_scope scope(call.gpu);
             return self.to(device_of(gpu));
           },
           without_gil());
@@ -53,7 +53,7 @@ void bind_packing(nb::module_& module) {
       "pack",
       [](const std::optional<dynamic_view>& records, const list_views& lists, std::size_t lanes,
          std::size_t window, const work& call) {
-        const detail::gpu_scope scope(call.gpu);
+        const gpu_scope scope(call.gpu);
         return pack(borrow_arrays(records, lists), {lanes, window, call.threads, call.stream()});
       },
       nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::call_guard<discardable>());

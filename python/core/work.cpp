@@ -2,13 +2,11 @@
 
 #include <algorithm>
 
-#include "device/cuda.hpp"
+#include "interlane/device/streams.hpp"
 #include "memory.hpp"
 
 namespace interlane::python {
 namespace {
-
-using detail::gpu_scope;
 
 block& block_in(nb::handle object) { return nb::cast<block&>(object); }
 
@@ -17,7 +15,7 @@ cuda_stream stream_of(std::uintptr_t handle) { return reinterpret_cast<cuda_stre
 void wait_for_stream(const work& call) {
   const gil_released released;
   const gpu_scope scope(call.gpu);
-  detail::synchronize(call.stream());
+  synchronize(call.stream());
 }
 
 void exit_work(ordered_work& call, const nb::args& failure) {
@@ -57,14 +55,14 @@ void ordered_work::own_buffer(nb::handle made) {
   own_buffers_.emplace_back(static_cast<const std::byte*>(buffer->buf), buffer->len);
 }
 
-detail::unfinished_output ordered_work::fate_of(const dynamic_view& destination) const {
+unfinished_output ordered_work::fate_of(const dynamic_view& destination) const {
   const auto holds_it = [&](std::span<const std::byte> buffer) {
     const auto start = reinterpret_cast<std::uintptr_t>(destination.address(0, 0));
     return start - reinterpret_cast<std::uintptr_t>(buffer.data()) < buffer.size();
   };
   return !destination.empty() && std::ranges::any_of(own_buffers_, holds_it)
-             ? detail::unfinished_output::discarded
-             : detail::unfinished_output::kept;
+             ? unfinished_output::discarded
+             : unfinished_output::kept;
 }
 
 bool ordered_work::await_blocks() {
@@ -75,7 +73,7 @@ bool ordered_work::await_blocks() {
   const bool follows_all = !stream_is_given && std::ranges::any_of(waiting, is_lent);
   if (follows_all) {
     const gil_released released;
-    detail::follow_all_work(stream());
+    follow_all_work(stream());
   }
   for (const nb::object& used : waiting) block_in(used).ready.precede(stream());
   awaited_blocks_ = blocks_.size();
@@ -84,7 +82,7 @@ bool ordered_work::await_blocks() {
 
 void ordered_work::await_stream(std::uintptr_t lender) const {
   const gpu_scope scope(gpu);
-  detail::order_streams(stream_of(lender), stream());
+  order_streams(stream_of(lender), stream());
 }
 
 bool ordered_work::hold_back(std::uintptr_t lender) {
@@ -101,10 +99,10 @@ void ordered_work::hand_back() {
   // one, so a single event stands for every reader. The GIL keeps the two steps together.
   for (const nb::object& each : used) block_in(each).ready.precede(stream());
   if (!used.empty()) {
-    const detail::stream_point done(stream());
+    const stream_point done(stream());
     for (const nb::object& each : used) block_in(each).ready = done;
   }
-  for (const std::uintptr_t lender : lenders_) detail::order_streams(stream(), stream_of(lender));
+  for (const std::uintptr_t lender : lenders_) order_streams(stream(), stream_of(lender));
 }
 
 void ordered_work::finish() {
@@ -149,9 +147,10 @@ void bind_work(nb::module_& module) {
 
   module.def("cuda_available", cuda_available, without_gil());
   module.def("cuda_unavailable_reason", cuda_unavailable_reason, without_gil());
-  module.def("current_gpu", detail::current_cuda_device, without_gil());
+  module.def("current_gpu", current_gpu, without_gil());
   module.def("gpu_of", [](std::uintptr_t address) {
-    return detail::gpu_of(reinterpret_cast<const void*>(address));
+    if (const auto gpu = gpu_of(reinterpret_cast<const void*>(address))) return *gpu;
+    throw argument_error("it says that it is on the GPU, but points to ordinary host memory");
   });
 }
 

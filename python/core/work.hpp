@@ -29,7 +29,7 @@ class ordered_work : public work {
   void own_block(nb::handle made);
   /// Notes an array or a block on the host that the caller gets only if the call succeeds.
   void own_buffer(nb::handle made);
-  detail::unfinished_output fate_of(const dynamic_view& destination) const;
+  unfinished_output fate_of(const dynamic_view& destination) const;
 
   /// Makes the call's stream wait for the work on the blocks so far. Returns whether that meant the
   /// work of all streams.

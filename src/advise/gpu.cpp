@@ -19,7 +19,7 @@ class trial_kernels {
  public:
   explicit trial_kernels(std::span<const trial> trials) {
     require_cuda();
-    check_cuda(cudaSetDevice(current_cuda_device()), "start CUDA on this thread");
+    check_cuda(cudaSetDevice(current_gpu()), "start CUDA on this thread");
     const int capability = gpu_capability();
     const std::size_t share =
         std::min(most_in_module, divide_up<std::size_t>(trials.size(), available_threads()));
@@ -83,7 +83,7 @@ class trial_kernels {
 gpu_facts describe_gpu() {
   require_cuda();
   cudaDeviceProp device{};
-  check_cuda(cudaGetDeviceProperties(&device, current_cuda_device()), "describe the GPU");
+  check_cuda(cudaGetDeviceProperties(&device, current_gpu()), "describe the GPU");
   std::size_t free = 0;
   std::size_t total = 0;
   check_cuda(cudaMemGetInfo(&free, &total), "describe the GPU");

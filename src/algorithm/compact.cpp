@@ -4,10 +4,10 @@
 
 #include "algorithm/operands.hpp"
 #include "base/fail.hpp"
-#include "base/trace.hpp"
 #include "convert/overlap.hpp"
 #include "device/cuda.hpp"
 #include "interlane/algorithm/typed.hpp"
+#include "interlane/base/trace.hpp"
 
 namespace interlane {
 namespace detail {
@@ -40,7 +40,7 @@ std::size_t replace_by_selection(const dynamic_view& from, dynamic_vector& to,
 
 std::size_t copy_marked(const dynamic_view& from, const dynamic_view& to, const room_maker& grow,
                         const dynamic_view& mask, const convert_options& options, bool marked) {
-  const detail::trace_range traced("copy_if");
+  const trace_range traced("copy_if");
   const auto on = processor_for(from, to, options);
   routes_between(from, to);
   const index_list chosen = select_records(from, mask, marked, *on);
@@ -66,13 +66,13 @@ std::size_t copy_if(const dynamic_view& from, const dynamic_view& to, const dyna
 
 std::size_t copy_if(const dynamic_view& from, dynamic_vector& to, const dynamic_view& mask,
                     const convert_options& options) {
-  const detail::trace_range traced("copy_if");
+  const trace_range traced("copy_if");
   return detail::replace_by_selection(from, to, mask, true, options);
 }
 
 std::size_t remove_if(const dynamic_view& records, const dynamic_view& mask,
                       const convert_options& options) {
-  const detail::trace_range traced("remove_if");
+  const trace_range traced("remove_if");
   detail::check_writable(records, "records");
   const auto on = detail::processor_for(records, options);
   const detail::held_numbers held(mask, detail::mask_role, *on, &records);
@@ -86,7 +86,7 @@ std::size_t remove_if(const dynamic_view& records, const dynamic_view& mask,
 
 std::size_t erase_if(dynamic_vector& records, const dynamic_view& mask,
                      const convert_options& options) {
-  const detail::trace_range traced("erase_if");
+  const trace_range traced("erase_if");
   const std::size_t before = records.size();
   return before - detail::replace_by_selection(records, records, mask, false, options);
 }

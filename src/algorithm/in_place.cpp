@@ -5,10 +5,10 @@
 
 #include "algorithm/block_conversion.hpp"
 #include "base/fail.hpp"
-#include "base/trace.hpp"
 #include "device/cuda.hpp"
 #include "device/sharing.hpp"
 #include "interlane/algorithm/typed_in_place.hpp"
+#include "interlane/base/trace.hpp"
 
 namespace interlane {
 namespace detail {
@@ -17,7 +17,7 @@ namespace {
 /// The records start their block, which is laid out for `from_capacity` and then for `to_capacity`.
 void convert_block(const dynamic_view& all, std::size_t from_capacity, const shared_geometry& to,
                    std::size_t to_capacity, const convert_options& options) {
-  const detail::trace_range traced("convert_in_place");
+  const trace_range traced("convert_in_place");
   const shared_geometry& from = view_access::shape(all);
   if (all.empty() || (*from == *to && from_capacity == to_capacity)) return;
   std::byte* block = view_access::records_of(all).bases[0];

@@ -5,10 +5,10 @@
 
 #include "algorithm/operands.hpp"
 #include "base/fail.hpp"
-#include "base/trace.hpp"
 #include "convert/overlap.hpp"
 #include "convert/unused_lanes.hpp"
 #include "interlane/algorithm/arguments.hpp"
+#include "interlane/base/trace.hpp"
 
 namespace interlane {
 namespace detail {
@@ -66,7 +66,7 @@ void check_bins(std::size_t bins) {
 
 void gather(const dynamic_view& from, const dynamic_view& indices, const dynamic_view& to,
             const convert_options& options) {
-  const detail::trace_range traced("gather");
+  const trace_range traced("gather");
   const auto on = detail::processor_for(from, to, options);
   const detail::held_numbers held(indices, detail::index_role, *on, &to);
   held.require_count(to.size(), "records in the destination");
@@ -77,7 +77,7 @@ void gather(const dynamic_view& from, const dynamic_view& indices, const dynamic
 
 void scatter(const dynamic_view& from, const dynamic_view& indices, const dynamic_view& to,
              const convert_options& options) {
-  const detail::trace_range traced("scatter");
+  const trace_range traced("scatter");
   const auto on = detail::processor_for(from, to, options);
   const detail::held_numbers held(indices, detail::index_role, *on, &to);
   held.require_count(from.size(), "records in the source");
@@ -88,7 +88,7 @@ void scatter(const dynamic_view& from, const dynamic_view& indices, const dynami
 
 void sort_by_key(const dynamic_view& keys, const dynamic_view& records,
                  const convert_options& options) {
-  const detail::trace_range traced("sort_by_key");
+  const trace_range traced("sort_by_key");
   detail::check_writable(records, "records");
   const auto on = detail::processor_for(records, options);
   const detail::held_numbers held(keys, detail::sort_key_role, *on);
@@ -101,7 +101,7 @@ void sort_by_key(const dynamic_view& keys, const dynamic_view& records,
 
 void bin_by_key(const dynamic_view& keys, const dynamic_view& records, const dynamic_view& offsets,
                 const convert_options& options) {
-  const detail::trace_range traced("bin_by_key");
+  const trace_range traced("bin_by_key");
   using namespace detail;
   check_writable(records, "records");
   check_writable(offsets, "offsets");

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace interlane::detail {
+namespace interlane {
 namespace {
 
 thread_local void (*interruption_check)() = nullptr;
@@ -23,8 +23,8 @@ void poll_interruption() {
   if (interruption_check != nullptr) interruption_check();
 }
 
-void poll_while_writing() {
+void detail::poll_while_writing() {
   if (current_output == unfinished_output::discarded) poll_interruption();
 }
 
-}  // namespace interlane::detail
+}  // namespace interlane

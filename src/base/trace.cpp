@@ -1,8 +1,8 @@
-#include "base/trace.hpp"
+#include "interlane/base/trace.hpp"
 
 #include <nvtx3/nvToolsExt.h>
 
-namespace interlane::detail {
+namespace interlane {
 namespace {
 
 /// Null where no tool listens.
@@ -27,4 +27,4 @@ trace_range::~trace_range() {
   if (trace_domain() != nullptr) nvtxDomainRangePop(trace_domain());
 }
 
-}  // namespace interlane::detail
+}  // namespace interlane

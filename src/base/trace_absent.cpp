@@ -1,9 +1,9 @@
-#include "base/trace.hpp"
+#include "interlane/base/trace.hpp"
 
-namespace interlane::detail {
+namespace interlane {
 
 trace_range::trace_range(const char* /*name*/) {}
 
 trace_range::~trace_range() = default;
 
-}  // namespace interlane::detail
+}  // namespace interlane

@@ -24,12 +24,12 @@ dynamic_vector::dynamic_vector(const interlane::schema& record, const interlane:
 }
 
 dynamic_vector::dynamic_vector(const dynamic_vector& other) : view_(other.view_) {
-  const detail::gpu_scope scope(detail::gpu_of_records(other));
+  const gpu_scope scope(detail::gpu_of_records(other));
   *this = dynamic_vector(other.schema(), other.layout(), other.size(), other.device());
   // It has no stream of its own, so the work on it may be on any.
   if (device() == device::cuda) detail::wait_unless_ordered(std::nullopt);
   convert(other, *this);
-  if (device() == device::cuda) detail::synchronize(nullptr);
+  if (device() == device::cuda) synchronize(nullptr);
 }
 
 dynamic_vector::dynamic_vector(dynamic_vector&& other) noexcept

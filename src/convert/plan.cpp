@@ -1,9 +1,9 @@
 #include "base/fail.hpp"
-#include "base/trace.hpp"
 #include "convert/converter.hpp"
 #include "convert/overlap.hpp"
 #include "convert/routes.hpp"
 #include "convert/unused_lanes.hpp"
+#include "interlane/base/trace.hpp"
 #include "interlane/convert/convert.hpp"
 #include "view/storage.hpp"
 
@@ -57,7 +57,7 @@ std::span<const std::string> plan::notes() const noexcept { return state_->notes
 
 void plan::run(const dynamic_view& from, const dynamic_view& to,
                const convert_options& options) const {
-  const detail::trace_range traced("convert");
+  const trace_range traced("convert");
   using namespace detail;
   const routing& routes = state_->steps.routes();
   check_planned(routes.from, from, "source");

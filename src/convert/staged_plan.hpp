@@ -6,9 +6,9 @@
 
 #include <cstddef>
 
-#include "base/function_ref.hpp"
 #include "convert/converter.hpp"
 #include "convert/staging.hpp"
+#include "interlane/base/function_ref.hpp"
 
 namespace interlane::detail {
 

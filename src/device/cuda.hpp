@@ -9,11 +9,9 @@
 #include "base/byte_box.hpp"
 #include "interlane/device/cuda_memory.hpp"
 #include "interlane/device/gpu_scope.hpp"
+#include "interlane/device/streams.hpp"
 
 namespace interlane::detail {
-
-/// Throws device_error, saying what is missing, unless the kernels run on the current GPU.
-void require_cuda();
 
 enum class memory_kind { ordinary, pinned, managed, gpu };
 
@@ -55,12 +53,7 @@ void upload_bytes(std::byte* to, const void* from, std::size_t bytes, cuda_strea
 /// Between host and device memory in any pairing, after the work on `stream`. Waits for the copy.
 void copy_and_wait(void* to, const void* from, std::size_t bytes, cuda_stream stream);
 
-int current_cuda_device();
-
 std::size_t cuda_warp_size();
-
-/// Waits for the work on a stream.
-void synchronize(cuda_stream stream);
 
 bool is_being_captured(cuda_stream stream);
 

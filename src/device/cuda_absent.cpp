@@ -10,19 +10,38 @@ std::string cuda_unavailable_reason() {
          "put nvcc on the PATH and build again in a fresh folder";
 }
 
-namespace detail {
-
 void require_cuda() { throw device_error(cuda_unavailable_reason()); }
+
+int current_gpu() {
+  require_cuda();
+  return 0;
+}
+
+std::optional<int> gpu_of(const void* /*address*/) { return current_gpu(); }
+
+void gpu_scope::enter(int /*index*/) { require_cuda(); }
+
+void gpu_scope::leave() noexcept {}
+
+void synchronize(cuda_stream /*stream*/) { require_cuda(); }
+
+void order_streams(cuda_stream /*earlier*/, cuda_stream /*later*/) { require_cuda(); }
+
+void follow_all_work(cuda_stream /*stream*/) { require_cuda(); }
+
+stream_point::stream_point(cuda_stream /*stream*/) { require_cuda(); }
+
+void stream_point::precede(cuda_stream /*later*/) const {}
+
+void stream_point::wait() const {}
+
+namespace detail {
 
 bool has_several_gpus() { return false; }
 
 int gpu_of_memory(const void* /*address*/) { return any_gpu; }
 
 int gpu_of_stream(cuda_stream /*stream*/) { return any_gpu; }
-
-void gpu_scope::enter(int /*index*/) { require_cuda(); }
-
-void gpu_scope::leave() noexcept {}
 
 memory_place locate_memory(const void* /*address*/) {
   require_cuda();
@@ -67,17 +86,10 @@ void stream_orderer::order(cuda_stream /*earlier*/, cuda_stream /*later*/) { req
 
 void wait_unless_ordered(optional_stream /*stream*/) { require_cuda(); }
 
-int current_cuda_device() {
-  require_cuda();
-  return 0;
-}
-
 std::size_t cuda_warp_size() {
   require_cuda();
   return 0;
 }
-
-void synchronize(cuda_stream /*stream*/) { require_cuda(); }
 
 }  // namespace detail
 }  // namespace interlane

@@ -47,7 +47,7 @@ void* allocate_or_throw(function_ref<cudaError_t(void**)> allocate, const char* 
     forget_cuda_error();
     // CUDA's own pool gives back the blocks whose streams are known to be done with them.
     wait_unless_ordered(std::nullopt);
-    run_releasers(current_cuda_device());
+    run_releasers(current_gpu());
     status = allocate(&block);
   }
   if (status != cudaSuccess)
@@ -127,10 +127,6 @@ std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes) {
   void* block = allocate_or_throw([&](void** made) { return cudaMallocHost(made, bytes); }, "pin",
                                   bytes, "of memory");
   return {static_cast<std::byte*>(block), deleter_for(block, cudaFreeHost, home)};
-}
-
-void synchronize(cuda_stream stream) {
-  check_cuda(cudaStreamSynchronize(stream), "finish the work on the GPU");
 }
 
 void finish_with_shared_memory(cuda_stream stream) {

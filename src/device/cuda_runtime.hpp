@@ -8,8 +8,8 @@
 #include <cstddef>
 #include <memory>
 
-#include "base/function_ref.hpp"
 #include "device/cuda.hpp"
+#include "interlane/base/function_ref.hpp"
 
 namespace interlane::detail {
 
@@ -41,7 +41,7 @@ class resource_home {
   int gpu() const { return gpu_; }
 
  private:
-  int gpu_ = current_cuda_device();
+  int gpu_ = current_gpu();
   pid_t process_ = getpid();
 };
 

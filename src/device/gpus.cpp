@@ -83,24 +83,9 @@ const cuda_driver& driver() {
   return loaded_driver();
 }
 
-void require_cuda() {
-  static std::array<std::atomic<bool>, 64> is_checked;
-  const auto gpu = static_cast<std::size_t>(current_cuda_device());
-  if (gpu < is_checked.size() && is_checked[gpu]) return;
-  check_kernels_run(static_cast<int>(gpu));
-  if (gpu < is_checked.size()) is_checked[gpu] = true;
-}
-
-int current_cuda_device() {
-  count_gpus();
-  int index = 0;
-  check_cuda(cudaGetDevice(&index), "find the current CUDA device");
-  return index;
-}
-
 int gpu_attribute(cudaDeviceAttr which) {
   int value = 0;
-  check_cuda(cudaDeviceGetAttribute(&value, which, current_cuda_device()), "describe the GPU");
+  check_cuda(cudaDeviceGetAttribute(&value, which, current_gpu()), "describe the GPU");
   return value;
 }
 
@@ -163,15 +148,40 @@ int gpu_of_stream(cuda_stream stream) {
   return index;
 }
 
+}  // namespace detail
+
+using detail::check_cuda;
+
+void require_cuda() {
+  static std::array<std::atomic<bool>, 64> is_checked;
+  const auto gpu = static_cast<std::size_t>(current_gpu());
+  if (gpu < is_checked.size() && is_checked[gpu]) return;
+  detail::check_kernels_run(static_cast<int>(gpu));
+  if (gpu < is_checked.size()) is_checked[gpu] = true;
+}
+
+int current_gpu() {
+  detail::count_gpus();
+  int index = 0;
+  check_cuda(cudaGetDevice(&index), "find the current CUDA device");
+  return index;
+}
+
+std::optional<int> gpu_of(const void* address) {
+  const detail::memory_place place = detail::locate_memory(address);
+  if (place.kind == detail::memory_kind::ordinary) return std::nullopt;
+  return place.gpu;
+}
+
 // Going back with cudaSetDevice() would make a context on the GPU that was current, which in a new
 // thread is GPU 0. The driver's stack of contexts goes back to none.
 void gpu_scope::enter(int index) {
-  if (current_cuda_device() == index) return;
-  if (const int count = count_gpus(); index < 0 || index >= count)
-    fail("there is no GPU {}: this machine shows {}", index, count);
+  if (current_gpu() == index) return;
+  if (const int count = detail::count_gpus(); index < 0 || index >= count)
+    detail::fail("there is no GPU {}: this machine shows {}", index, count);
   // The runtime keeps the context from here on.
   check_cuda(cudaInitDevice(index, 0, 0), "start CUDA on a GPU");
-  const cuda_driver& cuda = driver();
+  const detail::cuda_driver& cuda = detail::driver();
   CUdevice gpu = 0;
   CUcontext context = nullptr;
   check_cuda(cuda.find_device(&gpu, index), "choose the CUDA device");
@@ -183,13 +193,11 @@ void gpu_scope::enter(int index) {
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): enter() has loaded the driver
-void gpu_scope::leave() noexcept { loaded_driver().pop_context(nullptr); }
-
-}  // namespace detail
+void gpu_scope::leave() noexcept { detail::loaded_driver().pop_context(nullptr); }
 
 std::string cuda_unavailable_reason() {
   try {
-    detail::require_cuda();
+    require_cuda();
     return {};
   } catch (const device_error& fault) {
     return fault.what();

@@ -30,6 +30,6 @@ void run_releasers(int gpu) {
 
 }  // namespace detail
 
-void release_memory() { detail::run_releasers(detail::any_gpu); }
+void release_memory() { detail::run_releasers(any_gpu); }
 
 }  // namespace interlane

@@ -6,8 +6,6 @@
 #include <optional>
 #include <vector>
 
-#include "base/fail.hpp"
-#include "device/cuda_driver.hpp"
 #include "device/cuda_runtime.hpp"
 #include "device/kept_memory.hpp"
 #include "interlane/base/arithmetic.hpp"
@@ -71,7 +69,7 @@ void trim_pools(int gpu) {
 
 /// Mapping a gigabyte anew takes longer than converting it. The default pool is not ours to tune.
 lending_pool current_pool() {
-  const int gpu = current_cuda_device();
+  const int gpu = current_gpu();
   const std::scoped_lock lock(lending_pools().mutex);
   std::optional<lending_pool>& made = lending_pools().of_gpu[gpu];
   if (!made) {
@@ -88,14 +86,6 @@ cudaStream_t freeing_stream() {
   cudaStream_t& kept = lending_pools().freeing_streams[context];
   if (kept == nullptr) kept = make_stream().release();
   return kept;
-}
-
-/// From CUDA 12.5 on, an event can stand for the work of all streams. Returns whether it does.
-bool record_all_work(cudaEvent_t event) {
-  const cuda_driver& cuda = driver();
-  CUcontext context = nullptr;
-  return cuda.record_all_work != nullptr && cuda.current_context(&context) == CUDA_SUCCESS &&
-         cuda.record_all_work(context, event) == CUDA_SUCCESS;
 }
 
 struct return_to_pool {
@@ -115,14 +105,6 @@ struct return_to_pool {
 }  // namespace
 
 cudaMemPool_t kept_pool() { return current_pool().pool; }
-
-int gpu_of(const void* address) {
-  const memory_place place = locate_memory(address);
-  if (place.kind == memory_kind::ordinary) {
-    fail("it says that it is on the GPU, but points to ordinary host memory");
-  }
-  return place.gpu;
-}
 
 std::shared_ptr<std::byte> allocate_lendable(std::size_t bytes, std::size_t alignment,
                                              cuda_stream stream) {
@@ -144,35 +126,8 @@ void set_last_use(const std::shared_ptr<std::byte>& memory, const stream_point& 
   if (auto* frees = std::get_deleter<return_to_pool>(memory)) frees->last_use = point;
 }
 
-void follow_all_work(cuda_stream stream) {
-  // Freeing memory comes here, and so must get by without an event.
-  cudaEvent_t event = nullptr;
-  const bool has_event = cudaEventCreateWithFlags(&event, cudaEventDisableTiming) == cudaSuccess;
-  if (!has_event) forget_cuda_error();
-  const owned_event reached(has_event ? event : nullptr);
-  if (!has_event || !record_all_work(event)) return wait_unless_ordered(std::nullopt);
-  check_cuda(cudaStreamWaitEvent(stream, reached.get()), "order two CUDA streams");
-}
-
 void clear_on_gpu(std::byte* start, std::size_t bytes, cuda_stream stream) {
   if (bytes > 0) check_cuda(cudaMemsetAsync(start, 0, bytes, stream), "clear GPU memory");
-}
-
-stream_point::stream_point(cuda_stream stream) {
-  const resource_home home;
-  gpu_ = home.gpu();
-  event_.reset(make_event().release(),
-               [home](cudaEvent_t event) { home.release([event] { cudaEventDestroy(event); }); });
-  check_cuda(cudaEventRecord(event_.get(), stream), "record a CUDA event");
-}
-
-void stream_point::precede(cuda_stream later) const {
-  if (event_) check_cuda(cudaStreamWaitEvent(later, event_.get()), "order two CUDA streams");
-}
-
-void stream_point::wait() const {
-  const gpu_scope scope(gpu_);
-  if (event_) check_cuda(cudaEventSynchronize(event_.get()), "finish the work on the GPU");
 }
 
 std::shared_ptr<std::byte> borrow_gpu_memory(std::size_t bytes, cuda_stream stream) {

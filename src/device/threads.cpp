@@ -17,7 +17,8 @@
 #include "device/cpu_quota.hpp"
 #include "device/scheduling.hpp"
 
-namespace interlane::detail {
+namespace interlane {
+namespace detail {
 namespace {
 
 // Waking a thread takes about as long as converting this much.
@@ -155,23 +156,6 @@ thread_pool* pool_for(priority caller) {
 
 }  // namespace
 
-unsigned available_threads() {
-  const unsigned cores = affinity::of_this_thread().cores();
-  return std::clamp(cores != 0 ? cores : std::thread::hardware_concurrency(), 1U, cpu_quota());
-}
-
-unsigned threads_for(std::size_t bytes, unsigned limit) {
-  const std::size_t useful = bytes / least_bytes_per_thread;
-  if (useful < 2) return 1;
-  return static_cast<unsigned>(std::min<std::size_t>(useful, limit ? limit : available_threads()));
-}
-
-void run_parallel(unsigned threads, function_ref<void(unsigned)> task) {
-  if (threads == 1) return task(0);
-  if (thread_pool* pool = pool_for(priority::of_this_thread())) return pool->run(threads, task);
-  for (unsigned turn = 0; turn < threads; ++turn) task(turn);
-}
-
 void run_chunks(unsigned threads, std::size_t count, std::size_t chunk,
                 function_ref<void(std::size_t, std::size_t)> task) {
   if (count == 0) return;
@@ -190,4 +174,25 @@ void run_chunks(unsigned threads, std::size_t count, std::size_t chunk,
   });
 }
 
-}  // namespace interlane::detail
+}  // namespace detail
+
+unsigned available_threads() {
+  const unsigned cores = detail::affinity::of_this_thread().cores();
+  return std::clamp(cores != 0 ? cores : std::thread::hardware_concurrency(), 1U,
+                    detail::cpu_quota());
+}
+
+unsigned threads_for(std::size_t bytes, unsigned limit) {
+  const std::size_t useful = bytes / detail::least_bytes_per_thread;
+  if (useful < 2) return 1;
+  return static_cast<unsigned>(std::min<std::size_t>(useful, limit ? limit : available_threads()));
+}
+
+void run_parallel(unsigned threads, detail::function_ref<void(unsigned)> task) {
+  if (threads == 1) return task(0);
+  if (auto* pool = detail::pool_for(detail::priority::of_this_thread()))
+    return pool->run(threads, task);
+  for (unsigned turn = 0; turn < threads; ++turn) task(turn);
+}
+
+}  // namespace interlane

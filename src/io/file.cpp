@@ -1,7 +1,7 @@
 #include "interlane/io/file.hpp"
 
-#include "base/trace.hpp"
 #include "device/cuda.hpp"
+#include "interlane/base/trace.hpp"
 #include "io/formats.hpp"
 #include "io/memory.hpp"
 #include "io/selection.hpp"

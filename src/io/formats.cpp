@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/trace.hpp"
+#include "interlane/base/trace.hpp"
 #include "io/omissions.hpp"
 #include "io/origin.hpp"
 #include "io/table_metadata.hpp"

@@ -13,7 +13,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "base/function_ref.hpp"
+#include "interlane/base/function_ref.hpp"
 #include "io/input_file.hpp"
 
 namespace interlane::detail {

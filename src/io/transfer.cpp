@@ -31,7 +31,7 @@ bool read_in_parts(const table_reader& reader, const dynamic_view& room,
     parts.push_back(reader.part(first, std::min(each, room.size() - first)));
     if (!parts.back()) return false;
   }
-  const int gpu = room.device() == device::cuda ? current_cuda_device() : -1;
+  const int gpu = room.device() == device::cuda ? current_gpu() : -1;
   // Only the caller's thread learns of an interruption, and the others must stop with it.
   std::atomic<bool> abandoned = false;
   const auto read_part = [&](unsigned index) {

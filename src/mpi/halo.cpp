@@ -5,8 +5,8 @@
 
 #include "base/fail.hpp"
 #include "base/lazy.hpp"
-#include "base/trace.hpp"
 #include "device/cuda.hpp"
+#include "interlane/base/trace.hpp"
 #include "interlane/container/dynamic_vector.hpp"
 #include "mpi/departure.hpp"
 #include "mpi/exchange.hpp"
@@ -34,7 +34,7 @@ struct halo_state {
     });
     // Records on a second GPU get a copy for each call.
     const int gpu = gpu_of_records(kept);
-    return gpu == any_gpu || gpu == current_cuda_device() ? kept : indices.view;
+    return gpu == any_gpu || gpu == current_gpu() ? kept : indices.view;
   }
 };
 
@@ -65,7 +65,7 @@ std::size_t mpi::halo::ghost_count() const noexcept { return state_->parts.recei
 
 void mpi::halo::refresh(const dynamic_view& records, const std::vector<std::string>& fields,
                         const convert_options& options) const {
-  const detail::trace_range traced("refresh");
+  const trace_range traced("refresh");
   using namespace detail;
   const team& all = team::of(state_->comm);
   dynamic_view chosen = records;

@@ -3,7 +3,7 @@
 #include <optional>
 #include <utility>
 
-#include "base/trace.hpp"
+#include "interlane/base/trace.hpp"
 #include "mpi/departure.hpp"
 #include "mpi/exchange.hpp"
 
@@ -12,7 +12,7 @@ namespace interlane {
 void detail::migrate_records(const dynamic_view& records, const dynamic_view& ranks, MPI_Comm comm,
                              const room_maker& reserve, const resizer& resize,
                              const convert_options& options) {
-  const detail::trace_range traced("migrate");
+  const trace_range traced("migrate");
   const team& all = team::of(comm);
   std::unique_ptr<const processor> on;
   std::optional<departure> leaving;

@@ -39,7 +39,7 @@ device staging_place() {
 
 staging_lease lease_staging(std::size_t bytes) {
   const device where = staging_place();
-  const int gpu = current_cuda_device();
+  const int gpu = current_gpu();
   std::unique_ptr<staging_buffer> kept(idle_staging.exchange(nullptr));
   if (kept && kept->bytes >= bytes && kept->where == where && kept->gpu == gpu &&
       kept->id == allocation_id(kept->memory.get())) {

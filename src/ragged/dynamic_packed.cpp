@@ -6,8 +6,8 @@
 
 #include "base/fail.hpp"
 #include "base/scanner.hpp"
-#include "base/trace.hpp"
 #include "device/cuda.hpp"
+#include "interlane/base/trace.hpp"
 #include "ragged/packers.hpp"
 #include "record/rules.hpp"
 #include "record/text.hpp"
@@ -29,7 +29,7 @@ bool is_sole_owner(const std::shared_ptr<packed_state>& state) {
 /// that, so a failed allocation leaves the object as it was.
 template <class Fill>
 void refill(dynamic_packed& packed, const Fill& fill) {
-  const detail::trace_range traced("pack");
+  const trace_range traced("pack");
   std::shared_ptr<packed_state>& own = packed_access::state(packed);
   auto next = std::make_shared<packed_state>();
   const bool reuses = is_sole_owner(own) && own->count > 0;
@@ -142,7 +142,7 @@ void dynamic_packed::assign(const csr_view& source, const pack_options& options)
 dynamic_packed dynamic_packed::to(interlane::device where) const {
   using detail::packed_state;
   if (where == device()) return *this;
-  if (where == device::cuda) detail::require_cuda();
+  if (where == device::cuda) require_cuda();
   packed_state moved = *state_;
   moved.where = where;
   moved.scratch.clear();

@@ -115,7 +115,7 @@ class slicer {
 sliced_ell to_sliced_ell(const dynamic_packed& packed, const sliced_ell_options& options) {
   sliced_ell matrix = detail::slicer(packed, options).make();
   if (packed.device() == device::cpu) return matrix;
-  const detail::gpu_scope scope(detail::gpu_of_memory(detail::state_of(packed).sections.data()));
+  const gpu_scope scope(detail::gpu_of_memory(detail::state_of(packed).sections.data()));
   for (dynamic_vector* array : {&matrix.offsets, &matrix.indices, &matrix.values}) {
     dynamic_vector moved(array->schema(), "aos", array->size(), device::cuda);
     detail::copy_memory(moved.data(), device::cuda, array->data(), device::cpu,

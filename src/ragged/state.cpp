@@ -27,7 +27,7 @@ schema place_in_lane(const schema& record) {
 }  // namespace
 
 void reusable_block::resize(std::size_t bytes, device where) {
-  const int gpu = where == device::cuda ? current_cuda_device() : any_gpu;
+  const int gpu = where == device::cuda ? current_gpu() : any_gpu;
   if (bytes > capacity_ || gpu != gpu_) {
     *this = {};
     memory_ = where == device::cuda ? allocate_on_stream(bytes, tile_alignment, std::nullopt)

@@ -1,8 +1,8 @@
 #include <cstring>
 #include <numeric>
 
-#include "base/trace.hpp"
 #include "device/threads.hpp"
+#include "interlane/base/trace.hpp"
 #include "interlane/convert/convert.hpp"
 #include "ragged/state.hpp"
 #include "ragged/table.hpp"
@@ -73,7 +73,7 @@ class lane_reader {
 }  // namespace detail
 
 table unpack(const dynamic_packed& packed, const unpack_options& options) {
-  const detail::trace_range traced("unpack");
+  const trace_range traced("unpack");
   const dynamic_packed on_host = packed.to(device::cpu);
   const detail::lane_reader reader(detail::state_of(on_host), options.threads);
   table rows;

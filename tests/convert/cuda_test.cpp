@@ -37,7 +37,7 @@ class placed_copy {
     std::vector<std::byte> copy(size_);
     check_cuda(cudaMemcpyAsync(copy.data(), data_, size_, cudaMemcpyDefault, stream),
                "read a buffer");
-    detail::synchronize(stream);
+    synchronize(stream);
     return copy;
   }
 
@@ -69,7 +69,7 @@ class gpu : public testing::Test {
     const placed_copy from(task.from, source);
     const placed_copy to(task.to, target);
     convert(from.view(), to.view(), {.threads = threads, .stream = own.get()});
-    if (target == memory::pinned) detail::synchronize(own.get());
+    if (target == memory::pinned) synchronize(own.get());
     return task.fault_in(to.bytes(own.get()));
   }
 

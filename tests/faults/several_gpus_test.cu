@@ -78,7 +78,7 @@ std::string gpus_touched_by_a_new_thread(const std::function<void()>& work) {
   take_touched_gpus();
   std::thread([&] {
     EXPECT_NO_THROW(work());
-    EXPECT_EQ(detail::current_cuda_device(), 0);
+    EXPECT_EQ(current_gpu(), 0);
   }).join();
   return take_touched_gpus();
 }
@@ -218,9 +218,9 @@ TEST_F(several_gpus, packed_records_stay_on_their_own) {
 
 TEST_F(several_gpus, a_block_that_is_lent_is_awaited_and_freed_on_its_own) {
   std::shared_ptr<std::byte> block = detail::allocate_lendable(100, 16, stream.get());
-  detail::stream_point ready(stream.get());
+  stream_point ready(stream.get());
   EXPECT_EQ(gpus_touched_by_a_new_thread([&] {
-              EXPECT_EQ(detail::gpu_of(block.get()), 1);
+              EXPECT_EQ(gpu_of(block.get()), 1);
               std::exchange(ready, {}).wait();
               block.reset();
             }),
@@ -261,7 +261,7 @@ TEST_F(several_gpus, pinned_records_leave_the_choice_to_the_stream_or_the_destin
               EXPECT_EQ(remove_if(shared, is_odd(), {.stream = stream.get()}), count / 2);
             }),
             "1");
-  detail::synchronize(stream.get());
+  synchronize(stream.get());
   EXPECT_TRUE(has_keys(target, 0, 1));
   EXPECT_TRUE(has_keys(pinned.first(count / 2), 0, 2, count / 2));
 }

@@ -28,7 +28,7 @@ bool disturbed_at(int poll, std::function<void()> disturb, const std::function<v
   static std::function<void()> action;
   polls_left = poll;
   action = std::move(disturb);
-  const detail::interruption_scope scope([] {
+  const interruption_scope scope([] {
     if (polls_left-- == 0) action();
   });
   call();

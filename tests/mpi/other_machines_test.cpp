@@ -120,7 +120,7 @@ TEST_P(other_machines, that_reset_their_gpu_get_a_new_buffer) {
   const auto reset = reinterpret_cast<int (*)(int)>(
       dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuDevicePrimaryCtxReset_v2"));
   pass_around(MPI_COMM_WORLD);
-  EXPECT_EQ(reset(detail::current_cuda_device()), 0);
+  EXPECT_EQ(reset(current_gpu()), 0);
   pass_around(MPI_COMM_WORLD);
 }
 

@@ -45,7 +45,7 @@ void for_each(const device_view<T, Layout>& records, Function function,
               const for_each_options& options = {}) {
   if (records.empty()) return;
   cuda_stream stream = options.stream != nullptr ? options.stream : records.vector_stream();
-  const detail::gpu_scope scope(detail::gpu_holding(records), stream);
+  const gpu_scope scope(detail::gpu_holding(records), stream);
   view<T, Layout> plain = records;
   void* arguments[] = {&plain, &function};
   const auto blocks = static_cast<unsigned>(

@@ -50,7 +50,7 @@ template <class To, class T, class From, class Allocator>
 template <class To, class T, class From>
 [[nodiscard]] device_vector<T, To> convert_in_place(device_vector<T, From>&& records,
                                                     const convert_options& options = {}) {
-  const detail::gpu_scope scope(detail::gpu_holding(records));
+  const gpu_scope scope(detail::gpu_holding(records));
   device_vector<T, To> converted(0, uninitialized, records.stream());
   const auto work = [&](const convert_options& chosen) {
     detail::block_exchange::convert(records, converted, chosen);

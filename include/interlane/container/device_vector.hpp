@@ -60,7 +60,7 @@ class device_vector {
   /// A new copy, and the target of a move, take the GPU and the stream. The target of a copy keeps
   /// its own.
   device_vector(const device_vector& other) : stream_(other.stream_) {
-    const detail::gpu_scope scope(detail::gpu_holding(other));
+    const gpu_scope scope(detail::gpu_holding(other));
     resize(other.size(), uninitialized);
     copy_from(other);
   }
@@ -68,8 +68,7 @@ class device_vector {
   device_vector& operator=(const device_vector& other) {
     if (this == &other) return *this;
     const int own_gpu = detail::gpu_holding(*this);
-    const detail::gpu_scope scope(own_gpu == detail::any_gpu ? detail::gpu_holding(other)
-                                                             : own_gpu);
+    const gpu_scope scope(own_gpu == any_gpu ? detail::gpu_holding(other) : own_gpu);
     *this = device_vector(other, stream_);
     return *this;
   }
@@ -107,7 +106,7 @@ class device_vector {
   void resize(std::size_t count, const T& value) {
     const std::size_t kept = size();
     if (count > kept) {
-      const detail::gpu_scope scope(detail::gpu_holding(*this));
+      const gpu_scope scope(detail::gpu_holding(*this));
       cuda_stream stream = stream_.value_or(nullptr);
       // This comes first, so that a failure leaves the old block in place.
       const auto one = detail::upload_record(&value, sizeof(T), alignof(T), stream);
@@ -157,11 +156,11 @@ class device_vector {
   template <class Records>
   void copy_from(const Records& source) {
     const auto wait_on_gpu_of = [this](const auto& records) {
-      const detail::gpu_scope scope(detail::gpu_holding(records));
+      const gpu_scope scope(detail::gpu_holding(records));
       detail::wait_unless_ordered(stream_);
     };
     wait_on_gpu_of(*this);
-    if (detail::gpu_holding(source) != detail::any_gpu) wait_on_gpu_of(source);
+    if (detail::gpu_holding(source) != any_gpu) wait_on_gpu_of(source);
     if (detail::device_holding(source) == device::cuda) {
       convert(source, *this);  // This orders the streams of the two, the default one too.
     } else {
@@ -171,7 +170,7 @@ class device_vector {
   }
 
   void reallocate(std::size_t capacity) {
-    const detail::gpu_scope scope(detail::gpu_holding(*this));
+    const gpu_scope scope(detail::gpu_holding(*this));
     const std::size_t bytes = detail::allocation_bytes(block::size_bytes(capacity));
     std::shared_ptr<std::byte> memory =
         detail::allocate_on_stream(bytes, block::alignment, stream_);

@@ -15,6 +15,9 @@ bool cuda_available();
 /// Why they do not, or nothing if they do.
 std::string cuda_unavailable_reason();
 
+/// Throws device_error with that reason, if there is one.
+void require_cuda();
+
 namespace detail {
 /// The threads in a warp of every NVIDIA GPU.
 inline constexpr unsigned warp_lanes = 32;

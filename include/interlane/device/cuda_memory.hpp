@@ -6,9 +6,7 @@
 #include <memory>
 #include <optional>
 
-#include "interlane/device/cuda.hpp"
-
-struct CUevent_st;  // NOLINT(readability-identifier-naming): CUDA's own name
+#include "interlane/device/streams.hpp"
 
 namespace interlane::detail {
 
@@ -34,9 +32,5 @@ class stream_orderer {
  private:
   std::shared_ptr<CUevent_st> reached_;
 };
-
-inline void order_streams(cuda_stream earlier, cuda_stream later) {
-  stream_orderer().order(earlier, later);
-}
 
 }  // namespace interlane::detail

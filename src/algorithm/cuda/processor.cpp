@@ -6,11 +6,11 @@
 #include "algorithm/cuda/strips.hpp"
 #include "algorithm/operands.hpp"
 #include "base/fail.hpp"
-#include "base/trace.hpp"
 #include "device/cuda.hpp"
 #include "device/sharing.hpp"
 #include "device/vector_streams.hpp"
 #include "interlane/base/arithmetic.hpp"
+#include "interlane/base/trace.hpp"
 
 namespace interlane::detail {
 namespace cuda {
@@ -75,9 +75,9 @@ class stream_processor final : public processor {
     if (operand.device() == device::cpu) return;
     const view_place place = locate_records(operand, name);
     uses_shared_memory_ |= place.is_shared;
-    if (place.gpu != any_gpu && place.gpu != current_cuda_device()) {
+    if (place.gpu != any_gpu && place.gpu != current_gpu()) {
       fail("the view of the {} is on GPU {}, but the call works on GPU {}; convert it first", name,
-           place.gpu, current_cuda_device());
+           place.gpu, current_gpu());
     }
     order_.follow(operand);
   }
@@ -134,7 +134,7 @@ std::unique_ptr<const processor> make_cuda_processor(const convert_options& opti
 
 std::size_t compact_on_gpu(const dynamic_view& records, const compaction_launcher& launch,
                            cuda_stream stream) {
-  const detail::trace_range traced("remove_if");
+  const trace_range traced("remove_if");
   check_writable(records, "records");
   if (records.empty()) return 0;
   const auto on = processor_for(records, {.stream = stream});

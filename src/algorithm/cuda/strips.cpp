@@ -131,9 +131,9 @@ bool describe_side(std::span<const piece> row, const records& all, leaf_place ro
 /// wait in their look-back.
 bool has_room_for_wide_blocks() {
   int bytes = 0;
-  check_cuda(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor,
-                                    current_cuda_device()),
-             "describe the GPU");
+  check_cuda(
+      cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor, current_gpu()),
+      "describe the GPU");
   return static_cast<unsigned>(bytes) > 3 * wide_block_bytes;
 }
 

@@ -119,7 +119,7 @@ void start(void (*kernel)(Parameter), const void* parameter, const launch_shape&
 bool may_start_early() {
   enum answer { unknown, no, yes };
   static std::array<std::atomic<answer>, 64> answers;
-  const auto device = static_cast<std::size_t>(current_cuda_device());
+  const auto device = static_cast<std::size_t>(current_gpu());
   if (device >= answers.size()) return false;
   if (answers[device] == unknown) {
     cudaFuncAttributes code{};

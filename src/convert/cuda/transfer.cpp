@@ -180,7 +180,7 @@ void transfer::run(const records& from, const records& to, std::size_t count,
 
   const owned_event begun = make_event();
   check_cuda(cudaEventRecord(begun.get(), options.stream), "record a CUDA event");
-  const int device = current_cuda_device();
+  const int device = current_gpu();
   run_parallel(threads, [&](unsigned thread) {
     const gpu_scope scope(device);
     channel& own = *channels[thread];

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <span>
 
-#include "base/function_ref.hpp"
+#include "interlane/base/function_ref.hpp"
 #include "interlane/record/leaf_type.hpp"
 #include "ragged/cpu/prefetch.hpp"
 #include "ragged/format.hpp"

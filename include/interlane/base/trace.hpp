@@ -1,9 +1,9 @@
 #pragma once
 
-namespace interlane::detail {
+namespace interlane {
 
-/// Shows a public call by name in Nsight, as an NVTX range in the domain `interlane`. It costs a
-/// few nanoseconds where no tool listens, and nothing in a build without CUDA.
+/// Shows its lifetime by name in Nsight, as an NVTX range in the domain `interlane`, where the
+/// library's calls show too. It costs a few nanoseconds where no tool listens.
 class trace_range {
  public:
   explicit trace_range(const char* name);
@@ -12,4 +12,4 @@ class trace_range {
   ~trace_range();  // NOLINT(performance-trivially-destructible): it is only without CUDA
 };
 
-}  // namespace interlane::detail
+}  // namespace interlane
