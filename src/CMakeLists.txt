@@ -35,6 +35,7 @@ set_target_properties(interlane PROPERTIES
 target_sources(interlane PRIVATE
   base/interruption.cpp
   base/names.cpp
+  base/printable.cpp
   base/scanner.cpp
   record/leaf_type.cpp
   record/leaves.cpp

@@ -12,6 +12,7 @@
 #include "interlane/algorithm/typed_in_place.hpp"
 #include "interlane/base/error.hpp"
 #include "interlane/base/interruption.hpp"
+#include "interlane/base/printable.hpp"
 #include "interlane/base/trace.hpp"
 #include "interlane/container/device_vector.hpp"
 #include "interlane/container/dynamic_vector.hpp"
