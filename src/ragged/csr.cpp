@@ -6,47 +6,70 @@
 #include "device/vector_streams.hpp"
 #include "interlane/convert/convert.hpp"
 #include "ragged/packers.hpp"
+#include "ragged/table.hpp"
 #include "view/storage.hpp"
 
 namespace interlane::detail {
 namespace {
 
-/// The start of a view that is a plain array of one leaf.
-const std::byte* plain_start(const dynamic_view& array, const char* role, const std::string& list) {
-  const geometry& shape = *view_access::shape(array);
-  const auto leaves = array.schema().leaves();
-  if (leaves.size() != 1 ||
-      (array.size() > 1 && static_cast<std::size_t>(shape.groups[0].tile_stride) !=
-                               shape.width * leaves[0].type.size)) {
-    fail("the {} of list {} must be one leaf with no gaps between, and are {}", role, quote(list),
-         quote(array.schema().text()));
-  }
-  return array.empty() ? nullptr : static_cast<const std::byte*>(array.address(0, 0));
-}
+/// Copies of the arrays that a packer cannot read as they are.
+class spare_arrays {
+ public:
+  explicit spare_arrays(const pack_options& options)
+      : options_{.threads = options.threads, .stream = options.stream} {}
 
-csr_arrays arrays_of(const csr_list& list, std::size_t count, device where) {
-  const std::byte* offsets = plain_start(list.offsets, "offsets", list.name);
-  const std::byte* values = plain_start(list.values, "values", list.name);
-  const leaf_type offset = list.offsets.schema().leaves()[0].type;
-  if (offset.kind != scalar::i32 && offset.kind != scalar::u32 && offset.kind != scalar::i64 &&
-      offset.kind != scalar::u64) {
-    fail("the offsets of list {} are {}, and must be integers of 4 or 8 bytes", quote(list.name),
-         to_string(offset));
+  /// Offsets or values as a C array in this machine's byte order.
+  const std::byte* items(const dynamic_view& array) {
+    if (array.empty()) return nullptr;
+    const schema& record = array.schema();
+    const bool is_all_item =
+        record.fields().size() > 1 || record.fields()[0].size() == record.size();
+    if (const std::byte* start = array_start(array); start && is_all_item && record.is_native())
+      return start;
+    return copies_.emplace_back(copy_of_items(array, array.device(), options_)).data();
   }
-  if (list.offsets.size() != count + 1) {
-    fail("list {} has {} offsets, but {} records need {}", quote(list.name), list.offsets.size(),
-         count, count + 1);
+
+  /// The fields of fixed size, laid out as in a lane.
+  field_array fields(const dynamic_view& records, const schema& in_lane) {
+    if (records.empty()) return {};
+    const geometry& shape = *view_access::shape(records);
+    bool as_in_lane = shape.width == 1 && shape.groups.size() == 1 &&
+                      shape.groups[0].tile_stride > 0 && shape.record.is_native() &&
+                      in_lane.value_bytes() == in_lane.size();
+    for (std::size_t i = 0; as_in_lane && i < in_lane.fields().size(); ++i) {
+      const field& given = shape.record.fields()[i];
+      const std::size_t place = shape.groups[0].begin + *in_lane.fields()[i].offset;
+      shape.for_each_run(*given.offset, given.size(), [&](const leaf_run& run) {
+        as_in_lane &= run.place.offset == place + run.offset - *given.offset;
+      });
+    }
+    if (as_in_lane) {
+      return {view_access::records_of(records).first_byte(0),
+              static_cast<std::size_t>(shape.groups[0].tile_stride)};
+    }
+    dynamic_vector& copy = copies_.emplace_back(in_lane, "aos", records.size(), records.device());
+    convert(records, copy, options_);
+    return {copy.data(), in_lane.size()};
   }
+
+ private:
+  convert_options options_;
+  std::vector<dynamic_vector> copies_;
+};
+
+csr_arrays arrays_of(const csr_list& list, const list_info& info, std::size_t count, device where,
+                     spare_arrays& spare) {
+  const scalar kind = offset_type(list, count);
   if (list.offsets.device() != where || list.values.device() != where) {
     fail("the arrays to pack must be all on the host or all on the GPU, and list {} differs",
          quote(list.name));
   }
-  if (where == device::cuda && reinterpret_cast<std::uintptr_t>(offsets) % offset.size != 0) {
-    fail("the offsets of list {} must be aligned to {} bytes on the GPU", quote(list.name),
-         offset.size);
-  }
-  return {offsets, values, list.values.size(),
-          static_cast<std::uint32_t>(list.values.schema().leaves()[0].type.size), offset.kind};
+  const std::byte* offsets = spare.items(list.offsets);
+  const std::size_t size = traits_of(kind).size;
+  if (where == device::cuda && reinterpret_cast<std::uintptr_t>(offsets) % size != 0)
+    fail("the offsets of list {} must be aligned to {} bytes on the GPU", quote(list.name), size);
+  return {offsets, spare.items(list.values), list.values.size(),
+          static_cast<std::uint32_t>(info.type.size), kind};
 }
 
 /// Returns the GPU to pack on, after the work on the streams of the arrays' vectors.
@@ -68,23 +91,6 @@ int admit_to_gpu(const csr_view& source, cuda_stream stream) {
   return found == any_gpu ? gpu_of_stream(stream) : found;
 }
 
-/// Returns the fixed fields laid out as in a lane. Records in any other layout are first converted
-/// into `spare`.
-field_array lane_fields(const dynamic_view& records, const schema& in_lane,
-                        std::optional<dynamic_vector>& spare, const pack_options& options) {
-  if (records.empty()) return {};
-  const geometry& shape = *view_access::shape(records);
-  const auto* first = static_cast<const std::byte*>(records.address(0, 0));
-  bool as_in_lane = shape.width == 1 && shape.groups.size() == 1 &&
-                    shape.groups[0].leaf_bytes == in_lane.size() && shape.groups[0].tile_stride > 0;
-  for (std::size_t i = 0; as_in_lane && i < in_lane.leaves().size(); ++i)
-    as_in_lane = records.address(i, 0) == first + in_lane.leaves()[i].offset;
-  if (as_in_lane) return {first, static_cast<std::size_t>(shape.groups[0].tile_stride)};
-  spare.emplace(in_lane, "aos", records.size(), records.device());
-  convert(records, *spare, {.threads = options.threads, .stream = options.stream});
-  return {spare->data(), in_lane.size()};
-}
-
 }  // namespace
 
 void fail_offsets(const list_info& list, const csr_arrays& arrays, std::size_t index,
@@ -103,18 +109,17 @@ void assign_csr(packed_state& packed, const csr_view& source, const pack_options
   const gpu_scope scope(where == device::cuda ? admit_to_gpu(source, options.stream) : any_gpu);
   if (where == device::cuda) require_cuda();
 
+  spare_arrays spare(options);
   std::vector<csr_arrays> arrays;
   std::vector<list_info> lists;
   for (const csr_list& list : source.lists) {
-    arrays.push_back(arrays_of(list, count, where));
-    lists.push_back({list.name, list.values.schema().leaves()[0].type});
+    lists.push_back(list_info::of(list.name, list.values.schema().native()));
+    arrays.push_back(arrays_of(list, lists.back(), count, where, spare));
   }
-  packed.describe(source.records ? std::optional(source.records->schema()) : std::nullopt,
+  packed.describe(source.records ? std::optional(source.records->schema().native()) : std::nullopt,
                   std::move(lists), count, options.lanes, where);
-  std::optional<dynamic_vector> spare;
-  const field_array fields = source.records
-                                 ? lane_fields(*source.records, *packed.in_lane, spare, options)
-                                 : field_array{};
+  const field_array fields =
+      source.records ? spare.fields(*source.records, *packed.in_lane) : field_array{};
   if (where == device::cuda) return pack_on_gpu(packed, arrays, fields, options);
   pack_on_cpu(packed, arrays, fields, options);
 }

@@ -1,5 +1,6 @@
 #include "interlane/ragged/dynamic_packed.hpp"
 
+#include <algorithm>
 #include <numeric>
 #include <tuple>
 #include <utility>
@@ -55,11 +56,31 @@ void refill(dynamic_packed& packed, const Fill& fill) {
   own = std::move(next);
 }
 
+bool holds_same_bits(const field& held, const field& wanted);
+
+/// A C++ type says nothing of meanings and labels.
+bool holds_same_bits(const schema& held, const schema& wanted) {
+  return held.size() == wanted.size() &&
+         std::ranges::equal(held.fields(), wanted.fields(), [](const field& a, const field& b) {
+           return a.name == b.name && a.offset == b.offset && holds_same_bits(a, b);
+         });
+}
+
+bool holds_same_bits(const field& held, const field& wanted) {
+  if (held.extents != wanted.extents || held.element.index() != wanted.element.index())
+    return false;
+  if (const auto* nested = std::get_if<schema>(&held.element))
+    return holds_same_bits(*nested, std::get<schema>(wanted.element));
+  const auto& a = std::get<leaf_type>(held.element);
+  const auto& b = std::get<leaf_type>(wanted.element);
+  return a.kind == b.kind && a.size == b.size && a.order == b.order;
+}
+
 std::uint32_t place_of(const packed_state& state, const ragged_member& member) {
   const field& wanted = member.described;
   if (member.is_list) {
     const std::size_t number = list_number(state, wanted.name);
-    if (state.lists[number].type != std::get<leaf_type>(wanted.element)) {
+    if (!holds_same_bits(field{{}, state.lists[number].type}, wanted)) {
       fail("list {} is packed as {}, but the struct has {}", quote(wanted.name),
            to_string(state.lists[number].type), type_text(wanted));
     }
@@ -68,7 +89,7 @@ std::uint32_t place_of(const packed_state& state, const ragged_member& member) {
   if (!state.in_lane)
     fail("the packed records have only lists, and no field {}", quote(wanted.name));
   const field& held = state.in_lane->fields()[field_index(*state.in_lane, wanted.name)];
-  if (held.element != wanted.element || held.extents != wanted.extents) {
+  if (!holds_same_bits(held, wanted)) {
     fail("field {} is packed as {}, but the struct has {}", quote(wanted.name), type_text(held),
          type_text(wanted));
   }
@@ -94,6 +115,8 @@ void clear_item_padding(const packed_state& state, std::size_t list,
 
 template <class Item>
 std::vector<Item> on_host(const reusable_block& block, device where) {
+  if (block.size() == 0) return {};
+  const gpu_scope scope(where == device::cuda ? gpu_of_memory(block.data()) : any_gpu);
   std::vector<Item> items(block.size() / sizeof(Item));
   copy_memory(items.data(), device::cpu, block.data(), where, block.size());
   return items;
@@ -143,6 +166,8 @@ dynamic_packed dynamic_packed::to(interlane::device where) const {
   using detail::packed_state;
   if (where == device()) return *this;
   if (where == device::cuda) require_cuda();
+  const gpu_scope scope(where == device::cuda ? any_gpu
+                                              : detail::gpu_of_memory(state_->sections.data()));
   packed_state moved = *state_;
   moved.where = where;
   moved.scratch.clear();
@@ -194,6 +219,11 @@ double dynamic_packed::padding_ratio() const noexcept {
   return detail::padding_ratio(bytes().size(), state_->useful_bytes());
 }
 
+double dynamic_packed::unsorted_padding_ratio() const {
+  return detail::padding_ratio(detail::unsorted_bytes(detail::state_of(to(device::cpu))),
+                               state_->useful_bytes());
+}
+
 dynamic_packed pack(const csr_view& source, const pack_options& options) {
   dynamic_packed packed;
   packed.assign(source, options);
@@ -201,11 +231,7 @@ dynamic_packed pack(const csr_view& source, const pack_options& options) {
 }
 
 dynamic_packed pack(const table& source, const pack_options& options) {
-  csr_view borrowed;
-  if (source.records) borrowed.records = source.records->view();
-  for (const list_field& list : source.lists)
-    borrowed.lists.emplace_back(list.name, list.offsets.view(), list.values.view());
-  return pack(borrowed, options);
+  return pack(source.view(), options);
 }
 
 }  // namespace interlane

@@ -10,11 +10,16 @@
 
 namespace interlane::detail {
 
-constexpr bool is_integer(scalar kind) { return kind <= scalar::u64; }
+constexpr bool is_integer(scalar kind) {
+  return traits_of(kind).family == scalar_family::signed_integer ||
+         traits_of(kind).family == scalar_family::unsigned_integer;
+}
 
 /// Calls `use(Number())` with the C++ type of an integer, `f32` or `f64`. `name` is for the error.
 template <class Use>
 auto with_number_type(const leaf_type& type, const std::string& name, const Use& use) {
+  if (type.order != std::endian::native)
+    fail("{} is {}, and must be in this machine's byte order", quote(name), to_string(type));
   // NOLINTBEGIN(bugprone-branch-clone): the types differ
   switch (type.kind) {
     case scalar::i8: return use(std::int8_t());

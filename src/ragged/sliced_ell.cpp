@@ -47,24 +47,22 @@ class slicer {
   }
 
  private:
-  static const leaf_type& type_of(const list_field& list) {
-    return list.values.schema().leaves()[0].type;
+  static leaf_type type_of(const list_field& list) {
+    return list_info::of(list.name, list.values.schema()).type;
   }
 
   std::uint64_t column(std::size_t i) const {
-    return index_at(indices_.values.data(), type_of(indices_), i, indices_.name);
+    return index_at(indices_.values.data(), index_type_, i, indices_.name);
   }
 
   bool keeps_values() const {
-    if (!values_) return false;
-    const scalar kind = type_of(*values_).kind;
-    return kind >= scalar::f16 && kind <= scalar::f64;
+    return values_ && traits_of(value_type_.kind).family == scalar_family::floating;
   }
 
   double widened_value(std::size_t i) const {
     if (!values_) return 1;
     const long double exact =
-        number_at(values_->values.data(), type_of(*values_), i, values_->name);
+        number_at(values_->values.data(), value_type_, i, values_->name);
     const auto value = static_cast<double>(exact);
     if (value != exact)
       fail("list {} has the value {:.0f}, which no f64 holds", quote(values_->name), exact);
@@ -74,7 +72,7 @@ class slicer {
   template <class Index>
   sliced_ell fill(std::size_t columns, const std::vector<std::size_t>& starts) const {
     const bool kept = keeps_values();
-    const leaf_type value_type = kept ? type_of(*values_) : leaf_type::of(scalar::f64);
+    const leaf_type value_type = kept ? value_type_ : leaf_type::of(scalar::f64);
     sliced_ell matrix{order_.size(),
                       columns,
                       indices_.values.size(),
@@ -106,6 +104,8 @@ class slicer {
   table rows_;
   const list_field& indices_;
   const list_field* values_;
+  leaf_type index_type_ = type_of(indices_);
+  leaf_type value_type_ = values_ ? type_of(*values_) : leaf_type::of(scalar::f64);
   const std::size_t* offsets_ = items_of<std::size_t>(indices_.offsets);
 };
 

@@ -87,10 +87,7 @@ packed_parts packed_state::parts() const {
 }
 
 std::size_t packed_state::useful_bytes() const {
-  std::size_t bytes = 0;
-  if (record) {
-    for (const leaf& value : record->leaves()) bytes += count * value.type.size;
-  }
+  std::size_t bytes = record ? count * record->value_bytes() : 0;
   for (const list_info& list : lists) bytes += count * word_bytes + list.values * list.type.size;
   return bytes;
 }

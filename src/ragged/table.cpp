@@ -2,14 +2,26 @@
 
 #include <algorithm>
 
+#include "base/names.hpp"
 #include "interlane/ragged/unpack.hpp"
+#include "ragged/numbers.hpp"
+#include "ragged/packers.hpp"
 #include "record/rules.hpp"
+#include "view/storage.hpp"
 
 namespace interlane {
 
 std::size_t table::size() const noexcept {
   if (records) return records->size();
   return lists.empty() || lists[0].offsets.empty() ? 0 : lists[0].offsets.size() - 1;
+}
+
+csr_view table::view() const {
+  csr_view borrowed;
+  if (records) borrowed.records = records->view();
+  for (const list_field& list : lists)
+    borrowed.lists.emplace_back(list.name, list.offsets.view(), list.values.view());
+  return borrowed;
 }
 
 std::size_t csr_view::size() const noexcept {
@@ -28,6 +40,36 @@ namespace {
 
 schema one_value(const leaf_type& type) { return schema(std::vector{field{"value", type}}); }
 
+/// The one field of the record that holds an item of these values.
+field item_field(const schema& values) {
+  const std::span<const field> fields = values.fields();
+  if (fields.size() > 1) return {"value", values};
+  return {"value", fields[0].element, fields[0].extents};
+}
+
+/// List number `k` of all batches.
+list_field joined_list(const table_view& rows, std::size_t k, const convert_options& options) {
+  const csr_list& model = rows.batches[0].lists[k];
+  const list_info info = list_info::of(model.name, model.values.schema().native());
+  list_field joined = make_list(info, rows.size());
+  auto* next = items_of<std::int64_t>(joined.offsets);
+  std::vector<dynamic_view> parts;
+  for (const csr_view& batch : rows.batches) {
+    const csr_list& list = batch.lists[k];
+    const std::vector<std::int64_t> offsets = checked_offsets(list, batch.size(), options);
+    const std::int64_t shift = *next - offsets.front();
+    for (std::size_t i = 1; i < offsets.size(); ++i) *++next = offsets[i] + shift;
+    parts.push_back(list.values.slice(offsets.front(), offsets.back() - offsets.front()));
+  }
+  joined.values = dynamic_vector(info.values_schema(), "aos", *next);
+  std::size_t first = 0;
+  for (const dynamic_view& part : parts) {
+    convert(as_items(part), joined.values.view().slice(first, part.size()), options);
+    first += part.size();
+  }
+  return joined;
+}
+
 }  // namespace
 
 dynamic_view view_of_array(const leaf_type& type, const void* data, std::size_t count,
@@ -45,6 +87,83 @@ list_field make_list(std::string name, const leaf_type& type, std::size_t count,
           make_array(type, values, where)};
 }
 
+list_field make_list(const list_info& list, std::size_t count, device where) {
+  return {list.name, dynamic_vector("offset:i64", "aos", count + 1, where),
+          dynamic_vector(list.values_schema(), "aos", list.values, where)};
+}
+
+scalar offset_type(const csr_list& list, std::size_t count) {
+  const schema& record = list.offsets.schema();
+  const leaf_type type = record.leaf_at(0).type;
+  const bool is_one_leaf = record.size() == type.size;
+  if (!is_one_leaf || !is_integer(type.kind) || type.size < 4) {
+    fail("the offsets of list {} are {}, and must be integers of 4 or 8 bytes", quote(list.name),
+         is_one_leaf ? to_string(type) : quote(record.text()));
+  }
+  if (list.offsets.size() != count + 1) {
+    fail("list {} has {} offsets, but {} records need {}", quote(list.name), list.offsets.size(),
+         count, count + 1);
+  }
+  return type.kind;
+}
+
+std::vector<std::int64_t> checked_offsets(const csr_list& list, std::size_t count,
+                                          const convert_options& options) {
+  csr_arrays arrays{nullptr, nullptr, list.values.size(), 0, offset_type(list, count)};
+  std::optional<dynamic_vector> on_host;
+  if (list.offsets.device() == device::cpu && list.offsets.schema().is_native())
+    arrays.offsets = array_start(list.offsets);
+  if (arrays.offsets == nullptr) {
+    on_host = copy_of_items(list.offsets, device::cpu, options);
+    arrays.offsets = on_host->data();
+  }
+  std::vector<std::int64_t> offsets(count + 1);
+  arrays.with_offset_type([&](auto type) {
+    for (std::size_t i = 0; i < count; ++i) {
+      const offset_pair run = arrays.bounds(i, type);
+      if (!arrays.holds(run)) fail_offsets({list.name, {}}, arrays, i, run);
+      offsets[i] = run.first;
+      offsets[i + 1] = run.end;
+    }
+  });
+  return offsets;
+}
+
+const std::byte* array_start(const dynamic_view& array) {
+  const geometry& shape = *view_access::shape(array);
+  const std::size_t size = shape.record.size();
+  if (array.empty() || shape.groups.size() > 1) return nullptr;
+  const group_geometry& group = shape.groups[0];
+  const bool is_dense = static_cast<std::size_t>(group.tile_stride) == shape.width * size;
+  // Gaps that are not the view's own may hold someone else's fields.
+  if (shape.record.value_bytes() < size ? !is_dense || !group.owned : !is_dense && array.size() > 1)
+    return nullptr;
+  if (shape.width > 1 && (shape.record.leaf_count() > 1 || shape.record.value_bytes() < size))
+    return nullptr;
+  const leaf_run& first = shape.runs[0];
+  for (const leaf_run& run : shape.runs) {
+    if (run.place != first.place_of(run.offset)) return nullptr;
+  }
+  if (first.place.offset < first.offset) return nullptr;
+  return address_in(view_access::records_of(array), first.offset, first.size, 0) - first.offset;
+}
+
+dynamic_view as_items(const dynamic_view& values) {
+  const std::span<const field> fields = values.schema().fields();
+  const schema record(std::vector{item_field(values.schema())});
+  if (record == values.schema()) return values;
+  const piece bytes{fields.size() > 1 ? 0 : *fields[0].offset, 0, record.size()};
+  return view_access::relabel(values, record, {&bytes, 1});
+}
+
+dynamic_vector copy_of_items(const dynamic_view& values, device where,
+                             const convert_options& options) {
+  const dynamic_view items = as_items(values);
+  dynamic_vector copy(items.schema().native(), "aos", items.size(), where);
+  convert(items, copy, options);
+  return copy;
+}
+
 list_field& list_named(table& rows, const std::string& name) {
   return *std::find_if(rows.lists.begin(), rows.lists.end(),
                        [&](const list_field& list) { return list.name == name; });
@@ -56,4 +175,43 @@ const std::byte* first_field_named(const table& rows, const std::string& name) {
 }
 
 }  // namespace detail
+
+list_info list_info::of(std::string name, const schema& values) {
+  const field item = detail::item_field(values);
+  const auto* type = std::get_if<leaf_type>(&item.element);
+  if (type && item.extents.empty()) return {std::move(name), *type};
+  const schema record(std::vector{item});
+  const bool is_one_leaf = record.leaf_count() == 1 && record.value_bytes() == record.size();
+  return {.name = std::move(name),
+          .type = is_one_leaf ? record.leaf_at(0).type
+                              : leaf_type::bytes(record.size(), record.alignment()),
+          .item = record};
+}
+
+schema list_info::values_schema() const { return item ? *item : detail::one_value(type); }
+
+table_view share(table rows) {
+  const auto owner = std::make_shared<const table>(std::move(rows));
+  return {.name = owner->name, .batches = {owner->view()}, .owner = owner};
+}
+
+table to_table(const table_view& rows, const layout& rule, const convert_options& options) {
+  if (rows.batches.empty()) detail::fail("a table_view needs a batch, which may be empty");
+  const csr_view& model = rows.batches[0];
+  table made{.name = rows.name, .records = {}};
+  if (model.records) made.records.emplace(model.records->schema().native(), rule, rows.size());
+  std::size_t first = 0;
+  for (const csr_view& batch : rows.batches) {
+    if (batch.records.has_value() != model.records.has_value() ||
+        detail::names_of(batch.lists) != detail::names_of(model.lists))
+      detail::fail("the batches of a table must all have the same fields and lists");
+    if (batch.records)
+      convert(*batch.records, made.records->view().slice(first, batch.size()), options);
+    first += batch.size();
+  }
+  for (std::size_t k = 0; k < model.lists.size(); ++k)
+    made.lists.push_back(detail::joined_list(rows, k, options));
+  return made;
+}
+
 }  // namespace interlane

@@ -30,7 +30,7 @@ class lane_reader {
 
   list_field list(std::size_t k) const {
     const list_info& info = state_.lists[k];
-    list_field found = make_list(info.name, info.type, state_.count, info.values);
+    list_field found = make_list(info, state_.count);
     auto* offsets = items_of<std::size_t>(found.offsets);
     each_slot([&](std::size_t slot, std::size_t index) {
       offsets[index + 1] = length_in(parts_, slot, k);

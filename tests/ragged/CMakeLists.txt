@@ -1,4 +1,4 @@
-interlane_add_test(ragged_tests pack_test.cpp typed_test.cpp)
+interlane_add_test(ragged_tests pack_test.cpp table_test.cpp typed_test.cpp)
 # With assertions, and unoptimised, which halves the time to compile.
 target_compile_options(ragged_tests PRIVATE -UNDEBUG -O0)
 

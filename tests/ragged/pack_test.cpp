@@ -321,10 +321,6 @@ TEST(pack, names_what_is_wrong_with_its_arrays) {
   EXPECT_THAT(
       message_of([&] { pack(csr_view{.lists = {{"x", two, values}, {"x", two, values}}}); }),
       HasSubstr("two fields are named \"x\""));
-  const dynamic_view gaps("v:f32", {strided(values.data(), 8)}, 2);
-  const dynamic_view starts("at:i32", "aos", two.data(), 3);
-  EXPECT_THAT(message_of([&] { pack(csr_view{.lists = {{"x", starts, gaps}}}); }),
-              HasSubstr("no gaps"));
 }
 
 TEST(sliced_ell, is_column_major_in_each_slice_with_minus_one_for_padding) {

@@ -42,9 +42,16 @@ struct unpack_options {
 /// What is known of a list over all records.
 struct list_info {
   std::string name;
-  leaf_type type;
+  leaf_type type;           ///< Opaque bytes for items of several leaves.
   std::size_t values = 0;   ///< In all records together.
   std::size_t longest = 0;  ///< The most that one record has.
+  /// For items that are arrays or structs, what values_schema() gives.
+  std::optional<schema> item = {};
+
+  /// For a list whose values have this schema, as in csr_list.
+  static list_info of(std::string name, const schema& values);
+  /// A record whose one field, `value`, is an item.
+  schema values_schema() const;
 };
 
 /// Packed records whose fields are known at run time, on the host or the GPU. They are read-only,
@@ -66,6 +73,7 @@ class dynamic_packed {
   dynamic_packed to(interlane::device where) const;
 
   /// Reads the records as `T`, whose members must each match a field or list in name and type.
+  /// Labels do not count, and an opaque member takes any meaning of its size.
   template <class T>
   packed_view<T> view() const {
     packed_view<T> made;
@@ -94,6 +102,8 @@ class dynamic_packed {
   std::vector<std::size_t> permutation() const;
   /// The size of bytes() over that of the fields, lengths and items in it; 1 if there are none.
   double padding_ratio() const noexcept;
+  /// What it would be if the records kept their order. Records on a GPU are copied to find out.
+  double unsorted_padding_ratio() const;
 
  private:
   friend detail::packed_access;
@@ -103,8 +113,8 @@ class dynamic_packed {
   std::shared_ptr<detail::packed_state> state_;
 };
 
-/// Packs records where they lie: on the CPU with threads, or on the GPU. Throws argument_error if
-/// the offsets fall or pass the values.
+/// Packs records where they lie: on the CPU with threads, or on the GPU. The result is in this
+/// machine's byte order. Throws argument_error if the offsets fall or pass the values.
 dynamic_packed pack(const csr_view& source, const pack_options& options = {});
 dynamic_packed pack(const table& source, const pack_options& options = {});
 

@@ -12,16 +12,19 @@
 #include <vector>
 
 #include "interlane/container/dynamic_vector.hpp"
+#include "interlane/convert/convert.hpp"
 #include "interlane/record/schema_of.hpp"
 
 namespace interlane {
+
+struct csr_view;
 
 /// A field whose length differs from record to record, such as the corners of a PLY face. Record
 /// `i` has the values from `offsets[i]` up to `offsets[i + 1]`.
 struct list_field {
   std::string name;
   dynamic_vector offsets;  ///< One `i64` leaf; one more than there are records, the first being 0.
-  dynamic_vector values;   ///< One leaf.
+  dynamic_vector values;   ///< In `aos`. Their one field is the item: a leaf, array or struct.
 };
 
 /// Records of one kind: a PLY element, the array of a `.npy` file, or the rows of a matrix.
@@ -32,6 +35,8 @@ struct table {
 
   /// The number of records.
   std::size_t size() const noexcept;
+  /// Read-only.
+  csr_view view() const;
 };
 
 namespace detail {
@@ -59,8 +64,9 @@ dynamic_view view_of_array(const Array& array, device where) {
 
 }  // namespace detail
 
-/// A list in arrays that the caller owns. Each is a plain array of one leaf. The offsets are
-/// integers of 4 or 8 bytes, one more than there are records, and need not start at 0.
+/// A list in arrays that the caller owns, in either byte order. The offsets are integers of 4 or 8
+/// bytes, one more than there are records, and need not start at 0. An item is the only field of
+/// `values`, such as `value:f32` or `value:i16[2]`, or else their whole record.
 struct csr_list {
   csr_list(std::string list_name, const dynamic_view& starts, const dynamic_view& items)
       : name(std::move(list_name)), offsets(starts), values(items) {}
@@ -98,5 +104,12 @@ struct table_view {
   /// The number of records.
   std::size_t size() const noexcept;
 };
+
+/// A view of one batch that owns the table.
+table_view share(table rows);
+
+/// Copies all batches into one table in host memory, in this machine's byte order. Throws
+/// argument_error if a list's offsets fall or pass its values.
+table to_table(const table_view& rows, const layout& rule, const convert_options& options = {});
 
 }  // namespace interlane
