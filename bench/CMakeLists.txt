@@ -1,3 +1,4 @@
+include_directories(${PROJECT_SOURCE_DIR}/src)  # Until this uses only the public API.
 # The measurements behind `interlane bench`.
 add_library(interlane_bench STATIC cpu.cpp measure.cpp plain_loop.cpp)
 interlane_configure(interlane_bench)

@@ -1,3 +1,4 @@
+include_directories(${PROJECT_SOURCE_DIR}/src)  # Until this uses only the public API.
 add_executable(interlane_cli
   bench.cpp convert.cpp describe.cpp info.cpp json.cpp main.cpp name_lists.cpp pack.cpp
   terminal.cpp)

@@ -50,10 +50,9 @@ function(interlane_compile_for_async_copies target)
   endif()
 endfunction()
 
-# Gives one of this project's own targets the private headers and the warnings.
+# Gives one of this project's own targets the warnings.
 function(interlane_configure target)
   set_property(GLOBAL APPEND PROPERTY INTERLANE_TARGETS ${target})
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(${target} PRIVATE
     "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wconversion;-Wno-sign-conversion>")
   if(INTERLANE_WERROR)

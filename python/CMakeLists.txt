@@ -1,3 +1,4 @@
+include_directories(${PROJECT_SOURCE_DIR}/src)  # Until this uses only the public API.
 # The extension module, and the install component `python`, which is what a wheel holds beside the
 # package's own files: the module, the library and the command, in one folder.
 

@@ -16,21 +16,30 @@ target_compile_options(interlane_core INTERFACE
   "$<$<AND:$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>,$<CXX_COMPILER_ID:GNU>>:${vectorise_host_code}>"
   "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--extended-lambda;--expt-relaxed-constexpr>")
 
-if(INTERLANE_SHARED)
-  add_library(interlane SHARED)
-else()
-  add_library(interlane STATIC)
-endif()
+include_directories(${CMAKE_CURRENT_SOURCE_DIR})
+
+# A library that users link. A shared one exports only what exports.map lists.
+function(interlane_add_library target)
+  if(INTERLANE_SHARED)
+    set(exports ${PROJECT_SOURCE_DIR}/src/exports.map)
+    add_library(${target} SHARED)
+    target_link_options(${target} PRIVATE LINKER:--version-script=${exports})
+    set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports}
+      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  else()
+    add_library(${target} STATIC)
+  endif()
+  interlane_configure(${target})
+  set_target_properties(${target} PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
+interlane_add_library(interlane)
 add_library(interlane::interlane ALIAS interlane)
-interlane_configure(interlane)
 
 target_link_libraries(interlane PUBLIC interlane_core)
 target_link_libraries(interlane PRIVATE
   hwy::hwy fmt::fmt Threads::Threads)
 target_compile_options(interlane PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
-set_target_properties(interlane PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
-  VISIBILITY_INLINES_HIDDEN ON)
 
 target_sources(interlane PRIVATE
   base/interruption.cpp
@@ -144,4 +153,23 @@ add_subdirectory(io)
 add_subdirectory(advise)
 if(INTERLANE_HAS_MPI)
   add_subdirectory(mpi)
+endif()
+
+# The library's objects. $<TARGET_OBJECTS> leaves out those that it takes from other targets.
+get_target_property(objects interlane SOURCES)
+list(FILTER objects INCLUDE REGEX "TARGET_OBJECTS")
+set(INTERLANE_OBJECTS $<TARGET_OBJECTS:interlane> ${objects})
+set(INTERLANE_OBJECTS ${INTERLANE_OBJECTS} PARENT_SCOPE)
+
+# The same objects with nothing hidden, and the private headers, for the tests of the insides.
+add_library(interlane_internal INTERFACE)
+target_include_directories(interlane_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+if(INTERLANE_SHARED)
+  add_library(interlane_archive STATIC EXCLUDE_FROM_ALL ${INTERLANE_OBJECTS})
+  set_target_properties(interlane_archive PROPERTIES LINKER_LANGUAGE CXX)
+  get_target_property(dependencies interlane LINK_LIBRARIES)
+  target_link_libraries(interlane_archive PUBLIC interlane_core PRIVATE ${dependencies})
+  target_link_libraries(interlane_internal INTERFACE interlane_archive)
+else()
+  target_link_libraries(interlane_internal INTERFACE interlane)
 endif()

@@ -1,10 +1,13 @@
 include(GoogleTest)
 
-# A GoogleTest program. It can include the library's private headers and those of support/.
+include_directories(${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+
+# A GoogleTest program, which may call the library's private functions. With AS_USER it links the
+# library as users do, and then has a CUDA runtime of its own beside a shared library's.
 function(interlane_add_test name)
-  add_executable(${name} ${ARGN})
+  cmake_parse_arguments(test AS_USER "" "" ${ARGN})
+  add_executable(${name} ${test_UNPARSED_ARGUMENTS})
   interlane_configure(${name})
-  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   # Assertions compile several times slower at -O3, and the code under test is in the library.
   target_compile_options(${name} PRIVATE $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Release>>:-O1>)
   if(INTERLANE_SANITIZE)
@@ -13,7 +16,7 @@ function(interlane_add_test name)
       $<$<COMPILE_LANGUAGE:CXX>:-fno-sanitize=null,alignment,vptr,object-size,pointer-overflow>)
   endif()
   target_link_libraries(${name} PRIVATE
-    interlane fmt::fmt GTest::gtest_main GTest::gmock)
+    $<IF:$<BOOL:${test_AS_USER}>,interlane,interlane_internal> fmt::fmt GTest::gtest_main GTest::gmock)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 
@@ -26,7 +29,7 @@ interlane_add_test(model_tests
   container/dynamic_vector_test.cpp)
 
 if(INTERLANE_BUILD_HEADER_TESTS)
-  interlane_add_test(container_tests
+  interlane_add_test(container_tests AS_USER
     record/record_test.cpp
     layout/mapping_test.cpp
     view/algorithms_test.cpp
@@ -46,15 +49,15 @@ if(INTERLANE_BUILD_HEADER_TESTS)
 endif()
 
 if(INTERLANE_HAS_CUDA AND INTERLANE_BUILD_GPU_CHECKS)
-  interlane_add_test(device_tests
+  interlane_add_test(device_tests AS_USER
     container/device_vector_test.cu container/shared_memory_test.cu
     container/stream_order_test.cu
     algorithm/thrust_test.cu algorithm/warp_test.cu)
   interlane_compile_for_few_gpus(device_tests)
-  interlane_add_test(device_reset_test container/device_reset_test.cu)
+  interlane_add_test(device_reset_test AS_USER container/device_reset_test.cu)
   interlane_compile_for_few_gpus(device_reset_test)
   # On its own, since the linker could replace its checked functions by those built with NDEBUG.
-  interlane_add_test(reach_test view/reach_test.cu)
+  interlane_add_test(reach_test AS_USER view/reach_test.cu)
   interlane_compile_for_few_gpus(reach_test)
 endif()
 

@@ -1,13 +1,6 @@
 # A library of its own, so that the rest never needs MPI.
-if(INTERLANE_SHARED)
-  add_library(interlane_mpi SHARED)
-else()
-  add_library(interlane_mpi STATIC)
-endif()
+interlane_add_library(interlane_mpi)
 add_library(interlane::mpi ALIAS interlane_mpi)
-interlane_configure(interlane_mpi)
 target_sources(interlane_mpi PRIVATE departure.cpp exchange.cpp halo.cpp migrate.cpp staging.cpp team.cpp)
 target_link_libraries(interlane_mpi PUBLIC interlane MPI::MPI_CXX PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
-set_target_properties(interlane_mpi PROPERTIES
-  EXPORT_NAME mpi INSTALL_RPATH $ORIGIN VISIBILITY_INLINES_HIDDEN ON
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+set_target_properties(interlane_mpi PROPERTIES EXPORT_NAME mpi INSTALL_RPATH $ORIGIN)

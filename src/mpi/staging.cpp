@@ -7,9 +7,9 @@
 #include <string_view>
 
 #include "base/fail.hpp"
-#include "base/scanner.hpp"
 #include "device/cuda.hpp"
 #include "device/kept_memory.hpp"
+#include "interlane/base/printable.hpp"
 
 namespace interlane::detail {
 namespace {
@@ -32,7 +32,7 @@ device staging_place() {
   if (wanted.empty()) return mpi_reaches_gpu() ? device::cuda : device::cpu;
   if (wanted == "host") return device::cpu;
   if (wanted == "gpu") return device::cuda;
-  fail("INTERLANE_MPI_STAGING must be host or gpu, not {}", quote(wanted));
+  fail("INTERLANE_MPI_STAGING must be host or gpu, not \"{}\"", printable(wanted));
 }
 
 }  // namespace

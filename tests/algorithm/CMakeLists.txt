@@ -6,7 +6,7 @@ if(INTERLANE_BUILD_HEADER_TESTS)
 endif()
 
 if(INTERLANE_HAS_CUDA AND INTERLANE_BUILD_GPU_CHECKS)
-  interlane_add_test(algorithm_device_tests typed_cuda_test.cu)
+  interlane_add_test(algorithm_device_tests AS_USER typed_cuda_test.cu)
   target_compile_options(algorithm_device_tests PRIVATE -Xcompiler=-O0)
   interlane_compile_for_async_copies(algorithm_device_tests)
 endif()

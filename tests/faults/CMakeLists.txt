@@ -19,8 +19,7 @@ endif()
 # objects instead, and the linker sends their calls to the functions in the file `wrappers`.
 function(interlane_wrap_cuda target wrappers)
   interlane_configure(${target})
-  target_sources(${target} PRIVATE
-    $<TARGET_OBJECTS:interlane> $<TARGET_OBJECTS:interlane_io> $<TARGET_OBJECTS:interlane_advise>)
+  target_sources(${target} PRIVATE ${INTERLANE_OBJECTS})
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
   target_link_libraries(${target} PRIVATE $<TARGET_PROPERTY:interlane,LINK_LIBRARIES>)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${wrappers})
@@ -34,7 +33,6 @@ if(INTERLANE_HAS_CUDA AND INTERLANE_BUILD_GPU_CHECKS)
   add_executable(several_gpus_test several_gpus_test.cu pretend_gpus.cpp)
   interlane_wrap_cuda(several_gpus_test pretend_gpus.cpp)
   interlane_compile_for_async_copies(several_gpus_test)
-  target_include_directories(several_gpus_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(several_gpus_test PRIVATE GTest::gtest_main GTest::gmock)
   gtest_discover_tests(several_gpus_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 

@@ -4,7 +4,6 @@ target_compile_definitions(io_test PRIVATE INTERLANE_FUZZ_INPUTS="${CMAKE_CURREN
 if(INTERLANE_SANITIZE MATCHES "fuzzer")
   add_executable(fuzzer fuzzer.cpp targets.cpp)
   interlane_configure(fuzzer)
-  target_include_directories(fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(fuzzer PRIVATE interlane fmt::fmt)
+  target_link_libraries(fuzzer PRIVATE interlane_internal fmt::fmt)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()

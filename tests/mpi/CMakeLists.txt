@@ -1,7 +1,6 @@
 if(INTERLANE_HAS_MPI)
   add_executable(mpi_tests halo_test.cpp main.cpp migrate_test.cpp other_machines_test.cpp)
   interlane_configure(mpi_tests)
-  target_include_directories(mpi_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_compile_options(mpi_tests PRIVATE -UNDEBUG -O0)
   target_link_libraries(mpi_tests PRIVATE interlane::mpi GTest::gmock ${CMAKE_DL_LIBS})
 endif()

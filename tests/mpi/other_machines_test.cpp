@@ -28,8 +28,18 @@ bool takes_gpu_memory = false;
 std::list<gpu_message> gpu_messages;
 std::vector<const void*> gpu_buffers;
 
+/// What the driver's cuPointerGetAttribute() says of an address, or 0.
+int pointer_attribute(int attribute, const void* address) {
+  static const auto ask = reinterpret_cast<int (*)(void*, int, const void*)>(
+      dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuPointerGetAttribute"));
+  int answer = 0;
+  return ask(&answer, attribute, address) == 0 ? answer : 0;
+}
+
 bool is_on_gpu(const void* buffer) {
-  return takes_gpu_memory && detail::locate_memory(buffer).kind == detail::memory_kind::gpu;
+  constexpr int memory_type = 2;
+  constexpr int device_memory = 2;
+  return takes_gpu_memory && pointer_attribute(memory_type, buffer) == device_memory;
 }
 
 void* stand_in_for(const void* buffer, int bytes, void* to_gpu) {
@@ -82,10 +92,7 @@ namespace {
 /// The driver's CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE, which Open MPI relies on.
 bool has_ipc_handle(const void* address) {
   constexpr int attribute = 10;
-  static const auto ask = reinterpret_cast<int (*)(void*, int, const void*)>(
-      dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuPointerGetAttribute"));
-  int answer = 0;
-  return ask(&answer, attribute, address) == 0 && answer != 0;
+  return pointer_attribute(attribute, address) != 0;
 }
 
 class other_machines : public on_each_rank {

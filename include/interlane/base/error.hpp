@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "interlane/base/annotations.hpp"
+
 namespace interlane {
 
 /// The members `record`, `fields`, `tables` and `format` of load_options, and `format` of
@@ -24,7 +26,7 @@ struct option_hint {
 
 /// The base of every exception that interlane throws, apart from std::bad_alloc, and the
 /// std::out_of_range and std::length_error that a `vector` throws as std::vector does.
-class error : public std::runtime_error {
+class INTERLANE_DETAIL_EXCEPTION error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 
@@ -45,25 +47,25 @@ class error : public std::runtime_error {
 };
 
 /// The call cannot work as written: bad record or layout text, a missing field, unequal counts.
-class argument_error : public error {
+class INTERLANE_DETAIL_EXCEPTION argument_error : public error {
  public:
   using error::error;
 };
 
 /// A name fits no field.
-class unknown_field_error : public argument_error {
+class INTERLANE_DETAIL_EXCEPTION unknown_field_error : public argument_error {
  public:
   using argument_error::argument_error;
 };
 
 /// A file is malformed, or cannot be read or written.
-class file_error : public error {
+class INTERLANE_DETAIL_EXCEPTION file_error : public error {
  public:
   using error::error;
 };
 
 /// CUDA is missing, or one of its calls failed.
-class device_error : public error {
+class INTERLANE_DETAIL_EXCEPTION device_error : public error {
  public:
   using error::error;
 };

@@ -126,7 +126,7 @@ struct report<T, misuse::perhaps_left_out, Key> {
 };
 
 /// For the unchecked macro, which defines no better match.
-void interlane_record_must_list_every_member(...);
+inline void interlane_record_must_list_every_member(...) {}
 
 template <class T>
 inline constexpr auto named_fields = interlane_fields(tag<T>());
