@@ -80,7 +80,7 @@ inline constexpr std::size_t piece_size = alignment_at < sizeof(Leaf),
 inline constexpr std::size_t most_unrolled_leaves = 1024;
 
 /// Calls `visit(leaf_piece)` for each piece at a place. The place's field is at `offset` in the
-/// copy, where it has `Alignment`.
+/// copy, where it has `Alignment`. A visitor with `whole_leaf(place, offset)` gets leaves instead.
 template <std::size_t Alignment, class Place, class Visit>
 INTERLANE_DETAIL_INLINE void visit_pieces(const Place& place, std::size_t offset,
                                           const Visit& visit);
@@ -112,6 +112,8 @@ INTERLANE_DETAIL_INLINE void visit_pieces(const Place& place, std::size_t offset
     }
   } else if constexpr (record<field>) {
     detail::visit_members<Alignment>(place, offset, visit, fields_of<field>{});
+  } else if constexpr (requires { visit.whole_leaf(place, offset); }) {
+    visit.whole_leaf(place, offset);
   } else {
     constexpr std::size_t size = piece_size<field>;
     using piece = leaf_piece<unsigned_of<size>, Place::aligns_leaves ? alignof(field) : Alignment,
