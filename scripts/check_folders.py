@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 ORDER = [
     *("base", "record", "layout", "view"),  # The header-only core.
-    *("device", "convert", "container", "algorithm", "ragged", "io", "advise", "mpi"),
+    *("device", "convert", "container", "algorithm", "ragged", "io", "arrow", "advise", "mpi"),
 ]
 INCLUDE = re.compile(r'^\s*#\s*include\s*(?:"|<(?=interlane/))([^">]+)', re.MULTILINE)
 

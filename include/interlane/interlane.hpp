@@ -10,6 +10,7 @@
 #include "interlane/algorithm/reorder.hpp"
 #include "interlane/algorithm/typed.hpp"
 #include "interlane/algorithm/typed_in_place.hpp"
+#include "interlane/arrow/arrow.hpp"
 #include "interlane/base/error.hpp"
 #include "interlane/base/interruption.hpp"
 #include "interlane/base/printable.hpp"

@@ -61,8 +61,7 @@ class slicer {
 
   double widened_value(std::size_t i) const {
     if (!values_) return 1;
-    const long double exact =
-        number_at(values_->values.data(), value_type_, i, values_->name);
+    const long double exact = number_at(values_->values.data(), value_type_, i, values_->name);
     const auto value = static_cast<double>(exact);
     if (value != exact)
       fail("list {} has the value {:.0f}, which no f64 holds", quote(values_->name), exact);

@@ -58,6 +58,12 @@ class INTERLANE_DETAIL_EXCEPTION unknown_field_error : public argument_error {
   using argument_error::argument_error;
 };
 
+/// A field has a type for which the other side has no place, as a record has none for a decimal.
+class unsupported_type_error : public argument_error {
+ public:
+  using argument_error::argument_error;
+};
+
 /// A file is malformed, or cannot be read or written.
 class INTERLANE_DETAIL_EXCEPTION file_error : public error {
  public:

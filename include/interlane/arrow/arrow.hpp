@@ -1,0 +1,76 @@
+#pragma once
+
+// Tables from and to any library that speaks Arrow's C data interface. docs/arrow.md has the types.
+
+#include <map>
+#include <string>
+#include <utility>
+
+#include "interlane/arrow/abi.hpp"
+#include "interlane/convert/convert.hpp"
+#include "interlane/ragged/table.hpp"
+#include "interlane/record/selection.hpp"
+
+namespace interlane {
+
+/// Holds an ArrowSchema, ArrowArray or ArrowArrayStream, and releases it unless someone has.
+template <class Struct>
+class arrow_handle {
+ public:
+  /// Empty, for a producer to fill through get().
+  arrow_handle() = default;
+  /// Moves the struct here, and marks `given` as released.
+  explicit arrow_handle(Struct* given) noexcept : held_(*given) { given->release = nullptr; }
+  arrow_handle(arrow_handle&& other) noexcept : arrow_handle(other.get()) {}
+  arrow_handle& operator=(arrow_handle other) noexcept {
+    std::swap(held_, other.held_);
+    return *this;
+  }
+  ~arrow_handle() {
+    if (held_.release != nullptr) held_.release(&held_);
+  }
+
+  Struct* get() noexcept { return &held_; }
+  Struct* operator->() noexcept { return &held_; }
+  explicit operator bool() const noexcept { return held_.release != nullptr; }
+
+ private:
+  Struct held_ = {};
+};
+
+struct arrow_options {
+  /// The columns that it leaves out are not looked at, and so may be of any type.
+  selection fields = {};
+  /// Makes the whole array one field of this name. Without it, a struct array such as a record
+  /// batch gives a field for each column, and any other array gives the field `value`.
+  std::string column = {};
+};
+
+/// A read-only view of Arrow's buffers, which owns `array`. Only bools, strings and some times are
+/// copied. `type` is only read.
+///
+/// Throws unsupported_type_error for a column that no record can hold, and argument_error for nulls
+/// or malformed structs. `array` is then still the caller's.
+table_view from_arrow(const ArrowSchema* type, ArrowArray* array,
+                      const arrow_options& options = {});
+
+/// Reads the stream to its end and releases it. Each batch that is not empty stays a batch. If the
+/// stream's types or the selection are refused, it is unread and still the caller's.
+table_view from_arrow(ArrowArrayStream* stream, const arrow_options& options = {});
+
+/// Gives the table, from any layout and device, as a stream of its batches.
+///
+/// If the view has an `owner`, its dense columns in host memory are shared: Arrow keeps the owner,
+/// and the values must not change any more. All else is copied before the call returns. Throws
+/// unsupported_type_error for a field that Arrow has no type for.
+void to_arrow(const table_view& rows, ArrowArrayStream* stream,
+              const convert_options& options = {});
+
+/// The same as one record batch, for which several batches are joined.
+void to_arrow(const table_view& rows, ArrowSchema* type, ArrowArray* array,
+              const convert_options& options = {});
+
+/// All of a type's metadata. A table_view gets the text, less other libraries' notes on types.
+std::map<std::string, std::string> arrow_metadata(const ArrowSchema* type);
+
+}  // namespace interlane
