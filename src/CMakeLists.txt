@@ -89,6 +89,7 @@ target_sources(interlane PRIVATE
   convert/overlap.cpp
   convert/plan.cpp
   convert/routes.cpp
+  convert/simd.cpp
   convert/staged_plan.cpp
   convert/staging.cpp
   convert/unused_lanes.cpp

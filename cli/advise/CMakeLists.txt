@@ -1,1 +1,1 @@
-target_sources(interlane_cli PRIVATE advise.cpp explain.cpp subject.cpp warp_map.cpp)
+target_sources(interlane_cli PRIVATE advise.cpp explain.cpp subject.cpp)

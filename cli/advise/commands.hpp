@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "interlane/record/selection.hpp"
+
 namespace interlane::cli {
 
 /// What explain and advise share: where the record comes from, and the GPU.
@@ -27,7 +29,7 @@ struct subject_arguments {
 
 struct explain_arguments {
   subject_arguments subject;
-  std::vector<std::string> fields;
+  selection fields;
   std::string size;
   std::string stride;
   std::string offset;

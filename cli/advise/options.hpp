@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "../commands.hpp"
 #include "../options.hpp"
 #include "commands.hpp"
 
@@ -21,7 +22,7 @@ Examples:
 
 inline constexpr const char* advise_footer = R"(
 A kernel has one thread a record, and these settings:
-  read=A,B  write=A,B  fields, parts of them like pos.x and f[2], or all
+  read=A,B  write=A,B  fields, parts of them like pos.x and f[2], patterns like f_*, or all
   order=linear|random  whether neighbouring threads take neighbouring records; by default linear
   weight=N             how often it is called in one round of all the kernels; by default 1
 
@@ -68,8 +69,20 @@ inline void add_explain(CLI::App& app) {
   const auto arguments = std::make_shared<explain_arguments>();
   CLI::App& command = *app.add_subcommand("explain", "Show what one warp does to memory");
   add_subject_options(command, arguments->subject, "By default aos, or that of FILE");
-  add_names_option(command, "--field,--fields", arguments->fields,
-                   "What each lane loads; by default all");
+  const auto take_fields = [=](const std::vector<std::string>& texts) {
+    std::vector<selection_entry> entries;
+    for (const std::string& text : texts) {
+      const selection some = as_usage([&] { return selection(text); });
+      entries.insert(entries.end(), some.entries().begin(), some.entries().end());
+    }
+    arguments->fields = selection(entries);
+  };
+  command
+      .add_option_function<std::vector<std::string>>("--field,--fields", take_fields,
+                                                     "What each lane loads; by default all")
+      ->option_text("A,B")
+      ->allow_extra_args(false)
+      ->check(is_given);
   CLI::Option* size = add_text_option(command, "--size", arguments->size, "BYTES",
                                       "Instead of a record: each lane loads this much,");
   add_text_option(command, "--stride", arguments->stride, "BYTES",

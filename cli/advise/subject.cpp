@@ -1,14 +1,15 @@
 #include "subject.hpp"
 
+#include <fmt/format.h>
+
 #include <cstdlib>
 
 #include "../commands.hpp"
 #include "../input.hpp"
 #include "../numbers.hpp"
 #include "../terminal.hpp"
-#include "advise/cpp_type.hpp"
-#include "advise/header.hpp"
 #include "base/scanner.hpp"
+#include "interlane/advise/header.hpp"
 #include "io/formats.hpp"
 #include "io/text.hpp"
 
@@ -45,7 +46,8 @@ detail::table_info table_to_advise_on(const subject_arguments& arguments,
 }  // namespace
 
 advice advice_subject::advice_for(std::size_t records, const std::vector<kernel_pattern>& kernels,
-                                  const advise_options& options) const {
+                                  const gpu_model& gpu, bool measure) const {
+  const advise_options options{gpu, current, type_name, measure};
   advice ranked = checked([&] { return advise(record, records, kernels, options); });
   ranked.notes.insert(ranked.notes.end(), notes.begin(), notes.end());
   return ranked;
@@ -59,7 +61,7 @@ advice_subject read_subject(const subject_arguments& arguments) {
   as_usage([&] {
     if (!arguments.record.empty()) record = arguments.record;
     if (!arguments.layout.empty()) current = arguments.layout;
-    detail::check_type_name(type_name);
+    cpp_type("x:u8", "aos", type_name);  // Refuses a name that no type can have.
   });
   if (!arguments.count.empty()) count = whole_number("--count", arguments.count);
   if (count == 0) throw usage_error("--count must be at least 1");
@@ -67,13 +69,14 @@ advice_subject read_subject(const subject_arguments& arguments) {
   std::vector<std::string> notes;
   std::vector<std::string> file_notes;
   if (!arguments.header.empty()) {
-    const detail::header_record found =
-        detail::read_header({arguments.header, arguments.type, arguments.include_folders,
-                             arguments.macros, arguments.host_only});
+    const header_record found =
+        record_from_header(arguments.header, arguments.type,
+                           {arguments.include_folders, arguments.macros, arguments.host_only});
     record = found.record;
     if (!found.missing_lines.empty()) {
-      notes.push_back("For a container of this record, add after each struct, in its namespace: " +
-                      detail::join(found.missing_lines, " "));
+      notes.push_back(
+          fmt::format("For a container of this record, add after each struct, in its namespace: {}",
+                      fmt::join(found.missing_lines, " ")));
     }
   } else if (!arguments.path.empty()) {
     const detail::table_info table = table_to_advise_on(arguments, file_notes);

@@ -31,7 +31,7 @@ struct advice_subject {
   }
 
   advice advice_for(std::size_t records, const std::vector<kernel_pattern>& kernels,
-                    const advise_options& options) const;
+                    const gpu_model& gpu, bool measure = false) const;
 };
 
 advice_subject read_subject(const subject_arguments& arguments);

@@ -2,6 +2,7 @@
 
 #include "interlane/advise/advise.hpp"
 #include "interlane/advise/explain.hpp"
+#include "interlane/advise/header.hpp"
 #include "interlane/advise/tune.hpp"
 #include "interlane/algorithm/append.hpp"
 #include "interlane/algorithm/compact.hpp"
@@ -18,6 +19,7 @@
 #include "interlane/container/device_vector.hpp"
 #include "interlane/container/dynamic_vector.hpp"
 #include "interlane/convert/convert.hpp"
+#include "interlane/convert/simd.hpp"
 #include "interlane/convert/typed.hpp"
 #include "interlane/core.hpp"
 #include "interlane/device/cuda.hpp"

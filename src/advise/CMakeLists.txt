@@ -1,4 +1,5 @@
 add_library(interlane_advise OBJECT
+  advice_text.cpp
   advise.cpp
   calibrate.cpp
   cpp_type.cpp
@@ -7,10 +8,10 @@ add_library(interlane_advise OBJECT
   kernel_pattern.cpp
   kernel_source.cpp
   model.cpp
-  names.cpp
   page.cpp
   page_figures.cpp
   picture.cpp
+  picture_text.cpp
   reasons.cpp
   stopwatch.cpp
   traffic.cpp

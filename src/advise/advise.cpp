@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "advise/cpp_type.hpp"
 #include "advise/gpu.hpp"
 #include "advise/grouping.hpp"
 #include "advise/reasons.hpp"
+#include "advise/type_name.hpp"
 #include "advise/words.hpp"
 #include "base/fail.hpp"
 #include "base/interruption.hpp"
@@ -24,8 +24,9 @@ bool differ_only_in_name(const geometry& a, const geometry& b) {
   std::vector<std::optional<std::size_t>> partner(a.groups.size());
   for (std::size_t leaf = 0; leaf < a.record.leaves().size(); ++leaf) {
     const auto [group, offset] = a.place_of_leaf(leaf);
-    if (!partner[group]) partner[group] = b.place_of_leaf(leaf).group;
-    if (b.place_of_leaf(leaf) != leaf_place{*partner[group], offset} ||
+    const leaf_place other = b.place_of_leaf(leaf);
+    if (!partner[group]) partner[group] = other.group;
+    if (other != leaf_place{*partner[group], offset} ||
         a.groups[group].tile_stride != b.groups[*partner[group]].tile_stride ||
         piece_bytes(a, leaf) != piece_bytes(b, leaf)) {
       return false;
@@ -40,6 +41,11 @@ class advisor {
           const advise_options& options)
       : record_(record), count_(count), options_(options), gpu_(gpu_constants::of(options.gpu)) {
     for (const kernel_pattern& kernel : kernels) kernels_.push_back(resolve(record, kernel));
+    ranked_.record = record;
+    ranked_.count = count;
+    ranked_.kernels = kernels;
+    ranked_.current = options.current;
+    ranked_.gpu = gpu_.name;
   }
 
   advice rank() {
@@ -58,7 +64,7 @@ class advisor {
 
     for (layout_advice& each : ranked_.layouts) {
       each.ties_with_best = each.predicted_us <= ranked_.best().predicted_us * tie_margin;
-      each.cpp_type = cpp_type_of(record_, each.layout, options_.type_name);
+      each.cpp_type = cpp_type(record_, each.layout, options_.type_name);
       if (each.predicted_us * tie_margin >= current_us) continue;
       const double saved_by_a_call = (current_us - each.predicted_us) / calls_in_a_round();
       each.break_even_calls = std::ceil(conversion_us(each.layout) / saved_by_a_call);
@@ -67,7 +73,7 @@ class advisor {
     ranked_.launch_bound =
         ranked_.best().predicted_us < 1.25 * launches_us && current_us < 2 * launches_us;
     if (options_.measure) measure();
-    ranked_.notes = notes_on(ranked_, options_.current, kernels_, gpu_.launch_us);
+    ranked_.notes = notes_on(ranked_, gpu_.launch_us);
     return ranked_;
   }
 
@@ -135,6 +141,7 @@ class advisor {
   }
 
   void measure() {
+    ranked_.measured_on = describe_gpu().name;
     std::vector<trial> trials;
     for (const layout_advice& each : ranked_.layouts) {
       const shared_geometry shape = arrange(record_, each.layout);

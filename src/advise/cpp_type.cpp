@@ -1,13 +1,18 @@
-#include "advise/cpp_type.hpp"
+// The C++ type to paste. A user's names reach it only as identifiers.
 
 #include <algorithm>
 #include <set>
 
+#include "advise/type_name.hpp"
 #include "base/fail.hpp"
-#include "io/text.hpp"
+#include "base/names.hpp"
+#include "base/scanner.hpp"
+#include "interlane/advise/advise.hpp"
 #include "layout/rule.hpp"
+#include "record/rules.hpp"
 
-namespace interlane::detail {
+namespace interlane {
+namespace detail {
 namespace {
 
 constexpr std::string_view cpp_keywords =
@@ -48,7 +53,7 @@ std::string groups_type(const schema& record, const layout_rule& rule, std::stri
   for (const std::vector<std::string>& names : rule.groups) {
     std::vector<std::string> members;
     for (const std::string& name : names) {
-      std::string member = identifier_for(name);
+      std::string member = identifier_for(record.fields()[field_index(record, name)].name);
       while (member != name && !taken.insert(member).second) {
         member += fmt::format("_{}", taken.size());
       }
@@ -74,7 +79,11 @@ void check_type_name(std::string_view name) {
   if (!valid || depth != 0) fail("{} is no name of a C++ type, like sim::Particle", excerpt(name));
 }
 
-std::string cpp_type_of(const schema& record, const layout& rule, std::string_view type_name) {
+}  // namespace detail
+
+std::string cpp_type(const schema& record, const layout& rule, std::string_view type_name) {
+  using namespace detail;
+  check_type_name(type_name);
   const layout_rule parsed = parse_layout(rule.text());
   std::string type = fmt::format("il::{}", parsed.family.name);
   if (parsed.family.usual_width > 1) type += fmt::format("<{}>", parsed.width);
@@ -82,4 +91,4 @@ std::string cpp_type_of(const schema& record, const layout& rule, std::string_vi
   return fmt::format("il::device_vector<{}, {}>", type_name, type);
 }
 
-}  // namespace interlane::detail
+}  // namespace interlane

@@ -11,7 +11,8 @@
 #include "device/threads.hpp"
 #include "interlane/base/arithmetic.hpp"
 
-namespace interlane::detail {
+namespace interlane {
+namespace detail {
 namespace {
 
 /// The kernels of some trials, compiled on every core and loaded.
@@ -92,21 +93,6 @@ gpu_facts describe_gpu() {
           static_cast<std::size_t>(device.l2CacheSize), free};
 }
 
-stopwatch gpu_stopwatch(cuda_stream stream) {
-  require_cuda();
-  const std::shared_ptr<CUevent_st> start = make_event(cudaEventDefault);
-  const std::shared_ptr<CUevent_st> stop = make_event(cudaEventDefault);
-  return [=](const std::function<void()>& work) {
-    check_cuda(cudaEventRecord(start.get(), stream), "record a CUDA event");
-    work();
-    check_cuda(cudaEventRecord(stop.get(), stream), "record a CUDA event");
-    synchronize(stream);
-    float milliseconds = 0;
-    check_cuda(cudaEventElapsedTime(&milliseconds, start.get(), stop.get()), "time a kernel");
-    return 1000.0 * milliseconds;
-  };
-}
-
 std::vector<timing> measure_trials(std::span<const trial> trials, unsigned rounds) {
   if (trials.empty()) return {};
   std::size_t bytes = 0;
@@ -125,7 +111,7 @@ std::vector<timing> measure_trials(std::span<const trial> trials, unsigned round
   for (std::size_t i = 0; i < trials.size(); ++i) {
     contenders.push_back({[&, i] { kernels.run(i, block.get(), stream.get()); }});
   }
-  return time_in_turns(contenders, rounds, gpu_stopwatch(stream.get()));
+  return time_in_turns(contenders, {.clock = gpu_stopwatch(stream.get()), .rounds = rounds});
 }
 
 void run_trial(const trial& each, std::byte* block) {
@@ -134,4 +120,22 @@ void run_trial(const trial& each, std::byte* block) {
   synchronize(nullptr);
 }
 
-}  // namespace interlane::detail
+}  // namespace detail
+
+stopwatch gpu_stopwatch(cuda_stream stream) {
+  using namespace detail;
+  require_cuda();
+  const std::shared_ptr<CUevent_st> start = make_event(cudaEventDefault);
+  const std::shared_ptr<CUevent_st> stop = make_event(cudaEventDefault);
+  return [=](const std::function<void()>& call, std::size_t repeats) {
+    check_cuda(cudaEventRecord(start.get(), stream), "record a CUDA event");
+    for (std::size_t i = 0; i < repeats; ++i) call();
+    check_cuda(cudaEventRecord(stop.get(), stream), "record a CUDA event");
+    synchronize(stream);
+    float milliseconds = 0;
+    check_cuda(cudaEventElapsedTime(&milliseconds, start.get(), stop.get()), "time the GPU");
+    return 1000.0 * milliseconds;
+  };
+}
+
+}  // namespace interlane

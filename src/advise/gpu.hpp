@@ -7,9 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "advise/stopwatch.hpp"
 #include "advise/workload.hpp"
-#include "interlane/device/cuda.hpp"
+#include "interlane/advise/timing.hpp"
 
 namespace interlane::detail {
 
@@ -23,9 +22,6 @@ struct gpu_facts {
 };
 
 gpu_facts describe_gpu();
-
-/// Times the work that is put on a stream.
-stopwatch gpu_stopwatch(cuda_stream stream);
 
 /// Compiles each trial's kernel, and times launches that follow each other on random data.
 std::vector<timing> measure_trials(std::span<const trial> trials, unsigned rounds = 5);

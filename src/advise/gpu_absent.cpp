@@ -1,14 +1,9 @@
 #include "advise/gpu.hpp"
-#include "device/cuda.hpp"
 
-namespace interlane::detail {
+namespace interlane {
+namespace detail {
 
 gpu_facts describe_gpu() {
-  require_cuda();
-  return {};
-}
-
-stopwatch gpu_stopwatch(cuda_stream /*stream*/) {
   require_cuda();
   return {};
 }
@@ -20,4 +15,11 @@ std::vector<timing> measure_trials(std::span<const trial> /*trials*/, unsigned /
 
 void run_trial(const trial& /*each*/, std::byte* /*block*/) { require_cuda(); }
 
-}  // namespace interlane::detail
+}  // namespace detail
+
+stopwatch gpu_stopwatch(cuda_stream /*stream*/) {
+  require_cuda();
+  return {};
+}
+
+}  // namespace interlane

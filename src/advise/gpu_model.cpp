@@ -32,16 +32,6 @@ flat_json parse_model(const input_file& file) {
 }
 
 }  // namespace
-
-std::string json_of(const gpu_constants& gpu) {
-  std::string text = fmt::format("{{\n  \"format\": \"{}\",\n  \"version\": {},\n  \"name\": {}",
-                                 model_format, model_version, json_string(gpu.name));
-  for (const named_constant& each : named_constants) {
-    text += fmt::format(",\n  \"{}\": {}", each.name, gpu.*each.value);
-  }
-  return text + "\n}\n";
-}
-
 }  // namespace detail
 
 gpu_model::gpu_model(const detail::gpu_constants& constants)
@@ -88,9 +78,19 @@ gpu_model gpu_model::load(const std::filesystem::path& path) {
   return gpu_model(gpu);
 }
 
+std::string gpu_model::json() const {
+  using namespace detail;
+  std::string text = fmt::format("{{\n  \"format\": \"{}\",\n  \"version\": {},\n  \"name\": {}",
+                                 model_format, model_version, json_string(name()));
+  for (const named_constant& each : named_constants) {
+    text += fmt::format(",\n  \"{}\": {}", each.name, *constants_.*each.value);
+  }
+  return text + "\n}\n";
+}
+
 void gpu_model::save(const std::filesystem::path& path) const {
   detail::output_file file(path.string());
-  file.append(detail::json_of(*constants_));
+  file.append(json());
   file.publish();
 }
 

@@ -1,16 +1,15 @@
 #include "advise/header.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <map>
-#include <numeric>
 
-#include "advise/cpp_type.hpp"
 #include "advise/header_macro.hpp"
 #include "advise/header_parser.hpp"
 #include "advise/header_struct.hpp"
+#include "advise/type_name.hpp"
 
-namespace interlane::detail {
+namespace interlane {
+namespace detail {
 namespace {
 
 /// Our lines after the header. They end with a declaration for each question.
@@ -75,22 +74,13 @@ parsed_header best_parse(const header_query& query) {
   return std::move(*std::ranges::min_element(attempts, {}, &parsed_header::error_count));
 }
 
-std::size_t element_bytes(const field& member) {
-  const schema* nested = std::get_if<schema>(&member.element);
-  return nested != nullptr ? nested->size() : std::get<leaf_type>(member.element).size;
-}
-
 /// Types of one size may differ, as where the host has a `uint16_t` for the device's `__half`, or
 /// a struct of its own for `float2`.
 bool are_placed_alike(const schema& a, const schema& b) {
-  const auto bytes_of = [](const field& member) {
-    return std::reduce(member.extents.begin(), member.extents.end(), element_bytes(member),
-                       std::multiplies());
-  };
   const auto same_place = [&](const field& x, const field& y) {
     const schema* in_x = std::get_if<schema>(&x.element);
     const schema* in_y = std::get_if<schema>(&y.element);
-    return x.name == y.name && x.offset == y.offset && bytes_of(x) == bytes_of(y) &&
+    return x.name == y.name && x.offset == y.offset && x.size() == y.size() &&
            (in_x == nullptr || in_y == nullptr || are_placed_alike(*in_x, *in_y));
   };
   return a.size() == b.size() && a.alignment() == b.alignment() &&
@@ -113,13 +103,17 @@ void check_device_pass(const header_query& query, header_dialect dialect, const 
 }
 
 }  // namespace
+}  // namespace detail
 
-header_record read_header(const header_query& query) {
-  check_type_name(query.type);
+header_record record_from_header(const std::filesystem::path& path, const std::string& type,
+                                 const header_options& options) {
+  using namespace detail;
+  check_type_name(type);
+  const header_query query{options, path.string(), type};
   const parsed_header header = best_parse(query);
   header_record found = record_in(query, header);
   if (!query.host_only) check_device_pass(query, header.dialect(), found.record);
   return found;
 }
 
-}  // namespace interlane::detail
+}  // namespace interlane

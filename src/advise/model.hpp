@@ -60,9 +60,6 @@ inline constexpr named_constant named_constants[] = {
     {"stalled_store_ps", &gpu_constants::stalled_store_ps, true},
 };
 
-/// The text of a saved model.
-std::string json_of(const gpu_constants& gpu);
-
 enum class bottleneck { launch, threads, l1, l2_loads, l2_stores, dram_bytes, dram_scatter };
 
 struct prediction {

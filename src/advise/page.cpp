@@ -1,14 +1,15 @@
-#include "advise/page.hpp"
+// The HTML pages of advice and of a warp's picture. Their figures are inline.
 
 #include <algorithm>
 
-#include "advise/names.hpp"
 #include "advise/page_figures.hpp"
 #include "advise/page_style.hpp"
+#include "advise/reasons.hpp"
 #include "advise/words.hpp"
-#include "io/text.hpp"
+#include "base/names.hpp"
 
-namespace interlane::detail {
+namespace interlane {
+namespace detail {
 namespace {
 
 constexpr std::size_t most_drawn_kernels = 4;
@@ -37,7 +38,7 @@ shared memory each column of four bytes is a bank, and each further word in one 
       title, page_style, header, body);
 }
 
-std::string warp_card(std::string_view title, const warp_picture& picture, const schema* record) {
+std::string warp_card(std::string_view title, const picture_state& picture) {
   const warp_cost& cost = picture.cost;
   const auto figure = [](const std::string& value, const char* label, const char* verdict = "") {
     return fmt::format(R"(<div><dt>{}</dt><dd class="{}">{}</dd></div>)", label, verdict, value);
@@ -52,7 +53,7 @@ std::string warp_card(std::string_view title, const warp_picture& picture, const
       figure(std::to_string(cost.shared_conflicts), "conflicts",
              cost.shared_conflicts == 0 ? "good" : "bad"),
       bank_figure(picture), count_of(cost.requests, "request"),
-      count_of(cost.global_sectors, "sector"), sector_figure(picture, record),
+      count_of(cost.global_sectors, "sector"), sector_figure(picture),
       picture.lines_left_out == 0
           ? ""
           : fmt::format("<small>and {}</small>", count_of(picture.lines_left_out, "more line")));
@@ -74,7 +75,7 @@ std::string legend_of(const schema& record) {
   return html + "</div>";
 }
 
-std::string ranking_section(const advice& ranked, const std::string& gpu) {
+std::string ranking_section(const advice& ranked) {
   const auto measured_us = [](const layout_advice& each) {
     return each.measured ? each.measured->median_us : 0;
   };
@@ -82,9 +83,9 @@ std::string ranking_section(const advice& ranked, const std::string& gpu) {
   for (const layout_advice& each : ranked.layouts) {
     longest = std::max({longest, each.predicted_us, measured_us(each)});
   }
-  std::string html =
-      fmt::format("<h2>Predicted time on the {}{}</h2>\n<section class=\"card\">\n", html_text(gpu),
-                  ranked.best().measured ? ", and measured time as a thin bar" : "");
+  std::string html = fmt::format("<h2>Predicted time on the {}{}</h2>\n<section class=\"card\">\n",
+                                 html_text(ranked.gpu),
+                                 ranked.best().measured ? ", and measured time as a thin bar" : "");
   for (const layout_advice& each : ranked.layouts) {
     html += fmt::format(
         R"(<div class="row{}"><div class="name">{}</div>{}<div class="time">{}<span>{:.2f}x</span></div><small>{}{}</small></div>)"
@@ -100,52 +101,51 @@ std::string ranking_section(const advice& ranked, const std::string& gpu) {
 }
 
 /// The current layout if it is another, or else the best of the others.
-layout third_layout(const advice& ranked, const layout& current) {
+layout third_layout(const advice& ranked) {
   const auto is_other = [](const layout& rule) { return rule != "aos" && rule != "soa"; };
-  if (is_other(current)) return current;
-  return std::ranges::find_if(ranked.layouts, is_other, &layout_advice::layout)->layout;
+  if (is_other(ranked.current)) return ranked.current;
+  const auto other = std::ranges::find_if(ranked.layouts, is_other, &layout_advice::layout);
+  return other != ranked.layouts.end() ? other->layout : "aosoa";
 }
 
 std::string kernel_section(const schema& record, const kernel_pattern& kernel,
                            std::string_view name, const layout& third) {
-  std::vector<std::string> names = kernel.read;
-  names.insert(names.end(), kernel.write.begin(), kernel.write.end());
-  const std::vector<std::size_t> leaves = leaves_named(record, names);
+  const std::vector<std::size_t> leaves = resolve(record, kernel).touched();
   std::string html = fmt::format("<h2>One warp of {} <code>{}</code></h2>\n<div class=\"cards\">\n",
                                  name, html_text(kernel.text()));
   for (const layout& rule : {layout("aos"), layout("soa"), third}) {
-    html +=
-        warp_card(rule.text(), picture_of(*arrange(record, rule), leaves, kernel.order), &record);
+    html += warp_card(rule.text(), picture_of(*arrange(record, rule), leaves, kernel.order));
   }
   return html + "</div>\n";
 }
 
-}  // namespace
+std::string record_header(const schema& record) {
+  return fmt::format("<p><code>{}</code></p>{}", html_text(record.text()), legend_of(record));
+}
 
-std::string advice_page(const schema& record, std::size_t count,
-                        const std::vector<kernel_pattern>& kernels, const advise_options& options,
-                        const advice& ranked) {
-  std::string body = ranking_section(ranked, options.gpu.name());
+}  // namespace
+}  // namespace detail
+
+std::string advice::html() const {
+  using namespace detail;
+  const schema& advised = advised_record(*this);
+  std::string body = ranking_section(*this);
   for (std::size_t i = 0; i < kernels.size(); ++i) {
     const std::string name = kernels.size() == 1 ? "the kernel" : fmt::format("kernel {}", i + 1);
-    body += i < most_drawn_kernels
-                ? kernel_section(record, kernels[i], name, third_layout(ranked, options.current))
-                : fmt::format("<p>Not drawn: {} <code>{}</code></p>\n", name,
-                              html_text(kernels[i].text()));
+    body += i < most_drawn_kernels ? kernel_section(advised, kernels[i], name, third_layout(*this))
+                                   : fmt::format("<p>Not drawn: {} <code>{}</code></p>\n", name,
+                                                 html_text(kernels[i].text()));
   }
-  const std::string title =
-      fmt::format("Layouts for {} of {}", count_of_records(count), count_of(record.size(), "byte"));
+  const std::string title = fmt::format("Layouts for {} of {}", count_of_records(count),
+                                        count_of(advised.size(), "byte"));
+  return whole_page(title, record_header(advised), body);
+}
+
+std::string warp_picture::html() const {
+  using namespace detail;
   return whole_page(
-      title, fmt::format("<p><code>{}</code></p>{}", html_text(record.text()), legend_of(record)),
-      body);
+      "What one warp loads", state_->record ? record_header(*state_->record) : "",
+      "<h2>32 lanes</h2><div class=\"cards\">" + warp_card(state_->caption, *state_) + "</div>");
 }
 
-std::string load_page(const strided_load& load) {
-  const std::string title =
-      fmt::format("{} at {} + lane * {}", count_of(load.size, "byte"), load.offset, load.stride);
-  return whole_page("What one warp loads", "",
-                    "<h2>32 lanes</h2><div class=\"cards\">" +
-                        warp_card(title, picture_of(load), nullptr) + "</div>");
-}
-
-}  // namespace interlane::detail
+}  // namespace interlane

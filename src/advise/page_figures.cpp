@@ -22,10 +22,10 @@ std::size_t x_of_byte(std::size_t byte) {
 
 /// Bytes `first` to `end` of a line, which are alike and in one sector.
 std::string run_figure(const line_picture& line, std::size_t first, std::size_t end, std::size_t y,
-                       const schema* record) {
+                       const std::optional<schema>& record) {
   const auto [lane, leaf] = line.bytes[first];
   const bool used = lane != byte_picture::none;
-  const bool named = record != nullptr && leaf != byte_picture::none;
+  const bool named = record && leaf != byte_picture::none;
   const std::size_t width = (end - first) * byte_width;
   std::string tip = named ? html_text(record->leaves()[leaf].name) : used ? "loaded" : "";
   if (used) tip += fmt::format(", lane {}", lane);
@@ -75,13 +75,13 @@ std::string colour_class(const schema& record, std::size_t leaf) {
                      (record.fields().size() > 1 ? record.leaves()[leaf].field : leaf) % colours);
 }
 
-std::string sector_figure(const warp_picture& picture, const schema* record) {
+std::string sector_figure(const picture_state& picture) {
   std::string svg = open_figure("The bytes that a warp loads", picture.lines.size() * row_pitch);
   std::size_t y = 2;
   for (const line_picture& line : picture.lines) {
     for (std::size_t first = 0, end = 1; end <= gpu_line_bytes; ++end) {
       if (end % sector_bytes != 0 && line.bytes[end] == line.bytes[first]) continue;
-      svg += run_figure(line, first, end, y, record);
+      svg += run_figure(line, first, end, y, picture.record);
       first = end;
     }
     for (std::size_t byte = 0; byte < gpu_line_bytes; byte += sector_bytes) {
@@ -95,7 +95,7 @@ std::string sector_figure(const warp_picture& picture, const schema* record) {
   return svg + "</svg>";
 }
 
-std::string bank_figure(const warp_picture& picture) {
+std::string bank_figure(const picture_state& picture) {
   const std::size_t most = *std::max_element(picture.bank_words.begin(), picture.bank_words.end());
   const std::size_t step = std::clamp<std::size_t>(64 / most, 2, 8);
   const std::size_t floor = std::max<std::size_t>(most * step, 16);

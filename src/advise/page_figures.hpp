@@ -16,9 +16,8 @@ std::string html_text(std::string_view text);
 /// The class that colours a leaf: by its field, or by itself if the record has only one.
 std::string colour_class(const schema& record, std::size_t leaf);
 
-/// `record` names the leaves, if there are any.
-std::string sector_figure(const warp_picture& picture, const schema* record);
-std::string bank_figure(const warp_picture& picture);
+std::string sector_figure(const picture_state& picture);
+std::string bank_figure(const picture_state& picture);
 
 /// The shares are of the chart's width, and `measured` is 0 if there is no such time.
 std::string bar_figure(double predicted, double measured);

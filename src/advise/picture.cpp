@@ -1,9 +1,14 @@
 #include "advise/picture.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 
-namespace interlane::detail {
+#include "base/names.hpp"
+
+namespace interlane {
+namespace detail {
 namespace {
 
 constexpr std::size_t most_lines = 32;
@@ -22,8 +27,8 @@ void mark_lane(line_map& lines, std::size_t address, std::size_t size, int lane)
   }
 }
 
-warp_picture picture_of_loads(std::span<const leaf_load> loads) {
-  warp_picture picture{cost_of(loads)};
+picture_state picture_of_loads(std::span<const leaf_load> loads) {
+  picture_state picture{cost_of(loads)};
   line_map lines;
   std::size_t worst = 0;
   for (const leaf_load& load : loads) {
@@ -44,16 +49,17 @@ warp_picture picture_of_loads(std::span<const leaf_load> loads) {
   return picture;
 }
 
-void mark_leaves_in(line_picture& line, const geometry& shape,
+void mark_leaves_in(line_picture& line, std::span<const placed_leaf> places,
                     std::span<const std::size_t> starts) {
   const std::size_t group =
       std::upper_bound(starts.begin(), starts.end(), line.address) - starts.begin() - 1;
-  const auto stride = static_cast<std::size_t>(shape.groups[group].tile_stride);
-  for (std::size_t leaf = 0; leaf < shape.record.leaves().size(); ++leaf) {
-    if (shape.place_of_leaf(leaf).group != group) continue;
-    const std::size_t run = shape.width * shape.record.leaves()[leaf].type.size;
+  for (std::size_t leaf = 0; leaf < places.size(); ++leaf) {
+    const placed_leaf place = places[leaf];
+    if (place.group != group) continue;
+    const auto stride = static_cast<std::size_t>(place.tile_stride);
+    const std::size_t run = place.width * place.size;
     for (std::size_t i = 0, at = (line.address - starts[group]) % stride; i < gpu_line_bytes; ++i) {
-      if (at - shape.place_of_leaf(leaf).offset < run) line.bytes[i].leaf = static_cast<int>(leaf);
+      if (at - place.offset < run) line.bytes[i].leaf = static_cast<int>(leaf);
       if (++at == stride) at = 0;
     }
   }
@@ -67,28 +73,46 @@ bool line_picture::fetches(std::size_t byte) const {
                      [](const byte_picture& each) { return each.lane != byte_picture::none; });
 }
 
-double warp_picture::percent_used() const {
-  return 100 * static_cast<double>(cost.used_bytes) /
-         static_cast<double>(cost.global_sectors * sector_bytes);
-}
-
-double warp_picture::percent_of_distinct_used() const {
+double picture_state::percent_of_distinct_used() const {
   return 100 * static_cast<double>(distinct_bytes) /
          static_cast<double>(cost.distinct_sectors * sector_bytes);
 }
 
-warp_picture picture_of(const strided_load& load) {
+picture_state picture_of(const strided_load& load) {
   const leaf_load lanes = load_of(load);
-  return picture_of_loads(std::span(&lanes, 1));
-}
-
-warp_picture picture_of(const geometry& shape, std::span<const std::size_t> leaves,
-                        access_order order) {
-  const lane_values records = records_of_warp(order, 0);
-  const std::vector<std::size_t> starts = shape.block_offsets(records.back() + 1);
-  warp_picture picture = picture_of_loads(loads_of(shape, starts, leaves, records));
-  for (line_picture& line : picture.lines) mark_leaves_in(line, shape, starts);
+  picture_state picture = picture_of_loads(std::span(&lanes, 1));
+  picture.caption =
+      fmt::format("{} at {} + lane * {}", count_of(load.size, "byte"), load.offset, load.stride);
   return picture;
 }
 
-}  // namespace interlane::detail
+picture_state picture_of(const geometry& shape, std::span<const std::size_t> leaves,
+                         access_order order) {
+  const lane_values records = records_of_warp(order, 0);
+  const std::vector<std::size_t> starts = shape.block_offsets(records.back() + 1);
+  picture_state picture = picture_of_loads(loads_of(shape, starts, leaves, records));
+  std::vector<placed_leaf> places;
+  places.reserve(shape.record.leaf_count());
+  for (std::size_t i = 0; i < shape.record.leaf_count(); ++i) places.emplace_back(shape, i);
+  for (line_picture& line : picture.lines) mark_leaves_in(line, places, starts);
+  picture.record = shape.record;
+  return picture;
+}
+
+}  // namespace detail
+
+warp_picture::warp_picture(const strided_load& load)
+    : state_(std::make_shared<const detail::picture_state>(detail::picture_of(load))) {}
+
+warp_picture::warp_picture(const schema& record, const layout& rule, const selection& fields) {
+  using namespace detail;
+  const std::vector<std::size_t> leaves = chosen_leaves(record, fields);
+  picture_state picture = picture_of(*arrange(record, rule), leaves, access_order::linear);
+  picture.caption = fmt::format("{} of its own {}-byte record under {}",
+                                fields.empty() ? "all" : fields.text(), record.size(), rule.text());
+  state_ = std::make_shared<const picture_state>(std::move(picture));
+}
+
+const warp_cost& warp_picture::cost() const noexcept { return state_->cost; }
+
+}  // namespace interlane

@@ -5,7 +5,9 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "advise/warp.hpp"
@@ -29,7 +31,7 @@ struct line_picture {
   bool fetches(std::size_t byte) const;
 };
 
-struct warp_picture {
+struct picture_state {
   warp_cost cost;
   std::vector<line_picture> lines = {};  ///< The first 32 that the warp touches.
   std::size_t lines_left_out = 0;
@@ -38,13 +40,15 @@ struct warp_picture {
   /// For the phase with the worst conflict, how many different words it asks of each bank.
   std::array<std::size_t, shared_banks> bank_words = {};
 
-  /// The shares, from 0 to 100, of all the sectors asked for and of the distinct ones.
-  double percent_used() const;
+  std::string caption = {};           ///< What follows "Each lane loads".
+  std::optional<schema> record = {};  ///< It names the leaves, if there are any.
+
+  /// The share of the distinct sectors, from 0 to 100.
   double percent_of_distinct_used() const;
 };
 
-warp_picture picture_of(const strided_load& load);
-warp_picture picture_of(const geometry& shape, std::span<const std::size_t> leaves,
-                        access_order order);
+picture_state picture_of(const strided_load& load);
+picture_state picture_of(const geometry& shape, std::span<const std::size_t> leaves,
+                         access_order order);
 
 }  // namespace interlane::detail

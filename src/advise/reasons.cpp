@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "advise/words.hpp"
-#include "io/text.hpp"
+#include "base/fail.hpp"
+#include "base/names.hpp"
 
 namespace interlane::detail {
 namespace {
@@ -76,9 +77,9 @@ std::string conversion_note(const layout_advice& best, const layout_advice& curr
 }
 
 /// With `weight=0.1` a time can be less than any one call takes.
-std::string round_note(std::span<const kernel_use> kernels) {
+std::string round_note(std::span<const kernel_pattern> kernels) {
   double calls = 0;
-  for (const kernel_use& kernel : kernels) calls += kernel.weight;
+  for (const kernel_pattern& kernel : kernels) calls += kernel.weight;
   return fmt::format("Times are for one round, which by the weights is {:.6g} call{}.", calls,
                      calls == 1 ? "" : "s");
 }
@@ -94,13 +95,12 @@ std::string reason_for(std::span<const kernel_estimate> kernels) {
                      100 * longest->round_us() / total, clause_for(*longest));
 }
 
-std::vector<std::string> notes_on(const advice& ranked, const layout& current,
-                                  std::span<const kernel_use> kernels, double launch_us) {
+std::vector<std::string> notes_on(const advice& ranked, double launch_us) {
   const layout_advice& best = ranked.best();
-  std::vector<std::string> notes = {
-      conversion_note(best, *std::ranges::find(ranked.layouts, current, &layout_advice::layout))};
-  if (std::ranges::any_of(kernels, [](const kernel_use& kernel) { return kernel.weight != 1; })) {
-    notes.push_back(round_note(kernels));
+  std::vector<std::string> notes = {conversion_note(
+      best, *std::ranges::find(ranked.layouts, ranked.current, &layout_advice::layout))};
+  if (std::ranges::any_of(ranked.kernels, [](const auto& kernel) { return kernel.weight != 1; })) {
+    notes.push_back(round_note(ranked.kernels));
   }
   std::vector<std::string> tied;
   for (const layout_advice& each : ranked.layouts) {
@@ -127,6 +127,11 @@ std::vector<std::string> notes_on(const advice& ranked, const layout& current,
           : fmt::format("Measured, {} is the fastest, at {:.2f}x the speed of {}.",
                         short_name(fastest), lead, short_name(best)));
   return notes;
+}
+
+const schema& advised_record(const advice& ranked) {
+  if (!ranked.record || ranked.layouts.empty()) fail("this advice is empty; get it from advise()");
+  return *ranked.record;
 }
 
 }  // namespace interlane::detail

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "advise/model.hpp"
-#include "advise/workload.hpp"
 #include "interlane/advise/advise.hpp"
 
 namespace interlane::detail {
@@ -25,7 +24,9 @@ struct kernel_estimate {
 std::string reason_for(std::span<const kernel_estimate> kernels);
 
 /// `ranked` has everything but its notes.
-std::vector<std::string> notes_on(const advice& ranked, const layout& current,
-                                  std::span<const kernel_use> kernels, double launch_us);
+std::vector<std::string> notes_on(const advice& ranked, double launch_us);
+
+/// Throws argument_error for an `advice` that advise() did not fill.
+const schema& advised_record(const advice& ranked);
 
 }  // namespace interlane::detail

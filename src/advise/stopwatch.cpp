@@ -1,35 +1,30 @@
-#include "advise/stopwatch.hpp"
-
 #include <algorithm>
 #include <chrono>
 
+#include "base/fail.hpp"
 #include "base/interruption.hpp"
+#include "interlane/advise/timing.hpp"
 
-namespace interlane::detail {
+namespace interlane {
+namespace detail {
 namespace {
 
-constexpr double least_sample_us = 1000;
-/// Fewer than fill a GPU's queue of launches.
-constexpr double most_repeats = 200;
-
-double take_sample(const contender& each, std::size_t repeats, const stopwatch& clock) {
+/// The mean of `repeats` calls.
+double take_sample(const contender& each, std::size_t repeats, const timing_options& options) {
   poll_interruption();
   if (each.prepare) each.prepare();
   // What a long call finds in the caches makes no difference to it.
-  if (repeats > 1) each.call();
-  const double total = clock([&] {
-    for (std::size_t i = 0; i < repeats; ++i) each.call();
-  });
-  return total / static_cast<double>(repeats);
+  if (options.warms_caches && repeats > 1) each.call();
+  return options.clock(each.call, repeats) / static_cast<double>(repeats);
 }
 
-}  // namespace
-
-double wall_microseconds(const std::function<void()>& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
-      .count();
+std::size_t calls_in_a_sample(const contender& each, const timing_options& options) {
+  // The first call also loads code and touches pages, so it only tells whether calls are short.
+  const bool is_short = take_sample(each, 1, options) < options.least_sample_us;
+  const double once = take_sample(each, is_short ? 4 : 1, options);
+  const double wanted = options.least_sample_us / once;
+  const bool fits = wanted < static_cast<double>(options.most_repeats);
+  return 1 + (fits ? static_cast<std::size_t>(std::max(0.0, wanted)) : options.most_repeats);
 }
 
 timing summarise_samples(std::vector<double> samples) {
@@ -44,20 +39,29 @@ timing summarise_samples(std::vector<double> samples) {
   return {median, median > 0 ? (quantile(0.75) - quantile(0.25)) / 2 / median : 0};
 }
 
-std::vector<timing> time_in_turns(const std::vector<contender>& contenders, unsigned rounds,
-                                  const stopwatch& clock) {
+}  // namespace
+}  // namespace detail
+
+double wall_stopwatch(const std::function<void()>& call, std::size_t repeats) {
+  const auto start = std::chrono::steady_clock::now();
+  for (std::size_t i = 0; i < repeats; ++i) call();
+  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
+      .count();
+}
+
+std::vector<timing> time_in_turns(const std::vector<contender>& contenders,
+                                  const timing_options& options) {
+  using namespace detail;
+  if (options.rounds == 0 || !options.clock) fail("timing needs a clock and at least one round");
+  if (std::ranges::any_of(contenders, [](const contender& each) { return !each.call; }))
+    fail("a contender has no call to time");
   std::vector<std::size_t> repeats;
   repeats.reserve(contenders.size());
-  for (const contender& each : contenders) {
-    // The first call also loads code and touches pages.
-    take_sample(each, 1, clock);
-    const double once = take_sample(each, 1, clock);
-    repeats.push_back(static_cast<std::size_t>(std::min(most_repeats, least_sample_us / once)) + 1);
-  }
+  for (const contender& each : contenders) repeats.push_back(calls_in_a_sample(each, options));
   std::vector<std::vector<double>> samples(contenders.size());
-  for (unsigned round = 0; round < rounds; ++round) {
+  for (unsigned round = 0; round < options.rounds; ++round) {
     for (std::size_t i = 0; i < contenders.size(); ++i) {
-      samples[i].push_back(take_sample(contenders[i], repeats[i], clock));
+      samples[i].push_back(take_sample(contenders[i], repeats[i], options));
     }
   }
   std::vector<timing> timings;
@@ -66,4 +70,4 @@ std::vector<timing> time_in_turns(const std::vector<contender>& contenders, unsi
   return timings;
 }
 
-}  // namespace interlane::detail
+}  // namespace interlane

@@ -82,10 +82,12 @@ sampled_requests sample(const geometry& shape, std::span<const std::size_t> leav
     const std::size_t piece = piece_bytes(shape, leaf);
     const std::size_t taken =
         std::min(shape.record.leaves()[leaf].type.size / piece, most_sampled_pieces - pieces);
+    if (taken == 0) break;
     pieces += taken;
-    for (std::size_t warp = 0; warp < sample_warps && taken > 0; ++warp) {
+    const placed_leaf place(shape, leaf);
+    for (std::size_t warp = 0; warp < sample_warps; ++warp) {
       request each{records_of_warp(order, warp), piece};
-      for (std::size_t& at : each.addresses) at = offset_in_group(shape, leaf, at);
+      for (std::size_t& at : each.addresses) at = place.offset_of(at);
       for (std::size_t i = 0; i < taken; ++i) {
         all.add(each);
         for (std::size_t& address : each.addresses) address += piece;
@@ -162,10 +164,7 @@ class group_counter {
   double footprint() const {
     if (kernel_.order == access_order::linear)
       return std::min(record_bytes_, lines_touched() * gpu_line_bytes);
-    std::vector<std::size_t> leaves;
-    std::set_union(kernel_.read.begin(), kernel_.read.end(), kernel_.written.begin(),
-                   kernel_.written.end(), std::back_inserter(leaves));
-    const sampled_requests all = sample(shape_, leaves, access_order::linear);
+    const sampled_requests all = sample(shape_, kernel_.touched(), access_order::linear);
     return std::min(record_bytes_,
                     all.scale * count_units(all.sectors, gpu_line_bytes) * gpu_line_bytes);
   }

@@ -4,7 +4,6 @@
 #include <cstring>
 #include <ostream>
 
-#include "advise/gpu.hpp"
 #include "advise/words.hpp"
 #include "base/fail.hpp"
 #include "device/cuda.hpp"
@@ -26,7 +25,7 @@ dynamic_vector starting_records(const schema& record, const dynamic_view& first,
     if (first.device() == device::cuda) synchronize(stream);
     return records;
   }
-  const std::byte* value = static_cast<std::byte*>(first.address(0, 0)) - record.leaves()[0].offset;
+  const std::byte* value = static_cast<std::byte*>(first.address(0, 0)) - record.leaf_at(0).offset;
   if (where == device::cuda) {
     const auto one = upload_record(value, record.size(), record.alignment(), stream);
     fill_on_device(records.view(), one.get(), stream);
@@ -68,8 +67,8 @@ tuning time_candidates(const schema& record, const dynamic_view& first, std::siz
     });
   }
   const std::vector<timing> timings = time_in_turns(
-      contenders, options.rounds,
-      where == device::cuda ? gpu_stopwatch(options.stream) : stopwatch(wall_microseconds));
+      contenders, {.clock = where == device::cuda ? gpu_stopwatch(options.stream) : wall_stopwatch,
+                   .rounds = options.rounds});
 
   tuning ranking;
   for (std::size_t i = 0; i < timings.size(); ++i) {

@@ -1,9 +1,7 @@
 #include "advise/warp.hpp"
 
 #include <algorithm>
-#include <numeric>
 
-#include "advise/names.hpp"
 #include "base/fail.hpp"
 #include "interlane/base/arithmetic.hpp"
 #include "record/rules.hpp"
@@ -98,10 +96,9 @@ std::vector<leaf_load> loads_of(const geometry& shape, std::span<const std::size
   std::vector<leaf_load> loads;
   loads.reserve(leaves.size());
   for (const std::size_t leaf : leaves) {
-    leaf_load load{records, shape.record.leaves()[leaf].type.size, piece_bytes(shape, leaf)};
-    for (std::size_t& at : load.addresses) {
-      at = starts[shape.place_of_leaf(leaf).group] + offset_in_group(shape, leaf, at);
-    }
+    const placed_leaf place(shape, leaf);
+    leaf_load load{records, place.size, piece_bytes(shape, leaf)};
+    for (std::size_t& at : load.addresses) at = starts[place.group] + place.offset_of(at);
     loads.push_back(load);
   }
   return loads;
@@ -140,18 +137,21 @@ warp_cost cost_of(std::span<const leaf_load> loads) {
 
 }  // namespace detail
 
+double warp_cost::used_share() const noexcept {
+  if (global_sectors == 0) return 0;
+  return static_cast<double>(used_bytes) /
+         static_cast<double>(global_sectors * detail::sector_bytes);
+}
+
 warp_cost explain(const strided_load& load) {
   const detail::leaf_load lanes = detail::load_of(load);
   return detail::cost_of(std::span(&lanes, 1));
 }
 
-warp_cost explain(const schema& record, const layout& rule,
-                  const std::vector<std::string>& fields) {
+warp_cost explain(const schema& record, const layout& rule, const selection& fields) {
   using namespace detail;
+  const std::vector<std::size_t> leaves = chosen_leaves(record, fields);
   const shared_geometry shape = arrange(record, rule);
-  std::vector<std::size_t> leaves(record.leaves().size());
-  std::iota(leaves.begin(), leaves.end(), 0);
-  if (!fields.empty()) leaves = leaves_named(record, fields);
   return cost_of(loads_of(*shape, shape->block_offsets(warp_lanes), leaves,
                           records_of_warp(access_order::linear, 0)));
 }

@@ -1,20 +1,62 @@
 #include "advise/workload.hpp"
 
 #include <algorithm>
+#include <numeric>
 
-#include "advise/names.hpp"
 #include "base/fail.hpp"
-#include "interlane/layout/formula.hpp"
+#include "base/names.hpp"
+#include "base/scanner.hpp"
 
 namespace interlane::detail {
+
+std::vector<std::size_t> chosen_leaves(const schema& record, const selection& fields) {
+  if (record.leaf_count() > max_leaves) {
+    const field& largest = *std::ranges::max_element(record.fields(), {}, &field::size);
+    fail(
+        "the GPU model follows at most {} leaves, and this record has {}; give it as record text "
+        "with each long array as one leaf, like {}:bytes{}",
+        max_leaves, record.leaf_count(), quote_if_needed(largest.name), largest.size());
+  }
+  std::vector<selection_entry> entries;
+  bool takes_all = fields.empty();
+  for (selection_entry entry : fields.entries()) {
+    // A field that is called `all` hides the keyword.
+    const auto is_keyword = [&](const std::string& name) {
+      return lower_case(name) == "all" && !record.find(name);
+    };
+    if (record.find_field("all")) {
+      std::ranges::replace_if(entry.sources, is_keyword, "all");
+    } else if (std::erase_if(entry.sources, is_keyword) > 0) {
+      takes_all = true;
+      if (!entry.names.empty()) entry.sources.emplace_back("*");
+    }
+    if (!entry.sources.empty()) entries.push_back(std::move(entry));
+  }
+  // The names beside `all` are checked too.
+  std::vector<std::size_t> leaves;
+  if (!entries.empty()) leaves = selection(std::move(entries)).leaves(record);
+  if (takes_all) {
+    leaves.resize(record.leaf_count());
+    std::iota(leaves.begin(), leaves.end(), 0);
+  }
+  return leaves;
+}
+
+std::vector<std::size_t> kernel_use::touched() const {
+  std::vector<std::size_t> leaves;
+  std::ranges::set_union(read, written, std::back_inserter(leaves));
+  return leaves;
+}
 
 kernel_use resolve(const schema& record, const kernel_pattern& kernel) {
   if (kernel.read.empty() && kernel.write.empty()) fail("a kernel must read or write a field");
   if (!is_weight(kernel.weight)) {
     fail("a kernel's weight is {}; it must be from 1e-9 to 1e12", kernel.weight);
   }
-  return {leaves_named(record, kernel.read), leaves_named(record, kernel.write), kernel.order,
-          kernel.weight};
+  const auto leaves_of = [&](const selection& fields) {
+    return fields.empty() ? std::vector<std::size_t>() : chosen_leaves(record, fields);
+  };
+  return {leaves_of(kernel.read), leaves_of(kernel.write), kernel.order, kernel.weight};
 }
 
 std::size_t piece_bytes(const geometry& shape, std::size_t leaf) {
@@ -33,10 +75,10 @@ std::size_t count_pieces(const geometry& shape, std::span<const std::size_t> lea
   return pieces;
 }
 
-std::size_t offset_in_group(const geometry& shape, std::size_t leaf, std::size_t i) {
-  const leaf_place& place = shape.place_of_leaf(leaf);
-  return place.offset + lane_offset(i, shape.width, shape.groups[place.group].tile_stride,
-                                    shape.record.leaves()[leaf].type.size);
-}
+placed_leaf::placed_leaf(const geometry& shape, std::size_t leaf)
+    : leaf_place(shape.place_of_leaf(leaf)),
+      size(shape.record.leaves()[leaf].type.size),
+      width(shape.width),
+      tile_stride(shape.groups[group].tile_stride) {}
 
 }  // namespace interlane::detail

@@ -8,6 +8,7 @@
 
 #include "interlane/advise/kernel_pattern.hpp"
 #include "interlane/device/cuda.hpp"
+#include "interlane/layout/formula.hpp"
 #include "layout/geometry.hpp"
 
 namespace interlane::detail {
@@ -21,12 +22,19 @@ inline constexpr std::size_t block_threads = 256;
 
 constexpr bool is_weight(double weight) { return weight >= 1e-9 && weight <= 1e12; }
 
+/// The indices of the leaves that a selection takes, in order and each once. It may use the name
+/// `all`. Throws argument_error for a record of more leaves than the model can follow.
+std::vector<std::size_t> chosen_leaves(const schema& record, const selection& fields);
+
 /// A kernel_pattern with its names looked up.
 struct kernel_use {
   std::vector<std::size_t> read = {};  ///< Leaves, in order.
   std::vector<std::size_t> written = {};
   access_order order = access_order::linear;
   double weight = 1;
+
+  /// The leaves that are read or written, in order.
+  std::vector<std::size_t> touched() const;
 };
 
 kernel_use resolve(const schema& record, const kernel_pattern& kernel);
@@ -38,8 +46,19 @@ std::size_t piece_bytes(const geometry& shape, std::size_t leaf);
 /// How many instructions a thread needs for these leaves.
 std::size_t count_pieces(const geometry& shape, std::span<const std::size_t> leaves);
 
-/// Where record `i` has a leaf, from the start of the leaf's group.
-std::size_t offset_in_group(const geometry& shape, std::size_t leaf, std::size_t i);
+/// Where a leaf lies in a layout. Finding that takes a search, so loops over records keep one.
+struct placed_leaf : leaf_place {
+  placed_leaf(const geometry& shape, std::size_t leaf);
+
+  /// Where record `i` has it, from the start of its group.
+  std::size_t offset_of(std::size_t i) const {
+    return offset + lane_offset(i, width, tile_stride, size);
+  }
+
+  std::size_t size;
+  std::size_t width;
+  std::ptrdiff_t tile_stride;
+};
 
 /// One kernel on records in one layout.
 struct trial {

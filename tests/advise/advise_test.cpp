@@ -125,6 +125,39 @@ TEST(advise, the_type_to_paste_has_only_identifiers) {
   }
 }
 
+TEST(advise, byte_order_and_labels_change_nothing) {
+  const std::vector<kernel_pattern> kernels = {"read=t,z order=random", "write=name,x weight=3"};
+  const advice plain =
+      advise("x:f32[3] t:i64 name:bytes12(align=4) z:bytes8(align=4) k:u8", many, kernels);
+  const advice typed = advise(
+      R"(x:>f32[3] t:>datetime(unit=ns timezone="</code>") name:unicode3 z:complex64 k:u8(unit=m))",
+      many, kernels);
+  EXPECT_EQ(typed.text(), plain.text());
+  EXPECT_THAT(typed.html(), HasSubstr("timezone=&#34;&#60;/code&#62;&#34;"));
+}
+
+TEST(advise, prints_itself_and_makes_a_page) {
+  const advice ranked =
+      advise(particle_text, many, {"read=p*", "write=id"}, {.current = "aosoa:4"});
+  for (const std::string& shown : {ranked.text(), ranked.html()}) {
+    EXPECT_THAT(shown, HasSubstr("20,000,000 records of 48 bytes"));
+    EXPECT_THAT(shown, HasSubstr("read=p* order=linear"));
+    EXPECT_THAT(shown, HasSubstr(gpu_model::h100().name()));
+    for (const layout_advice& each : ranked.layouts) EXPECT_THAT(shown, HasSubstr(each.reason));
+  }
+  EXPECT_THAT(ranked.html(), HasSubstr("<h3>aosoa:4</h3>"));
+  EXPECT_THAT(message_of([] { advice().text(); }), HasSubstr("empty"));
+  EXPECT_THAT(message_of([] { advice().html(); }), HasSubstr("empty"));
+}
+
+TEST(advise, any_layout_has_a_type_to_paste) {
+  EXPECT_EQ(cpp_type(particle_text, "aosoa:8", "P"), "il::device_vector<P, il::aosoa<8>>");
+  EXPECT_EQ(cpp_type(particle_text, "groups:id@4", "P"),
+            "il::device_vector<P, il::tiled_groups<4, il::group<&P::id>>>");
+  EXPECT_THROW(cpp_type(particle_text, "groups:size", "P"), argument_error);
+  EXPECT_THROW(cpp_type(particle_text, "soa", "P;"), argument_error);
+}
+
 TEST(advise, refuses_what_it_cannot_rank) {
   kernel_pattern unweighted = "read=x";
   unweighted.weight = NAN;
@@ -133,6 +166,7 @@ TEST(advise, refuses_what_it_cannot_rank) {
   EXPECT_THAT(message_of([] { advise("x:f32", 1, {kernel_pattern()}); }),
               HasSubstr("read or write"));
   EXPECT_THAT(message_of([&] { advise("x:f32", 1, {unweighted}); }), HasSubstr("weight"));
+  EXPECT_THAT(message_of([] { advise("x:u8[65537]", 1, {"write=x"}); }), HasSubstr("x:bytes65537"));
   EXPECT_THAT(message_of([] { advise("x:f32", SIZE_MAX, {"read=x"}); }), HasSubstr("2^63"));
 }
 

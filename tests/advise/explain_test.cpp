@@ -104,6 +104,41 @@ TEST(explain, names_cover_their_parts_and_no_namesakes) {
   EXPECT_EQ(explain("all:f32 b:f32", "soa").requests, 2);
 }
 
+TEST(explain, takes_every_form_of_a_selection) {
+  const schema record("x:f32 y:f32 f_0:f32 f_1:f32 m:f32[2][3] c:{a:f32 b:f32}[4]");
+  const auto cost = [&](const selection& fields) { return explain(record, "aos", fields); };
+  EXPECT_EQ(cost("f_*"), cost({"f_0", "f_1"}));
+  EXPECT_EQ(cost("v=(y,x), w=f_1"), cost({"x", "y", "f_1"}));
+  EXPECT_EQ(cost("(r,s,t)=m[1]"), cost({"m[1][0]", "m[1][1]", "m[1][2]"}));
+  EXPECT_EQ(cost("c.a").requests, 4);
+  EXPECT_EQ(cost("x, ALL"), cost({}));
+  EXPECT_EQ(cost("*"), cost({}));
+  EXPECT_EQ(explain("x:f32 y:f32", "aos", "v=all").requests, 2);
+  EXPECT_EQ(explain(R"("*":f32 y:f32)", "aos", "all").requests, 2);
+  for (const char* wrong : {"all, z", "m[", "m[-1]", "g_*"})
+    EXPECT_THROW(cost(wrong), unknown_field_error) << wrong;
+  EXPECT_THROW(cost("(r,s)=m"), argument_error);
+}
+
+TEST(explain, refuses_too_many_leaves_and_names_a_record_that_works) {
+  const schema frames("t:f64 frame:u8[720][1280][3]");
+  EXPECT_THAT(message_of([&] { explain(frames, "aos", "t"); }), HasSubstr("frame:bytes2764800"));
+  EXPECT_THAT(message_of([&] { warp_picture(frames, "soa"); }), HasSubstr("at most 65536 leaves"));
+  EXPECT_EQ(explain("t:f64 frame:bytes2764800", "aos", "t").global_sectors, 32);
+}
+
+TEST(warp_picture, draws_what_explain_counts) {
+  const schema record(R"(a:f32 "<b>\x1b":f32 c:f32)");
+  const warp_picture picture(record, "aos", {"<b>\x1b"});
+  EXPECT_EQ(picture.cost(), explain({4, 12, 4}));
+  EXPECT_DOUBLE_EQ(picture.cost().used_share(), 1.0 / 3);
+  EXPECT_THAT(picture.text(), HasSubstr("|..00....11....22|....33....44....|"));
+  EXPECT_THAT(picture.text(), testing::Not(HasSubstr("\x1b")));
+  EXPECT_THAT(picture.text(true), HasSubstr("\x1b[0;30;46m00"));
+  EXPECT_THAT(picture.html(), HasSubstr("<title>&#60;b&#62;\\x1b, lane 31</title>"));
+  EXPECT_THAT(warp_picture(strided_load{4, 12, 4}).text(), HasSubstr("4 bytes at 4 + lane * 12"));
+}
+
 TEST(explain, an_unknown_name_gets_the_nearest) {
   const schema record("pos:{x:f32 y:f32} vel:f32[3] mass:f32 id:u32");
   for (const auto& [typed, meant] : {std::pair{"mas", "mass"},

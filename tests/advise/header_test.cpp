@@ -1,6 +1,6 @@
 // The record that is read from a header is the one that a container of the struct has.
 
-#include "advise/header.hpp"
+#include "interlane/advise/header.hpp"
 
 #include <gtest/gtest.h>
 
@@ -8,17 +8,16 @@
 #include "interlane/base/error.hpp"
 #include "interlane/record/schema_of.hpp"
 
-namespace interlane::detail {
+namespace interlane {
 namespace {
 
 class header : public testing::Test {
  protected:
   void read(const std::string& type, const std::vector<std::string>& macros = {}) {
     try {
-      found_ = read_header({INTERLANE_SOURCE_FOLDER "/tests/advise/header_records.hpp",
-                            "header_records::" + type,
-                            {INTERLANE_SOURCE_FOLDER "/include"},
-                            macros});
+      found_ = record_from_header(INTERLANE_SOURCE_FOLDER "/tests/advise/header_records.hpp",
+                                  "header_records::" + type,
+                                  {{INTERLANE_SOURCE_FOLDER "/include"}, macros});
     } catch (const error& fault) {
       if (!std::string_view(fault.what()).starts_with("this build of interlane cannot")) throw;
       GTEST_SKIP() << fault.what();
@@ -56,4 +55,4 @@ TEST_F(header, the_missing_lines_give_a_container_the_same_record) {
 }
 
 }  // namespace
-}  // namespace interlane::detail
+}  // namespace interlane

@@ -1,6 +1,5 @@
 #include <cstring>
 #include <random>
-#include <utility>
 
 #include "advise/gpu.hpp"
 #include "advise/kernel_source.hpp"
@@ -11,31 +10,6 @@
 
 namespace interlane::detail {
 namespace {
-
-TEST(stopwatch, gives_the_median_and_the_spread_of_the_quartiles) {
-  const timing odd = summarise_samples({12, 900, 8, 10, 9});
-  EXPECT_DOUBLE_EQ(odd.median_us, 10);
-  EXPECT_DOUBLE_EQ(odd.noise, 0.15);
-  EXPECT_DOUBLE_EQ(summarise_samples({4, 2}).median_us, 3);
-}
-
-TEST(stopwatch, leaves_out_warm_up_and_preparation_and_takes_turns) {
-  double now = 0;
-  std::string order;
-  const auto worker = [&](char name, double cost) {
-    return contender{[&now, cost, cold = 1e6]() mutable { now += cost + std::exchange(cold, 0); },
-                     [&, name] { now += 1e5, order += name; }};
-  };
-  const auto timings = time_in_turns({worker('a', 2), worker('b', 5000)}, 3, [&](const auto& work) {
-    const double start = now;
-    work();
-    return now - start;
-  });
-  EXPECT_DOUBLE_EQ(timings[0].median_us, 2);
-  EXPECT_DOUBLE_EQ(timings[1].median_us, 5000);
-  EXPECT_EQ(timings[0].noise, 0);
-  EXPECT_THAT(order, testing::EndsWith("ababab"));
-}
 
 TEST(kernel_source, holds_no_names_and_is_bounded) {
   const schema record("secret:f32 blob:bytes5000");
@@ -50,6 +24,7 @@ TEST(measure, without_a_gpu_says_so) {
   if (cuda_available()) GTEST_SKIP() << "there is a GPU";
   const auto measure = [] { advise("x:f32", 9, {"read=x"}, {.measure = true}); };
   EXPECT_THAT(test::message_of<device_error>(measure), testing::HasSubstr("CUDA"));
+  EXPECT_THAT(test::message_of<device_error>([] { gpu_stopwatch(); }), testing::HasSubstr("CUDA"));
   EXPECT_THAT(test::message_of<device_error>(gpu_model::calibrate), testing::HasSubstr("CUDA"));
 }
 
@@ -101,10 +76,12 @@ TEST(gpu_measure, kernels_visit_each_record_once_and_touch_only_their_fields) {
 
 TEST(gpu_measure, every_layout_gets_a_time) {
   if (!cuda_available()) GTEST_SKIP() << "there is no GPU";
-  const advice ranked = advise("a:f32[3] b:u8 c:f64", 1001,
+  const advice ranked = advise("a:>f32[3] b:u8 c:datetime(unit=ns)", 1001,
                                {"read=a order=random", "write=b,c weight=3"}, {.measure = true});
   for (const layout_advice& each : ranked.layouts) EXPECT_GT(each.measured.value().median_us, 0);
   EXPECT_THAT(ranked.notes.back(), testing::StartsWith("Measured"));
+  EXPECT_FALSE(ranked.measured_on.empty());
+  EXPECT_THAT(ranked.text(), testing::HasSubstr("measured   noise"));
 }
 
 }  // namespace

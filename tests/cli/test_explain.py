@@ -37,6 +37,13 @@ def test_a_field_costs_what_its_stride_does():
     assert explain("--size", 8)["global_sectors"] == 8
 
 
+def test_fields_are_a_selection():
+    record = ["--record", "x:f32 y:f32 f_0:f32 f_1:f32 m:u8[2][3]"]
+    chosen = explain(*record, "--field", "v=(x,y), f_*", "--field", "m[1]")
+    assert chosen.pop("fields") == ["v=(x,y)", "f_*", "m[1]"]
+    assert chosen.items() < explain(*record, "--field", "x,y,f_0,f_1,m[1]").items()
+
+
 def test_a_file_gives_its_record_and_layout(tmp_path):
     source = save_npy(tmp_path / "a.npy", np.zeros(5, [("x", "<f8"), ("y", "<f8")]))
     assert explain(source, "--field", "y")["global_sectors"] == 16
@@ -89,7 +96,8 @@ def test_names_cannot_drive_the_terminal():
         (["--size", 4, *ABC], "takes no record"),
         ([*ABC, "--field", "bb"], 'did you mean "b"'),
         ([*ABC, "--field", "a b"], 'no field "a b"'),
-        ([*ABC, "--field", '"a" b'], "expected a comma"),
+        ([*ABC, "--field", "a)"], "expected a comma"),
+        (["--record", "f:u8[720][1280][3]"], "like f:bytes2764800"),
         ([*ABC, "--field", ""], "empty"),
         ([*ABC, "--layout", "groups:z"], '"z"'),
         ([*ABC, "--html", "scan.ply"], "must end in .html"),

@@ -3,8 +3,10 @@
 // Which layout is fastest for some kernels on a GPU, by how much, and why.
 
 #include <cstddef>
+#include <iosfwd>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "interlane/advise/gpu_model.hpp"
@@ -47,12 +49,35 @@ struct advice {
   /// Sentences on the gain, ties, launch time and converting.
   std::vector<std::string> notes = {};
 
+  // What was asked.
+  std::optional<schema> record = {};
+  std::size_t count = 0;
+  std::vector<kernel_pattern> kernels = {};
+  layout current = "aos";
+  std::string gpu = {};          ///< The name of the modelled GPU.
+  std::string measured_on = {};  ///< The name of the real one, if the kernels were timed.
+
   const layout_advice& best() const { return layouts.front(); }
+
+  /// The table and the notes, as `interlane advise` and `<<` print them.
+  std::string text() const;
+
+  /// One page, which runs no script and fetches nothing. It has the ranking as bars, and for each
+  /// kernel a warp's picture in three layouts.
+  std::string html() const;
 };
 
+std::ostream& operator<<(std::ostream& out, const advice& ranked);
+
 /// Ranks the plain layouts, and groups of the fields that are used together. It needs no GPU unless
-/// asked to measure. Throws argument_error for no records, no kernels or an unknown field.
+/// asked to measure. Throws argument_error for no records, no kernels, an unknown field, or a
+/// record of more than max_leaves leaves.
 advice advise(const schema& record, std::size_t count, const std::vector<kernel_pattern>& kernels,
               const advise_options& options = {});
+
+/// The container for a struct of this name in a layout, like `il::device_vector<P, il::soa>`. A
+/// field whose name is no C++ identifier gets one with underscores. Throws argument_error unless
+/// `type_name` can only be a type's name, like `sim::Vec<float, 3>`.
+std::string cpp_type(const schema& record, const layout& rule, std::string_view type_name);
 
 }  // namespace interlane

@@ -22,7 +22,10 @@ class gpu_model {
   /// Reads what save() wrote. Throws file_error if the file is unreadable or damaged.
   static gpu_model load(const std::filesystem::path& path);
 
-  /// Writes JSON. The file appears whole or not at all.
+  /// A JSON object with the name and every constant.
+  std::string json() const;
+
+  /// Writes json(). The file appears whole or not at all.
   void save(const std::filesystem::path& path) const;
 
   const std::string& name() const noexcept;

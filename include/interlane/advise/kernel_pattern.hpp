@@ -3,7 +3,8 @@
 #include <concepts>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "interlane/record/selection.hpp"
 
 namespace interlane {
 
@@ -18,9 +19,10 @@ struct kernel_pattern {
   template <std::convertible_to<std::string_view> Text>
   kernel_pattern(const Text& text) : kernel_pattern(parse(text)) {}
 
-  /// Each name is a field or a part of one, such as `pos`, `pos.x` or `f[2]`, or else `all`.
-  std::vector<std::string> read;
-  std::vector<std::string> write;
+  /// The leaves that each thread loads, and then stores, like `pos.x, f_*`. The name `all` stands
+  /// for every field, unless one is called that. Here an empty selection takes nothing.
+  selection read;
+  selection write;
   access_order order = access_order::linear;
   /// How often it is called in one round of all the kernels.
   double weight = 1;
