@@ -1,6 +1,6 @@
 include_directories(${PROJECT_SOURCE_DIR}/src)  # Until this uses only the public API.
 # The measurements behind `interlane bench`.
-add_library(interlane_bench STATIC cpu.cpp measure.cpp plain_loop.cpp)
+add_library(interlane_bench STATIC check.cpp cpu.cpp measure.cpp plain_loop.cpp)
 interlane_configure(interlane_bench)
 target_include_directories(interlane_bench PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(interlane_bench PUBLIC interlane PRIVATE fmt::fmt)

@@ -12,20 +12,20 @@
 
 namespace interlane::bench {
 
-struct subject {
-  std::string name;
-  schema record;
-  std::size_t count = 0;  ///< If not 0, it is used instead of the settings' `bytes`.
-};
-
 struct conversion {
   layout from;
   layout to;
 };
 
+struct subject {
+  std::string name;
+  schema record;
+  std::size_t count = 0;  ///< If not 0, it is used instead of the settings' `bytes`.
+  std::vector<conversion> conversions = {};
+};
+
 struct settings {
   std::vector<subject> subjects;
-  std::vector<conversion> conversions;
   std::size_t bytes = 0;
   std::size_t count = 0;  ///< If not 0, it is used for every subject.
   unsigned threads = 1;   ///< 0 for every core.
@@ -57,11 +57,10 @@ struct benchmark {
 
 /// abc, xyzrgb, particle, mixed, lidar, pair6, wide16 and splat.
 std::vector<subject> suite_subjects();
-std::vector<conversion> suite_conversions();
 
-/// Makes all later conversions use this SIMD target. Throws argument_error if the processor lacks
-/// it.
-void use_simd(const std::string& name);
+/// The suite's five, the first from `aos`. A record of too many leaves for `soa` goes between `aos`
+/// and its default layout instead.
+std::vector<conversion> usual_conversions(const schema& record);
 
 benchmark on_cpu(const settings& asked);
 /// These two throw device_error if CUDA cannot be used.

@@ -4,15 +4,18 @@
 #include <atomic>
 #include <cstring>
 
-#include "device/cuda_runtime.hpp"
-#include "device/host_memory.hpp"
-#include "device/threads.hpp"
+#include "cuda_support.hpp"
+#include "interlane/device/threads.hpp"
 #include "measure.hpp"
 
 namespace interlane::bench {
 namespace {
 
-using detail::check_cuda;
+std::shared_ptr<CUevent_st> make_event() {
+  cudaEvent_t event = nullptr;
+  check_cuda(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create a CUDA event");
+  return {event, cudaEventDestroy};
+}
 
 /// An unconverted copy of ordinary memory: each thread has a stream and two pinned chunks.
 class chunked_copy {
@@ -55,10 +58,10 @@ class chunked_copy {
   static constexpr std::size_t chunk_bytes = std::size_t{4} << 20;
 
   struct worker {
-    detail::owned_stream stream = detail::make_stream();
-    std::shared_ptr<std::byte> pinned[2] = {detail::allocate_pinned(chunk_bytes),
-                                            detail::allocate_pinned(chunk_bytes)};
-    detail::owned_event sent[2] = {detail::make_event(), detail::make_event()};
+    std::shared_ptr<CUstream_st> stream = make_stream();
+    std::shared_ptr<std::byte> pinned[2] = {allocate_pinned(chunk_bytes),
+                                            allocate_pinned(chunk_bytes)};
+    std::shared_ptr<CUevent_st> sent[2] = {make_event(), make_event()};
 
     std::byte* wait_for(std::size_t turn) const {
       check_cuda(cudaEventSynchronize(sent[turn % 2].get()), "wait for a chunk");
@@ -83,18 +86,18 @@ class bus_bench {
   explicit bus_bench(const settings& asked)
       : asked_(asked),
         size_(buffer_bytes(asked)),
-        original_(detail::allocate_host(size_, 128)),
-        ordinary_(detail::allocate_host(size_, 128)),
-        pinned_(detail::allocate_pinned(size_)),
-        on_gpu_(detail::allocate_cuda(size_, 1)),
+        original_(make_buffer(size_)),
+        ordinary_(make_buffer(size_)),
+        pinned_(allocate_pinned(size_)),
+        on_gpu_(make_buffer(size_, device::cuda)),
         chunks_(asked.thread_count()) {
-    fill_randomly(original_.get(), size_);
+    fill_randomly(original_.data(), size_);
   }
 
   cell measure(const subject& each, const conversion& way, bool up) {
     const std::size_t count = asked_.count_for(each);
     const std::size_t bytes = count * each.record.size();
-    const dynamic_view on_gpu = view_of(each.record, way.to, on_gpu_.get(), count, device::cuda);
+    const dynamic_view on_gpu = view_of(each.record, way.to, on_gpu_.data(), count, device::cuda);
     const plan planned(each.record, up ? way.from : way.to, up ? way.to : way.from);
     const auto converter = [&](std::byte* host) -> action {
       return [&, on_host = view_of(each.record, way.from, host, count)] {
@@ -104,47 +107,47 @@ class bus_bench {
     };
     const auto copier = [&](std::byte* host) -> action {
       return [&, host] {
-        up ? copy_and_wait(on_gpu_.get(), host, bytes) : copy_and_wait(host, on_gpu_.get(), bytes);
+        up ? copy_and_wait(on_gpu_.data(), host, bytes)
+           : copy_and_wait(host, on_gpu_.data(), bytes);
       };
     };
     const action chunked = [&] {
-      up ? chunks_.upload(on_gpu_.get(), ordinary_.get(), bytes)
-         : chunks_.download(ordinary_.get(), on_gpu_.get(), bytes);
+      up ? chunks_.upload(on_gpu_.data(), ordinary_.data(), bytes)
+         : chunks_.download(ordinary_.data(), on_gpu_.data(), bytes);
     };
-    for (std::byte* host : {ordinary_.get(), pinned_.get()})
+    for (std::byte* host : {ordinary_.data(), pinned_.get()})
       check(each.record, way, count, up, host, converter(host));
     return {each.name,
             up ? "host " + way.from.text() : "GPU " + way.to.text(),
             up ? "GPU " + way.to.text() : "host " + way.from.text(),
             count,
             bytes,
-            median_seconds({chunked, converter(ordinary_.get()), copier(ordinary_.get()),
-                            copier(pinned_.get()), converter(pinned_.get())},
-                           wall_seconds)};
+            median_seconds({chunked, converter(ordinary_.data()), copier(ordinary_.data()),
+                            copier(pinned_.get()), converter(pinned_.get())})};
   }
 
  private:
   void check(const schema& record, const conversion& way, std::size_t count, bool up,
-             std::byte* host, const action& work) const {
+             std::byte* host, const action& work) {
     if (up) {
-      std::memcpy(host, original_.get(), size_);
-      check_cuda(cudaMemset(on_gpu_.get(), 0, size_), "clear a buffer");
+      std::memcpy(host, original_.data(), size_);
+      check_cuda(cudaMemset(on_gpu_.data(), 0, size_), "clear a buffer");
     } else {
-      copy_and_wait(on_gpu_.get(), original_.get(), size_);
+      copy_and_wait(on_gpu_.data(), original_.data(), size_);
       std::memset(host, 0, size_);
     }
     work();
-    if (up) copy_and_wait(host, on_gpu_.get(), size_);
-    check_equal(view_of(record, up ? way.from : way.to, original_.get(), count),
+    if (up) copy_and_wait(host, on_gpu_.data(), size_);
+    check_equal(view_of(record, up ? way.from : way.to, original_.data(), count),
                 view_of(record, up ? way.to : way.from, host, count), "interlane");
   }
 
   const settings& asked_;
   std::size_t size_;
-  std::shared_ptr<std::byte> original_;
-  std::shared_ptr<std::byte> ordinary_;
+  dynamic_vector original_;
+  dynamic_vector ordinary_;
   std::shared_ptr<std::byte> pinned_;
-  std::shared_ptr<std::byte> on_gpu_;
+  dynamic_vector on_gpu_;
   chunked_copy chunks_;
 };
 
@@ -156,7 +159,7 @@ benchmark across_the_bus(const settings& asked) {
           [asked](const auto& report) {
             bus_bench bench(asked);
             for (const subject& each : asked.subjects) {
-              for (const conversion& way : asked.conversions) {
+              for (const conversion& way : each.conversions) {
                 for (const bool up : {true, false}) report(bench.measure(each, way, up));
               }
             }

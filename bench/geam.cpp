@@ -2,11 +2,12 @@
 
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <climits>
 
-#include "base/fail.hpp"
+#include "interlane/base/error.hpp"
 
 namespace interlane::bench {
 namespace {
@@ -53,22 +54,23 @@ action transposition(const char* name, const dynamic_view& from, const dynamic_v
     const int status = geam(loaded.handle, transposed, as_it_is, to_soa ? count : leaves,
                             to_soa ? leaves : count, &one, source, to_soa ? leaves : pitch, &zero,
                             target, target_pitch, target, target_pitch);
-    if (status != 0) detail::fail<device_error>("cuBLAS geam failed with status {}", status);
+    if (status != 0) throw device_error(fmt::format("cuBLAS geam failed with status {}", status));
   };
 }
 
 }  // namespace
 
 action cublas_geam(const dynamic_view& from, const dynamic_view& to, cuda_stream stream) {
-  const auto leaves = from.schema().leaves();
   const bool to_soa = from.layout() == "aos" && to.layout() == "soa";
   const bool to_aos = from.layout() == "soa" && to.layout() == "aos";
+  if (!to_soa && !to_aos) return {};
+  const auto leaves = from.schema().leaves();
   const auto all_are = [&](scalar kind) {
     return std::all_of(leaves.begin(), leaves.end(),
                        [&](const leaf& value) { return value.type.kind == kind; });
   };
   const bool dense = from.schema().size() == leaves.size() * leaves[0].type.size;
-  if (!(to_soa || to_aos) || !dense || leaves.size() < 2 || from.size() > INT_MAX / 2) return {};
+  if (!dense || leaves.size() < 2 || from.size() > INT_MAX / 2) return {};
   if (all_are(scalar::f32)) return transposition<float>("cublasSgeam", from, to, to_soa, stream);
   if (all_are(scalar::f64)) return transposition<double>("cublasDgeam", from, to, to_soa, stream);
   return {};

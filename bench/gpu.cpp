@@ -1,33 +1,31 @@
-#include "device/cuda_runtime.hpp"
-#include "event_stopwatch.hpp"
+#include "cuda_support.hpp"
 #include "geam.hpp"
 #include "gpu_kernels.hpp"
+#include "interlane/device/gpu_scope.hpp"
 
 namespace interlane::bench {
 namespace {
-
-using detail::check_cuda;
 
 class gpu_bench {
  public:
   explicit gpu_bench(const settings& asked)
       : asked_(asked),
-        source_(detail::allocate_cuda(buffer_bytes(asked), 1)),
-        target_(detail::allocate_cuda(buffer_bytes(asked), 1)) {
-    fill_randomly_on_gpu(source_.get(), buffer_bytes(asked), stream_.get());
+        source_(make_buffer(buffer_bytes(asked), device::cuda)),
+        target_(make_buffer(buffer_bytes(asked), device::cuda)) {
+    fill_randomly_on_gpu(source_.data(), buffer_bytes(asked), stream_.get());
   }
 
-  cell measure(const subject& each, const conversion& way) const {
+  cell measure(const subject& each, const conversion& way) {
     cudaStream_t stream = stream_.get();
     const std::size_t count = asked_.count_for(each);
     const std::size_t bytes = count * each.record.size();
-    const dynamic_view from = view_of(each.record, way.from, source_.get(), count, device::cuda);
-    const dynamic_view to = view_of(each.record, way.to, target_.get(), count, device::cuda);
+    const dynamic_view from = view_of(each.record, way.from, source_.data(), count, device::cuda);
+    const dynamic_view to = view_of(each.record, way.to, target_.data(), count, device::cuda);
     const plan planned(from, to);
 
     const action copy = [&] {
       check_cuda(
-          cudaMemcpyAsync(target_.get(), source_.get(), bytes, cudaMemcpyDeviceToDevice, stream),
+          cudaMemcpyAsync(target_.data(), source_.data(), bytes, cudaMemcpyDeviceToDevice, stream),
           "copy on the GPU");
     };
     const action ours = [&] { planned.run(from, to, {.stream = stream}); };
@@ -36,7 +34,7 @@ class gpu_bench {
     for (const auto& [name, work] :
          {std::pair{"interlane", ours}, {"one thread a record", naive}}) {
       if (!work) continue;
-      check_cuda(cudaMemsetAsync(target_.get(), 0, way.to.size_bytes(each.record, count), stream),
+      check_cuda(cudaMemsetAsync(target_.data(), 0, way.to.size_bytes(each.record, count), stream),
                  "clear a buffer");
       work();
       check_equal_on_gpu(from, to, name, stream);
@@ -47,14 +45,14 @@ class gpu_bench {
             count,
             bytes,
             median_seconds({copy, ours, naive, cublas_geam(from, to, stream)},
-                           event_stopwatch(stream))};
+                           busy_gpu_stopwatch(stream))};
   }
 
  private:
   const settings& asked_;
-  std::shared_ptr<std::byte> source_;
-  std::shared_ptr<std::byte> target_;
-  detail::owned_stream stream_ = detail::make_stream();
+  dynamic_vector source_;
+  dynamic_vector target_;
+  std::shared_ptr<CUstream_st> stream_ = make_stream();
 };
 
 }  // namespace
@@ -70,9 +68,9 @@ benchmark on_gpu(const settings& asked) {
   return {gpu_name(),
           {"cudaMemcpyAsync", "interlane", "thread a record", "cuBLAS geam"},
           [asked](const auto& report) {
-            const gpu_bench bench(asked);
+            gpu_bench bench(asked);
             for (const subject& each : asked.subjects) {
-              for (const conversion& way : asked.conversions) report(bench.measure(each, way));
+              for (const conversion& way : each.conversions) report(bench.measure(each, way));
             }
           }};
 }

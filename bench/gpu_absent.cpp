@@ -1,5 +1,4 @@
 #include "benchmark.hpp"
-#include "device/cuda.hpp"
 #include "measure.hpp"
 
 namespace interlane::bench {

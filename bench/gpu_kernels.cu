@@ -1,12 +1,10 @@
 #include <cuda_runtime.h>
 
-#include "device/cuda_runtime.hpp"
+#include "cuda_support.hpp"
 #include "gpu_kernels.hpp"
 
 namespace interlane::bench {
 namespace {
-
-using detail::check_cuda;
 
 constexpr unsigned block_threads = 256;
 
@@ -80,14 +78,14 @@ __global__ void fill(std::byte* data, std::size_t bytes) {
     data[i] = static_cast<std::byte>(bits);
 }
 
-__global__ void compare(leaf_run a, leaf_run b, std::size_t size, std::size_t count, int* differs) {
-  const std::size_t i = item_index();
-  if (i >= count) return;
-  const std::byte* left = a.base + i / a.width * a.tile_stride + i % a.width * size;
-  const std::byte* right = b.base + i / b.width * b.tile_stride + i % b.width * size;
-  for (std::size_t k = 0; k < size; ++k) {
-    if (left[k] != right[k]) *differs = 1;
-  }
+/// A thread for each byte, since there may be only a few large records.
+__global__ void compare(compared_bytes bytes, std::size_t total, int* differs) {
+  if (item_index() >= total) return;
+  const std::size_t value = item_index() / bytes.size;
+  const std::size_t record = value / bytes.repeats;
+  const std::size_t inside = value % bytes.repeats * bytes.step + item_index() % bytes.size;
+  if (bytes.a.at(record, bytes.size)[inside] != bytes.b.at(record, bytes.size)[inside])
+    *differs = 1;
 }
 
 }  // namespace
@@ -103,12 +101,12 @@ void fill_randomly_on_gpu(std::byte* data, std::size_t bytes, cuda_stream stream
 
 void check_equal_on_gpu(const dynamic_view& a, const dynamic_view& b, const std::string& contender,
                         cuda_stream stream) {
-  static const auto flag = detail::allocate_pinned(sizeof(int));
+  static const auto flag = allocate_pinned(sizeof(int));
   int* differs = reinterpret_cast<int*>(flag.get());
   *differs = 0;
-  for (std::size_t leaf = 0; leaf < a.schema().leaves().size(); ++leaf) {
-    compare<<<blocks_for(a.size()), block_threads, 0, stream>>>(
-        run_of(a, leaf), run_of(b, leaf), a.schema().leaves()[leaf].type.size, a.size(), differs);
+  for (const compared_bytes& bytes : bytes_to_compare(a, b)) {
+    const std::size_t total = a.size() * bytes.repeats * bytes.size;
+    compare<<<blocks_for(total), block_threads, 0, stream>>>(bytes, total, differs);
   }
   check_cuda(cudaGetLastError(), "compare two buffers");
   synchronize(stream);

@@ -9,24 +9,36 @@
 #include <vector>
 
 #include "benchmark.hpp"
+#include "check.hpp"
+#include "interlane/advise/timing.hpp"
+#include "interlane/container/dynamic_vector.hpp"
 #include "suite.hpp"
 
 namespace interlane::bench {
 
+inline constexpr std::size_t page_bytes = 4096;
+
+constexpr std::size_t round_up(std::size_t value, std::size_t multiple) {
+  return (value + multiple - 1) / multiple * multiple;
+}
+
+/// The items that each of several threads takes, as a multiple of `unit`.
+constexpr std::size_t share_of(std::size_t items, unsigned threads, std::size_t unit) {
+  return round_up(items, threads * unit) / threads;
+}
+
 /// Empty for a contender that cannot do a conversion.
 using action = std::function<void()>;
 
-/// Returns the seconds that `repeats` calls of an action take.
-using stopwatch = std::function<double(const action&, std::size_t repeats)>;
-
-double wall_seconds(const action& work, std::size_t repeats);
-
 /// The median time of one call of each action. They take turns, so that noise hits all alike.
 std::vector<std::optional<double>> median_seconds(const std::vector<action>& actions,
-                                                  const stopwatch& time);
+                                                  const stopwatch& clock = wall_stopwatch);
 
 /// The size of a buffer that holds any of the subjects in any of the layouts.
 std::size_t buffer_bytes(const settings& asked);
+
+/// Zeroed memory. On the host it starts a page.
+dynamic_vector make_buffer(std::size_t bytes, device where = device::cpu);
 
 /// A view of a buffer of that size.
 inline dynamic_view view_of(const schema& record, const layout& rule, std::byte* buffer,
@@ -35,21 +47,6 @@ inline dynamic_view view_of(const schema& record, const layout& rule, std::byte*
 }
 
 void fill_randomly(std::byte* data, std::size_t bytes);
-
-/// A leaf's place by the layout formula.
-struct leaf_run {
-  const std::byte* base;
-  std::size_t width;
-  std::ptrdiff_t tile_stride;
-};
-
-leaf_run run_of(const dynamic_view& view, std::size_t leaf);
-
-/// Throws unless two host views hold the same bits.
-void check_equal(const dynamic_view& a, const dynamic_view& b, const std::string& contender);
-
-[[noreturn]] void report_wrong(const dynamic_view& a, const dynamic_view& b,
-                               const std::string& contender);
 
 /// Calls `make(record, from, to)` with the suite's constants for these views, if it has them.
 template <class Make>

@@ -4,8 +4,7 @@
 #include <cstring>
 #include <tuple>
 
-#include "device/threads.hpp"
-#include "interlane/base/arithmetic.hpp"
+#include "interlane/device/threads.hpp"
 
 #ifdef __clang__
 #define INTERLANE_NO_ALIASING _Pragma("clang loop vectorize(assume_safety)")
@@ -57,8 +56,9 @@ struct hand_written {
     const bool tiled = From == fixed_layout::aosoa || To == fixed_layout::aosoa;
     const std::size_t step = tiled ? suite_width : end - first;
     for (; first < end; first += step) {
-      self.lanes(first, std::min(step, end - first),
-                 std::make_index_sequence<detail::divide_up(Record::leaves, leaves_at_once)>());
+      self.lanes(
+          first, std::min(step, end - first),
+          std::make_index_sequence<round_up(Record::leaves, leaves_at_once) / leaves_at_once>());
     }
   }
 
@@ -87,8 +87,7 @@ struct hand_written {
 action plain_loop(const dynamic_view& from, const dynamic_view& to, std::string_view simd,
                   unsigned threads) {
   const std::size_t count = from.size();
-  const std::size_t share =
-      detail::round_up(detail::divide_up<std::size_t>(count, threads), suite_width);
+  const std::size_t share = share_of(count, threads, suite_width);
   return if_in_suite(from, to, [&]<class Record>(Record, auto source, auto target) -> action {
     using code = hand_written<Record, decltype(source)::value, decltype(target)::value>;
     const code arrays{decltype(code::from)(from), decltype(code::to)(to)};

@@ -8,6 +8,7 @@
 #include "commands.hpp"
 #include "describe.hpp"
 #include "input.hpp"
+#include "interlane/convert/simd.hpp"
 #include "io/formats.hpp"
 #include "io/text.hpp"
 #include "terminal.hpp"
@@ -60,7 +61,8 @@ std::vector<bench::subject> subjects_in_file(const bench_arguments& arguments, s
 
 bench::settings settings_for(const bench_arguments& arguments, std::vector<std::string>& notes) {
   const bool on_cpu = arguments.device == "cpu" && !arguments.transfer;
-  bench::settings asked{.subjects = {}, .conversions = bench::suite_conversions()};
+  bench::settings asked;
+  std::optional<bench::conversion> named;
   asked.bytes = arguments.size != 0  ? arguments.size
                 : arguments.transfer ? default_transfer_bytes
                 : on_cpu             ? default_cpu_bytes
@@ -68,14 +70,18 @@ bench::settings settings_for(const bench_arguments& arguments, std::vector<std::
   asked.count = arguments.count;
   asked.threads = arguments.threads.value_or(on_cpu ? 1 : 0);
   as_usage([&] {
-    if (!arguments.simd.empty()) bench::use_simd(arguments.simd);
-    if (arguments.transfer) asked.conversions = {{"aos", "soa"}};
-    if (!arguments.from.empty()) asked.conversions = {{arguments.from, arguments.to}};
+    if (!arguments.simd.empty()) use_simd_target(arguments.simd);
+    if (!arguments.from.empty()) named = {arguments.from, arguments.to};
     if (!arguments.path.empty()) return;
     for (const std::string& text : arguments.records) asked.subjects.push_back(subject_named(text));
   });
   if (!arguments.path.empty()) asked.subjects = subjects_in_file(arguments, asked.bytes, notes);
   if (asked.subjects.empty()) asked.subjects = bench::suite_subjects();
+  for (bench::subject& each : asked.subjects) {
+    each.conversions = named ? std::vector{*named} : bench::usual_conversions(each.record);
+    if (arguments.transfer)
+      each.conversions.erase(each.conversions.begin() + 1, each.conversions.end());
+  }
   return asked;
 }
 
@@ -188,8 +194,9 @@ void run_bench(const bench_arguments& arguments) {
                                                               : bench::on_cpu(asked);
   std::vector<bench::cell> cells;
   {
-    const std::size_t total =
-        asked.subjects.size() * asked.conversions.size() * (arguments.transfer ? 2 : 1);
+    std::size_t total = 0;
+    for (const bench::subject& each : asked.subjects)
+      total += each.conversions.size() * (arguments.transfer ? 2 : 1);
     progress_bar bar(true);
     bar.show(0);
     timed.run([&](const bench::cell& cell) {

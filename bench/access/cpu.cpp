@@ -36,7 +36,7 @@ void compare_loops(const char* kernel, std::size_t count, bool once, const Ours&
   }
   check_equal(as_dynamic(results[0]), as_dynamic(results[1]), "for_each");
   if (once) return fmt::print("{}\t{}\n", kernel, Hand::name);
-  const auto seconds = median_seconds({by_us, by_hand}, wall_seconds);
+  const auto seconds = median_seconds({by_us, by_hand});
   fmt::print("{:<14}{:<18}{:>10.1f} us{:>8.2f}\n", kernel, Hand::name, *seconds[1] * 1e6,
              *seconds[0] / *seconds[1]);
 }
@@ -71,8 +71,7 @@ void run_access_bench(bool once) {
   if (once) return;
   for_each_hand_layout([]<class Hand>(std::type_identity<Hand>) {
     const auto seconds = median_seconds({push_ten_million<vector<particle, typename Hand::layout>>,
-                                         push_ten_million<std::vector<particle>>},
-                                        wall_seconds);
+                                         push_ten_million<std::vector<particle>>});
     fmt::print("{:<14}{:<18}{:>10.1f} ms{:>8.2f}\n", "push_back", Hand::name, *seconds[1] * 1e3,
                *seconds[0] / *seconds[1]);
   });

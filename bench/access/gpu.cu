@@ -3,8 +3,7 @@
 #include <cstdio>
 
 #include "access/by_hand.hpp"
-#include "device/cuda_runtime.hpp"
-#include "event_stopwatch.hpp"
+#include "cuda_support.hpp"
 #include "interlane/cuda.hpp"
 #include "measure.hpp"
 
@@ -73,10 +72,8 @@ __global__ void store_structs(T* all, std::size_t count) {
 
 namespace {
 
-using detail::check_cuda;
-
 unsigned blocks_for(std::size_t count) {
-  return static_cast<unsigned>(detail::divide_up<std::size_t>(count, block_threads));
+  return static_cast<unsigned>(round_up(count, block_threads) / block_threads);
 }
 
 template <class Kernel>
@@ -109,7 +106,7 @@ void compare_kernels(const char* name, device_vector<particle, typename Hand::la
     convert(last, results[i]);
   }
   check_equal(as_dynamic(results[0]), as_dynamic(results[1]), "a view");
-  const auto seconds = median_seconds({by_us, by_hand}, event_stopwatch(nullptr));
+  const auto seconds = median_seconds({by_us, by_hand}, busy_gpu_stopwatch(nullptr));
   std::printf("%-14s%-18s%10.1f us%8.3f%14zu\n", name, Hand::name, *seconds[1] * 1e6,
               *seconds[0] / *seconds[1], local_bytes(through_view<layout, Ours>));
 }
@@ -147,7 +144,7 @@ void compare_stores(const char* name) {
   convert(columns.view().slice(count - 10'000, 10'000), results[0]);
   convert(structs.view().slice(count - 10'000, 10'000), results[1]);
   check_equal(as_dynamic(results[0]), as_dynamic(results[1]), "warp_store");
-  const auto seconds = median_seconds({to_soa, together, alone}, event_stopwatch(nullptr));
+  const auto seconds = median_seconds({to_soa, together, alone}, busy_gpu_stopwatch(nullptr));
   std::printf("%-14s%10.0f GB/s%12.2f%14.2f%14zu\n", name,
               static_cast<double>(count * sizeof(T)) / *seconds[0] / 1e9, *seconds[0] / *seconds[1],
               *seconds[0] / *seconds[2], local_bytes(store_structs<T, true>));

@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include "algorithm/subjects.hpp"
-#include "device/host_memory.hpp"
 #include "interlane/algorithm/typed.hpp"
 
 namespace interlane::bench {
@@ -46,20 +45,20 @@ void time_sort(const workspace& space, const char* name) {
 
 void run_on_cpu(bool sorts, bool converts) {
   constexpr std::size_t bytes = 256'000'000;
-  const auto allocate = [] { return detail::allocate_host(with_margin(bytes), 128); };
-  const std::shared_ptr<std::byte> buffers[] = {allocate(), allocate(), allocate()};
-  fill_randomly(buffers[0].get(), with_margin(bytes));
+  const auto allocate = [] { return make_buffer(with_margin(bytes)); };
+  dynamic_vector buffers[] = {allocate(), allocate(), allocate()};
+  fill_randomly(buffers[0].data(), with_margin(bytes));
   const workspace space{
       bytes,
       device::cpu,
-      buffers[0].get(),
-      buffers[1].get(),
-      buffers[2].get(),
+      buffers[0].data(),
+      buffers[1].data(),
+      buffers[2].data(),
       [](std::byte* to, const std::byte* from, std::size_t size) { std::memcpy(to, from, size); },
       [&](std::size_t size, const char* contender) {
-        require_same(buffers[1].get(), buffers[2].get(), size, contender);
+        require_same(buffers[1].data(), buffers[2].data(), size, contender);
       },
-      wall_seconds};
+      wall_stopwatch};
   std::printf("%s, one core, 256 MB\n", processor_name().c_str());
   if (sorts) {
     std::printf(

@@ -10,20 +10,18 @@
 #include <exception>
 
 #include "algorithm/subjects.hpp"
-#include "device/cuda_runtime.hpp"
-#include "device/host_memory.hpp"
+#include "cuda_support.hpp"
 #include "interlane/cuda.hpp"
 
 namespace interlane::bench {
 namespace {
 
-using detail::check_cuda;
 using word = std::uint32_t;
 
 constexpr unsigned block_threads = 256;
 
 unsigned blocks_for(std::size_t count) {
-  return static_cast<unsigned>(detail::divide_up<std::size_t>(count, block_threads));
+  return static_cast<unsigned>(round_up(count, block_threads) / block_threads);
 }
 
 __device__ std::size_t thread_index() { return std::size_t{blockIdx.x} * blockDim.x + threadIdx.x; }
@@ -49,12 +47,14 @@ void copy_on_gpu(std::byte* to, const std::byte* from, std::size_t bytes) {
 }
 
 std::shared_ptr<std::byte> allocate_on_gpu(std::size_t bytes) {
-  return detail::allocate_on_stream(bytes, 256, std::nullopt);
+  void* block = nullptr;
+  check_cuda(cudaMalloc(&block, bytes), "allocate GPU memory");
+  return {static_cast<std::byte*>(block), cudaFree};
 }
 
 void require_same_on_gpu(const std::byte* a, const std::byte* b, std::size_t bytes,
                          const char* contender) {
-  static const auto flag = detail::allocate_pinned(1);
+  static const auto flag = allocate_pinned(1);
   auto* differs = reinterpret_cast<bool*>(flag.get());
   *differs = false;
   find_difference<<<blocks_for(bytes), block_threads>>>(a, b, bytes, differs);
@@ -62,17 +62,10 @@ void require_same_on_gpu(const std::byte* a, const std::byte* b, std::size_t byt
   if (*differs) throw error(std::string(contender) + " gave a wrong result");
 }
 
-double seconds_from_idle(const action& work, std::size_t /*repeats*/) {
-  static const detail::owned_event start = detail::make_event(cudaEventDefault);
-  static const detail::owned_event stop = detail::make_event(cudaEventDefault);
+double idle_gpu_stopwatch(const action& work, std::size_t repeats) {
+  static const stopwatch clock = gpu_stopwatch();
   synchronize(nullptr);
-  check_cuda(cudaEventRecord(start.get()), "record a CUDA event");
-  work();
-  check_cuda(cudaEventRecord(stop.get()), "record a CUDA event");
-  synchronize(nullptr);
-  float milliseconds = 0;
-  check_cuda(cudaEventElapsedTime(&milliseconds, start.get(), stop.get()), "time the GPU");
-  return milliseconds / 1e3;
+  return clock(work, repeats);
 }
 
 /// Hands Thrust or CUB the same block again.
@@ -100,7 +93,7 @@ void time_sort(const workspace& space, const char* name) {
   const schema& fields = schema_of<record>();
   const std::size_t count = space.bytes / sizeof(record) | 1;
   const std::size_t bytes = count * sizeof(record);
-  const auto pitch = detail::round_up<std::size_t>(count, 64);
+  const auto pitch = round_up(count, 64);
   const auto numbers = allocate_on_gpu(4 * pitch * sizeof(word));
   auto* keys = reinterpret_cast<word*>(numbers.get());
   const auto expected = allocate_on_gpu(bytes);
@@ -111,7 +104,7 @@ void time_sort(const workspace& space, const char* name) {
               space.view(space.work, fields, rule, count));
       copy_on_gpu(numbers.get(), space.original, count * sizeof(word));
     };
-    return restoring(restore, seconds_from_idle);
+    return restoring(restore, idle_gpu_stopwatch);
   };
   const auto check = [&](std::byte* result, const layout& rule, const char* contender) {
     std::byte* structs = result == space.work ? space.other : space.work;
@@ -180,11 +173,11 @@ void time_erase(const workspace& space, const std::byte* on_host, const char* na
   using record = floats<Count>;
   const std::size_t count = space.bytes / sizeof(record) | 1;
   const auto* structs = reinterpret_cast<const record*>(on_host);
-  const auto kept = detail::allocate_host(count * sizeof(record), alignof(record));
-  auto* first_kept = reinterpret_cast<record*>(kept.get());
+  dynamic_vector kept = make_buffer(count * sizeof(record));
+  auto* first_kept = reinterpret_cast<record*>(kept.data());
   const std::span expected(
       first_kept, std::remove_copy_if(structs, structs + count, first_kept, is_negative()));
-  copy_on_gpu(space.work, kept.get(), expected.size_bytes());
+  copy_on_gpu(space.work, kept.data(), expected.size_bytes());
   const double moved =
       static_cast<double>(count + expected.size()) / static_cast<double>(2 * count);
 
@@ -196,7 +189,7 @@ void time_erase(const workspace& space, const std::byte* on_host, const char* na
     };
     const action copy = [&] { copy_on_gpu(space.other, space.original, count * sizeof(record)); };
     const action ours = [&] { erase_if(records, is_negative()); };
-    const auto seconds = median_seconds({copy, ours}, restoring(restore, seconds_from_idle));
+    const auto seconds = median_seconds({copy, ours}, restoring(restore, idle_gpu_stopwatch));
     convert(records, space.view(space.other, schema_of<record>(), "aos", expected.size()));
     require_same_on_gpu(space.other, space.work, expected.size_bytes(), "erase_if");
     std::printf(" %8.2f", moved * *seconds[0] / *seconds[1]);
@@ -211,9 +204,10 @@ void run_on_gpu() {
   const std::size_t room = with_margin(bytes);
   const std::shared_ptr<std::byte> buffers[] = {allocate_on_gpu(room), allocate_on_gpu(room),
                                                 allocate_on_gpu(room)};
-  const auto on_host = detail::allocate_host(room, 128);
-  fill_randomly(on_host.get(), room);
-  detail::copy_and_wait(buffers[0].get(), on_host.get(), room, nullptr);
+  dynamic_vector on_host = make_buffer(room);
+  fill_randomly(on_host.data(), room);
+  copy_on_gpu(buffers[0].get(), on_host.data(), room);
+  synchronize(nullptr);
   const workspace space{bytes,
                         device::cuda,
                         buffers[0].get(),
@@ -223,7 +217,7 @@ void run_on_gpu() {
                         [&](std::size_t size, const char* contender) {
                           require_same_on_gpu(buffers[1].get(), buffers[2].get(), size, contender);
                         },
-                        restoring([] {}, seconds_from_idle)};
+                        restoring([] {}, idle_gpu_stopwatch)};
 
   std::printf("%s, 1 GiB\n\nsort_by_key, in ms\n%-10s %8s %13s %8s %8s %8s\n", gpu_name().c_str(),
               "record", "Thrust", "CUB + gathers", "aos", "soa", "aosoa");
@@ -231,8 +225,8 @@ void run_on_gpu() {
   time_sort<62>(space, "splat");
   std::printf("\nerase_if of half, as a share of a plain copy's bandwidth\n%-10s %8s %8s %8s\n",
               "record", "aos", "soa", "aosoa");
-  time_erase<7, aos, soa, aosoa<>>(space, on_host.get(), "particle");
-  time_erase<62, aos, soa, aosoa<>>(space, on_host.get(), "splat");
+  time_erase<7, aos, soa, aosoa<>>(space, on_host.data(), "particle");
+  time_erase<62, aos, soa, aosoa<>>(space, on_host.data(), "splat");
   time_in_place(space);
 }
 

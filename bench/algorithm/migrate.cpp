@@ -13,11 +13,11 @@ namespace interlane::bench {
 namespace {
 
 /// Until the last rank is done.
-double seconds_on_all_ranks(const action& work, std::size_t repeats) {
+double all_ranks_stopwatch(const action& work, std::size_t repeats) {
   MPI_Barrier(MPI_COMM_WORLD);
-  double seconds = wall_seconds(work, repeats);
-  MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-  return seconds;
+  double microseconds = wall_stopwatch(work, repeats);
+  MPI_Allreduce(MPI_IN_PLACE, &microseconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+  return microseconds;
 }
 
 /// What a careful user writes. The send buffer is the caller's, to keep from step to step.
@@ -70,7 +70,7 @@ void time_migration(const char* name, int rank, int size) {
       convert(original, records, {.threads = 1});
     };
     const action ours = [&] { mpi::migrate(records, ranks, MPI_COMM_WORLD, {.threads = 1}); };
-    const auto seconds = median_seconds({by_hand, ours}, restoring(restore, seconds_on_all_ranks));
+    const auto seconds = median_seconds({by_hand, ours}, restoring(restore, all_ranks_stopwatch));
     const std::span stayed = migrate_by_hand(structs, ranks, rank, size, packed);
     std::rotate(structs.data(), stayed.data(), stayed.data() + stayed.size());
     std::vector<record> arrived(structs.size());

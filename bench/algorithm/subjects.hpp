@@ -28,12 +28,12 @@ inline constexpr const char* timed_layouts[] = {"aos", "soa", "aosoa"};
 /// Times each call by itself, after an untimed `restore` has undone the one before.
 inline stopwatch restoring(const action& restore, const stopwatch& time_once) {
   return [=](const action& work, std::size_t repeats) {
-    double seconds = 0;
+    double microseconds = 0;
     for (std::size_t i = 0; i < repeats; ++i) {
       restore();
-      seconds += time_once(work, 1);
+      microseconds += time_once(work, 1);
     }
-    return seconds;
+    return microseconds;
   };
 }
 

@@ -4,7 +4,6 @@
 
 #include <cstring>
 
-#include "device/host_memory.hpp"
 #include "measure.hpp"
 #include "ragged/row_set.hpp"
 
@@ -21,14 +20,13 @@ void bench_on_cpu(const row_set* set) {
   dynamic_packed packed = pack(source);
   check_packed(packed, set->rows);
   const std::size_t bytes = set->bytes();
-  const auto from = detail::allocate_host(bytes, 64);
-  const auto to = detail::allocate_host(bytes, 64);
-  fill_randomly(from.get(), bytes);
+  dynamic_vector from = make_buffer(bytes);
+  dynamic_vector to = make_buffer(bytes);
+  fill_randomly(from.data(), bytes);
   const auto seconds =
-      median_seconds({[&] { std::memcpy(to.get(), from.get(), bytes); },
+      median_seconds({[&] { std::memcpy(to.data(), from.data(), bytes); },
                       [&] { packed.assign(source, {.threads = 1}); },
-                      [&] { pack(source, {.threads = 1}); }, [&] { packed.assign(source); }},
-                     wall_seconds);
+                      [&] { pack(source, {.threads = 1}); }, [&] { packed.assign(source); }});
   check_packed(packed, set->rows);
   fmt::print(line, packed.sort_window(), whole_size_ratio(packed, *set),
              2e-9 * static_cast<double>(bytes) / *seconds[0], *seconds[0] / *seconds[1],

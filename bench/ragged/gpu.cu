@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <cstring>
 
+#include "cuda_support.hpp"
 #include "device/cuda_runtime.hpp"
-#include "event_stopwatch.hpp"
 #include "gpu_kernels.hpp"
 #include "interlane/ragged/reduce_cuda.cuh"
 #include "interlane/ragged/stage.cuh"
@@ -15,7 +15,6 @@
 
 namespace interlane::bench {
 
-using detail::check_cuda;
 using detail::items_of;
 
 constexpr unsigned sum_threads = 256;
@@ -183,7 +182,7 @@ void time_sums_and_packing(const row_set& set) {
     check_cuda(cudaMemcpyAsync(to.get(), from.get(), bytes, cudaMemcpyDeviceToDevice),
                "copy on the GPU");
   });
-  const auto seconds = median_seconds(actions, event_stopwatch(nullptr));
+  const auto seconds = median_seconds(actions, busy_gpu_stopwatch(nullptr));
   check_packed(again, set.rows);
 
   // A copy reads and writes its bytes. A sum only reads, and only its items count.

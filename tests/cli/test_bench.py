@@ -48,6 +48,15 @@ def test_another_record_has_no_plain_loop() -> None:
     assert row[-1] == "-"
 
 
+def test_frames_go_between_the_layouts_that_keep_them_whole() -> None:
+    arguments = ["--record", "frame:u8[720][1280][3] t:f64", "--count", 3]
+    assert [(cell["from"], cell["to"], cell["bytes"]) for cell in bench(*arguments)["cells"]] == [
+        ("aos", "columns", 3 * 2_764_808),
+        ("columns", "aos", 3 * 2_764_808),
+    ]
+    assert "columns keeps each array whole" in refusal("bench", *arguments, *ONE_WAY)
+
+
 def test_a_file_gives_its_record_and_count(tmp_path: Path) -> None:
     path = save_npy(tmp_path / "a.npy", random_records([("x", "f4"), ("n", "u2")], 77))
     assert [(cell["count"], cell["bytes"]) for cell in bench(path, *ONE_WAY)["cells"]] == [
