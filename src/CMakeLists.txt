@@ -61,6 +61,7 @@ target_sources(interlane PRIVATE
   layout/layout.cpp
   layout/rule.cpp
   layout/runs.cpp
+  view/arrangement.cpp
   view/dynamic_view.cpp
   view/pyfr.cpp
   view/strided.cpp

@@ -37,5 +37,6 @@
 #include "interlane/ragged/unpack.hpp"
 #include "interlane/record/schema.hpp"
 #include "interlane/record/selection.hpp"
+#include "interlane/view/arrangement.hpp"
 #include "interlane/view/dynamic_view.hpp"
 #include "interlane/view/pyfr.hpp"

@@ -1,10 +1,10 @@
 // Reordering and compaction.
 
-#include "algorithm/operands.hpp"
+#include "interlane/algorithm/compact.hpp"
 #include "interlane/algorithm/reorder.hpp"
-#include "interlane/algorithm/typed.hpp"
+#include "interlane/device/gpu_scope.hpp"
+#include "interlane/view/arrangement.hpp"
 #include "memory.hpp"
-#include "schemas.hpp"
 #include "view/storage.hpp"
 #include "work.hpp"
 
@@ -21,21 +21,17 @@ std::pair<std::size_t, block> copy_chosen(const dynamic_view& from, const dynami
   const int gpu = from.device() == device::cuda ? call.gpu : no_gpu;
   block made(nullptr, 0, gpu);
   const auto make_room = [&](std::size_t count) {
-    made = allocate_block(*wanted.shape, count, gpu, call.stream());
-    return view_access::make_block(wanted.shape, made.memory.get(), count, from.device());
+    made = allocate_block(*view_access::shape(wanted), count, gpu, call.stream());
+    return wanted.view(made.memory.get(), count, from.device());
   };
-  const std::size_t count =
-      detail::copy_marked(from, make_room(0), make_room, mask, call.options(), marked);
+  const std::size_t count = marked ? copy_if(from, make_room, mask, call.options())
+                                   : remove_copy_if(from, make_room, mask, call.options());
   return {count, std::move(made)};
 }
 
-bool all_zero_or_one(const dynamic_view& integers, const work& call) {
-  if (integers.empty()) return true;
+bool is_mask(const dynamic_view& integers, const work& call) {
   const gpu_scope scope(call.gpu);
-  const auto on = detail::processor_for(integers, call.options());
-  const detail::held_numbers held(integers, {"mark", "marks"}, *on);
-  const detail::key_range range = on->range_of(held.list());
-  return range.least >= held.list().code.encode(0) && range.greatest <= held.list().code.encode(1);
+  return all_zero_or_one(integers, call.options());
 }
 
 void gather_records(const dynamic_view& from, const dynamic_view& indices, const dynamic_view& to,
@@ -68,7 +64,7 @@ void bind_algorithms(nb::module_& module) {
       },
       until_interrupted());
   module.def("copy_chosen", copy_chosen, nb::call_guard<discardable>());
-  module.def("all_zero_or_one", all_zero_or_one, until_interrupted());
+  module.def("all_zero_or_one", is_mask, until_interrupted());
 }
 
 }  // namespace interlane::python

@@ -8,7 +8,6 @@
 
 #include "base/fail.hpp"
 #include "memory.hpp"
-#include "schemas.hpp"
 #include "view/storage.hpp"
 #include "work.hpp"
 
@@ -53,8 +52,9 @@ bool change_layout(nb::handle records, nb::handle wanted, ordered_work& call) {
   }
   const auto before = nb::cast<nb::tuple>(nb::getattr(records, stored_name));
   const nb::tuple after = nb::make_tuple(before[0], wanted, before[2], before[3]);
-  const detail::geometry& from = *nb::cast<const arrangement&>(before[1]).shape;
-  const detail::geometry& to = *nb::cast<const arrangement&>(wanted).shape;
+  const detail::geometry& from =
+      *detail::view_access::shape(nb::cast<const arrangement&>(before[1]));
+  const detail::geometry& to = *detail::view_access::shape(nb::cast<const arrangement&>(wanted));
   auto& held = nb::cast<block&>(before[2]);
   const auto count = nb::cast<std::size_t>(before[3]);
   const std::size_t size = to.block_bytes(count);

@@ -5,7 +5,6 @@
 #include "base/fail.hpp"
 #include "device/cuda.hpp"
 #include "device/host_memory.hpp"
-#include "schemas.hpp"
 #include "view/storage.hpp"
 
 namespace interlane::python {
@@ -87,7 +86,8 @@ void bind_block(nb::module_& module) {
   module.def(
       "allocate",
       [](const arrangement& records, std::size_t count, int gpu, bool zero, const work& call) {
-        block made = allocate_block(*records.shape, count, gpu, call.stream());
+        block made =
+            allocate_block(*detail::view_access::shape(records), count, gpu, call.stream());
         const gpu_scope scope(gpu);
         if (zero && gpu != no_gpu)
           detail::clear_on_gpu(made.memory.get(), made.size, call.stream());

@@ -30,6 +30,7 @@ void bind_errors() {
   const nb::module_ errors = nb::module_::import_("interlane._errors");
   const auto named = [&](const char* name) { return nb::getattr(errors, name).release().ptr(); };
   nb::register_exception_translator(translate<argument_error>, PyExc_ValueError);
+  nb::register_exception_translator(translate<unknown_field_error>, named("UnknownFieldError"));
   nb::register_exception_translator(translate<file_error>, named("FileError"));
   nb::register_exception_translator(translate<device_error>, named("DeviceError"));
 }

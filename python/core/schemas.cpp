@@ -1,89 +1,139 @@
-// Schemas and layouts. Leaf types cross as their record text.
-
-#include "schemas.hpp"
+// Schemas, selections and layouts.
 
 #include "binding.hpp"
+#include "interlane/record/selection.hpp"
+#include "interlane/view/arrangement.hpp"
 #include "io/contents.hpp"
 #include "io/npy_header.hpp"
 
 namespace interlane::python {
 namespace {
 
-/// A name, a leaf type or a nested record, the extents and the offset.
-using field_tuple = std::tuple<std::string, std::variant<std::string, schema>,
+/// The type as record text spells it, its alignment (0 for the usual one), and its labels.
+using leaf_tuple = std::tuple<std::string, std::size_t, decltype(leaf_type::labels)>;
+/// A name, a leaf or a nested record, the extents and the offset.
+using field_tuple = std::tuple<std::string, std::variant<leaf_tuple, schema>,
                                std::vector<std::size_t>, std::size_t>;
+/// The members of a selection_entry.
+using entry_tuple = std::tuple<std::vector<std::string>, std::vector<std::string>, bool, bool>;
 
-schema placed_record(const std::vector<field_tuple>& members, std::size_t size) {
+/// An alignment of 0 is the one that the offsets suggest.
+schema placed_record(const std::vector<field_tuple>& members, std::size_t size,
+                     std::size_t alignment) {
   std::vector<field> fields;
   for (const auto& [name, element, extents, offset] : members) {
-    field& member = fields.emplace_back(field{name, leaf_type{}, extents, offset});
-    if (const auto* type = std::get_if<std::string>(&element)) {
-      member.element = schema("value:" + *type).leaves()[0].type;
-    } else {
-      member.element = std::get<schema>(element);
+    if (const auto* nested = std::get_if<schema>(&element)) {
+      fields.push_back({name, *nested, extents, offset});
+      continue;
     }
+    const auto& [text, leaf_alignment, labels] = std::get<leaf_tuple>(element);
+    leaf_type type = leaf_type::parse(text);
+    if (leaf_alignment != 0) type.alignment = leaf_alignment;
+    type.labels = labels;
+    fields.push_back({name, std::move(type), extents, offset});
   }
-  return schema::as_placed(std::move(fields), size);
+  if (alignment == 0) return schema::as_placed(std::move(fields), size);
+  return schema(std::move(fields), {.size = size, .alignment = alignment});
 }
 
 std::vector<field_tuple> field_tuples(const schema& record) {
   std::vector<field_tuple> members;
   for (const field& member : record.fields()) {
-    auto& element = std::get<1>(
-        members.emplace_back(member.name, std::string(), member.extents, *member.offset));
     if (const auto* type = std::get_if<leaf_type>(&member.element)) {
-      element = to_string(*type);
+      const leaf_type bare{type->kind, type->size, type->number_size(), type->order, type->meaning};
+      members.emplace_back(member.name, leaf_tuple{to_string(bare), type->alignment, type->labels},
+                           member.extents, *member.offset);
     } else {
-      element = std::get<schema>(member.element);
+      members.emplace_back(member.name, std::get<schema>(member.element), member.extents,
+                           *member.offset);
     }
   }
   return members;
 }
 
-template <class Take>
-auto of_each_leaf(const schema& record, const Take& take) {
-  std::vector<decltype(take(record.leaves()[0]))> taken;
-  for (const leaf& value : record.leaves()) taken.push_back(take(value));
-  return taken;
+/// The index of a field at each level down to a part, and the part's extents.
+std::optional<std::pair<std::vector<std::size_t>, std::vector<std::size_t>>> find_part(
+    const schema& record, const std::string& name) {
+  const std::optional<part> found = record.find(name);
+  if (!found) return std::nullopt;
+  std::vector<std::size_t> path;
+  std::size_t leaf = found->first_leaf;
+  for (const schema* level = &record;;) {
+    const field& member = level->fields()[path.emplace_back(level->leaf_at(leaf).field)];
+    if (member.element == found->element) return std::pair(path, found->extents);
+    leaf -= level->find(member.name)->first_leaf;
+    level = &std::get<schema>(member.element);
+    leaf %= level->leaf_count();
+  }
 }
 
-/// For each leaf, its offset in a block of `count` records and the stride of its tiles.
-std::vector<std::pair<std::size_t, std::ptrdiff_t>> leaf_places(const arrangement& self,
-                                                                std::size_t count) {
-  const std::vector<std::size_t> starts = self.shape->block_offsets(count);
-  std::vector<std::pair<std::size_t, std::ptrdiff_t>> places;
-  for (const leaf& value : self.shape->record.leaves()) {
-    const auto [group, offset] = self.shape->place_at(value.offset);
-    places.emplace_back(starts[group] + offset, self.shape->groups[group].tile_stride);
-  }
-  return places;
+void bind_selections(nb::module_& module) {
+  nb::class_<selection>(module, "Selection")
+      .def(nb::init<const std::string&>())
+      .def("__init__",
+           [](selection* self, const std::vector<entry_tuple>& given) {
+             std::vector<selection_entry> entries;
+             entries.reserve(given.size());
+             for (const auto& [sources, names, stacks, splits] : given)
+               entries.push_back({sources, names, stacks, splits});
+             new (self) selection(std::move(entries));
+           })
+      .def("entries",
+           [](const selection& self) {
+             std::vector<entry_tuple> entries;
+             for (const auto& [sources, names, stacks, splits] : self.entries())
+               entries.emplace_back(sources, names, stacks, splits);
+             return entries;
+           })
+      .def("needs", &selection::needs)
+      .def(
+          "resolve",
+          [](const selection& self, const std::optional<schema>& record,
+             std::vector<std::string> lists, std::vector<std::string> row_labels) {
+            return self.resolve(record, {std::move(lists), std::move(row_labels)});
+          },
+          nb::arg("record").none(), nb::arg("lists"), nb::arg("row_labels"));
+
+  nb::class_<selected>(module, "Selected")
+      .def_prop_ro("schema", &selected::record, nb::rv_policy::copy)
+      .def_prop_ro("origins", &selected::origins)
+      .def_prop_ro("lists", [](const selected& self) {
+        std::vector<std::pair<std::string, std::string>> new_and_old;
+        for (const auto& [from, to] : self.lists()) new_and_old.emplace_back(to, from);
+        return new_and_old;
+      });
 }
 
 }  // namespace
 
 void bind_schemas(nb::module_& module) {
+  module.attr("max_leaves") = max_leaves;
   nb::class_<schema>(module, "Schema")
       .def(nb::init<const std::string&>())
       .def_static("placed", placed_record)
+      .def(
+          "__eq__", [](const schema& a, const schema& b) { return a == b; }, nb::is_operator())
+      .def("__hash__", [](const schema& self) { return std::hash<std::string>()(self.text()); })
       .def_prop_ro("text", &schema::text)
       .def_prop_ro("size", &schema::size)
+      .def_prop_ro("alignment", &schema::alignment)
+      .def_prop_ro("value_bytes", &schema::value_bytes)
+      .def_prop_ro("leaf_count", &schema::leaf_count)
+      .def_prop_ro("is_native", &schema::is_native)
+      .def("native", &schema::native)
+      .def("default_layout", [](const schema& self) { return default_layout(self).text(); })
       .def("fields", field_tuples)
-      .def("leaf_names",
-           [](const schema& self) {
-             return of_each_leaf(self, [](const leaf& value) { return value.name; });
-           })
-      .def("leaf_offsets", [](const schema& self) {
-        return of_each_leaf(self, [](const leaf& value) { return value.offset; });
-      });
+      .def("find", find_part)
+      .def("has_leaf", [](const schema& self,
+                          const std::string& name) { return self.find_leaf(name).has_value(); })
+      .def("leaf_name", [](const schema& self, std::size_t i) { return self.leaf_at(i).name; });
+  bind_selections(module);
 
   nb::class_<arrangement>(module, "Arrangement")
-      .def("__init__",
-           [](arrangement* self, const schema& record, const std::string& rule) {
-             new (self) arrangement{detail::arrange(record, rule)};
-           })
-      .def_prop_ro("layout", [](const arrangement& self) { return self.shape->rule->text(); })
-      .def_prop_ro("width", [](const arrangement& self) { return self.shape->width; })
-      .def("places", leaf_places);
+      .def(nb::init<const schema&, const std::string&>())
+      .def_prop_ro("layout", [](const arrangement& self) { return self.layout().text(); })
+      .def_prop_ro("width", &arrangement::width)
+      .def_prop_ro("run_count", &arrangement::run_count);
 
   module.def("layout_text", [](const std::string& text) { return layout(text).text(); });
   module.def("npy_details", [](const std::string& header) {

@@ -1,8 +1,9 @@
 // Views of our blocks and of other people's arrays.
 
+#include "interlane/ragged/table.hpp"
+#include "interlane/view/arrangement.hpp"
 #include "interlane/view/pyfr.hpp"
 #include "memory.hpp"
-#include "schemas.hpp"
 #include "view/storage.hpp"
 
 namespace interlane::python {
@@ -39,21 +40,112 @@ dynamic_view view_of_leaves(const schema& record, const std::vector<leaf_run>& r
   return {record, leaves, count, device_of(gpu)};
 }
 
+namespace {
+
+/// An address, the stride between records, and the stride of each axis.
+using strided_tuple = std::tuple<std::uintptr_t, std::ptrdiff_t, std::vector<std::ptrdiff_t>>;
+/// A list's name, offsets and values.
+using list_tuple = std::tuple<std::string, dynamic_view, dynamic_view>;
+
+dynamic_view view_of_fields(const schema& record, std::vector<strided_tuple> fields,
+                            std::size_t count, int gpu) {
+  std::vector<strided> places;
+  places.reserve(fields.size());
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    auto& [address, stride, axis_strides] = fields[i];
+    // NumPy gives a new axis the stride 0, which would look like records that overlap.
+    if (count <= 1) stride = static_cast<std::ptrdiff_t>(record.fields()[i].size());
+    places.emplace_back(reinterpret_cast<void*>(address), stride, std::move(axis_strides));
+  }
+  return {record, places, count, device_of(gpu)};
+}
+
+/// Unlike a view of a block, it never writes the bytes between the fields.
+dynamic_view view_of_structs(const schema& record, std::uintptr_t address, std::ptrdiff_t stride,
+                             std::size_t count, int gpu) {
+  std::vector<strided> places;
+  places.reserve(record.fields().size());
+  for (const field& member : record.fields())
+    places.emplace_back(reinterpret_cast<void*>(address + *member.offset), stride);
+  return {record, places, count, device_of(gpu)};
+}
+
+std::optional<strided_tuple> place_of(const dynamic_view& view, const std::string& name) {
+  std::optional<placement> found = locate(view, name);
+  if (!found) return std::nullopt;
+  return strided_tuple{reinterpret_cast<std::uintptr_t>(found->data), found->tile_stride,
+                       std::move(found->axis_strides)};
+}
+
+/// The lists are those of the whole table, and each batch gets its share of their offsets.
+table_view table_of(const std::vector<dynamic_view>& batches,
+                    const std::vector<list_tuple>& lists) {
+  table_view table{.batches = std::vector<csr_view>(std::max<std::size_t>(batches.size(), 1))};
+  for (std::size_t i = 0, first = 0; i < table.batches.size(); ++i) {
+    csr_view& batch = table.batches[i];
+    if (!batches.empty()) batch.records = batches[i];
+    const std::size_t count = batch.size();
+    for (const auto& [name, offsets, values] : lists) {
+      batch.lists.emplace_back(name, batches.size() > 1 ? offsets.slice(first, count + 1) : offsets,
+                               values);
+    }
+    first += count;
+  }
+  return table;
+}
+
+void bind_table_view(nb::module_& module) {
+  nb::class_<table_view>(module, "TableView")
+      .def("__init__",
+           [](table_view* self, const std::vector<dynamic_view>& batches,
+              const std::vector<list_tuple>& lists) {
+             new (self) table_view(table_of(batches, lists));
+           })
+      .def_rw("name", &table_view::name)
+      .def_rw("metadata", &table_view::metadata)
+      .def("__len__", &table_view::size)
+      .def("records",
+           [](const table_view& self) {
+             std::vector<dynamic_view> views;
+             for (const csr_view& batch : self.batches) {
+               if (batch.records) views.push_back(*batch.records);
+             }
+             return views;
+           })
+      .def("lists", [](const table_view& self) {
+        std::vector<std::vector<list_tuple>> by_batch;
+        for (const csr_view& batch : self.batches) {
+          auto& lists = by_batch.emplace_back();
+          for (const csr_list& list : batch.lists)
+            lists.emplace_back(list.name, list.offsets, list.values);
+        }
+        return by_batch;
+      });
+}
+
+}  // namespace
+
 void bind_views(nb::module_& module) {
   nb::class_<dynamic_view>(module, "View")
       .def_static(
           "of_block",
           [](const arrangement& records, std::uintptr_t address, std::size_t count, int gpu) {
-            return view_access::make_block(records.shape, reinterpret_cast<std::byte*>(address),
-                                           count, device_of(gpu));
+            return records.view(reinterpret_cast<void*>(address), count, device_of(gpu));
           })
+      .def_static("of_fields", view_of_fields)
+      .def_static("of_structs", view_of_structs)
       .def_static("of_leaves", view_of_leaves)
+      .def_prop_ro("schema", &dynamic_view::schema, nb::rv_policy::copy)
       .def("__len__", &dynamic_view::size)
       .def("slice", &dynamic_view::slice)
-      .def("read_only", view_access::read_only)
+      .def("read_only", &dynamic_view::read_only)
+      .def("select",
+           [](const dynamic_view& self, const selected& fields) { return self.select(fields); })
+      .def("locate", place_of)
       .def("relabel",
            [](const dynamic_view& self, const schema& record,
               const std::vector<std::size_t>& sources) { return relabel(self, record, sources); });
+  bind_table_view(module);
 
   nb::class_<pyfr_matrix>(module, "PyfrMatrix")
       .def("__init__",

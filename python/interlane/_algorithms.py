@@ -10,10 +10,10 @@ from ._array import AnyArray, lend_block
 from ._borrow import borrow
 from ._columns import check_aligned
 from ._describe import describe, describe_output
-from ._fields import find
+from ._fields import as_value, find
 from ._record_type import RecordType, is_bfloat16, plain_type
 from ._records import Records, make_records, own
-from ._table import Table, byte_swaps, in_one_native_view, table_of_block, table_of_rows
+from ._table import Table, check_match, in_one_view, table_of_block, table_of_rows
 from ._work import Work
 
 _Out = TypeVar("_Out")
@@ -31,16 +31,14 @@ def _without_lists(table: Table) -> RecordType:
 def _readable(data: Any, work: Work) -> tuple[Table, RecordType]:
     table = describe(data, None, work)
     record = _without_lists(table)
-    return in_one_native_view(table, work), record
+    return in_one_view(table, work), record
 
 
 def _numbers(given: Any, label: str, records: Table, work: Work) -> _core.View:
     """One for each record, to read: an array on either device, or the name of a field."""
     if isinstance(given, str):
-        part = find(records.record, given)
-        record = plain_type(part.element, part.shape)
-        view = records.views[0].relabel(record.schema, part.leaves)
-        table = Table(records.count, records.gpu, record, [view], records.native)
+        find(records.record, given)  # A selection would take stars too.
+        table = records.selected(as_value(given))
     else:
         if isinstance(given, list | tuple | range) and not given:
             given = np.empty(0, np.int64)
@@ -52,12 +50,13 @@ def _numbers(given: Any, label: str, records: Table, work: Work) -> _core.View:
         table = table_of_rows(memory)
     assert table.record is not None
     item = table.record.dtype[0]
-    if not table.record.plain or not (item.kind in "biuf" or is_bfloat16(item)):
-        shown = item if table.record.plain else table.record.dtype
+    is_plain = table.record.plain or isinstance(given, str)
+    if not is_plain or not (item.kind in "biuf" or is_bfloat16(item)):
+        shown = item if is_plain else table.record.dtype
         raise ValueError(f"{label} must be plain numbers on one axis, not {shown}")
     if table.gpu != records.gpu:
         work.wait_on_leaving()
-    numbers = in_one_native_view(table, work).views[0].read_only()
+    numbers = table.views[0].read_only()
     if label == "indices" and item.kind == "b":
         raise ValueError("indices must be integers, not bools; copy_if() takes a mask")
     # A field cannot be meant as indices, so any value of it but 0 marks a record.
@@ -71,14 +70,12 @@ def _numbers(given: Any, label: str, records: Table, work: Work) -> _core.View:
 
 
 def _check_pair(source: Table, target: Table) -> None:
-    assert source.record is not None and target.record is not None
     if source.gpu != target.gpu:
         raise ValueError(
             f"the data is on {device_name(source.gpu)}, but out is on {device_name(target.gpu)}; "
             "convert() moves records between devices"
         )
-    if byte_swaps(source.record, True, target.record, target.native):
-        raise ValueError("out must have this machine's byte order")
+    check_match(source, target)
 
 
 @overload
@@ -127,7 +124,7 @@ def gather(
         target = None if out is None else describe_output(out, work)
         chosen = _numbers(indices, "indices", source, work)
         if target is None:
-            arranged = record.arranged(rule or source.layout or "soa")
+            arranged = record.arranged(rule or record.layout_like(source.layout))
             fixed = record, arranged, work.allocate(arranged, len(chosen), source.gpu)
             out = make_records(
                 len(chosen), source.gpu, fixed, {}, source.name, dict(source.metadata)
@@ -197,7 +194,7 @@ def bin_by_key(
 
 def _chosen(data: Any, mask: Any, marked: bool, layout: str | None, work: Work) -> Records:
     source, record = _readable(data, work)
-    arranged = record.arranged((source.layout or "soa") if layout is None else layout)
+    arranged = record.arranged(record.layout_like(source.layout) if layout is None else layout)
     marks = _numbers(mask, "mask", source, work)
     count, block = _core.copy_chosen(source.views[0], marks, marked, arranged, work.start())
     work.own_block(block)

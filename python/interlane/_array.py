@@ -16,7 +16,6 @@ from ._record_type import (
     Shape,
     detached,
     is_bfloat16,
-    leaves,
     number_size,
     split_array,
 )
@@ -167,9 +166,7 @@ def can_lend(memory: Memory) -> bool:
     if memory.gpu == CPU and memory.dtype != BFLOAT16:
         return True
     is_number = memory.dtype in _DLPACK_CODES or is_bfloat16(memory.dtype)
-    unit = (
-        memory.dtype.itemsize if is_number else max(number_size(t) for t, _ in leaves(memory.dtype))
-    )
+    unit = memory.dtype.itemsize if is_number else number_size(memory.dtype)
     return all(step % unit == 0 for step in (memory.address, *memory.strides))
 
 

@@ -1,6 +1,5 @@
 """Records as one Arrow batch. Dense columns of numbers are shared, not copied."""
 
-import math
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -18,7 +17,6 @@ from ._arrow_import import (
     users_text,
 )
 from ._bfloat16 import as_float32
-from ._fields import Part
 from ._meaning import ARROW, UNIT, ZONE, meaning_of
 from ._ragged import Ragged, on_host
 from ._record_type import is_bfloat16, is_foreign, is_leaf
@@ -32,20 +30,17 @@ _UNITS = {unit: letter for letter, unit in TIME_UNITS.items()}
 
 
 class ArrowBatch:
-    """`column` gives a part of the records as a dense array in host memory."""
+    """`columns` are dense arrays in host memory."""
 
     def __init__(
         self,
         count: int,
-        parts: Mapping[str, Part],
-        column: Callable[[Part], _Ndarray],
+        columns: Mapping[str, _Ndarray],
         lists: Mapping[str, Ragged],
         metadata: Mapping[str, str],
     ) -> None:
         self.held: list[_Ndarray] = []
-        self._count = count
-        self._column = column
-        children = [self._field(name, part) for name, part in parts.items()]
+        children = [self._array(name, values) for name, values in columns.items()]
         for name, held in lists.items():
             offsets, values = on_host(held, name)
             items = self._array("item", values)
@@ -54,7 +49,6 @@ class ArrowBatch:
             children.append(self._node(form, name, count, [None, offsets], [items]))
         self.type, self.values = self._node("+s", "", count, [None], children)
         self.type[4].update(users_text({str(k): str(v) for k, v in metadata.items()}))
-        del self._column
 
     def _node(
         self,
@@ -80,18 +74,6 @@ class ArrowBatch:
             return items(name)
         inner = self._nest("item", (shape[0] * shape[1], *shape[2:]), items)
         return self._node(f"+w:{shape[1]}", name, shape[0], [None], [inner])
-
-    def _field(self, name: str, part: Part) -> _Node:
-        outer = len(part.shape) - part.own_axes
-        rows = self._count * math.prod(part.shape[:outer])
-
-        def items(label: str) -> _Node:
-            if is_leaf(part.element):
-                return self._leaf(label, self._column(part).reshape(-1))
-            children = [self._field(*named) for named in part.fields().items()]
-            return self._node("+s", label, self._count * math.prod(part.shape), [None], children)
-
-        return self._nest(name, (rows, *part.shape[outer:]), items)
 
     def _array(self, name: str, values: _Ndarray) -> _Node:
         """The items of a list, which may have axes and fields."""

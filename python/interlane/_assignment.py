@@ -10,10 +10,10 @@ import numpy as np
 from ._arguments import CPU, bare_text
 from ._bfloat16 import as_float32, ready_to_assign
 from ._borrow import as_numpy, borrow, host_array
-from ._fields import Part
+from ._errors import warn
 from ._kinds import Kind, is_instance, is_named_tuple, is_on_gpu, is_pandas_array, recognize
-from ._meaning import check_meanings
-from ._placement import Places, Stored, shared_part, table_of_part
+from ._meaning import UNIT, meaning_of
+from ._placement import Part, Stored
 from ._record_type import Dtype, is_bfloat16, is_foreign, is_leaf, members, plain_type
 from ._table import download, table_of_numpy, table_of_rows, transfer
 from ._work import Work
@@ -303,26 +303,44 @@ def _on_host(values: Any, wanted: Dtype, name: str) -> _Ndarray:
     return host_array(values, "the new value")
 
 
-def assign(stored: Stored, places: Places, part: Part, name: str, values: Any) -> None:
+def _check_units(given: Dtype, wanted: Dtype, name: str) -> None:
+    if not (is_leaf(given) or is_leaf(wanted)):
+        for member in given.names or ():
+            if member in (wanted.names or ()):
+                _check_units(given[member].base, wanted[member].base, f"{name}.{member}")
+    elif unit := meaning_of(given).get(UNIT):
+        # A field of times would read a number as a count of its own unit.
+        counts = wanted.kind in "mM" and given.kind not in "mM"
+        other = str(wanted) if counts else meaning_of(wanted).get(UNIT)
+        if other is None:
+            warn(f"field {name!r} is in {unit!r}, and the destination has no unit")
+        elif other != unit:
+            raise ValueError(
+                f"field {name!r} is in {unit!r} in the source, but in {other!r} in the "
+                "destination; values are never scaled, so convert them to one unit first"
+            )
+
+
+def assign(stored: Stored, part: Part, values: Any) -> None:
     """Checks all values first, and then writes them in one step."""
-    shape, native = (stored[3], *part.shape), part.element.newbyteorder("=")
+    name, shape, native = part.name, (stored[3], *part.shape), part.element
     with Work() as work:
         if type(values) is np.ndarray or not _is_plain_python(values):
             if type(values) is not np.ndarray and is_on_gpu(values):
                 given = borrow(values, work, "the new value")
                 if (given.shape, given.dtype) == (shape, native):
                     source = table_of_rows(given, plain_type(given.dtype, part.shape))
-                    transfer(source, table_of_part(stored, part, work), work)
+                    transfer(source, part.table(stored, work), work)
                     return
                 values = download(given, work)
             else:
                 values = _on_host(values, native, name)
-            check_meanings(values.dtype, native, name)
+            _check_units(values.dtype, native, name)
         values = _fitted(values, native, name)
-        if stored[2].gpu == CPU and (shared := shared_part(stored, places, part)):
+        if stored[2].gpu == CPU and (shared := part.shared(stored)):
             as_numpy(shared)[...] = values
             return
         filled = np.empty(shape, native)
         filled[...] = values
         source = table_of_numpy(filled, plain_type(native, part.shape), work)
-        transfer(source, table_of_part(stored, part, work), work)
+        transfer(source, part.table(stored, work), work)

@@ -10,7 +10,6 @@ import numpy as np
 
 from . import _core
 from ._arguments import CPU, kind_of, stream_handle
-from ._cache import cached
 from ._errors import DeviceError
 from ._kinds import (
     BARE_ARRAYS,
@@ -26,7 +25,7 @@ from ._kinds import (
     recognize,
 )
 from ._meaning import UNIT, meaning_of, with_meaning, without_unit
-from ._record_type import BFLOAT16, Dtype, Shape, detached, is_leaf, leaves
+from ._record_type import BFLOAT16, Dtype, Shape, detached, is_leaf
 from ._sequences import exact_array
 from ._work import Work
 from ._wrappers import (
@@ -52,15 +51,6 @@ _FAULTS = (AttributeError, BufferError, KeyError, RuntimeError, TypeError, Value
 
 def dense_strides(shape: Shape, size: int) -> Shape:
     return tuple(size * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
-
-
-@cached(lambda offsets, *_: 40 * len(offsets))
-def leaf_offsets(element: Dtype, shape: Shape, strides: Shape) -> list[int]:
-    """Where each leaf of an array of elements lies, from the first element. Names do not count."""
-    offsets = [offset for _, offset in leaves(element)]
-    for extent, stride in zip(reversed(shape), reversed(strides), strict=True):
-        offsets = [i * stride + offset for i in range(extent) for offset in offsets]
-    return offsets
 
 
 @dataclass(slots=True)

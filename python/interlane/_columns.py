@@ -11,7 +11,7 @@ import numpy as np
 
 from ._arguments import bare_text, listed
 from ._errors import warn
-from ._fields import Choice, needed, old_names, without_labels
+from ._fields import Choice, needed, selection_of
 from ._kinds import is_instance, is_named_tuple, is_point_record, is_xarray
 
 _Getters = dict[str, Callable[[], Any]]
@@ -27,6 +27,8 @@ class Columns:
     index: Any = None
     """The labels of the rows, in pandas, cuDF or xarray."""
     metadata: dict[str, str] = field(default_factory=dict)
+    labels: tuple[str, ...] = ()
+    """The arrays that come from the index."""
 
 
 def is_frame(data: Any) -> bool:
@@ -178,7 +180,8 @@ def _of_points(points: Any, choice: Choice | None) -> tuple[_Getters, dict[str, 
         if hasattr(points, name)
     }
     computed = {*points.point_format.dimension_names, *("xyz" if scaling else "")} - set(stored)
-    asked = [name for name in dict.fromkeys(old_names(choice or ())) if name in computed]
+    entries = selection_of(choice, stored).entries() if choice else []
+    asked = dict.fromkeys(name for entry in entries for name in entry[0] if name in computed)
     getters = _getters(points, [*stored, *asked])
     return getters, scaling if {"X", "Y", "Z"} & set(needed(getters, choice)) else {}
 
@@ -194,10 +197,10 @@ def _attributes(table: Any) -> dict[str, str]:
 def columns_of(data: Any, choice: Choice | None) -> Columns:
     """`data` is of the kind COLUMNS. A column that is not chosen is not even fetched."""
     metadata: dict[str, str] = {}
+    labels: _Getters = {}
     if type(data) is dict and _ONLY_TEXT.issuperset(map(type, data)):
         arrays = data if choice is None else {name: data[name] for name in needed(data, choice)}
     else:
-        labels: _Getters = {}
         metadata = _attributes(data)
         if isinstance(data, np.ndarray):
             getters = _getters(data, data.dtype.names)
@@ -213,8 +216,7 @@ def columns_of(data: Any, choice: Choice | None) -> Columns:
             getters = _getters(data, data.keys())
         if labels:
             getters = {name: partial(_labels, fetch) for name, fetch in labels.items()} | getters
-            choice = choice and without_labels(choice, getters, labels)
-        arrays = {name: getters[name]() for name in needed(getters, choice)}
+        arrays = {name: getters[name]() for name in needed(getters, choice, [*labels])}
     if not arrays:
         raise ValueError("there are no fields")
     if type(data) is not dict and is_frame(data):
@@ -223,4 +225,4 @@ def columns_of(data: Any, choice: Choice | None) -> Columns:
         index = _shared_index(arrays, choice is None and isinstance(data, dict))
     if index is not None and choice is None:
         note_dropped_index(index, arrays)
-    return Columns(arrays, choice, index, metadata)
+    return Columns(arrays, choice, index, metadata, tuple(labels))

@@ -31,12 +31,10 @@ _latest: Cache[str, tuple[Dtype, NamesSeen, _Shortcut | None]] = Cache()
 """By layout: the last dtype, the names that it had, and its shortcut."""
 
 
-@cached(lambda _, record, layout: record.footprint)
-def _shortcut_of(record: RecordType, layout: str) -> _Shortcut | None:
-    if not record.is_native:
-        return None
+@cached(lambda made, record, _: record.footprint + made[2].size_bytes)
+def _shortcut_of(record: RecordType, layout: str) -> _Shortcut:
     arranged = record.arranged(layout)
-    return record, arranged, _core.Shortcut(record.arranged("aos"), arranged)
+    return record, arranged, _core.Shortcut(record.declared, arranged)
 
 
 def _shortcut(dtype: Dtype, layout: str) -> _Shortcut | None:
@@ -90,10 +88,11 @@ def convert(
         data: A structured array, an n x F array, a dict of arrays, a data frame, an Arrow table or
             batch, or Records. An array is NumPy's, or has DLPack or `__cuda_array_interface__`.
         layout: "aos", "soa", "columns", "aosoa", "aosoa:K" or "groups:x,y/z". Without one, Records
-            keep theirs, and anything else becomes "soa".
+            keep theirs, and anything else becomes "soa", or "columns" past 65,536 leaves.
         device: "cpu", "cuda" or "cuda:N". Without one, the records stay where they are.
         fields: A list of the fields to keep, or a dict from new names to old ones. Several old
-            names become one array, several new names split one, and `*` stands for many.
+            names become one array, several new names split one, and `*` stands for many. Or the
+            same as text, such as "id, xyz=(x,y,z)".
         out: Records, an array or a dict of arrays to fill and return. Its fields are matched by
             name, and it may lack some.
         stream: The CUDA stream to work on. Without one, the current stream of the arrays' library.
@@ -129,7 +128,9 @@ def convert(
         source = describe(data, parse_choice(fields), work)
         if out is None:
             kept = source.layout if isinstance(data, Records) else None
-            return own(source, rule or kept or "soa", work.target(device, source.gpu), work)
+            return own(
+                source, rule or source.layout_like(kept), work.target(device, source.gpu), work
+            )
         target = describe_output(out, work)
         if rule and target.layout not in (None, rule):
             raise ValueError(f"out is in {target.layout}, but layout is {rule}")
@@ -140,17 +141,17 @@ def convert(
 
 
 def zeros(
-    record: Any, count: int, layout: str = "soa", *, device: Any = "cpu", stream: Any = None
+    record: Any, count: int, layout: str | None = None, *, device: Any = "cpu", stream: Any = None
 ) -> Records:
     """Records whose every byte is zero, for a kernel to fill or as `out=`.
 
-    `record` is a dtype or record text.
+    `record` is a dtype or record text. The default layout is as for `convert`.
 
     >>> interlane.zeros("pos:f32[3] mass:f32", 100, "aosoa").tile_strides["mass"]
     512
     """
     described = given_type(record)
-    arranged = described.arranged(layout)
+    arranged = described.arranged(described.layout_like(None) if layout is None else layout)
     count = whole_number("count", count)
     with Work(stream) as work:
         gpu = work.target(device, CPU)

@@ -8,9 +8,9 @@ import numpy as np
 from . import _core
 from ._arguments import device_name, kind_of, listed
 from ._arrow_import import column_of_arrow, table_of_arrow
-from ._borrow import Memory, borrow, leaf_offsets
+from ._borrow import Memory, borrow
 from ._columns import Columns, columns_of, index_of, note_dropped_coordinates, note_dropped_index
-from ._fields import Choice, needed
+from ._fields import Choice, needed, selection_of
 from ._kinds import (
     Kind,
     has_length,
@@ -25,7 +25,7 @@ from ._ragged import LIST_FIELD, Ragged, borrow_list, joined_if_rows
 from ._record_type import Dtype, RecordType, dense_type, is_leaf, structured_type
 from ._records import Records
 from ._sparse import lists_of
-from ._table import Table, table_of_rows
+from ._table import Table, dense_copy, is_scattered, table_of_rows
 from ._work import Work
 
 
@@ -50,6 +50,13 @@ def _is_masked_by_field(data: Any) -> bool:
     )
 
 
+def _rows_of(array: Any, work: Work, label: str, writing: bool) -> Memory:
+    memory = borrow(array, work, label, writing)
+    if len(memory.shape) > 1 and not writing and is_scattered(memory):
+        return dense_copy(memory, memory.gpu, work)
+    return memory
+
+
 def _table_of_array(
     data: Any, choice: Choice | None, work: Work, label: str, writing: bool
 ) -> Table:
@@ -57,7 +64,7 @@ def _table_of_array(
         for name in needed(data.dtype.names, choice):
             borrow(data[name], work, f"field {name!r}")
         data = data.view(np.ndarray)
-    memory = borrow(data, work, label, writing)
+    memory = _rows_of(data, work, label, writing)
     if len(memory.shape) > 1 and not writing and is_leaf(memory.dtype):
         table = table_of_rows(memory, layout="columns")
         table.layout = "columns"
@@ -81,7 +88,7 @@ def _table_of_columns(columns: Columns, work: Work, writing: bool = False) -> Ta
                 offsets, values = borrow_list(name, column, work)
                 lists[name], extents[name] = column, (offsets.shape[0] - 1, values.gpu)
                 continue
-        memory = arrays[name] = borrow(column, work, f"field {name!r}", writing)
+        memory = arrays[name] = _rows_of(column, work, f"field {name!r}", writing)
         if not memory.shape:
             raise ValueError(f"field {name!r} is one value, and needs one for each record")
         extents[name] = memory.shape[0], memory.gpu
@@ -97,16 +104,10 @@ def _table_of_columns(columns: Columns, work: Work, writing: bool = False) -> Ta
     record, views = None, []
     if arrays:
         record = dense_type([(name, m.dtype, m.shape[1:]) for name, m in arrays.items()])
-        runs = [
-            (m.address, m.strides[0], leaf_offsets(m.dtype, m.shape[1:], m.strides[1:]))
-            for m in arrays.values()
-        ]
-        views = [_core.View.of_leaves(record.schema, runs, count, gpu)]
-    native = record is None or record.is_native
+        fields = [(m.address, m.strides[0], m.strides[1:]) for m in arrays.values()]
+        views = [_core.View.of_fields(record.declared, fields, count, gpu)]
     layout = None if writing else "columns"
-    return Table(
-        count, gpu, record, views, native, layout, lists, "", columns.metadata, columns.index
-    )
+    return Table(count, gpu, record, views, layout, lists, "", columns.metadata, columns.index)
 
 
 def _spread_matrix(columns: Columns, name: str) -> None:
@@ -118,11 +119,13 @@ def _spread_matrix(columns: Columns, name: str) -> None:
             f"field {name!r} is a sparse matrix, and becomes the lists {listed(lists)}; another "
             f"field or matrix already has the name {taken[0]!r}"
         )
+    if columns.choice:
+        columns.choice = tuple(
+            ((*lists,), (), False, False) if old == [name] else ((*old,), (*new,), stacks, splits)
+            for old, new, stacks, splits in selection_of(columns.choice, columns.arrays).entries()
+        )
     columns.arrays = others | lists
     columns.metadata |= metadata
-    columns.choice = columns.choice and tuple(
-        (None, tuple(lists)) if old == name else (new, old) for new, old in columns.choice
-    )
 
 
 def _chosen_columns(data: Any, choice: Choice | None, work: Work, rows_are_lists: bool) -> Table:
@@ -132,7 +135,7 @@ def _chosen_columns(data: Any, choice: Choice | None, work: Work, rows_are_lists
     for name, column in columns.arrays.items():
         if type(column) is not np.ndarray and is_sparse(column):
             _spread_matrix(columns, name)
-    return _table_of_columns(columns, work).selected(columns.choice)
+    return _table_of_columns(columns, work).selected(columns.choice, columns.labels)
 
 
 def _table_of_sequence(data: Any, choice: Choice | None, work: Work) -> Table:

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._errors import warn
-from ._record_type import Dtype, is_leaf, members, split_array
+from ._record_type import LABELS, Dtype, is_leaf, members, split_array
 
 UNIT = "unit"
 ZONE = "timezone"
@@ -14,20 +13,18 @@ ZONE = "timezone"
 ARROW = "arrow"
 """The format or the extension of an Arrow type that NumPy lacks, such as a time of day."""
 
-_WORDS = {UNIT: "unit", ZONE: "time zone", ARROW: "Arrow type"}
-
 Meaning = dict[str, str]
 
 
 def meaning_of(leaf: Dtype) -> Meaning:
     if not (held := leaf.metadata):
         return {}
-    return {key: held[key] for key in _WORDS if isinstance(held.get(key), str)}
+    return {key: held[key] for key in LABELS if isinstance(held.get(key), str)}
 
 
 def with_meaning(leaf: Dtype, meaning: Mapping[str, str]) -> Dtype:
     """The leaf with this meaning in place of its own."""
-    others = {key: value for key, value in (leaf.metadata or {}).items() if key not in _WORDS}
+    others = {key: value for key, value in (leaf.metadata or {}).items() if key not in LABELS}
     bare: Dtype = leaf if leaf.kind == "V" else np.dtype(leaf.str)
     return np.dtype(bare, metadata={**others, **meaning}) if others or meaning else bare
 
@@ -52,19 +49,11 @@ def meanings_of(dtype: Dtype) -> dict[str, Meaning]:
     return {path: meaning_of(leaf) for path, leaf in _leaves(dtype) if meaning_of(leaf)}
 
 
-def describe_meanings(dtype: Dtype) -> list[str]:
-    return [
-        f"the {_WORDS[key]} {value!r}" + (f" of field {path!r}" if path else "")
-        for path, meaning in meanings_of(dtype).items()
-        for key, value in meaning.items()
-    ]
-
-
 def _restored(dtype: Dtype, saved: Mapping[str, Meaning], path: str) -> Dtype:
     element, shape = split_array(dtype)
     if is_leaf(element):
         if path in saved:
-            element = with_meaning(element, {k: v for k, v in saved[path].items() if k in _WORDS})
+            element = with_meaning(element, {k: v for k, v in saved[path].items() if k in LABELS})
         return np.dtype((element, shape))
     fields: Any = element.fields
     names = element.names or ()
@@ -86,33 +75,3 @@ def with_meanings(dtype: Dtype, saved: object) -> Dtype:
     ):
         raise ValueError("the units and time zones are not text by field")
     return _restored(dtype, saved, "") if saved else dtype
-
-
-def lost_units(given: Dtype, wanted: Dtype, name: str) -> list[str]:
-    """A note for each unit that the destination has no place for. Another unit is an error.
-
-    Time zones may differ, since the values are the same instants in all of them.
-    """
-    notes = []
-    targets = dict(_leaves(wanted, name))
-    for path, leaf in _leaves(given, name):
-        unit = meaning_of(leaf).get(UNIT)
-        if unit is None or path not in targets:
-            continue
-        other = meaning_of(targets[path]).get(UNIT)
-        if targets[path].kind in "mM" and leaf.kind not in "mM":
-            other = str(targets[path])  # A number would be read as a count of its own unit.
-        if other is None:
-            notes.append(f"field {path!r} is in {unit!r}, and the destination has no unit")
-        elif other != unit:
-            raise ValueError(
-                f"field {path!r} is in {unit!r} in the source, but in {other!r} in the "
-                "destination; values are never scaled, so convert them to one unit first"
-            )
-    return notes
-
-
-def check_meanings(given: Dtype, wanted: Dtype, name: str) -> None:
-    if given.metadata or given.names:
-        for note in lost_units(given, wanted, name):
-            warn(note)

@@ -1,83 +1,112 @@
 """Where the fields of records lie in their block."""
 
-from dataclasses import replace
-from typing import TypeAlias
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 from . import _core
-from ._borrow import Memory, dense_strides, leaf_offsets
-from ._fields import Part
-from ._record_type import RecordType, is_leaf, leaves, plain_type
+from ._borrow import Memory, dense_strides
+from ._errors import UnknownFieldError
+from ._fields import as_value, find
+from ._record_type import Dtype, RecordType, Shape
 from ._table import Table, copy_to_block, table_of_block
 from ._work import Work
 
 Stored: TypeAlias = tuple[RecordType, _core.Arrangement, _core.Block, int]
 """The fields of fixed size: what they are, how they lie, where, and for how many records."""
 
-Places: TypeAlias = list[tuple[int, int]]
-"""For each leaf, its offset in the block and the stride of its tiles."""
 
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A field or some of one. It does not hold the block, which would count as sharing it."""
 
-def tiled_part(stored: Stored, places: Places, part: Part) -> Memory | None:
-    """The part with an axis of tiles and one of lanes in front, if strides can describe it."""
-    _, arranged, block, count = stored
-    width, element = arranged.width, part.element
-    offsets = [places[leaf][0] for leaf in part.leaves]
-    tile_strides = {places[leaf][1] for leaf in part.leaves}
-    inner = list(leaves(element))
-    start = offsets[0] - inner[0][1]
-    steps = dense_strides(part.shape, len(inner))
-    strides = tuple(
-        offsets[step] - offsets[0] if extent > 1 else element.itemsize
-        for extent, step in zip(part.shape, steps, strict=True)
-    )
-    expected = leaf_offsets(element, part.shape, strides)
-    if len(tile_strides) > 1 or offsets != [start + offset for offset in expected]:
-        return None
-    tile_stride = tile_strides.pop()
-    if not is_leaf(element):
-        # A struct's padding must not be where other values are.
-        dense = sum(leaf.itemsize for leaf, _ in inner) == element.itemsize
-        alone = arranged.layout == "columns" and tile_stride == element.itemsize * part.firsts.size
-        if width > 1 or not (dense or arranged.layout == "aos" or (alone and inner[0][1] == 0)):
+    name: str
+    element: Dtype
+    """In this machine's byte order."""
+    shape: Shape
+    place: tuple[int, int, list[int]] | None
+    """Its address, the stride of its tiles and those of its axes, if strides can describe it."""
+
+    def tiled(self, stored: Stored) -> Memory | None:
+        """With an axis of tiles and one of lanes in front."""
+        _, arranged, block, count = stored
+        if self.place is None:
             return None
-    shape = (-(-count // width), width, *part.shape)
-    strides = (tile_stride, element.itemsize, *strides)
-    native = element.newbyteorder("=")
-    return Memory(block.address + start, shape, strides, native, block.gpu, True, block)
+        address, tile_stride, strides = self.place
+        shape = (-(-count // arranged.width), arranged.width, *self.shape)
+        steps = (tile_stride, self.element.itemsize, *strides)
+        return Memory(address, shape, steps, self.element, block.gpu, True, block)
+
+    def shared(self, stored: Stored) -> Memory | None:
+        """With one axis of records in front."""
+        _, arranged, block, count = stored
+        if self.place is None:
+            return None
+        address, tile_stride, strides = self.place
+        width = arranged.width
+        if width > 1 and tile_stride != width * self.element.itemsize:
+            return None
+        steps = (tile_stride // width, *strides)
+        return Memory(address, (count, *self.shape), steps, self.element, block.gpu, True, block)
+
+    def table(self, stored: Stored, work: Work) -> Table:
+        work.use(stored[2])
+        return table_of_block(*stored).selected(as_value(self.name))
+
+    def copied(self, stored: Stored) -> Memory:
+        """A dense copy, which is read-only since a write would not reach the records."""
+        with Work() as work:
+            source = self.table(stored, work)
+            assert source.record is not None
+            block = copy_to_block(source, source.record.arranged("aos"), source.gpu, work)
+        shape = (source.count, *self.shape)
+        strides = dense_strides(shape, self.element.itemsize)
+        return Memory(block.address, shape, strides, self.element, block.gpu, False, block)
 
 
-def shared_part(stored: Stored, places: Places, part: Part) -> Memory | None:
-    """The part with one axis of records in front, if strides can describe it."""
-    _, arranged, block, count = stored
-    if arranged.width == 1 and not part.shape and is_leaf(part.element):  # Most fields.
-        offset, stride = places[part.leaves[0]]
-        native = part.element.newbyteorder("=")
-        return Memory(block.address + offset, (count,), (stride,), native, block.gpu, True, block)
-    tiled = tiled_part(stored, places, part)
-    if tiled is None:
-        return None
-    width, (tile_stride, size) = tiled.shape[1], tiled.strides[:2]
-    if width > 1 and tile_stride != width * size:
-        return None
-    strides = (tile_stride // width, *tiled.strides[2:])
-    return replace(tiled, shape=(count, *part.shape), strides=strides)
+class Places:
+    """The parts of the records in one block. It remembers the whole fields."""
+
+    def __init__(self, stored: Stored) -> None:
+        self._record, arranged, block, count = stored
+        self.key = arranged, block.address, count
+        self.view = _core.View.of_block(*self.key, block.gpu)
+        self._fields: dict[str, Part] = {}
+
+    def part(self, name: str, lists: Iterable[str]) -> Part:
+        if (part := self._fields.get(name)) is None:
+            element, shape = find(self._record, name, lists)
+            part = Part(name, element.newbyteorder("="), shape, self.view.locate(name))
+            if name in (self._record.dtype.fields or ()):
+                self._fields[name] = part
+        return part
 
 
-def table_of_part(stored: Stored, part: Part, work: Work) -> Table:
-    work.use(stored[2])
-    whole = table_of_block(*stored)
-    record = plain_type(part.element, part.shape)
-    return Table(
-        whole.count, whole.gpu, record, [whole.views[0].relabel(record.schema, part.leaves)]
-    )
+class ByLeaf(Mapping[str, int]):
+    """A number of each leaf's place, less `start`. An image has millions, so none is listed."""
 
+    def __init__(self, view: _core.View, index: int, start: int = 0) -> None:
+        self._view, self._index, self._start = view, index, start
 
-def copied_part(stored: Stored, part: Part) -> Memory:
-    """A dense copy, which is read-only since a write would not reach the records."""
-    with Work() as work:
-        source = table_of_part(stored, part, work)
-        assert source.record is not None
-        block = copy_to_block(source, source.record.arranged("aos"), source.gpu, work)
-    shape, native = (source.count, *part.shape), part.element.newbyteorder("=")
-    strides = dense_strides(shape, native.itemsize)
-    return Memory(block.address, shape, strides, native, block.gpu, False, block)
+    def __getitem__(self, name: str) -> int:
+        is_leaf = isinstance(name, str) and self._view.schema.has_leaf(name)
+        place: Any = is_leaf and self._view.locate(name)
+        if not place:
+            raise UnknownFieldError(f"there is no leaf {name!r}; the first is {next(iter(self))!r}")
+        return int(place[self._index] - self._start)
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self._view.schema.leaf_name, range(len(self)))
+
+    def __len__(self) -> int:
+        return self._view.schema.leaf_count
+
+    def __repr__(self) -> str:
+        return (
+            repr(dict(self))
+            if len(self) <= 1000
+            else f"<a number for each of {len(self):,} leaves>"
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)

@@ -21,10 +21,18 @@ BFLOAT16 = np.dtype([("bfloat16", "<u2")])
 PLAIN_FIELD = "value"
 """The one field of an array that has none: a row of it."""
 
-_MOST_LEAVES = 65536
+MOST_RECORD_BYTES = 16 << 20
 _MOST_NESTING = 32
-_LEAF_BYTES = 256
-"""About what a schema, a layout or a plan holds for each leaf, apart from its name."""
+
+LABELS = ("unit", "timezone", "arrow")
+"""The keys of a dtype's metadata that are labels in a schema."""
+
+_WORDS = {"i": "i", "u": "u", "f": "f", "c": "complex", "S": "string", "U": "unicode", "V": "bytes"}
+"""For each kind of dtype, the word that record text has before its size."""
+_BITS_COUNTED = {"S": 8, "U": 32, "V": 8}
+"""The unit of that size, where it is not one bit."""
+_UNSIZED = {"bool": "?", "bf16": BFLOAT16, "longdouble": "g", "datetime": "M8", "duration": "m8"}
+_TIME_UNIT = re.compile("([1-9][0-9]{0,8})?([YMWDhm]|[munpfa]?s)")
 
 
 def is_bfloat16(dtype: Dtype) -> bool:
@@ -55,31 +63,15 @@ def members(record: Dtype) -> Iterator[tuple[str, Dtype, Shape, int]]:
         yield name, *split_array(fields[name][0]), fields[name][1]
 
 
-def leaf_count(element: Dtype) -> int:
-    if is_leaf(element):
-        return 1
-    return sum(leaf_count(inner) * math.prod(shape) for _, inner, shape, _ in members(element))
-
-
-def leaves(element: Dtype, start: int = 0) -> Iterator[tuple[Dtype, int]]:
-    """Each leaf's type and offset, in the schema's order."""
-    if is_leaf(element):
-        yield element, start
-        return
-    for _, inner, shape, offset in members(element):
-        for i in range(math.prod(shape)):
-            yield from leaves(inner, start + offset + i * inner.itemsize)
-
-
-def number_size(leaf: Dtype) -> int:
-    """The size of the numbers in a leaf, which have the byte order and set the alignment."""
-    if leaf.kind in "SV":
-        return 1
-    return 4 if leaf.kind == "U" else leaf.itemsize // (2 if leaf.kind == "c" else 1)
+def number_size(dtype: Dtype) -> int:
+    """The size of the largest number in it, which sets its alignment."""
+    if not is_leaf(dtype):
+        return max(number_size(element) for _, element, _, _ in members(dtype))
+    return 2 if is_bfloat16(dtype) else dtype.alignment
 
 
 def leaf_text(leaf: Dtype, path: str) -> str:
-    """A leaf's type as record text spells it."""
+    """A leaf's type as record text spells it, without its byte order and its labels."""
     if leaf.kind == "T":
         raise TypeError(
             f"field {path!r} holds strings of varying length; give them a fixed one, as with "
@@ -94,44 +86,62 @@ def leaf_text(leaf: Dtype, path: str) -> str:
         raise ValueError(f"field {path!r} has no bytes")
     if is_bfloat16(leaf):
         return "bf16"
-    if leaf.kind == "b":
-        return "bool"
-    if leaf.kind in "iuf" and leaf.itemsize <= 8 and not is_foreign(leaf):
-        return f"{leaf.kind}{8 * leaf.itemsize}"
-    return f"bytes{leaf.itemsize}(align={number_size(leaf)})"
+    kind = "V" if is_foreign(leaf) else leaf.kind
+    if kind in "bmM" or (kind == "f" and leaf.itemsize > 8):
+        return {"b": "bool", "m": "duration", "M": "datetime", "f": "longdouble"}[kind]
+    kind = kind if kind in _WORDS else "V"
+    return f"{_WORDS[kind]}{8 * leaf.itemsize // _BITS_COUNTED.get(kind, 1)}"
 
 
-def _check_shape(path: str, shape: Shape) -> None:
-    if math.prod(shape) > _MOST_LEAVES:
-        raise ValueError(
-            f"field {path!r} has the shape {shape} in each record, but a record has at most "
-            f"{_MOST_LEAVES} leaves; the first axis of an array must count the records"
-        )
+def _labels_of(leaf: Dtype) -> dict[str, str]:
+    held: Mapping[str, Any] = leaf.metadata or {}
+    keys = (*LABELS, "type") if leaf.kind == "V" else LABELS
+    labels = {key: held[key] for key in keys if isinstance(held.get(key), str)}
+    if leaf.kind in "mM":
+        labels["unit"] = leaf.str[4:-1]  # As in "<M8[10s]".
+    elif is_foreign(leaf) and not is_bfloat16(leaf):
+        labels["type"] = leaf.name
+    return {key: value for key, value in labels.items() if value}
 
 
-def _schema_of(record: Dtype, prefix: str = "", depth: int = 1) -> _core.Schema:
+def _schema_of(
+    record: Dtype, like: _core.Schema | None, prefix: str = "", depth: int = 1
+) -> _core.Schema:
     if depth > _MOST_NESTING:
         raise ValueError(f"records nest at most {_MOST_NESTING} deep")
-    fields: list[tuple[str, str | _core.Schema, Shape, int]] = []
+    known: dict[str, Any] = {name: held for name, held, _, _ in like.fields()} if like else {}
+    fields = []
     for name, element, shape, offset in members(record):
-        path = prefix + name
-        _check_shape(path, shape)
+        path, held = prefix + name, known.get(name)
         if is_leaf(element):
-            fields.append((name, leaf_text(element, path), shape, offset))
+            _, alignment, labels = held or ("", 0, {})
+            spelled = ("" if element.isnative else ">") + leaf_text(element, path)
+            held = spelled, alignment, labels | _labels_of(element)
         else:
-            fields.append((name, _schema_of(element, path + ".", depth + 1), shape, offset))
-    return _core.Schema.placed(fields, record.itemsize)
+            held = _schema_of(element, held, path + ".", depth + 1)
+        fields.append((name, held, shape, offset))
+    return _core.Schema.placed(fields, record.itemsize, like.alignment if like else 0)
 
 
-def _dtype_of_leaf(spelled: str, kept: str | None) -> Dtype:
-    spelled = spelled.partition("(")[0]
-    if kept is not None and leaf_text(np.dtype(kept), "").partition("(")[0] == spelled:
-        return np.dtype(kept)
-    if spelled in ("bf16", "bool"):
-        return BFLOAT16 if spelled == "bf16" else np.dtype(bool)
-    if spelled.startswith("bytes"):
-        return np.dtype(f"V{spelled[5:]}")
-    return np.dtype(f"{spelled[0]}{int(spelled[1:]) // 8}")
+def _dtype_of_leaf(spelled: str, labels: dict[str, str]) -> Dtype:
+    word = spelled.lstrip(">")
+    if word in ("datetime", "duration") and "unit" in labels:
+        known = _TIME_UNIT.fullmatch(labels["unit"])
+        leaf = np.dtype(f"{_UNSIZED[word]}[{labels.pop('unit')}]" if known else "V8")
+    elif word in _UNSIZED:
+        leaf = np.dtype(_UNSIZED[word])  # type: ignore[call-overload]
+    else:
+        stem = word.rstrip("0123456789")
+        kind = next(kind for kind, its_word in _WORDS.items() if its_word == stem)
+        leaf = np.dtype(f"{kind}{int(word[len(stem) :]) // (1 if kind in _BITS_COUNTED else 8)}")
+    if named := word.startswith("bytes") and np.sctypeDict.get(labels.get("type", "")):
+        foreign = np.dtype(named)
+        if is_foreign(foreign) and foreign.itemsize == leaf.itemsize and not is_bfloat16(foreign):
+            leaf = foreign
+            del labels["type"]
+    if spelled != word and word != "bf16":
+        leaf = leaf.newbyteorder(">")
+    return np.dtype(leaf, metadata=labels) if labels else leaf
 
 
 def dtype_of(
@@ -142,15 +152,19 @@ def dtype_of(
 ) -> Dtype:
     """`types` and `titles` are what a .npy header says beyond the schema, by field."""
     fields = schema.fields()
-    formats = [
-        _dtype_of_leaf(element, (types or {}).get(prefix + name))
-        if isinstance(element, str)
-        else dtype_of(element, types, titles, f"{prefix}{name}.")
-        for name, element, _, _ in fields
-    ]
+    formats = []
+    for name, held, shape, _ in fields:
+        if not isinstance(held, tuple):
+            element = dtype_of(held, types, titles, f"{prefix}{name}.")
+        else:
+            element = _dtype_of_leaf(held[0], held[2])
+            kept = np.dtype((types or {}).get(prefix + name, element))
+            if kept.itemsize == element.itemsize and not is_bfloat16(element):
+                element = kept
+        formats.append((element, tuple(shape)))
     described: Any = {
         "names": [field[0] for field in fields],
-        "formats": [(form, tuple(field[2])) for form, field in zip(formats, fields, strict=True)],
+        "formats": formats,
         "offsets": [field[3] for field in fields],
         "itemsize": schema.size,
     }
@@ -194,57 +208,54 @@ def signature(dtype: Dtype, depth: int = 0) -> object:
     return dtype.names, dtype.itemsize, dtype.isalignedstruct, dtype.type, metadata, *fields
 
 
-def _footprint(element: Dtype, name_length: int = 0) -> int:
-    if is_leaf(element):
-        return _LEAF_BYTES + name_length
-    return sum(
-        _LEAF_BYTES + math.prod(shape) * _footprint(inner, name_length + len(name))
-        for name, inner, shape, _ in members(element)
-    )
-
-
 class RecordType:
-    """Immutable. `plain` says that the records are the rows of an array without fields."""
+    """Immutable. `plain` says that the records are the rows of an array without fields.
 
-    def __init__(self, dtype: Dtype, plain: bool, schema: _core.Schema | None = None) -> None:
-        self.schema = schema or _schema_of(dtype)
+    `like` is a schema of the same fields, for the alignments and labels that a dtype cannot say.
+    """
+
+    def __init__(self, dtype: Dtype, plain: bool, like: _core.Schema | None = None) -> None:
+        self.declared = _schema_of(dtype, like)
+        """In the dtype's byte order."""
+        self.schema = self.declared.native()
+        """In this machine's, which is how Records hold their fields."""
         self.dtype = detached(dtype)
         self.plain = plain
         self.names: tuple[str, ...] = dtype.names or ()
+        self.is_native = self.declared.is_native
+        self.is_dense = self.schema.value_bytes == dtype.itemsize
+        self.footprint = 64 * len(self.schema.text)
+        """About the bytes that it holds."""
 
-    def arranged(self, layout: object) -> _core.Arrangement:
-        return _arranged(self, text("layout", layout))
+    def arranged(self, layout: object, declared: bool = False) -> _core.Arrangement:
+        return _arranged(self, text("layout", layout), declared and not self.is_native)
+
+    def layout_like(self, layout: str | None) -> str:
+        """For a caller who names none: `layout`, which the data came in, or else the default."""
+        # The default is "aos" only where no other layout can hold the record.
+        return layout if layout and self._default_layout != "aos" else self._default_layout
 
     @cached_property
-    def footprint(self) -> int:
-        """About the bytes that it holds, and that each thing derived from it does."""
-        return _footprint(self.dtype)
-
-    @cached_property
-    def leaf_types(self) -> dict[str, Dtype]:
-        types = (leaf for leaf, _ in leaves(self.dtype))
-        return dict(zip(self.schema.leaf_names(), types, strict=True))
+    def _default_layout(self) -> str:
+        return self.schema.default_layout()
 
     @cached_property
     def leaf_offsets(self) -> Sequence[int]:
-        return self.schema.leaf_offsets()
+        return leaf_offsets(_core.View.of_block(self.arranged("aos"), 0, 0, -1))
 
     @cached_property
     def is_nested(self) -> bool:
         return any(element.names for _, element, _, _ in members(self.dtype))
 
-    @cached_property
-    def is_native(self) -> bool:
-        return all(leaf.isnative for leaf in self.leaf_types.values())
 
-    @cached_property
-    def is_dense(self) -> bool:
-        return sum(leaf.itemsize for leaf in self.leaf_types.values()) == self.dtype.itemsize
+def leaf_offsets(view: Any) -> list[int]:
+    schema = view.schema
+    return [view.locate(schema.leaf_name(i))[0] for i in range(schema.leaf_count)]
 
 
-@cached(lambda _, record, layout: record.footprint + len(layout))
-def _arranged(record: RecordType, layout: str) -> _core.Arrangement:
-    return _core.Arrangement(record.schema, layout)
+@cached(lambda made, record, layout, _: record.footprint + len(layout) + 128 * made.run_count)
+def _arranged(record: RecordType, layout: str, declared: bool) -> _core.Arrangement:
+    return _core.Arrangement(record.declared if declared else record.schema, layout)
 
 
 NamesSeen = list[tuple[Dtype, tuple[str, ...] | None]]
@@ -301,7 +312,11 @@ def dense_type(fields: Sequence[tuple[str, Dtype, Shape]], plain: bool = False) 
             raise ValueError("a field's name cannot be empty")
         if is_leaf(element):
             leaf_text(element, name)
-        _check_shape(name, shape)
+        if element.itemsize * math.prod(shape) > MOST_RECORD_BYTES:
+            raise ValueError(
+                f"field {name!r} has the shape {shape} in each record, but a record takes at most "
+                "16 MiB; the first axis of an array must count the records"
+            )
     record = RecordType(np.dtype(list(fields)), plain)
     return _types.keep(key, record, record.footprint)
 
@@ -310,11 +325,20 @@ def plain_type(element: Dtype, shape: Shape) -> RecordType:
     return dense_type(((PLAIN_FIELD, element, shape),), True)
 
 
+def type_of_schema(
+    schema: _core.Schema, plain: bool = False, titles: Mapping[str, str] | None = None
+) -> RecordType:
+    key = schema, plain, *(titles or {}).items()
+    if (record := _types.get(key)) is None:
+        record = RecordType(dtype_of(schema, titles=titles), plain, schema)
+        _types.keep(key, record, record.footprint)
+    return record
+
+
 def given_type(record: Any) -> RecordType:
     """From record text, a dtype, or anything that has one."""
     if isinstance(record, str) and re.search(r"[:\s]", record):
-        schema = _core.Schema(record)
-        return RecordType(dtype_of(schema), False, schema)
+        return type_of_schema(_core.Schema(record))
     if isinstance(getattr(record, "schema", None), str):
         return RecordType(record.dtype, False, _core.Schema(record.schema))
     try:

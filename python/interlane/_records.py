@@ -11,9 +11,9 @@ from ._array import AnyArray, can_lend, lend, lend_block
 from ._arrow_export import ArrowBatch
 from ._assignment import assign
 from ._borrow import as_numpy
-from ._errors import UnknownFieldError, warn
-from ._fields import Part, find, top_parts
-from ._placement import Places, Stored, copied_part, shared_part, tiled_part
+from ._errors import warn
+from ._fields import find
+from ._placement import ByLeaf, Part, Places, Stored
 from ._ragged import Ragged, copy_list, on_host, trusted
 from ._record_type import (
     PLAIN_FIELD,
@@ -22,6 +22,7 @@ from ._record_type import (
     detached,
     dtype_of,
     is_foreign,
+    type_of_schema,
 )
 from ._sparse import matrix_of
 from ._table import (
@@ -68,8 +69,8 @@ class Records:
     """Only of records that are all lists."""
     _gpu: int
     _lists: dict[str, Ragged]
-    _places: tuple[_core.Arrangement, int, Places] | None
-    """The last answer of `_places_in`, after what it depends on."""
+    _places: Places | None
+    """The last answer of `_places_in`."""
     name: str
     """The table's name in its file, such as "vertex"."""
     metadata: dict[str, str]
@@ -132,14 +133,16 @@ class Records:
         return self._fixed[1].width if self._fixed else 1
 
     @property
-    def offsets(self) -> dict[str, int]:
+    def offsets(self) -> Mapping[str, int]:
         """For each leaf, such as "pos.x" or "rgb[0]", where in the block its first value is."""
-        return {name: place[0] for name, place in self._places_by_leaf()}
+        stored = self._fixed
+        return ByLeaf(self._places_in(stored).view, 0, stored[2].address) if stored else {}
 
     @property
-    def tile_strides(self) -> dict[str, int]:
+    def tile_strides(self) -> Mapping[str, int]:
         """For each leaf, the bytes from one tile to the next."""
-        return {name: place[1] for name, place in self._places_by_leaf()}
+        stored = self._fixed
+        return ByLeaf(self._places_in(stored).view, 1) if stored else {}
 
     def keys(self) -> list[str]:
         """The names of the fields and then of the lists, so that `dict(records)` works."""
@@ -149,10 +152,9 @@ class Records:
         return iter(self.keys())
 
     def __contains__(self, name: object) -> bool:
-        try:
-            return isinstance(name, str) and (name in self._lists or bool(self._find(name)))
-        except UnknownFieldError:
+        if not isinstance(name, str):
             return False
+        return name in self._lists or bool(self._fixed and self._fixed[0].schema.find(name))
 
     def __repr__(self) -> str:
         lists = (f"{name if name.isidentifier() else repr(name)}:list" for name in self._lists)
@@ -171,12 +173,11 @@ class Records:
         """
         if isinstance(name, str) and name in self._lists:
             return self._lists[name]
-        part = self._find(name)
-        stored = self._to_write()
-        shared = shared_part(stored, self._places_in(stored), part)
+        stored, part = self._part_to_write(name)
+        shared = part.shared(stored)
         if shared and can_lend(shared):
             return lend(shared)
-        return lend(copied_part(stored, part), is_copy=True)
+        return lend(part.copied(stored), is_copy=True)
 
     def __setitem__(self, name: str, values: Any) -> None:
         """Fills a field in any layout. The values are broadcast, and cast to the field's type.
@@ -186,9 +187,7 @@ class Records:
         """
         if isinstance(name, str) and name in self._lists:
             raise TypeError(f"field {name!r} is a list; write into its .values")
-        part = self._find(name)
-        stored = self._to_write()
-        assign(stored, self._places_in(stored), part, name, values)
+        assign(*self._part_to_write(name), values)
 
     def tiles(self, name: str) -> AnyArray:
         """A field in tiles, without a copy: `tiles(name)[t, lane]` is of record `t * K + lane`.
@@ -197,9 +196,8 @@ class Records:
         array([[0, 1, 2, 3],
                [4, 0, 0, 0]])
         """
-        part = self._find(name)
-        stored = self._to_write()
-        tiled = tiled_part(stored, self._places_in(stored), part)
+        stored, part = self._part_to_write(name)
+        tiled = part.tiled(stored)
         if tiled is None or not can_lend(tiled):
             raise ValueError(
                 f"in {self.layout} no strides describe {name!r}; take its leaves one by one"
@@ -260,12 +258,18 @@ class Records:
                 "another thread is converting these records in place; wait until it has finished"
             ) from None
 
-    def _to_write(self) -> Stored:
-        """The fields of fixed size, after leaving to Arrow any memory that it shares."""
+    def _part_to_write(self, name: object) -> tuple[Stored, Part]:
+        """First it leaves to Arrow any memory that Arrow shares."""
+        if not isinstance(name, str):
+            raise TypeError(
+                f"records are indexed by a field's name, not by {kind_of(name)}; to_numpy() has "
+                "them one by one, and convert(records, fields=[...]) selects fields"
+            )
         self._leave_arrow()
-        stored = self._fixed
+        if (stored := self._fixed) is None:
+            find(None, name, self._lists)
         assert stored is not None
-        return stored
+        return stored, self._places_in(stored).part(name, self._lists)
 
     def _leave_arrow(self) -> None:
         if not (self._fixed and self._fixed[2].frozen):
@@ -282,24 +286,11 @@ class Records:
         if self._fixed is stored and block.frozen:  # Another thread may have been faster.
             self._stored = record, arranged, copy, count
 
-    def _find(self, name: object) -> Part:
-        if not isinstance(name, str):
-            raise TypeError(
-                f"records are indexed by a field's name, not by {kind_of(name)}; to_numpy() has "
-                "them one by one, and convert(records, fields=[...]) selects fields"
-            )
-        return find(self._fixed[0] if self._fixed else None, name, self._lists)
-
     def _places_in(self, stored: Stored) -> Places:
-        _, arranged, _, count = stored
         known = self._places
-        if known is None or known[0] is not arranged or known[1] != count:
-            known = self._places = arranged, count, arranged.places(count)
-        return known[2]
-
-    def _places_by_leaf(self) -> Iterator[tuple[str, tuple[int, int]]]:
-        if stored := self._fixed:
-            yield from zip(stored[0].schema.leaf_names(), self._places_in(stored), strict=True)
+        if known is None or known.key != (stored[1], stored[2].address, stored[3]):
+            known = self._places = Places(stored)
+        return known
 
     def _table(self, work: Work, writing: bool = False) -> Table:
         if writing:
@@ -331,9 +322,10 @@ class Records:
         record, arranged, block, _ = stored
         if block.lent or (is_in_use and not block.frozen) or arranged.width > 1:
             return False
-        for part in top_parts(record).values():
+        for name in record.names:
+            part = self._places_in(stored).part(name, ())
             is_number = part.element.kind in "iuf" and not is_foreign(part.element)
-            shared = is_number and shared_part(stored, self._places_in(stored), part)
+            shared = is_number and part.shared(stored)
             if not (shared and shared.is_dense):
                 return False
         block.frozen = True
@@ -347,13 +339,13 @@ class Records:
                 held = own(self._table(work), "columns", CPU, work)
         stored = held._fixed
 
-        def column(part: Part) -> np.ndarray[Any, Any]:
+        columns = {}
+        for name in stored[0].names if stored else ():
             assert stored is not None
-            shared = shared_part(stored, held._places_in(stored), part)
-            return as_numpy(shared if shared and shared.is_dense else copied_part(stored, part))
-
-        parts = top_parts(stored[0]) if stored else {}
-        return ArrowBatch(len(held), parts, column, held._lists, self.metadata)
+            part = held._places_in(stored).part(name, ())
+            shared = part.shared(stored)
+            columns[name] = as_numpy(shared if shared and shared.is_dense else part.copied(stored))
+        return ArrowBatch(len(held), columns, held._lists, self.metadata)
 
 
 def make_records(
@@ -398,8 +390,7 @@ def adopt(
     fixed = None
     if held is not None:
         schema, layout, block = held
-        if record is None or record.schema.text != schema.text:
-            record = RecordType(dtype_of(schema), False, schema)
+        record = record or type_of_schema(schema)
         fixed = record, record.arranged(layout), block
     made = {}
     for label, stored, offsets, values in lists:

@@ -67,7 +67,7 @@ def _needs_header(item: Dtype) -> bool:
     return (
         bool(item.shape or item.metadata)
         or not is_leaf(item)
-        or leaf_text(item, "").startswith("bytes")
+        or not re.fullmatch("b?[fiu][0-9]+|bool", leaf_text(item, ""))
     )
 
 
@@ -116,7 +116,8 @@ def metadata_to_save(
             if _needs_header(item)
         }:
             others[name] = {"lists": lists}
-        if record and (record.plain or record.dtype != dtype_of(record.schema)):
+        has_meanings = record and re.search(":(comp|date|dur|long|str|uni)", record.schema.text)
+        if record and (record.plain or record.dtype != dtype_of(record.schema) or has_meanings):
             header = _header(*split_array(record.dtype[0] if record.plain else record.dtype))
             if len(tables) == 1:
                 merged[_ONLY_RECORD] = header

@@ -1,6 +1,7 @@
 """Records wherever they lie, as the library sees them, and copies between them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,22 +9,19 @@ import numpy as np
 
 from . import _core
 from ._arguments import CPU
-from ._borrow import Memory, as_numpy, dense_strides, leaf_offsets, of_numpy
+from ._borrow import Memory, as_numpy, dense_strides, of_numpy
 from ._cache import cached
 from ._errors import warn
 from ._fields import Choice, select
-from ._meaning import lost_units
 from ._record_type import (
-    Dtype,
+    MOST_RECORD_BYTES,
     RecordType,
     dense_type,
-    is_bfloat16,
-    is_foreign,
     is_leaf,
     members,
-    number_size,
     plain_type,
     structured_type,
+    type_of_schema,
 )
 from ._work import Work
 
@@ -35,9 +33,7 @@ class Table:
     record: RecordType | None
     """None if there are only lists."""
     views: list[_core.View]
-    """The records, in one or more batches."""
-    native: bool = True
-    """Whether the numbers are in this machine's byte order, whatever the dtype says."""
+    """The records, in one or more batches. Their schema says their byte order."""
     layout: str | None = None
     """That of our own records, or "columns" for other data whose arrays should stay whole."""
     lists: dict[str, Any] = field(default_factory=dict)
@@ -46,18 +42,27 @@ class Table:
     index: Any = None
     """The labels of the rows, if they came from a frame or a Series."""
 
-    def selected(self, choice: Choice | None) -> "Table":
+    def selected(self, choice: Choice | None, labels: tuple[str, ...] = ()) -> "Table":
         if choice is None:
             return self
-        chosen = select(self.record, tuple(self.lists), choice)
-        record = chosen.record
+        stored = self.views[0].schema if self.views else None
+        chosen = select(self.record, tuple(self.lists), choice, stored, labels)
         return replace(
             self,
-            record=record,
-            views=[v.relabel(record.schema, chosen.sources) for v in self.views] if record else [],
+            record=chosen.record,
+            views=[view.select(chosen.resolved) for view in self.views] if chosen.record else [],
             layout=layout_for_selection(self.layout),
             lists={new: self.lists[old] for new, old in chosen.lists.items()},
         )
+
+    def layout_like(self, layout: str | None) -> str:
+        return self.record.layout_like(layout) if self.record else "aos"
+
+    def as_view(self, lists: Sequence[tuple[str, _core.View, _core.View]] = ()) -> _core.TableView:
+        """`lists` has the name, the offsets and the values of each list."""
+        view = _core.TableView(self.views, lists)
+        view.name, view.metadata = self.name, self.metadata
+        return view
 
     def without_axes_of_one(self) -> "Table":
         """A field of one element, such as an n x 1 tensor, becomes that element."""
@@ -66,11 +71,12 @@ class Table:
         if flat == fields:
             return self
         record = dense_type(flat)
-        leaves = range(len(record.leaf_offsets))
+        schema = record.schema if self.views[0].schema.is_native else record.declared
+        leaves = range(record.schema.leaf_count)
         return replace(
             self,
             record=record,
-            views=[view.relabel(record.schema, leaves) for view in self.views],
+            views=[view.relabel(schema, leaves) for view in self.views],
             layout=layout_for_selection(self.layout),
         )
 
@@ -85,6 +91,14 @@ def table_of_block(
 ) -> Table:
     view = _core.View.of_block(arranged, block.address, count, block.gpu)
     return Table(count, block.gpu, record, [view])
+
+
+def table_of_view(view: _core.TableView, work: Work, plain: bool = False) -> Table:
+    """All but the lists of a table that the library has in host memory."""
+    work.held.append(view)
+    views = view.records()
+    record = type_of_schema(views[0].schema, plain) if views else None
+    return Table(len(view), CPU, record, views, name=view.name, metadata=view.metadata)
 
 
 def table_of_rows(
@@ -102,87 +116,38 @@ def table_of_rows(
         )
     # What looks like padding in a destination may be the owner's other fields.
     if memory.is_dense and (record.is_dense or not writing):
-        view = _core.View.of_block(record.arranged(layout), memory.address, count, memory.gpu)
+        arranged = record.arranged(layout, declared=True)
+        view = _core.View.of_block(arranged, memory.address, count, memory.gpu)
+    elif record.plain:
+        rows = [(memory.address, stride, memory.strides[1:])]
+        view = _core.View.of_fields(record.declared, rows, count, memory.gpu)
     else:
-        offsets = record.leaf_offsets
-        if record.plain:
-            offsets = leaf_offsets(memory.dtype, memory.shape[1:], memory.strides[1:])
-        runs = [(memory.address, stride, offsets)]
-        view = _core.View.of_leaves(record.schema, runs, count, memory.gpu)
-    return Table(count, memory.gpu, record, [view], record.is_native)
+        view = _core.View.of_structs(record.declared, memory.address, stride, count, memory.gpu)
+    return Table(count, memory.gpu, record, [view])
 
 
-def _check_shapes(source: Dtype, target: Dtype, prefix: str = "") -> None:
-    """The library matches leaves, and would take a part of a larger array."""
-    given = {name: (element, shape) for name, element, shape, _ in members(source)}
-    for name, element, shape, _ in members(target):
-        if name not in given:
-            continue
-        if given[name][1] != shape:
-            raise ValueError(
-                f"field {prefix + name!r} has the shape {given[name][1]} in each record of the "
-                f"source, but {shape} in the destination"
-            )
-        _check_shapes(given[name][0], element, f"{prefix}{name}.")
+@cached(lambda _, source, target: source.footprint + target.footprint)
+def _match_notes(source: RecordType, target: RecordType) -> list[str]:
+    return _core.match_notes(source.schema, target.schema)
 
 
-def _is_opaque(leaf: Dtype) -> bool:
-    """The library sees these as bytes, and would mix them up."""
-    return leaf.kind in "cmMSU" or (is_foreign(leaf) and not is_bfloat16(leaf))
-
-
-@cached(lambda _, source, _native, target, _also: source.footprint + target.footprint)
-def _matched(
-    source: RecordType, source_is_native: bool, target: RecordType, target_is_native: bool
-) -> tuple[list[int] | None, list[str]]:
-    _check_shapes(source.dtype, target.dtype)
-    sizes = []
-    for name, wanted in target.leaf_types.items():
-        given = source.leaf_types.get(name, wanted)
-        if (
-            _is_opaque(given)
-            and _is_opaque(wanted)
-            and given.newbyteorder("<") != wanted.newbyteorder("<")
-        ):
-            raise ValueError(
-                f"field {name!r} is {given} in the source, but {wanted} in the destination; a "
-                "conversion moves bits and never changes a type"
-            )
-        source_swapped = not (source_is_native or given.isnative)
-        target_swapped = not (target_is_native or wanted.isnative)
-        swapped = given if source_swapped else wanted
-        differs = source_swapped != target_swapped and given.itemsize == wanted.itemsize
-        sizes.append(number_size(swapped) if differs else 1)
-    return sizes if max(sizes) > 1 else None, lost_units(source.dtype, target.dtype, "")
-
-
-def byte_swaps(
-    source: RecordType, source_is_native: bool, target: RecordType, target_is_native: bool
-) -> list[int] | None:
-    """For each leaf of `target`, the size of the numbers to reverse, or None if there are none.
-
-    It refuses fields whose shape, type or unit differs in a way that the library cannot see.
-    """
-    sizes, notes = _matched(source, source_is_native, target, target_is_native)
-    for note in notes:
-        warn(note)
-    return sizes
+def check_match(source: Table, target: Table) -> None:
+    """Warns of lost units before anything is written, since warnings may be errors."""
+    if source.record is None or target.record is None:
+        raise ValueError("these records have only lists, and no field of fixed size")
+    if source.record is not target.record:
+        for note in _match_notes(source.record, target.record):
+            warn(note)
 
 
 def transfer(source: Table, target: Table, work: Work) -> None:
     """Fills the target's fields of fixed size. It has finished with host memory on return."""
-    if source.record is None or target.record is None:
-        raise ValueError("these records have only lists, and no field of fixed size")
+    check_match(source, target)
     if source.count != target.count:
         raise ValueError(
             f"the source has {source.count} records, but the destination has {target.count}"
         )
-    swaps = byte_swaps(source.record, source.native, target.record, target.native)
-    whole = target.views[0]
-    in_batches = swaps or len(source.views) > 1
-    if in_batches and any(_core.may_overlap(batch, whole) for batch in source.views):
-        raise ValueError("the source and the destination overlap; convert into a separate buffer")
-    _core.transfer(source.views, whole, swaps or [], work.start())
+    _core.transfer(source.views, target.views[0], work.start())
 
 
 def copy_to_block(source: Table, arranged: _core.Arrangement, gpu: int, work: Work) -> _core.Block:
@@ -192,27 +157,59 @@ def copy_to_block(source: Table, arranged: _core.Arrangement, gpu: int, work: Wo
     return block
 
 
-def in_one_native_view(table: Table, work: Work) -> Table:
-    """The table itself, or with a copy of its records if they are in batches or big-endian."""
-    if table.record is None or (table.native and len(table.views) == 1):
-        return table
-    arranged = table.record.arranged("columns")
+def _joined(table: Table, work: Work) -> Table:
+    assert table.record is not None
+    arranged = table.record.arranged(table.record.layout_like("columns"))
     block = copy_to_block(table, arranged, table.gpu, work)
-    return replace(
-        table, views=table_of_block(table.record, arranged, block, table.count).views, native=True
-    )
+    return replace(table, views=table_of_block(table.record, arranged, block, table.count).views)
 
 
-def _flat_if_dense(memory: Memory) -> Memory:
-    """A long row would be too many leaves."""
-    if not memory.is_dense:
-        return memory
-    return replace(memory, shape=(math.prod(memory.shape),), strides=(memory.dtype.itemsize,))
+def in_one_view(table: Table, work: Work) -> Table:
+    """The table itself, or with a copy of its records if they are in batches."""
+    return _joined(table, work) if len(table.views) > 1 else table
+
+
+def in_one_native_view(table: Table, work: Work) -> Table:
+    is_native = not table.views or table.views[0].schema.is_native
+    return in_one_view(table, work) if is_native else _joined(table, work)
+
+
+def _with_fewest_axes(memory: Memory) -> Memory:
+    """Joins each axis to the one before it where their elements follow each other."""
+    if 0 in memory.shape or memory.is_dense:
+        return replace(memory, shape=(math.prod(memory.shape),), strides=(memory.dtype.itemsize,))
+    axes: list[tuple[int, int]] = []
+    for extent, stride in zip(memory.shape, memory.strides, strict=True):
+        if axes and axes[-1][1] == extent * stride:
+            axes[-1] = axes[-1][0] * extent, stride
+        elif extent > 1:
+            axes.append((extent, stride))
+    shape, strides = zip(*axes, strict=True)
+    return replace(memory, shape=shape, strides=strides)
+
+
+def is_scattered(memory: Memory) -> bool:
+    """Whether each row lies in more places than a view can list, as a transposed image may."""
+    places, step = math.prod(memory.shape[1:]), memory.dtype.itemsize
+    for extent, stride in zip(memory.shape[:0:-1], memory.strides[:0:-1], strict=True):
+        if places <= _core.max_leaves or (extent > 1 and stride != step):
+            break
+        places, step = places // extent, step * extent
+    return places > _core.max_leaves
 
 
 def dense_copy(memory: Memory, gpu: int, work: Work) -> Memory:
     """A row-major copy in a block, in this machine's byte order."""
-    source = table_of_rows(_flat_if_dense(memory))
+    rows, starts = _with_fewest_axes(memory), [memory.address]
+    # A row that cannot be one record becomes a batch of smaller ones.
+    while is_scattered(rows) or (
+        rows.shape[1:] and math.prod(rows.shape[1:]) * rows.dtype.itemsize > MOST_RECORD_BYTES
+    ):
+        starts = [start + i * rows.strides[0] for start in starts for i in range(rows.shape[0])]
+        rows = replace(rows, shape=rows.shape[1:], strides=rows.strides[1:])
+    source = table_of_rows(rows)
+    source.views += [table_of_rows(replace(rows, address=start)).views[0] for start in starts[1:]]
+    source.count *= len(starts)
     assert source.record is not None
     block = copy_to_block(source, source.record.arranged("aos"), gpu, work)
     strides = dense_strides(memory.shape, memory.dtype.itemsize)

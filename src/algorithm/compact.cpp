@@ -70,6 +70,24 @@ std::size_t copy_if(const dynamic_view& from, dynamic_vector& to, const dynamic_
   return detail::replace_by_selection(from, to, mask, true, options);
 }
 
+std::size_t copy_if(const dynamic_view& from, const detail::room_maker& make_room,
+                    const dynamic_view& mask, const convert_options& options) {
+  return detail::copy_marked(from, make_room(0), make_room, mask, options, true);
+}
+
+std::size_t remove_copy_if(const dynamic_view& from, const detail::room_maker& make_room,
+                           const dynamic_view& mask, const convert_options& options) {
+  return detail::copy_marked(from, make_room(0), make_room, mask, options, false);
+}
+
+bool all_zero_or_one(const dynamic_view& integers, const convert_options& options) {
+  if (integers.empty()) return true;
+  const auto on = detail::processor_for(integers, options);
+  const detail::held_numbers held(integers, {"mark", "marks"}, *on);
+  const detail::key_range range = on->range_of(held.list());
+  return range.least >= held.list().code.encode(0) && range.greatest <= held.list().code.encode(1);
+}
+
 std::size_t remove_if(const dynamic_view& records, const dynamic_view& mask,
                       const convert_options& options) {
   const trace_range traced("remove_if");

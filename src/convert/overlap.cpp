@@ -171,7 +171,11 @@ void check_distinct(const shared_geometry& shape, const records& to, std::size_t
   if (count > 0 && !shape->rule) check_extents(find_routes(shape, shape), nullptr, to, count);
 }
 
-bool may_overlap(const dynamic_view& a, const dynamic_view& b) {
+}  // namespace interlane::detail
+
+bool interlane::may_overlap(const dynamic_view& a, const dynamic_view& b) {
+  using namespace detail;
+  if (a.empty() || b.empty()) return false;
   const records sides[] = {view_access::records_of(a), view_access::records_of(b)};
   std::vector<extent> extents;
   const auto add = [&](const extent& range) { extents.push_back(range); };
@@ -186,5 +190,3 @@ bool may_overlap(const dynamic_view& a, const dynamic_view& b) {
   }
   return false;
 }
-
-}  // namespace interlane::detail

@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "convert/routes.hpp"
+#include "interlane/convert/convert.hpp"
 #include "view/storage.hpp"
 
 namespace interlane::detail {
@@ -13,8 +14,5 @@ void check_apart(const routing& routes, const records& from, const records& to, 
 
 /// The same for the destination alone.
 void check_distinct(const shared_geometry& shape, const records& to, std::size_t count);
-
-/// Whether the bytes from the first to the last of any two groups meet. Neither view is empty.
-bool may_overlap(const dynamic_view& a, const dynamic_view& b);
 
 }  // namespace interlane::detail

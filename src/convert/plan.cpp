@@ -22,9 +22,14 @@ struct plan_state {
 
 namespace {
 
-void check_planned(const shared_geometry& planned, const dynamic_view& view, const char* side) {
+bool is_planned(const shared_geometry& planned, const dynamic_view& view) {
   const shared_geometry& given = view_access::shape(view);
-  if (given == planned || *given == *planned) return;
+  return given == planned || *given == *planned;
+}
+
+void check_planned(const shared_geometry& planned, const dynamic_view& view, const char* side) {
+  if (is_planned(planned, view)) return;
+  const shared_geometry& given = view_access::shape(view);
   if (given->record != planned->record) {
     fail("the plan's {} has the record `{}`, but this one has `{}`", side, planned->record.text(),
          given->record.text());
@@ -54,6 +59,23 @@ plan::plan(const dynamic_view& from, const dynamic_view& to, const field_map& ma
                                                   map)) {}
 
 std::span<const std::string> plan::notes() const noexcept { return state_->notes; }
+
+bool plan::fits(const dynamic_view& from, const dynamic_view& to) const noexcept {
+  const detail::routing& routes = state_->steps.routes();
+  return detail::is_planned(routes.from, from) && detail::is_planned(routes.to, to);
+}
+
+std::size_t plan::size_bytes() const noexcept {
+  constexpr std::size_t bytes_each =
+      256;  // Of a field, a run, or a route with its engines' tables.
+  const detail::routing& routes = state_->steps.routes();
+  std::size_t bytes = bytes_each * routes.routes.size();
+  for (const detail::geometry* side : {routes.from.get(), routes.to.get()}) {
+    bytes += bytes_each * (side->runs.size() + side->record.fields().size()) +
+             2 * side->record.text().size();
+  }
+  return bytes;
+}
 
 void plan::run(const dynamic_view& from, const dynamic_view& to,
                const convert_options& options) const {

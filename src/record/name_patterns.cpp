@@ -105,7 +105,9 @@ std::string_view nearest_name(const std::vector<std::string>& names, std::string
 bool has_rows_of_structs_with(const schema& record, std::string_view name) {
   const field& row = record.fields()[0];
   const auto* element = std::get_if<schema>(&row.element);
-  return record.fields().size() == 1 && element && !row.extents.empty() && element->find(name);
+  if (record.fields().size() > 1 || !element || row.extents.empty()) return false;
+  const std::vector<std::string> members = names_of(element->fields());
+  return element->find(name) || !name_index(members).fitting(name).empty();
 }
 
 }  // namespace

@@ -194,7 +194,7 @@ class field_collector {
     std::size_t number = 0;
     for (const part& array : parts) {
       for (std::size_t i = 0; i < array.element_count(); ++i, ++number) {
-        const field element{{}, array.element, {}, element_offset(array, i)};
+        const field element{array.name, array.element, {}, element_offset(array, i)};
         add_field(entry.splits ? entry.names[number] : numbered(entry.names[0], number), element,
                   {part{element}});
       }
@@ -214,6 +214,7 @@ selected selected_access::resolve(const selection& chosen, const std::optional<s
     for (const std::string& name : table.lists) result.lists_.push_back({name, name});
     if (!record) return result;
     result.record_ = record;
+    result.origins_ = names_of(record->fields());
     result.bytes_ =
         std::make_shared<selected_bytes>(selected_bytes{*record, {{0, 0, record->size()}}});
     return result;
@@ -228,6 +229,7 @@ selected selected_access::resolve(const selection& chosen, const std::optional<s
   std::vector<piece> pieces;
   for (std::size_t i = 0; i < made.fillers.size(); ++i) {
     std::size_t offset = *result.record_->fields()[i].offset;
+    result.origins_.push_back(made.fillers[i][0].name);
     for (const part& filler : made.fillers[i]) {
       append_elements(pieces, filler, offset);
       offset += filler.size();
@@ -244,9 +246,11 @@ selected selection::resolve(const std::optional<schema>& record,
   return detail::selected_access::resolve(*this, record, table, false);
 }
 
-std::vector<std::string> selection::needs(const std::vector<std::string>& names) const {
+std::vector<std::string> selection::needs(const std::vector<std::string>& names,
+                                          const std::vector<std::string>& row_labels) const {
   if (empty()) return names;
   const detail::name_index index(names);
+  const auto is_label = [&](std::size_t i) { return std::ranges::count(row_labels, names[i]) > 0; };
   std::set<std::size_t> used;
   for (const selection_entry& entry : entries_) {
     for (const std::string& source : entry.sources) {
@@ -255,7 +259,9 @@ std::vector<std::string> selection::needs(const std::vector<std::string>& names)
         continue;
       }
       std::vector<std::size_t> found = index.owners(source);
-      const std::vector<std::size_t> fitting = index.fitting(source);
+      std::vector<std::size_t> fitting = index.fitting(source);
+      if (!entry.names.empty() && !std::ranges::all_of(fitting, is_label))
+        std::erase_if(fitting, is_label);
       found.insert(found.end(), fitting.begin(), fitting.end());
       if (found.empty()) detail::refuse_unknown_field(source, names, std::nullopt);
       used.insert(found.begin(), found.end());

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/byte_box.hpp"
+#include "interlane/view/arrangement.hpp"
 #include "interlane/view/dynamic_view.hpp"
 #include "layout/geometry.hpp"
 #include "record/pieces.hpp"
@@ -86,6 +87,7 @@ struct view_access {
   }
 
   static const shared_geometry& shape(const dynamic_view& view) { return view.storage_->shape; }
+  static const shared_geometry& shape(const arrangement& records) { return records.shape_; }
 
   /// Null unless lanes that must be zero follow the view's last record.
   static const byte_box* zero_lanes_after(const dynamic_view& view) {

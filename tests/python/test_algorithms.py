@@ -129,7 +129,7 @@ def test_arrays_and_dicts_are_sorted_where_they_are():
         (lambda r: interlane.scatter(r, [0, 1, 1, 2], r), ValueError, "twice"),
         (lambda r: interlane.sort_by_key([1, 0], r), ValueError, "2 keys"),
         (lambda r: interlane.sort_by_key("pos", r), ValueError, "one axis"),
-        (lambda r: interlane.sort_by_key("cell", r), ValueError, "no field 'cell'"),
+        (lambda r: interlane.sort_by_key("cell", r), ValueError, 'no field "cell"'),
         (lambda r: interlane.bin_by_key([0, 1, 2, 3], r, 3), ValueError, "bins"),
         (lambda r: interlane.erase_if(r, [True]), ValueError, "mark"),
         (lambda r: interlane.erase_if(r.to_numpy(), [True]), TypeError, "changes Records"),

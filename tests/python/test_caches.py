@@ -52,11 +52,11 @@ def test_dtypes_that_differ_only_in_alignment_or_titles_keep_their_own():
 
 
 def test_the_caches_forget_records_when_their_bytes_add_up(monkeypatch):
-    monkeypatch.setattr(_cache, "MOST_BYTES", 4 << 20)
+    monkeypatch.setattr(_cache, "MOST_BYTES", 2 << 20)
     _cache.clear_caches()
     types = []
     for width in range(2000, 2020):
-        records = interlane.convert(np.zeros((2, width), "i2"), "aos")
+        records = interlane.convert(np.zeros((2, width), "i2"), "soa")
         types.append(weakref.ref(records._fixed[0]))
     del records
     gc.collect()

@@ -59,15 +59,15 @@ def test_a_selection_drops_the_groups_that_it_may_break():
 @pytest.mark.parametrize(
     ("fields", "error", "cause"),
     [
-        (["mass"], ValueError, "no field 'mass'; the fields are 'pos', 'vel', 'id'"),
+        (["mass"], ValueError, 'no field "mass"; the fields are "pos", "vel", "id"'),
         (["pos[3]"], ValueError, "no field"),
         (["q*"], ValueError, "no field"),
         ([], ValueError, "names no field"),
-        (["id", "id"], ValueError, "'id' twice"),
+        (["id", "id"], ValueError, '"id" twice'),
         ([3], TypeError, "names"),
         (7, TypeError, "fields must be"),
-        ({"both": ["id", "pos[0]"]}, TypeError, "never cast"),
-        ({("a", "b"): "pos"}, ValueError, "2 names to 'pos', which has 3"),
+        ({"both": ["id", "pos[0]"]}, ValueError, "never cast"),
+        ({("a", "b"): "pos"}, ValueError, '2 names to "pos", which has 3'),
     ],
 )
 def test_a_wrong_choice_is_refused_with_its_cause(fields, error, cause):

@@ -288,7 +288,7 @@ def test_an_out_that_gives_a_copy_is_refused(kind):
 @pytest.mark.parametrize("fields", [{"xyz": ("x", "y", "z")}, ["x*"]])
 def test_a_grid_of_structs_is_told_to_be_flattened(fields):
     grid = np.zeros((4, 8), [(name, "f4") for name in "xyz"])
-    with pytest.raises(ValueError, match=r"flatten it with reshape\(-1\)"):
+    with pytest.raises(ValueError, match="flatten the array"):
         interlane.convert(grid, fields=fields)
 
 

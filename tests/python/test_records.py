@@ -149,7 +149,7 @@ def test_records_describe_themselves():
 
 def test_a_wrong_index_names_the_way_out():
     records = interlane.zeros(XYZRGB, 3)
-    with pytest.raises(KeyError, match="no field 'w'; the fields are 'x'"):
+    with pytest.raises(KeyError, match='no field "w"; .* fields are "x"'):
         records["w"]
     with pytest.raises(TypeError, match="to_numpy"):
         records[0]

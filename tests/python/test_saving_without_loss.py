@@ -235,7 +235,7 @@ def test_fields_choose_among_tensors_that_make_no_table(tmp_path):
     for load in interlane.load, interlane.load_tables:
         with pytest.raises(interlane.FileError, match="choose the tensors to read with fields="):
             load(path)
-    with pytest.raises(interlane.UnknownFieldError, match="'step'"):
+    with pytest.raises(interlane.UnknownFieldError, match='"step"'):
         interlane.load(path, fields=["c"])
     with pytest.raises(interlane.FileError, match="no dimensions.*choose other tensors"):
         interlane.load(path, fields=["step"])

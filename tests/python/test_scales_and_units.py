@@ -70,11 +70,11 @@ def test_a_unit_goes_through_arrow(units):
 
 def test_different_units_never_meet(units):
     km, m = [1.0] * units.km, [5.0] * units.m
-    with pytest.raises(ValueError, match="'km' in the source, but in 'm'"):
+    with pytest.raises(ValueError, match='"km" in the source, but in "m"'):
         interlane.convert({"d": km}, out={"d": m})
-    with pytest.raises(ValueError, match="'km' in the source, but in 'm'"):
+    with pytest.raises(ValueError, match='"km" in the source, but in "m"'):
         interlane.scatter(km, [0], m)
-    with pytest.raises(TypeError, match="the unit 'km' and the unit 'm'"):
+    with pytest.raises(ValueError, match=r"f64\(unit=km\) and f64\(unit=m\)"):
         interlane.convert({"x": km, "y": m}, fields={"xy": ("x", "y")})
     with pytest.raises(ValueError, match="exactly"):
         interlane.convert({"d": [km[0], m[0]]})
@@ -85,7 +85,7 @@ def test_different_units_never_meet(units):
 
 def test_a_unit_that_the_destination_lacks_is_told_each_time(units):
     for _ in range(2):
-        with pytest.warns(interlane.DataWarning, match="'km', and the destination has no unit"):
+        with pytest.warns(interlane.DataWarning, match='"km", and the destination has no unit'):
             assert interlane.convert([1.0] * units.km, out=np.zeros(1)).tolist() == [1]
 
 

@@ -7,6 +7,7 @@
 // it is not zero. On the GPU each call waits for the stream to learn the count.
 
 #include <cstddef>
+#include <functional>
 
 #include "interlane/container/dynamic_vector.hpp"
 #include "interlane/convert/convert.hpp"
@@ -22,6 +23,20 @@ std::size_t copy_if(const dynamic_view& from, const dynamic_view& to, const dyna
 /// The same into a new block of just that size, which replaces the one that `to` has.
 std::size_t copy_if(const dynamic_view& from, dynamic_vector& to, const dynamic_view& mask,
                     const convert_options& options = {});
+
+/// The same into memory of the caller's. `make_room(n)` gives a view of `n` new records on the
+/// device of `from`. It is called with 0, and then with the count unless that is 0.
+std::size_t copy_if(const dynamic_view& from,
+                    const std::function<dynamic_view(std::size_t)>& make_room,
+                    const dynamic_view& mask, const convert_options& options = {});
+
+/// The same for the records that are not marked.
+std::size_t remove_copy_if(const dynamic_view& from,
+                           const std::function<dynamic_view(std::size_t)>& make_room,
+                           const dynamic_view& mask, const convert_options& options = {});
+
+/// Whether each of these integers is 0 or 1, which tells a mask from indices.
+bool all_zero_or_one(const dynamic_view& integers, const convert_options& options = {});
 
 /// Moves the records that are not marked to the front, and returns how many they are.
 [[nodiscard]] std::size_t remove_if(const dynamic_view& records, const dynamic_view& mask,

@@ -41,6 +41,12 @@ class plan {
   /// A sentence for each field whose unit the destination has no place for.
   std::span<const std::string> notes() const noexcept;
 
+  /// Whether run() takes views that are arranged like these two.
+  bool fits(const dynamic_view& from, const dynamic_view& to) const noexcept;
+
+  /// An estimate of the memory that it holds, for a cache of plans.
+  std::size_t size_bytes() const noexcept;
+
   /// As convert(). Between device or pinned buffers it only launches kernels, so a CUDA graph can
   /// capture it, and the graph may outlive the plan.
   void run(const dynamic_view& from, const dynamic_view& to,
@@ -62,5 +68,9 @@ void convert(const dynamic_view& from, const dynamic_view& to, const convert_opt
 /// no default, since GCC 12 would then find `{.threads = 1}` ambiguous.
 void convert(const dynamic_view& from, const dynamic_view& to, const field_map& map,
              const convert_options& options);
+
+/// Whether two views could share a byte. It compares the ranges that their fields span, so it is
+/// also true of two fields of the same structs.
+bool may_overlap(const dynamic_view& a, const dynamic_view& b);
 
 }  // namespace interlane

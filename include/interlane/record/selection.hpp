@@ -58,6 +58,8 @@ class selected {
  public:
   /// The chosen fields of fixed size, if there are any, with nothing between them.
   const std::optional<schema>& record() const noexcept { return record_; }
+  /// For each field of record(), the name of the part that its first element comes from.
+  const std::vector<std::string>& origins() const noexcept { return origins_; }
   /// The chosen lists, each with its old and its new name.
   const field_map& lists() const noexcept { return lists_; }
 
@@ -68,6 +70,7 @@ class selected {
       : record_(std::move(record)), lists_(std::move(lists)), bytes_(std::move(bytes)) {}
 
   std::optional<schema> record_;
+  std::vector<std::string> origins_;
   field_map lists_;
   std::shared_ptr<const detail::selected_bytes> bytes_;
 };
@@ -111,8 +114,9 @@ class selection {
   selected resolve(const std::optional<schema>& record, const selection_options& table = {}) const;
 
   /// Those of these top-level names that it takes something from, in their order. The other fields
-  /// need not even have a type that a record can hold.
-  std::vector<std::string> needs(const std::vector<std::string>& names) const;
+  /// need not even have a type that a record can hold. `row_labels` is as in selection_options.
+  std::vector<std::string> needs(const std::vector<std::string>& names,
+                                 const std::vector<std::string>& row_labels = {}) const;
 
   /// The indices of the leaves that it takes, in order and each once.
   std::vector<std::size_t> leaves(const schema& record) const;

@@ -89,6 +89,13 @@ class dynamic_view {
   /// Records `first` to `first + count`.
   dynamic_view slice(std::size_t first, std::size_t count) const;
 
+  /// The same records, which cannot be written through the result.
+  dynamic_view read_only() const noexcept {
+    dynamic_view view = *this;
+    view.writable_ = false;
+    return view;
+  }
+
   /// The same memory as the selected fields. Converting into it leaves the others alone. Its record
   /// is padded by C's rules unless this view's is packed.
   dynamic_view select(const selection& fields) const;
