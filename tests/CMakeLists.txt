@@ -25,6 +25,7 @@ interlane_add_test(model_tests
   record/selection_test.cpp
   layout/runs_test.cpp
   layout/layout_test.cpp
+  view/arrangement_test.cpp
   view/dynamic_view_test.cpp
   container/dynamic_vector_test.cpp)
 

@@ -10,7 +10,7 @@ from ._array import AnyArray, lend_block
 from ._borrow import borrow
 from ._columns import check_aligned
 from ._describe import describe, describe_output
-from ._fields import as_value, find
+from ._fields import as_value
 from ._record_type import RecordType, is_bfloat16, plain_type
 from ._records import Records, make_records, own
 from ._table import Table, check_match, in_one_view, table_of_block, table_of_rows
@@ -37,7 +37,6 @@ def _readable(data: Any, work: Work) -> tuple[Table, RecordType]:
 def _numbers(given: Any, label: str, records: Table, work: Work) -> _core.View:
     """One for each record, to read: an array on either device, or the name of a field."""
     if isinstance(given, str):
-        find(records.record, given)  # A selection would take stars too.
         table = records.selected(as_value(given))
     else:
         if isinstance(given, list | tuple | range) and not given:

@@ -16,7 +16,7 @@ Stored: TypeAlias = tuple[RecordType, _core.Arrangement, _core.Block, int]
 """The fields of fixed size: what they are, how they lie, where, and for how many records."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Part:
     """A field or some of one. It does not hold the block, which would count as sharing it."""
 

@@ -47,13 +47,12 @@ class Table:
             return self
         stored = self.views[0].schema if self.views else None
         chosen = select(self.record, tuple(self.lists), choice, stored, labels)
-        return replace(
-            self,
-            record=chosen.record,
-            views=[view.select(chosen.resolved) for view in self.views] if chosen.record else [],
-            layout=layout_for_selection(self.layout),
-            lists={new: self.lists[old] for new, old in chosen.lists.items()},
-        )
+        views = [view.select(chosen.resolved) for view in self.views] if chosen.record else []
+        # Groups name fields that a selection may lack.
+        layout = "columns" if self.layout and self.layout.startswith("groups") else self.layout
+        lists = {new: self.lists[old] for new, old in chosen.lists.items()}
+        rest = self.name, self.metadata, self.index
+        return Table(self.count, self.gpu, chosen.record, views, layout, lists, *rest)
 
     def layout_like(self, layout: str | None) -> str:
         return self.record.layout_like(layout) if self.record else "aos"
@@ -191,8 +190,10 @@ def _with_fewest_axes(memory: Memory) -> Memory:
 def is_scattered(memory: Memory) -> bool:
     """Whether each row lies in more places than a view can list, as a transposed image may."""
     places, step = math.prod(memory.shape[1:]), memory.dtype.itemsize
+    if places <= _core.max_leaves:
+        return False
     for extent, stride in zip(memory.shape[:0:-1], memory.strides[:0:-1], strict=True):
-        if places <= _core.max_leaves or (extent > 1 and stride != step):
+        if extent > 1 and stride != step:
             break
         places, step = places // extent, step * extent
     return places > _core.max_leaves

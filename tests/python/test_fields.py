@@ -31,6 +31,17 @@ def test_a_list_selects_fields_and_their_parts_in_its_order():
     assert interlane.convert(random_array(SPLAT, 2), fields=["f_rest_*"]).keys() == REST
 
 
+def test_text_selects_as_a_dict_does_unless_it_is_a_name():
+    splats = random_array(SPLAT, 9)
+    by_text = interlane.convert(splats, fields="xyz=(x,y,z), rest=f_rest_*, opacity")
+    assert bits(by_text.to_numpy()) == bits(interlane.convert(splats, fields=TENSORS).to_numpy())
+    columns = {"a, b": np.zeros(2), "a": np.ones(2), "b": np.ones(2), "c": None}
+    assert interlane.convert(columns, fields="a, b").keys() == ["a, b"]
+    assert interlane.convert(columns, fields="a,b").keys() == ["a", "b"]
+    with pytest.raises(interlane.UnknownFieldError, match="given as one name"):
+        interlane.convert(columns, fields=["a,b"])
+
+
 def test_a_field_may_be_taken_twice_and_unequal_shapes_line_up():
     array = random_array([("pos", "f4", 3), ("mass", "f4")], 70)
     records = interlane.convert(array, fields={"all": ["pos", "mass"], "twice": ["pos", "pos"]})
