@@ -7,15 +7,13 @@
 namespace interlane::python {
 namespace {
 
-auto explain_warp(const schema& record, const std::string& rule,
-                  const std::vector<std::string>& fields) {
+auto explain_warp(const schema& record, const std::string& rule, const selection& fields) {
   const warp_cost cost = explain(record, rule, fields);
   return std::tuple(cost.requests, cost.global_sectors, cost.distinct_sectors, cost.used_bytes,
                     cost.shared_passes, cost.shared_conflicts);
 }
 
-std::string kernel_text(std::vector<std::string> read, std::vector<std::string> write, bool random,
-                        double weight) {
+std::string kernel_text(selection read, selection write, bool random, double weight) {
   kernel_pattern kernel;
   kernel.read = std::move(read);
   kernel.write = std::move(write);
@@ -41,7 +39,7 @@ auto rank_layouts(const schema& record, std::size_t count, const std::vector<std
                          ranked.measured ? std::optional(ranked.measured->median_us) : std::nullopt,
                          ranked.ties_with_best, ranked.break_even_calls, ranked.reason);
   }
-  return std::tuple(std::move(layouts), given.launch_bound, given.notes);
+  return std::tuple(std::move(layouts), given.launch_bound, given.notes, given.text());
 }
 
 }  // namespace

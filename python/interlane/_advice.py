@@ -3,15 +3,16 @@
 import os
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from . import _core
 from ._arguments import choice, kind_of, layout_text, listed, text, whole_number
+from ._fields import Fields, parse_choice, selection_of
 from ._files import Path, encoded_path
-from ._record_type import given_type
+from ._record_type import RecordType, given_type
 
 Kernel = str | Mapping[str, Any]
 
@@ -47,12 +48,13 @@ class LayoutAdvice:
 
 @dataclass(frozen=True)
 class Advice:
-    """The layouts, fastest first. `print()` shows them as a table."""
+    """The layouts, fastest first. `print()` shows them as the command does."""
 
     layouts: tuple[LayoutAdvice, ...]
     launch_bound: bool
     """Whether the kernels are so short that launching them takes most of the time."""
     notes: tuple[str, ...]
+    _table: str = field(default="", repr=False, compare=False)
 
     @property
     def best(self) -> str:
@@ -60,24 +62,17 @@ class Advice:
         return self.layouts[0].layout
 
     def __str__(self) -> str:
-        width = max(len(ranked.layout) for ranked in self.layouts)
-        lines = []
-        for ranked in self.layouts:
-            measured = (
-                "" if ranked.measured_us is None else f" (measured {ranked.measured_us:,.1f})"
-            )
-            time = f"{ranked.predicted_us:>10,.1f} us{measured}"
-            lines.append(f"{ranked.layout:<{width}} {time}  {ranked.reason}")
-        return "\n".join([*lines, *self.notes])
+        return self._table.rstrip() or repr(self)
 
 
-def _field_names(name: str, given: Any) -> list[str]:
-    if not isinstance(given, Iterable):
-        raise TypeError(f"{name} must be a name or a list of names, not {kind_of(given)}")
-    return [text(f"a name in {name}", n) for n in ([given] if isinstance(given, str) else given)]
+def _selection(fields: Fields | None, record: RecordType) -> _core.Selection:
+    """Unlike a conversion, a kernel may be given an empty list."""
+    if isinstance(fields, Iterable) and not isinstance(fields, str):
+        fields = (fields if isinstance(fields, Mapping) else list(fields)) or None
+    return selection_of(parse_choice(fields) or (), record.names)
 
 
-def _kernel_text(kernel: Kernel) -> str:
+def _kernel_text(kernel: Kernel, record: RecordType) -> str:
     if not isinstance(kernel, Mapping):
         return text("a kernel that is no dict", kernel)
     if extra := [str(key) for key in kernel if key not in ("read", "write", "order", "weight")]:
@@ -88,24 +83,24 @@ def _kernel_text(kernel: Kernel) -> str:
     if abs(weight) > sys.float_info.max:
         raise ValueError("weight must be a finite number")
     return _core.kernel_text(
-        _field_names("read", kernel.get("read", ())),
-        _field_names("write", kernel.get("write", ())),
+        _selection(kernel.get("read"), record),
+        _selection(kernel.get("write"), record),
         bool(choice("order", kernel.get("order", "linear"), ("linear", "random"))),
         float(weight),
     )
 
 
-def explain(record: Any, layout: str = "aos", *, fields: str | Iterable[str] = ()) -> WarpCost:
+def explain(record: Any, layout: str = "aos", *, fields: Fields | None = None) -> WarpCost:
     """What one warp does to memory when lane l loads these fields of record l, or all of them.
 
-    `record` is a dtype or record text.
+    `record` is a dtype or record text, and `fields` is as for `convert`.
 
     >>> particle = np.dtype([("pos", "f4", 3), ("vel", "f4", 3), ("mass", "f4")])
     >>> [interlane.explain(particle, to, fields="mass").global_sectors for to in ("aos", "soa")]
     [28, 4]
     """
-    schema = given_type(record).schema
-    return WarpCost(*_core.explain(schema, layout_text(layout), _field_names("fields", fields)))
+    given = given_type(record)
+    return WarpCost(*_core.explain(given.schema, layout_text(layout), _selection(fields, given)))
 
 
 def advise(
@@ -123,7 +118,7 @@ def advise(
         record: A dtype or record text.
         count: The number of records.
         kernels: Each is text such as "read=pos,vel write=pos order=linear weight=10", or a dict
-            with those keys.
+            with those keys, in which "read" and "write" are like `fields` in `convert`.
         current: The layout that the records have now, from which a conversion would start.
         gpu: "h100", or a file that `interlane advise --calibrate` wrote.
         measure: Also compiles the kernels and times them on the current GPU.
@@ -137,12 +132,15 @@ def advise(
     built_in = isinstance(gpu, str) and gpu.lower() == "h100"
     if not built_in and not os.path.exists(encoded_path(gpu)):
         raise ValueError(f"gpu must be 'h100' or a file of constants, and there is no file {gpu!r}")
-    layouts, launch_bound, notes = _core.advise(
-        given_type(record).schema,
+    given = given_type(record)
+    layouts, launch_bound, notes, table = _core.advise(
+        given.schema,
         whole_number("count", count),
-        [_kernel_text(kernel) for kernel in each],
+        [_kernel_text(kernel, given) for kernel in each],
         layout_text(current),
         b"" if built_in else encoded_path(gpu),
         bool(measure),
     )
-    return Advice(tuple(LayoutAdvice(*ranked) for ranked in layouts), launch_bound, tuple(notes))
+    return Advice(
+        tuple(LayoutAdvice(*ranked) for ranked in layouts), launch_bound, tuple(notes), table
+    )

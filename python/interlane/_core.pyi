@@ -246,11 +246,9 @@ def save_packed(
     /,
 ) -> None: ...
 def explain(
-    schema: Schema, layout: str, fields: Sequence[str], /
+    schema: Schema, layout: str, fields: Selection, /
 ) -> tuple[int, int, int, int, int, int]: ...
-def kernel_text(
-    read: Sequence[str], write: Sequence[str], random: bool, weight: float, /
-) -> str: ...
+def kernel_text(read: Selection, write: Selection, random: bool, weight: float, /) -> str: ...
 def advise(
     schema: Schema,
     count: int,
@@ -259,4 +257,4 @@ def advise(
     calibration: bytes,
     measure: bool,
     /,
-) -> tuple[list[_Ranked], bool, list[str]]: ...
+) -> tuple[list[_Ranked], bool, list[str], str]: ...

@@ -12,10 +12,12 @@ PARTICLE = np.dtype([("pos", "f4", 3), ("vel", "f4", 3), ("the mass", "f4")])
 TEXT = 'pos:f32[3] vel:f32[3] "the mass":f32'
 
 
+def printed(*arguments):
+    return subprocess.check_output([sys.executable, "-m", "interlane", *arguments], text=True)
+
+
 def command(*arguments):
-    return json.loads(
-        subprocess.check_output([sys.executable, "-m", "interlane", *arguments, "--json"])
-    )
+    return json.loads(printed(*arguments, "--json"))
 
 
 @pytest.mark.parametrize("layout", ["aos", "soa", "aosoa:8"])
@@ -28,11 +30,31 @@ def test_explain(layout):
     )
 
 
+@pytest.mark.parametrize(
+    ("fields", "names"),
+    [
+        ("f_*, m[1]", ["f_0", "f_1", "m[1][0]", "m[1][1]"]),
+        ("v=(x,f_1)", ["x", "f_1"]),
+        ({"order": "x", ("p", "q"): "m[0]"}, ["x", "m[0]"]),
+        ("a,b", ["a,b"]),
+        ("all", ["x", "f_0", "f_1", "m", "a,b"]),
+    ],
+)
+def test_fields_are_a_selection(fields, names):
+    record = 'x:f32 f_0:f32 f_1:f32 m:u8[2][2] "a,b":>f64(unit=km)'
+    assert interlane.explain(record, fields=fields) == interlane.explain(record, fields=names)
+    chosen = interlane.advise(record, 10**7, {"read": [], "write": fields})
+    assert chosen == interlane.advise(record, 10**7, {"write": names})
+
+
+def test_no_names_explain_every_field():
+    assert interlane.explain(TEXT, fields=[]) == interlane.explain(TEXT, fields="all")
+
+
 def test_advise():
     first, second = "read=pos,vel write=pos weight=4", 'read=pos,"the mass" order=random'
-    expected = command(
-        "advise", "--record", TEXT, "--count", "1e7", "--kernel", first, "--kernel", second
-    )
+    asked = ["advise", "--record", TEXT, "--count", "1e7", "--kernel", first, "--kernel", second]
+    expected = command(*asked)
     kernels = [first, {"read": ["pos", "the mass"], "order": "random"}]
     for record in PARTICLE, TEXT, np.zeros(1, PARTICLE), interlane.zeros(PARTICLE, 1):
         advice = interlane.advise(record, count=1e7, kernels=kernels)
@@ -40,7 +62,7 @@ def test_advise():
         assert {ranked.layout: ranked.predicted_us for ranked in advice.layouts} == pytest.approx(
             {ranked["layout"]: ranked["predicted_us"] for ranked in expected["layouts"]}, rel=1e-3
         )
-    assert str(advice).startswith(advice.best)
+    assert str(advice) == printed(*asked).rstrip()
     assert interlane.zeros(PARTICLE, 1, advice.best).layout == advice.best
 
 
@@ -56,6 +78,8 @@ def test_advise():
         ({"count": 1.5}, TypeError, "count"),
         ({"record": None}, TypeError, "dtype"),
         ({"record": "x:float"}, ValueError, "expected a type"),
+        ({"record": "pos:u8[720][1280][3]"}, ValueError, "pos:bytes2764800"),
+        ({"kernels": [{"read": 3}]}, TypeError, "list of names"),
         ({"gpu": "a100"}, ValueError, "'a100'"),
     ],
 )
