@@ -1,7 +1,6 @@
 // One kernel writes six doubles in four layouts. The layout matters little for a few records, and
 // several times over for many.
 
-#include <chrono>
 #include <cstdio>
 #include <interlane/cuda.hpp>
 
@@ -20,14 +19,10 @@ void time_writes(const char* name, std::size_t count) {
     p.distance = 5, p.energy = 0.2;
   };
   il::for_each(pairs, write);
-  cudaDeviceSynchronize();
 
-  constexpr int repeats = 100;
-  const auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < repeats; ++i) il::for_each(pairs, write);
-  cudaDeviceSynchronize();
-  const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
-  std::printf("%10zu  %-10s%10.1f us\n", count, name, time.count() / repeats);
+  const auto run = [&] { il::for_each(pairs, write); };
+  const il::timing time = il::time_in_turns({{run}}, {.clock = il::gpu_stopwatch()})[0];
+  std::printf("%10zu  %-10s%10.1f us\n", count, name, time.median_us);
 }
 
 int main() try {
