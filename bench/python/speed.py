@@ -46,12 +46,13 @@ def fields_of(array: Ndarray) -> tuple[str, ...]:
 
 
 def medians(
-    calls: Iterable[Call], rounds: int, repeats: int = 1, wait: Call = tuple
+    calls: Iterable[Call], rounds: int, repeats: int = 1, wait: Call = tuple, prepare: Call = tuple
 ) -> list[float]:
     """Seconds for each call. The caller has warmed them up in checking their results."""
     samples: dict[Call, list[float]] = {call: [] for call in calls}
     for _ in range(rounds):
         for call, times in samples.items():
+            prepare()
             wait()
             start = time.perf_counter()
             for _ in range(repeats):
@@ -136,6 +137,122 @@ def run_ply(rounds: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name in "xyzrgb", "splat":
             ply(name, Path(folder) / "points.ply", rounds)
+
+
+class HostBytes:
+    """The plain work on bytes that the frames are compared with."""
+
+    device = "cpu"
+    threads = 1
+    """For interlane, since the plain work has one."""
+
+    def put(self, array: Ndarray) -> Any:
+        return array
+
+    def get(self, held: Any) -> Any:
+        return held
+
+    def copy(self, target: Any, source: Any) -> None:
+        np.copyto(target, source)
+
+    def wait(self) -> None:
+        pass
+
+
+class GpuBytes(HostBytes):
+    device = "cuda"
+
+    def __init__(self) -> None:
+        import torch
+
+        self.torch = torch
+
+    def put(self, array: Ndarray) -> Any:
+        return self.torch.from_numpy(array).cuda()
+
+    def get(self, held: Any) -> Any:
+        return held.cpu().numpy()
+
+    def copy(self, target: Any, source: Any) -> None:
+        target.copy_(source)
+
+    def wait(self) -> None:
+        self.torch.cuda.synchronize()
+
+
+def check_frames(ours: interlane.Records, expected: Ndarray) -> None:
+    made = ours.to_numpy()
+    for field in fields_of(expected):
+        check(made[field], expected[field])
+
+
+def print_speeds(task: str, plain: HostBytes, size: int, own: float, other: float) -> None:
+    speeds = (f"{size / seconds / 1e9:9.1f}" for seconds in (own, other))
+    print(f"{plain.device:6} {task:25}", *speeds, f"{other / own:8.2f}", flush=True)
+
+
+def frames_in_memory(array: Ndarray, plain: HostBytes, rounds: int) -> None:
+    source, target = plain.put(array.view(np.uint8)), plain.put(np.ones(array.nbytes, np.uint8))
+    order = np.random.default_rng(2).permutation(len(array))
+    indices = plain.put(order)
+
+    def time_task(task: str, before: str, after: str, shuffles: bool = False) -> None:
+        data = interlane.convert(array, before, device=plain.device)
+        out = interlane.zeros(array.dtype, len(array), after, device=plain.device)
+        calls: list[Call] = [
+            (lambda: interlane.gather(data, indices, out=out, threads=plain.threads))
+            if shuffles
+            else (lambda: interlane.convert(data, out=out, threads=plain.threads)),
+            lambda: plain.copy(target, source),
+        ]
+        medians(calls, 1, wait=plain.wait)
+        check_frames(out, array[order] if shuffles else array)
+        print_speeds(task, plain, array.nbytes, *medians(calls, rounds, 5, plain.wait))
+
+    time_task("convert, aos to columns", "aos", "columns")
+    time_task("convert, columns to aos", "columns", "aos")
+    time_task("gather, shuffled", "columns", "columns", shuffles=True)
+
+
+def frames_in_file(array: Ndarray, plain: HostBytes, path: Path, rounds: int) -> None:
+    records = interlane.convert(array, "columns", device=plain.device)
+    source = plain.put(array.view(np.uint8))
+    saving: list[Call] = [
+        lambda: interlane.save(path, records, threads=plain.threads),
+        lambda: path.write_bytes(plain.get(source)),
+    ]
+    loading: list[Call] = [
+        lambda: interlane.load(path, "columns", device=plain.device, threads=plain.threads),
+        lambda: plain.put(np.fromfile(path, np.uint8)),
+    ]
+
+    def remove() -> None:
+        """Replacing a file would wait for the disk."""
+        path.unlink(missing_ok=True)
+
+    medians(saving, 1, prepare=remove)
+    times = medians(saving, rounds, wait=plain.wait, prepare=remove)
+    print_speeds(f"save {path.suffix}", plain, array.nbytes, *times)
+    remove()
+    saving[0]()
+    check_frames(loading[0](), array)
+    times = medians(loading, rounds, wait=plain.wait)
+    print_speeds(f"load {path.suffix}", plain, array.nbytes, *times)
+    remove()
+
+
+def run_frames(rounds: int) -> None:
+    """500 MB of 720p frames on one thread, beside a plain copy, write or read of the same bytes."""
+    record = np.dtype([("frame", "u1", (720, 1280, 3)), ("t", "f8")])
+    array = np.frombuffer(bytearray(np.random.default_rng(1).bytes(181 * record.itemsize)), record)
+    print(f"{'device':6} {'in GB/s':25} {'interlane':>9} {'plain':>9} {'fraction':>8}")
+    for plain in [HostBytes(), GpuBytes()] if interlane.cuda_available() else [HostBytes()]:
+        frames_in_memory(array, plain, rounds)
+        with tempfile.TemporaryDirectory() as folder:
+            for name in "frames.safetensors", "frames.npy":
+                frames_in_file(array, plain, Path(folder) / name, rounds)
+    if not interlane.cuda_available():
+        print(f"cuda   skipped: {interlane.cuda_unavailable_reason()}")
 
 
 def upload(name: str, rounds: int) -> None:
@@ -231,6 +348,7 @@ def main() -> None:
         "columns": run_columns,
         "call": run_call,
         "ply": run_ply,
+        "frames": run_frames,
         "upload": run_upload,
         "transpose": run_transpose,
     }
