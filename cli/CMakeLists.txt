@@ -1,6 +1,6 @@
 include_directories(${PROJECT_SOURCE_DIR}/src)  # Until this uses only the public API.
 add_executable(interlane_cli
-  bench.cpp convert.cpp describe.cpp info.cpp json.cpp main.cpp name_lists.cpp pack.cpp
+  bench.cpp convert.cpp describe.cpp info.cpp json.cpp main.cpp pack.cpp
   terminal.cpp)
 interlane_configure(interlane_cli)
 target_link_libraries(interlane_cli

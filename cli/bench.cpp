@@ -9,8 +9,6 @@
 #include "describe.hpp"
 #include "input.hpp"
 #include "interlane/convert/simd.hpp"
-#include "io/formats.hpp"
-#include "io/text.hpp"
 #include "terminal.hpp"
 
 namespace interlane::cli {
@@ -42,20 +40,20 @@ std::string shortened(const std::string& name) {
 std::vector<bench::subject> subjects_in_file(const bench_arguments& arguments, std::size_t bytes,
                                              std::vector<std::string>& notes) {
   if (arguments.records.size() > 1) throw usage_error("a FILE takes at most one --record");
-  load_options options = input_options(
-      arguments.path, arguments.records.empty() ? "" : arguments.records[0], arguments.format);
-  const detail::input_file file(arguments.path);
-  settle_format(file, options);
-  const auto opened = detail::open_source(file, options);
-  notes = file.notes();
+  const file_contents file =
+      open_input(arguments.path, arguments.records.empty() ? "" : arguments.records[0],
+                 arguments.format)
+          .contents();
+  if (file.obstacle) throw file_error(*file.obstacle);
+  notes = file.notes;
   std::vector<bench::subject> subjects;
-  for (const detail::table_info& table : opened->contents().tables) {
+  for (const table_info& table : file.tables) {
     if (!table.record || table.count == 0) continue;
     const bool own_count = arguments.size == 0 && table.count <= bytes / table.record->size();
     subjects.push_back(
         {table.name.empty() ? "records" : table.name, *table.record, own_count ? table.count : 0});
   }
-  if (subjects.empty()) throw error(file.path() + ": no table has records with fixed-size fields");
+  if (subjects.empty()) throw error(file.path + ": no table has records with fixed-size fields");
   return subjects;
 }
 

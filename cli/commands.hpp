@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "interlane/base/error.hpp"
+#include "interlane/record/selection.hpp"
 
 namespace interlane::cli {
 
@@ -41,7 +42,7 @@ struct convert_arguments {
   std::string output;
   std::string layout;
   std::vector<std::string> tables;
-  std::vector<std::string> fields;
+  selection fields;
   std::string record;
   std::string format;
   std::string output_format;
@@ -60,7 +61,7 @@ struct pack_arguments {
   std::string input;
   std::string output;
   std::vector<std::string> tables;
-  std::vector<std::string> fields;
+  selection fields;
   std::string format;
   std::string output_format;
   std::size_t lanes = 32;

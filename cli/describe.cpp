@@ -3,22 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
-#include "io/text.hpp"
-#include "ragged/state.hpp"
-#include "record/rules.hpp"
-#include "record/text.hpp"
 #include "terminal.hpp"
 
 namespace interlane::cli {
 namespace {
 
-using detail::count_of;
-using detail::table_info;
-
 std::span<const field> fixed_fields(const table_info& table) {
   return table.record ? table.record->fields() : std::span<const field>();
 }
+
+std::string item_text(const list_info& list) { return type_text(list.values_schema().fields()[0]); }
 
 json json_packing(const dynamic_packed& packed) {
   return {{"lanes", packed.lanes()},
@@ -38,7 +34,7 @@ json json_table(const table_info& table) {
   json lists = json::array();
   for (const list_info& list : table.lists) {
     lists.push_back({{"name", list.name},
-                     {"type", to_string(list.type)},
+                     {"type", item_text(list)},
                      {"values", list.values},
                      {"longest", list.longest}});
   }
@@ -86,7 +82,22 @@ std::string describe_packing(const dynamic_packed& packed) {
 
 std::size_t entry_count(const table_info& table) {
   if (table.lists.empty()) return 0;
-  return table.lists[detail::index_of(table.lists, "indices") % table.lists.size()].values;
+  const auto indices = std::ranges::find(table.lists, "indices", &list_info::name);
+  return (indices == table.lists.end() ? table.lists[0] : *indices).values;
+}
+
+double overall_ratio(const std::vector<table_info>& tables,
+                     const std::function<double(const dynamic_packed&)>& ratio_of) {
+  double stored = 0;
+  double useful = 0;
+  for (const table_info& table : tables) {
+    if (!table.packed) continue;
+    const double own = std::round(static_cast<double>(table.packed->bytes().size()) /
+                                  table.packed->padding_ratio());
+    stored += std::round(own * ratio_of(*table.packed));
+    useful += own;
+  }
+  return useful == 0 ? 1 : stored / useful;
 }
 
 void add_totals(json& report, const std::vector<table_info>& tables) {
@@ -94,20 +105,16 @@ void add_totals(json& report, const std::vector<table_info>& tables) {
                                   [](const table_info& table) { return !table.lists.empty(); });
   std::size_t records = 0;
   std::size_t entries = 0;
-  std::size_t stored = 0;
-  std::size_t useful = 0;
   bool packed = false;
   for (const table_info& table : tables) {
     if (!ragged || !table.lists.empty()) records += table.count;
     entries += entry_count(table);
-    if (!table.packed) continue;
-    packed = true;
-    stored += table.packed->bytes().size();
-    useful += detail::state_of(*table.packed).useful_bytes();
+    packed |= table.packed.has_value();
   }
   report["records"] = records;
   report["entries"] = entries;
-  report["padding_ratio"] = packed ? json(detail::padding_ratio(stored, useful)) : json();
+  report["padding_ratio"] =
+      packed ? json(overall_ratio(tables, &dynamic_packed::padding_ratio)) : json();
 }
 
 std::string describe_table(const table_info& table) {
@@ -132,13 +139,13 @@ std::string describe_table(const table_info& table) {
   }
   for (const list_info& list : table.lists) {
     rows.push_back(
-        {printable(list.name), "list of " + to_string(list.type),
+        {printable(list.name), "list of " + printable(item_text(list)),
          fmt::format("{}, at most {} in a record", count_of(list.values, "value"), list.longest)});
   }
   return text + aligned(rows);
 }
 
-std::string describe_tensors(const std::vector<detail::tensor_info>& tensors) {
+std::string describe_tensors(const std::vector<tensor_info>& tensors) {
   std::vector<row> rows;
   rows.reserve(tensors.size());
   for (const auto& [name, dtype, shape] : tensors)
@@ -147,18 +154,11 @@ std::string describe_tensors(const std::vector<detail::tensor_info>& tensors) {
   return count_of(tensors.size(), "tensor") + '\n' + aligned(rows);
 }
 
-json json_tensors(const std::vector<detail::tensor_info>& tensors) {
+json json_tensors(const std::vector<tensor_info>& tensors) {
   json all = json::array();
   for (const auto& [name, dtype, shape] : tensors)
     all.push_back({{"name", name}, {"dtype", dtype}, {"shape", shape}});
   return all;
-}
-
-std::vector<std::string> notes_of(const detail::input_file& input,
-                                  const detail::output_file& output) {
-  std::vector<std::string> notes = input.notes();
-  for (std::string& note : output.notes()) notes.push_back(std::move(note));
-  return notes;
 }
 
 json json_tables(const std::vector<table_info>& tables) {

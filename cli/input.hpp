@@ -1,29 +1,29 @@
 #pragma once
 
-// A data file that a command reads.
+// The data files that a command names.
 
 #include <string>
 
+#include "choices.hpp"
 #include "commands.hpp"
-#include "io/format_choice.hpp"
+#include "interlane/io/writer.hpp"
 
 namespace interlane::cli {
 
-/// The options for reading `path` with `--record` and `--format`, either of which may be empty.
-/// Throws usage_error if they cannot fit it.
-inline load_options input_options(const std::string& path, const std::string& record,
-                                  const std::string& format) {
+/// Opens `path` with `--record` and `--format`, either of which may be empty. Throws usage_error if
+/// they cannot fit it, or nothing tells its format.
+inline reader open_input(const std::string& path, const std::string& record,
+                         const std::string& format, open_options options = {}) {
   return as_usage([&] {
-    load_options options{.format = detail::format_named(format)};
+    options.format = choice_named(file_formats(), format);
     if (!record.empty()) options.record = record;
-    detail::check_input_options(path, options);
-    return options;
+    return reader(path, options);
   });
 }
 
-/// Sets the format of `options` to the file's. If nothing tells it, that is a usage_error.
-inline file_format settle_format(const detail::input_file& file, load_options& options) {
-  return options.format.emplace(as_usage([&] { return detail::input_format(file, options); }));
+/// Opening an input can take minutes, so an output that cannot be written is refused first.
+inline void require_writable(const std::string& path, const save_options& options) {
+  const writer abandoned(path, options);
 }
 
 }  // namespace interlane::cli

@@ -1,33 +1,41 @@
 #include "json.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <charconv>
 #include <cmath>
 
-#include "io/text.hpp"
+#include "interlane/io/text.hpp"
 
 namespace interlane::cli {
 namespace {
 
+/// In ASCII, so that a terminal obeys none of it.
+std::string string_text(const std::string& bytes) {
+  return json(to_utf8(bytes)).dump(-1, ' ', /*ensure_ascii=*/true);
+}
+
+}  // namespace
+
 std::string json_text(const json& value) {
-  if (value.is_string()) return detail::json_string(value.get_ref<const std::string&>());
+  if (value.is_string()) return string_text(value.get_ref<const std::string&>());
   // dump() would give a whole number, such as a count of calls, a fraction.
   if (value.is_number_float() && std::isfinite(value.get<double>()))
     return fmt::format("{}", value.get<double>());
   if (value.is_primitive()) return value.dump();
   std::vector<std::string> parts;
   for (const auto& item : value.items()) {
-    parts.push_back((value.is_object() ? detail::json_string(item.key()) + ": " : "") +
+    parts.push_back((value.is_object() ? string_text(item.key()) + ": " : "") +
                     json_text(item.value()));
   }
-  const std::string inside = detail::join(parts, ", ");
+  const std::string inside = fmt::format("{}", fmt::join(parts, ", "));
   return value.is_object() ? '{' + inside + '}' : '[' + inside + ']';
 }
 
-}  // namespace
-
 double rounded(double value, int digits) {
-  return detail::parse_real(fmt::format("{:.{}g}", value, digits)).value_or(value);
+  const std::string text = fmt::format("{:.{}g}", value, digits);
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  return value;
 }
 
 void print_json(const json& value) { fmt::print("{}\n", json_text(value)); }

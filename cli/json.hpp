@@ -12,8 +12,8 @@ using json = nlohmann::ordered_json;
 /// A measured number, without the digits that are noise.
 double rounded(double value, int digits = 6);
 
-/// Prints one line. Unlike dump(), it reads bytes that are not UTF-8 as Latin-1, and escapes every
-/// character that a terminal would obey.
+/// One line of ASCII. Unlike dump(), it reads bytes that are not UTF-8 as Latin-1.
+std::string json_text(const json& value);
 void print_json(const json& value);
 
 }  // namespace interlane::cli

@@ -2,7 +2,9 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
+#include <cstring>
 #include <map>
 #include <memory>
 #include <new>
@@ -11,8 +13,7 @@
 #include "advise/options.hpp"
 #include "commands.hpp"
 #include "interlane/ragged/dynamic_packed.hpp"
-#include "io/descriptor.hpp"
-#include "io/text.hpp"
+#include "json.hpp"
 #include "options.hpp"
 #include "terminal.hpp"
 
@@ -55,6 +56,7 @@ Examples:
   interlane convert scan.ply scan.safetensors --layout soa
   interlane convert scan.safetensors again.ply
   interlane convert mesh.ply points.npy --fields x,y,z
+  interlane convert splats.ply splats.safetensors --fields 'xyz=(x,y,z), rest=f_rest_*'
   interlane convert text.ply binary.ply --ply-encoding binary_little_endian
   interlane convert dump.bin dump.npy --record 'id:u32 pos:{x:f32 y:f32} m:f64[3][3]')";
 
@@ -122,8 +124,8 @@ void add_files(CLI::App& command, Arguments& arguments) {
   command.add_option("OUT", arguments.output, "The file to write")->required()->option_text(" ");
   add_format_option(command, arguments.format);
   add_format_option(command, arguments.output_format, "--output-format", "The same for OUT");
-  add_names_option(command, "--fields", arguments.fields,
-                   "Keep only these fields and lists, in this order");
+  add_fields_option(command, "--fields", arguments.fields,
+                    "Keep only these fields and lists, like 'id, xyz=(x,y,z), rest=f_rest_*'");
   add_names_option(command, "--table,--tables", arguments.tables, "Keep only these tables");
   add_threads_option(command, arguments.threads);
   command.add_flag("-q,--quiet", arguments.quiet, "Show no progress bar and no summary");
@@ -133,18 +135,10 @@ void add_files(CLI::App& command, Arguments& arguments) {
 void add_output_options(CLI::App& command, convert_arguments& arguments) {
   add_text_option(command, "--layout", arguments.layout, "LAYOUT",
                   "For .safetensors; by default columns, or that of a .safetensors input");
-  command
-      .add_option("--ply-encoding", arguments.ply_encoding,
-                  "ascii, binary_little_endian or binary_big_endian; by default as it was")
-      ->transform(detail::lower_case)
-      ->check(CLI::IsMember({"ascii", "binary_little_endian", "binary_big_endian"}))
-      ->option_text("NAME");
-  command
-      .add_option("--symmetry", arguments.symmetry,
-                  "For .mtx: symmetric, skew-symmetric or hermitian; by default general")
-      ->transform(detail::lower_case)
-      ->check(CLI::IsMember({"general", "symmetric", "skew-symmetric", "hermitian"}))
-      ->option_text("NAME");
+  add_choice_option(command, "--ply-encoding", arguments.ply_encoding, ply_encodings,
+                    "ascii, binary_little_endian or binary_big_endian; by default as it was");
+  add_choice_option(command, "--symmetry", arguments.symmetry, matrix_symmetries,
+                    "For .mtx: symmetric, skew-symmetric or hermitian; by default general");
   command
       .add_option("--index-base", arguments.index_base,
                   "For LIBSVM: 1 adds one to each index; by default they stay as they are")
@@ -164,7 +158,7 @@ void add_convert(CLI::App& app) {
 
 std::string window_in_records(const std::string& text) {
   const std::size_t window =
-      detail::lower_case(text) == "all" ? sort_all : whole_number(text).value_or(0);
+      lower_case(text) == "all" ? sort_all : interlane::whole_number(text).value_or(0);
   if (window == 0) throw CLI::ValidationError("give a number of records from 1 up, or all");
   return std::to_string(window);
 }
@@ -237,9 +231,18 @@ void add_bench(CLI::App& app) {
       "The most CPU threads, or 0 for every core; by default 1, and 0 for --transfer");
   add_text_option(command, "--simd", arguments->simd, "NAME",
                   "avx512, avx2, ssse3, neon or scalar; by default the widest there is")
-      ->transform(detail::lower_case);
+      ->transform(lower_case);
   add_json_flag(command, arguments->json);
   command.footer(bench_footer)->callback([=] { run_bench(*arguments); });
+}
+
+std::string list_endings() {
+  std::vector<std::string> parts;
+  for (const file_format format : file_formats()) {
+    if (format != file_format::raw)
+      parts.push_back(fmt::format("{}", fmt::join(file_endings(format), " or ")));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
 }
 
 void run_command(int argc, char** argv) {
@@ -252,7 +255,7 @@ void run_command(int argc, char** argv) {
   add_unpack(app);
   add_advice_commands(app);
   add_bench(app);
-  app.footer(fmt::format(general_footer, detail::list_endings(/*every=*/true)));
+  app.footer(fmt::format(general_footer, list_endings()));
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -269,9 +272,9 @@ void run_command(int argc, char** argv) {
   }
 }
 
-int report_failure(std::string_view message, int status, bool json) {
+int report_failure(std::string_view message, int status, bool as_json) {
   std::fprintf(stderr, "interlane: %s\n", printable(message).c_str());
-  if (json) std::printf("{\"error\": %s}\n", detail::json_string(message).c_str());
+  if (as_json) std::printf("%s\n", json_text({{"error", message}}).c_str());
   return status;
 }
 
@@ -281,12 +284,13 @@ int run(int argc, char** argv) {
   try {
     tidy_up_on_signals();
     run_command(argc, argv);
-    if (std::fflush(stdout) != 0) throw error("cannot print: " + detail::system_cause());
+    if (std::fflush(stdout) != 0)
+      throw error(fmt::format("cannot print: {}", std::strerror(errno)));
     return 0;
   } catch (const usage_error& fault) {
-    return report_failure(with_flags(detail::hinted_text(fault)), exit_usage, json);
+    return report_failure(with_flags(fault), exit_usage, json);
   } catch (const error& fault) {
-    return report_failure(with_flags(detail::hinted_text(fault)), exit_failure, json);
+    return report_failure(with_flags(fault), exit_failure, json);
   } catch (const std::bad_alloc&) {
     return report_failure("out of memory", exit_failure, json);
   } catch (const std::exception& fault) {

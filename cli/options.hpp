@@ -2,20 +2,22 @@
 
 // Options that several commands have.
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 #include <string>
 #include <vector>
 
-#include "base/scanner.hpp"
-#include "io/format_choice.hpp"
-#include "name_lists.hpp"
+#include "choices.hpp"
+#include "commands.hpp"
 #include "numbers.hpp"
+#include "terminal.hpp"
 
 namespace interlane::cli {
 
 /// For CLI11, which would read 010 as octal and refuse 1e7.
 inline std::string in_digits(const std::string& text) {
-  const std::optional<std::size_t> number = whole_number(text);
+  const std::optional<std::size_t> number = interlane::whole_number(text);
   if (!number) throw CLI::ValidationError(whole_number_hint);
   return std::to_string(*number);
 }
@@ -36,37 +38,68 @@ inline void add_json_flag(CLI::App& command, bool& json) {
   command.add_flag("--json", json, "Print one JSON object instead of text");
 }
 
-inline void add_names_option(CLI::App& command, const char* flags, std::vector<std::string>& names,
-                             const char* help) {
-  const auto split = [&names](const std::vector<std::string>& lists) {
-    names = split_names(lists);
+/// An option with the text of a selection. Each repeat adds its entries.
+template <class Use>
+void add_selection_option(CLI::App& command, const char* flags, const char* shown, const char* help,
+                          Use use) {
+  const auto parse = [use](const std::vector<std::string>& texts) {
+    std::vector<selection_entry> entries;
+    for (const std::string& text : texts) {
+      const selection next = as_usage([&] { return selection(text); });
+      entries.insert(entries.end(), next.entries().begin(), next.entries().end());
+    }
+    use(selection(std::move(entries)));
   };
-  command.add_option_function<std::vector<std::string>>(flags, split, help)
-      ->option_text("A,B")
+  command.add_option_function<std::vector<std::string>>(flags, parse, help)
+      ->option_text(shown)
       ->allow_extra_args(false)
       ->check(is_given);
 }
 
+inline void add_fields_option(CLI::App& command, const char* flags, selection& fields,
+                              const char* help) {
+  add_selection_option(command, flags, "SELECTION", help,
+                       [&fields](const selection& given) { fields = given; });
+}
+
+/// Names are written as in a selection.
+inline void add_names_option(CLI::App& command, const char* flags, std::vector<std::string>& names,
+                             const char* help) {
+  add_selection_option(command, flags, "A,B", help, [&names](const selection& given) {
+    for (const selection_entry& entry : given.entries()) {
+      if (!entry.names.empty() || entry.stacks)
+        throw usage_error("a table cannot be renamed; put a name with = or ( in double quotes");
+      names.push_back(entry.sources[0]);
+    }
+  });
+}
+
+/// An option that takes one of the library's names for these values, in either case.
+template <class Values>
+CLI::Option* add_choice_option(CLI::App& command, const char* flag, std::string& name,
+                               const Values& values, const std::string& help) {
+  return command.add_option(flag, name, help)
+      ->transform(lower_case)
+      ->check(CLI::IsMember(choice_names(values)))
+      ->option_text("NAME");
+}
+
 inline std::string format_help() {
-  std::vector<std::string> names = detail::format_names();
-  const std::string last = names.back();
-  names.pop_back();
-  return fmt::format("The input is {} or {}, whatever its name", detail::join(names, ", "), last);
+  const std::vector<std::string> names = choice_names(file_formats());
+  return fmt::format("The input is {} or {}, whatever its name",
+                     fmt::join(names.begin(), names.end() - 1, ", "), names.back());
 }
 
 inline CLI::Option* add_format_option(CLI::App& command, std::string& format,
                                       const char* flag = "--format",
                                       const std::string& help = format_help()) {
-  return command.add_option(flag, format, help)
-      ->transform(detail::lower_case)
-      ->check(CLI::IsMember(detail::format_names()))
-      ->option_text("NAME");
+  return add_choice_option(command, flag, format, file_formats(), help);
 }
 
 inline CLI::Option* add_device_option(CLI::App& command, std::string& device,
                                       const std::string& help) {
   return command.add_option("--device", device, help)
-      ->transform(detail::lower_case)
+      ->transform(lower_case)
       ->check(CLI::IsMember({"cpu", "cuda"}))
       ->option_text("cpu|cuda");
 }

@@ -6,11 +6,10 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cctype>
 #include <csignal>
-#include <cstdint>
 
-#include "io/output_file.hpp"
-#include "io/text.hpp"
+#include "interlane/io/writer.hpp"
 
 namespace interlane::cli {
 namespace {
@@ -27,7 +26,7 @@ void clear_bar() {
 }
 
 void tidy_up_and_end(int signal) {
-  detail::remove_hidden_draft();
+  remove_unfinished_file();
   clear_bar();
   std::signal(signal, SIG_DFL);
   std::raise(signal);
@@ -44,21 +43,17 @@ std::string flag_for(const option_hint& hint) {
 
 }  // namespace
 
-std::string with_flags(const detail::hinted_text& message) { return message.spelled(flag_for); }
-
-std::string printable(std::string_view text) {
-  std::string shown;
-  while (!text.empty()) {
-    const auto [code, bytes, valid] = detail::take_character(text);
-    if (valid && !detail::is_invisible(code)) {
-      shown += bytes;
-      continue;
-    }
-    for (const char byte : bytes)
-      shown += fmt::format("\\x{:02x}", static_cast<std::uint8_t>(byte));
-  }
-  return shown;
+std::string count_of(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
+
+std::string lower_case(std::string text) {
+  // The command never leaves the C locale.
+  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return text;
+}
+
+std::string with_flags(const error& fault) { return fault.message(flag_for); }
 
 void print_notes(const std::vector<std::string>& notes) {
   for (const std::string& note : notes)
@@ -66,7 +61,7 @@ void print_notes(const std::vector<std::string>& notes) {
 }
 
 std::string readable_size(std::size_t bytes) {
-  if (bytes < 1000) return detail::count_of(bytes, "byte");
+  if (bytes < 1000) return count_of(bytes, "byte");
   double size = static_cast<double>(bytes) / 1000;
   std::size_t prefix = 0;
   for (; size >= 999.95; ++prefix) size /= 1000;

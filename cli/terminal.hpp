@@ -6,15 +6,19 @@
 #include <string_view>
 #include <vector>
 
-#include "io/hints.hpp"
+#include "interlane/base/error.hpp"
+#include "interlane/base/printable.hpp"
 
 namespace interlane::cli {
 
-/// `text` with an escape for whatever a terminal would obey or hide. Files may hold any bytes.
-std::string printable(std::string_view text);
+/// Like `1 record` and `2 records`.
+std::string count_of(std::size_t count, std::string_view noun);
+
+/// Lowers ASCII letters only.
+std::string lower_case(std::string text);
 
 /// A message of the library's, with our flags for the options that it names.
-std::string with_flags(const detail::hinted_text& message);
+std::string with_flags(const error& fault);
 
 /// Prints the notes on standard error.
 void print_notes(const std::vector<std::string>& notes);

@@ -91,7 +91,7 @@ inline void add_explain(CLI::App& app) {
   add_text_option(command, "--offset", arguments->offset, "BYTES", "and lane 0 here; by default 0")
       ->needs(size);
   add_text_option(command, "--color", arguments->colour, "WHEN", "auto, always or never")
-      ->transform(detail::lower_case);
+      ->transform(lower_case);
   command.footer(explain_footer)->callback([=] { run_explain(*arguments); });
 }
 

@@ -2,43 +2,37 @@
 
 #include <fmt/format.h>
 
+#include <fmt/core.h>
+
 #include <cstdlib>
 
 #include "../commands.hpp"
 #include "../input.hpp"
 #include "../numbers.hpp"
 #include "../terminal.hpp"
-#include "base/scanner.hpp"
 #include "interlane/advise/header.hpp"
-#include "io/formats.hpp"
-#include "io/text.hpp"
 
 namespace interlane::cli {
 namespace {
 
-detail::table_info table_to_advise_on(const subject_arguments& arguments,
-                                      std::vector<std::string>& file_notes) {
-  using namespace detail;
-  load_options options = input_options(arguments.path, arguments.record, arguments.format);
-  const input_file file(arguments.path);
-  settle_format(file, options);
-  const auto opened = open_source(file, options);
-  file_notes = file.notes();
+table_info table_to_advise_on(const subject_arguments& arguments,
+                              std::vector<std::string>& file_notes) {
+  reader input = open_input(arguments.path, arguments.record, arguments.format);
+  if (!arguments.table.empty()) input = input.select_tables({arguments.table});
+  const file_contents file = input.contents();
+  if (file.obstacle) throw file_error(*file.obstacle);
+  file_notes = file.notes;
   print_notes(file_notes);
-  const std::vector<table_info>& tables = opened->contents().tables;
-  if (!arguments.table.empty() && index_of(tables, arguments.table) == tables.size()) {
-    file.fail("there is no table {}; the tables are {}", quote(arguments.table),
-              list_names(names_of(tables)));
-  }
   const table_info* chosen = nullptr;
-  for (const table_info& table : tables) {
-    if (!table.record || (!arguments.table.empty() && table.name != arguments.table)) continue;
+  for (const table_info& table : file.tables) {
+    if (!table.record) continue;
     const auto bytes = [](const table_info& each) { return each.count * each.record->size(); };
     if (chosen == nullptr || bytes(table) > bytes(*chosen)) chosen = &table;
   }
   if (chosen == nullptr) {
-    file.fail("{} has no fields of fixed size to lay out",
-              arguments.table.empty() ? "it" : "table " + quote(arguments.table));
+    throw file_error(
+        fmt::format("{}: {} has no fields of fixed size to lay out", file.path,
+                    arguments.table.empty() ? "it" : "table " + in_quotes(arguments.table)));
   }
   return *chosen;
 }
@@ -79,7 +73,7 @@ advice_subject read_subject(const subject_arguments& arguments) {
                       fmt::join(found.missing_lines, " ")));
     }
   } else if (!arguments.path.empty()) {
-    const detail::table_info table = table_to_advise_on(arguments, file_notes);
+    const table_info table = table_to_advise_on(arguments, file_notes);
     record = table.record;
     if (!current) current = table.layout;
     if (!count && table.count > 0) count = table.count;
@@ -91,8 +85,8 @@ advice_subject read_subject(const subject_arguments& arguments) {
 }
 
 std::size_t whole_number(std::string_view option, std::string_view text) {
-  if (const auto number = whole_number(text)) return *number;
-  throw usage_error(fmt::format("{} is {}; {}", option, detail::excerpt(text), whole_number_hint));
+  if (const auto number = interlane::whole_number(text)) return *number;
+  throw usage_error(fmt::format("{} is {}; {}", option, in_quotes(text), whole_number_hint));
 }
 
 std::optional<std::filesystem::path> calibration_path() {
@@ -105,7 +99,7 @@ std::optional<std::filesystem::path> calibration_path() {
 }
 
 gpu_model chosen_gpu(const std::string& name) {
-  if (detail::lower_case(name) == "h100") return gpu_model::h100();
+  if (lower_case(name) == "h100") return gpu_model::h100();
   std::error_code ignored;
   if (name.empty()) {
     const auto saved = calibration_path();
@@ -115,22 +109,18 @@ gpu_model chosen_gpu(const std::string& name) {
   if (name.find_first_of("./") == std::string::npos && !std::filesystem::exists(name, ignored)) {
     throw usage_error(fmt::format(
         "--gpu is {}; it must be h100, or a file that interlane advise --calibrate saved",
-        detail::excerpt(name)));
+        in_quotes(name)));
   }
   return gpu_model::load(name);
 }
 
 void check_page_path(const std::string& path) {
-  const std::string lowered = detail::lower_case(path);
+  const std::string lowered = lower_case(path);
   if (!path.empty() && !lowered.ends_with(".html") && !lowered.ends_with(".htm")) {
-    throw usage_error(fmt::format("--html is {}; it must end in .html", detail::quote(path)));
+    throw usage_error(fmt::format("--html is {}; it must end in .html", in_quotes(path)));
   }
 }
 
-void write_page(const std::string& path, std::string_view html) {
-  detail::output_file file(path);
-  file.append(html);
-  file.publish();
-}
+void write_page(const std::string& path, std::string_view html) { write_file(path, html); }
 
 }  // namespace interlane::cli

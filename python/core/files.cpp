@@ -3,7 +3,7 @@
 #include "device/cuda.hpp"
 #include "io/formats.hpp"
 #include "io/memory.hpp"
-#include "io/selection.hpp"
+#include "io/parts.hpp"
 #include "io/transfer.hpp"
 #include "tables.hpp"
 #include "view/storage.hpp"
@@ -11,7 +11,6 @@
 namespace interlane::python {
 namespace {
 
-using detail::table_info;
 using metadata_map = std::map<std::string, std::string>;
 
 /// A table's index; the record to make of it, the file's leaf for each leaf of that, and the
@@ -113,9 +112,12 @@ class open_file {
     std::optional<interruptible> released(std::in_place);
     const gpu_scope scope(call.gpu);
     requested_source requested(*source_, std::move(requests));
-    load_options options{.device = device_of(call.gpu), .threads = call.threads};
-    if (rule) options.layout = *rule;
-    dataset data = detail::read_dataset(requested, options);
+    detail::contents wanted = requested.contents();
+    if (rule) detail::set_layout(wanted, *rule);
+    dataset data = detail::allocate_dataset(wanted, device_of(call.gpu));
+    detail::transfer(requested, wanted, *detail::memory_sink(data, wanted),
+                     {.convert = {.threads = call.threads}});
+    if (device_of(call.gpu) == device::cuda) synchronize(nullptr);
     released.reset();
     nb::list made;
     for (table& rows : data.tables) made.append(hand_over(std::move(rows), call.gpu));
@@ -159,12 +161,13 @@ void save_tables(const std::string& path, const std::vector<table_views>& tables
                  const metadata_map& metadata, const format_choices& choices, nb::handle review,
                  const work& call) {
   const gpu_scope scope(call.gpu);
-  std::vector<detail::borrowed_table> borrowed;
+  std::vector<table_view> borrowed;
   borrowed.reserve(tables.size());
   for (const auto& [name, count, records, lists] : tables)
-    borrowed.push_back({name, count, borrow_arrays(records, lists)});
-  detail::save_source(path, *detail::memory_source(std::move(borrowed), metadata, call.stream()),
-                      options_of(choices, call), calling(review));
+    borrowed.push_back({name, {borrow_arrays(records, lists)}});
+  save_options options = options_of(choices, call);
+  options.review = calling(review);
+  save(path, borrowed, options, metadata);
 }
 
 }  // namespace
@@ -192,8 +195,9 @@ void bind_files(nb::module_& module) {
          const metadata_map& metadata, const format_choices& choices, nb::handle review,
          const work& call) {
         const gpu_scope scope(call.gpu);
-        detail::save_packed(path, name, packed, metadata, options_of(choices, call),
-                            calling(review));
+        save_options options = options_of(choices, call);
+        options.review = calling(review);
+        save(path, packed, options, name, metadata);
       },
       until_interrupted());
 }

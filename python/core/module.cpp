@@ -1,7 +1,6 @@
 #include <array>
 
 #include "binding.hpp"
-#include "io/hints.hpp"
 
 namespace interlane::python {
 namespace {
@@ -19,7 +18,7 @@ void translate(const std::exception_ptr& thrown, void* type) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& fault) {
-    const std::string text = detail::hinted_text(fault).spelled(keyword_for);
+    const std::string text = fault.message(keyword_for);
     const nb::object message = nb::steal(PyUnicode_DecodeUTF8(
         text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
     if (message.is_valid()) PyErr_SetObject(static_cast<PyObject*>(type), message.ptr());

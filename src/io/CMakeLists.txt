@@ -7,6 +7,7 @@ add_library(interlane_io OBJECT
   descriptor.cpp
   file.cpp
   file_access.cpp
+  file_contents.cpp
   flat_json.cpp
   format_choice.cpp
   formats.cpp
@@ -26,24 +27,31 @@ add_library(interlane_io OBJECT
   omissions.cpp
   origin.cpp
   output_file.cpp
+  pack_file.cpp
+  parts.cpp
   ply_decoders.cpp
   ply_header.cpp
   ply_sink.cpp
   ply_source.cpp
   python_literal.cpp
   raw.cpp
+  reader.cpp
   safetensors_header.cpp
   safetensors_sink.cpp
   safetensors_source.cpp
+  saving.cpp
   selection.cpp
   signatures.cpp
   sparse_rows.cpp
   sparse_sink.cpp
+  table_choice.cpp
   table_metadata.cpp
   text.cpp
   text_lines.cpp
   text_numbers.cpp
-  transfer.cpp)
+  transfer.cpp
+  user_text.cpp
+  writer.cpp)
 interlane_configure(interlane_io)
 target_link_libraries(interlane_io PRIVATE interlane_core fmt::fmt nlohmann_json::nlohmann_json)
 set_target_properties(interlane_io PROPERTIES VISIBILITY_INLINES_HIDDEN ON)

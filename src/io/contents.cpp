@@ -9,12 +9,6 @@
 
 namespace interlane::detail {
 
-std::size_t table_info::data_bytes() const {
-  std::size_t bytes = record ? count * record->size() : 0;
-  for (const list_info& list : lists) bytes += list.values * list.type.size;
-  return bytes;
-}
-
 table_info packed_table(std::string name, const dynamic_packed& packed) {
   return {std::move(name),
           packed.size(),

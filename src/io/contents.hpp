@@ -10,9 +10,7 @@
 #include <vector>
 
 #include "base/names.hpp"
-#include "interlane/layout/layout.hpp"
-#include "interlane/ragged/dynamic_packed.hpp"
-#include "interlane/record/schema.hpp"
+#include "interlane/io/contents.hpp"
 
 namespace interlane::detail {
 
@@ -38,28 +36,6 @@ inline bool describes_origin(std::string_view key) {
   return key == ply_header_key || key == npy_header_key || key == npy_headers_key ||
          key == comments_key || key == columns_key || key == meanings_key;
 }
-
-struct table_info {
-  std::string name;
-  std::size_t count = 0;
-  std::optional<schema> record = {};  ///< The fields of fixed size.
-  interlane::layout layout = "aos";
-  std::vector<list_info> lists = {};
-  /// The records themselves, if they are stored packed.
-  std::optional<dynamic_packed> packed = {};
-
-  /// Whether there is nothing to read or write.
-  bool empty() const { return count == 0 || (!record && lists.empty()); }
-
-  /// The bytes of the records and the lists' values, as `aos`.
-  std::size_t data_bytes() const;
-};
-
-struct tensor_info {
-  std::string name;
-  std::string dtype;  ///< As the file spells it.
-  std::vector<std::size_t> shape;
-};
 
 struct contents {
   std::vector<table_info> tables;

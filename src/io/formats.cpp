@@ -63,13 +63,6 @@ std::unique_ptr<source> inspect_source(const input_file& file, const load_option
   }
 }
 
-std::unique_ptr<source> open_source(const input_file& file, const load_options& options,
-                                    reading way) {
-  auto opened = inspect_source(file, options, way);
-  opened->choose_fields(options.fields);
-  return opened;
-}
-
 std::unique_ptr<sink> open_sink(output_file& file, file_format format, contents& data,
                                 const save_options& options) {
   keep_tables_of_origin(file, format, data);

@@ -18,21 +18,6 @@ namespace interlane::detail {
 std::unique_ptr<source> inspect_source(const input_file& file, const load_options& options,
                                        reading way = reading::streamed);
 
-/// The same, and then source::choose_fields().
-std::unique_ptr<source> open_source(const input_file& file, const load_options& options,
-                                    reading way = reading::streamed);
-
-/// What load() does with an open source, which must not be read afterwards.
-dataset read_dataset(source& from, const load_options& options);
-
-/// What save() does.
-std::vector<std::string> save_source(const std::string& path, const source& from,
-                                     const save_options& options, const note_reader& review = {});
-std::vector<std::string> save_packed(const std::string& path, const std::string& name,
-                                     const dynamic_packed& packed,
-                                     const std::map<std::string, std::string>& metadata,
-                                     const save_options& options, const note_reader& review = {});
-
 /// Writes the header, and notes what the format has no place for. The file and `data` must outlive
 /// the sink. `data` may gain empty tables: see keep_tables_of_origin().
 std::unique_ptr<sink> open_sink(output_file& file, file_format format, contents& data,

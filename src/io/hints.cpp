@@ -6,16 +6,6 @@
 
 namespace interlane::detail {
 
-std::string hinted_text::spelled(std::string (*spell)(const option_hint&)) const {
-  std::string result;
-  std::size_t done = 0;
-  for (const option_hint& next : hints) {
-    result += text.substr(done, next.at - done) + spell(next);
-    done = next.at + next.size;
-  }
-  return result + text.substr(done);
-}
-
 hinted_text operator+(hinted_text first, const hinted_text& second) {
   for (const option_hint& next : second.hints)
     first.hints.emplace_back(next).at += first.text.size();
@@ -30,8 +20,9 @@ hinted_text hint(file_option option, std::string_view value) {
                                   "save_options::format"};
   hinted_text made = members.at(static_cast<std::size_t>(option));
   if (!value.empty()) {
-    made.text += option == file_option::record ? fmt::format(" = \"{}\"", value)
-                                               : fmt::format(" = file_format::{}", value);
+    made.text += option == file_option::record || option == file_option::fields
+                     ? fmt::format(" = \"{}\"", value)
+                     : fmt::format(" = file_format::{}", value);
   }
   made.hints.push_back({option, value, 0, made.text.size()});
   return made;

@@ -18,9 +18,6 @@ struct hinted_text {
   explicit hinted_text(const error& fault)
       : text(fault.what()), hints(fault.hints().begin(), fault.hints().end()) {}
 
-  /// The text, with what `spell` makes of each hint in its place.
-  std::string spelled(std::string (*spell)(const option_hint&)) const;
-
   std::string text;
   std::vector<option_hint> hints;
 };

@@ -13,6 +13,7 @@
 #include "base/fail.hpp"
 #include "base/interruption.hpp"
 #include "interlane/base/arithmetic.hpp"
+#include "interlane/io/writer.hpp"
 #include "io/file_access.hpp"
 
 namespace interlane::detail {
@@ -177,8 +178,14 @@ void output_file::fail_to(std::string_view action) const {
   fail<file_error>("{}: cannot {} it: {}", path_, action, system_cause());
 }
 
-void remove_hidden_draft() noexcept {
-  if (const char* name = newest_hidden_draft.load()) unlink(name);
+}  // namespace interlane::detail
+
+void interlane::remove_unfinished_file() noexcept {
+  if (const char* name = detail::newest_hidden_draft.load()) unlink(name);
 }
 
-}  // namespace interlane::detail
+void interlane::write_file(const std::filesystem::path& path, std::string_view bytes) {
+  detail::output_file file(path.string());
+  file.append(bytes);
+  file.publish();
+}

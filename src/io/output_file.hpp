@@ -66,8 +66,4 @@ class output_file {
   notebook notebook_;
 };
 
-/// Removes the newest draft that has a hidden name. For the signal handler of a program that writes
-/// one file at a time.
-void remove_hidden_draft() noexcept;
-
 }  // namespace interlane::detail

@@ -1,153 +1,217 @@
-#include "io/selection.hpp"
+// A source under a selection. Its batches are the stored ones, seen as the selected record, so the
+// one conversion that follows also renames, stacks and splits.
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <utility>
 
-#include "base/fail.hpp"
+#include "io/parts.hpp"
+#include "io/table_choice.hpp"
 #include "io/table_metadata.hpp"
-#include "io/text.hpp"
-#include "layout/rule.hpp"
-#include "record/rules.hpp"
+#include "io/transfer.hpp"
+#include "record/selection.hpp"
+#include "view/storage.hpp"
 
 namespace interlane::detail {
 namespace {
 
-const field* top_level_field(const table_info& table, std::string_view name) {
-  const auto index = table.record ? table.record->find_field(name) : std::nullopt;
-  return index ? &table.record->fields()[*index] : nullptr;
+/// A selection, and what it makes of one table.
+struct table_selection {
+  table_info stored;
+  selection fields;
+  selected result;
+};
+
+selected resolve_in(const table_info& table, const selection& fields,
+                    const std::optional<schema>& record) {
+  return fields.resolve(record, {.lists = names_of(table.lists)});
 }
 
-/// Whether the records are rows of structs with this member, as in a .npy file of two axes.
-bool has_rows_of_structs_with(const table_info& table, std::string_view name) {
-  if (!table.record || table.record->fields().size() != 1) return false;
-  const field& row = table.record->fields()[0];
-  const auto* element = std::get_if<schema>(&row.element);
-  return element != nullptr && !row.extents.empty() && element->find_field(name);
-}
-
-void require_all_found(const std::vector<std::string>& names, const std::set<std::string>& found,
-                       const contents& data, std::string_view purpose) {
-  for (const std::string& name : names) {
-    if (found.contains(name)) continue;
-    std::vector<std::string> known;
-    for (const table_info& table : data.tables) {
-      if (has_rows_of_structs_with(table, name)) {
-        fail(
-            "there is no field {} {}: each record is a row of structs named {}; flatten the array "
-            "first",
-            excerpt(name), purpose, excerpt(table.record->fields()[0].name));
-      }
-      if (table.record) {
-        for (const field& member : table.record->fields()) known.push_back(member.name);
-      }
-      for (const list_info& list : table.lists) known.push_back(list.name);
-    }
-    fail("there is no field {} {}; the fields are {}", excerpt(name), purpose, list_names(known));
-  }
-}
-
-/// The wanted names that mean something in this table, in their order. Trying each name on each
-/// of thousands of tables would take seconds.
-std::vector<std::string> names_within(const table_info& table,
-                                      const std::multimap<std::string, std::size_t>& positions) {
-  std::map<std::size_t, std::string_view> in_order;
-  const auto look_up = [&](const auto& members) {
-    for (const auto& member : members) {
-      for (const std::string& name : {member.name, table.name + '.' + member.name}) {
-        for (auto [at, end] = positions.equal_range(name); at != end; ++at)
-          in_order[at->second] = at->first;
-      }
-    }
+/// The fields of the stored record that a selection takes bytes from. Where the layout keeps the
+/// leaves apart, a field that is taken in part gives just those leaves.
+schema needed_fields(const table_info& stored, const selected& result) {
+  std::map<std::size_t, std::size_t> ends;  // Of the ranges that are taken, by their starts.
+  for (const piece& bytes : selected_access::bytes(result)->pieces)
+    ends[bytes.from] = std::max(ends[bytes.from], bytes.from + bytes.size);
+  std::size_t furthest = 0;
+  for (auto& [start, end] : ends) end = furthest = std::max(furthest, end);
+  const auto reach_before = [&](std::size_t offset) {
+    const auto after = ends.lower_bound(offset);
+    return after == ends.begin() ? 0 : std::prev(after)->second;
   };
-  if (table.record) {
-    look_up(table.record->fields());
-    look_up(table.record->leaves());
+
+  const bool by_leaf = stored.record->leaf_count() <= max_leaves &&
+                       (stored.layout == layout("soa") || stored.layout.width() > 1);
+  std::vector<field> needed;
+  for (const field& member : stored.record->fields()) {
+    const std::size_t end = *member.offset + member.size();
+    if (reach_before(end) <= *member.offset) continue;
+    if (!by_leaf || reach_before(*member.offset + 1) >= end) {
+      needed.push_back({member.name, member.element, member.extents});
+      continue;
+    }
+    std::vector<leaf> leaves;
+    append_leaves(leaves, part_of(member), member.name);
+    for (const leaf& value : leaves) {
+      if (reach_before(value.offset + 1) > value.offset) needed.push_back({value.name, value.type});
+    }
   }
-  look_up(table.lists);
-  std::vector<std::string> names;
-  names.reserve(in_order.size());
-  for (const auto& [position, name] : in_order) names.emplace_back(name);
-  return names;
+  return schema::dense(std::move(needed));
 }
 
-/// The part of a table that `names` asks for. Adds the names that it has to `found`.
-table_info select_in_table(const table_info& table, const std::vector<std::string>& names,
-                           std::set<std::string>& found) {
-  table_info part{.name = table.name, .count = table.count, .layout = table.layout};
-  std::vector<field> fields;
-  const auto add = [&](const std::string& name) {
-    if (const field* member = top_level_field(table, name)) {
-      fields.push_back(*member);
-    } else if (const auto leaf = table.record ? table.record->find_leaf(name) : std::nullopt) {
-      // A field named like the leaf has a leaf of that name again, so conversion matches them.
-      fields.push_back({name, table.record->leaves()[*leaf].type});
-    } else if (const std::size_t list = index_of(table.lists, name); list < table.lists.size()) {
-      part.lists.push_back(table.lists[list]);
-    } else {
-      return false;
+/// Gives the batches of another reader the selected record. That moves nothing, unless they are in
+/// another byte order.
+class selecting_reader final : public table_reader {
+ public:
+  selecting_reader(std::unique_ptr<table_reader> stored, const table_selection& chosen,
+                   cuda_stream stream)
+      : stored_(std::move(stored)), chosen_(chosen), stream_(stream), result_(chosen.result) {}
+
+  batch next(std::size_t most) override {
+    const schema& record = *chosen_.stored.record;
+    batch read = stored_->next(batch_capacity(record.size(), most, most_bytes));
+    if (!read.records->schema().is_native()) read.records = in_native_order(*read.records);
+    // Most readers give the same buffer again and again.
+    if (!last_ || !is_same_view(last_->first, *read.records)) {
+      if (read.records->schema() != selected_access::bytes(result_)->source)
+        result_ = resolve_in(chosen_.stored, chosen_.fields, read.records->schema());
+      last_.emplace(*read.records, read.records->select(result_));
     }
-    return true;
-  };
-  const std::string prefix = table.name + '.';
-  for (const std::string& name : names) {
-    if (add(name) || (name.starts_with(prefix) && add(name.substr(prefix.size())))) {
-      found.insert(name);
-    }
+    read.records = last_->second;
+    return read;
   }
-  if (!fields.empty()) part.record = schema::dense(std::move(fields));
-  return part;
-}
+
+  std::unique_ptr<table_reader> part(std::size_t first, std::size_t count) const override {
+    std::unique_ptr<table_reader> stored = stored_->part(first, count);
+    return stored ? std::make_unique<selecting_reader>(std::move(stored), chosen_, stream_)
+                  : nullptr;
+  }
+
+  void skip(std::size_t count) override { stored_->skip(count); }
+
+ private:
+  /// Bounds `native_`, and is no less than a file's buffer for thousands of columns.
+  static constexpr std::size_t most_bytes = 8 * batch_bytes;
+
+  static bool is_same_view(const dynamic_view& a, const dynamic_view& b) {
+    const records first = view_access::records_of(a);
+    const records second = view_access::records_of(b);
+    return first.bases == second.bases && first.first == second.first && a.size() == b.size();
+  }
+
+  /// Fields of two byte orders could not be stacked as they are.
+  dynamic_view in_native_order(const dynamic_view& from) {
+    const schema record = from.schema().native();
+    if (!native_ || native_->size() < from.size() || native_->schema() != record)
+      native_.emplace(record, "aos", from.size());
+    const dynamic_view to = native_->view().slice(0, from.size());
+    to_native_.run(from, to);
+    return to;
+  }
+
+  std::unique_ptr<table_reader> stored_;
+  const table_selection& chosen_;
+  cuda_stream stream_;
+  selected result_;
+  std::optional<std::pair<dynamic_view, dynamic_view>> last_;  ///< A batch, and its selection.
+  std::optional<dynamic_vector> native_;
+  batch_plan to_native_{{.threads = 1, .stream = stream_}};
+};
+
+/// Gives some lists of another reader more than once. Their values can be taken only once, so it
+/// keeps those of a batch.
+class repeating_reader final : public table_reader {
+ public:
+  /// `places` says which of the reader's `lists` each of ours is.
+  repeating_reader(std::unique_ptr<table_reader> stored, std::vector<list_info> lists,
+                   std::vector<std::size_t> places)
+      : stored_(std::move(stored)),
+        lists_(std::move(lists)),
+        places_(std::move(places)),
+        values_(lists_.size()) {}
+
+  batch next(std::size_t most) override {
+    constexpr std::size_t most_rows = 1024;
+    const batch read = stored_->next(std::min(most, most_rows));
+    for (std::size_t k = 0; k < lists_.size(); ++k) {
+      values_[k].clear();
+      take_values(read.lists[k], lists_[k].type.size, [&](std::span<const std::byte> bytes) {
+        values_[k].insert(values_[k].end(), bytes.begin(), bytes.end());
+      });
+    }
+    batch made{read.count, read.records};
+    for (const std::size_t k : places_) {
+      const auto take = [at = values_[k].data(),
+                         size = lists_[k].type.size](std::size_t count) mutable {
+        return std::span<const std::byte>(std::exchange(at, at + count * size), count * size);
+      };
+      made.lists.push_back({read.lists[k].lengths, take});
+    }
+    return made;
+  }
+
+  void skip(std::size_t count) override { stored_->skip(count); }
+
+ private:
+  std::unique_ptr<table_reader> stored_;
+  std::vector<list_info> lists_;
+  std::vector<std::size_t> places_;
+  std::vector<std::vector<std::byte>> values_;
+};
+
+class some_fields final : public source {
+ public:
+  some_fields(shared_source all, const selection& fields, cuda_stream stream)
+      : all_(std::move(all)), stream_(stream) {
+    const detail::contents& held = all_->contents();
+    contents_ = {{}, held.metadata, held.read_from_libsvm};
+    for (auto& [index, entries] : entries_by_table(held, fields))
+      add(held.tables[index], selection(std::move(entries)));
+    narrow_metadata(contents_);
+    check_contents(contents_);
+  }
+
+  std::unique_ptr<table_reader> read(const table_info& wanted) const override {
+    const table_selection& chosen = chosen_.at(wanted.name);
+    table_info needed = chosen.stored;
+    needed.lists.clear();
+    std::vector<std::size_t> places;
+    for (const list_info& list : wanted.lists) {
+      const auto pair = std::ranges::find(chosen.result.lists(), list.name, &field_pair::to);
+      if (places.emplace_back(index_of(needed.lists, pair->from)) == needed.lists.size())
+        needed.lists.push_back(chosen.stored.lists[index_of(chosen.stored.lists, pair->from)]);
+    }
+    needed.record.reset();
+    if (wanted.record) needed.record = needed_fields(chosen.stored, chosen.result);
+    std::unique_ptr<table_reader> stored = all_->read(needed);
+    if (places.size() > needed.lists.size())
+      stored = std::make_unique<repeating_reader>(std::move(stored), needed.lists, places);
+    if (!wanted.record) return stored;
+    return std::make_unique<selecting_reader>(std::move(stored), chosen, stream_);
+  }
+
+ private:
+  void add(const table_info& stored, const selection& fields) {
+    const selected result = resolve_in(
+        stored, fields, stored.record ? std::optional(stored.record->native()) : std::nullopt);
+    table_info& made = contents_.tables.emplace_back(table_info{stored.name, stored.count});
+    made.record = result.record();
+    made.layout = fitting_layout(stored.layout.restricted_to(made.record), made.record);
+    for (const auto& [from, to] : result.lists())
+      made.lists.emplace_back(stored.lists[index_of(stored.lists, from)]).name = to;
+    chosen_.emplace(stored.name, table_selection{stored, fields, result});
+  }
+
+  shared_source all_;
+  cuda_stream stream_;
+  std::map<std::string, table_selection> chosen_;
+};
 
 }  // namespace
 
-contents select_contents(contents all, const std::vector<std::string>& tables,
-                         const std::vector<std::string>& fields) {
-  for (const std::string& name : tables) {
-    if (index_of(all.tables, name) == all.tables.size()) {
-      fail("there is no table {}; the tables are {}", excerpt(name),
-           list_names(names_of(all.tables)));
-    }
-  }
-  if (!tables.empty()) {
-    std::erase_if(all.tables, [&](const table_info& table) {
-      return std::find(tables.begin(), tables.end(), table.name) == tables.end();
-    });
-  }
-  for (table_info& table : all.tables) table.packed.reset();
-  narrow_metadata(all);
+shared_source with_fields(shared_source all, const selection& fields, cuda_stream stream) {
   if (fields.empty()) return all;
-
-  std::multimap<std::string, std::size_t> positions;
-  for (std::size_t i = 0; i < fields.size(); ++i) positions.emplace(fields[i], i);
-  std::set<std::string> found;
-  std::vector<table_info> parts;
-  for (const table_info& table : all.tables) {
-    table_info part = select_in_table(table, names_within(table, positions), found);
-    part.layout = table.layout.restricted_to(part.record);
-    if (part.record || !part.lists.empty()) parts.push_back(std::move(part));
-  }
-  require_all_found(fields, found, all, "to select");
-  all.tables = std::move(parts);
-  narrow_metadata(all);
-  check_contents(all);
-  return all;
-}
-
-void set_layout(contents& data, const layout& rule) {
-  std::vector<std::string> listed;
-  for (const auto& group : parse_layout(rule.text()).groups) {
-    listed.insert(listed.end(), group.begin(), group.end());
-  }
-  std::set<std::string> found;
-  for (table_info& table : data.tables) {
-    table.layout = rule.restricted_to(table.record);
-    for (const std::string& name : listed) {
-      if (top_level_field(table, name)) found.insert(name);
-    }
-  }
-  require_all_found(listed, found, data, "of fixed size to put in a group");
+  return std::make_shared<some_fields>(std::move(all), fields, stream);
 }
 
 }  // namespace interlane::detail

@@ -60,6 +60,11 @@ class table_reader {
   /// At least one record and at most `most`, which is no more than remain.
   virtual batch next(std::size_t most) = 0;
 
+  /// Passes over records, no more than remain.
+  virtual void skip(std::size_t count) {
+    while (count > 0) count -= next(count).count;
+  }
+
   /// Another reader, of these records alone, which may run on another thread. Null for a table with
   /// lists, and unless the reader can start there.
   virtual std::unique_ptr<table_reader> part(std::size_t /*first*/, std::size_t /*count*/) const {

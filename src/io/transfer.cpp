@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 
 #include "base/interruption.hpp"
-#include "convert/staged_plan.hpp"
 #include "device/cuda.hpp"
 #include "device/sharing.hpp"
 #include "device/threads.hpp"
@@ -20,8 +20,8 @@ bool read_in_parts(const table_reader& reader, const dynamic_view& room,
                    const convert_options& options) {
   // Each has a buffer of up to 32 MiB.
   constexpr unsigned most_threads = 8;
-  // Whole tiles of the usual widths, and whole cache lines of any column.
-  constexpr std::size_t unit = 1024;
+  // Whole tiles of the usual widths, and whole cache lines of any column, unless records are large.
+  const std::size_t unit = std::bit_floor(batch_capacity(room.schema().size(), 1024));
   const std::size_t bytes = room.size() * room.schema().size();
   if (bytes < 2 * batch_bytes) return false;
   const unsigned threads = std::min(threads_for(bytes, options.threads), most_threads);
@@ -37,12 +37,10 @@ bool read_in_parts(const table_reader& reader, const dynamic_view& room,
   const auto read_part = [&](unsigned index) {
     const gpu_scope scope(gpu);
     const std::size_t end = std::min((index + 1) * each, room.size());
-    std::optional<plan> steps;
+    batch_plan steps({.threads = 1, .stream = options.stream});
     for (std::size_t first = index * each; first < end && !abandoned;) {
       const dynamic_view from = *parts[index]->next(end - first).records;
-      const dynamic_view to = room.slice(first, from.size());
-      if (!steps) steps.emplace(from, to);
-      steps->run(from, to, {.threads = 1, .stream = options.stream});
+      steps.run(from, room.slice(first, from.size()));
       first += from.size();
     }
   };
@@ -59,9 +57,43 @@ bool read_in_parts(const table_reader& reader, const dynamic_view& room,
 
 }  // namespace
 
+void batch_plan::run(const dynamic_view& from, const dynamic_view& to) {
+  const auto is_planned = [](const shared_geometry& planned, const dynamic_view& view) {
+    return planned &&
+           (planned == view_access::shape(view) || *planned == *view_access::shape(view));
+  };
+  if (!is_planned(from_, from) || !is_planned(to_, to)) {
+    from_ = nullptr;
+    if (through_ == device::cuda) {
+      through_gpu_ = std::make_unique<staged_plan>(
+          find_routes(view_access::shape(from), view_access::shape(to)));
+    } else {
+      direct_.emplace(from, to);
+    }
+    from_ = view_access::shape(from);
+    to_ = view_access::shape(to);
+  }
+  if (direct_) return direct_->run(from, to, options_);
+  through_gpu_->run(from, to, device::cuda, options_);
+  synchronize(options_.stream);
+}
+
+void move_records(table_reader& from, table_writer& to, std::size_t count, batch_plan& steps,
+                  const std::function<void(std::size_t)>& moved) {
+  for (std::size_t left = count; left > 0;) {
+    poll_interruption();
+    const std::optional<dynamic_view> room = to.room();
+    const batch read = from.next(room ? std::min(left, room->size()) : left);
+    if (room) steps.run(*read.records, room->slice(0, read.count));
+    to.commit(read);
+    left -= read.count;
+    if (moved) moved(read.count);
+  }
+}
+
 void transfer(const source& from, const contents& wanted, sink& to,
               const transfer_options& options) {
-  double total_bytes = 1;  // Never zero: it divides.
+  double total_bytes = 0;
   for (const table_info& table : wanted.tables) {
     total_bytes += static_cast<double>(table.data_bytes());
   }
@@ -69,37 +101,21 @@ void transfer(const source& from, const contents& wanted, sink& to,
   for (std::size_t index = 0; index < wanted.tables.size(); ++index) {
     const table_info& table = wanted.tables[index];
     if (table.empty() || table.packed) continue;
-    const double share_of_record =
-        static_cast<double>(table.data_bytes()) / total_bytes / static_cast<double>(table.count);
+    const double share_of_record = static_cast<double>(table.data_bytes()) /
+                                   std::max(total_bytes, 1.0) / static_cast<double>(table.count);
     const auto reader = from.read(table);
     const auto writer = to.write(index);
-    if (const auto room = writer->room(); room && room->size() == table.count &&
-                                          !options.progress && options.through == device::cpu &&
-                                          read_in_parts(*reader, *room, options.convert)) {
+    if (const auto room = writer->room();
+        room && room->size() == table.count && table.lists.empty() && !options.progress &&
+        options.through == device::cpu && read_in_parts(*reader, *room, options.convert)) {
       writer->commit({table.count});
       continue;
     }
-    std::optional<plan> direct;
-    std::optional<staged_plan> through_gpu;
-    for (std::size_t left = table.count; left > 0;) {
-      poll_interruption();
-      const std::optional<dynamic_view> room = writer->room();
-      const batch read = reader->next(room ? std::min(left, room->size()) : left);
-      if (room && options.through == device::cuda) {
-        if (!through_gpu)
-          through_gpu.emplace(
-              find_routes(view_access::shape(*read.records), view_access::shape(*room)));
-        through_gpu->run(*read.records, room->slice(0, read.count), device::cuda, options.convert);
-        synchronize(options.convert.stream);
-      } else if (room) {
-        if (!direct) direct.emplace(*read.records, *room);
-        direct->run(*read.records, room->slice(0, read.count), options.convert);
-      }
-      writer->commit(read);
-      left -= read.count;
-      fraction += share_of_record * static_cast<double>(read.count);
-      if (options.progress) options.progress(fraction);
-    }
+    batch_plan steps(options.convert, options.through);
+    move_records(*reader, *writer, table.count, steps, [&](std::size_t count) {
+      fraction += share_of_record * static_cast<double>(count);
+      if (options.progress) options.progress(std::min(fraction, 1.0));
+    });
   }
   to.finish();
 }

@@ -1,7 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <numeric>
+#include <optional>
 
+#include "convert/staged_plan.hpp"
 #include "interlane/base/device.hpp"
 #include "interlane/convert/convert.hpp"
 #include "io/stream.hpp"
@@ -15,6 +19,38 @@ struct transfer_options {
   /// Told the fraction that is done, after each batch.
   std::function<void(double)> progress = {};
 };
+
+/// Converts one batch after another, and plans again only when they are arranged otherwise.
+class batch_plan {
+ public:
+  /// `through` is as in transfer_options.
+  explicit batch_plan(const convert_options& options, device through = device::cpu)
+      : options_(options), through_(through) {}
+
+  void run(const dynamic_view& from, const dynamic_view& to);
+
+ private:
+  convert_options options_;
+  device through_;
+  shared_geometry from_;
+  shared_geometry to_;
+  std::optional<plan> direct_;
+  std::unique_ptr<staged_plan> through_gpu_;
+};
+
+/// Moves the next `count` records. `moved` is told the size of each batch.
+void move_records(table_reader& from, table_writer& to, std::size_t count, batch_plan& steps,
+                  const std::function<void(std::size_t)>& moved = {});
+
+/// Passes all values of a batch's list to `use`, some at a time. Each has `size` bytes.
+template <class Use>
+void take_values(const list_batch& list, std::size_t size, const Use& use) {
+  for (std::size_t left = std::reduce(list.lengths.begin(), list.lengths.end()); left > 0;) {
+    const std::span<const std::byte> bytes = list.take(left);
+    use(bytes);
+    left -= bytes.size() / size;
+  }
+}
 
 /// Moves `wanted`, which is some of what `from` holds and all that `to` was made for.
 void transfer(const source& from, const contents& wanted, sink& to,

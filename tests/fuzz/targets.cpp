@@ -16,7 +16,7 @@
 #include "interlane/base/error.hpp"
 #include "interlane/convert/convert.hpp"
 #include "interlane/io/file.hpp"
-#include "io/formats.hpp"
+#include "interlane/io/reader.hpp"
 #include "io/mtx_header.hpp"
 
 namespace interlane::test {
@@ -83,9 +83,7 @@ bool fuzz_file(const std::string& ending, std::string_view content) {
   if (std::any_of(data->tables.begin(), data->tables.end(),
                   [](const table& held) { return held.size() > 100'000; }))
     return true;
-  const detail::input_file file(given.path);
-  const dataset streamed =
-      detail::read_dataset(*detail::open_source(file, load_options{.threads = 1}), {.threads = 1});
+  const dataset streamed = reader(given.path, {.threads = 1}).read();
   for (std::size_t i = 0; i < data->tables.size(); ++i)
     ensure_equal(data->tables[i], streamed.tables.at(i));
   for (const std::string& format : {ending, std::string(".safetensors")}) {

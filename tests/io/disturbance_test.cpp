@@ -8,7 +8,8 @@
 
 #include "base/interruption.hpp"
 #include "interlane/io/file.hpp"
-#include "io/formats.hpp"
+#include "interlane/io/reader.hpp"
+#include "io/descriptor.hpp"
 #include "support/errors.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -122,10 +123,9 @@ TEST(changed_input, is_refused_if_an_integer_turns_real_between_the_passes) {
   // Only the first write to a mapped page moves the file's times.
   char& digit = static_cast<char*>(map)[text.rfind('2')];
   digit = '3';
-  const detail::input_file file(path);
-  const auto measured = detail::open_source(file, {});
+  const reader measured(path);
   digit = '.';
-  EXPECT_THAT(message_of<file_error>([&] { detail::read_dataset(*measured, {}); }),
+  EXPECT_THAT(message_of<file_error>([&] { measured.read(); }),
               HasSubstr("a.mtx: the file changed while it was being read"));
   munmap(map, text.size());
 }

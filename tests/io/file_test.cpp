@@ -14,6 +14,7 @@
 
 #include "advise/page.hpp"
 #include "interlane/convert/convert.hpp"
+#include "interlane/io/writer.hpp"
 #include "io/formats.hpp"
 #include "io/notebook.hpp"
 #include "io/output_file.hpp"
@@ -328,7 +329,7 @@ TEST(output_file, a_signal_handler_can_remove_a_hidden_draft) {
   const scratch_folder folder;
   const detail::output_file file(folder / "out", detail::output_file::draft::hidden);
   EXPECT_EQ(folder.entries(), 1);
-  detail::remove_hidden_draft();
+  remove_unfinished_file();
   EXPECT_EQ(folder.entries(), 0);
 }
 

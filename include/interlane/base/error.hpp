@@ -40,6 +40,15 @@ class INTERLANE_DETAIL_EXCEPTION error : public std::runtime_error {
   /// In the order of the message.
   std::span<const option_hint> hints() const { return {hints_.data(), hint_count_}; }
 
+  /// what(), with the text that `spell` makes of each option_hint in that hint's place.
+  template <class Spell>
+  std::string message(const Spell& spell) const {
+    std::string text = what();
+    for (std::size_t i = hint_count_; i-- > 0;)
+      text.replace(hints_[i].at, hints_[i].size, spell(hints_[i]));
+    return text;
+  }
+
  private:
   // Not a vector, since copying an exception must not throw.
   std::array<option_hint, 4> hints_ = {};

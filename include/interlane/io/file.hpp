@@ -1,10 +1,10 @@
 #pragma once
 
-// A file's ending chooses its format: .ply, .npy, .safetensors, .libsvm or .svm, .mtx, or .bin and
-// .raw for raw bytes. Under any other name the content does, and the option `format` overrules
-// both.
+// Loads and saves whole files. reader.hpp and writer.hpp work on parts and batches.
 
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,14 +12,14 @@
 #include "interlane/base/device.hpp"
 #include "interlane/device/cuda.hpp"
 #include "interlane/io/dataset.hpp"
+#include "interlane/io/format.hpp"
 #include "interlane/layout/layout.hpp"
 #include "interlane/ragged/packed_vector.hpp"
 #include "interlane/record/schema.hpp"
+#include "interlane/record/selection.hpp"
 #include "interlane/view/dynamic_view.hpp"
 
 namespace interlane {
-
-enum class file_format { ply, npy, safetensors, raw, libsvm, mtx };
 
 struct load_options {
   /// Without one, the records keep the layout that they have in the file.
@@ -27,9 +27,9 @@ struct load_options {
   interlane::device device = interlane::device::cpu;
   /// Only these tables.
   std::vector<std::string> tables = {};
-  /// Only these fields, leaves and lists, in this order, and only the tables that have one of them.
-  /// `vertex.x` names a field of one table.
-  std::vector<std::string> fields = {};
+  /// Only these fields and lists, and only the tables that have one of them. `vertex.x` names a
+  /// field of one table.
+  selection fields = {};
   /// What a file of raw bytes holds, one record after another.
   std::optional<schema> record = {};
   /// As in convert_options.
@@ -43,10 +43,6 @@ struct load_packed_options {
   std::string table = {};
   interlane::device device = interlane::device::cpu;
 };
-
-enum class ply_encoding { ascii, binary_little_endian, binary_big_endian };
-
-enum class matrix_symmetry { general, symmetric, skew_symmetric, hermitian };
 
 struct save_options {
   /// Only `.safetensors` holds a layout other than `aos`. Without one, records keep their own
@@ -65,7 +61,17 @@ struct save_options {
   std::optional<unsigned> index_base = {};
   /// Without one, the ending decides.
   std::optional<file_format> format = {};
+  /// As in load_options.
+  selection fields = {};
+  /// Is told the fraction of the data that is written, after each few megabytes.
+  std::function<void(double)> progress = {};
+  /// Sees the notes just before the file appears, and may throw to prevent that.
+  std::function<void(const std::vector<std::string>&)> review = {};
 };
+
+/// The format that saving would write. Throws argument_error if nothing tells it, or if the options
+/// do not fit it.
+file_format format_to_save(const std::filesystem::path& path, const save_options& options = {});
 
 /// Reads a file. Values arrive in this machine's byte order, and are in place on return. Packed
 /// tables arrive unpacked.
@@ -87,9 +93,19 @@ std::vector<std::string> save(const std::filesystem::path& path, const dataset& 
 std::vector<std::string> save(const std::filesystem::path& path, const dynamic_view& records,
                               const save_options& options = {});
 
+/// The same for borrowed tables, in any number of batches and in either byte order. `metadata` is
+/// the file's, and each table's own is kept with that table.
+std::vector<std::string> save(const std::filesystem::path& path,
+                              const std::vector<table_view>& tables,
+                              const save_options& options = {},
+                              const std::map<std::string, std::string>& metadata = {});
+std::vector<std::string> save(const std::filesystem::path& path, const table_view& rows,
+                              const save_options& options = {});
+
 /// A `.safetensors` file keeps the records packed. The other formats get them unpacked.
 std::vector<std::string> save(const std::filesystem::path& path, const dynamic_packed& packed,
-                              const save_options& options = {});
+                              const save_options& options = {}, const std::string& name = {},
+                              const std::map<std::string, std::string>& metadata = {});
 
 template <class T>
 std::vector<std::string> save(const std::filesystem::path& path, const packed_vector<T>& packed,

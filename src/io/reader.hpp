@@ -1,0 +1,35 @@
+#pragma once
+
+// What the library sees of a reader.
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "interlane/io/reader.hpp"
+#include "io/input_file.hpp"
+#include "io/parts.hpp"
+
+namespace interlane::detail {
+
+struct reader_state {
+  std::shared_ptr<const input_file> file;  ///< The sources borrow it.
+  load_options options;                    ///< With the file's format.
+  std::shared_ptr<source> whole;
+  shared_source part;
+  /// Whether it is all of `whole`, so that reading may take what that holds.
+  bool is_whole = true;
+  std::optional<hinted_text> obstacle = {};
+  std::optional<std::string> note = {};  ///< From main_table().
+
+  std::vector<std::string> notes() const;
+  /// The contents of `part`, with packed tables as they are read. Throws the obstacle.
+  contents readable() const;
+};
+
+struct reader_access {
+  static const reader_state& state(const reader& file) { return *file.state_; }
+};
+
+}  // namespace interlane::detail

@@ -1,0 +1,362 @@
+#include "interlane/io/writer.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "interlane/base/trace.hpp"
+#include "io/block.hpp"
+#include "io/formats.hpp"
+#include "io/list_arrays.hpp"
+#include "io/memory.hpp"
+#include "io/reader.hpp"
+#include "io/saving.hpp"
+#include "io/text.hpp"
+#include "io/transfer.hpp"
+
+namespace interlane {
+namespace detail {
+
+/// What both kinds of writer share. They differ in where a batch goes.
+class writer_state {
+ public:
+  writer_state(const std::filesystem::path& path, const save_options& options)
+      : file_(path.string(), options),
+        steps_({.threads = options.threads, .stream = options.stream}) {}
+  virtual ~writer_state() = default;
+
+  void write(const csr_view& arrays, const std::string& name) {
+    const trace_range traced("save");
+    require_open();
+    const save_options& options = file_.options();
+    const shared_source rows = with_fields(memory_source({{name, {arrays}}}, {}, options.stream),
+                                           options.fields, options.stream);
+    const table_info& batch = rows->contents().tables[0];
+    check(batch);
+    is_open_ = false;
+    table_writer* to = admit(batch);
+    if (!batch.empty()) move_records(*rows->read(batch), *to, batch.count, steps_);
+    after(batch);
+    is_open_ = true;
+  }
+
+  file_contents finish() {
+    require_open();
+    check_complete();
+    is_open_ = false;
+    complete();
+    return file_.publish();
+  }
+
+ protected:
+  /// The checks throw argument_error, and change nothing.
+  virtual void check(const table_info& batch) = 0;
+  virtual void check_complete() const {}
+  /// Counts a batch, and gives its destination unless it is empty.
+  virtual table_writer* admit(const table_info& batch) = 0;
+  virtual void after(const table_info& /*batch*/) {}
+  virtual void complete() = 0;
+
+  file_in_progress file_;
+
+ private:
+  void require_open() {
+    if (!is_open_) fail("{}: the writer has finished, or has failed", file_.output().path());
+  }
+
+  batch_plan steps_;
+  bool is_open_ = true;
+};
+
+namespace {
+
+class direct_writer final : public writer_state {
+ public:
+  direct_writer(const std::filesystem::path& path, const save_options& options, contents data)
+      : writer_state(path, options), sink_(file_.begin(checked(std::move(data)))) {
+    for (const table_info& table : tables()) {
+      indices_.emplace(table.name, indices_.size());
+      total_bytes_ += table.data_bytes();
+    }
+    start_table(0);
+  }
+
+ private:
+  static contents checked(contents data) {
+    for (table_info& table : data.tables) {
+      table.packed.reset();
+      table.layout = fitting_layout(table.layout, table.record);
+      for (list_info& list : table.lists) {
+        const std::size_t longest = list.longest == 0 ? list.values : list.longest;
+        const std::size_t values = list.values;
+        list = list_info::of(list.name, list.values_schema().native());
+        list.values = values;
+        list.longest = longest;
+      }
+    }
+    check_contents(data);
+    return data;
+  }
+
+  const std::vector<table_info>& tables() const { return file_.declared().tables; }
+
+  /// Moves on to the first table from `index` on that has records.
+  void start_table(std::size_t index) {
+    rows_.reset();
+    for (index_ = index; index_ < tables().size() && tables()[index_].empty();) ++index_;
+    if (index_ == tables().size()) return;
+    left_ = tables()[index_];
+    rows_ = sink_.write(index_);
+  }
+
+  void check(const table_info& batch) override {
+    const auto found = indices_.find(batch.name);
+    if (found == indices_.end()) {
+      fail("there is no table {}; the tables are {}", excerpt(batch.name),
+           list_names(names_of(tables())));
+    }
+    require_same_fields(tables()[found->second], batch);
+    if (batch.empty()) return;
+    if (found->second > index_) check_complete();
+    if (found->second != index_ || batch.count > left_.count) {
+      fail("{} was declared with {}, and this batch would make more", table_label(batch),
+           count_of(tables()[found->second].count, "record"));
+    }
+    for (std::size_t k = 0; k < batch.lists.size(); ++k) {
+      const list_info& list = batch.lists[k];
+      const std::size_t left = left_.lists[k].values;
+      if (list.values > left || (batch.count == left_.count && list.values < left) ||
+          list.longest > left_.lists[k].longest) {
+        fail(
+            "list {} was declared with {}, at most {} in a record, and this batch does not fit "
+            "that",
+            excerpt(list.name), count_of(tables()[index_].lists[k].values, "value"),
+            left_.lists[k].longest);
+      }
+    }
+  }
+
+  void check_complete() const override {
+    if (index_ == tables().size()) return;
+    fail("{} was declared with {}, and still lacks {}", table_label(left_),
+         count_of(tables()[index_].count, "record"), left_.count);
+  }
+
+  table_writer* admit(const table_info& /*batch*/) override { return rows_.get(); }
+
+  void after(const table_info& batch) override {
+    if (batch.empty()) return;
+    left_.count -= batch.count;
+    for (std::size_t k = 0; k < batch.lists.size(); ++k)
+      left_.lists[k].values -= batch.lists[k].values;
+    if (left_.count == 0) {
+      finished_bytes_ += tables()[index_].data_bytes();
+      start_table(index_ + 1);
+    }
+    if (const auto& progress = file_.options().progress) {
+      const std::size_t begun = rows_ ? tables()[index_].data_bytes() - left_.data_bytes() : 0;
+      progress(static_cast<double>(finished_bytes_ + begun) /
+               static_cast<double>(std::max<std::size_t>(total_bytes_, 1)));
+    }
+  }
+
+  void complete() override { sink_.finish(); }
+
+  sink& sink_;
+  std::map<std::string, std::size_t> indices_;
+  std::size_t index_ = 0;  ///< Of the table that is being written.
+  table_info left_;        ///< What that still lacks.
+  std::unique_ptr<table_writer> rows_;
+  std::size_t total_bytes_ = 0;
+  std::size_t finished_bytes_ = 0;
+};
+
+/// Batches in a file that is never published: each one's records in `aos`, then its lists.
+class spool final : public source {
+ public:
+  spool(const std::string& path, std::map<std::string, std::string> metadata) : file_(path) {
+    contents_.metadata = std::move(metadata);
+  }
+
+  /// Null for a new table.
+  const table_info* table_named(const std::string& name) const {
+    const auto found = tables_.find(name);
+    return found == tables_.end() ? nullptr : &contents_.tables[found->second.index];
+  }
+
+  std::unique_ptr<table_writer> append(const table_info& batch) {
+    const auto [found, is_new] = tables_.try_emplace(batch.name, contents_.tables.size());
+    const table_info& table =
+        is_new ? contents_.tables.emplace_back(batch) : contents_.tables[found->second.index];
+    if (!is_new) add_batch(contents_.tables[found->second.index], batch);
+    if (batch.empty()) return nullptr;
+
+    stored_batch& place = found->second.batches.emplace_back(stored_batch{batch.count});
+    std::unique_ptr<table_writer> records;
+    if (table.record) {
+      place.records = file_.extend(batch.count * table.record->size());
+      records = write_block(file_, {arrange(*table.record, "aos"), batch.count, {place.records}});
+    }
+    const auto writer_at = [this](std::size_t start) -> array_writer {
+      return [this, start](std::size_t offset, auto bytes) { file_.write(start + offset, bytes); };
+    };
+    std::vector<list_arrays<array_writer>> lists;
+    for (const list_info& list : batch.lists) {
+      const std::size_t offsets = file_.extend((batch.count + 1) * sizeof(std::int64_t));
+      const std::size_t values = file_.extend(list.values * list.type.size);
+      place.lists.push_back({offsets, values, list.values});
+      lists.push_back({writer_at(offsets), writer_at(values)});
+    }
+    return write_lists_beside(std::move(records), batch, std::move(lists));
+  }
+
+  /// Only whole tables.
+  std::unique_ptr<table_reader> read(const table_info& wanted) const override {
+    const std::vector<stored_batch>& batches = tables_.at(wanted.name).batches;
+    std::vector<std::size_t> counts;
+    counts.reserve(batches.size());
+    for (const stored_batch& place : batches) counts.push_back(place.count);
+    return read_batches(std::move(counts), [this, &batches, wanted](std::size_t i) {
+      return read_batch(wanted, batches[i]);
+    });
+  }
+
+ private:
+  struct stored_list {
+    std::size_t offsets;
+    std::size_t values;
+    std::size_t value_count;
+  };
+  struct stored_batch {
+    std::size_t count;
+    std::size_t records = 0;
+    std::vector<stored_list> lists = {};
+  };
+  struct stored_table {
+    explicit stored_table(std::size_t place) : index(place) {}
+    std::size_t index;
+    std::vector<stored_batch> batches;
+  };
+
+  class records_reader final : public table_reader {
+   public:
+    records_reader(array_reader bytes, const schema& record, std::size_t count)
+        : bytes_(std::move(bytes)), buffer_(record, "aos", batch_capacity(record.size(), count)) {}
+
+    batch next(std::size_t most) override {
+      const std::size_t count = std::min(most, buffer_.size());
+      const std::size_t size = count * buffer_.schema().size();
+      bytes_(std::exchange(done_, done_ + size), {buffer_.data(), size});
+      return {count, buffer_.view().slice(0, count)};
+    }
+
+   private:
+    array_reader bytes_;
+    dynamic_vector buffer_;
+    std::size_t done_ = 0;  ///< In bytes.
+  };
+
+  std::unique_ptr<table_reader> read_batch(table_info rows, const stored_batch& place) const {
+    const auto reader_at = [this](std::size_t start) -> array_reader {
+      return [this, start](std::size_t offset, auto bytes) { file_.read(start + offset, bytes); };
+    };
+    rows.count = place.count;
+    std::vector<list_arrays<array_reader>> lists;
+    for (std::size_t k = 0; k < rows.lists.size(); ++k) {
+      rows.lists[k].values = place.lists[k].value_count;
+      lists.push_back({reader_at(place.lists[k].offsets), reader_at(place.lists[k].values)});
+    }
+    std::unique_ptr<table_reader> records;
+    if (rows.record)
+      records =
+          std::make_unique<records_reader>(reader_at(place.records), *rows.record, rows.count);
+    return read_lists_beside(std::move(records), rows, std::move(lists));
+  }
+
+  output_file file_;
+  std::map<std::string, stored_table> tables_;
+};
+
+class spooling_writer final : public writer_state {
+ public:
+  spooling_writer(const std::filesystem::path& path, const save_options& options,
+                  std::map<std::string, std::string> metadata)
+      : writer_state(path, options), spool_(path.string(), std::move(metadata)) {}
+
+ private:
+  void check(const table_info& batch) override {
+    const table_info* table = spool_.table_named(batch.name);
+    if (table) require_same_fields(*table, batch);
+    if (!table) check_totals(spool_.contents().tables.size() + 1, 0);
+    if (batch.empty() || (table && !table->empty())) return;
+    // What the format cannot hold is refused at a table's first records, and not after its last.
+    const format_traits& format = traits_of(file_.format());
+    contents trial{{batch}, spool_.contents().metadata};
+    for (const table_info& other : spool_.contents().tables) {
+      if (!format.holds.several_tables && !other.empty()) trial.tables.push_back(other);
+    }
+    output_file unpublished(file_.output().path());
+    try {
+      format.sink_of(unpublished, trial, file_.options());
+    } catch (const argument_error& fault) {
+      fail_with(unpublished.path() + ": " + hinted_text(fault));
+    }
+  }
+
+  table_writer* admit(const table_info& batch) override {
+    rows_ = spool_.append(batch);
+    return rows_.get();
+  }
+
+  void complete() override {
+    rows_.reset();
+    check_contents(spool_.contents());
+    file_.fill(spool_, spool_.contents());
+  }
+
+  spool spool_;
+  std::unique_ptr<table_writer> rows_;
+};
+
+writer_state& state_of_writer(const std::unique_ptr<writer_state>& state) {
+  if (!state) fail("the writer has been moved from");
+  return *state;
+}
+
+}  // namespace
+}  // namespace detail
+
+writer::writer(const std::filesystem::path& path, const save_options& options,
+               std::map<std::string, std::string> metadata)
+    : state_(std::make_unique<detail::spooling_writer>(path, options, std::move(metadata))) {}
+
+writer::writer(const std::filesystem::path& path, std::vector<table_info> tables,
+               const save_options& options, std::map<std::string, std::string> metadata)
+    : state_(std::make_unique<detail::direct_writer>(
+          path, options, detail::contents{std::move(tables), std::move(metadata)})) {}
+
+writer::writer(writer&& other) noexcept = default;
+writer& writer::operator=(writer&& other) noexcept = default;
+writer::~writer() = default;
+
+void writer::write(const csr_view& batch, const std::string& table) {
+  detail::state_of_writer(state_).write(batch, table);
+}
+
+file_contents writer::finish() { return detail::state_of_writer(state_).finish(); }
+
+file_contents convert_file(const reader& from, const std::filesystem::path& to,
+                           const save_options& options, device through) {
+  using namespace detail;
+  if (through == device::cuda) require_cuda();
+  file_in_progress file(to.string(), options);
+  const reader chosen = from.select(options.fields);
+  const reader_state& input = reader_access::state(chosen);
+  contents wanted = input.readable();
+  if (!traits_of(*input.options.format).takes.layout) {
+    for (table_info& table : wanted.tables) table.layout = fitting_layout("columns", table.record);
+  }
+  file.fill(*input.part, std::move(wanted), through);
+  return file.publish(input.notes());
+}
+
+}  // namespace interlane
