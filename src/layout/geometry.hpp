@@ -28,6 +28,7 @@ struct leaf_place {
   std::size_t group = 0;
   std::size_t offset = 0;  ///< Of the leaf's first lane, in a tile.
 
+  friend bool operator==(const leaf_place&, const leaf_place&) = default;
   friend auto operator<=>(const leaf_place&, const leaf_place&) = default;
 };
 
