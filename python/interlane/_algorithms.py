@@ -19,19 +19,14 @@ from ._work import Work
 _Out = TypeVar("_Out")
 
 
-def _without_lists(table: Table) -> RecordType:
+def _readable(data: Any, work: Work) -> tuple[Table, RecordType]:
+    table = describe(data, None, work)
     if table.record is None or table.lists:
         raise ValueError(
             f"the list {next(iter(table.lists))!r} cannot move with its records; leave it out "
             "with convert(records, fields=[...])"
         )
-    return table.record
-
-
-def _readable(data: Any, work: Work) -> tuple[Table, RecordType]:
-    table = describe(data, None, work)
-    record = _without_lists(table)
-    return in_one_view(table, work), record
+    return in_one_view(table, work), table.record
 
 
 def _numbers(given: Any, label: str, records: Table, work: Work) -> _core.View:
@@ -120,7 +115,7 @@ def gather(
     rule = None if layout is None else layout_text(layout)
     with Work(stream, threads) as work:
         source, record = _readable(data, work)
-        target = None if out is None else describe_output(out, work)
+        target = None if out is None else describe_output(out, work, layout=rule)
         chosen = _numbers(indices, "indices", source, work)
         if target is None:
             arranged = record.arranged(rule or record.layout_like(source.layout))
@@ -129,8 +124,6 @@ def gather(
                 len(chosen), source.gpu, fixed, {}, source.name, dict(source.metadata)
             )
             target = table_of_block(*fixed, len(chosen))
-        elif rule and target.layout not in (None, rule):
-            raise ValueError(f"out is in {target.layout}, but layout is {rule}")
         _check_pair(source, target)
         _core.gather(source.views[0], chosen, target.views[0], work.start())
         return out

@@ -8,7 +8,7 @@ import numpy as np
 from . import _core
 from ._arguments import CPU, device_name, stream_handle
 from ._bfloat16 import ready_to_assign
-from ._borrow import DLPACK_TYPES, Lender, Memory, as_numpy, dense_strides
+from ._borrow import DLPACK_TYPES, Lender, Memory, as_numpy, of_block
 from ._kinds import DLPACK_CPU, DLPACK_CUDA
 from ._record_type import (
     BFLOAT16,
@@ -180,6 +180,4 @@ def lend(memory: Memory, is_copy: bool = False) -> AnyArray:
 def lend_block(block: _core.Block, dtype: Dtype, writable: bool = True) -> AnyArray:
     """A whole block as an array of `dtype`, which may have a shape."""
     element, inner = split_array(dtype)
-    shape = (block.size // dtype.itemsize, *inner)
-    strides = dense_strides(shape, element.itemsize)
-    return lend(Memory(block.address, shape, strides, element, block.gpu, writable, block))
+    return lend(of_block(block, (block.size // dtype.itemsize, *inner), element, writable))

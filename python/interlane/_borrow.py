@@ -75,6 +75,12 @@ class Memory:
         return True
 
 
+def of_block(block: _core.Block, shape: Shape, dtype: Dtype, writable: bool = True) -> Memory:
+    """A dense array that fills a block."""
+    strides = dense_strides(shape, dtype.itemsize)
+    return Memory(block.address, shape, strides, dtype, block.gpu, writable, block)
+
+
 class Lender:
     """The base of our own arrays, which need no protocol."""
 

@@ -9,16 +9,7 @@ from ._arguments import CPU, device_name, layout_text, whole_number
 from ._cache import Cache, cached
 from ._describe import describe, describe_output
 from ._fields import Fields, parse_choice
-from ._record_type import (
-    Dtype,
-    NamesSeen,
-    RecordType,
-    given_type,
-    is_leaf,
-    names_seen,
-    none_renamed,
-    structured_type,
-)
+from ._record_type import Dtype, RecordType, given_type, is_leaf, structured_type
 from ._records import Records, make_records, own
 from ._table import transfer
 from ._work import Work
@@ -27,23 +18,14 @@ _Out = TypeVar("_Out")
 
 
 _Shortcut = tuple[RecordType, _core.Arrangement, _core.Shortcut]
-_latest: Cache[str, tuple[Dtype, NamesSeen, _Shortcut | None]] = Cache()
-"""By layout: the last dtype, the names that it had, and its shortcut."""
+_latest: Cache[str | None, tuple[Dtype, object, _Shortcut]] = Cache()
+"""By layout: the last dtype without nested structs, the names that it had, and its shortcut."""
 
 
 @cached(lambda made, record, _: record.footprint + made[2].size_bytes)
-def _shortcut_of(record: RecordType, layout: str) -> _Shortcut:
+def _shortcut(record: RecordType, layout: str | None) -> _Shortcut:
     arranged = record.arranged(layout)
     return record, arranged, _core.Shortcut(record.declared, arranged)
-
-
-def _shortcut(dtype: Dtype, layout: str) -> _Shortcut | None:
-    if is_leaf(dtype):
-        return None
-    record = structured_type(dtype)
-    known = _shortcut_of(record, layout)
-    _latest[layout] = dtype, names_seen(dtype, record), known
-    return known
 
 
 @overload
@@ -110,16 +92,18 @@ def convert(
     # For few records the checks below would take longer than the work.
     if (
         type(data) is np.ndarray
-        and type(layout) is str
+        and (type(layout) is str or layout is None)
         and device is fields is out is stream is None
         and type(threads) is int
         and 0 <= threads <= 4096
     ):
-        dtype, last = data.dtype, _latest.get(layout)
-        if last and last[0] is dtype and none_renamed(last[1]):
+        dtype, last, known = data.dtype, _latest.get(layout), None
+        if last and last[0] is dtype and last[1] is dtype.names:
             known = last[2]
-        else:
-            known = _shortcut(dtype, layout)
+        elif not is_leaf(dtype):
+            known = _shortcut(structured_type(dtype), layout)
+            if not known[0].is_nested:
+                _latest[layout] = dtype, dtype.names, known
         if known and (block := known[2].run(data, threads)):
             return make_records(len(data), CPU, (known[0], known[1], block), {}, "", {})
 
@@ -128,12 +112,8 @@ def convert(
         source = describe(data, parse_choice(fields), work)
         if out is None:
             kept = source.layout if isinstance(data, Records) else None
-            return own(
-                source, rule or source.layout_like(kept), work.target(device, source.gpu), work
-            )
-        target = describe_output(out, work)
-        if rule and target.layout not in (None, rule):
-            raise ValueError(f"out is in {target.layout}, but layout is {rule}")
+            return own(source, rule or kept, work.target(device, source.gpu), work)
+        target = describe_output(out, work, layout=rule)
         if work.target(device, target.gpu) != target.gpu:
             raise ValueError(f"out is on {device_name(target.gpu)}, but device is {device}")
         transfer(source, target, work)
@@ -151,7 +131,7 @@ def zeros(
     512
     """
     described = given_type(record)
-    arranged = described.arranged(described.layout_like(None) if layout is None else layout)
+    arranged = described.arranged(layout)
     count = whole_number("count", count)
     with Work(stream) as work:
         gpu = work.target(device, CPU)

@@ -25,7 +25,7 @@ from ._ragged import LIST_FIELD, Ragged, borrow_list, joined_if_rows
 from ._record_type import Dtype, RecordType, dense_type, is_leaf, structured_type
 from ._records import Records
 from ._sparse import lists_of
-from ._table import Table, dense_copy, is_scattered, table_of_rows
+from ._table import Table, in_few_runs, table_of_rows
 from ._work import Work
 
 
@@ -50,13 +50,6 @@ def _is_masked_by_field(data: Any) -> bool:
     )
 
 
-def _rows_of(array: Any, work: Work, label: str, writing: bool) -> Memory:
-    memory = borrow(array, work, label, writing)
-    if len(memory.shape) > 1 and not writing and is_scattered(memory):
-        return dense_copy(memory, memory.gpu, work)
-    return memory
-
-
 def _table_of_array(
     data: Any, choice: Choice | None, work: Work, label: str, writing: bool
 ) -> Table:
@@ -64,11 +57,13 @@ def _table_of_array(
         for name in needed(data.dtype.names, choice):
             borrow(data[name], work, f"field {name!r}")
         data = data.view(np.ndarray)
-    memory = _rows_of(data, work, label, writing)
-    if len(memory.shape) > 1 and not writing and is_leaf(memory.dtype):
-        table = table_of_rows(memory, layout="columns")
-        table.layout = "columns"
-        return table
+    memory = borrow(data, work, label, writing)
+    if len(memory.shape) > 1 and not writing:
+        memory = in_few_runs(memory, work)
+        if is_leaf(memory.dtype):
+            table = table_of_rows(memory, layout="columns")
+            table.layout = "columns"
+            return table
     if choice and len(memory.shape) <= 1 and not is_leaf(memory.dtype):
         return table_of_rows(memory, _readable_type(memory.dtype, choice), writing)
     return table_of_rows(memory, None, writing)
@@ -88,9 +83,10 @@ def _table_of_columns(columns: Columns, work: Work, writing: bool = False) -> Ta
                 offsets, values = borrow_list(name, column, work)
                 lists[name], extents[name] = column, (offsets.shape[0] - 1, values.gpu)
                 continue
-        memory = arrays[name] = _rows_of(column, work, f"field {name!r}", writing)
+        memory = borrow(column, work, f"field {name!r}", writing)
         if not memory.shape:
             raise ValueError(f"field {name!r} is one value, and needs one for each record")
+        arrays[name] = memory if writing or len(memory.shape) == 1 else in_few_runs(memory, work)
         extents[name] = memory.shape[0], memory.gpu
 
     first, (count, gpu) = next(iter(extents.items()))
@@ -209,7 +205,8 @@ def _refuse_fresh_columns(out: Any, columns: Columns, work: Work, label: str) ->
                 )
 
 
-def describe_output(out: Any, work: Work, label: str = "out") -> Table:
+def describe_output(out: Any, work: Work, label: str = "out", layout: str | None = None) -> Table:
+    """`layout` is the one that the caller says it has."""
     if isinstance(out, Records):
         table = out._table(work, writing=True)
     elif (kind := recognize(out)) is Kind.ARRAY:
@@ -227,4 +224,6 @@ def describe_output(out: Any, work: Work, label: str = "out") -> Table:
         raise ValueError(
             f"{label} has the list {next(iter(table.lists))!r}, which cannot be written in place"
         )
+    if layout and table.layout not in (None, layout):
+        raise ValueError(f"{label} is in {table.layout}, but layout is {layout}")
     return table

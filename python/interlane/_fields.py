@@ -78,6 +78,8 @@ def needed(names: Collection[str], choice: Choice | None, labels: Sequence[str] 
 
 def find(record: RecordType | None, name: str, lists: Iterable[str] = ()) -> tuple[Dtype, Shape]:
     """The element and the shape of a field, or of a part of one such as `pos.x` or `m[1]`."""
+    if record and name in record.fields:
+        return record.fields[name]
     if record is None or (found := record.schema.find(name)) is None:
         # The library's message suggests the nearest name.
         select(record, (*lists,), (((name,), (), False, False),))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from . import _core
-from ._borrow import Memory, dense_strides
+from ._borrow import Memory, of_block
 from ._errors import UnknownFieldError
 from ._fields import as_value, find
 from ._record_type import Dtype, RecordType, Shape
@@ -59,9 +59,7 @@ class Part:
             source = self.table(stored, work)
             assert source.record is not None
             block = copy_to_block(source, source.record.arranged("aos"), source.gpu, work)
-        shape = (source.count, *self.shape)
-        strides = dense_strides(shape, self.element.itemsize)
-        return Memory(block.address, shape, strides, self.element, block.gpu, False, block)
+        return of_block(block, (source.count, *self.shape), self.element, writable=False)
 
 
 class Places:
@@ -77,7 +75,7 @@ class Places:
         if (part := self._fields.get(name)) is None:
             element, shape = find(self._record, name, lists)
             part = Part(name, element.newbyteorder("="), shape, self.view.locate(name))
-            if name in (self._record.dtype.fields or ()):
+            if name in self._record.fields:
                 self._fields[name] = part
         return part
 

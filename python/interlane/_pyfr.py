@@ -10,7 +10,7 @@ import numpy as np
 from . import _core
 from ._arguments import choice, device_name, kind_of, whole_number
 from ._array import AnyArray, lend
-from ._borrow import Memory, borrow, dense_strides
+from ._borrow import Memory, borrow, of_block
 from ._record_type import Dtype, Shape, plain_type
 from ._table import Table, table_of_rows, transfer
 from ._work import Work
@@ -120,8 +120,7 @@ class PyfrMatrix:
         block = work.allocate(
             plain_type(self._dtype, ()).arranged("aos"), math.prod(shape), gpu, zero=True
         )
-        strides = dense_strides(shape, self._dtype.itemsize)
-        return Memory(block.address, shape, strides, self._dtype, gpu, True, block)
+        return of_block(block, shape, self._dtype)
 
     def _plain_table(self, plain: Memory, label: str, writing: bool = False) -> Table:
         if plain.shape != self._shape or plain.dtype.newbyteorder("=") != self._dtype:

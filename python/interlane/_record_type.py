@@ -228,7 +228,9 @@ class RecordType:
         """About the bytes that it holds."""
 
     def arranged(self, layout: object, declared: bool = False) -> _core.Arrangement:
-        return _arranged(self, text("layout", layout), declared and not self.is_native)
+        """None is the default layout."""
+        layout = layout if layout is None or type(layout) is str else text("layout", layout)
+        return _arranged(self, layout, declared and not self.is_native)
 
     def layout_like(self, layout: str | None) -> str:
         """For a caller who names none: `layout`, which the data came in, or else the default."""
@@ -240,12 +242,17 @@ class RecordType:
         return self.schema.default_layout()
 
     @cached_property
+    def fields(self) -> dict[str, tuple[Dtype, Shape]]:
+        """Each field's element and shape."""
+        return {name: (element, shape) for name, element, shape, _ in members(self.dtype)}
+
+    @cached_property
     def leaf_offsets(self) -> Sequence[int]:
         return leaf_offsets(_core.View.of_block(self.arranged("aos"), 0, 0, -1))
 
     @cached_property
     def is_nested(self) -> bool:
-        return any(element.names for _, element, _, _ in members(self.dtype))
+        return any(element.names for element, _ in self.fields.values())
 
 
 def leaf_offsets(view: Any) -> list[int]:
@@ -253,20 +260,21 @@ def leaf_offsets(view: Any) -> list[int]:
     return [view.locate(schema.leaf_name(i))[0] for i in range(schema.leaf_count)]
 
 
-@cached(lambda made, record, layout, _: record.footprint + len(layout) + 128 * made.run_count)
-def _arranged(record: RecordType, layout: str, declared: bool) -> _core.Arrangement:
-    return _core.Arrangement(record.declared if declared else record.schema, layout)
+@cached(lambda made, record, *_: record.footprint + len(made.layout) + 128 * made.run_count)
+def _arranged(record: RecordType, layout: str | None, declared: bool) -> _core.Arrangement:
+    rule = record.layout_like(None) if layout is None else layout
+    return _core.Arrangement(record.declared if declared else record.schema, rule)
 
 
-NamesSeen = list[tuple[Dtype, tuple[str, ...] | None]]
+_NamesSeen = list[tuple[Dtype, tuple[str, ...] | None]]
 """Structs, each with the names that it had. Nothing else can change in a dtype."""
 _types: Cache[object, RecordType] = Cache()
-_recent: Cache[int, tuple[NamesSeen, RecordType]] = Cache()
+_recent: Cache[int, tuple[_NamesSeen, RecordType]] = Cache()
 """By the id of a dtype, since a signature takes longer than converting a few records."""
 _MOST_RECENT = 64
 
 
-def _structs_in(dtype: Dtype) -> NamesSeen:
+def _structs_in(dtype: Dtype) -> _NamesSeen:
     found = [(dtype, dtype.names)]
     for held in (dtype.fields or {}).values():
         if held[0].kind == "V" and (inner := split_array(held[0])[0]).names:
@@ -274,28 +282,20 @@ def _structs_in(dtype: Dtype) -> NamesSeen:
     return found
 
 
-def names_seen(dtype: Dtype, record: RecordType) -> NamesSeen:
-    """`record` is that of `dtype`, and spares a walk over the fields of a flat one."""
-    return _structs_in(dtype) if record.is_nested else [(dtype, dtype.names)]
-
-
-def none_renamed(seen: NamesSeen) -> bool:
-    for struct, names in seen:  # noqa: SIM110  # A generator is slower.
-        if struct.names is not names:
-            return False
-    return True
-
-
 def structured_type(dtype: Dtype) -> RecordType:
-    if (recent := _recent.get(id(dtype))) and none_renamed(recent[0]):
-        return recent[1]
+    if recent := _recent.get(id(dtype)):
+        for struct, names in recent[0]:
+            if struct.names is not names:
+                break
+        else:
+            return recent[1]
     key = signature(dtype)
     if (record := _types.get(key)) is None:
         record = RecordType(dtype, plain=False)
         _types.keep(key, record, record.footprint)
     if len(_recent) >= _MOST_RECENT:
         _recent.clear()
-    _recent[id(dtype)] = names_seen(dtype, record), record
+    _recent[id(dtype)] = _structs_in(dtype) if record.is_nested else [(dtype, dtype.names)], record
     return record
 
 

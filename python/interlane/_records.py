@@ -367,7 +367,7 @@ def make_records(
     return made
 
 
-def own(source: Table, layout: str, gpu: int, work: Work) -> Records:
+def own(source: Table, layout: str | None, gpu: int, work: Work) -> Records:
     """A copy of the records and their lists."""
     fixed = None
     if source.record is not None:

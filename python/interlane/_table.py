@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _core
 from ._arguments import CPU
-from ._borrow import Memory, as_numpy, dense_strides, of_numpy
+from ._borrow import Memory, as_numpy, of_block, of_numpy
 from ._cache import cached
 from ._errors import warn
 from ._fields import Choice, select
@@ -53,9 +53,6 @@ class Table:
         lists = {new: self.lists[old] for new, old in chosen.lists.items()}
         rest = self.name, self.metadata, self.index
         return Table(self.count, self.gpu, chosen.record, views, layout, lists, *rest)
-
-    def layout_like(self, layout: str | None) -> str:
-        return self.record.layout_like(layout) if self.record else "aos"
 
     def as_view(self, lists: Sequence[tuple[str, _core.View, _core.View]] = ()) -> _core.TableView:
         """`lists` has the name, the offsets and the values of each list."""
@@ -134,14 +131,14 @@ def check_match(source: Table, target: Table) -> None:
     """Warns of lost units before anything is written, since warnings may be errors."""
     if source.record is None or target.record is None:
         raise ValueError("these records have only lists, and no field of fixed size")
-    if source.record is not target.record:
-        for note in _match_notes(source.record, target.record):
-            warn(note)
+    for note in _match_notes(source.record, target.record):
+        warn(note)
 
 
 def transfer(source: Table, target: Table, work: Work) -> None:
     """Fills the target's fields of fixed size. It has finished with host memory on return."""
-    check_match(source, target)
+    if source.record is not target.record or source.record is None:
+        check_match(source, target)
     if source.count != target.count:
         raise ValueError(
             f"the source has {source.count} records, but the destination has {target.count}"
@@ -187,11 +184,9 @@ def _with_fewest_axes(memory: Memory) -> Memory:
     return replace(memory, shape=shape, strides=strides)
 
 
-def is_scattered(memory: Memory) -> bool:
+def _is_scattered(memory: Memory) -> bool:
     """Whether each row lies in more places than a view can list, as a transposed image may."""
     places, step = math.prod(memory.shape[1:]), memory.dtype.itemsize
-    if places <= _core.max_leaves:
-        return False
     for extent, stride in zip(memory.shape[:0:-1], memory.strides[:0:-1], strict=True):
         if extent > 1 and stride != step:
             break
@@ -203,7 +198,7 @@ def dense_copy(memory: Memory, gpu: int, work: Work) -> Memory:
     """A row-major copy in a block, in this machine's byte order."""
     rows, starts = _with_fewest_axes(memory), [memory.address]
     # A row that cannot be one record becomes a batch of smaller ones.
-    while is_scattered(rows) or (
+    while _is_scattered(rows) or (
         rows.shape[1:] and math.prod(rows.shape[1:]) * rows.dtype.itemsize > MOST_RECORD_BYTES
     ):
         starts = [start + i * rows.strides[0] for start in starts for i in range(rows.shape[0])]
@@ -213,9 +208,13 @@ def dense_copy(memory: Memory, gpu: int, work: Work) -> Memory:
     source.count *= len(starts)
     assert source.record is not None
     block = copy_to_block(source, source.record.arranged("aos"), gpu, work)
-    strides = dense_strides(memory.shape, memory.dtype.itemsize)
-    native = memory.dtype.newbyteorder("=")
-    return Memory(block.address, memory.shape, strides, native, gpu, True, block)
+    return of_block(block, memory.shape, memory.dtype.newbyteorder("="))
+
+
+def in_few_runs(memory: Memory, work: Work) -> Memory:
+    """The array itself if a view can describe its rows, or else a copy."""
+    is_short = math.prod(memory.shape) <= _core.max_leaves
+    return memory if is_short or not _is_scattered(memory) else dense_copy(memory, memory.gpu, work)
 
 
 def download(memory: Memory, work: Work) -> np.ndarray[Any, Any]:
