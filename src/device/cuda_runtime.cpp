@@ -39,6 +39,13 @@ void resource_home::release(function_ref<void()> release) const noexcept {
   }
 }
 
+void stream_ordered_deleter::operator()(std::byte* /*start*/) const noexcept {
+  home.release([this] {
+    if (is_lendable) last_use.is_set() ? last_use.precede(stream) : follow_all_work(stream);
+    cudaFreeAsync(block, stream);
+  });
+}
+
 void* allocate_or_throw(function_ref<cudaError_t(void**)> allocate, const char* verb,
                         std::size_t bytes, const char* place) {
   void* block = nullptr;
@@ -70,9 +77,7 @@ std::shared_ptr<std::byte> allocate_on_stream(std::size_t bytes, std::size_t ali
   void* block = allocate_or_throw(allocate, "allocate", bytes, "on the GPU");
   const auto start = round_up<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(block), alignment);
   if (!stream) return {reinterpret_cast<std::byte*>(start), deleter_for(block, cudaFree, home)};
-  return {reinterpret_cast<std::byte*>(start), [block, own = *stream, home](std::byte*) {
-            home.release([&] { cudaFreeAsync(block, own); });
-          }};
+  return {reinterpret_cast<std::byte*>(start), stream_ordered_deleter{*stream, block, home}};
 }
 
 void wait_unless_ordered(optional_stream stream) {

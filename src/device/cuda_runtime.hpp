@@ -45,6 +45,19 @@ class resource_home {
   pid_t process_ = getpid();
 };
 
+/// Frees a block in the order of a stream.
+struct stream_ordered_deleter {
+  cudaStream_t stream;
+  void* block;
+  resource_home home;
+  /// Whether other streams may use the block. The release then follows `last_use`, or without one
+  /// the work of all streams.
+  bool is_lendable = false;
+  stream_point last_use = {};
+
+  void operator()(std::byte* /*start*/) const noexcept;
+};
+
 /// Fails if this build has no code that the current GPU can run.
 cudaError_t load_empty_kernel();
 

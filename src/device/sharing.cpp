@@ -88,20 +88,6 @@ cudaStream_t freeing_stream() {
   return kept;
 }
 
-struct return_to_pool {
-  void* block;
-  resource_home home;
-  cudaStream_t stream;
-  stream_point last_use = {};
-
-  void operator()(std::byte* /*start*/) const noexcept {
-    home.release([this] {
-      last_use.is_set() ? last_use.precede(stream) : follow_all_work(stream);
-      cudaFreeAsync(block, stream);
-    });
-  }
-};
-
 }  // namespace
 
 cudaMemPool_t kept_pool() { return current_pool().pool; }
@@ -119,11 +105,11 @@ std::shared_ptr<std::byte> allocate_lendable(std::size_t bytes, std::size_t alig
   };
   void* block = allocate_or_throw(allocate, "allocate", bytes, "on the GPU");
   const auto start = round_up<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(block), alignment);
-  return {reinterpret_cast<std::byte*>(start), return_to_pool{block, lender.home, frees}};
+  return {reinterpret_cast<std::byte*>(start), stream_ordered_deleter{frees, block, lender.home, true}};
 }
 
 void set_last_use(const std::shared_ptr<std::byte>& memory, const stream_point& point) noexcept {
-  if (auto* frees = std::get_deleter<return_to_pool>(memory)) frees->last_use = point;
+  if (auto* frees = std::get_deleter<stream_ordered_deleter>(memory)) frees->last_use = point;
 }
 
 void clear_on_gpu(std::byte* start, std::size_t bytes, cuda_stream stream) {
@@ -140,7 +126,7 @@ std::shared_ptr<std::byte> borrow_gpu_memory(std::size_t bytes, cuda_stream stre
   };
   void* block = allocate_or_throw(allocate, "borrow", bytes, "on the GPU");
   return {static_cast<std::byte*>(block),
-          [stream, home](std::byte* p) { home.release([&] { cudaFreeAsync(p, stream); }); }};
+          stream_ordered_deleter{stream, block, home}};
 }
 
 }  // namespace interlane::detail
