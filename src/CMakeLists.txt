@@ -94,6 +94,7 @@ target_sources(interlane PRIVATE
   convert/staged_plan.cpp
   convert/staging.cpp
   convert/unused_lanes.cpp
+  container/buffer.cpp
   container/device_vector.cpp
   container/dynamic_vector.cpp)
 

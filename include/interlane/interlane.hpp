@@ -16,6 +16,7 @@
 #include "interlane/base/interruption.hpp"
 #include "interlane/base/printable.hpp"
 #include "interlane/base/trace.hpp"
+#include "interlane/container/buffer.hpp"
 #include "interlane/container/device_vector.hpp"
 #include "interlane/container/dynamic_vector.hpp"
 #include "interlane/convert/convert.hpp"

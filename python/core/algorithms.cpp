@@ -5,13 +5,10 @@
 #include "interlane/device/gpu_scope.hpp"
 #include "interlane/view/arrangement.hpp"
 #include "memory.hpp"
-#include "view/storage.hpp"
 #include "work.hpp"
 
 namespace interlane::python {
 namespace {
-
-using detail::view_access;
 
 /// Gives the count and the block of the records that are marked, or of those that are not.
 std::pair<std::size_t, block> copy_chosen(const dynamic_view& from, const dynamic_view& mask,
@@ -21,8 +18,8 @@ std::pair<std::size_t, block> copy_chosen(const dynamic_view& from, const dynami
   const int gpu = from.device() == device::cuda ? call.gpu : no_gpu;
   block made(nullptr, 0, gpu);
   const auto make_room = [&](std::size_t count) {
-    made = allocate_block(*view_access::shape(wanted), count, gpu, call.stream());
-    return wanted.view(made.memory.get(), count, from.device());
+    made = allocate_block(wanted, count, gpu, call.stream());
+    return wanted.view(made.data(), count, from.device());
   };
   const std::size_t count = marked ? copy_if(from, make_room, mask, call.options())
                                    : remove_copy_if(from, make_room, mask, call.options());

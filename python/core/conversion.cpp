@@ -11,13 +11,10 @@
 #include "interlane/device/streams.hpp"
 #include "interlane/view/arrangement.hpp"
 #include "memory.hpp"
-#include "view/storage.hpp"
 #include "work.hpp"
 
 namespace interlane::python {
 namespace {
-
-using detail::view_access;
 
 constexpr std::size_t most_kept_plans = 32;
 constexpr std::size_t most_kept_bytes = std::size_t{64} << 20;
@@ -91,9 +88,8 @@ class shortcut {
     const auto count = static_cast<std::size_t>(structs->shape[0]);
     std::optional<discardable> released;
     if (count * size >= least_bytes_without_gil) released.emplace();
-    block made = allocate_block(*view_access::shape(to_), count, no_gpu, nullptr);
-    plan_.run(from_.view(structs->buf, count), to_.view(made.memory.get(), count),
-              {.threads = threads});
+    block made = allocate_block(to_, count, no_gpu, nullptr);
+    plan_.run(from_.view(structs->buf, count), to_.view(made.data(), count), {.threads = threads});
     return made;
   }
 

@@ -4,39 +4,31 @@
 #include <memory>
 
 #include "binding.hpp"
-#include "device/sharing.hpp"
-#include "interlane/container/dynamic_vector.hpp"
-#include "interlane/view/allocation.hpp"
-#include "layout/geometry.hpp"
+#include "interlane/container/buffer.hpp"
 
 namespace interlane::python {
 
 /// Memory that Python owns, on the host or a GPU. On the host it has the buffer protocol.
-struct block {
-  std::shared_ptr<std::byte> memory;
-  std::size_t size = 0;
-  std::size_t capacity = 0;  ///< With room for another layout, if it holds records.
-  int gpu = no_gpu;
-  /// After all of our work on it, on whichever streams.
-  stream_point ready = {};
-  /// Whether anyone else has had its address, and so may be using it on any stream.
-  bool lent = false;
+struct block : buffer {
+  int gpu;
   /// Whether Arrow, whose data must never change, may be sharing it.
   bool frozen = false;
 
+  block(buffer memory, int where) : buffer(std::move(memory)), gpu(where) {}
   block(std::shared_ptr<std::byte> start, std::size_t bytes, int where)
-      : memory(std::move(start)), size(bytes), capacity(bytes), gpu(where) {}
+      : block({std::move(start), bytes, device_of(where)}, where) {}
   block(block&&) = default;
   block& operator=(block&&) = default;
   ~block();
 };
 
-/// Takes over a vector's memory.
-block adopt(dynamic_vector vector, int gpu);
+inline block adopt(dynamic_vector vector, int gpu) { return {buffer(std::move(vector)), gpu}; }
 
-/// Room for `count` records. On the host it is zero; on a GPU only the last tiles are, whose unused
-/// lanes nothing else writes.
-block allocate_block(const detail::geometry& shape, std::size_t count, int gpu, cuda_stream stream);
+inline block allocate_block(const arrangement& records, std::size_t count, int gpu,
+                            cuda_stream stream) {
+  const gpu_scope scope(gpu);
+  return {{records, count, device_of(gpu), stream}, gpu};
+}
 
 /// A NumPy array's place in memory.
 class host_array {

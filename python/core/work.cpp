@@ -50,15 +50,15 @@ void ordered_work::own_block(nb::handle made) {
 }
 
 void ordered_work::own_buffer(nb::handle made) {
-  const host_array buffer(made);
+  const host_array array(made);
   held.append(made);
-  own_buffers_.emplace_back(static_cast<const std::byte*>(buffer->buf), buffer->len);
+  own_buffers_.emplace_back(static_cast<const std::byte*>(array->buf), array->len);
 }
 
 unfinished_output ordered_work::fate_of(const dynamic_view& destination) const {
-  const auto holds_it = [&](std::span<const std::byte> buffer) {
+  const auto holds_it = [&](std::span<const std::byte> own) {
     const auto start = reinterpret_cast<std::uintptr_t>(destination.address(0, 0));
-    return start - reinterpret_cast<std::uintptr_t>(buffer.data()) < buffer.size();
+    return start - reinterpret_cast<std::uintptr_t>(own.data()) < own.size();
   };
   return !destination.empty() && std::ranges::any_of(own_buffers_, holds_it)
              ? unfinished_output::discarded
@@ -69,13 +69,13 @@ bool ordered_work::await_blocks() {
   const auto waiting = std::span(blocks_).subspan(awaited_blocks_);
   if (waiting.empty()) return false;
   const gpu_scope scope(gpu);
-  const auto is_lent = [](nb::handle used) { return block_in(used).lent; };
+  const auto is_lent = [](nb::handle used) { return block_in(used).is_lent(); };
   const bool follows_all = !stream_is_given && std::ranges::any_of(waiting, is_lent);
   if (follows_all) {
     const gil_released released;
     follow_all_work(stream());
   }
-  for (const nb::object& used : waiting) block_in(used).ready.precede(stream());
+  for (const nb::object& used : waiting) block_in(used).last_use().precede(stream());
   awaited_blocks_ = blocks_.size();
   return follows_all;
 }
@@ -97,10 +97,10 @@ void ordered_work::hand_back() {
   const auto used = std::span(blocks_).first(awaited_blocks_);
   // Another thread's call may have marked a block since this one began. The new mark follows that
   // one, so a single event stands for every reader. The GIL keeps the two steps together.
-  for (const nb::object& each : used) block_in(each).ready.precede(stream());
+  for (const nb::object& each : used) block_in(each).last_use().precede(stream());
   if (!used.empty()) {
     const stream_point done(stream());
-    for (const nb::object& each : used) block_in(each).ready = done;
+    for (const nb::object& each : used) block_in(each).set_last_use(done);
   }
   for (const std::uintptr_t lender : lenders_) order_streams(stream(), stream_of(lender));
 }
@@ -118,7 +118,7 @@ void ordered_work::finish() {
     if (gpu != no_gpu && waits) wait_for_stream(*this);
   } catch (...) {
     // Without a mark, a block must follow the work of all streams.
-    for (const nb::object& each : blocks_) block_in(each).lent = true;
+    for (const nb::object& each : blocks_) block_in(each).set_lent(true);
     let_go();
     throw;
   }

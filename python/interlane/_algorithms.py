@@ -12,7 +12,7 @@ from ._columns import check_aligned
 from ._describe import describe, describe_output
 from ._fields import as_value
 from ._record_type import RecordType, is_bfloat16, plain_type
-from ._records import Records, make_records, own
+from ._records import Records, make_records
 from ._table import Table, check_match, in_one_view, table_of_block, table_of_rows
 from ._work import Work
 
@@ -253,9 +253,4 @@ def convert_in_place(
     records._leave_arrow()
     with Work(stream, threads) as work:
         work.use_gpu(records._gpu)
-        if _core.change_layout(records, wanted, work):
-            return
-        table = records._table(work)
-        table.lists = {}
-        moved = own(table, rule, table.gpu, work)
-    records._stored = moved._stored
+        _core.change_layout(records, wanted, work)

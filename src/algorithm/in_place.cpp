@@ -1,6 +1,7 @@
 #include "interlane/algorithm/in_place.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "algorithm/block_conversion.hpp"
@@ -45,6 +46,25 @@ bool fits_allocation(const dynamic_view& all, const geometry& to, std::size_t by
        to.rule->text(), needed, bytes, advice);
 }
 
+/// After a conversion in place they hold what the old layout had there. `starts` are the groups'
+/// offsets in the block.
+void clear_last_lanes(std::byte* block, const geometry& shape, std::span<const std::size_t> starts,
+                      std::size_t count, device where, cuda_stream stream) {
+  const std::size_t used = count % shape.width;
+  if (used == 0) return;
+  const gpu_scope scope(where == device::cuda ? gpu_of_memory(block) : any_gpu);
+  for (const auto& [offset, size, place] : shape.runs) {
+    std::byte* tile =
+        block + starts[place.group] + count / shape.width * shape.groups[place.group].tile_stride;
+    std::byte* unused = tile + place.offset + used * size;
+    if (where == device::cuda) {
+      clear_on_gpu(unused, (shape.width - used) * size, stream);
+    } else {
+      std::memset(unused, 0, (shape.width - used) * size);
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<std::size_t> convert_allocation(const dynamic_view& records, std::size_t capacity,
@@ -82,6 +102,30 @@ struct dynamic_vector_access {
   }
 };
 
+struct buffer_access {
+  static dynamic_view convert_in_place(buffer& memory, const dynamic_view& all,
+                                       const arrangement& to, const convert_options& options) {
+    const shared_geometry& shape = view_access::shape(to);
+    const device where = memory.device();
+    if (!fits_allocation(all, *shape, memory.capacity_, "convert them into a new one")) {
+      const gpu_scope scope(gpu_of_records(all));
+      buffer moved(to, all.size(), where, options.stream);
+      const dynamic_view converted = to.view(moved.data(), all.size(), where);
+      convert(all, converted, options);
+      if (where == device::cuda) memory.set_last_use(stream_point(options.stream));
+      memory = std::move(moved);
+      return converted;
+    }
+    // Nothing may run out of memory once the records have changed.
+    const dynamic_view converted = to.view(memory.data(), all.size(), where);
+    const std::vector<std::size_t> starts = shape->block_offsets(all.size());
+    convert_block(all, all.size(), shape, all.size(), options);
+    memory.size_ = starts.back();
+    clear_last_lanes(memory.data(), *shape, starts, all.size(), where, options.stream);
+    return converted;
+  }
+};
+
 }  // namespace detail
 
 dynamic_view convert_in_place(const schema& record, const layout& from, const layout& to,
@@ -103,6 +147,18 @@ dynamic_view convert_in_place(const schema& record, const layout& from, const la
 
 void convert_in_place(dynamic_vector& records, const layout& to, const convert_options& options) {
   detail::dynamic_vector_access::convert_in_place(records, to, options);
+}
+
+dynamic_view convert_in_place(buffer& memory, const arrangement& from, const arrangement& to,
+                              std::size_t count, const convert_options& options) {
+  if (from.schema() != to.schema())
+    detail::fail("the two schemas differ, and only the layout can change in place; use convert");
+  if (from.size_bytes(count) > memory.size()) {
+    detail::fail("{} records in {} take {} bytes, but the buffer has {}", count,
+                 from.layout().text(), from.size_bytes(count), memory.size());
+  }
+  const dynamic_view all = from.view(memory.data(), count, memory.device());
+  return detail::buffer_access::convert_in_place(memory, all, to, options);
 }
 
 }  // namespace interlane

@@ -3,6 +3,8 @@
 cmake_minimum_required(VERSION 3.22)
 project(consumer LANGUAGES CXX)
 
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
 option(CONSUME_LIBRARY "Link the library as well as the header-only core" ON)
 option(CONSUME_CUDA "Compile a kernel too" OFF)
 

@@ -3,7 +3,6 @@
 #include <optional>
 
 #include "device/cuda.hpp"
-#include "device/sharing.hpp"
 #include "support/gpu.cuh"
 
 namespace interlane::test {
@@ -18,9 +17,7 @@ namespace {
 
 using device_reset = needs_gpu;
 
-bool is_allocated(const void* address) {
-  return detail::locate_memory(address).kind != detail::memory_kind::ordinary;
-}
+bool is_allocated(const void* address) { return gpu_of(address).has_value(); }
 
 TEST_F(device_reset, leaves_the_library_usable) {
   for (int round = 0; round < 2; ++round) {
@@ -30,7 +27,7 @@ TEST_F(device_reset, leaves_the_library_usable) {
       device_vector<relic, soa> relics(std::vector<relic>{{2, 20}, {1, 10}}, stream);
       sort_by_key(as_dynamic(relics).select({"age"}), relics);
       EXPECT_EQ(downloaded(relics)[0].weight, 10);
-      EXPECT_NE(detail::allocate_lendable(100, 16, stream), nullptr);
+      EXPECT_NE(buffer(100, device::cuda, stream).data(), nullptr);
     }
     ASSERT_EQ(cudaDeviceSynchronize(), cudaSuccess);
     ASSERT_EQ(cudaDeviceReset(), cudaSuccess);
@@ -50,7 +47,7 @@ TEST_F(device_reset, keeps_an_older_vector_from_freeing_a_newer_one) {
 
 TEST_F(device_reset, is_not_mistaken_for_a_thread_without_a_context) {
   constexpr std::size_t bytes = 8 << 20;
-  for (const auto allocate : {+[] { return detail::allocate_cuda(bytes, 1); },
+  for (const auto allocate : {+[] { return detail::allocate_on_stream(bytes, 1, {}); },
                               +[] { return detail::allocate_pinned(bytes); }}) {
     std::shared_ptr<std::byte> block = allocate();
     const void* address = block.get();

@@ -8,6 +8,7 @@ import pytest
 from manual import ROOT, blocks, is_quoted
 
 PRELUDE = """
+#include <atomic>
 #include <iostream>
 #include <interlane/cuda.hpp>
 namespace il = interlane;
@@ -40,6 +41,7 @@ GIVEN = {
         extern std::vector<particle> points;
         extern il::dynamic_view vertices, splats, structs, columns;
         extern il::schema record;""",
+    "embedding": "extern il::dynamic_view from, to;",
     "gpu": """
         template <class Layout> void run();
         extern il::device device;

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <span>
 
+#include "interlane/container/buffer.hpp"
 #include "interlane/container/dynamic_vector.hpp"
 #include "interlane/convert/convert.hpp"
 #include "interlane/view/dynamic_view.hpp"
@@ -23,5 +24,10 @@ dynamic_view convert_in_place(const schema& record, const layout& from, const la
 /// allocation, up to 16 MB of records move to a new one, and more are refused.
 void convert_in_place(dynamic_vector& records, const layout& to,
                       const convert_options& options = {});
+
+/// The same for the `count` records that a buffer holds, which move or are refused likewise. The
+/// unused lanes of their last tiles become zero. Returns their new view.
+dynamic_view convert_in_place(buffer& memory, const arrangement& from, const arrangement& to,
+                              std::size_t count, const convert_options& options = {});
 
 }  // namespace interlane

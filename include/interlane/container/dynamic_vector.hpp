@@ -47,6 +47,7 @@ class dynamic_vector {
   operator dynamic_view() const noexcept { return view(); }
 
  private:
+  friend class buffer;
   friend detail::dynamic_vector_access;
 
   std::size_t size_bytes_ = 0;
