@@ -22,6 +22,7 @@ nanobind_add_module(interlane_python STABLE_ABI NB_SUPPRESS_WARNINGS
   core/in_place.cpp
   core/memory.cpp
   core/module.cpp
+  core/numpy_form.cpp
   core/packing.cpp
   core/schemas.cpp
   core/views.cpp

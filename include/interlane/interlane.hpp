@@ -31,6 +31,7 @@
 #include "interlane/device/threads.hpp"
 #include "interlane/io/dataset.hpp"
 #include "interlane/io/file.hpp"
+#include "interlane/io/numpy_form.hpp"
 #include "interlane/io/reader.hpp"
 #include "interlane/io/text.hpp"
 #include "interlane/io/writer.hpp"

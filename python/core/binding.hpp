@@ -78,6 +78,7 @@ void bind_dlpack(nb::module_& module);
 void bind_arrow(nb::module_& module);
 void bind_packing(nb::module_& module);
 void bind_files(nb::module_& module);
+void bind_numpy_form(nb::module_& module);
 void bind_advice(nb::module_& module);
 
 }  // namespace interlane::python

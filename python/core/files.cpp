@@ -26,6 +26,11 @@ class relabelling_reader final : public detail::table_reader {
 
   detail::batch next(std::size_t most) override {
     detail::batch read = stored_->next(most);
+    if (const schema& stored = read.records->schema(); !stored.is_native()) {
+      native_.emplace(stored.native(), "aos", read.count);
+      convert(*read.records, *native_, {.threads = 1});
+      read.records = native_->view();
+    }
     read.records = relabel(*read.records, record_, sources_);
     return read;
   }
@@ -40,6 +45,7 @@ class relabelling_reader final : public detail::table_reader {
   std::unique_ptr<table_reader> stored_;
   const schema& record_;
   const std::vector<std::size_t>& sources_;
+  std::optional<dynamic_vector> native_;
 };
 
 /// Some tables of another source, as they were requested.

@@ -54,5 +54,6 @@ NB_MODULE(_core, module) {
   bind_arrow(module);
   bind_packing(module);
   bind_files(module);
+  bind_numpy_form(module);
   bind_advice(module);
 }

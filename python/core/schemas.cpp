@@ -4,7 +4,6 @@
 #include "interlane/record/selection.hpp"
 #include "interlane/view/arrangement.hpp"
 #include "io/contents.hpp"
-#include "io/npy_header.hpp"
 
 namespace interlane::python {
 namespace {
@@ -136,10 +135,6 @@ void bind_schemas(nb::module_& module) {
       .def_prop_ro("run_count", &arrangement::run_count);
 
   module.def("layout_text", [](const std::string& text) { return layout(text).text(); });
-  module.def("npy_details", [](const std::string& header) {
-    detail::npy_details details = detail::parse_npy_header(header).details;
-    return std::tuple(std::move(details.types), std::move(details.titles), details.rows);
-  });
 }
 
 }  // namespace interlane::python

@@ -11,11 +11,11 @@ from ._errors import FileError, warn
 from ._fields import Choice, Fields, needed, parse_choice, select
 from ._kinds import is_mapping
 from ._packing import Origin, Packed, in_rising_order
-from ._ragged import borrow_from_zero, item_type, view_of_items
-from ._record_type import given_type
+from ._ragged import borrow_from_zero, view_of_items
+from ._record_type import RecordType, given_type
 from ._records import Records, adopt
-from ._saved_metadata import FileMetadata
-from ._saved_types import SavedTypes, TableTypes, metadata_to_save
+from ._saved_metadata import FileMetadata, joined_metadata
+from ._saved_types import metadata_to_save, saved_type
 from ._table import Table, in_one_native_view, layout_for_selection
 from ._tuples import FormatChoices
 from ._work import Work
@@ -68,7 +68,6 @@ class _File:
             self._opened.choose_tensors(wanted if chosen else [])
         self.tables = self._opened.tables()
         self.metadata = FileMetadata(self._opened.metadata())
-        self._types = SavedTypes(self.metadata, len(self.tables) == 1)
 
     def warn_of_other_tables(self, index: int) -> None:
         """For a call that chose this table without being told to."""
@@ -94,13 +93,12 @@ class _File:
             raise ValueError(f"{self.path}: choose one of its tables, {listed(names)}, with table=")
         return filled[0]
 
-    def types_of(self, index: int) -> TableTypes:
-        """A table's record, and the items of some of its lists."""
+    def type_of(self, index: int) -> RecordType | None:
         if self._raw:
-            return self._raw, {}
+            return self._raw
         name, _, schema, _, _, _ = self.tables[index]
         try:
-            return self._types.of_table(name, schema)
+            return schema and saved_type(schema, self.metadata.of_table(name))
         except ValueError as fault:
             raise FileError(f"{self.path}: NumPy cannot describe its records: {fault}") from None
 
@@ -110,7 +108,7 @@ class _File:
         requests, plans = [], []
         for index in indices:
             name, _, _, stored, lists, _ = self.tables[index]
-            (record, items), renamed = self.types_of(index), {held: held for held in lists}
+            record, renamed = self.type_of(index), {held: held for held in lists}
             sources = list(range(len(record.leaf_offsets))) if record else []
             if chosen:
                 selection = select(record, tuple(lists), chosen)
@@ -118,12 +116,12 @@ class _File:
                 stored = layout_for_selection(stored) or stored
             schema = record.schema if record else None
             requests.append((index, schema, sources, stored, list(dict.fromkeys(renamed.values()))))
-            plans.append((name, record, items, renamed))
+            plans.append((name, record, renamed))
         loaded = []
-        for (name, record, items, renamed), table in zip(
+        for (name, record, renamed), table in zip(
             plans, self._opened.read(requests, layout, work), strict=True
         ):
-            records = adopt(table, record, work.gpu, name, self.metadata.of_table(name), items)
+            records = adopt(table, record, work.gpu, name, self.metadata.of_table(name), {})
             records._lists = {new: records._lists[old] for new, old in renamed.items()}
             loaded.append(records)
         _warn_of(self._opened.notes())
@@ -199,7 +197,7 @@ def load_packed(
             file.warn_of_other_tables(index)
         name, _, _, _, _, packed = file.tables[index]
         assert packed is not None
-        origin = Origin("records", *file.types_of(index), name, file.metadata.of_table(name))
+        origin = Origin("records", file.type_of(index), {}, name, file.metadata.of_table(name))
         return Packed(packed if gpu == CPU else packed.to(gpu, work), gpu, origin)
 
 
@@ -237,21 +235,21 @@ def _table_to_save(data: Any, chosen: Choice | None, written_as: str, work: Work
 
 
 def _write(path: Path, tables: Mapping[str, Table], choices: FormatChoices, work: Work) -> None:
-    described, types = [], {}
+    described = []
     for name, table in tables.items():
         view = None
         if table.record:
             view = in_one_native_view(table, work).views[0]
             if table.layout is None:  # Without a layout of its own, a view is saved as columns.
                 view = view.relabel(table.record.schema, range(len(table.record.leaf_offsets)))
-        lists, items = [], {}
+        lists = []
         for label, held in table.lists.items():
             offsets, values = borrow_from_zero(label, held, work)
             lists.append((label, view_of_items(offsets, work), view_of_items(values, work)))
-            items[label] = item_type(values)
-        types[name] = table.record, items
         described.append((text("the name of a table", name), table.count, view, lists))
-    metadata = metadata_to_save({name: table.metadata for name, table in tables.items()}, types)
+    metadata = joined_metadata(
+        {n: metadata_to_save(t.record, t.metadata) for n, t in tables.items()}
+    )
     _core.save(_output_path(path), described, metadata, choices, _warn_of, work.start())
 
 
@@ -300,9 +298,7 @@ def save(
             raise ValueError("packed records are saved whole; give fields= to pack()")
         work.use_gpu(data._gpu)
         origin = data._origin
-        metadata = metadata_to_save(
-            {origin.name: origin.metadata}, {origin.name: (origin.record, origin.items)}
-        )
+        metadata = joined_metadata({origin.name: metadata_to_save(origin.record, origin.metadata)})
         return _core.save_packed(
             _output_path(path), origin.name, data._packed, metadata, choices, _warn_of, work
         )

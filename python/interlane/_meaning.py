@@ -1,7 +1,6 @@
 """What a leaf's numbers mean beyond their type. It travels in the metadata of the leaf's dtype."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 
@@ -47,31 +46,3 @@ def _leaves(dtype: Dtype, path: str = "") -> Iterator[tuple[str, Dtype]]:
 def meanings_of(dtype: Dtype) -> dict[str, Meaning]:
     """By the path of each field that has one. A dtype without fields has the path ""."""
     return {path: meaning_of(leaf) for path, leaf in _leaves(dtype) if meaning_of(leaf)}
-
-
-def _restored(dtype: Dtype, saved: Mapping[str, Meaning], path: str) -> Dtype:
-    element, shape = split_array(dtype)
-    if is_leaf(element):
-        if path in saved:
-            element = with_meaning(element, {k: v for k, v in saved[path].items() if k in LABELS})
-        return np.dtype((element, shape))
-    fields: Any = element.fields
-    names = element.names or ()
-    described: Any = {
-        "names": names,
-        "formats": [_restored(fields[n][0], saved, f"{path}.{n}" if path else n) for n in names],
-        "offsets": [fields[n][1] for n in names],
-        "titles": [(*fields[n], None)[2] for n in names],
-        "itemsize": element.itemsize,
-    }
-    return np.dtype((np.dtype(described), shape))
-
-
-def with_meanings(dtype: Dtype, saved: object) -> Dtype:
-    """Undoes `meanings_of`. `saved` may come from a file."""
-    if not isinstance(saved, dict) or not all(
-        isinstance(meaning, dict) and all(isinstance(value, str) for value in meaning.values())
-        for meaning in saved.values()
-    ):
-        raise ValueError("the units and time zones are not text by field")
-    return _restored(dtype, saved, "") if saved else dtype

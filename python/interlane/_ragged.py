@@ -1,6 +1,5 @@
 """Lists whose length differs from record to record."""
 
-import math
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +14,7 @@ from ._array import AnyArray, Array, lend
 from ._borrow import Memory, as_numpy, borrow, host_array, of_numpy
 from ._kinds import Kind, has_length, is_on_gpu, recognize
 from ._meaning import UNIT, meaning_of, meanings_of
-from ._record_type import Dtype, is_leaf, plain_type
+from ._record_type import Dtype, plain_type
 from ._sequences import cast_exactly
 from ._table import dense_copy, download
 from ._work import Work
@@ -215,13 +214,10 @@ def item_type(values: Memory) -> Dtype:
 
 
 def view_of_items(array: Memory, work: Work) -> _core.View:
-    """A plain array of one leaf. Rows and structs become opaque items."""
+    """Records whose one field is an item."""
     if not array.is_dense or array.dtype != array.dtype.newbyteorder("="):
         array = dense_copy(array, array.gpu, work)
-    item = array.dtype
-    if len(array.shape) > 1 or not is_leaf(item):
-        item = np.dtype(f"V{item.itemsize * math.prod(array.shape[1:])}")
-    arranged = plain_type(item, ()).arranged("aos")
+    arranged = plain_type(array.dtype, array.shape[1:]).arranged("aos")
     return _core.View.of_block(arranged, array.address, array.shape[0], array.gpu)
 
 

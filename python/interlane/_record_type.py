@@ -145,22 +145,16 @@ def _dtype_of_leaf(spelled: str, labels: dict[str, str]) -> Dtype:
 
 
 def dtype_of(
-    schema: _core.Schema,
-    types: Mapping[str, str] | None = None,
-    titles: Mapping[str, str] | None = None,
-    prefix: str = "",
+    schema: _core.Schema, titles: Mapping[str, str] | None = None, prefix: str = ""
 ) -> Dtype:
-    """`types` and `titles` are what a .npy header says beyond the schema, by field."""
+    """`titles` are by the path of each field that has one."""
     fields = schema.fields()
     formats = []
     for name, held, shape, _ in fields:
-        if not isinstance(held, tuple):
-            element = dtype_of(held, types, titles, f"{prefix}{name}.")
-        else:
+        if isinstance(held, tuple):
             element = _dtype_of_leaf(held[0], held[2])
-            kept = np.dtype((types or {}).get(prefix + name, element))
-            if kept.itemsize == element.itemsize and not is_bfloat16(element):
-                element = kept
+        else:
+            element = dtype_of(held, titles, f"{prefix}{name}.")
         formats.append((element, tuple(shape)))
     described: Any = {
         "names": [field[0] for field in fields],

@@ -1,9 +1,9 @@
 add_library(interlane_io OBJECT
   block.cpp
-  byte_order.cpp
   contents.cpp
   cursor.cpp
   dataset.cpp
+  declared_leaves.cpp
   descriptor.cpp
   file.cpp
   file_access.cpp
@@ -24,10 +24,13 @@ add_library(interlane_io OBJECT
   notebook.cpp
   npy.cpp
   npy_header.cpp
+  numpy_form.cpp
+  numpy_type.cpp
   omissions.cpp
   origin.cpp
   output_file.cpp
   pack_file.cpp
+  padding.cpp
   parts.cpp
   ply_decoders.cpp
   ply_header.cpp
@@ -39,6 +42,8 @@ add_library(interlane_io OBJECT
   safetensors_header.cpp
   safetensors_sink.cpp
   safetensors_source.cpp
+  safetensors_tensors.cpp
+  safetensors_version_1.cpp
   saving.cpp
   selection.cpp
   signatures.cpp

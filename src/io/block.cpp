@@ -10,7 +10,8 @@
 
 #include "device/host_memory.hpp"
 #include "interlane/layout/formula.hpp"
-#include "io/byte_order.hpp"
+#include "io/padding.hpp"
+#include "record/pieces.hpp"
 #include "view/storage.hpp"
 
 namespace interlane::detail {
@@ -25,15 +26,16 @@ constexpr std::size_t least_piece_bytes = std::size_t{128} << 10;
 /// Pieces of less than a page cost as much as whole ones, which justifies more memory.
 constexpr std::size_t page_piece_bytes = std::size_t{4} << 10;
 
-/// Each conversion of a batch finds the address of every leaf anew.
-constexpr std::size_t least_leaf_bytes = 256;
+/// Each conversion of a batch finds the address of every run anew.
+constexpr std::size_t least_run_bytes = 256;
 
 struct buffer_limits {
   std::size_t least;
   std::size_t most;
 };
 
-/// A reader's buffer and a writer's together stay below 256 MB.
+/// A buffer holds at least one tile, which is at most large_buffer_bytes. A reader's buffer and a
+/// writer's together stay below 256 MB.
 constexpr buffer_limits table_buffer{batch_bytes, std::size_t{112} << 20};
 
 /// One thread reads and converts a part, so its buffer should stay in that core's own cache.
@@ -50,31 +52,43 @@ std::size_t buffer_capacity(const geometry& shape, std::size_t count, buffer_lim
   const std::size_t groups = shape.groups.size();
   const std::size_t wanted =
       std::max({std::min(groups * least_piece_bytes, large_buffer_bytes), groups * page_piece_bytes,
-                shape.record.leaves().size() * least_leaf_bytes});
+                shape.runs.size() * least_run_bytes});
   const std::size_t bytes = std::clamp(wanted, limits.least, limits.most);
   return std::min(count, std::max<std::size_t>(1, bytes / tile_bytes(shape)) * shape.width);
 }
 
+/// Holds one range of a block's records at a time.
 class block_buffer {
  public:
-  explicit block_buffer(file_block block, buffer_limits limits = table_buffer)
+  /// For the records from `first` on.
+  explicit block_buffer(file_block block, std::size_t first = 0,
+                        buffer_limits limits = table_buffer)
       : block_(std::move(block)),
         by_leaf_(block_.shape->width > 1 && tile_bytes(*block_.shape) > large_buffer_bytes),
         shape_(by_leaf_ ? arrange(block_.shape->record, "soa") : block_.shape),
-        capacity_(buffer_capacity(*shape_, block_.count, limits)),
+        first_(first - first % shape_->width),
+        capacity_(buffer_capacity(*shape_, block_.count - first_, limits)),
         memory_(allocate_host(shape_->block_bytes(capacity_), shape_->block_alignment())),
-        view_(view_access::make_block(shape_, memory_.get(), capacity_)) {}
+        view_(view_access::make_block(shape_, memory_.get(), capacity_)) {
+    if (!by_leaf_) return;
+    leaf_places_.resize(shape_->groups.size());
+    for (const leaf_run& run : shape_->runs)
+      leaf_places_[run.place.group] = block_.shape->place_at(run.offset);
+  }
 
   const file_block& block() const { return block_; }
   const geometry& shape() const { return *shape_; }
+  /// The number in the block of the record after the present ones.
+  std::size_t end() const { return first_ + size_; }
   std::size_t size() const { return size_; }
+  /// `first` is a record's number in the block.
   dynamic_view slice(std::size_t first, std::size_t count) const {
-    return view_.slice(first, count);
+    return view_.slice(first - first_, count);
   }
 
-  /// Moves on to the records after the present ones.
-  void advance() {
-    first_ += size_;
+  /// Makes room for this record, the rest of its tile, and as many after it as fit.
+  void move_to(std::size_t record) {
+    first_ = record - record % shape_->width;
     size_ = std::min(capacity_, block_.count - first_);
     const std::size_t width = block_.shape->width;
     if (by_leaf_) size_ = std::min(size_, width - first_ % width);
@@ -86,79 +100,68 @@ class block_buffer {
   }
   std::size_t file_offset(std::size_t group) const {
     const geometry& stored = *block_.shape;
-    const leaf_place place = by_leaf_ ? stored.place_of_leaf(group) : leaf_place{group, 0};
-    const std::size_t lane_bytes = by_leaf_ ? stored.record.leaves()[group].type.size : 0;
+    const leaf_place place = by_leaf_ ? leaf_places_[group] : leaf_place{group, 0};
+    const std::size_t lane_bytes = by_leaf_ ? shape_->groups[group].leaf_bytes : 0;
     return block_.starts[place.group] + place.offset +
            lane_offset(first_, stored.width, stored.groups[place.group].tile_stride, lane_bytes);
   }
 
-  void swap_bytes() const {
-    // Each leaf is a pass over the records, so take as many at a time as stay in the L1 cache.
-    const std::size_t step = std::max<std::size_t>(16, (16 << 10) / shape_->record.size());
-    for (std::size_t first = 0; first < size_ && !block_.swaps.empty(); first += step) {
-      for (std::size_t i = 0; i < block_.swaps.size(); ++i) {
-        swap_leaf(i, first, std::min(step, size_ - first));
-      }
-    }
-  }
-
  private:
-  void swap_leaf(std::size_t index, std::size_t first, std::size_t count) const {
-    const std::size_t number = block_.swaps[index];
-    if (number == 1) return;
-    const auto [group, offset] = shape_->place_of_leaf(index);
-    std::byte* start = view_access::records_of(view_).tile(group, first) + offset;
-    for (std::size_t at = 0; at < shape_->record.leaves()[index].type.size; at += number) {
-      reverse_bytes(start + at, number, shape_->groups[group].tile_stride, count);
-    }
-  }
-
   file_block block_;
   bool by_leaf_;
   shared_geometry shape_;
+  std::vector<leaf_place> leaf_places_;  ///< By leaf: where each group lies in a tile of the file.
+  std::size_t first_;
   std::size_t capacity_;
   std::shared_ptr<std::byte> memory_;
   dynamic_view view_;
-  std::size_t first_ = 0;
   std::size_t size_ = 0;
 };
+
+std::vector<bool> needed_groups(const geometry& shape, const schema& wanted) {
+  const bool needs_all = shape.groups.size() == 1 || wanted == shape.record;
+  std::vector<bool> needed(shape.groups.size(), needs_all);
+  if (needs_all) return needed;
+  for (const field& member : wanted.fields()) {
+    const std::optional<part> held = shape.record.find(member.name);
+    // A conversion can also fill a field from several that are named like its parts.
+    if (!held) return std::vector<bool>(needed.size(), true);
+    const std::size_t end = element_offset(*held, held->element_count() - 1) + held->element_size();
+    shape.for_each_run(*held->offset, end - *held->offset,
+                       [&](const leaf_run& run) { needed[run.place.group] = true; });
+  }
+  return needed;
+}
 
 class block_reader final : public table_reader {
  public:
   block_reader(const input_file& file, file_block block, const schema& wanted,
-               buffer_limits limits = table_buffer)
+               std::size_t first = 0, buffer_limits limits = table_buffer)
       : file_(file),
         wanted_(wanted),
-        buffer_(std::move(block), limits),
-        needed_(buffer_.shape().groups.size()) {
-    const geometry& shape = buffer_.shape();
-    for (std::size_t i = 0; i < shape.record.leaves().size(); ++i) {
-      if (wanted.find_leaf(shape.record.leaves()[i].name))
-        needed_[shape.place_of_leaf(i).group] = true;
-    }
-  }
+        buffer_(std::move(block), first, limits),
+        needed_(needed_groups(buffer_.shape(), wanted)),
+        next_(first) {}
 
   batch next(std::size_t most) override {
-    if (taken_ == buffer_.size()) {
-      buffer_.advance();
+    if (next_ >= buffer_.end()) {
+      buffer_.move_to(next_);
       for (std::size_t group = 0; group < needed_.size(); ++group) {
         if (needed_[group]) file_.read_unchecked(buffer_.file_offset(group), buffer_.bytes(group));
       }
       file_.check_unchanged();
-      buffer_.swap_bytes();
-      taken_ = 0;
     }
-    const std::size_t count = std::min(most, buffer_.size() - taken_);
-    return {count, buffer_.slice(std::exchange(taken_, taken_ + count), count)};
+    const std::size_t count = std::min(most, buffer_.end() - next_);
+    return {count, buffer_.slice(std::exchange(next_, next_ + count), count)};
   }
+
+  void skip(std::size_t count) override { next_ += count; }
 
   std::unique_ptr<table_reader> part(std::size_t first, std::size_t count) const override {
     file_block block = buffer_.block();
-    if (first % block.shape->width != 0) return nullptr;
-    block.count = count;
-    for (std::size_t group = 0; group < block.starts.size(); ++group)
-      block.starts[group] += block.shape->group_bytes(group, first);
-    return std::make_unique<block_reader>(file_, std::move(block), wanted_, part_buffer);
+    block.count = first_ + first + count;
+    return std::make_unique<block_reader>(file_, std::move(block), wanted_, first_ + first,
+                                          part_buffer);
   }
 
  private:
@@ -166,80 +169,43 @@ class block_reader final : public table_reader {
   schema wanted_;
   block_buffer buffer_;
   std::vector<bool> needed_;
-  std::size_t taken_ = 0;
+  std::size_t next_;
+  std::size_t first_ = next_;
 };
-
-struct tile_gap {
-  leaf_place start;
-  std::size_t size;
-};
-
-/// The bytes of a tile that its first `lanes` records do not use.
-std::vector<tile_gap> find_gaps(const geometry& shape, std::size_t lanes) {
-  std::vector<tile_gap> used;
-  used.reserve(shape.record.leaves().size() + shape.groups.size());
-  for (std::size_t i = 0; i < shape.record.leaves().size(); ++i) {
-    used.push_back({shape.place_of_leaf(i), lanes * shape.record.leaves()[i].type.size});
-  }
-  for (std::size_t group = 0; group < shape.groups.size(); ++group) {
-    used.push_back({{group, static_cast<std::size_t>(shape.groups[group].tile_stride)}, 0});
-  }
-  std::sort(used.begin(), used.end(), [](auto& a, auto& b) { return a.start < b.start; });
-
-  std::vector<tile_gap> gaps;
-  leaf_place cursor;
-  for (const auto& [start, size] : used) {
-    if (start.group != cursor.group) cursor = {start.group, 0};
-    if (start.offset > cursor.offset) gaps.push_back({cursor, start.offset - cursor.offset});
-    cursor.offset = start.offset + size;
-  }
-  return gaps;
-}
 
 class block_writer final : public table_writer {
  public:
   block_writer(output_file& file, file_block block)
-      : file_(file),
-        buffer_(std::move(block)),
-        padding_(find_gaps(buffer_.shape(), buffer_.shape().width)) {
-    buffer_.advance();
+      : file_(file), buffer_(std::move(block)), padding_(buffer_.shape(), buffer_.shape().width) {
+    buffer_.move_to(0);
   }
 
   std::optional<dynamic_view> room() override {
-    return buffer_.slice(filled_, buffer_.size() - filled_);
+    return buffer_.slice(next_, buffer_.end() - next_);
   }
 
   void commit(const batch& read) override {
-    filled_ += read.count;
-    if (filled_ < buffer_.size()) return;
+    next_ += read.count;
+    if (next_ < buffer_.end()) return;
     const geometry& shape = buffer_.shape();
-    const std::size_t whole_tiles = filled_ / shape.width;
+    std::vector<std::byte*> groups(shape.groups.size());
+    for (std::size_t group = 0; group < groups.size(); ++group)
+      groups[group] = buffer_.bytes(group).data();
     // A conversion may carry padding over from its source, and the buffer is used again and again.
-    clear(padding_, 0, whole_tiles);
-    if (filled_ % shape.width != 0) clear(find_gaps(shape, filled_ % shape.width), whole_tiles, 1);
-    buffer_.swap_bytes();
-    for (std::size_t group = 0; group < shape.groups.size(); ++group) {
+    const std::size_t whole_tiles = buffer_.size() / shape.width;
+    padding_.clear(groups, 0, whole_tiles);
+    if (const std::size_t lanes = buffer_.size() % shape.width; lanes != 0)
+      tile_padding(shape, lanes).clear(groups, whole_tiles, 1);
+    for (std::size_t group = 0; group < groups.size(); ++group)
       file_.write(buffer_.file_offset(group), buffer_.bytes(group));
-    }
-    buffer_.advance();
-    filled_ = 0;
+    buffer_.move_to(next_);
   }
 
  private:
-  void clear(const std::vector<tile_gap>& gaps, std::size_t first_tile, std::size_t tiles) const {
-    for (const auto& [start, size] : gaps) {
-      const std::size_t stride = buffer_.shape().groups[start.group].tile_stride;
-      std::byte* gap = buffer_.bytes(start.group).data() + start.offset;
-      for (std::size_t tile = first_tile; tile < first_tile + tiles; ++tile) {
-        std::memset(gap + tile * stride, 0, size);
-      }
-    }
-  }
-
   output_file& file_;
   block_buffer buffer_;
-  std::vector<tile_gap> padding_;
-  std::size_t filled_ = 0;
+  tile_padding padding_;
+  std::size_t next_ = 0;
 };
 
 class one_block_sink final : public sink {

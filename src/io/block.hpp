@@ -15,15 +15,13 @@
 namespace interlane::detail {
 
 struct file_block {
-  shared_geometry shape;
+  shared_geometry shape;  ///< Its record has the file's byte order, and so have the batches.
   std::size_t count;
   std::vector<std::size_t> starts;  ///< Of each group, in the file.
-  /// For each leaf, the size of the big-endian numbers in it, or 1. Empty if there are none, as it
-  /// must be for tiles wider than one record.
-  std::vector<std::size_t> swaps = {};
 };
 
-/// Leaves out the reads that bring no leaf of `wanted`.
+/// Reads only the groups that hold the parts after which the fields of `wanted` are named. A part()
+/// of it may start at any record.
 std::unique_ptr<table_reader> read_block(const input_file& file, file_block block,
                                          const schema& wanted);
 

@@ -1,11 +1,13 @@
 #include "io/contents.hpp"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
 #include "base/fail.hpp"
 #include "io/text.hpp"
-#include "record/rules.hpp"
+#include "layout/geometry.hpp"
+#include "record/schema_state.hpp"
 
 namespace interlane::detail {
 
@@ -18,11 +20,27 @@ table_info packed_table(std::string name, const dynamic_packed& packed) {
           packed};
 }
 
-void check_totals(std::size_t tables, std::size_t leaves) {
+void check_totals(std::size_t tables, std::size_t parts) {
   if (tables > max_tables) fail("a file holds at most {} tables", max_tables);
-  if (leaves > max_file_leaves) {
-    fail("the tables of a file have at most {} leaves together", max_file_leaves);
+  if (parts > max_file_parts) {
+    fail(
+        "the tables of a file have at most {} fields and lists together, where an array that is "
+        "split counts as its leaves",
+        max_file_parts);
   }
+}
+
+std::size_t count_parts(const table_info& table) {
+  std::size_t parts = 0;
+  if (table.record) {
+    parts = state_of(*table.record).declared_fields;
+    // Only an array can have more runs than fields.
+    if (table.record->leaf_count() > parts)
+      parts = std::max(parts, arrange(*table.record, table.layout)->runs.size());
+  }
+  for (const list_info& list : table.lists)
+    parts += list.item ? state_of(*list.item).declared_fields : 1;
+  return parts;
 }
 
 void check_header_size(std::size_t bytes) {
@@ -32,11 +50,10 @@ void check_header_size(std::size_t bytes) {
 
 void check_contents(const contents& data) {
   std::set<std::string_view> tables;
-  std::size_t leaves = 0;
+  std::size_t parts = 0;
   for (const table_info& table : data.tables) {
     if (!tables.insert(table.name).second) fail("two tables are named {}", excerpt(table.name));
-    leaves += table.lists.size() + (table.record ? table.record->leaves().size() : 0);
-    check_totals(tables.size(), leaves);
+    if (data.tables.size() > 1) check_totals(tables.size(), parts += count_parts(table));
     if (table.lists.size() > max_lists) fail("a table has at most {} lists", max_lists);
     std::set<std::string_view> lists;
     for (const list_info& list : table.lists) {

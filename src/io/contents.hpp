@@ -11,30 +11,28 @@
 
 #include "base/names.hpp"
 #include "interlane/io/contents.hpp"
+#include "io/declared_leaves.hpp"
 
 namespace interlane::detail {
 
 inline constexpr std::size_t max_header_bytes = std::size_t{16} << 20;
 inline constexpr std::size_t max_tables = 4096;
 inline constexpr std::size_t max_lists = 1024;
-/// Over all tables. A few bytes of record text can stand for megabytes of leaves.
-inline constexpr std::size_t max_file_leaves = 131072;
+/// Over the tables of a file that has several, as count_parts() counts them. In a layout that
+/// splits arrays, a few bytes of record text can stand for megabytes of geometry.
+inline constexpr std::size_t max_file_parts = 131072;
 
 inline constexpr std::string_view reserved_prefix = "interlane.";
-/// The metadata that keeps the header of the file that the data came from. Writers take from it
-/// whatever still fits the data.
+/// The header of the PLY that the data came from. A writer takes from it whatever still fits.
 inline constexpr const char* ply_header_key = "interlane.ply_header";
-inline constexpr const char* npy_header_key = "interlane.npy_header";
-inline constexpr const char* npy_headers_key = "interlane.npy_headers";
-/// From Python: the units and time zones of fields.
-inline constexpr const char* meanings_key = "interlane.meanings";
+/// A numpy_form.
+inline constexpr const char* numpy_key = "interlane.numpy";
 /// The comment lines of LIBSVM and Matrix Market, and the latter's number of columns.
 inline constexpr const char* comments_key = "interlane.comments";
 inline constexpr const char* columns_key = "interlane.columns";
 
 inline bool describes_origin(std::string_view key) {
-  return key == ply_header_key || key == npy_header_key || key == npy_headers_key ||
-         key == comments_key || key == columns_key || key == meanings_key;
+  return key == ply_header_key || key == numpy_key || key == comments_key || key == columns_key;
 }
 
 struct contents {
@@ -50,7 +48,11 @@ table_info packed_table(std::string name, const dynamic_packed& packed);
 void check_contents(const contents& data);
 
 /// The same for the limits alone, for a parser to call as it goes.
-void check_totals(std::size_t tables, std::size_t leaves);
+void check_totals(std::size_t tables, std::size_t parts);
+
+/// What it costs to describe a table: its fields and lists as declared, or where they are more, the
+/// runs into which its layout cuts a record. It is never more than its leaves and lists.
+std::size_t count_parts(const table_info& table);
 
 /// For writers, so that we write no file that we would refuse to read.
 void check_header_size(std::size_t bytes);

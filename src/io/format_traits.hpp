@@ -42,6 +42,7 @@ struct format_traits {
     bool several_tables = false;
     bool any_metadata = false;
     bool ply_comments = false;
+    bool byte_order = false;   ///< Otherwise its sink is given records in this machine's.
     bool matrix_width = true;  ///< Also set if its sink refuses a matrix, or has its own note.
   } holds = {};
 

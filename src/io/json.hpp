@@ -56,4 +56,36 @@ class json_document {
   std::optional<json_fault> fault_;
 };
 
+/// Throws argument_error, naming the `subject`, if the text is no JSON or is too large.
+json_document parse_json(std::string_view text, std::string_view subject);
+
+/// The members of a JSON object, each checked for its type. Failures are argument_error.
+class json_members {
+ public:
+  /// `owner` names the object in messages.
+  json_members(const json_value& object, std::string owner);
+
+  bool has(const std::string& key) const { return object_->contains(key); }
+  std::vector<std::string> keys() const;
+
+  bool is_true(const std::string& key) const;
+  std::string string(const std::string& key) const { return as_string(at(key), key); }
+  std::size_t number(const std::string& key) const { return as_number(at(key), key); }
+  json_members object(const std::string& key) const;
+  const json_value::array& array(const std::string& key) const;
+  std::vector<std::size_t> numbers(const std::string& key) const;
+  std::vector<std::string> strings(const std::string& key) const;
+  /// All members, which must be text.
+  std::map<std::string, std::string> named_strings() const;
+
+ private:
+  const json_value& at(const std::string& key) const;
+  std::string as_string(const json_value& value, const std::string& key) const;
+  std::size_t as_number(const json_value& value, const std::string& key) const;
+  [[noreturn]] void reject(const std::string& key, std::string_view wanted) const;
+
+  const json_value::object* object_;
+  std::string owner_;
+};
+
 }  // namespace interlane::detail

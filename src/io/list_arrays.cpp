@@ -1,11 +1,13 @@
 #include "io/list_arrays.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <numeric>
 #include <utility>
 
 #include "base/fail.hpp"
+#include "io/padding.hpp"
 #include "io/text.hpp"
 
 namespace interlane::detail {
@@ -28,6 +30,11 @@ class list_array_reader {
   list_batch next(std::size_t first, std::size_t count) {
     lengths_.resize(count + 1);
     arrays_.offsets(first * offset_bytes, std::as_writable_bytes(std::span(lengths_)));
+    // The values in the buffer are of no use if records were passed over.
+    if (lengths_[0] != loaded_ - (buffer_.size() - taken_) / list_.type.size) {
+      loaded_ = std::min(lengths_[0], list_.values);
+      taken_ = buffer_.size();
+    }
     for (std::size_t i = 0; i < count; ++i) lengths_[i] = lengths_[i + 1] - lengths_[i];
     return {std::span(lengths_).first(count), [this](std::size_t most) { return take(most); }};
   }
@@ -74,6 +81,11 @@ class reader_with_lists final : public table_reader {
     return read;
   }
 
+  void skip(std::size_t count) override {
+    if (records_) records_->skip(count);
+    done_ += count;
+  }
+
  private:
   std::unique_ptr<table_reader> records_;
   std::size_t capacity_;
@@ -108,10 +120,20 @@ class writer_with_lists final : public table_writer {
 
     const std::size_t size = lists_[i].type.size;
     while (written_[i] < offsets_.back()) {
-      const auto values = list.take(offsets_.back() - written_[i]);
+      const auto values = without_padding(lists_[i], list.take(offsets_.back() - written_[i]));
       arrays_[i].values(written_[i] * size, values);
       written_[i] += values.size() / size;
     }
+  }
+
+  /// The same items with zeros for the padding of their structs.
+  std::span<const std::byte> without_padding(const list_info& list,
+                                             std::span<const std::byte> items) {
+    if (!list.item || list.item->value_bytes() == list.item->size()) return items;
+    cleared_.assign(items.begin(), items.end());
+    const shared_geometry shape = arrange(*list.item, "aos");
+    tile_padding(*shape, 1).clear(std::array{cleared_.data()}, 0, items.size() / list.type.size);
+    return cleared_;
   }
 
   std::unique_ptr<table_writer> records_;
@@ -119,6 +141,7 @@ class writer_with_lists final : public table_writer {
   std::vector<list_arrays<array_writer>> arrays_;
   std::vector<std::size_t> written_;  ///< Values of each list.
   std::vector<std::size_t> offsets_;
+  std::vector<std::byte> cleared_;
   std::size_t done_ = 0;
 };
 

@@ -11,7 +11,7 @@
 #include "io/npy_header.hpp"
 #include "io/table_metadata.hpp"
 #include "io/text.hpp"
-#include "record/rules.hpp"
+#include "record/pieces.hpp"
 
 namespace interlane::detail {
 namespace {
@@ -85,12 +85,17 @@ std::string print_npy_front(const std::string& dictionary) {
 /// In Fortran order each element of a row is a column of its own, and the first index runs fastest.
 file_block transposed_block(const schema& record, std::size_t count, std::size_t start) {
   const field& row = record.fields()[0];
+  if (record.leaf_count() > max_leaves) {
+    fail(
+        "the array is in Fortran order, which scatters each row, and its rows have {} values where "
+        "at most {} can be gathered; save numpy.ascontiguousarray() of it",
+        record.leaf_count(), max_leaves);
+  }
   const std::size_t size = row.element_size();
   geometry shape{.record = record, .rule = std::nullopt};
-  for (const leaf& value : record.leaves()) {
-    shape.runs.push_back(
-        {value.offset, value.type.size, {value.offset / size, value.offset % size}});
-  }
+  for_each_leaf(row, 0, [&](const leaf_type& type, std::size_t offset) {
+    shape.runs.push_back({offset, type.size, {offset / size, offset % size}});
+  });
   std::vector<std::size_t> starts;
   for (std::size_t element = 0; element < row.element_count(); ++element) {
     std::size_t column = 0;
@@ -109,7 +114,8 @@ class npy_file final : public source {
  public:
   explicit npy_file(const input_file& file) : file_(file) {
     const auto [dictionary, start] = read_npy_front(file);
-    const auto [record, count, transposed, details] = parse_npy_header(dictionary);
+    const auto [form, count, transposed] = parse_npy_header(dictionary);
+    const schema& record = form.record;
     const std::size_t left = file.size() - start;
     if (count > left / record.size()) {
       file.fail("the array declares {} of {} bytes, but only {} bytes follow the header",
@@ -121,9 +127,8 @@ class npy_file final : public source {
     }
     block_ = transposed ? transposed_block(record, count, start)
                         : file_block{arrange(record, "aos"), count, {start}};
-    block_.swaps = npy_swaps(record, details);
-    contents_.tables.push_back({"", count, record, transposed ? "soa" : "aos"});
-    contents_.metadata[npy_header_key] = dictionary;
+    contents_.tables.push_back({"", count, record.native(), transposed ? "soa" : "aos"});
+    form.keep_in(contents_.metadata);
   }
 
   std::unique_ptr<table_reader> read(const table_info& wanted) const override {
@@ -147,16 +152,15 @@ std::unique_ptr<source> npy_source(const input_file& file, const load_options& /
 std::unique_ptr<sink> npy_sink(output_file& file, const contents& data,
                                const save_options& /*options*/) {
   const table_info& table = only_table(file_format::npy, data);
-  const schema record = npy_record(*table.record);
-  const npy_details details = kept_types(data).of_record(table.name);
-  const std::string dictionary = print_npy_header(record, table.count, details);
+  const numpy_form form =
+      numpy_form::of(npy_record(*table.record), metadata_of_table(data.metadata, table.name));
+  const std::string dictionary = print_npy_header(form, table.count);
   file.append(print_npy_front(dictionary));
   check_header_size(file.size());
   // A name that is not UTF-8 is taken for Latin-1, and may then be too long or equal another.
   parse_npy_header(dictionary);
-  const std::size_t start = file.extend(checked_multiply(table.count, record.size()));
-  return block_sink(file,
-                    {arrange(record, "aos"), table.count, {start}, npy_swaps(record, details)});
+  const std::size_t start = file.extend(checked_multiply(table.count, form.record.size()));
+  return block_sink(file, {arrange(form.record, "aos"), table.count, {start}});
 }
 
 }  // namespace
@@ -168,6 +172,7 @@ constinit const format_traits npy_format = {
     .recognises = is_npy,
     .source_of = npy_source,
     .sink_of = npy_sink,
+    .holds = {.byte_order = true},
 };
 
 }  // namespace interlane::detail

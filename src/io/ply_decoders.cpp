@@ -7,6 +7,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "convert/staging.hpp"
 #include "io/text.hpp"
 
 namespace interlane::detail {
@@ -75,7 +76,9 @@ Number parse_unusual_integer(std::string_view word, scalar type, const std::stri
 
 std::size_t ply_binary_decoder::length_of_any_type(const ply_run& list) {
   const auto length = with_ply_type(*list.first->length_type, [&](auto value) {
-    read_values(reinterpret_cast<std::byte*>(&value), sizeof value, 1);
+    auto* bytes = reinterpret_cast<std::byte*>(&value);
+    read_values(bytes, sizeof value, 1);
+    change_on_host(ply_change(encoding_, sizeof value), bytes, bytes, sizeof value);
     return static_cast<std::int64_t>(value);
   });
   return checked_length(list, length);

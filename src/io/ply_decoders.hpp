@@ -8,7 +8,6 @@
 #include <string>
 #include <string_view>
 
-#include "io/byte_order.hpp"
 #include "io/cursor.hpp"
 #include "io/ply_header.hpp"
 #include "io/text_numbers.hpp"
@@ -25,10 +24,11 @@ class ply_fault : public error {
   using error::error;
 };
 
+/// Values keep the file's byte order.
 class ply_binary_decoder {
  public:
   ply_binary_decoder(const input_file& file, ply_position start, ply_encoding encoding)
-      : in_(file, start.offset), swapped_(encoding == ply_encoding::binary_big_endian) {}
+      : in_(file, start.offset), encoding_(encoding) {}
 
   ply_position position() const { return {in_.offset(), 0}; }
   std::string place() const { return fmt::format("byte {}", in_.offset()); }
@@ -64,7 +64,6 @@ class ply_binary_decoder {
     } else {
       read_in_pieces(values, size * count);
     }
-    if (swapped_) reverse_bytes(values, size, size, count);
   }
 
   std::size_t length_of_any_type(const ply_run& list);
@@ -72,7 +71,7 @@ class ply_binary_decoder {
   [[noreturn]] static void fail_end();
 
   read_cursor in_;
-  bool swapped_;
+  ply_encoding encoding_;
 };
 
 /// A record is a line. Blank lines are passed over, and any kind of line ending is taken.

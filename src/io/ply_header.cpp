@@ -13,23 +13,14 @@
 namespace interlane::detail {
 namespace {
 
-struct ply_type {
-  scalar type;
-  std::string_view name;
-  std::string_view sized_name;
-};
-
-// The 64-bit integers are not in PLY's description, but some programs write them.
-constexpr std::array<ply_type, 10> ply_types = {{{scalar::i8, "char", "int8"},
-                                                 {scalar::u8, "uchar", "uint8"},
-                                                 {scalar::i16, "short", "int16"},
-                                                 {scalar::u16, "ushort", "uint16"},
-                                                 {scalar::i32, "int", "int32"},
-                                                 {scalar::u32, "uint", "uint32"},
-                                                 {scalar::i64, "int64", "int64"},
-                                                 {scalar::u64, "uint64", "uint64"},
-                                                 {scalar::f32, "float", "float32"},
-                                                 {scalar::f64, "double", "float64"}}};
+/// The other name of a type, such as `uint8` and `float32`, or nothing. The 64-bit integers are not
+/// in PLY's description, but some programs write them, and they have only such a name.
+std::string sized_ply_name(const scalar_traits& type) {
+  const std::size_t bits = 8 * type.size;
+  if (type.family == scalar_family::signed_integer) return fmt::format("int{}", bits);
+  if (type.family == scalar_family::unsigned_integer) return fmt::format("uint{}", bits);
+  return type.ply.empty() ? "" : fmt::format("float{}", bits);
+}
 
 // In the order of `ply_encoding`.
 constexpr std::array<std::string_view, 3> ply_encoding_names = {"ascii", "binary_little_endian",
@@ -37,8 +28,9 @@ constexpr std::array<std::string_view, 3> ply_encoding_names = {"ascii", "binary
 
 std::optional<scalar> ply_type_named(std::string_view name) {
   if (name == "bool") return scalar::u8;
-  for (const ply_type& known : ply_types) {
-    if (name == known.name || name == known.sized_name) return known.type;
+  if (const auto kind = scalar_named(name, &scalar_traits::ply)) return kind;
+  for (const scalar_traits& type : scalar_table) {
+    if (!name.empty() && name == sized_ply_name(type)) return type.kind;
   }
   return std::nullopt;
 }
@@ -168,8 +160,8 @@ class ply_header_parser {
     if (name.empty()) reject("the property has no name");
     if (!word().empty()) reject("a name in a PLY cannot have white space");
     if (!names_.insert(name).second) reject("the element already has a property of this name");
-    if (names_.size() > max_leaves)
-      reject(fmt::format("a record has at most {} leaves", max_leaves));
+    if (names_.size() > max_fields)
+      reject(fmt::format("a record has at most {} fields", max_fields));
     check_totals(header_.elements.size(), ++properties_);
     header_.elements.back().properties.push_back({std::string(name), value_type, length_type});
   }
@@ -251,29 +243,21 @@ std::optional<ply_encoding> ply_encoding_named(std::string_view name) {
   return static_cast<ply_encoding>(found - ply_encoding_names.begin());
 }
 
-std::string_view ply_type_name(scalar type) {
-  for (const ply_type& known : ply_types) {
-    if (known.type == type) return known.name;
-  }
-  return {};
+std::string ply_type_name(scalar type) {
+  const scalar_traits& row = traits_of(type);
+  return row.ply.empty() ? sized_ply_name(row) : std::string(row.ply);
 }
 
-std::optional<schema> ply_record(const ply_element& element) {
+std::optional<schema> ply_record(const ply_element& element, ply_encoding encoding) {
   std::vector<field> fields;
   for (const ply_property& property : element.properties) {
-    if (!property.length_type) fields.push_back({property.name, leaf_type::of(property.type)});
+    if (property.length_type) continue;
+    leaf_type type = leaf_type::of(property.type);
+    if (encoding == ply_encoding::binary_big_endian) type.order = std::endian::big;
+    fields.push_back({property.name, std::move(type)});
   }
   if (fields.empty()) return std::nullopt;
   return schema::dense(std::move(fields));
-}
-
-file_block ply_block(const schema& record, std::size_t count, std::size_t start,
-                     ply_encoding encoding) {
-  file_block block{arrange(record, "aos"), count, {start}};
-  if (encoding == ply_encoding::binary_big_endian) {
-    for (const leaf& value : record.leaves()) block.swaps.push_back(value.type.size);
-  }
-  return block;
 }
 
 std::vector<ply_run> ply_runs(const ply_element& element) {
@@ -281,7 +265,7 @@ std::vector<ply_run> ply_runs(const ply_element& element) {
   std::size_t offset = 0;
   std::size_t lists = 0;
   for (const ply_property& property : element.properties) {
-    const std::size_t size = leaf_type::of(property.type).size;
+    const std::size_t size = traits_of(property.type).size;
     if (property.length_type) {
       runs.push_back({&property, 1, size, lists++});
       continue;

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "interlane/io/file.hpp"
-#include "io/block.hpp"
 #include "io/contents.hpp"
 #include "io/format_traits.hpp"
+#include "record/pieces.hpp"
 
 namespace interlane::detail {
 
@@ -54,14 +54,15 @@ std::string_view ply_encoding_name(ply_encoding encoding);
 std::optional<ply_encoding> ply_encoding_named(std::string_view name);
 
 /// Empty for a type that PLY lacks.
-std::string_view ply_type_name(scalar type);
+std::string ply_type_name(scalar type);
 
-/// The properties that are not lists, as they lie in a binary file.
-std::optional<schema> ply_record(const ply_element& element);
+/// The properties that are not lists, as they lie in a binary file, in its byte order.
+std::optional<schema> ply_record(const ply_element& element, ply_encoding encoding);
 
-/// The body of a binary element without lists.
-file_block ply_block(const schema& record, std::size_t count, std::size_t start,
-                     ply_encoding encoding);
+/// What happens to a list's values and lengths of this size, on their way into a file or out of it.
+inline value_change ply_change(ply_encoding encoding, std::size_t size) {
+  return {encoding == ply_encoding::binary_big_endian ? size : 1};
+}
 
 /// A list, or neighbouring properties of one type: the unit in which a record is read and written.
 struct ply_run {

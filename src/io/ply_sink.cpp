@@ -6,14 +6,16 @@
 #include <unordered_map>
 #include <utility>
 
+#include "convert/staging.hpp"
 #include "interlane/base/arithmetic.hpp"
 #include "interlane/container/dynamic_vector.hpp"
-#include "io/byte_order.hpp"
+#include "io/block.hpp"
 #include "io/cursor.hpp"
 #include "io/formats.hpp"
 #include "io/ply_header.hpp"
 #include "io/text.hpp"
 #include "io/text_numbers.hpp"
+#include "record/rules.hpp"
 
 namespace interlane::detail {
 namespace {
@@ -21,16 +23,18 @@ namespace {
 class ply_binary_encoder {
  public:
   ply_binary_encoder(output_file& file, const ply_header& header)
-      : out_(file), swapped_(header.encoding == ply_encoding::binary_big_endian) {}
+      : out_(file), encoding_(header.encoding) {}
 
-  void write(const ply_property& /*first*/, scalar type, std::span<const std::byte> values) {
+  /// Fields of fixed size are in the file's byte order already.
+  void write(const ply_property& first, scalar type, std::span<const std::byte> values) {
+    const value_change change = ply_change(encoding_, first.length_type ? traits_of(type).size : 1);
     while (!values.empty()) {
       const std::size_t bytes = std::min(values.size(), cursor_bytes);
       auto* copy = reinterpret_cast<std::byte*>(out_.reserve(bytes));
-      std::memcpy(copy, values.data(), bytes);
-      if (swapped_) {
-        const std::size_t size = leaf_type::of(type).size;
-        reverse_bytes(copy, size, size, bytes / size);
+      if (change.is_none()) {
+        std::memcpy(copy, values.data(), bytes);  // Inline, since most lists are a few bytes long.
+      } else {
+        change_on_host(change, values.data(), copy, bytes);
       }
       out_.advance(bytes);
       values = values.subspan(bytes);
@@ -42,7 +46,7 @@ class ply_binary_encoder {
 
  private:
   write_cursor out_;
-  bool swapped_;
+  ply_encoding encoding_;
 };
 
 class ply_text_encoder {
@@ -87,7 +91,7 @@ class ply_writer final : public table_writer {
   ply_writer(output_file& file, const ply_header& header, const ply_element& element,
              const table_info& table)
       : out_(file, header), runs_(ply_runs(element)) {
-    if (const auto record = ply_record(element)) {
+    if (const auto record = ply_record(element, header.encoding)) {
       records_.emplace(*record, "aos", batch_capacity(record->size(), element.count));
     }
     for (ply_run& run : runs_) {
@@ -119,7 +123,7 @@ class ply_writer final : public table_writer {
   void write_list(const ply_run& run, const list_batch& list, std::size_t length) {
     const scalar length_type = *run.first->length_type;
     const auto low_bytes = std::as_bytes(std::span(&length, 1));
-    out_.write(*run.first, length_type, low_bytes.first(leaf_type::of(length_type).size));
+    out_.write(*run.first, length_type, low_bytes.first(traits_of(length_type).size));
     while (length > 0) {
       const auto values = list.take(length);
       out_.write(*run.first, run.first->type, values);
@@ -138,7 +142,19 @@ bool holds_length(scalar type, std::size_t length) {
   });
 }
 
-/// The element for a table, as like `kept`, the one that it came from, as the data allows.
+/// Each leaf becomes a property.
+void check_leaf_count(const schema& record) {
+  if (record.leaf_count() <= max_leaves) return;
+  const field& largest = *std::ranges::max_element(record.fields(), {}, [](const field& member) {
+    return member.element_count() * leaves_in_element(member);
+  });
+  refuse_field(fmt::format("PLY has a property for each element of an array, and with field {} "
+                           "there would be {}, of at most {}",
+                           excerpt(largest.name), record.leaf_count(), max_leaves),
+               ".safetensors or .npy");
+}
+
+/// The element for a table. It follows `kept`, the one that the table came from, where that fits.
 ply_element element_for(const table_info& table, const ply_element& kept) {
   const auto checked = [&](const std::string& name) {
     if (name.find_first_of(" \t\r\n") != std::string::npos) {
@@ -168,6 +184,7 @@ ply_element element_for(const table_info& table, const ply_element& kept) {
     element.properties.push_back({checked(name), type.kind});
     return before;
   };
+  if (table.record) check_leaf_count(*table.record);
   const ply_property* previous = nullptr;
   for (const leaf& value : table.record ? table.record->leaves() : std::span<const leaf>()) {
     const ply_property* before = add(value.name, value.type);
@@ -195,6 +212,7 @@ class ply_output final : public sink {
       : file_(file), data_(data) {
     const ply_header kept = kept_ply_header(data).value_or(ply_header{});
     header_ = {.encoding = encoding.value_or(kept.encoding), .comments = kept.comments};
+    std::size_t properties = 0;
     for (const table_info& table : data.tables) {
       const ply_element fresh{table.name.empty() ? "vertex" : table.name};
       if (index_of(header_.elements, fresh.name) < header_.elements.size()) {
@@ -206,6 +224,8 @@ class ply_output final : public sink {
       const std::size_t index = index_of(kept.elements, fresh.name);
       header_.elements.push_back(
           element_for(table, index < kept.elements.size() ? kept.elements[index] : fresh));
+      check_totals(header_.elements.size(),
+                   properties += header_.elements.back().properties.size());
     }
     if (kept.size > 0 && kept.encoding == header_.encoding && kept.elements == header_.elements) {
       const std::string_view text = data.metadata.at(ply_header_key);
@@ -227,9 +247,9 @@ class ply_output final : public sink {
     if (!table.lists.empty()) {
       return std::make_unique<ply_writer<ply_binary_encoder>>(file_, header_, element, table);
     }
-    const schema record = *ply_record(element);
+    const schema record = *ply_record(element, header_.encoding);
     const std::size_t start = file_.extend(checked_multiply(table.count, record.size()));
-    return write_block(file_, ply_block(record, table.count, start, header_.encoding));
+    return write_block(file_, {arrange(record, "aos"), table.count, {start}});
   }
 
   void finish() override { file_.append(trailer_); }

@@ -5,8 +5,10 @@
 #include <type_traits>
 #include <utility>
 
+#include "convert/staging.hpp"
 #include "device/host_memory.hpp"
 #include "interlane/container/dynamic_vector.hpp"
+#include "io/block.hpp"
 #include "io/formats.hpp"
 #include "io/ply_decoders.hpp"
 #include "io/text.hpp"
@@ -63,7 +65,8 @@ class ply_reader final : public table_reader {
         batch_bytes_(batch_bytes_with(wanted.lists.size())),
         capacity_(batch_capacity(record_bytes_ + lists_.size() * sizeof(std::size_t), stored.count,
                                  batch_bytes_)) {
-    if (stored.record) records_.emplace(*stored.record, "aos", capacity_);
+    if (stored.record)
+      records_.emplace(*ply_record(table.element, table.encoding), "aos", capacity_);
     // Each record writes to every list's lengths. As one block they get huge pages, and as an odd
     // number of words apart they do not crowd a few sets of the cache.
     const std::size_t pitch = capacity_ | 1;
@@ -88,6 +91,7 @@ class ply_reader final : public table_reader {
     note_oddities_at_end();
     if (records_) read.records = records_->view().slice(0, read.count);
     for (list_buffer* list : wanted_) {
+      if (list->used > 0) make_native(*list->run, {list->values.data(), list->used});
       read.lists.push_back(
           {{list->lengths, read.count}, [this, list](std::size_t n) { return take(*list, n); }});
     }
@@ -156,11 +160,17 @@ class ply_reader final : public table_reader {
     Decoder in(table_.file, list.postponed_at, table_.encoding);
     piece_.resize(count * run.size);
     table_.locate_faults(in, done_ - 1, [&] { in.read(run, piece_.data(), count); });
+    make_native(run, piece_);
     list.postponed -= count;
     list.postponed_at = in.position();
     noticed_.merge(in.noticed(), 0);
     note_oddities_at_end();
     return piece_;
+  }
+
+  void make_native(const ply_run& list, std::span<std::byte> values) const {
+    change_on_host(ply_change(table_.encoding, list.size), values.data(), values.data(),
+                   values.size());
   }
 
   void note_oddities_at_end() {
@@ -246,8 +256,8 @@ class ply_file final : public source {
     if (!stored.lists.empty()) {
       return std::make_unique<ply_reader<ply_binary_decoder>>(table, stored, wanted);
     }
-    return read_block(file_,
-                      ply_block(*stored.record, stored.count, table.start.offset, table.encoding),
+    const schema record = *ply_record(table.element, table.encoding);
+    return read_block(file_, {arrange(record, "aos"), stored.count, {table.start.offset}},
                       *wanted.record);
   }
 
@@ -287,7 +297,8 @@ class ply_file final : public source {
   }
 
   static table_info describe(const ply_element& element) {
-    table_info table{element.name, element.count, ply_record(element)};
+    table_info table{element.name, element.count,
+                     ply_record(element, ply_encoding::binary_little_endian)};
     for (const ply_property& property : element.properties) {
       if (property.length_type)
         table.lists.push_back({property.name, leaf_type::of(property.type)});
@@ -299,7 +310,7 @@ class ply_file final : public source {
     if (is_text()) return walk_table<ply_text_decoder>(stored, table.lists);
     std::size_t least = table.record ? table.record->size() : 0;
     for (const ply_property& property : stored.element.properties) {
-      if (property.length_type) least += leaf_type::of(*property.length_type).size;
+      if (property.length_type) least += traits_of(*property.length_type).size;
     }
     const std::size_t left = file_.size() - stored.start.offset;
     if (table.count > left / least) {

@@ -32,10 +32,12 @@ std::string python_scanner::string() {
   while (position_ < text_.size()) {
     const char c = text_[position_++];
     if (c == close) return value;
-    if (c == '\\') {
-      append_utf8(value, escaped_character());
-    } else {
+    if (c != '\\') {
       value += c;
+    } else if (const char32_t code = escaped_character(); code >= 0xDC80 && code <= 0xDCFF) {
+      value += static_cast<char>(code);  // How Python spells a byte that is not UTF-8.
+    } else {
+      append_utf8(value, code);
     }
   }
   fail("a string is never closed");

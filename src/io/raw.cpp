@@ -18,7 +18,7 @@ class raw_file final : public source {
           "the record text lack a leading `packed`?",
           file.size(), count_of(block_.count, "record"), record.size(), rest);
     }
-    contents_.tables.push_back({"", block_.count, record});
+    contents_.tables.push_back({"", block_.count, record.native()});
   }
 
   std::unique_ptr<table_reader> read(const table_info& wanted) const override {

@@ -1,7 +1,6 @@
 #include "io/safetensors_header.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cstring>
 #include <utility>
@@ -18,84 +17,12 @@ namespace {
 constexpr const char* version_key = "interlane.version";
 constexpr const char* tables_key = "interlane.tables";
 
-// In the order of `scalar`.
-constexpr std::array<std::string_view, 13> dtype_names = {
-    "I8", "I16", "I32", "I64", "U8", "U16", "U32", "U64", "F16", "BF16", "F32", "F64", "BOOL"};
-
-json_document parse_json(std::string_view text, std::string_view subject) {
-  check_json_size(text, subject);
-  json_document parsed(text);
-  if (const auto& fault = parsed.fault()) {
-    if (fault->number_too_large) fail("{} has a number that is too large", subject);
-    const std::size_t at = std::clamp<std::size_t>(fault->bytes_read, 1, text.size() + 1) - 1;
-    fail("{} is not valid JSON, at its byte {} ({})", subject, at, excerpt(text.substr(at)));
-  }
-  return parsed;
-}
-
-/// The members of a JSON object, each checked for its type.
-class json_members {
- public:
-  json_members(const json_value& object, std::string owner)
-      : object_(object.as<json_value::object>()), owner_(std::move(owner)) {
-    if (object_ == nullptr) fail("{} must be a JSON object", owner_);
-  }
-
-  bool has(const char* key) const { return object_->contains(key); }
-  std::string string(const char* key) const { return as_string(at(key), key); }
-  std::size_t number(const char* key) const { return as_number(at(key), key); }
-
-  json_members object(const char* key) const {
-    return {at(key), fmt::format("\"{}\" in {}", key, owner_)};
-  }
-
-  const json_value::array& array(const char* key) const {
-    if (!at(key).as<json_value::array>()) reject(key, "an array");
-    return *at(key).as<json_value::array>();
-  }
-
-  std::vector<std::size_t> numbers(const char* key) const {
-    std::vector<std::size_t> values;
-    for (const json_value* item : array(key)) values.push_back(as_number(*item, key));
-    return values;
-  }
-
-  std::vector<std::string> strings(const char* key) const {
-    std::vector<std::string> values;
-    for (const json_value* item : array(key)) values.push_back(as_string(*item, key));
-    return values;
-  }
-
- private:
-  const json_value& at(const char* key) const {
-    if (!has(key)) fail("{} lacks \"{}\"", owner_, key);
-    return *object_->find(key)->second;
-  }
-
-  std::string as_string(const json_value& value, const char* key) const {
-    if (!value.as<std::string>()) reject(key, "text");
-    return *value.as<std::string>();
-  }
-
-  std::size_t as_number(const json_value& value, const char* key) const {
-    if (!value.as<std::uint64_t>()) reject(key, "whole numbers from 0 up");
-    return *value.as<std::uint64_t>();
-  }
-
-  [[noreturn]] void reject(const char* key, std::string_view wanted) const {
-    fail("{} must have {} in \"{}\"", owner_, wanted, key);
-  }
-
-  const json_value::object* object_;
-  std::string owner_;
-};
-
 void check_metadata_size(std::size_t keys) {
   constexpr std::size_t most_keys = 65536;
   if (keys > most_keys) fail("the metadata has at most {} keys, and this has {}", most_keys, keys);
 }
 
-void check_version(const std::string& text) {
+unsigned parse_version(const std::string& text) {
   unsigned version = 0;
   const auto read = std::from_chars(text.data(), text.data() + text.size(), version);
   if (version > safetensors_version) {
@@ -107,6 +34,7 @@ void check_version(const std::string& text) {
   if (version == 0 || read.ptr != text.data() + text.size()) {
     fail("{} is {}, which is no format version", version_key, excerpt(text));
   }
+  return version;
 }
 
 stored_packing parse_stored_packing(const json_members& members) {
@@ -138,7 +66,8 @@ std::vector<stored_table> parse_stored_tables(const std::string& text) {
     if (members.has("lists")) {
       for (const json_value* item : members.array("lists")) {
         const json_members list(*item, fmt::format("a list of table {}", excerpt(table.name)));
-        table.lists.push_back({percent_decode(list.string("name")), list.string("type"),
+        table.lists.push_back({percent_decode(list.string("name")),
+                               percent_decode(list.string("type")),
                                table.packed ? "" : list.string("offsets"),
                                table.packed ? "" : list.string("values")});
       }
@@ -158,7 +87,7 @@ void parse_metadata(const json_value& metadata, safetensors_header& header) {
   }
   const auto version = header.metadata.extract(version_key);
   const auto tables = header.metadata.extract(tables_key);
-  if (version) check_version(version.mapped());
+  if (version) header.version = parse_version(version.mapped());
   if (version.empty() != tables.empty()) {
     fail("the metadata has only one of {} and {}", version_key, tables_key);
   }
@@ -210,8 +139,6 @@ void check_tensors_fill(const std::vector<tensor>& tensors, std::size_t data_byt
 
 // Text is written directly: nlohmann::json sorts keys, and ordered_json takes quadratic time.
 
-std::string json_bytes(std::string_view bytes) { return json_string(percent_encode(bytes)); }
-
 template <class Item, class Print>
 std::string json_array(const std::vector<Item>& items, const Print& print) {
   std::vector<std::string> parts(items.size());
@@ -221,10 +148,10 @@ std::string json_array(const std::vector<Item>& items, const Print& print) {
 
 std::string print_stored_list(const stored_list& list) {
   if (list.offsets.empty()) {
-    return fmt::format(R"({{"name":{},"type":{}}})", json_bytes(list.name), json_string(list.type));
+    return fmt::format(R"({{"name":{},"type":{}}})", json_bytes(list.name), json_bytes(list.type));
   }
   return fmt::format(R"({{"name":{},"type":{},"offsets":{},"values":{}}})", json_bytes(list.name),
-                     json_string(list.type), json_string(list.offsets), json_string(list.values));
+                     json_bytes(list.type), json_string(list.offsets), json_string(list.values));
 }
 
 std::string print_stored_table(const stored_table& table) {
@@ -266,14 +193,14 @@ safetensors_header parse_safetensors_header(std::string_view text, std::size_t d
 }  // namespace
 
 std::optional<leaf_type> leaf_of_dtype(std::string_view dtype) {
-  if (dtype == "C64") return complex64_leaf;
-  const auto* found = std::find(dtype_names.begin(), dtype_names.end(), dtype);
-  if (found == dtype_names.end()) return std::nullopt;
-  return leaf_type::of(static_cast<scalar>(found - dtype_names.begin()));
+  if (dtype == "C64") return leaf_type::of(meaning::complex, 8);
+  const auto kind = scalar_named(dtype, &scalar_traits::safetensors);
+  return kind ? std::optional(leaf_type::of(*kind)) : std::nullopt;
 }
 
-std::string dtype_of_scalar(scalar type) {
-  return std::string(dtype_names.at(static_cast<std::size_t>(type)));
+std::string_view dtype_of_leaf(const leaf_type& type) {
+  const bool is_complex64 = type.meaning == meaning::complex && type.size == 8;
+  return is_complex64 ? "C64" : traits_of(type.kind).safetensors;
 }
 
 tensor make_tensor(std::string name, std::string dtype, std::vector<std::size_t> shape) {
@@ -304,7 +231,7 @@ safetensors_header read_safetensors_header(const input_file& file) {
 std::string print_safetensors_header(const safetensors_header& header) {
   check_metadata_size(header.metadata.size() + 2);  // The version and the tables.
   std::string text =
-      fmt::format(R"({{"__metadata__":{{"{}":"{}","{}":{})", version_key, safetensors_version,
+      fmt::format(R"({{"__metadata__":{{"{}":"{}","{}":{})", version_key, header.version,
                   tables_key, json_string(json_array(header.tables.value(), print_stored_table)));
   for (const auto& [key, value] : header.metadata) {
     if (key == version_key || key == tables_key) fail("the metadata key {} is reserved", key);

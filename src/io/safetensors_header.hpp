@@ -17,15 +17,13 @@
 
 namespace interlane::detail {
 
-/// Raise it only for a change that would make an earlier release misread a file.
-inline constexpr unsigned safetensors_version = 1;
-
-/// The leaf of the dtype C64, which is the only opaque one that has a dtype.
-inline const leaf_type complex64_leaf = leaf_type::bytes(8, 4);
+/// The latest version. Raise it only for files that an earlier release would misread or not parse.
+inline constexpr unsigned safetensors_version = 2;
 
 /// Nothing for a dtype that we lack, such as F8_E4M3.
 std::optional<leaf_type> leaf_of_dtype(std::string_view dtype);
-std::string dtype_of_scalar(scalar type);
+/// Empty for a type that safetensors lacks.
+std::string_view dtype_of_leaf(const leaf_type& type);
 
 struct tensor : tensor_info {
   std::size_t begin = 0;  ///< From the end of the header.
@@ -37,7 +35,7 @@ tensor make_tensor(std::string name, std::string dtype, std::vector<std::size_t>
 
 struct stored_list {
   std::string name;
-  std::string type;     ///< As in record text.
+  std::string type;     ///< Of an item, as in record text.
   std::string offsets;  ///< A tensor's name.
   std::string values;   ///< Likewise.
 };
@@ -68,7 +66,8 @@ struct safetensors_header {
   std::vector<tensor> tensors;                      ///< In the order of their data, without holes.
   std::optional<std::vector<stored_table>> tables;  ///< Nothing if another program wrote the file.
   std::map<std::string, std::string> metadata;      ///< Apart from the version and the tables.
-  std::size_t data_start = 0;                       ///< In the file that was read.
+  unsigned version = 1;
+  std::size_t data_start = 0;  ///< In the file that was read.
 };
 
 /// Checks that the tensors fill the rest of the file exactly.

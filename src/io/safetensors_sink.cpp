@@ -7,80 +7,16 @@
 #include "io/formats.hpp"
 #include "io/list_arrays.hpp"
 #include "io/safetensors_header.hpp"
-#include "io/table_metadata.hpp"
+#include "io/safetensors_tensors.hpp"
+#include "io/safetensors_version_1.hpp"
 #include "io/text.hpp"
-#include "layout/rule.hpp"
 #include "ragged/state.hpp"
-#include "record/rules.hpp"
 
 namespace interlane::detail {
 namespace {
 
 /// A reader that maps the file then finds every tensor aligned to its type.
 constexpr std::size_t tensor_data_alignment = 8;
-
-/// Nothing for an opaque leaf, unless NumPy's type for it says that it is a complex64.
-std::optional<std::string> dtype_of_leaf(const leaf_type& type, std::string_view numpy_type) {
-  if (type.kind != scalar::bytes) return dtype_of_scalar(type.kind);
-  return numpy_type.ends_with("c8") ? std::optional<std::string>("C64") : std::nullopt;
-}
-
-struct group_summary {
-  const leaf* first = nullptr;
-  std::size_t leaves = 0;
-  std::optional<std::string> dtype;  ///< If every leaf has the same.
-};
-
-std::vector<group_summary> summarize_groups(const geometry& shape, const npy_details& details) {
-  std::vector<group_summary> groups(shape.groups.size());
-  const std::vector<std::string_view> numpy_types = kept_leaf_types(shape.record, details);
-  for (std::size_t i = 0; i < shape.record.leaves().size(); ++i) {
-    const leaf& value = shape.record.leaves()[i];
-    group_summary& group = groups[shape.place_of_leaf(i).group];
-    const auto dtype = dtype_of_leaf(value.type, numpy_types[i]);
-    if (group.leaves++ == 0) group = {&value, 1, dtype};
-    if (group.dtype != dtype) group.dtype.reset();
-  }
-  return groups;
-}
-
-/// A tensor of the leaves' own type where they share one and have no padding, and else of bytes.
-tensor group_tensor(const geometry& shape, grouping kind, std::size_t index,
-                    const group_summary& group, std::size_t count) {
-  const auto stride = static_cast<std::size_t>(shape.groups[index].tile_stride);
-  const field& owner = shape.record.fields()[group.first->field];
-  const std::string name = kind == grouping::by_leaf    ? group.first->name
-                           : kind == grouping::by_field ? owner.name
-                           : kind == grouping::listed   ? fmt::format("group{}", index)
-                                                        : "records";
-  std::vector<std::size_t> extents = {divide_up(count, shape.width)};
-  if (!group.dtype || shape.groups[index].leaf_bytes != stride)
-    return make_tensor(name, "U8", {extents[0], stride});
-  if (kind == grouping::by_field) {
-    extents.insert(extents.end(), owner.extents.begin(), owner.extents.end());
-    if (std::holds_alternative<schema>(owner.element)) {
-      extents.push_back(group.leaves / owner.element_count());
-    }
-  } else if (kind != grouping::by_leaf) {
-    extents.push_back(group.leaves);
-    if (shape.width > 1) extents.push_back(shape.width);
-  }
-  return make_tensor(name, *group.dtype, std::move(extents));
-}
-
-tensor values_tensor(const list_info& list, const npy_details& item) {
-  const std::string name = list.name + ".values";
-  const auto numpy_type = item.types.find("value");
-  const bool typed =
-      item.rows && numpy_type != item.types.end() && list.type.size % complex64_leaf.size == 0;
-  const std::string dtype =
-      dtype_of_leaf(list.type, typed ? numpy_type->second : std::string_view()).value_or("U8");
-  const std::size_t each = list.type.size / leaf_of_dtype(dtype)->size;
-  const bool is_bytes = list.type.kind == scalar::bytes && dtype == "U8";
-  return make_tensor(
-      name, dtype,
-      each > 1 || is_bytes ? std::vector{list.values, each} : std::vector{list.values});
-}
 
 class safetensors_output final : public sink {
  public:
@@ -93,9 +29,12 @@ class safetensors_output final : public sink {
           "from the input",
           kept->second.size());
     }
-    const kept_types types(data);
-    for (const table_info& table : data.tables)
-      header_.tables->push_back(add_tensors(table, types));
+    // The layouts may have changed since the data was read, and with them the cost of reading it.
+    check_contents(data);
+    header_.version = fits_version_1(data) ? 1 : safetensors_version;
+    // Old pickles hold these keys, which a reader would apply to whatever the fields are by now.
+    for (const char* key : version_1_type_keys) header_.metadata.erase(key);
+    for (const table_info& table : data.tables) header_.tables->push_back(add_tensors(table));
     // Holes are not allowed, so only this order keeps every tensor aligned.
     std::stable_sort(header_.tensors.begin(), header_.tensors.end(), [](auto& a, auto& b) {
       return leaf_of_dtype(a.dtype)->size > leaf_of_dtype(b.dtype)->size;
@@ -154,7 +93,7 @@ class safetensors_output final : public sink {
     const std::size_t rows = state.tiles.size() / state.shape.row_bytes();
     stored_table stored{table.name, table.count, table.record ? table.record->text() : ""};
     for (const list_info& list : table.lists)
-      stored.lists.push_back({list.name, to_string(list.type), {}, {}});
+      stored.lists.push_back({list.name, item_text(list), {}, {}});
     stored.packed = {state.shape.lanes, state.window,
                      add(table, make_tensor("tiles", "U32", {rows, state.shape.lanes})),
                      add(table, make_tensor("sections", "I64", {state.section_count() + 1})),
@@ -162,25 +101,20 @@ class safetensors_output final : public sink {
     return stored;
   }
 
-  stored_table add_tensors(const table_info& table, const kept_types& types) {
+  stored_table add_tensors(const table_info& table) {
     if (table.packed) return add_packed_tensors(table);
     stored_table stored{table.name, table.count};
     if (table.record) {
       stored.record = table.record->text();
       stored.layout = table.layout.text();
-      const shared_geometry shape = arrange(*table.record, table.layout);
-      const auto kind = parse_layout(stored.layout).family.grouping;
-      const std::vector<group_summary> groups =
-          summarize_groups(*shape, types.of_record(table.name));
-      for (std::size_t i = 0; i < groups.size(); ++i) {
-        stored.groups.push_back(add(table, group_tensor(*shape, kind, i, groups[i], table.count)));
-      }
+      for (tensor& group : group_tensors(*arrange(*table.record, table.layout), table.count))
+        stored.groups.push_back(add(table, std::move(group)));
     }
     for (const list_info& list : table.lists) {
       stored.lists.push_back(
-          {list.name, to_string(list.type),
+          {list.name, item_text(list),
            add(table, make_tensor(list.name + ".offsets", "I64", {table.count + 1})),
-           add(table, values_tensor(list, types.of_list(table.name, list.name)))});
+           add(table, values_tensor(list))});
     }
     return stored;
   }

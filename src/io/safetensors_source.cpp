@@ -5,21 +5,37 @@
 #include "io/formats.hpp"
 #include "io/list_arrays.hpp"
 #include "io/memory.hpp"
-#include "io/npy_header.hpp"
 #include "io/safetensors_header.hpp"
+#include "io/safetensors_tensors.hpp"
+#include "io/safetensors_version_1.hpp"
 #include "io/text.hpp"
 #include "ragged/adopt.hpp"
 
 namespace interlane::detail {
 namespace {
 
-leaf_type parse_list_type(const stored_list& list) {
-  const schema value = "value:" + list.type;
-  const leaf_type type = value.leaves()[0].type;
-  if (to_string(type) != list.type) {
-    fail("list {} has the type {}, which is not one leaf", excerpt(list.name), excerpt(list.type));
+schema parse_stored_record(const std::string& text) {
+  const schema record = text;
+  if (!record.is_native()) fail("{} is big-endian, and no tensor is", excerpt(text));
+  return record;
+}
+
+list_info parse_stored_list(const stored_list& list) {
+  list_info info = list_info::of(list.name, parse_stored_record("value:" + list.type));
+  if (item_text(info) != list.type) {
+    fail("list {} has the type {}, which is not that of one field", excerpt(list.name),
+         excerpt(list.type));
   }
-  return type;
+  return info;
+}
+
+table_info parse_stored_table(const stored_table& stored) {
+  if (stored.lists.size() > max_lists) fail("a table has at most {} lists", max_lists);
+  table_info table{stored.name, stored.count};
+  if (!stored.record.empty()) table.record = parse_stored_record(stored.record);
+  if (!stored.record.empty() && !stored.packed) table.layout = stored.layout;
+  for (const stored_list& list : stored.lists) table.lists.push_back(parse_stored_list(list));
+  return table;
 }
 
 /// `first` is the tensor that sets the number of records.
@@ -41,13 +57,6 @@ field field_of_tensor(const tensor& column, const tensor& first) {
   return {column.name, *type, std::vector(column.shape.begin() + 1, column.shape.end())};
 }
 
-/// A .npy header of only the fields that `details` names, since NumPy has no type for some others.
-std::string print_complex_header(const schema& record, const npy_details& details) {
-  std::vector<field> fields(record.fields().begin(), record.fields().end());
-  std::erase_if(fields, [&](const field& member) { return !details.types.contains(member.name); });
-  return print_npy_header(schema::dense(std::move(fields)), 0, details);
-}
-
 class safetensors_file final : public source {
  public:
   safetensors_file(const input_file& file, unsigned threads) : file_(file), threads_(threads) {
@@ -61,15 +70,20 @@ class safetensors_file final : public source {
     }
     unclaimed_tensors unclaimed;
     for (const tensor& next : tensors_) unclaimed[next.name] = &next;
-    std::size_t leaves = 0;
+    std::optional<version_1_types> old_types;
+    if (header.version == 1) old_types.emplace(contents_.metadata, header.tables->size());
+    std::size_t parts = 0;
     for (const stored_table& stored : *header.tables) {
       try {
-        stored.packed ? add_packed_table(stored, unclaimed) : add_table(stored, unclaimed);
+        table_info table = parse_stored_table(stored);
+        if (old_types) old_types->move_into(table, file);
+        if (header.tables->size() > 1)
+          check_totals(places_.size() + 1, parts += count_parts(table));
+        stored.packed ? add_packed_table(std::move(table), *stored.packed, unclaimed)
+                      : add_table(std::move(table), stored, unclaimed);
       } catch (const argument_error& fault) {
         fail("in {}, {}", table_label({stored.name}), fault.what());
       }
-      const auto& record = contents_.tables.back().record;
-      check_totals(places_.size(), leaves += record ? record->leaves().size() : 0);
     }
     for (const auto& [name, held] : unclaimed) loose_.emplace_back(name);
     if (!loose_.empty()) {
@@ -137,15 +151,11 @@ class safetensors_file final : public source {
     if (tensors.empty()) return;
     std::vector<field> fields;
     std::vector<std::size_t> starts;
-    npy_details complex_numbers;
     for (const tensor& column : tensors) {
       fields.push_back(field_of_tensor(column, tensors[0]));
       starts.push_back(data_start_ + column.begin);
-      if (column.dtype == "C64") complex_numbers.types[column.name] = "<c8";
     }
     const schema record = schema::dense(std::move(fields));
-    if (!complex_numbers.types.empty())
-      contents_.metadata[npy_header_key] = print_complex_header(record, complex_numbers);
     const std::size_t count = tensors[0].shape[0];
     places_.push_back({{arrange(record, "columns"), count, std::move(starts)}, {}});
     contents_.tables.push_back({"", count, record, "columns"});
@@ -170,16 +180,12 @@ class safetensors_file final : public source {
     return chosen;
   }
 
-  void add_table(const stored_table& stored, unclaimed_tensors& unclaimed) {
-    table_info& table = contents_.tables.emplace_back(table_info{stored.name, stored.count});
+  void add_table(table_info table, const stored_table& stored, unclaimed_tensors& unclaimed) {
     table_place& place = places_.emplace_back();
-    if (!stored.record.empty()) {
-      table.record = stored.record;
-      table.layout = stored.layout;
-      place.records = locate_groups(table, stored.groups, unclaimed);
-    }
-    for (const stored_list& list : stored.lists) {
-      list_info& info = table.lists.emplace_back(list_info{list.name, parse_list_type(list)});
+    if (table.record) place.records = locate_groups(table, stored.groups, unclaimed);
+    for (std::size_t i = 0; i < table.lists.size(); ++i) {
+      const stored_list& list = stored.lists[i];
+      list_info& info = table.lists[i];
       const tensor& offsets = claim(list.offsets, unclaimed);
       if (offsets.dtype != "I64" || offsets.bytes == 0 ||
           offsets.bytes / sizeof(std::int64_t) - 1 != table.count) {
@@ -188,39 +194,34 @@ class safetensors_file final : public source {
       }
       const tensor& values = claim(list.values, unclaimed);
       info.values = values.bytes / info.type.size;
-      check_tensor(values, info.type, info.values * info.type.size);
+      check_tensor(values, info.values_schema().leaf_at(0).type, info.values * info.type.size);
       place.lists.push_back({tensor_reader(offsets), tensor_reader(values)});
       info.longest = check_offsets(info, table.count, place.lists.back().offsets);
     }
+    contents_.tables.push_back(std::move(table));
   }
 
-  void add_packed_table(const stored_table& stored, unclaimed_tensors& unclaimed) {
-    const stored_packing& packing = *stored.packed;
-    if (stored.lists.size() > max_lists) fail("a table has at most {} lists", max_lists);
-    std::vector<list_info> lists;
-    lists.reserve(stored.lists.size());
-    for (const stored_list& list : stored.lists)
-      lists.push_back({list.name, parse_list_type(list)});
+  void add_packed_table(table_info table, const stored_packing& packing,
+                        unclaimed_tensors& unclaimed) {
     packed_state state;
-    state.describe(stored.record.empty() ? std::nullopt : std::optional<schema>(stored.record),
-                   std::move(lists), stored.count, packing.lanes, device::cpu);
+    state.describe(table.record, std::move(table.lists), table.count, packing.lanes, device::cpu);
     state.window = packing.sort_window;
 
     const tensor& order = claim(packing.order, unclaimed);
     const tensor& sections = claim(packing.sections, unclaimed);
     const tensor& tiles = claim(packing.tiles, unclaimed);
     check_tensor(order, leaf_type::of(scalar::i64),
-                 checked_multiply(stored.count, sizeof(std::int64_t)));
+                 checked_multiply(table.count, sizeof(std::int64_t)));
     check_tensor(sections, leaf_type::of(scalar::i64),
                  (state.section_count() + 1) * sizeof(std::int64_t));
     check_tensor(tiles, leaf_type::of(scalar::u32), tiles.bytes);
     state.allocate_tables();
     state.tiles.resize(tiles.bytes, device::cpu);
-    std::vector<std::int64_t> indices(stored.count);
+    std::vector<std::int64_t> indices(table.count);
     tensor_reader(order)(0, std::as_writable_bytes(std::span(indices)));
     tensor_reader(sections)(0, {state.sections.data(), state.sections.size()});
     tensor_reader(tiles)(0, {state.tiles.data(), state.tiles.size()});
-    contents_.tables.push_back(packed_table(stored.name, adopt(std::move(state), indices)));
+    contents_.tables.push_back(packed_table(table.name, adopt(std::move(state), indices)));
     places_.emplace_back();
   }
 
@@ -232,13 +233,10 @@ class safetensors_file final : public source {
       fail("the layout has {}, but the metadata names {}", count_of(shape.groups.size(), "group"),
            count_of(names.size(), "tensor"));
     }
-    std::vector<leaf_type> types(names.size());
-    for (std::size_t i = 0; i < shape.record.leaves().size(); ++i) {
-      types[shape.place_of_leaf(i).group] = shape.record.leaves()[i].type;
-    }
+    const std::vector<group_summary> groups = summarize_groups(shape);
     for (std::size_t group = 0; group < names.size(); ++group) {
       const tensor& held = claim(names[group], unclaimed);
-      check_tensor(held, types[group], shape.group_bytes(group, table.count));
+      check_tensor(held, *groups[group].first_type, shape.group_bytes(group, table.count));
       block.starts.push_back(data_start_ + held.begin);
     }
     return block;

@@ -133,14 +133,13 @@ sparse_sink::sparse_sink(const contents& data, std::string_view format,
         "first, as with scipy.sparse.csr_array",
         format, table_label(rows_));
   }
-  std::vector<std::string> held = names_of(rows_.lists);
-  if (rows_.record) {
-    for (const leaf& value : rows_.record->leaves()) held.push_back(value.name);
-  }
-  for (const std::string& name : held) {
-    if (std::find(names.begin(), names.end(), name) != names.end()) continue;
-    refuse_field(fmt::format("{} files have no place for {}", format, excerpt(name)));
-  }
+  const auto require_place = [&](const std::string& name) {
+    if (std::ranges::count(names, name) == 0)
+      refuse_field(fmt::format("{} files have no place for {}", format, excerpt(name)));
+  };
+  for (const list_info& list : rows_.lists) require_place(list.name);
+  for (std::size_t i = 0; rows_.record && i < rows_.record->leaf_count(); ++i)
+    require_place(rows_.record->leaf_at(i).name);
 }
 
 std::unique_ptr<table_writer> sparse_sink::write(std::size_t /*table*/) {

@@ -1,46 +1,80 @@
 #include "io/table_metadata.hpp"
 
+#include <algorithm>
 #include <set>
 
-#include "base/fail.hpp"
 #include "io/text.hpp"
 
 namespace interlane::detail {
 namespace {
 
-const json_value* member_of(const json_value* object, std::string_view name) {
-  const auto* members = object ? object->as<json_value::object>() : nullptr;
-  if (members == nullptr) return nullptr;
-  const auto found = members->find(name);
-  return found == members->end() ? nullptr : found->second;
-}
-
-const std::string* text_of(const json_value* value) {
-  return value ? value->as<std::string>() : nullptr;
-}
-
-npy_details details_in(const std::string* header, std::string_view key) {
-  try {
-    return header ? parse_npy_header(*header).details : npy_details{};
-  } catch (const argument_error& fault) {
-    fail("the metadata {} is damaged: {}", key, fault.what());
-  }
-}
+constexpr std::string_view table_key_prefix = "interlane.table/";
 
 }  // namespace
 
+std::string table_key(std::string_view table, std::string_view key) {
+  std::string joined(table_key_prefix);
+  for (const char c : percent_encode(table)) joined += c == '/' ? "%2F" : std::string(1, c);
+  return joined.append("/").append(key);
+}
+
 std::optional<std::pair<std::string, std::string>> split_table_key(std::string_view key) {
-  constexpr std::string_view prefix = "interlane.table/";
-  const std::size_t slash = key.find('/', prefix.size());
-  if (!key.starts_with(prefix) || slash == std::string_view::npos) return std::nullopt;
-  return std::pair(percent_decode(key.substr(prefix.size(), slash - prefix.size())),
+  const std::size_t start = table_key_prefix.size();
+  const std::size_t slash = key.find('/', start);
+  if (!key.starts_with(table_key_prefix) || slash == std::string_view::npos) return std::nullopt;
+  return std::pair(percent_decode(key.substr(start, slash - start)),
                    std::string(key.substr(slash + 1)));
+}
+
+std::map<std::string, metadata_map> own_metadata(const metadata_map& joined) {
+  std::map<std::string, metadata_map> by_table;
+  for (const auto& [key, value] : joined) {
+    if (const auto own = split_table_key(key)) by_table[own->first][own->second] = value;
+  }
+  return by_table;
+}
+
+metadata_map metadata_of_table(const metadata_map& joined, std::string_view table) {
+  metadata_map held;
+  for (const auto& [key, value] : joined) {
+    const auto own = split_table_key(key);
+    if (!own) {
+      held.emplace(key, value);
+    } else if (own->first == table) {
+      held[own->second] = value;
+    }
+  }
+  return held;
+}
+
+metadata_map join_metadata(std::span<const table_metadata> tables) {
+  std::map<std::string_view, std::vector<const table_metadata*>> holders;
+  for (const table_metadata& table : tables) {
+    for (const auto& [key, value] : table.metadata) holders[key].push_back(&table);
+  }
+  metadata_map joined;
+  for (const auto& [name, held_by] : holders) {
+    const std::string key(name);
+    const std::string& first = held_by[0]->metadata.at(key);
+    const auto agrees = [&](const table_metadata* table) {
+      return table->metadata.at(key) == first;
+    };
+    // The writer of a PLY takes from a header only what fits, so tables may share any.
+    const bool is_shared = key == ply_header_key || (held_by.size() == tables.size() &&
+                                                     std::ranges::all_of(held_by, agrees));
+    if (is_shared) joined[key] = first;
+    for (const table_metadata* table : held_by) {
+      if (!is_shared || !agrees(table))
+        joined[table_key(table->name, key)] = table->metadata.at(key);
+    }
+  }
+  return joined;
 }
 
 void narrow_metadata(contents& data) {
   std::set<std::string_view> tables;
   for (const table_info& table : data.tables) tables.insert(table.name);
-  std::map<std::string, std::string> narrowed;
+  metadata_map narrowed;
   for (auto& [key, value] : data.metadata) {
     const auto own = split_table_key(key);
     if (!own) {
@@ -50,31 +84,6 @@ void narrow_metadata(contents& data) {
     }
   }
   data.metadata = std::move(narrowed);
-}
-
-kept_types::kept_types(const contents& data) : alone_(data.tables.size() == 1) {
-  if (const auto kept = data.metadata.find(npy_header_key); kept != data.metadata.end())
-    only_record_ = &kept->second;
-  if (const auto kept = data.metadata.find(npy_headers_key); kept != data.metadata.end()) {
-    check_json_size(kept->second, npy_headers_key);
-    // Python can put a name there that is not Unicode, which only its own parser takes.
-    if (others_.emplace(kept->second).fault()) others_.reset();
-  }
-}
-
-const json_value* kept_types::entry_of(const std::string& table) const {
-  return others_ ? member_of(&others_->root(), table) : nullptr;
-}
-
-npy_details kept_types::of_record(const std::string& table) const {
-  if (const std::string* header = text_of(member_of(entry_of(table), "record")))
-    return details_in(header, npy_headers_key);
-  // The table of a .npy file has no name.
-  return details_in(alone_ || table.empty() ? only_record_ : nullptr, npy_header_key);
-}
-
-npy_details kept_types::of_list(const std::string& table, const std::string& list) const {
-  return details_in(text_of(member_of(member_of(entry_of(table), "lists"), list)), npy_headers_key);
 }
 
 }  // namespace interlane::detail

@@ -31,4 +31,7 @@ std::string percent_decode(std::string_view text);
 /// A JSON string, quotes included. Bytes that are not UTF-8 are read as Latin-1.
 std::string json_string(std::string_view text);
 
+/// The same for bytes that must come back as they are, through percent_decode().
+inline std::string json_bytes(std::string_view bytes) { return json_string(percent_encode(bytes)); }
+
 }  // namespace interlane::detail

@@ -6,15 +6,12 @@
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "base/scanner.hpp"
+#include "record/leaf_type.hpp"
 #include "record/name_patterns.hpp"
 #include "record/rules.hpp"
 
 namespace interlane::detail {
 namespace {
-
-bool is_time(const leaf_type& type) {
-  return type.meaning == meaning::datetime || type.meaning == meaning::duration;
-}
 
 /// Plain bytes take, and give, any opaque leaf of their size.
 bool are_interchangeable(const leaf_type& from, const leaf_type& to) {

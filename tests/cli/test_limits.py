@@ -68,7 +68,7 @@ FILES = {
     ),
     "header.ply": (lambda: ply("ascii", f"comment {LONG}\n" * 19_000), "16 MiB"),
     "count.npy": (lambda: npy("'<f4'", f"({HUGE},)"), "declares"),
-    "leaves.npy": (lambda: npy("'<f4'", f"(1, {HUGE})"), "65536 leaves"),
+    "leaves.npy": (lambda: npy("'<f4'", f"(1, {HUGE})"), "16 MiB"),
     "record.npy": (lambda: npy(f"'|V{HUGE}'", "(1,)"), "16 MiB"),
     "nesting.npy": (lambda: npy("[('a', " * 100_000, "(1,)"), "32 deep"),
     "header.npy": (lambda: b"\x93NUMPY\2\0\xff\xff\xff\x7f{", "16 MiB"),

@@ -52,7 +52,7 @@ DATES = np.array([["2020-01-01", "2021-02-03"]], "M8[D]")
 
 @pytest.fixture
 def tables(tmp_path: Path) -> Path:
-    """As Python saves a table of lists beside one of dates, each with a unit in its metadata."""
+    """In version 1: a table of lists beside one of dates, each with a unit in its metadata."""
     lists = [{"name": "l", "type": "u8", "offsets": "offsets", "values": "values"}]
     dates: dict[str, Any] = {"record": "at:bytes8[2]", "layout": "columns", "groups": ["at"]}
     header = {"descr": [("at", "<M8[D]", (2,))], "fortran_order": False, "shape": (0,)}
@@ -84,7 +84,7 @@ def test_one_of_several_tables_keeps_its_dates(tables: Path, first: str) -> None
     ]:
         notes = run("convert", tables, target, option).stderr
         assert 'the metadata "unit"\n' in notes
-        assert 'the time zone "UTC" of field "at"' in notes
+        assert f'the time zone "UTC" of field "{name}"' in notes
         assert np.load(target)[name].dtype == DATES.dtype
         assert np.array_equal(np.load(target)[name], expected)
 

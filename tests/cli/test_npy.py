@@ -11,6 +11,7 @@ from program import (
     leaves,
     random_records,
     refusal,
+    run,
     save_npy,
     write,
 )
@@ -105,6 +106,30 @@ def test_one_record_that_is_wider_than_a_page(tmp_path: Path) -> None:
     assert {name: tensor.tobytes() for name, tensor in tensors.items()} == leaf_bits(record)
 
 
+def test_the_record_says_what_the_dtype_does(tmp_path: Path) -> None:
+    source = save_npy(tmp_path / "in.npy", random_records(DTYPES["opaque"], 1))
+    assert info(source)["tables"][0]["record"] == (
+        "packed s:string3 u:unicode2 t:datetime(unit=ns) d:duration(unit=3s) c:complex64"
+    )
+
+
+def test_the_long_double_of_32_bit_machines_is_read_as_bytes(tmp_path: Path) -> None:
+    text = "{'descr': '<f12', 'fortran_order': False, 'shape': (1,)}"
+    source = write(tmp_path / "in.npy", npy_bytes(text, bytes(range(12))))
+    assert '"float96"' in run("convert", source, tmp_path / "out.npy").stderr
+    assert np.load(tmp_path / "out.npy").tobytes() == bytes(range(12))
+
+
+@pytest.mark.parametrize("layout", ["aos", "columns"])
+@pytest.mark.parametrize("dtype", [">u2", "u1,u1"])
+def test_rows_beyond_the_limit_on_leaves(dtype: str, layout: str, tmp_path: Path) -> None:
+    array = random_records(dtype, 3, 300, 300)
+    source = save_npy(tmp_path / "in.npy", array)
+    middle = convert(source, tmp_path / "m.safetensors", "--layout", layout)
+    assert convert(middle, tmp_path / "out.npy").read_bytes() == source.read_bytes()
+    assert "ascontiguousarray" in refusal("info", save_npy(source, np.asfortranarray(array)))
+
+
 def test_leaves_of_a_plain_array_can_be_chosen(tmp_path: Path) -> None:
     array = np.arange(12, dtype="f4").reshape(4, 3)
     source = save_npy(tmp_path / "in.npy", array)
@@ -157,11 +182,12 @@ def test_raw_bytes_in_and_out(tmp_path: Path) -> None:
         ("'<f2'", "(1,)", "does it hold several?"),
         ("'<f4'", "(-1,)", "expected a whole number"),
         ("'<f4'", "(1, 0)", "length 0"),
-        ("'<f4'", "(1, 65537)", "65536 leaves"),
-        ("[('a', '|u1', (4294967296, 4294967296))]", "(1,)", "65536 leaves"),
+        ("'<f4'", "(1, 4194305)", "16 MiB"),
+        ("'<M8[fortnights]'", "(1,)", 'the type "<M8[fortnights]" is unknown'),
+        ("[('a', '|u1', (4294967296, 4294967296))]", "(1,)", "16 MiB"),
         ("[('', '|V8', (4294967296, 4294967296))]", "(1,)", "16 MiB"),
         ("'|S99999999999'", "(1,)", "16 MiB"),
-        ("[('a', '<i2'), ('a', '<i2')]", "(1,)", "both named"),
+        ("[('a', '<i2'), ('a', '<i2')]", "(1,)", "appears twice"),
         pytest.param("[('a', " * 5000, "(1,)", "32 deep", id="deep"),
     ],
 )

@@ -48,7 +48,8 @@ def test_version_1_as_documented(tmp_path: Path) -> None:
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": "2"}, "format version 2, and this release reads up to version 1"),
+        ({"version": "3"}, "format version 3, and this release reads up to version 2"),
+        ({"record": "packed flag:u8 area:>u16"}, "big-endian"),
         ({"version": "one"}, "no format version"),
         ({"count": 10**18}, '"face.records" has 12 bytes'),
         ({"count": -1}, 'whole numbers from 0 up in "count"'),
@@ -67,6 +68,44 @@ def test_metadata_that_does_not_fit(change: dict[str, Any], cause: str, tmp_path
     message = refusal("info", source)
     assert message.startswith(f"interlane: {source}: ")
     assert cause in message
+
+
+def test_version_2_as_documented(tmp_path: Path) -> None:
+    lists = [{"name": "corners", "type": "i16(unit=mm)[2]", "offsets": "starts", "values": "items"}]
+    items = np.arange(6, dtype="i2").reshape(3, 2)
+    record = "packed flag:string1 area:u16(unit=m2)"
+    source = write_version_1(
+        tmp_path / "in.safetensors", {"items": items}, "2", record=record, lists=lists
+    )
+    again = convert(source, tmp_path / "again.safetensors")
+    assert metadata(again)["interlane.version"] == "2"
+    [table] = json.loads(metadata(again)["interlane.tables"])
+    assert (table["record"], table["lists"][0]["type"]) == (record, "i16(unit=mm)[2]")
+    assert np.array_equal(load_file(again)["face.corners.values"], items)
+
+
+@pytest.mark.parametrize("key", ["npy_header", "npy_headers", "meanings", "numpy"])
+def test_damaged_types_are_refused(key: str, tmp_path: Path) -> None:
+    entries = metadata(write_version_1(tmp_path / "in.safetensors")) | {f"interlane.{key}": "[1"}
+    save_file(TENSORS, tmp_path / "in.safetensors", entries)
+    assert "the metadata" in refusal(
+        "convert", tmp_path / "in.safetensors", tmp_path / "a.npy", "--fields", "area"
+    )
+
+
+def test_split_arrays_count_against_the_limit_of_a_file(tmp_path: Path) -> None:
+    def tables_in(layout: str) -> Path:
+        table = {"count": 0, "record": "x:u8[65536]", "layout": layout}
+        tables = [table | {"name": name, "groups": [name]} for name in "abc"]
+        entries = {"interlane.version": "2", "interlane.tables": json.dumps(tables)}
+        save_file({name: np.zeros(0, "u1") for name in "abc"}, tmp_path / "a.safetensors", entries)
+        return tmp_path / "a.safetensors"
+
+    assert "131072" in refusal("info", tables_in("aosoa"))
+    whole = tables_in("columns")
+    assert len(info(whole)["tables"]) == 3
+    assert "131072" in refusal("convert", whole, tmp_path / "b.safetensors", "--layout", "soa")
+    assert "131072" in refusal("convert", whole, tmp_path / "b.ply")
 
 
 @pytest.mark.parametrize(
@@ -127,11 +166,12 @@ def write_tensors(path: Path, tensors: dict[str, tuple[str, list[int], bytes]]) 
         (("U8", [3], bytes(3)), '"a" has 2 and "odd" has 3'),
         (("F8_E4M3", [2], bytes(2)), "F8_E4M3"),
         (("F4", [2], bytes(1)), "F4"),
-        (("U8", [2, 70000], bytes(140000)), "leaves"),
+        (("U8", [2, 2**24 + 1], 2**25 + 2), "16 MiB"),
     ],
     ids=["scalar", "empty", "empty rows", "other length", "8 bits", "4 bits", "too wide"],
 )
 def test_a_tensor_that_is_no_field_can_be_left_out(odd: Any, cause: str, tmp_path: Path) -> None:
+    odd = (*odd[:2], bytes(odd[2]))  # A large one gives only its size.
     tensors = {"a": ("U8", [2, 2], b"\1\2\3\4"), "odd": odd, "b": ("U8", [2], b"\5\6")}
     source, target = write_tensors(tmp_path / "in.safetensors", tensors), tmp_path / "out.npy"
     described = info(source)

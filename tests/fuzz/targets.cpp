@@ -17,7 +17,9 @@
 #include "interlane/convert/convert.hpp"
 #include "interlane/io/file.hpp"
 #include "interlane/io/reader.hpp"
+#include "interlane/record/selection.hpp"
 #include "io/mtx_header.hpp"
+#include "record/pieces.hpp"
 
 namespace interlane::test {
 namespace {
@@ -50,13 +52,27 @@ class temporary_file {
   const std::filesystem::path path;
 };
 
-/// Every leaf's bytes, without padding.
+/// Every value's bytes, without padding.
 std::string leaf_bytes(const dynamic_vector& records) {
-  dynamic_vector columns(records.schema(), "soa", records.size());
-  convert(records, columns, {.threads = 1});
-  return columns.empty()
-             ? ""
-             : std::string(reinterpret_cast<char*>(columns.data()), columns.size_bytes());
+  dynamic_vector structs(records.schema(), "aos", records.size());
+  convert(records, structs, {.threads = 1});
+  const auto* start = reinterpret_cast<const char*>(structs.data());
+  std::string bytes;
+  for (std::size_t i = 0; i < structs.size(); ++i) {
+    for (const field& member : structs.schema().fields()) {
+      detail::for_each_leaf(member, i * structs.schema().size() + *member.offset,
+                            [&](const leaf_type& type, std::size_t offset) {
+                              bytes.append(start + offset, type.size);
+                            });
+    }
+  }
+  return bytes;
+}
+
+void ensure_same_types(const table& a, const table& b) {
+  ensure(!a.records || a.records->schema() == b.records->schema(), "fields keep their types");
+  for (std::size_t i = 0; i < a.lists.size(); ++i)
+    ensure(a.lists[i].values.schema() == b.lists[i].values.schema(), "lists keep their types");
 }
 
 void ensure_equal(const table& a, const table& b) {
@@ -93,8 +109,10 @@ bool fuzz_file(const std::string& ending, std::string_view content) {
     if (!written) continue;
     const dataset again = load(saved.path, {.threads = 1});
     ensure(again.tables.size() == data->tables.size(), "a file keeps its tables");
-    for (std::size_t i = 0; i < again.tables.size(); ++i)
+    for (std::size_t i = 0; i < again.tables.size(); ++i) {
       ensure_equal(data->tables[i], again.tables[i]);
+      if (format == ".safetensors") ensure_same_types(data->tables[i], again.tables[i]);
+    }
   }
   return true;
 }
@@ -128,15 +146,18 @@ bool fuzz_record(std::string_view input) {
   if (!record) return false;
   const schema again(record->text());
   ensure(again.text() == record->text() && again.size() == record->size() &&
-             again.alignment() == record->alignment() &&
-             again.leaves().size() == record->leaves().size(),
+             again.alignment() == record->alignment() && again.leaf_count() == record->leaf_count(),
          "a record's text parses back to it");
-  for (std::size_t i = 0; i < again.leaves().size(); ++i) {
-    const leaf& before = record->leaves()[i];
-    const leaf& after = again.leaves()[i];
+  const schema native = record->native();
+  ensure(native.is_native() && native.size() == record->size(), "byte order moves no field");
+  // Of a long array, some leaves must do.
+  for (std::size_t i = 0; i < again.leaf_count(); i += 1 + again.leaf_count() / 1000) {
+    const leaf before = record->leaf_at(i);
+    const leaf after = again.leaf_at(i);
     ensure(after.name == before.name && after.type == before.type && after.offset == before.offset,
            "a leaf keeps its name, type and place");
     ensure(before.offset + before.type.size <= record->size(), "a leaf lies in its record");
+    ensure(leaf_type::parse(to_string(before.type)) == before.type, "a type's text parses back");
   }
   return true;
 }
@@ -144,6 +165,32 @@ bool fuzz_record(std::string_view input) {
 const schema& fuzzed_record() {
   static const schema record = R"(x:f32 y:u8[3] pos:{x:f64 y:f64}[2] "a b":bytes3)";
   return record;
+}
+
+bool fuzz_selection(std::string_view input) {
+  const auto chosen = unless_refused<argument_error>([&] { return selection(input); });
+  if (!chosen) return false;
+  ensure(selection(chosen->text()) == *chosen, "a selection's text parses back to it");
+  static const schema record =
+      R"(x:f32 y:f32 z:>f32 f_0:u8 f_1:u8 m:i16[2][3] pos:{x:f64 y:u8}[2] "a b":string3)";
+  const auto resolved =
+      unless_refused<argument_error>([&] { return chosen->resolve(record, {.lists = {"near"}}); });
+  if (!resolved) return false;
+  if (!resolved->record()) return true;
+  // Each byte holds its offset, so a selected leaf tells where it came from.
+  dynamic_vector structs(record, "aos", 1);
+  for (std::size_t i = 0; i < record.size(); ++i) structs.data()[i] = std::byte(i);
+  dynamic_vector taken(*resolved->record(), "aos", 1);
+  convert(structs.view().select(*resolved), taken);
+  for (const leaf& value : taken.schema().leaves()) {
+    const auto is_its_source = [&](const leaf& source) {
+      return source.type.kind == value.type.kind && source.type.order == value.type.order &&
+             std::memcmp(structs.data() + source.offset, taken.data() + value.offset,
+                         source.type.size) == 0;
+    };
+    ensure(std::ranges::any_of(record.leaves(), is_its_source), "a selection takes whole leaves");
+  }
+  return true;
 }
 
 bool fuzz_layout(std::string_view input) {
@@ -189,8 +236,9 @@ bool fuzz_gpu_model(std::string_view input) {
 
 using namespace std::string_view_literals;
 
-constexpr std::array<fuzz_target, 10> all_targets{{
+constexpr std::array<fuzz_target, 11> all_targets{{
     {"record", fuzz_record},
+    {"selection", fuzz_selection},
     {"layout", fuzz_layout},
     {"kernel", fuzz_kernel},
     {"ply", [](std::string_view input) { return fuzz_file(".ply", input); }},

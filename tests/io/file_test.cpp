@@ -12,7 +12,7 @@
 #include <locale>
 #include <numeric>
 
-#include "advise/page.hpp"
+#include "interlane/advise/advise.hpp"
 #include "interlane/convert/convert.hpp"
 #include "interlane/io/writer.hpp"
 #include "io/formats.hpp"
@@ -145,10 +145,8 @@ TEST(file, loses_no_table_by_being_saved_over_from_itself) {
 TEST(file, keeps_the_dates_of_a_table_among_others) {
   const scratch_folder folder;
   dataset data;
-  for (const char* name : {"a", "b"})
-    data.tables.push_back({name, dynamic_vector("t:bytes8", "aos", 1)});
-  data.metadata["interlane.npy_headers"] =
-      R"({"b": {"record": "{'descr': [('t', '<M8[s]')], 'fortran_order': False, 'shape': (0,)}"}})";
+  data.tables.push_back({"a", dynamic_vector("t:bytes8", "aos", 1)});
+  data.tables.push_back({"b", dynamic_vector("t:datetime(unit=s)", "aos", 1)});
   save(folder / "both.safetensors", data);
   for (const auto& [name, type] : {std::pair{"a", "|V8"}, {"b", "<M8[s]"}}) {
     save(folder / "one.npy", load(folder / "both.safetensors", {.tables = {name}}));
@@ -173,7 +171,7 @@ TEST(file, saves_an_edited_dataset) {
   mesh.at("vertex").lists[0].values = dynamic_vector("v:u8", "aos", 3);
   EXPECT_THAT(message_of([&] { save(folder / "c.ply", mesh); }), HasSubstr("last offset"));
   mesh.at("vertex").records = dynamic_vector("red:u8", "soa", 5);
-  EXPECT_THAT(message_of([&] { save(folder / "c.ply", mesh); }), HasSubstr("needs 6"));
+  EXPECT_THAT(message_of([&] { save(folder / "c.ply", mesh); }), HasSubstr("need 6"));
   EXPECT_EQ(folder.entries(), 2);
 }
 
@@ -290,8 +288,7 @@ TEST(file, text_is_the_same_in_a_locale_with_a_decimal_comma) {
   const auto page = [](const gpu_model& gpu) {
     const schema record = "x:f32 y:f64[300]";
     const std::vector<kernel_pattern> kernels = {"read=x weight=1234.5"};
-    return detail::advice_page(record, 1'000'000, kernels, {gpu},
-                               advise(record, 1'000'000, kernels, {gpu}));
+    return advise(record, 1'000'000, kernels, {gpu}).html();
   };
   const std::string with_comma = page(gpu_model::load(folder / "gpu.json"));
   std::locale::global(std::locale::classic());

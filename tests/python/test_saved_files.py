@@ -46,6 +46,29 @@ SURVEY = {
     "far/é": np.arange(2).view([("x", np.dtype("M8[s]", metadata={"timezone": "Asia/Tokyo"}))]),
 }
 
+METRES = np.dtype("f4", metadata={"unit": "m"})
+KINDS = np.zeros(
+    2,
+    [
+        (("Name of it", "name"), "S3"),
+        ("word", ">U2"),
+        ("wait", "m8[10ms]", 2),
+        (("Where", "p"), [("x", METRES), ("z", ">c16")], 2),
+        ("wide", "g"),
+        ("h\udcf6he", METRES),
+    ],
+)
+KINDS["name"], KINDS["word"], KINDS["wait"], KINDS["p"]["z"] = b"abc", "é", 7, 1 - 2j
+GRID = np.arange(12, dtype=">i2").reshape(2, 3, 2)
+ITEMS = {
+    "pairs": np.arange(6, dtype="i2").reshape(3, 2),
+    "days": np.arange(3).astype("M8[D]"),
+    "waves": WAVES["z"],
+    "100% \udcf6": np.ones(3, [("x", METRES), ("s", "S4")]),
+}
+FRAMES = np.zeros(1, [("frame", "u1", (150, 150, 3)), ("t", "f8")])
+FRAMES["frame"][0, -1], FRAMES["t"] = 9, 0.5
+
 
 def name_for(layout):
     return layout.partition(":")[0] + ".safetensors"
@@ -71,6 +94,18 @@ def save_those_since_0_2(folder):
     for name, records in tables.items():
         records.metadata |= {"author": "us", "site": name}
     interlane.save_tables(folder / "survey.safetensors", tables)
+
+
+def save_types(folder):
+    lists = {name: interlane.Ragged([0, 1, 3], values) for name, values in ITEMS.items()}
+    interlane.save(folder / "grid.safetensors", GRID)
+    interlane.save(folder / "items.safetensors", interlane.pack(lists, lanes=8))
+    tables = {"kinds \U0001f600": KINDS, "grid": GRID, "lists": lists}
+    interlane.save_tables(folder / "types.safetensors", tables)
+
+
+def save_those_since_0_3(folder):
+    interlane.save(folder / "frames.safetensors", FRAMES)
 
 
 def contents(columns):
@@ -128,6 +163,28 @@ def test_weights_units_and_each_tables_metadata_open(folder):
         assert records.dtype["x"].metadata == SURVEY[name].dtype["x"].metadata
 
 
+@pytest.mark.parametrize("folder", RELEASES[1:], ids=lambda folder: folder.name)
+def test_types_open(folder):
+    kinds, grid, lists = interlane.load_tables(folder / "types.safetensors").values()
+    assert (kinds.dtype, bits(kinds.to_numpy())) == (KINDS.dtype, bits(KINDS))
+    assert kinds.dtype["p"].base["x"].metadata == kinds.dtype[-1].metadata == METRES.metadata
+    for rows in grid, interlane.load(folder / "grid.safetensors"):
+        assert (rows.to_numpy().dtype, rows.to_numpy().tolist()) == (GRID.dtype, GRID.tolist())
+    packed = folder / "items.safetensors"
+    for rows in lists, interlane.load(packed), interlane.unpack(interlane.load_packed(packed)):
+        for name, expected in ITEMS.items():
+            values = rows[name].values
+            assert (values.dtype, values.shape) == (expected.dtype, expected.shape)
+            assert values.tobytes() == expected.tobytes()
+        assert values.dtype["x"].metadata == METRES.metadata
+    assert not [key for key in kinds.metadata if "npy_header" in key or "meanings" in key]
+
+
+@pytest.mark.parametrize("folder", RELEASES[2:], ids=lambda folder: folder.name)
+def test_long_arrays_open(folder):
+    assert interlane.load(folder / "frames.safetensors").to_numpy().tobytes() == FRAMES.tobytes()
+
+
 if __name__ == "__main__":
-    save_all(Path(sys.argv[1]))
-    save_those_since_0_2(Path(sys.argv[1]))
+    for save in save_all, save_those_since_0_2, save_types, save_those_since_0_3:
+        save(Path(sys.argv[1]))

@@ -201,10 +201,12 @@ def test_other_metadata_of_a_dtype_is_told(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["float8_e4m3fn", "float8_e5m2"])
-def test_a_type_of_another_package_is_told(tmp_path, name):
+def test_a_type_of_another_package_is_kept_or_told(tmp_path, name):
     small = np.zeros(2, getattr(pytest.importorskip("ml_dtypes"), name))
-    with pytest.warns(interlane.DataWarning, match=f"without its type {name}"):
-        interlane.save(tmp_path / "a.safetensors", {"w": small})
+    interlane.save(tmp_path / "a.safetensors", {"w": small})
+    assert interlane.load(tmp_path / "a.safetensors").dtype["w"] == small.dtype
+    with pytest.warns(interlane.DataWarning, match=f'no place for the type "{name}"'):
+        interlane.save(tmp_path / "a.npy", {"w": small})
 
 
 def test_complex64_is_a_tensor_of_its_own_type(tmp_path):
