@@ -1,7 +1,7 @@
 #pragma once
 
-// What the rest of the library knows of a file format. Each format describes itself beside its
-// code, and formats.cpp lists the descriptions.
+// What the rest of the library knows of a file format. Each format defines `NAME_format` beside
+// its code, and has a line in the table in interlane/io/format.hpp.
 
 #include <memory>
 #include <optional>
@@ -55,8 +55,9 @@ struct format_traits {
   } takes = {};
 };
 
-extern const format_traits ply_format, npy_format, safetensors_format, raw_format, libsvm_format,
-    mtx_format;
+#define INTERLANE_DECLARE_TRAITS(name) extern const format_traits name##_format;
+INTERLANE_FILE_FORMATS(INTERLANE_DECLARE_TRAITS)
+#undef INTERLANE_DECLARE_TRAITS
 
 std::span<const format_traits* const> all_formats();
 const format_traits& traits_of(file_format format);

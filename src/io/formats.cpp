@@ -12,8 +12,9 @@
 namespace interlane::detail {
 namespace {
 
-constexpr std::array format_table = {&ply_format, &npy_format,    &safetensors_format,
-                                     &raw_format, &libsvm_format, &mtx_format};
+#define INTERLANE_ADDRESS_OF_TRAITS(name) &name##_format,
+constexpr std::array format_table = {INTERLANE_FILE_FORMATS(INTERLANE_ADDRESS_OF_TRAITS)};
+#undef INTERLANE_ADDRESS_OF_TRAITS
 
 /// The table that a file of one table takes: the first with records, or else the first.
 const table_info& first_filled_table(const contents& data) {

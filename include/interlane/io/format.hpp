@@ -8,9 +8,23 @@
 #include <string>
 #include <vector>
 
+/// The table of formats. Each line gives `file_format` an enumerator, and the library, the command
+/// line and Python a format.
+// clang-format off
+#define INTERLANE_FILE_FORMATS(format) \
+  format(ply)                          \
+  format(npy)                          \
+  format(safetensors)                  \
+  format(raw)                          \
+  format(libsvm)                       \
+  format(mtx)
+// clang-format on
+
 namespace interlane {
 
-enum class file_format { ply, npy, safetensors, raw, libsvm, mtx };
+#define INTERLANE_ENUMERATOR(name) name,
+enum class file_format { INTERLANE_FILE_FORMATS(INTERLANE_ENUMERATOR) };
+#undef INTERLANE_ENUMERATOR
 
 enum class ply_encoding { ascii, binary_little_endian, binary_big_endian };
 
