@@ -72,10 +72,11 @@ TEST(stopwatch, refuses_what_it_cannot_time) {
 TEST(simd_targets, each_can_be_chosen_and_no_other) {
   const std::vector<std::string> targets = simd_targets();
   EXPECT_EQ(simd_target(), targets.at(0));
-  for (auto name = targets.rbegin(); name != targets.rend(); ++name) {
-    use_simd_target(*name);
-    EXPECT_EQ(simd_target(), *name);
+  for (const std::string& name : targets) {
+    use_simd_target(name);
+    EXPECT_EQ(simd_target(), name);
   }
+  use_simd_target(targets[0]);
   EXPECT_THAT(message_of([] { use_simd_target("mmx"); }), HasSubstr("choose from " + targets[0]));
   EXPECT_EQ(simd_target(), targets[0]);
 }
