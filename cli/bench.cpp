@@ -6,9 +6,9 @@
 
 #include "benchmark.hpp"
 #include "commands.hpp"
-#include "describe.hpp"
 #include "input.hpp"
 #include "interlane/convert/simd.hpp"
+#include "json.hpp"
 #include "terminal.hpp"
 
 namespace interlane::cli {

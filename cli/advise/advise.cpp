@@ -5,6 +5,7 @@
 #include "../commands.hpp"
 #include "../json.hpp"
 #include "../terminal.hpp"
+#include "interlane/io/writer.hpp"
 #include "subject.hpp"
 
 namespace interlane::cli {
@@ -92,7 +93,7 @@ void run_advise(const advise_arguments& arguments) {
   const gpu_model gpu =
       arguments.calibrate ? calibrate_and_save(arguments.save).gpu : chosen_gpu(given.gpu);
   const advice ranked = subject.advice_for(*subject.count, kernels, gpu, arguments.measure);
-  if (!given.html.empty()) write_page(given.html, ranked.html());
+  if (!given.html.empty()) write_file(given.html, ranked.html());
   if (given.json) return print_json(json_of_advice(ranked, subject.file_notes));
   fmt::print("{}", ranked.text());
 }

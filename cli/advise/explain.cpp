@@ -6,6 +6,7 @@
 #include "../commands.hpp"
 #include "../json.hpp"
 #include "interlane/advise/explain.hpp"
+#include "interlane/io/writer.hpp"
 #include "subject.hpp"
 
 namespace interlane::cli {
@@ -58,7 +59,7 @@ void explain_load(const explain_arguments& arguments, bool coloured) {
   load.stride = arguments.stride.empty() ? load.size : whole_number("--stride", arguments.stride);
   load.offset = arguments.offset.empty() ? 0 : whole_number("--offset", arguments.offset);
   const warp_picture picture = as_usage([&] { return warp_picture(load); });
-  if (!given.html.empty()) write_page(given.html, picture.html());
+  if (!given.html.empty()) write_file(given.html, picture.html());
   print_warp(picture, {{"size", load.size}, {"stride", load.stride}, {"offset", load.offset}},
              given.json, coloured);
 }
@@ -74,7 +75,7 @@ void explain_record(const explain_arguments& arguments, const gpu_model& gpu, bo
       subject.checked([&] { return warp_picture(subject.record, subject.current, kernel.read); });
   if (!given.html.empty()) {
     const advice ranked = subject.advice_for(subject.count.value_or(count_on_page), {kernel}, gpu);
-    write_page(given.html, ranked.html());
+    write_file(given.html, ranked.html());
   }
   print_warp(picture,
              {{"record", subject.record.text()},

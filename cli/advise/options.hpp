@@ -4,7 +4,6 @@
 
 #include <memory>
 
-#include "../commands.hpp"
 #include "../options.hpp"
 #include "commands.hpp"
 
@@ -69,20 +68,8 @@ inline void add_explain(CLI::App& app) {
   const auto arguments = std::make_shared<explain_arguments>();
   CLI::App& command = *app.add_subcommand("explain", "Show what one warp does to memory");
   add_subject_options(command, arguments->subject, "By default aos, or that of FILE");
-  const auto take_fields = [=](const std::vector<std::string>& texts) {
-    std::vector<selection_entry> entries;
-    for (const std::string& text : texts) {
-      const selection some = as_usage([&] { return selection(text); });
-      entries.insert(entries.end(), some.entries().begin(), some.entries().end());
-    }
-    arguments->fields = selection(entries);
-  };
-  command
-      .add_option_function<std::vector<std::string>>("--field,--fields", take_fields,
-                                                     "What each lane loads; by default all")
-      ->option_text("A,B")
-      ->allow_extra_args(false)
-      ->check(is_given);
+  add_fields_option(command, "--field,--fields", arguments->fields,
+                    "What each lane loads; by default all");
   CLI::Option* size = add_text_option(command, "--size", arguments->size, "BYTES",
                                       "Instead of a record: each lane loads this much,");
   add_text_option(command, "--stride", arguments->stride, "BYTES",

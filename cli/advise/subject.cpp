@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <fmt/core.h>
-
 #include <cstdlib>
 
 #include "../commands.hpp"
@@ -120,7 +118,5 @@ void check_page_path(const std::string& path) {
     throw usage_error(fmt::format("--html is {}; it must end in .html", in_quotes(path)));
   }
 }
-
-void write_page(const std::string& path, std::string_view html) { write_file(path, html); }
 
 }  // namespace interlane::cli

@@ -47,6 +47,5 @@ gpu_model chosen_gpu(const std::string& name);
 
 /// Refuses a path that does not end like a page's, since it may be the data file, named by mistake.
 void check_page_path(const std::string& path);
-void write_page(const std::string& path, std::string_view html);
 
 }  // namespace interlane::cli
