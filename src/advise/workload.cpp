@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "base/fail.hpp"
-#include "base/names.hpp"
 #include "base/scanner.hpp"
+#include "record/rules.hpp"
 
 namespace interlane::detail {
 
@@ -14,8 +14,9 @@ std::vector<std::size_t> chosen_leaves(const schema& record, const selection& fi
     const field& largest = *std::ranges::max_element(record.fields(), {}, &field::size);
     fail(
         "the GPU model follows at most {} leaves, and this record has {}; give it as record text "
-        "with each long array as one leaf, like {}:bytes{}",
-        max_leaves, record.leaf_count(), quote_if_needed(largest.name), largest.size());
+        "with each long array as one leaf, like {}:{}",
+        max_leaves, record.leaf_count(), quote_if_needed(largest.name),
+        type_text({{}, leaf_type::bytes(largest.size(), element_alignment(largest))}));
   }
   std::vector<selection_entry> entries;
   bool takes_all = fields.empty();

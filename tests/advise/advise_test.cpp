@@ -166,7 +166,8 @@ TEST(advise, refuses_what_it_cannot_rank) {
   EXPECT_THAT(message_of([] { advise("x:f32", 1, {kernel_pattern()}); }),
               HasSubstr("read or write"));
   EXPECT_THAT(message_of([&] { advise("x:f32", 1, {unweighted}); }), HasSubstr("weight"));
-  EXPECT_THAT(message_of([] { advise("x:u8[65537]", 1, {"write=x"}); }), HasSubstr("x:bytes65537"));
+  EXPECT_THAT(message_of([] { advise("x:u16[65537]", 1, {"write=x"}); }),
+              HasSubstr("x:bytes131074(align=2)"));
   EXPECT_THAT(message_of([] { advise("x:f32", SIZE_MAX, {"read=x"}); }), HasSubstr("2^63"));
 }
 
