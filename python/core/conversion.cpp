@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <list>
 
+#include "interlane/base/error.hpp"
 #include "interlane/convert/convert.hpp"
 #include "interlane/device/gpu_scope.hpp"
 #include "interlane/device/memory.hpp"
