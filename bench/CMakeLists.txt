@@ -1,9 +1,9 @@
-include_directories(${PROJECT_SOURCE_DIR}/src)  # Until this uses only the public API.
-# The measurements behind `interlane bench`.
+# The measurements behind `interlane bench`. A program links the library after it: `interlane`, or
+# `interlane_internal` if it calls private functions.
 add_library(interlane_bench STATIC check.cpp cpu.cpp measure.cpp plain_loop.cpp)
 interlane_configure(interlane_bench)
 target_include_directories(interlane_bench PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(interlane_bench PUBLIC interlane PRIVATE fmt::fmt)
+target_link_libraries(interlane_bench PUBLIC interlane_core PRIVATE fmt::fmt)
 set_source_files_properties(plain_loop.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(INTERLANE_SANITIZE)
   # A baseline, whose results are checked, and a minute to compile with the sanitizers.
@@ -23,7 +23,7 @@ function(interlane_add_access_bench name source)
   add_executable(${name} ${source})
   interlane_configure(${name})
   target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O2>)
-  target_link_libraries(${name} PRIVATE interlane_bench fmt::fmt)
+  target_link_libraries(${name} PRIVATE interlane_bench interlane fmt::fmt)
 endfunction()
 
 if(INTERLANE_BUILD_EXTRAS)

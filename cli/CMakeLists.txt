@@ -1,10 +1,9 @@
-include_directories(${PROJECT_SOURCE_DIR}/src)  # Until this uses only the public API.
 add_executable(interlane_cli
   bench.cpp convert.cpp describe.cpp info.cpp json.cpp main.cpp pack.cpp
   terminal.cpp)
 interlane_configure(interlane_cli)
 target_link_libraries(interlane_cli
-  PRIVATE interlane interlane_bench fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PRIVATE interlane_bench interlane fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_DEFINITIONS INTERLANE_VERSION="${PROJECT_VERSION}")
 set_target_properties(interlane_cli PROPERTIES OUTPUT_NAME interlane)

@@ -1,5 +1,5 @@
 if(INTERLANE_HAS_CUDA)
   add_executable(time_kernels time_kernels.cpp)
   interlane_configure(time_kernels)
-  target_link_libraries(time_kernels PRIVATE interlane fmt::fmt)
+  target_link_libraries(time_kernels PRIVATE interlane_internal fmt::fmt)
 endif()

@@ -2,7 +2,7 @@ function(interlane_add_algorithm_bench name source)
   add_executable(${name} ${source})
   interlane_configure(${name})
   target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O2>)
-  target_link_libraries(${name} PRIVATE interlane_bench ${ARGN})
+  target_link_libraries(${name} PRIVATE interlane_bench ${ARGN} interlane)
   # Only tests/gpu.sh runs them.
   if(NOT INTERLANE_BUILD_GPU_CHECKS)
     set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)

@@ -1,6 +1,6 @@
 add_executable(ragged_bench cpu.cpp main.cpp row_set.cpp)
 interlane_configure(ragged_bench)
-target_link_libraries(ragged_bench PRIVATE interlane_bench fmt::fmt)
+target_link_libraries(ragged_bench PRIVATE interlane_bench interlane_internal fmt::fmt)
 if(INTERLANE_HAS_CUDA)
   target_sources(ragged_bench PRIVATE gpu.cu)
   target_compile_definitions(ragged_bench PRIVATE INTERLANE_HAS_CUDA)
