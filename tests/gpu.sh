@@ -127,7 +127,7 @@ run_python() {
   fi
   "$python" -m pytest -q -rs -p no:cacheprovider \
     tests/python/test_{gpu,algorithms,tensors,several_gpus}.py
-  "$python" bench/python/speed.py upload transpose
+  "$python" bench/python/speed.py upload transpose frames
 }
 
 run_bench_cpu() {

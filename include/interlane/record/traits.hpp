@@ -126,6 +126,7 @@ struct report<T, misuse::perhaps_left_out, Key> {
 };
 
 /// For the unchecked macro, which defines no better match.
+// NOLINTNEXTLINE(modernize-avoid-variadic-functions): only an ellipsis is the worst match
 inline void interlane_record_must_list_every_member(...) {}
 
 template <class T>
