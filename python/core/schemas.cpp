@@ -1,20 +1,39 @@
 // Schemas, selections and layouts.
 
 #include "binding.hpp"
+#include "interlane/io/numpy_form.hpp"
 #include "interlane/record/selection.hpp"
 #include "interlane/view/arrangement.hpp"
-#include "io/contents.hpp"
 
 namespace interlane::python {
 namespace {
 
-/// The type as record text spells it, its alignment (0 for the usual one), and its labels.
+/// NumPy's string for a type or else "bf16", its alignment (0 for the usual one), and its labels.
 using leaf_tuple = std::tuple<std::string, std::size_t, decltype(leaf_type::labels)>;
 /// A name, a leaf or a nested record, the extents and the offset.
 using field_tuple = std::tuple<std::string, std::variant<leaf_tuple, schema>,
                                std::vector<std::size_t>, std::size_t>;
 /// The members of a selection_entry.
 using entry_tuple = std::tuple<std::vector<std::string>, std::vector<std::string>, bool, bool>;
+
+bool has_time_unit(const leaf_type& type) {
+  return type.meaning == meaning::datetime || type.meaning == meaning::duration;
+}
+
+leaf_type leaf_of(const leaf_tuple& described) {
+  auto [text, alignment, labels] = described;
+  leaf_type type = text.ends_with("bf16") ? leaf_type::parse(text) : parse_numpy_type(text);
+  if (alignment != 0) type.alignment = alignment;
+  if (has_time_unit(type)) labels.erase(label::unit);  // The string has it.
+  type.labels.merge(labels);
+  return type;
+}
+
+leaf_tuple tuple_of(leaf_type type, const std::string& name) {
+  std::string text = type.kind == scalar::bf16 ? "bf16" : numpy_type(type, name);
+  if (has_time_unit(type)) type.labels.erase(label::unit);
+  return {std::move(text), type.alignment, std::move(type.labels)};
+}
 
 /// An alignment of 0 is the one that the offsets suggest.
 schema placed_record(const std::vector<field_tuple>& members, std::size_t size,
@@ -23,13 +42,9 @@ schema placed_record(const std::vector<field_tuple>& members, std::size_t size,
   for (const auto& [name, element, extents, offset] : members) {
     if (const auto* nested = std::get_if<schema>(&element)) {
       fields.push_back({name, *nested, extents, offset});
-      continue;
+    } else {
+      fields.push_back({name, leaf_of(std::get<leaf_tuple>(element)), extents, offset});
     }
-    const auto& [text, leaf_alignment, labels] = std::get<leaf_tuple>(element);
-    leaf_type type = leaf_type::parse(text);
-    if (leaf_alignment != 0) type.alignment = leaf_alignment;
-    type.labels = labels;
-    fields.push_back({name, std::move(type), extents, offset});
   }
   if (alignment == 0) return schema::as_placed(std::move(fields), size);
   return schema(std::move(fields), {.size = size, .alignment = alignment});
@@ -39,9 +54,8 @@ std::vector<field_tuple> field_tuples(const schema& record) {
   std::vector<field_tuple> members;
   for (const field& member : record.fields()) {
     if (const auto* type = std::get_if<leaf_type>(&member.element)) {
-      const leaf_type bare{type->kind, type->size, type->number_size(), type->order, type->meaning};
-      members.emplace_back(member.name, leaf_tuple{to_string(bare), type->alignment, type->labels},
-                           member.extents, *member.offset);
+      members.emplace_back(member.name, tuple_of(*type, member.name), member.extents,
+                           *member.offset);
     } else {
       members.emplace_back(member.name, std::get<schema>(member.element), member.extents,
                            *member.offset);

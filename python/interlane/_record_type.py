@@ -27,13 +27,6 @@ _MOST_NESTING = 32
 LABELS = ("unit", "timezone", "arrow")
 """The keys of a dtype's metadata that are labels in a schema."""
 
-_WORDS = {"i": "i", "u": "u", "f": "f", "c": "complex", "S": "string", "U": "unicode", "V": "bytes"}
-"""For each kind of dtype, the word that record text has before its size."""
-_BITS_COUNTED = {"S": 8, "U": 32, "V": 8}
-"""The unit of that size, where it is not one bit."""
-_UNSIZED = {"bool": "?", "bf16": BFLOAT16, "longdouble": "g", "datetime": "M8", "duration": "m8"}
-_TIME_UNIT = re.compile("([1-9][0-9]{0,8})?([YMWDhm]|[munpfa]?s)")
-
 
 def is_bfloat16(dtype: Dtype) -> bool:
     return dtype.itemsize == 2 and (dtype == BFLOAT16 or dtype.name == "bfloat16")
@@ -70,8 +63,7 @@ def number_size(dtype: Dtype) -> int:
     return 2 if is_bfloat16(dtype) else dtype.alignment
 
 
-def leaf_text(leaf: Dtype, path: str) -> str:
-    """A leaf's type as record text spells it, without its byte order and its labels."""
+def _refuse_objects(leaf: Dtype, path: str) -> None:
     if leaf.kind == "T":
         raise TypeError(
             f"field {path!r} holds strings of varying length; give them a fixed one, as with "
@@ -82,26 +74,18 @@ def leaf_text(leaf: Dtype, path: str) -> str:
             f"field {path!r} holds Python objects, which have no fixed size; give them a type "
             "such as 'f8' or 'U16' with astype(), or leave the field out with fields="
         )
-    if leaf.itemsize == 0:
-        raise ValueError(f"field {path!r} has no bytes")
-    if is_bfloat16(leaf):
-        return "bf16"
-    kind = "V" if is_foreign(leaf) else leaf.kind
-    if kind in "bmM" or (kind == "f" and leaf.itemsize > 8):
-        return {"b": "bool", "m": "duration", "M": "datetime", "f": "longdouble"}[kind]
-    kind = kind if kind in _WORDS else "V"
-    return f"{_WORDS[kind]}{8 * leaf.itemsize // _BITS_COUNTED.get(kind, 1)}"
 
 
-def _labels_of(leaf: Dtype) -> dict[str, str]:
+def _describe_leaf(leaf: Dtype) -> tuple[str, dict[str, str]]:
+    """Its type's string, or "bf16" since NumPy has none for that, and its labels."""
     held: Mapping[str, Any] = leaf.metadata or {}
     keys = (*LABELS, "type") if leaf.kind == "V" else LABELS
-    labels = {key: held[key] for key in keys if isinstance(held.get(key), str)}
-    if leaf.kind in "mM":
-        labels["unit"] = leaf.str[4:-1]  # As in "<M8[10s]".
-    elif is_foreign(leaf) and not is_bfloat16(leaf):
-        labels["type"] = leaf.name
-    return {key: value for key, value in labels.items() if value}
+    labels = {key: held[key] for key in keys if isinstance(held.get(key), str) and held[key]}
+    if is_bfloat16(leaf):
+        return "bf16" if leaf.isnative else ">bf16", labels
+    if is_foreign(leaf):
+        return f"V{leaf.itemsize}", labels | {"type": leaf.name}
+    return leaf.str, labels
 
 
 def _schema_of(
@@ -114,9 +98,10 @@ def _schema_of(
     for name, element, shape, offset in members(record):
         path, held = prefix + name, known.get(name)
         if is_leaf(element):
-            _, alignment, labels = held or ("", 0, {})
-            spelled = ("" if element.isnative else ">") + leaf_text(element, path)
-            held = spelled, alignment, labels | _labels_of(element)
+            _refuse_objects(element, path)
+            _, alignment, more_labels = held or ("", 0, {})
+            spelled, labels = _describe_leaf(element)
+            held = spelled, alignment, more_labels | labels
         else:
             held = _schema_of(element, held, path + ".", depth + 1)
         fields.append((name, held, shape, offset))
@@ -124,23 +109,12 @@ def _schema_of(
 
 
 def _dtype_of_leaf(spelled: str, labels: dict[str, str]) -> Dtype:
-    word = spelled.lstrip(">")
-    if word in ("datetime", "duration") and "unit" in labels:
-        known = _TIME_UNIT.fullmatch(labels["unit"])
-        leaf = np.dtype(f"{_UNSIZED[word]}[{labels.pop('unit')}]" if known else "V8")
-    elif word in _UNSIZED:
-        leaf = np.dtype(_UNSIZED[word])  # type: ignore[call-overload]
-    else:
-        stem = word.rstrip("0123456789")
-        kind = next(kind for kind, its_word in _WORDS.items() if its_word == stem)
-        leaf = np.dtype(f"{kind}{int(word[len(stem) :]) // (1 if kind in _BITS_COUNTED else 8)}")
-    if named := word.startswith("bytes") and np.sctypeDict.get(labels.get("type", "")):
+    leaf = BFLOAT16 if spelled == "bf16" else np.dtype(spelled)
+    if leaf.kind == "V" and (named := np.sctypeDict.get(labels.get("type", ""))):
         foreign = np.dtype(named)
         if is_foreign(foreign) and foreign.itemsize == leaf.itemsize and not is_bfloat16(foreign):
             leaf = foreign
             del labels["type"]
-    if spelled != word and word != "bf16":
-        leaf = leaf.newbyteorder(">")
     return np.dtype(leaf, metadata=labels) if labels else leaf
 
 
@@ -305,7 +279,7 @@ def dense_type(fields: Sequence[tuple[str, Dtype, Shape]], plain: bool = False) 
         if not name:
             raise ValueError("a field's name cannot be empty")
         if is_leaf(element):
-            leaf_text(element, name)
+            _refuse_objects(element, name)
         if element.itemsize * math.prod(shape) > MOST_RECORD_BYTES:
             raise ValueError(
                 f"field {name!r} has the shape {shape} in each record, but a record takes at most "

@@ -184,7 +184,7 @@ def _with_fewest_axes(memory: Memory) -> Memory:
     return replace(memory, shape=shape, strides=strides)
 
 
-def _is_scattered(memory: Memory) -> bool:
+def is_scattered(memory: Memory) -> bool:
     """Whether each row lies in more places than a view can list, as a transposed image may."""
     places, step = math.prod(memory.shape[1:]), memory.dtype.itemsize
     for extent, stride in zip(memory.shape[:0:-1], memory.strides[:0:-1], strict=True):
@@ -198,7 +198,7 @@ def dense_copy(memory: Memory, gpu: int, work: Work) -> Memory:
     """A row-major copy in a block, in this machine's byte order."""
     rows, starts = _with_fewest_axes(memory), [memory.address]
     # A row that cannot be one record becomes a batch of smaller ones.
-    while _is_scattered(rows) or (
+    while is_scattered(rows) or (
         rows.shape[1:] and math.prod(rows.shape[1:]) * rows.dtype.itemsize > MOST_RECORD_BYTES
     ):
         starts = [start + i * rows.strides[0] for start in starts for i in range(rows.shape[0])]
@@ -214,7 +214,7 @@ def dense_copy(memory: Memory, gpu: int, work: Work) -> Memory:
 def in_few_runs(memory: Memory, work: Work) -> Memory:
     """The array itself if a view can describe its rows, or else a copy."""
     is_short = math.prod(memory.shape) <= _core.max_leaves
-    return memory if is_short or not _is_scattered(memory) else dense_copy(memory, memory.gpu, work)
+    return memory if is_short or not is_scattered(memory) else dense_copy(memory, memory.gpu, work)
 
 
 def download(memory: Memory, work: Work) -> np.ndarray[Any, Any]:

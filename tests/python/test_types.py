@@ -42,9 +42,10 @@ def test_a_type_of_ml_dtypes_is_a_label():
     assert interlane.zeros("v:bytes1(type=float8_e5m2)", 1).dtype["v"] == eighths
 
 
-@pytest.mark.parametrize("text", ["bytes8(type=object)", 'datetime(unit="s],O,M8[s")'])
-def test_a_label_that_numpy_cannot_follow_leaves_bytes(text):
-    assert interlane.zeros(f"v:{text}", 1).dtype["v"] == "V8"
+def test_a_label_never_makes_a_dtype_of_objects():
+    assert interlane.zeros("v:bytes8(type=object)", 1).dtype["v"] == "V8"
+    with pytest.raises(ValueError, match='NumPy has no type for field "v"'):
+        interlane.zeros('v:datetime(unit="s],O,M8[s")', 1)
 
 
 def test_big_endian_record_text_is_that_dtype_and_held_in_native_order():
