@@ -374,3 +374,17 @@ def test_records_outlive_a_release_of_memory():
     records = interlane.convert(np.ones(COUNT, "f4"), device="cuda")
     interlane.release_memory()
     assert (interlane.convert(records, "aosoa").to_numpy() == 1).all()
+
+
+def test_frames_move_whole_and_from_any_strides():
+    frames = np.random.default_rng(0).integers(0, 256, (3, 720, 1280, 3), "u1")
+    tensor = torch.from_numpy(frames).cuda()
+    channel_first = tensor.permute(0, 3, 1, 2).contiguous().permute(0, 2, 3, 1)
+    for view, expected in (channel_first, frames), (tensor[:, 5:, :-5], frames[:, 5:, :-5]):
+        records = interlane.gather({"img": view}, [2, 0])
+        assert (records.layout, records.device) == ("columns", "cuda")
+        assert np.array_equal(torch.from_dlpack(records["img"]).cpu().numpy(), expected[[2, 0]])
+    records = interlane.zeros("id:u8 img:u8[720][1280][3]", 3, device="cuda")
+    records["img"] = channel_first
+    interlane.sort_by_key([2, 1, 0], records)
+    assert np.array_equal(records.to_numpy()["img"], frames[::-1])
