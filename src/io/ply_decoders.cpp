@@ -1,13 +1,13 @@
 #include "io/ply_decoders.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <charconv>
 #include <cmath>
 #include <limits>
 #include <type_traits>
 
-#include "convert/staging.hpp"
 #include "io/text.hpp"
 
 namespace interlane::detail {
@@ -76,10 +76,13 @@ Number parse_unusual_integer(std::string_view word, scalar type, const std::stri
 
 std::size_t ply_binary_decoder::length_of_any_type(const ply_run& list) {
   const auto length = with_ply_type(*list.first->length_type, [&](auto value) {
-    auto* bytes = reinterpret_cast<std::byte*>(&value);
-    read_values(bytes, sizeof value, 1);
-    change_on_host(ply_change(encoding_, sizeof value), bytes, bytes, sizeof value);
-    return static_cast<std::int64_t>(value);
+    std::array<std::byte, sizeof value> bytes{};
+    read_values(bytes.data(), bytes.size(), 1);
+    std::uint64_t bits = 0;
+    for (std::size_t i = 0; i < bytes.size(); ++i)
+      bits |= std::to_integer<std::uint64_t>(bytes[i])
+              << ply_length_shift(encoding_, bytes.size(), i);
+    return static_cast<std::int64_t>(static_cast<decltype(value)>(bits));
   });
   return checked_length(list, length);
 }

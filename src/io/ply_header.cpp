@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -27,12 +28,15 @@ constexpr std::array<std::string_view, 3> ply_encoding_names = {"ascii", "binary
                                                                 "binary_big_endian"};
 
 std::optional<scalar> ply_type_named(std::string_view name) {
-  if (name == "bool") return scalar::u8;
-  if (const auto kind = scalar_named(name, &scalar_traits::ply)) return kind;
-  for (const scalar_traits& type : scalar_table) {
-    if (!name.empty() && name == sized_ply_name(type)) return type.kind;
-  }
-  return std::nullopt;
+  static const auto types = [] {
+    std::map<std::string, scalar, std::less<>> by_name = {{"bool", scalar::u8}};
+    for (const scalar_traits& type : scalar_table)
+      by_name.insert({{std::string(type.ply), type.kind}, {sized_ply_name(type), type.kind}});
+    by_name.erase("");
+    return by_name;
+  }();
+  const auto found = types.find(name);
+  return found == types.end() ? std::nullopt : std::optional(found->second);
 }
 
 class ply_header_parser {

@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <cstring>
 #include <limits>
+#include <numeric>
 #include <unordered_map>
 #include <utility>
 
@@ -20,25 +20,27 @@
 namespace interlane::detail {
 namespace {
 
+/// Values come in the file's byte order.
 class ply_binary_encoder {
  public:
   ply_binary_encoder(output_file& file, const ply_header& header)
       : out_(file), encoding_(header.encoding) {}
 
-  /// Fields of fixed size are in the file's byte order already.
-  void write(const ply_property& first, scalar type, std::span<const std::byte> values) {
-    const value_change change = ply_change(encoding_, first.length_type ? traits_of(type).size : 1);
+  void write(const ply_property& /*first*/, std::span<const std::byte> values) {
     while (!values.empty()) {
       const std::size_t bytes = std::min(values.size(), cursor_bytes);
-      auto* copy = reinterpret_cast<std::byte*>(out_.reserve(bytes));
-      if (change.is_none()) {
-        std::memcpy(copy, values.data(), bytes);  // Inline, since most lists are a few bytes long.
-      } else {
-        change_on_host(change, values.data(), copy, bytes);
-      }
+      std::memcpy(out_.reserve(bytes), values.data(), bytes);
       out_.advance(bytes);
       values = values.subspan(bytes);
     }
+  }
+
+  void write_length(const ply_property& list, std::size_t length) {
+    const std::size_t size = traits_of(*list.length_type).size;
+    char* bytes = out_.reserve(size);
+    for (std::size_t i = 0; i < size; ++i)
+      bytes[i] = static_cast<char>(length >> ply_length_shift(encoding_, size, i));
+    out_.advance(size);
   }
 
   void end_record() {}
@@ -54,22 +56,20 @@ class ply_text_encoder {
   ply_text_encoder(output_file& file, const ply_header& header)
       : file_(file), out_(file), newline_(header.newline) {}
 
-  void write(const ply_property& first, scalar type, std::span<const std::byte> values) {
-    with_ply_type(type, [&](auto value) {
+  void write(const ply_property& first, std::span<const std::byte> values) {
+    with_ply_type(first.type, [&](auto value) {
       for (std::size_t i = 0; i < values.size() / sizeof value; ++i) {
         std::memcpy(&value, values.data() + i * sizeof value, sizeof value);
         if (has_payload(value)) {
           fail("{}: property {} has a NaN whose bits text cannot hold; choose a binary encoding",
                file_.path(), excerpt((&first)[first.length_type ? 0 : i].name));
         }
-        constexpr std::size_t longest_number = 32;
-        char* start = out_.reserve(longest_number);
-        char* digits = start;
-        if (std::exchange(inside_record_, true)) *digits++ = ' ';
-        out_.advance(std::to_chars(digits, start + longest_number, value).ptr - start);
+        write_number(value);
       }
     });
   }
+
+  void write_length(const ply_property& /*list*/, std::size_t length) { write_number(length); }
 
   void end_record() {
     out_.advance(newline_.copy(out_.reserve(newline_.size()), newline_.size()));
@@ -79,10 +79,56 @@ class ply_text_encoder {
   void flush() { out_.flush(); }
 
  private:
+  template <class Number>
+  void write_number(Number value) {
+    constexpr std::size_t longest_number = 32;
+    char* start = out_.reserve(longest_number);
+    char* digits = start;
+    if (std::exchange(inside_record_, true)) *digits++ = ' ';
+    out_.advance(std::to_chars(digits, start + longest_number, value).ptr - start);
+  }
+
   const output_file& file_;
   write_cursor out_;
   std::string_view newline_;
   bool inside_record_ = false;
+};
+
+/// Hands out a batch's values of one list in the file's byte order. It fetches and changes many at
+/// a time, since most records have only a few.
+class ply_list_values {
+ public:
+  ply_list_values(std::size_t size, ply_encoding encoding, std::size_t buffer_bytes)
+      : size_(size), change_(ply_change(encoding, size)), capacity_(buffer_bytes / size) {}
+
+  void start(const list_batch& list) {
+    list_ = &list;
+    unfetched_ = std::reduce(list.lengths.begin(), list.lengths.end());
+  }
+
+  /// At least one value, and at most so many bytes.
+  std::span<const std::byte> take(std::size_t most_bytes) {
+    if (taken_ == buffer_.size()) fetch();
+    const std::size_t bytes = std::min(most_bytes, buffer_.size() - taken_);
+    return std::span(buffer_).subspan(std::exchange(taken_, taken_ + bytes), bytes);
+  }
+
+ private:
+  void fetch() {
+    const auto values = list_->take(std::min(unfetched_, capacity_));
+    unfetched_ -= values.size() / size_;
+    buffer_.resize(values.size());
+    change_on_host(change_, values.data(), buffer_.data(), values.size());
+    taken_ = 0;
+  }
+
+  std::size_t size_;
+  value_change change_;
+  std::size_t capacity_;  ///< In values.
+  const list_batch* list_ = nullptr;
+  std::size_t unfetched_ = 0;
+  std::vector<std::byte> buffer_;
+  std::size_t taken_ = 0;  ///< Bytes of the buffer.
 };
 
 template <class Encoder>
@@ -94,6 +140,8 @@ class ply_writer final : public table_writer {
     if (const auto record = ply_record(element, header.encoding)) {
       records_.emplace(*record, "aos", batch_capacity(record->size(), element.count));
     }
+    for (const list_info& list : table.lists)
+      lists_.emplace_back(list.type.size, header.encoding, batch_bytes / table.lists.size());
     for (ply_run& run : runs_) {
       if (run.first->length_type) run.place = index_of(table.lists, run.first->name);
     }
@@ -105,12 +153,13 @@ class ply_writer final : public table_writer {
 
   void commit(const batch& read) override {
     const std::size_t record_bytes = records_ ? records_->schema().size() : 0;
+    for (std::size_t k = 0; k < lists_.size(); ++k) lists_[k].start(read.lists[k]);
     for (std::size_t i = 0; i < read.count; ++i) {
       for (const ply_run& run : runs_) {
         if (run.first->length_type) {
-          write_list(run, read.lists[run.place], read.lists[run.place].lengths[i]);
+          write_list(run, read.lists[run.place].lengths[i]);
         } else {
-          out_.write(*run.first, run.first->type,
+          out_.write(*run.first,
                      {records_->data() + i * record_bytes + run.place, run.count * run.size});
         }
       }
@@ -120,19 +169,18 @@ class ply_writer final : public table_writer {
   }
 
  private:
-  void write_list(const ply_run& run, const list_batch& list, std::size_t length) {
-    const scalar length_type = *run.first->length_type;
-    const auto low_bytes = std::as_bytes(std::span(&length, 1));
-    out_.write(*run.first, length_type, low_bytes.first(traits_of(length_type).size));
-    while (length > 0) {
-      const auto values = list.take(length);
-      out_.write(*run.first, run.first->type, values);
-      length -= values.size() >> std::countr_zero(run.size);
+  void write_list(const ply_run& run, std::size_t length) {
+    out_.write_length(*run.first, length);
+    for (std::size_t bytes = length * run.size; bytes > 0;) {
+      const auto values = lists_[run.place].take(bytes);
+      out_.write(*run.first, values);
+      bytes -= values.size();
     }
   }
 
   Encoder out_;
   std::vector<ply_run> runs_;
+  std::vector<ply_list_values> lists_;
   std::optional<dynamic_vector> records_;
 };
 

@@ -32,8 +32,6 @@ class safetensors_output final : public sink {
     // The layouts may have changed since the data was read, and with them the cost of reading it.
     check_contents(data);
     header_.version = fits_version_1(data) ? 1 : safetensors_version;
-    // Old pickles hold these keys, which a reader would apply to whatever the fields are by now.
-    for (const char* key : version_1_type_keys) header_.metadata.erase(key);
     for (const table_info& table : data.tables) header_.tables->push_back(add_tensors(table));
     // Holes are not allowed, so only this order keeps every tensor aligned.
     std::stable_sort(header_.tensors.begin(), header_.tensors.end(), [](auto& a, auto& b) {

@@ -3,7 +3,6 @@
 // In version 1 of our metadata, record text has no meanings or labels and a list's item is one
 // leaf. What NumPy knew beyond that is under three keys of its own, in .npy headers and JSON.
 
-#include <array>
 #include <cstddef>
 #include <map>
 #include <optional>
@@ -13,9 +12,6 @@
 #include "io/table_metadata.hpp"
 
 namespace interlane::detail {
-
-inline constexpr std::array version_1_type_keys = {"interlane.npy_header", "interlane.npy_headers",
-                                                   "interlane.meanings"};
 
 /// Whether a release that knows only version 1 can read these tables without those keys.
 bool fits_version_1(const contents& data);

@@ -77,6 +77,7 @@ void narrow_metadata(contents& data) {
   metadata_map narrowed;
   for (auto& [key, value] : data.metadata) {
     const auto own = split_table_key(key);
+    if (std::ranges::count(version_1_type_keys, own ? own->second : key) > 0) continue;
     if (!own) {
       narrowed.emplace(key, std::move(value));
     } else if (tables.contains(own->first)) {

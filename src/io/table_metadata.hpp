@@ -3,6 +3,7 @@
 // A file has one set of metadata. What all its tables agree on is under plain keys, and the rest
 // under keys that name a table, as docs/file-formats.md specifies.
 
+#include <array>
 #include <map>
 #include <optional>
 #include <span>
@@ -15,6 +16,10 @@
 namespace interlane::detail {
 
 using metadata_map = std::map<std::string, std::string>;
+
+/// The keys in which version 1 of a .safetensors file keeps types (safetensors_version_1.hpp).
+inline constexpr std::array version_1_type_keys = {"interlane.npy_header", "interlane.npy_headers",
+                                                   "interlane.meanings"};
 
 struct table_metadata {
   std::string name;
@@ -35,7 +40,8 @@ metadata_map metadata_of_table(const metadata_map& joined, std::string_view tabl
 
 metadata_map join_metadata(std::span<const table_metadata> tables);
 
-/// Drops the keys of tables that `data` lacks. Those of a lone table become the file's.
+/// Drops the keys of tables that `data` lacks. Those of a lone table become the file's. It also
+/// drops version_1_type_keys, which old pickles hold and which need not fit the fields.
 void narrow_metadata(contents& data);
 
 }  // namespace interlane::detail

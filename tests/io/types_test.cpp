@@ -75,6 +75,17 @@ TEST(file_types, version_2_is_written_only_where_version_1_falls_short) {
   }
 }
 
+TEST(file_types, the_keys_of_version_1_are_never_written) {
+  const scratch_folder folder;
+  dataset data;
+  for (const char* name : {"a", "b"}) data.tables.push_back({name, patterned("x:f32", 1)});
+  for (const char* key : {"interlane.meanings", "interlane.table/b/interlane.meanings"})
+    data.metadata[key] = R"({"x": {"unit": "m"}})";
+  save(folder / "a.safetensors", data);
+  EXPECT_THAT(folder.read("a.safetensors"), testing::Not(HasSubstr("meanings")));
+  EXPECT_THAT(save(folder / "a.ply", data), IsEmpty());
+}
+
 TEST(file_types, the_items_of_lists_keep_their_types) {
   const scratch_folder folder;
   for (const char* item : {"value:f32(unit=m)", "value:i16[2]", "value:datetime(unit=s)",
