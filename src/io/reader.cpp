@@ -24,8 +24,13 @@ std::vector<std::string> reader_state::notes() const {
   return all;
 }
 
-contents reader_state::readable() const {
+void reader_state::require_readable() const {
+  if (is_spent) file->fail("its rows have been handed over");
   if (obstacle) file->fail_with(*obstacle);
+}
+
+contents reader_state::readable() const {
+  require_readable();
   contents data = part->contents();
   for (table_info& table : data.tables) table.packed.reset();
   return data;
@@ -100,7 +105,7 @@ std::vector<const table_info*> all_tables(const contents& data) {
 }
 
 shared_source only_table_of(const reader_state& state) {
-  if (has_only_loose_tensors(state)) state.file->fail_with(*state.obstacle);
+  if (state.is_spent || has_only_loose_tensors(state)) state.require_readable();
   return with_tables(state.part, {only_table_among(all_tables(state.part->contents()))});
 }
 
@@ -215,7 +220,7 @@ reader reader::select(const selection& fields) const {
 reader reader::main_table(const selection& fields) const {
   using namespace detail;
   if (has_only_loose_tensors(*state_)) {
-    if (fields.empty()) state_->file->fail_with(*state_->obstacle);
+    if (fields.empty()) state_->require_readable();
     return select(fields);
   }
   const std::string name = naming_file(*state_, [&] {
@@ -270,10 +275,10 @@ dataset reader::read(const read_options& options) const& {
 dataset reader::read(const read_options& options) && {
   // `whole` has two owners in a state: the state itself, and its `part`.
   const bool is_alone = state_.use_count() == 1 && state_->whole.use_count() == 2;
-  if (!is_alone || !state_->is_whole || options.layout || options.device != device::cpu)
+  if (!is_alone || state_->is_spent || !state_->is_whole || options.layout || options.device != device::cpu)
     return read(options);
   const auto spent = std::make_shared<detail::reader_state>(*state_);
-  spent->obstacle = "its rows have been handed over";
+  spent->is_spent = true;
   std::vector<std::string> notes = state_->notes();
   std::optional<dataset> held = state_->whole->release();
   if (!held) return read(options);

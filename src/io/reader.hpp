@@ -22,9 +22,12 @@ struct reader_state {
   bool is_whole = true;
   std::optional<hinted_text> obstacle = {};
   std::optional<std::string> note = {};  ///< From main_table().
+  bool is_spent = false;  ///< Whether reading has taken what `whole` held.
 
   std::vector<std::string> notes() const;
-  /// The contents of `part`, with packed tables as they are read. Throws the obstacle.
+  /// Throws file_error if there is an obstacle, or it is spent.
+  void require_readable() const;
+  /// The same, and then the contents of `part`, with packed tables as they are read.
   contents readable() const;
 };
 

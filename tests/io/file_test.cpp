@@ -18,6 +18,7 @@
 #include "io/formats.hpp"
 #include "io/notebook.hpp"
 #include "io/output_file.hpp"
+#include "samples.hpp"
 #include "support/errors.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -25,29 +26,13 @@ namespace interlane {
 namespace {
 
 namespace fs = std::filesystem;
+using test::leaf_values;
+using test::mesh_text;
 using test::message_of;
 using test::scratch_folder;
 using testing::ElementsAre;
 using testing::FieldsAre;
 using testing::HasSubstr;
-
-constexpr std::string_view mesh_text =
-    "ply\nformat ascii 1.0\ncomment a test\n"
-    "element vertex 3\nproperty float x\nproperty uchar red\n"
-    "element face 2\nproperty list ushort int corners\nproperty short kind\n"
-    "element marker 4\nend_header\n"
-    "0.5 1\n1.5 2\n2.5 3\n3 0 1 2 -7\n1 2 9\n";
-
-template <class T>
-std::vector<T> leaf_values(const dynamic_view& records, std::string_view leaf) {
-  dynamic_vector host(records.schema(), "soa", records.size());
-  convert(records, host);
-  std::vector<T> values(records.size());
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    std::memcpy(&values[i], host.view().address(leaf, i), sizeof(T));
-  }
-  return values;
-}
 
 void check_mesh_round_trip(const layout& rule, device where) {
   const scratch_folder folder;
