@@ -1,7 +1,7 @@
 // select_fields IN SELECTION LAYOUT LOADED VIEWED
 //
 // Applies a selection as a C++ user would: while loading, and to records in memory. It saves both
-// results, which tests/python/test_fronts.py compares with those of the command and of Python.
+// results, which tests/fronts/test_selection.py compares with those of the command and of Python.
 
 #include <exception>
 #include <iostream>
