@@ -21,6 +21,7 @@ std::string read_selection_name(scanner& in, name_spaces spaces) {
   if (in.next_is('(')) in.fail("expected a field's name; quote one that starts with a parenthesis");
   in.refuse_curly_quote();
   std::string name;
+  const bool is_quoted = in.next_is('"');
   std::size_t open = 0;
   for (std::string_view gap;; gap = in.space()) {
     if (in.at_end() || in.next_is(',') || in.next_is('=') || (in.next_is(')') && open == 0)) break;
@@ -40,7 +41,7 @@ std::string read_selection_name(scanner& in, name_spaces spaces) {
       if (in.accept_adjacent('.')) name += '.';
     }
   }
-  if (name.empty()) in.fail("expected a field's name");
+  if (name.empty() && !is_quoted) in.fail("expected a field's name");
   return name;
 }
 
