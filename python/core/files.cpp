@@ -1,211 +1,176 @@
-// Loading and saving. A table's leaves can be regrouped under new names on their way in.
+// Loading and saving.
 
-#include "device/cuda.hpp"
-#include "io/formats.hpp"
-#include "io/memory.hpp"
-#include "io/parts.hpp"
-#include "io/transfer.hpp"
+#include "interlane/device/gpu_scope.hpp"
+#include "interlane/io/file.hpp"
+#include "interlane/io/reader.hpp"
+#include "interlane/io/text.hpp"
 #include "tables.hpp"
-#include "view/storage.hpp"
 
 namespace interlane::python {
 namespace {
 
 using metadata_map = std::map<std::string, std::string>;
 
-/// A table's index; the record to make of it, the file's leaf for each leaf of that, and the
-/// layout to use unless one is given for all; and the lists to keep.
-using table_request = std::tuple<std::size_t, std::optional<schema>, std::vector<std::size_t>,
-                                 std::string, std::vector<std::string>>;
-
-class relabelling_reader final : public detail::table_reader {
- public:
-  relabelling_reader(std::unique_ptr<table_reader> stored, const schema& record,
-                     const std::vector<std::size_t>& sources)
-      : stored_(std::move(stored)), record_(record), sources_(sources) {}
-
-  detail::batch next(std::size_t most) override {
-    detail::batch read = stored_->next(most);
-    if (const schema& stored = read.records->schema(); !stored.is_native()) {
-      native_.emplace(stored.native(), "aos", read.count);
-      convert(*read.records, *native_, {.threads = 1});
-      read.records = native_->view();
-    }
-    read.records = relabel(*read.records, record_, sources_);
-    return read;
-  }
-
-  std::unique_ptr<table_reader> part(std::size_t first, std::size_t count) const override {
-    std::unique_ptr<table_reader> stored = stored_->part(first, count);
-    if (!stored) return nullptr;
-    return std::make_unique<relabelling_reader>(std::move(stored), record_, sources_);
-  }
-
- private:
-  std::unique_ptr<table_reader> stored_;
-  const schema& record_;
-  const std::vector<std::size_t>& sources_;
-  std::optional<dynamic_vector> native_;
-};
-
-/// Some tables of another source, as they were requested.
-class requested_source final : public detail::source {
- public:
-  requested_source(const source& stored, std::vector<table_request> requests)
-      : stored_(stored), requests_(std::move(requests)) {
-    for (const auto& [index, record, sources, rule, lists] : requests_) {
-      const table_info& held = stored.contents().tables.at(index);
-      table_info& made =
-          contents_.tables.emplace_back(table_info{held.name, held.count, record, rule});
-      for (const std::string& name : lists)
-        made.lists.push_back(held.lists.at(detail::index_of(held.lists, name)));
-    }
-  }
-
-  std::unique_ptr<detail::table_reader> read(const table_info& wanted) const override {
-    const auto& [index, record, sources, rule, lists] =
-        requests_[detail::index_of(contents_.tables, wanted.name)];
-    table_info needed = wanted;
-    if (!record) return stored_.read(needed);
-    // Only these leaves' columns are read from a file that has columns.
-    const auto leaves = stored_.contents().tables[index].record->leaves();
-    std::vector<bool> used(leaves.size());
-    for (const std::size_t source : sources) used[source] = true;
-    std::vector<field> fields;
-    for (std::size_t i = 0; i < leaves.size(); ++i) {
-      if (used[i]) fields.push_back({leaves[i].name, leaves[i].type});
-    }
-    needed.record = schema::dense(std::move(fields));
-    return std::make_unique<relabelling_reader>(stored_.read(needed), *record, sources);
-  }
-
- private:
-  const source& stored_;
-  std::vector<table_request> requests_;
-};
-
-std::optional<file_format> format_of(std::optional<int> index) {
-  return index ? detail::format_named(detail::format_names().at(*index)) : std::nullopt;
+/// The package gives a choice as its index among the names that `file_choices` lists.
+template <class Values>
+std::optional<typename Values::value_type> chosen(const Values& values,
+                                                  std::optional<std::size_t> index) {
+  return index ? std::optional(values.at(*index)) : std::nullopt;
 }
 
+template <class Values>
+std::vector<std::string> names_of_choices(const Values& values) {
+  std::vector<std::string> names;
+  names.reserve(values.size());
+  for (const auto value : values) names.push_back(to_string(value));
+  return names;
+}
+
+/// A reader that is narrowed in place, so that it stays the file's only one, and sparse rows are
+/// handed over without a copy.
 class open_file {
  public:
-  open_file(const std::string& path, const std::optional<schema>& record, std::optional<int> format,
-            unsigned threads)
-      : file_(path),
-        source_(detail::inspect_source(
-            file_, {.record = record, .threads = threads, .format = format_of(format)},
-            detail::reading::whole)) {}
+  open_file(const std::string& path, const std::optional<schema>& record,
+            std::optional<std::size_t> format, unsigned threads)
+      : file_(path, {record, chosen(file_formats(), format), threads, /*hold_sparse_rows=*/true}) {}
 
-  const metadata_map& metadata() const { return source_->contents().metadata; }
-  std::vector<std::string> notes() const { return file_.notes(); }
-
-  std::vector<std::string> loose_tensors() const { return source_->loose_tensors(); }
-  void choose_tensors(const std::vector<std::string>& names) { source_->choose_fields(names); }
-
-  /// Each table's name, count, record, layout, list names, and packed records if it has them.
-  nb::list tables() const {
-    nb::list described;
-    for (const table_info& held : source_->contents().tables) {
-      described.append(nb::make_tuple(held.name, held.count, held.record, held.layout.text(),
-                                      detail::names_of(held.lists), held.packed));
+  /// Whatever a selection could name at the top level.
+  std::vector<std::string> names() const {
+    const file_contents held = file_.contents();
+    std::vector<std::string> all;
+    for (const table_info& table : held.tables) {
+      for (const list_info& list : table.lists) all.push_back(list.name);
+      if (!table.record) continue;
+      for (const field& member : table.record->fields()) all.push_back(member.name);
     }
-    return described;
+    if (!held.tables.empty()) return all;
+    for (const tensor_info& tensor : held.tensors) all.push_back(tensor.name);
+    return all;
   }
 
-  nb::list read(std::vector<table_request> requests, const std::optional<std::string>& rule,
-                const work& call) const {
+  void choose(const std::optional<std::string>& table, const std::optional<selection>& fields) {
+    const selection wanted = fields.value_or(selection());
+    file_ = table ? file_.select_tables({*table}).select(wanted) : file_.main_table(wanted);
+  }
+
+  /// Each table with its name and its own metadata; the metadata that they share; and the notes.
+  nb::tuple read(const std::optional<std::string>& rule, const work& call) {
     std::optional<interruptible> released(std::in_place);
     const gpu_scope scope(call.gpu);
-    requested_source requested(*source_, std::move(requests));
-    detail::contents wanted = requested.contents();
-    if (rule) detail::set_layout(wanted, *rule);
-    dataset data = detail::allocate_dataset(wanted, device_of(call.gpu));
-    detail::transfer(requested, wanted, *detail::memory_sink(data, wanted),
-                     {.convert = {.threads = call.threads}});
-    if (device_of(call.gpu) == device::cuda) synchronize(nullptr);
+    dataset data = static_cast<reader&&>(file_).read({rule, device_of(call.gpu)});
     released.reset();
-    nb::list made;
-    for (table& rows : data.tables) made.append(hand_over(std::move(rows), call.gpu));
-    return made;
+    auto own = take_table_metadata(data.metadata);
+    nb::list tables;
+    for (table& rows : data.tables) {
+      const std::string name = rows.name;
+      tables.append(nb::make_tuple(name, hand_over(std::move(rows), call.gpu), own[name]));
+    }
+    return nb::make_tuple(tables, data.metadata, data.notes);
+  }
+
+  /// The name, the schema, the records, the metadata and the notes of a packed table.
+  nb::tuple packed(const std::optional<std::string>& name) const {
+    const file_contents whole = file_.contents();
+    std::vector<std::string> names;
+    for (const table_info& table : whole.tables) {
+      if (table.packed && table.name == name.value_or(table.name)) names.push_back(table.name);
+    }
+    if (names.empty()) {
+      throw argument_error(whole.path + ": no table " + (name ? in_quotes(*name) + ' ' : "") +
+                           "is packed; load() it, then pack() it");
+    }
+    const reader some = file_.select_tables(names);
+    file_contents held = (name ? some : some.main_table()).contents();
+    const table_info& table = held.tables[0];
+    auto own = take_table_metadata(held.metadata);
+    own[table.name].merge(held.metadata);
+    return nb::make_tuple(table.name, table.record, *table.packed, own[table.name], held.notes);
   }
 
  private:
-  detail::input_file file_;
-  std::unique_ptr<detail::source> source_;
+  reader file_;
 };
 
-/// The layout, the indices of the PLY encoding and of the symmetry, the index base, and the index
-/// of the format.
-using format_choices = std::tuple<std::optional<std::string>, std::optional<int>, int,
-                                  std::optional<unsigned>, std::optional<int>>;
+/// A file to be written, whose options fit its format.
+class output {
+ public:
+  using index = std::optional<std::size_t>;
 
-save_options options_of(const format_choices& choices, const work& call) {
-  const auto& [rule, encoding, symmetry, index_base, format] = choices;
-  save_options options{.symmetry = static_cast<matrix_symmetry>(symmetry),
-                       .threads = call.threads,
-                       .stream = call.stream(),
-                       .index_base = index_base,
-                       .format = format_of(format)};
-  if (rule) options.layout = *rule;
-  if (encoding) options.ply_encoding = static_cast<ply_encoding>(*encoding);
-  return options;
-}
+  output(std::string path, const std::optional<std::string>& rule, index format, index encoding,
+         std::size_t symmetry, std::optional<unsigned> index_base)
+      : path_(std::move(path)),
+        options_{.layout = rule,
+                 .ply_encoding = chosen(ply_encodings, encoding),
+                 .symmetry = matrix_symmetries.at(symmetry),
+                 .index_base = index_base,
+                 .format = chosen(file_formats(), format)} {
+    options_.format = format_to_save(path_, options_);
+  }
 
-/// Whatever `review` raises, as for a warning that is an error, leaves the old file in place.
-detail::note_reader calling(nb::handle review) {
-  return [review](const std::vector<std::string>& notes) {
-    const interruption_scope in_python(nullptr);
-    const gil_held held;
-    review(notes);
-  };
-}
+  std::string format() const { return to_string(*options_.format); }
 
-using table_views = std::tuple<std::string, std::size_t, std::optional<dynamic_view>, list_views>;
+  /// Each table comes with whether its layout is its own, and not just how an array lies.
+  void save_tables(const std::vector<std::pair<table_view, bool>>& given,
+                   const metadata_map& metadata, nb::handle review, const work& call) const {
+    const gpu_scope scope(call.gpu);
+    std::vector<table_view> tables;
+    tables.reserve(given.size());
+    for (const auto& [table, has_layout] : given) {
+      // A selection has no layout, and so is saved as columns. The first batch decides.
+      std::optional<dynamic_view>& first = tables.emplace_back(table).batches[0].records;
+      if (first && !has_layout) first = first->select(selection().resolve(first->schema()));
+    }
+    save(path_, tables, options_for(review, call), metadata);
+  }
 
-void save_tables(const std::string& path, const std::vector<table_views>& tables,
-                 const metadata_map& metadata, const format_choices& choices, nb::handle review,
-                 const work& call) {
-  const gpu_scope scope(call.gpu);
-  std::vector<table_view> borrowed;
-  borrowed.reserve(tables.size());
-  for (const auto& [name, count, records, lists] : tables)
-    borrowed.push_back({name, {borrow_arrays(records, lists)}});
-  save_options options = options_of(choices, call);
-  options.review = calling(review);
-  save(path, borrowed, options, metadata);
-}
+  void save_packed(const dynamic_packed& packed, const std::string& name,
+                   const metadata_map& metadata, nb::handle review, const work& call) const {
+    const gpu_scope scope(call.gpu);
+    save(path_, packed, options_for(review, call), name, metadata);
+  }
+
+ private:
+  /// Whatever `review` raises, as for a warning that is an error, leaves the old file in place.
+  save_options options_for(nb::handle review, const work& call) const {
+    save_options options = options_;
+    options.threads = call.threads;
+    options.stream = call.stream();
+    options.review = [review](const std::vector<std::string>& notes) {
+      const interruption_scope in_python(nullptr);
+      const gil_held held;
+      review(notes);
+    };
+    return options;
+  }
+
+  std::string path_;
+  save_options options_;
+};
 
 }  // namespace
 
 void bind_files(nb::module_& module) {
-  nb::class_<open_file>(module, "File")
-      .def(nb::init<const std::string&, const std::optional<schema>&, std::optional<int>,
-                    unsigned>(),
-           nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(), until_interrupted())
-      .def("metadata", &open_file::metadata)
-      .def("notes", &open_file::notes)
-      .def("loose_tensors", &open_file::loose_tensors)
-      .def("choose_tensors", &open_file::choose_tensors)
-      .def("tables", &open_file::tables)
-      .def("read", &open_file::read, nb::arg(), nb::arg().none(), nb::arg());
+  using nb::arg;
+  module.attr("file_choices") = std::map<std::string, std::vector<std::string>>{
+      {"format", names_of_choices(file_formats())},
+      {"ply_encoding", names_of_choices(ply_encodings)},
+      {"symmetry", names_of_choices(matrix_symmetries)}};
 
-  module.def("format_names", detail::format_names);
-  module.def("output_format", [](const std::string& path, const format_choices& choices) {
-    return std::string(detail::format_name(detail::output_format(path, options_of(choices, {}))));
-  });
-  module.def("save", save_tables, until_interrupted());
-  module.def(
-      "save_packed",
-      [](const std::string& path, const std::string& name, const dynamic_packed& packed,
-         const metadata_map& metadata, const format_choices& choices, nb::handle review,
-         const work& call) {
-        const gpu_scope scope(call.gpu);
-        save_options options = options_of(choices, call);
-        options.review = calling(review);
-        save(path, packed, options, name, metadata);
-      },
-      until_interrupted());
+  nb::class_<open_file>(module, "File")
+      .def(nb::init<const std::string&, const std::optional<schema>&, output::index, unsigned>(),
+           arg(), arg().none(), arg().none(), arg(), until_interrupted())
+      .def("names", &open_file::names)
+      .def("choose", &open_file::choose, arg().none(), arg().none())
+      .def("read", &open_file::read, arg().none(), arg())
+      .def("packed", &open_file::packed, arg().none());
+
+  nb::class_<output>(module, "Output")
+      .def(nb::init<std::string, const std::optional<std::string>&, output::index, output::index,
+                    std::size_t, std::optional<unsigned>>(),
+           arg(), arg().none(), arg().none(), arg().none(), arg(), arg().none())
+      .def_prop_ro("format", &output::format)
+      .def("save", &output::save_tables, until_interrupted())
+      .def("save_packed", &output::save_packed, until_interrupted());
 }
 
 }  // namespace interlane::python

@@ -171,14 +171,47 @@ class File:
     def __init__(
         self, path: bytes, record: Schema | None, format: int | None, threads: int, /
     ) -> None: ...
-    def notes(self) -> list[str]: ...
-    def loose_tensors(self) -> list[str]: ...
-    def choose_tensors(self, names: Sequence[str], /) -> None: ...
-    def metadata(self) -> dict[str, str]: ...
-    def tables(self) -> list[tuple[str, int, Schema | None, str, list[str], Packed | None]]: ...
+    def names(self) -> list[str]: ...
+    def choose(self, table: str | None, fields: Selection | None, /) -> None: ...
     def read(
-        self, requests: Sequence[_Request], layout: str | None, work: Work, /
-    ) -> list[OwnedTable]: ...
+        self, layout: str | None, work: Work, /
+    ) -> tuple[list[tuple[str, OwnedTable, dict[str, str]]], dict[str, str], list[str]]: ...
+    def packed(
+        self, table: str | None, /
+    ) -> tuple[str, Schema | None, Packed, dict[str, str], list[str]]: ...
+
+class Output:
+    def __init__(
+        self,
+        path: bytes,
+        layout: str | None,
+        format: int | None,
+        ply_encoding: int | None,
+        symmetry: int,
+        index_base: int | None,
+        /,
+    ) -> None: ...
+    @property
+    def format(self) -> str: ...
+    def save(
+        self,
+        tables: Sequence[tuple[TableView, bool]],
+        metadata: Mapping[str, str],
+        review: Callable[[list[str]], None],
+        work: Work,
+        /,
+    ) -> None: ...
+    def save_packed(
+        self,
+        packed: Packed,
+        name: str,
+        metadata: Mapping[str, str],
+        review: Callable[[list[str]], None],
+        work: Work,
+        /,
+    ) -> None: ...
+
+file_choices: dict[str, list[str]]
 
 def layout_text(text: str, /) -> str: ...
 def numpy_form(
@@ -227,27 +260,6 @@ def write_arrow_array(
 ) -> tuple[Any, Any]: ...
 def write_arrow_stream(kind: ArrowType, values: ArrowValues, owner: object, /) -> Any: ...
 def pack(records: View | None, lists: _Lists, lanes: int, window: int, work: Work, /) -> Packed: ...
-def format_names() -> list[str]: ...
-def output_format(path: bytes, choices: FormatChoices, /) -> str: ...
-def save(
-    path: bytes,
-    tables: Sequence[tuple[str, int, View | None, _Lists]],
-    metadata: Mapping[str, str],
-    choices: FormatChoices,
-    review: Callable[[list[str]], None],
-    work: Work,
-    /,
-) -> None: ...
-def save_packed(
-    path: bytes,
-    name: str,
-    packed: Packed,
-    metadata: Mapping[str, str],
-    choices: FormatChoices,
-    review: Callable[[list[str]], None],
-    work: Work,
-    /,
-) -> None: ...
 def explain(
     schema: Schema, layout: str, fields: Selection, /
 ) -> tuple[int, int, int, int, int, int]: ...

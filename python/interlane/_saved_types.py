@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from . import _core
-from ._arguments import listed
+from ._arguments import listed, text
 from ._errors import warn
 from ._record_type import LABELS, Dtype, RecordType, is_leaf, split_array, type_of_schema
 
@@ -34,7 +34,11 @@ def _titles(dtype: Dtype, prefix: str = "") -> Iterator[tuple[str, str]]:
 
 def metadata_to_save(record: RecordType | None, metadata: Mapping[str, str]) -> dict[str, str]:
     """One table's metadata, with what it says of the dtype brought up to date."""
-    kept = {key: value for key, value in metadata.items() if key != _FORM}
+    kept = {
+        text("a key of metadata", key): text(f"metadata[{key!r}]", value)
+        for key, value in metadata.items()
+        if key != _FORM
+    }
     if record is None:
         return kept
     return kept | _core.numpy_metadata(record.declared, record.plain, dict(_titles(record.dtype)))

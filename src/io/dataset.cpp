@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "io/contents.hpp"
+#include "io/table_metadata.hpp"
 #include "io/text.hpp"
 
 namespace interlane {
@@ -19,6 +20,13 @@ const table& dataset::at(std::string_view name) const {
 
 table& dataset::at(std::string_view name) {
   return const_cast<table&>(std::as_const(*this).at(name));
+}
+
+std::map<std::string, std::map<std::string, std::string>> take_table_metadata(
+    std::map<std::string, std::string>& metadata) {
+  auto by_table = detail::own_metadata(metadata);
+  std::erase_if(metadata, [](const auto& entry) { return detail::split_table_key(entry.first).has_value(); });
+  return by_table;
 }
 
 }  // namespace interlane

@@ -41,7 +41,12 @@ std::vector<std::string> save(const std::filesystem::path& path, const dataset& 
 std::vector<std::string> save(const std::filesystem::path& path,
                               const std::vector<table_view>& tables, const save_options& options,
                               const std::map<std::string, std::string>& metadata) {
-  return save_source(path, detail::memory_source(tables, metadata, options.stream), options);
+  std::vector<detail::table_metadata> own;
+  own.reserve(tables.size());
+  for (const table_view& rows : tables) own.push_back({rows.name, rows.metadata});
+  std::map<std::string, std::string> joined = detail::join_metadata(own);
+  joined.insert(metadata.begin(), metadata.end());
+  return save_source(path, detail::memory_source(tables, std::move(joined), options.stream), options);
 }
 
 std::vector<std::string> save(const std::filesystem::path& path, const table_view& rows,
