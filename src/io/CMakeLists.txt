@@ -49,6 +49,7 @@ add_library(interlane_io OBJECT
   signatures.cpp
   sparse_rows.cpp
   sparse_sink.cpp
+  spool.cpp
   table_choice.cpp
   table_metadata.cpp
   text.cpp

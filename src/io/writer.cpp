@@ -4,12 +4,11 @@
 #include <utility>
 
 #include "interlane/base/trace.hpp"
-#include "io/block.hpp"
 #include "io/formats.hpp"
-#include "io/list_arrays.hpp"
 #include "io/memory.hpp"
 #include "io/reader.hpp"
 #include "io/saving.hpp"
+#include "io/spool.hpp"
 #include "io/text.hpp"
 #include "io/transfer.hpp"
 
@@ -170,112 +169,6 @@ class direct_writer final : public writer_state {
   std::size_t finished_bytes_ = 0;
 };
 
-/// Batches in a file that is never published: each one's records in `aos`, then its lists.
-class spool final : public source {
- public:
-  spool(const std::string& path, std::map<std::string, std::string> metadata) : file_(path) {
-    contents_.metadata = std::move(metadata);
-  }
-
-  /// Null for a new table.
-  const table_info* table_named(const std::string& name) const {
-    const auto found = tables_.find(name);
-    return found == tables_.end() ? nullptr : &contents_.tables[found->second.index];
-  }
-
-  std::unique_ptr<table_writer> append(const table_info& batch) {
-    const auto [found, is_new] = tables_.try_emplace(batch.name, contents_.tables.size());
-    const table_info& table =
-        is_new ? contents_.tables.emplace_back(batch) : contents_.tables[found->second.index];
-    if (!is_new) add_batch(contents_.tables[found->second.index], batch);
-    if (batch.empty()) return nullptr;
-
-    stored_batch& place = found->second.batches.emplace_back(stored_batch{batch.count});
-    std::unique_ptr<table_writer> records;
-    if (table.record) {
-      place.records = file_.extend(batch.count * table.record->size());
-      records = write_block(file_, {arrange(*table.record, "aos"), batch.count, {place.records}});
-    }
-    const auto writer_at = [this](std::size_t start) -> array_writer {
-      return [this, start](std::size_t offset, auto bytes) { file_.write(start + offset, bytes); };
-    };
-    std::vector<list_arrays<array_writer>> lists;
-    for (const list_info& list : batch.lists) {
-      const std::size_t offsets = file_.extend((batch.count + 1) * sizeof(std::int64_t));
-      const std::size_t values = file_.extend(list.values * list.type.size);
-      place.lists.push_back({offsets, values, list.values});
-      lists.push_back({writer_at(offsets), writer_at(values)});
-    }
-    return write_lists_beside(std::move(records), batch, std::move(lists));
-  }
-
-  /// Only whole tables.
-  std::unique_ptr<table_reader> read(const table_info& wanted) const override {
-    const std::vector<stored_batch>& batches = tables_.at(wanted.name).batches;
-    std::vector<std::size_t> counts;
-    counts.reserve(batches.size());
-    for (const stored_batch& place : batches) counts.push_back(place.count);
-    return read_batches(std::move(counts), [this, &batches, wanted](std::size_t i) {
-      return read_batch(wanted, batches[i]);
-    });
-  }
-
- private:
-  struct stored_list {
-    std::size_t offsets;
-    std::size_t values;
-    std::size_t value_count;
-  };
-  struct stored_batch {
-    std::size_t count;
-    std::size_t records = 0;
-    std::vector<stored_list> lists = {};
-  };
-  struct stored_table {
-    explicit stored_table(std::size_t place) : index(place) {}
-    std::size_t index;
-    std::vector<stored_batch> batches;
-  };
-
-  class records_reader final : public table_reader {
-   public:
-    records_reader(array_reader bytes, const schema& record, std::size_t count)
-        : bytes_(std::move(bytes)), buffer_(record, "aos", batch_capacity(record.size(), count)) {}
-
-    batch next(std::size_t most) override {
-      const std::size_t count = std::min(most, buffer_.size());
-      const std::size_t size = count * buffer_.schema().size();
-      bytes_(std::exchange(done_, done_ + size), {buffer_.data(), size});
-      return {count, buffer_.view().slice(0, count)};
-    }
-
-   private:
-    array_reader bytes_;
-    dynamic_vector buffer_;
-    std::size_t done_ = 0;  ///< In bytes.
-  };
-
-  std::unique_ptr<table_reader> read_batch(table_info rows, const stored_batch& place) const {
-    const auto reader_at = [this](std::size_t start) -> array_reader {
-      return [this, start](std::size_t offset, auto bytes) { file_.read(start + offset, bytes); };
-    };
-    rows.count = place.count;
-    std::vector<list_arrays<array_reader>> lists;
-    for (std::size_t k = 0; k < rows.lists.size(); ++k) {
-      rows.lists[k].values = place.lists[k].value_count;
-      lists.push_back({reader_at(place.lists[k].offsets), reader_at(place.lists[k].values)});
-    }
-    std::unique_ptr<table_reader> records;
-    if (rows.record)
-      records =
-          std::make_unique<records_reader>(reader_at(place.records), *rows.record, rows.count);
-    return read_lists_beside(std::move(records), rows, std::move(lists));
-  }
-
-  output_file file_;
-  std::map<std::string, stored_table> tables_;
-};
-
 class spooling_writer final : public writer_state {
  public:
   spooling_writer(const std::filesystem::path& path, const save_options& options,
@@ -291,6 +184,7 @@ class spooling_writer final : public writer_state {
     // What the format cannot hold is refused at a table's first records, and not after its last.
     const format_traits& format = traits_of(file_.format());
     contents trial{{batch}, spool_.contents().metadata};
+    if (batch.record) trial.tables[0].record = batch.record->native();
     for (const table_info& other : spool_.contents().tables) {
       if (!format.holds.several_tables && !other.empty()) trial.tables.push_back(other);
     }

@@ -83,6 +83,21 @@ void check_unlike_batches(device where) {
 
 TEST(writer, takes_batches_of_any_layout_and_byte_order) { check_unlike_batches(device::cpu); }
 
+TEST(writer, gives_big_endian_records_their_values_in_every_format) {
+  const scratch_folder folder;
+  const std::vector<std::int32_t> numbers = with_bytes_reversed(std::vector{1, 2, 3});
+  const dynamic_view records("n:>i32", "aos", numbers.data(), numbers.size());
+  for (const char* name : {"a.ply", "a.npy", "a.safetensors"}) {
+    writer spooled(folder / name);
+    writer direct(folder / name, {{"", 3, records.schema()}});
+    for (writer* out : {&spooled, &direct}) {
+      out->write(records);
+      const dataset data = load(out->finish().path);
+      EXPECT_THAT(leaf_values<int>(*data.tables.at(0).records, "n"), ElementsAre(1, 2, 3)) << name;
+    }
+  }
+}
+
 TEST(writer, takes_batches_from_the_gpu) {
   if (!cuda_available()) GTEST_SKIP() << "there is no GPU";
   check_unlike_batches(device::cuda);
