@@ -1,7 +1,6 @@
 #include "io/format_choice.hpp"
 
-#include <algorithm>
-
+#include "io/declared_leaves.hpp"
 #include "io/signatures.hpp"
 
 namespace interlane::detail {
@@ -23,9 +22,11 @@ namespace {
 
 /// Lines of a fixed width can be meant as records, but only of characters.
 bool has_binary_numbers(const schema& record) {
-  return std::ranges::any_of(record.leaves(), [](const leaf& value) {
-    return value.type.kind != scalar::bytes && value.type.size > 1;
+  bool found = false;
+  for_each_declared_leaf(record, [&](const std::string& /*path*/, const leaf_type& type) {
+    found |= type.kind != scalar::bytes && type.size > 1;
   });
+  return found;
 }
 
 }  // namespace
