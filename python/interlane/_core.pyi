@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from ._tuples import ArrowType, ArrowValues, FormatChoices, OwnedTable
+from ._tuples import ArrowType, ArrowValues, OwnedTable
 
 _Field: TypeAlias = tuple[str, tuple[str, int, dict[str, str]] | Schema, Sequence[int], int]
 _Entry: TypeAlias = tuple[Sequence[str], Sequence[str], bool, bool]

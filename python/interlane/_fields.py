@@ -10,7 +10,7 @@ from . import _core
 from ._arguments import bare_text, kind_of
 from ._cache import cached
 from ._errors import UnknownFieldError
-from ._record_type import PLAIN_FIELD, Dtype, RecordType, Shape, leaf_offsets, split_array
+from ._record_type import PLAIN_FIELD, Dtype, RecordType, Shape, split_array
 
 Fields: TypeAlias = str | Iterable[str] | Mapping[Any, str | Sequence[str]]
 Entry: TypeAlias = tuple[tuple[str, ...], tuple[str, ...], bool, bool]
@@ -96,15 +96,6 @@ class Selection:
     record: RecordType | None
     lists: dict[str, str]
     """The old name of each list, by its new one."""
-    given: RecordType | None
-
-    @property
-    def sources(self) -> list[int]:
-        if self.record is None or self.given is None:
-            return []
-        index = {offset: i for i, offset in enumerate(self.given.leaf_offsets)}
-        whole = _core.View.of_block(self.given.arranged("aos"), 0, 0, -1)
-        return [index[offset] for offset in leaf_offsets(whole.select(self.resolved))]
 
 
 def _selection_bytes(made: Selection, record: RecordType | None, *names: object) -> int:
@@ -130,4 +121,4 @@ def select(
             for (name, _, shape, _), origin in zip(schema.fields(), resolved.origins, strict=True)
         ]
         made = RecordType(np.dtype(fields), False, schema)
-    return Selection(resolved, made, dict(resolved.lists), record)
+    return Selection(resolved, made, dict(resolved.lists))

@@ -11,7 +11,7 @@ from ._errors import FileError, warn
 from ._fields import Choice, Fields, parse_choice, selection_of
 from ._kinds import is_mapping
 from ._packing import Origin, Packed, in_rising_order
-from ._ragged import borrow_list, view_of_rows
+from ._ragged import borrow_list, view_of_items
 from ._record_type import RecordType, given_type
 from ._records import Records, adopt
 from ._saved_types import metadata_to_save, saved_type
@@ -169,7 +169,7 @@ def _write(output: _core.Output, tables: Mapping[str, Table], work: Work) -> Non
     views = []
     for (name, table), held in zip(tables.items(), metadata, strict=True):
         arrays = {label: borrow_list(label, rows, work) for label, rows in table.lists.items()}
-        lists = [(n, view_of_rows(o, work), view_of_rows(v, work)) for n, (o, v) in arrays.items()]
+        lists = [(n, view_of_items(o, work), view_of_items(v, work)) for n, (o, v) in arrays.items()]
         view = _core.TableView(table.views, lists)
         view.name = text("the name of a table", name)
         view.metadata = {key: value for key, value in held.items() if key not in shared}

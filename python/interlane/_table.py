@@ -16,9 +16,7 @@ from ._fields import Choice, select
 from ._record_type import (
     MOST_RECORD_BYTES,
     RecordType,
-    dense_type,
     is_leaf,
-    members,
     plain_type,
     structured_type,
     type_of_schema,
@@ -59,27 +57,6 @@ class Table:
         view = _core.TableView(self.views, lists)
         view.name, view.metadata = self.name, self.metadata
         return view
-
-    def without_axes_of_one(self) -> "Table":
-        """A field of one element, such as an n x 1 tensor, becomes that element."""
-        fields = [held[:3] for held in members(self.record.dtype)] if self.record else []
-        flat = [(name, item, shape * (math.prod(shape) > 1)) for name, item, shape in fields]
-        if flat == fields:
-            return self
-        record = dense_type(flat)
-        schema = record.schema if self.views[0].schema.is_native else record.declared
-        leaves = range(record.schema.leaf_count)
-        return replace(
-            self,
-            record=record,
-            views=[view.relabel(schema, leaves) for view in self.views],
-            layout=layout_for_selection(self.layout),
-        )
-
-
-def layout_for_selection(layout: str | None) -> str | None:
-    """Groups name fields that a selection may no longer have."""
-    return "columns" if layout and layout.startswith("groups") else layout
 
 
 def table_of_block(

@@ -16,6 +16,3 @@ OwnedTable: TypeAlias = tuple[
     list[tuple[str, _core.Schema, _core.Block, _core.Block]],
 ]
 """The count; the fields of fixed size and their layout; each list's name, item and arrays."""
-
-FormatChoices: TypeAlias = tuple[str | None, int | None, int, int | None, int | None]
-"""The layout, the indices of the PLY encoding and the symmetry, the index base, and the format."""

@@ -29,18 +29,16 @@ bool has_binary_numbers(const schema& record) {
   return found;
 }
 
-}  // namespace
-
-std::string list_endings(bool every) {
-  std::vector<std::string> parts;
-  for (const format_traits* format : all_formats()) {
-    if (format == &raw_format) continue;
-    std::string& part = parts.emplace_back();
-    for (const char c : format->endings.substr(0, every ? SIZE_MAX : format->endings.find(' ')))
-      part += c == ' ' ? " or " : std::string(1, c);
+/// Like `.ply, .npy`: the first ending of each format but raw bytes.
+std::string list_endings() {
+  std::vector<std::string> endings;
+  for (const file_format format : file_formats()) {
+    if (format != file_format::raw) endings.push_back(file_endings(format)[0]);
   }
-  return join(parts, ", ");
+  return join(endings, ", ");
 }
+
+}  // namespace
 
 void check_input_options(const std::string& path, const load_options& options) {
   const std::optional<file_format> format =

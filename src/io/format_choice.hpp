@@ -8,10 +8,6 @@
 
 namespace interlane::detail {
 
-/// Like `.ply, .npy`: the first ending of each format but raw bytes, or with `every`, the others
-/// too.
-std::string list_endings(bool every = false);
-
 /// Throws argument_error if the options cannot fit this path, whatever the file holds.
 void check_input_options(const std::string& path, const load_options& options);
 

@@ -63,7 +63,5 @@ std::span<const format_traits* const> all_formats();
 const format_traits& traits_of(file_format format);
 
 inline std::string_view format_name(file_format format) { return traits_of(format).name; }
-std::optional<file_format> format_named(std::string_view name);
-std::vector<std::string> format_names();
 
 }  // namespace interlane::detail

@@ -33,17 +33,6 @@ const format_traits& traits_of(file_format format) {
   return **found;
 }
 
-std::optional<file_format> format_named(std::string_view name) {
-  const auto* found = std::ranges::find(format_table, name, &format_traits::name);
-  return found == format_table.end() ? std::nullopt : std::optional((*found)->id);
-}
-
-std::vector<std::string> format_names() {
-  std::vector<std::string> names(format_table.size());
-  std::ranges::transform(format_table, names.begin(), &format_traits::name);
-  return names;
-}
-
 std::unique_ptr<source> inspect_source(const input_file& file, const load_options& options,
                                        reading way) {
   // Text and packed tables are parsed here, so this can be most of a load.
