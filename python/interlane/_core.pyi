@@ -9,7 +9,6 @@ _Field: TypeAlias = tuple[str, tuple[str, int, dict[str, str]] | Schema, Sequenc
 _Entry: TypeAlias = tuple[Sequence[str], Sequence[str], bool, bool]
 _Lists: TypeAlias = Sequence[tuple[str, View, View]]
 _Item: TypeAlias = tuple[int, int, int]
-_Request: TypeAlias = tuple[int, Schema | None, Sequence[int], str, Sequence[str]]
 _Ranked: TypeAlias = tuple[str, float, float | None, bool, float | None, str]
 
 version: str

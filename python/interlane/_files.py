@@ -21,7 +21,6 @@ from ._work import Work
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 
-
 def encoded_path(path: Path) -> bytes:
     encoded = os.fsencode(path)
     if b"\0" in encoded:
@@ -40,14 +39,18 @@ def _index(option: str, name: str | None) -> int | None:
 
 def _open(path: Path, format: str | None, work: Work, raw: RecordType | None = None) -> _core.File:
     os.stat(os.fsdecode(encoded := encoded_path(path)))  # For Python's own FileNotFoundError.
-    return _core.File(encoded, raw.declared if raw else None, _index("format", format), work.threads)
+    return _core.File(
+        encoded, raw.declared if raw else None, _index("format", format), work.threads
+    )
 
 
 def _type_of(path: Path, schema: _core.Schema, metadata: Mapping[str, str]) -> RecordType:
     try:
         return saved_type(schema, metadata)
     except ValueError as fault:
-        raise FileError(f"{os.fsdecode(path)}: NumPy cannot describe its records: {fault}") from None
+        raise FileError(
+            f"{os.fsdecode(path)}: NumPy cannot describe its records: {fault}"
+        ) from None
 
 
 def _read(
@@ -165,11 +168,15 @@ def _table_to_save(data: Any, chosen: Choice | None, format: str, work: Work) ->
 def _write(output: _core.Output, tables: Mapping[str, Table], work: Work) -> None:
     metadata = [metadata_to_save(table.record, table.metadata) for table in tables.values()]
     # What all tables have is passed once, since a PLY's header grows with their number.
-    shared = {k: v for m in metadata[:1] for k, v in m.items() if all(o.get(k) == v for o in metadata)}
+    shared = {
+        k: v for m in metadata[:1] for k, v in m.items() if all(o.get(k) == v for o in metadata)
+    }
     views = []
     for (name, table), held in zip(tables.items(), metadata, strict=True):
         arrays = {label: borrow_list(label, rows, work) for label, rows in table.lists.items()}
-        lists = [(n, view_of_items(o, work), view_of_items(v, work)) for n, (o, v) in arrays.items()]
+        lists = [
+            (n, view_of_items(o, work), view_of_items(v, work)) for n, (o, v) in arrays.items()
+        ]
         view = _core.TableView(table.views, lists)
         view.name = text("the name of a table", name)
         view.metadata = {key: value for key, value in held.items() if key not in shared}

@@ -25,7 +25,8 @@ table& dataset::at(std::string_view name) {
 std::map<std::string, std::map<std::string, std::string>> take_table_metadata(
     std::map<std::string, std::string>& metadata) {
   auto by_table = detail::own_metadata(metadata);
-  std::erase_if(metadata, [](const auto& entry) { return detail::split_table_key(entry.first).has_value(); });
+  std::erase_if(metadata,
+                [](const auto& entry) { return detail::split_table_key(entry.first).has_value(); });
   return by_table;
 }
 

@@ -46,7 +46,8 @@ std::vector<std::string> save(const std::filesystem::path& path,
   for (const table_view& rows : tables) own.push_back({rows.name, rows.metadata});
   std::map<std::string, std::string> joined = detail::join_metadata(own);
   joined.insert(metadata.begin(), metadata.end());
-  return save_source(path, detail::memory_source(tables, std::move(joined), options.stream), options);
+  return save_source(path, detail::memory_source(tables, std::move(joined), options.stream),
+                     options);
 }
 
 std::vector<std::string> save(const std::filesystem::path& path, const table_view& rows,

@@ -275,7 +275,8 @@ dataset reader::read(const read_options& options) const& {
 dataset reader::read(const read_options& options) && {
   // `whole` has two owners in a state: the state itself, and its `part`.
   const bool is_alone = state_.use_count() == 1 && state_->whole.use_count() == 2;
-  if (!is_alone || state_->is_spent || !state_->is_whole || options.layout || options.device != device::cpu)
+  if (!is_alone || state_->is_spent || !state_->is_whole || options.layout ||
+      options.device != device::cpu)
     return read(options);
   const auto spent = std::make_shared<detail::reader_state>(*state_);
   spent->is_spent = true;

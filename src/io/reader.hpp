@@ -22,7 +22,7 @@ struct reader_state {
   bool is_whole = true;
   std::optional<hinted_text> obstacle = {};
   std::optional<std::string> note = {};  ///< From main_table().
-  bool is_spent = false;  ///< Whether reading has taken what `whole` held.
+  bool is_spent = false;                 ///< Whether reading has taken what `whole` held.
 
   std::vector<std::string> notes() const;
   /// Throws file_error if there is an obstacle, or it is spent.

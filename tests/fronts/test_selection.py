@@ -9,10 +9,9 @@ import random
 import subprocess
 from pathlib import Path
 
+import interlane
 import numpy as np
 import pytest
-
-import interlane
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("INTERLANE", ROOT / "build" / "interlane")).resolve().parent
@@ -120,7 +119,11 @@ def described(array):
     little = array.dtype.newbyteorder("<")
     size = {"c": array.itemsize // 2, "U": 4, "S": 1}.get(array.dtype.kind, array.itemsize)
     numbers = np.frombuffer(array.tobytes(), "u1").reshape(-1, size)
-    return array.shape, little.str, (numbers if array.dtype == little else numbers[:, ::-1]).tobytes()
+    return (
+        array.shape,
+        little.str,
+        (numbers if array.dtype == little else numbers[:, ::-1]).tobytes(),
+    )
 
 
 def run(program, *arguments):

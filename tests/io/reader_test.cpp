@@ -139,8 +139,9 @@ TEST(reader, reads_any_range_of_any_format) {
     for (const auto& [first, count] : {std::pair{0U, 100U}, {13U, 30U}, {99U, 1U}, {100U, 0U}})
       numbered_rows(first, count).expect_in(file.slice(first, count).read().tables.at(0));
     numbered_rows(27, 73).expect_in(file.slice(20, 500).slice(7, SIZE_MAX).read().tables.at(0));
-    EXPECT_EQ(leaf_values<double>(*file.slice(9, 3).select("n=label").read().tables[0].records, "n"),
-              numbered_rows(9, 3).labels);
+    EXPECT_EQ(
+        leaf_values<double>(*file.slice(9, 3).select("n=label").read().tables[0].records, "n"),
+        numbered_rows(9, 3).labels);
     EXPECT_THAT(message_of([&] { file.slice(101, 1); }), HasSubstr("there is no record 101"));
   }
 }
@@ -194,7 +195,8 @@ TEST(reader, hands_over_held_rows_only_if_nobody_shares_them) {
   }
   numbered_rows(0, 100).expect_in(static_cast<reader&&>(file).read().tables.at(0));
   EXPECT_THAT(message_of<file_error>([&] { file.read(); }), HasSubstr("handed over"));
-  EXPECT_THAT(message_of<file_error>([&] { file.select("label").read(); }), HasSubstr("handed over"));
+  EXPECT_THAT(message_of<file_error>([&] { file.select("label").read(); }),
+              HasSubstr("handed over"));
   EXPECT_THAT(message_of<file_error>([&] { file.slice(0, 1).read(); }), HasSubstr("handed over"));
 }
 

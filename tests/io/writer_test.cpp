@@ -33,8 +33,7 @@ std::vector<Number> with_bytes_reversed(std::vector<Number> numbers) {
 class unlike_batches {
  public:
   explicit unlike_batches(device where = device::cpu)
-      : tiles_("label:f64", "aosoa:4", 60, where),
-        big_endian_("label:>f64", "aos", 30, where) {
+      : tiles_("label:f64", "aosoa:4", 60, where), big_endian_("label:>f64", "aos", 30, where) {
     convert(last_.records(), tiles_);
     convert(numbered_rows(10, 30).records(), big_endian_);
     const dynamic_view offsets("o:>i32", "aos", offsets_.data(), offsets_.size());
@@ -68,7 +67,8 @@ void check_unlike_batches(device where) {
     save(folder / ("selected" + ending), given.rows, {.fields = "indices, label"});
     numbered_rows(0, 100).expect_in(load(folder / ("selected" + ending)).tables.at(0));
 
-    const table_info declared{"vertex", 100, "label:f64", "aos", {{"indices", leaf_type::of(scalar::u32), 150, 3}}};
+    const table_info declared{
+        "vertex", 100, "label:f64", "aos", {{"indices", leaf_type::of(scalar::u32), 150, 3}}};
     writer spooled(folder / ("spooled" + ending));
     writer direct(folder / ("direct" + ending), {declared});
     for (writer* out : {&spooled, &direct}) {
@@ -198,8 +198,9 @@ TEST(convert_file, may_replace_its_input_unless_that_loses_a_table) {
   const auto path = folder.write("a.ply", mesh_text);
   EXPECT_THAT(message_of([&] { convert_file(reader(path), path, {.fields = "x"}); }),
               HasSubstr(R"(would lose its table "face")"));
-  EXPECT_THAT(message_of([&] { convert_file(reader(path).select_tables({"face"}).slice(0, 1), path); }),
-              HasSubstr(R"(would lose its table "vertex")"));
+  EXPECT_THAT(
+      message_of([&] { convert_file(reader(path).select_tables({"face"}).slice(0, 1), path); }),
+      HasSubstr(R"(would lose its table "vertex")"));
   convert_file(reader(path), path);
   EXPECT_EQ(folder.read("a.ply"), mesh_text);
 }

@@ -1,6 +1,8 @@
 """load() and save(), against NumPy, plyfile, safetensors and SciPy."""
 
 import signal
+import subprocess
+import sys
 
 import interlane
 import numpy as np
@@ -146,7 +148,7 @@ def test_a_mesh_keeps_its_faces_comments_and_odd_names(tmp_path):
         b"element vertex 1\nproperty float h\xf6he\nend_header\n"
     )
     (tmp_path / "a.ply").write_bytes(header + b"1 7\n2 8 9\n1.5\n")
-    with pytest.warns(interlane.DataWarning, match="left out 'face'"):
+    with pytest.warns(interlane.DataWarning, match='left out "face"'):
         assert interlane.load(tmp_path / "a.ply")["h\udcf6he"].tolist() == [1.5]
     faces = interlane.load(tmp_path / "a.ply", table="face", fields={"c": "corners"})
     assert [row.tolist() for row in faces["c"]] == [[7], [8, 9]]
@@ -200,7 +202,7 @@ def test_a_failure_names_its_cause_and_leaves_the_old_file(tmp_path):
     with pytest.raises(FileNotFoundError, match="missing"):
         interlane.save(tmp_path / "missing" / "a.npy", np.zeros(1))
     interlane.save_tables(path, {"a": {"x": np.zeros(1)}, "b": {"x": np.zeros(1)}})
-    with pytest.raises(ValueError, match="'a', 'b', with table="):
+    with pytest.raises(ValueError, match='"a", "b", with table='):
         interlane.load(path)
 
 
@@ -250,3 +252,36 @@ def test_ctrl_c_stops_a_save_and_leaves_the_old_file(tmp_path):
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, before)
     assert [held.stat().st_size for held in tmp_path.iterdir()] == [3]
+
+
+def test_a_selection_finds_its_table_and_may_be_a_name_that_is_no_text(tmp_path):
+    corners = interlane.Ragged(np.array([0, 3]), np.array([0, 1, 2], "i4"))
+    vertex = {"x": np.arange(3, dtype="f4"), "a=b": np.ones(3, "f4")}
+    interlane.save_tables(path := tmp_path / "a.ply", {"vertex": vertex, "face": {"c": corners}})
+    assert interlane.load(path, fields="a=b").keys() == ["a=b"]
+    assert interlane.load(path, fields='v=(vertex.x,"a=b")')["v"].tolist()[2] == [2, 1]
+    faces = interlane.load(path, fields="one=c, two=c")
+    assert (faces.name, list(faces["one"][0]), list(faces["two"][0])) == ("face", *[[0, 1, 2]] * 2)
+    with pytest.raises(KeyError, match='no field "c"'):
+        interlane.load(path, fields="x, c")
+
+
+def test_raw_bytes_may_be_big_endian(tmp_path):
+    records = np.array([(1, 2.5), (3, 4.5)], [("n", ">i4"), ("x", ">f8")])
+    records.tofile(path := tmp_path / "a.bin")
+    assert interlane.load(path, record=records.dtype)["x"].tolist() == [2.5, 4.5]
+    assert interlane.load(path, record=records.dtype, fields="m=n")["m"].tolist() == [1, 3]
+
+
+def test_big_endian_records_are_saved_without_a_whole_copy(tmp_path):
+    script = """if True:
+        import interlane, numpy as np, sys
+        peak = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
+        records = np.ones(6_000_000, [("x", ">f8"), ("n", ">i4")])
+        before = peak()
+        interlane.save(sys.argv[1], records)
+        print((peak() - before) / records.nbytes)
+    """
+    path = tmp_path / "a.safetensors"
+    assert float(subprocess.check_output([sys.executable, "-c", script, path])) < 0.5
+    assert np.all(interlane.load(path, fields="n")["n"] == 1)

@@ -36,7 +36,7 @@ def check_refused(path, data, save=interlane.save, lost="face"):
 
 
 def test_load_tells_of_the_tables_that_it_leaves_out(mesh):
-    with pytest.warns(interlane.DataWarning, match="left out 'face'") as caught:
+    with pytest.warns(interlane.DataWarning, match='left out "face"') as caught:
         interlane.load(mesh)
     assert caught[0].filename == __file__
     assert len(interlane.load(mesh, table="vertex")) == len(interlane.load(mesh, fields="x")) == 3
@@ -120,7 +120,7 @@ def test_an_empty_table_stays_in_its_file(mesh):
 
 def test_compressed_splats_keep_their_three_tables(tmp_path):
     path = shutil.copyfile(shared_file("splat_compressed_sh.ply"), tmp_path / "a.ply")
-    with pytest.warns(interlane.DataWarning, match="'chunk', 'sh'"):
+    with pytest.warns(interlane.DataWarning, match='"chunk", "sh"'):
         check_refused(path, interlane.load(path), lost="chunk")
 
 

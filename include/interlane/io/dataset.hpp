@@ -25,8 +25,8 @@ struct dataset {
   const table& at(std::string_view name) const;
 };
 
-/// A file's metadata may have keys that belong to one table. This removes those, and returns them by
-/// the table's name. What is left holds for every table, unless the table has that key itself.
+/// A file's metadata may have keys that belong to one table. This removes those, and returns them
+/// by the table's name. What is left holds for every table, unless the table has that key itself.
 std::map<std::string, std::map<std::string, std::string>> take_table_metadata(
     std::map<std::string, std::string>& metadata);
 
