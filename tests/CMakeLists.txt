@@ -34,7 +34,10 @@ if(INTERLANE_BUILD_HEADER_TESTS)
     record/record_test.cpp
     layout/mapping_test.cpp
     view/algorithms_test.cpp
+    view/edit_test.cpp
     view/for_each_test.cpp
+    view/grid_and_array_test.cpp
+    view/pointer_test.cpp
     view/pyfr_test.cpp
     view/reference_test.cpp
     view/vector_test.cpp
@@ -52,7 +55,7 @@ endif()
 if(INTERLANE_HAS_CUDA AND INTERLANE_BUILD_GPU_CHECKS)
   interlane_add_test(device_tests AS_USER
     container/device_vector_test.cu container/shared_memory_test.cu
-    container/stream_order_test.cu
+    container/stream_order_test.cu container/user_kernels_test.cu
     algorithm/thrust_test.cu algorithm/warp_test.cu)
   interlane_compile_for_few_gpus(device_tests)
   interlane_add_test(device_reset_test AS_USER container/device_reset_test.cu)

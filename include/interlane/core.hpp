@@ -5,6 +5,8 @@
 #include "interlane/layout/layouts.hpp"
 #include "interlane/layout/with_width.hpp"
 #include "interlane/record/record.hpp"
+#include "interlane/view/array.hpp"
+#include "interlane/view/edit.hpp"
 #include "interlane/view/for_each.hpp"
 #include "interlane/view/vector.hpp"
 #include "interlane/view/view.hpp"

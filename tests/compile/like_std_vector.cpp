@@ -91,7 +91,9 @@ void check_refusals() {
   REFUSED(std::memset(&p.pos, 0, sizeof(vec3)));
   REFUSED(reinterpret_cast<const char*>(&p));
   REFUSED(&p == &plain);
-  REFUSED(&p + 1);
+  REFUSED(&p.pos + 1);
+  REFUSED(std::memcpy(buffer, v.data(), sizeof plain));
+  REFUSED((c ? v.begin()->pos : plain.pos) += plain.pos);
   REFUSED(std::bit_cast<std::array<double, 3>>(p.pos));
   REFUSED((c ? v[0].pos : plain.pos) += plain.pos);
   REFUSED((c ? plain : p).m);
@@ -139,6 +141,27 @@ auto view_of(auto& records) { return records.view(); }
 float* global_mass = nullptr;
 double global_sum = 0;
 
+/// Lines from programs that were written for a std::vector.
+template <class Vector>
+void change_through_references_and_pointers(Vector& v) {
+  for (auto& p : v) p.m += 1;
+  auto& third = v[3];
+  auto& [x, y, z] = v[4].pos;
+  auto& cell = v[4].cell;
+  x += y * z, cell[1] = 9;
+  third = v[7];
+  for (auto it = v.begin(); it != v.end(); ++it) it->pos.y += it->cell[0];
+  v.rbegin()->cell = v.begin()->cell;
+  auto low = &v[9], high = low + 14;
+  for (auto p = high; p > low; p -= 2) p->m = p[-1].m + static_cast<float>(p - &v[1]);
+  std::swap(low, high);
+  *low = high[1];
+  std::reverse(high, low);
+  auto heaviest = &third;
+  for (auto& p : v) heaviest = p.m > heaviest->m ? &p : heaviest;
+  heaviest->cell[0] = static_cast<int>(heaviest - v.data());
+}
+
 /// Each function reaches the records that it changes by a second path.
 template <class Vector>
 void change_through_aliases(Vector& v) {
@@ -179,6 +202,8 @@ void check_particles() {
   const int& cell = std::as_const(v)[3].cell[1];
   EXPECT(cell == -3);
 
+  change_through_references_and_pointers(expected);
+  change_through_references_and_pointers(v);
   change_through_aliases(expected);
   change_through_aliases(v);
   expected.resize(40);

@@ -70,6 +70,42 @@ MISTAKES = {
         ("P&&", "auto&&"),
         "take `auto` or `auto&&`",
     ),
+    "a function that takes the struct": (
+        "void f(V& v) { il::for_each(v, [](P& p) { p.id = 1; }); }",
+        ("P&", "auto&"),
+        "call il::update",
+    ),
+    "a swap through const auto": (
+        "void f(V& v) { const auto t = v[0]; v[0] = v[1]; v[1] = t; }",
+        ("auto t", "P t"),
+        "write `Type t = v[i]`",
+    ),
+    "a swap through a pointer and auto": (
+        "void f(il::pointer<P, il::soa> p) { auto t = *p; *p = p[1]; p[1] = t; }",
+        ("auto t = *p", "auto t = il::value(*p)"),
+        "write `Type t = v[i]`",
+    ),
+    "a copy in auto that is overwritten": (
+        "void f(V& v) { auto t = v[0]; t = v[1]; }",
+        ("auto t", "auto& t"),
+        "is a reference, and no copy",
+    ),
+    "a loop over an array behind an arrow": (
+        "struct Q { int a[2]; }; INTERLANE_RECORD(Q, a);"
+        "void f(il::pointer<Q, il::soa> p) { for (int& x : p->a) x = 0; }",
+        ("p->a", "(*p).a"),
+        "write `(*it).array`",
+    ),
+    "an edit of const records": (
+        "void f(const V& v) { il::edit(v[0])->id = 1; }",
+        ("const V", "V"),
+        "these records are read-only",
+    ),
+    "ranges::rotate of pointers": (
+        "void f(il::pointer<P, il::soa> p) { std::ranges::rotate(p, p + 1, p + 3); }",
+        ("ranges::rotate", "rotate"),
+        "deleted",
+    ),
     "std::swap of named references": (
         "void f(V& v) { auto a = v[0]; auto b = v[1]; std::swap(a, b); }",
         ("std::swap", "swap"),
@@ -166,6 +202,26 @@ def test_only_a_debug_kernel_checks_for_host_memory(debug: bool, tmp_path: Path)
     options = ["--expt-relaxed-constexpr", "-ptx", "-UNDEBUG" if debug else "-DNDEBUG"]
     subprocess.run(["nvcc", *FLAGS, *options, source], cwd=tmp_path, check=True)
     assert ("__assertfail" in (tmp_path / "kernel.ptx").read_text()) == debug
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
+def test_kernels_load_as_hand_written_ones_do(tmp_path: Path) -> None:
+    options = ["--expt-relaxed-constexpr", "-ptx", "-DNDEBUG", "-Werror=all-warnings"]
+    subprocess.run(["nvcc", *FLAGS, *options, HERE / "kernels.cu"], cwd=tmp_path, check=True)
+    ptx = (tmp_path / "kernels.ptx").read_text()
+    assert ".local" not in ptx
+
+    def accesses(name: str) -> list[list[str]]:
+        kernels = [text for text in ptx.split(".entry ") if re.match(rf"_Z\d+{name}", text)]
+        assert len(kernels) == 3
+        return [re.findall(r"\b(?:ld|st)\.(?:global\.nc|global|shared)", text) for text in kernels]
+
+    for found in accesses("restricted"):
+        assert set(found) == {"ld.global.nc", "st.global"}
+    for found in accesses("shared"):
+        assert found.count("st.shared") == 26
+    for found in accesses("edited"):
+        assert found == ["ld.global", "ld.global", "st.global"]
 
 
 @pytest.mark.skipif(not shutil.which("hipcc"), reason="hipcc is not installed")

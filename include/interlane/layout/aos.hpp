@@ -48,6 +48,9 @@ struct mapping<T, aos> {
                                                        std::size_t /*lane*/) {
     return {all.pointers[0] + tile * sizeof(T)};
   }
+
+  INTERLANE_DETAIL_INLINE static bases bases_of(const struct_place<T>& at) { return {{at.start}}; }
+  INTERLANE_DETAIL_INLINE static std::size_t index_of(const struct_place<T>& /*at*/) { return 0; }
 };
 
 /// A container reports that `T` is no record. It then acts as an array, so that no more errors

@@ -42,6 +42,7 @@ namespace detail {
 ///   locate(next)                  makes them from `next(tile_stride, alignment)` for each group
 ///   for_each_group(bases, visit)  calls `visit(start, tile_stride)` likewise
 ///   place(bases, tile, lane)      a record's place
+///   bases_of(place)               with index_of(place), what leads to that place again
 ///
 /// A place has a `type`, and as that is a leaf, an array or a record it gives `address()`,
 /// `element(k)` or `member<Offset>()`.

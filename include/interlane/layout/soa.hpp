@@ -158,6 +158,11 @@ struct mapping<T, soa> {
     return {all, tile};
   }
 
+  INTERLANE_DETAIL_INLINE static bases bases_of(const column_place<T>& at) { return at.columns; }
+  INTERLANE_DETAIL_INLINE static std::size_t index_of(const column_place<T>& at) {
+    return at.index;
+  }
+
  private:
   INTERLANE_DETAIL_CALLS_USER_CODE
   template <class Field, class Visit, class... Fields>

@@ -185,6 +185,8 @@ struct tile_mapping {
   template <std::size_t Group>
   static constexpr std::size_t alignment = table_of<T, Layout>.alignment[Group];
 
+  static constexpr auto table() { return table_of<T, Layout>; }
+
   struct record_place {
     using type = T;
     static constexpr bool aligns_leaves = true;
@@ -221,6 +223,11 @@ struct tile_mapping {
   INTERLANE_DETAIL_INLINE static record_place place(const bases& all, std::size_t tile,
                                                     std::size_t lane) {
     return {all, tile, lane};
+  }
+
+  INTERLANE_DETAIL_INLINE static bases bases_of(const record_place& at) { return at.all; }
+  INTERLANE_DETAIL_INLINE static std::size_t index_of(const record_place& at) {
+    return at.tile * Width + at.lane;
   }
 
  private:

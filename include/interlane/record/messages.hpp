@@ -38,37 +38,38 @@
   static_assert(InterlaneMistake::spares(::interlane::detail::misuse::which, name), \
                 "interlane: " message);
 
-#define INTERLANE_DETAIL_MEMBER_MESSAGES(name)                                                   \
-  INTERLANE_DETAIL_MESSAGE(#name, no_public_member,                                              \
-                           "'" #name                                                             \
-                           "' is no public member; check its spelling, or make it public")       \
-  INTERLANE_DETAIL_MESSAGE(#name, bit_field,                                                     \
-                           "'" #name                                                             \
-                           "' is a bit-field; make it a whole integer, or put the "              \
-                           "bit-fields in a struct without the macro")                           \
-  INTERLANE_DETAIL_MESSAGE(#name, reference, "'" #name "' is a reference; make it a pointer")    \
-  INTERLANE_DETAIL_MESSAGE(                                                                      \
-      #name, no_fixed_place,                                                                     \
-      "'" #name                                                                                  \
-      "' is static, a function, an array without a size, or in a "                               \
-      "virtual or private base; list only data with a fixed place in the struct")                \
-  INTERLANE_DETAIL_MESSAGE(#name, out_of_order,                                                  \
-                           "'" #name                                                             \
-                           "' is out of place; list the members once each, in the order "        \
-                           "of their declaration, and only one member of a union")               \
-  INTERLANE_DETAIL_MESSAGE(#name, left_out_before,                                               \
-                           "the member before '" #name                                           \
-                           "' is left out; list every member, "                                  \
-                           "starting with those of bases")                                       \
-  INTERLANE_DETAIL_MESSAGE(#name, left_out_after,                                                \
-                           "the member after '" #name                                            \
-                           "' is left out; list every member, those "                            \
-                           "of bases too, and of an anonymous union the largest")                \
-  INTERLANE_DETAIL_MESSAGE(#name, not_bytes,                                                     \
-                           "'" #name                                                             \
-                           "' cannot be copied as bytes; use a plain type, pack() for "          \
-                           "lists and strings, or specialise interlane::copies_as_bytes if its " \
-                           "own operator= and copy constructor do no more")
+#define INTERLANE_DETAIL_MEMBER_MESSAGES(name)                                                    \
+  INTERLANE_DETAIL_MESSAGE(#name, no_public_member,                                               \
+                           "'" #name                                                              \
+                           "' is no public member; check its spelling, or make it public")        \
+  INTERLANE_DETAIL_MESSAGE(#name, bit_field,                                                      \
+                           "'" #name                                                              \
+                           "' is a bit-field; make it a whole integer, or put the "               \
+                           "bit-fields in a struct without the macro")                            \
+  INTERLANE_DETAIL_MESSAGE(#name, reference, "'" #name "' is a reference; make it a pointer")     \
+  INTERLANE_DETAIL_MESSAGE(                                                                       \
+      #name, no_fixed_place,                                                                      \
+      "'" #name                                                                                   \
+      "' is static, a function, an array without a size, or in a "                                \
+      "virtual or private base; list only data with a fixed place in the struct")                 \
+  INTERLANE_DETAIL_MESSAGE(#name, out_of_order,                                                   \
+                           "'" #name                                                              \
+                           "' is out of place; list the members once each, in the order "         \
+                           "of their declaration, and only one member of a union")                \
+  INTERLANE_DETAIL_MESSAGE(#name, left_out_before,                                                \
+                           "the member before '" #name                                            \
+                           "' is left out; list every member, "                                   \
+                           "starting with those of bases")                                        \
+  INTERLANE_DETAIL_MESSAGE(#name, left_out_after,                                                 \
+                           "the member after '" #name                                             \
+                           "' is left out; list every member, those "                             \
+                           "of bases too, and of an anonymous union the largest")                 \
+  INTERLANE_DETAIL_MESSAGE(                                                                       \
+      #name, not_bytes,                                                                           \
+      "'" #name                                                                                   \
+      "' cannot be copied as bytes; use a plain type, INTERLANE_RECORD for a struct, pack() for " \
+      "lists and strings, or specialise interlane::copies_as_bytes if its "                       \
+      "own operator= and copy constructor do no more")
 
 #define INTERLANE_DETAIL_REFUSE_LENGTH(...) \
   static_assert(false, "interlane: list 1 to 256 members; put more in arrays or nested records");

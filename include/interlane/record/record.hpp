@@ -120,13 +120,6 @@
                                       __VA_ARGS__) {}                                              \
     };                                                                                             \
     return ::std::type_identity<interlane_named_members>();                                        \
-  }                                                                                                \
-  template <INTERLANE_DETAIL_UNPACK parameters class InterlaneMembers, class InterlaneVisitor,     \
-            class InterlaneRecord = INTERLANE_DETAIL_TYPE(Type)>                                   \
-  [[maybe_unused]] INTERLANE_DETAIL_INLINE void interlane_visit(                                   \
-      INTERLANE_DETAIL_TAG(Type), const InterlaneMembers& interlane_all,                           \
-      const InterlaneVisitor& interlane_visitor) {                                                 \
-    INTERLANE_DETAIL_FOR_EACH(INTERLANE_DETAIL_VISIT, INTERLANE_DETAIL_NOTHING, __VA_ARGS__)       \
   }
 // clang-format on
 
@@ -175,9 +168,5 @@
   typename InterlaneAccess::template member_reference<INTERLANE_DETAIL_OFFSET(name)> name;
 #define INTERLANE_DETAIL_BIND(name) \
   name(interlane_at.template member<INTERLANE_DETAIL_OFFSET(name)>().refer())
-#define INTERLANE_DETAIL_VISIT(name)                                                   \
-  interlane_visitor(                                                                   \
-      ::interlane::detail::field_at<InterlaneRecord, INTERLANE_DETAIL_OFFSET(name)>(), \
-      interlane_all.name);
 
 // NOLINTEND(bugprone-macro-parentheses)

@@ -11,53 +11,10 @@
 
 #include "interlane/base/annotations.hpp"
 #include "interlane/base/device.hpp"
-
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): CUDA's own names
-struct __half;
-struct __half2;
-struct __nv_bfloat16;
-struct __nv_bfloat162;
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+#include "interlane/record/bytes.hpp"
+#include "interlane/record/split.hpp"
 
 namespace interlane {
-
-namespace detail {
-
-template <class T, class Source>
-concept assigns_bytes =
-    std::is_trivially_assignable_v<T&, Source> || !std::is_assignable_v<T&, Source>;
-
-template <class T, class Source>
-concept constructs_bytes =
-    std::is_trivially_constructible_v<T, Source> || !std::is_constructible_v<T, Source>;
-
-/// No way to copy, move or destroy it runs any code.
-template <class T>
-concept trivially_copied =
-    std::is_object_v<T> && std::is_trivially_copy_constructible_v<T> &&
-    std::is_trivially_destructible_v<T> && constructs_bytes<T, T> && assigns_bytes<T, const T&> &&
-    assigns_bytes<T, T&> && assigns_bytes<T, T>;
-
-/// std::pair and std::tuple write out their assignment, for the sake of references as elements.
-template <class T>
-inline constexpr bool is_plain_tuple = false;
-
-template <template <class...> class Tuple, class... Elements>
-// NOLINTNEXTLINE(modernize-type-traits): tuple_size_v would be an error for other templates.
-  requires(std::tuple_size<Tuple<Elements...>>::value == sizeof...(Elements))
-inline constexpr bool is_plain_tuple<Tuple<Elements...>> =
-    std::is_trivially_copy_constructible_v<Tuple<Elements...>> &&
-    ((trivially_copied<Elements> || is_plain_tuple<Elements>) && ...);
-
-}  // namespace detail
-
-/// Whether a leaf or a record may be copied as plain bytes. Specialise it for a type whose
-/// hand-written copy constructor and assignment do no more than that.
-template <class T>
-inline constexpr bool copies_as_bytes =
-    detail::trivially_copied<T> || detail::is_plain_tuple<T> || std::is_same_v<T, __half2> ||
-    std::is_same_v<T, __nv_bfloat162>;
-
 namespace detail {
 
 /// The second argument only makes lookup search `interlane` as well as the namespace of `T`.
@@ -159,6 +116,22 @@ template <class Element, std::size_t Extent>
   requires(Extent > 0)
 struct array_traits<std::array<Element, Extent>> : array_traits<Element[Extent]> {};
 
+/// Where padding follows the scalars, as in an aligned vec3, it counts as more of them.
+template <class T>
+struct split_traits
+    : array_traits<split_element<T>[sizeof(T) / sizeof(split_element<T>)]> { using whole = T; };
+
+template <class T>
+  requires is_split<T>
+struct array_traits<T> : split_traits<T> {};
+
+template <class Column>
+struct array_traits<split_column<Column>> : split_traits<Column> {};
+
+/// An array field that is a class of the user's, with its own members and operators.
+template <class Field>
+concept split_field = requires { typename array_traits<Field>::whole; };
+
 template <class Field>
 concept array_field = requires { typename array_traits<Field>::element; };
 
@@ -189,11 +162,15 @@ struct field_list {
     return index;
   }
 
-  constexpr std::size_t offset_named(std::uint64_t key) const {
+  static constexpr std::size_t offset_at(std::size_t index) {
     constexpr std::size_t offsets[] = {Fields::offset...};
+    return offsets[index];
+  }
+
+  constexpr std::size_t offset_named(std::uint64_t key) const {
     std::size_t index = 0;
     while (keys[index] != key) ++index;
-    return offsets[index];
+    return offset_at(index);
   }
 
   struct lookup : Fields... {};
@@ -217,10 +194,10 @@ using field_type = typename decltype(field_type_at<Offset>(
     static_cast<typename fields_of<T>::lookup*>(nullptr)))::type;
 
 template <class T, std::size_t Offset>
-using field_at = field_of<field_type<T, Offset>, Offset>;
-
-template <class T, std::size_t Offset>
 inline constexpr std::size_t field_number = fields_of<T>::index_at(Offset);
+
+template <class T, std::size_t Number>
+inline constexpr std::size_t offset_numbered = fields_of<T>::offset_at(Number);
 
 inline constexpr std::size_t no_offset = ~std::size_t{0};
 
@@ -255,11 +232,6 @@ struct leaf_totals {
             a.alignment < b.alignment ? b.alignment : a.alignment, a.storable && b.storable};
   }
 };
-
-/// A class that declares its own copy constructor or copy assignment gets no move assignment.
-template <class T>
-concept declares_copy =
-    std::is_copy_assignable_v<T> && !requires { static_cast<T & (T::*)(T&&)>(&T::operator=); };
 
 /// Whether copying a record does no more than copy its members. A member with its own copy, such as
 /// `__half2`, makes the record's non-trivial in any case, so then only declarations can tell.

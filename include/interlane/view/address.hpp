@@ -1,5 +1,8 @@
 #pragma once
 
+// What `&` gives for a reference. The address of the reference itself would differ for one record,
+// and would let memcpy take the reference for the data.
+
 #include <cstddef>
 #include <type_traits>
 
@@ -7,77 +10,63 @@
 
 namespace interlane::detail {
 
-/// What `&v[i]` and `&v[i].pos` give: it says which record this is, and nothing else. The address
-/// of the reference would differ for one record, and would let memcpy take the reference for the
-/// data.
+/// It rises with the record's index in every layout.
+template <class Place>
+INTERLANE_DETAIL_INLINE const std::byte* first_leaf(const Place& at) {
+  using field = typename Place::type;
+  if constexpr (array_field<field>) {
+    return detail::first_leaf(at.element(0));
+  } else if constexpr (record<field>) {
+    return detail::first_leaf(at.template member<offset_numbered<field, 0>>());
+  } else {
+    return at.address();
+  }
+}
+
 template <class Field>
-class record_address {
- public:
-  template <class Reference>
-    requires(!std::is_base_of_v<record_address, Reference>)
-  INTERLANE_DETAIL_INLINE explicit record_address(const Reference& stored) {
-    look_in<Field>(stored);
-  }
+class field_address;
 
-  INTERLANE_DETAIL_INLINE friend bool operator==(record_address a, record_address b) {
-    return a.first_leaf_ == b.first_leaf_;
-  }
-  INTERLANE_DETAIL_INLINE friend bool operator<(record_address a, record_address b) {
-    return a.first_leaf_ < b.first_leaf_;
-  }
-  INTERLANE_DETAIL_INLINE friend bool operator>(record_address a, record_address b) {
-    return b < a;
-  }
-  INTERLANE_DETAIL_INLINE friend bool operator<=(record_address a, record_address b) {
-    return !(b < a);
-  }
-  INTERLANE_DETAIL_INLINE friend bool operator>=(record_address a, record_address b) {
-    return !(a < b);
-  }
+/// The base of whatever converts to a field_address. Any two of those compare, in any layouts.
+template <class Field>
+struct compared_by_address {
+  using address = field_address<Field>;
 
- private:
-  template <class Record>
-  struct first_member {
-    record_address& found;
-
-    template <class Member, std::size_t Offset, class Reference>
-    INTERLANE_DETAIL_INLINE void operator()(field_of<Member, Offset> /*field*/,
-                                            const Reference& stored) const {
-      if constexpr (field_number<Record, Offset> == 0) found.template look_in<Member>(stored);
-    }
-  };
-
-  template <class Part, class Reference>
-  INTERLANE_DETAIL_INLINE void look_in(const Reference& stored) {
-    if constexpr (array_field<Part>) {
-      look_in<element_of<Part>>(stored[0]);
-    } else if constexpr (record<Part>) {
-      interlane_visit(tag<Part>(), stored, first_member<Part>{*this});
-    } else {
-      first_leaf_ = __builtin_addressof(stored);
-    }
-  }
-
-  const void* first_leaf_ = nullptr;
+  INTERLANE_DETAIL_INLINE friend bool operator==(address a, address b) { return a.leaf == b.leaf; }
+  INTERLANE_DETAIL_INLINE friend bool operator<(address a, address b) { return a.leaf < b.leaf; }
+  INTERLANE_DETAIL_INLINE friend bool operator>(address a, address b) { return b < a; }
+  INTERLANE_DETAIL_INLINE friend bool operator<=(address a, address b) { return !(b < a); }
+  INTERLANE_DETAIL_INLINE friend bool operator>=(address a, address b) { return !(a < b); }
 };
 
-/// The same from a named reference. Thrust passes each one to the user's function by way of
-/// `*raw_pointer_cast(&reference)`, which needs these members.
-template <class Reference, class Field>
-class named_address : public record_address<Field> {
+/// `&v[i].pos`: it says which field this is, and nothing else.
+template <class Field>
+class field_address : public compared_by_address<Field> {
  public:
-  using element_type = Reference;
-  using reference = Reference&;
-  using raw_pointer = Reference*;
+  // Thrust looks for these two in a named_address.
+  using reference = void;
   using difference_type = std::ptrdiff_t;
 
-  INTERLANE_DETAIL_INLINE explicit named_address(const Reference& named)
-      : record_address<Field>(named), named_(const_cast<Reference*>(__builtin_addressof(named))) {}
+  INTERLANE_DETAIL_INLINE field_address(std::nullptr_t /*none*/) {}
+  INTERLANE_DETAIL_INLINE explicit field_address(const std::byte* first) : leaf(first) {}
+
+  const std::byte* leaf = nullptr;
+};
+
+/// The pointer or field_address of a named reference. Thrust passes each reference to the user's
+/// function by way of `*raw_pointer_cast(&reference)`, which needs these members.
+template <class Reference, class Address>
+class named_address : public Address {
+ public:
+  using raw_pointer = Reference*;
+
+  INTERLANE_DETAIL_INLINE named_address(const Address& address, const Reference* named = nullptr)
+      : Address(address), named_(const_cast<Reference*>(named)) {}
+  INTERLANE_DETAIL_INLINE named_address(std::nullptr_t none) : Address(none) {}
 
   INTERLANE_DETAIL_INLINE raw_pointer get() const { return named_; }
 
  private:
-  Reference* named_;
+  Reference* named_ = nullptr;
 };
 
 }  // namespace interlane::detail

@@ -17,6 +17,24 @@ concept takes_only_temporaries = requires {
   &Function::operator();
 } && std::is_invocable_v<Function&, T> && !std::is_invocable_v<Function&, const T&>;
 
+/// Gives a short error, and false, for a function that for_each cannot call. nvcc shows the
+/// parameters of a `__device__` lambda only in device code, so there a kernel must ask.
+template <class T, class Layout, class Function>
+INTERLANE_HOST_DEVICE constexpr bool check_takes_references() {
+  constexpr bool takes_references =
+      requires(Function& function, view<T, Layout> records) { function(records[0]); };
+  if constexpr (takes_only_temporaries<Function, T>) {
+    static_assert(sizeof(T) == 0,
+                  "interlane: a `T&&` would be a copy of the record; take `auto` or `auto&&`");
+    return false;
+  } else {
+    static_assert(takes_references,
+                  "interlane: for_each gives its function a proxy, which is no `T&`; call "
+                  "il::update, which gives it a struct, or take `auto&`");
+    return takes_references;
+  }
+}
+
 /// The function may reach the records by other paths, so no pointer here is `__restrict`. The
 /// compiler tests at run time that what a vectorised loop touches does not overlap, and
 /// interlane::core raises its limit on such tests. `#pragma clang loop vectorize(enable)` would do
@@ -53,12 +71,10 @@ template <class T, class Layout, class Function>
 /// The function may reach any record by any path.
 template <class T, class Layout, class Function>
 void for_each(const view<T, Layout>& records, Function function) {
-  static_assert(!detail::takes_only_temporaries<Function, T>,
-                "interlane: a `T&&` would be a copy of the record; take `auto` or `auto&&`");
   const auto& parts = detail::parts_of(records);
   detail::require(parts.where == device::cpu,
                   "these records are on the GPU; give for_each a device_vector or a device_view");
-  if constexpr (!detail::takes_only_temporaries<Function, T>) {
+  if constexpr (detail::check_takes_references<T, Layout, Function>()) {
     detail::visit_records<T, Layout, Function>(std::move(function), parts.bases, parts.first,
                                                parts.first + parts.count);
   }

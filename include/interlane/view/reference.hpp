@@ -6,80 +6,18 @@
 #include <concepts>
 #include <cstddef>
 #include <type_traits>
-#include <vector>  // For the iterator tags, which <iterator> would bring with much else.
+#include <utility>
 
-#include "interlane/base/checks.hpp"
+#include "interlane/layout/layouts.hpp"
 #include "interlane/view/address.hpp"
-#include "interlane/view/values.hpp"
+#include "interlane/view/members.hpp"
 
-// GCC takes a leaf that a temporary proxy returns for a reference into that proxy.
-#pragma GCC diagnostic push
-#if !defined(__clang__) && __GNUC__ >= 13
-#pragma GCC diagnostic ignored "-Wdangling-reference"
-#endif
+namespace interlane {
 
-namespace interlane::detail {
+template <class T, class Layout>
+class pointer;
 
-enum class reference_role {
-  whole,  ///< From an index or an iterator, also into an array, so `auto t = v[0]` can name it.
-  part,   ///< A member.
-  loose,  ///< From a device iterator, or a part of such a one. Thrust must copy these.
-};
-
-template <class Access>
-class record_reference;
-template <class Access>
-class array_reference;
-
-/// A place, and what may be done there. `Alignment` is what the plain struct guarantees, so that a
-/// leaf is a plain reference in every layout or in none.
-template <class Place, bool Writable, std::size_t Alignment, reference_role Role>
-struct access {
-  using type = typename Place::type;
-  static constexpr bool writable = Writable;
-  static constexpr reference_role role = Role;
-
-  /// Whether to refuse conversions that would send a write to a copy.
-  static constexpr bool guards_writes = Writable && Role != reference_role::loose;
-
-  template <class Inner, std::size_t Step, reference_role Usual>
-  using inner = access<Inner, Writable, alignment_at<Alignment, Step>,
-                       Role == reference_role::loose ? Role : Usual>;
-
-  using stored =
-      std::conditional_t<Alignment >= alignof(type), type, packed_leaf<type, Place::aligns_leaves>>;
-  using leaf = std::conditional_t<Writable, stored, const stored>;
-  using reference =
-      std::conditional_t<array_field<type>, array_reference<access>,
-                         std::conditional_t<record<type>, record_reference<access>, leaf&>>;
-
-  Place place;
-
-  INTERLANE_DETAIL_INLINE reference refer() const {
-    if constexpr (!leaf_field<type>) {
-      return reference(*this);
-    } else {
-      return *reinterpret_cast<leaf*>(place.address());
-    }
-  }
-
-  template <std::size_t Offset>
-  using member_access = inner<decltype(std::declval<Place>().template member<Offset>()), Offset,
-                              reference_role::part>;
-
-  template <std::size_t Offset>
-  using member_reference = typename member_access<Offset>::reference;
-
-  template <std::size_t Offset>
-  INTERLANE_DETAIL_INLINE member_access<Offset> member() const {
-    return {place.template member<Offset>()};
-  }
-
-  INTERLANE_DETAIL_INLINE auto element(std::size_t k) const {
-    return inner<decltype(place.element(k)), sizeof(element_of<type>), reference_role::whole>{
-        place.element(k)};
-  }
-};
+namespace detail {
 
 template <class Access, class Value>
 using converted = std::conditional_t<Access::guards_writes, loaded<Value>, Value>;
@@ -97,9 +35,7 @@ struct copy_rule<Access, false> {
 template <class Reference>
 struct access_of {};
 template <class Access>
-struct access_of<record_reference<Access>> : Access {};
-template <class Access>
-struct access_of<array_reference<Access>> : Access {};
+struct access_of<field_reference<Access>> : Access {};
 
 template <class Reference>
 using referred = typename access_of<std::remove_cvref_t<Reference>>::type;
@@ -107,20 +43,26 @@ using referred = typename access_of<std::remove_cvref_t<Reference>>::type;
 template <class Reference>
 concept proxy = requires { typename referred<Reference>; };
 
-template <class Reference, class Field>
-concept proxy_of = std::is_same_v<referred<Reference>, Field>;
+/// A reference with the same type of value, so that a C array and a std::array match.
+template <class Reference, class Value>
+concept proxy_of = std::is_same_v<typename access_of<std::remove_cvref_t<Reference>>::value, Value>;
 
-template <class Reference>
-inline constexpr bool is_whole =
-    access_of<std::remove_cvref_t<Reference>>::role == reference_role::whole;
-
-/// Refuses what would lose a record if `auto t = v[i]` were taken for a copy.
-template <class Target, class Source>
+/// Refuses what would lose a record if `auto t = v[i]` were taken for a copy. `ToVariable` says
+/// that the target was declared so, and not as `auto&`.
+template <bool ToVariable, class Source>
 INTERLANE_DETAIL_INLINE void check_assignment() {
-  constexpr bool named_target = is_whole<Target> && std::is_lvalue_reference_v<Target>;
-  static_assert(!(is_whole<Source> && (named_target || std::is_lvalue_reference_v<Source>)),
+  using source = access_of<std::remove_cvref_t<Source>>;
+#ifdef __CUDACC__
+  // thrust::copy assigns from a const parameter, which looks just like `const auto t = *p`.
+  constexpr bool for_thrust =
+      source::role == reference_role::pointed && std::is_const_v<std::remove_reference_t<Source>>;
+#else
+  constexpr bool for_thrust = false;
+#endif
+  constexpr bool from_variable = std::is_lvalue_reference_v<Source> && !for_thrust;
+  static_assert(!(source::is_whole && (ToVariable || from_variable)),
                 "interlane: `auto t = v[i]` is a reference, and no copy; write `Type t = v[i]`, or "
-                "`t = Type(v[j])` to overwrite the record");
+                "assign `il::value(...)` to overwrite the record");
 }
 
 template <class Base, class T>
@@ -132,58 +74,104 @@ concept sliced_by_braces = std::is_aggregate_v<T> && base_of<Base, T> &&
                            (std::is_empty_v<Base> || !std::is_standard_layout_v<T>);
 
 template <class Access>
-using named_members = typename decltype(interlane_members(
-    tag<typename Access::type>(), static_cast<const Access*>(nullptr)))::type;
+INTERLANE_DETAIL_INLINE auto address_at(const Access& at) {
+  using field = typename Access::type;
+  if constexpr (std::is_void_v<typename Access::layout>) {
+    return field_address<typename Access::value>(detail::first_leaf(at.place));
+  } else {
+    using map = mapping<field, typename Access::layout>;
+    return pointer<std::conditional_t<Access::writable, field, const field>,
+                   typename Access::layout>(map::bases_of(at.place), map::index_of(at.place));
+  }
+}
 
-/// It has no data and no named function of its own, which would break structured bindings or hide a
-/// member.
 template <class Access>
-class record_reference : public named_members<Access>, copy_rule<Access> {
- public:
-  INTERLANE_DETAIL_INLINE explicit record_reference(const Access& at) : named_members<Access>(at) {}
-  record_reference(const record_reference&) = default;
+struct glm_operand {};
 
-  INTERLANE_DETAIL_INLINE operator converted<Access, typename Access::type>() const {
-    return load_value<typename Access::type>(*this);
+/// glm's `+=` is a template that would take the reference for a scalar. Only a function that is no
+/// template outranks it.
+template <class Access>
+  requires glm_type<typename Access::value>
+struct glm_operand<Access> {
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is an operator.
+#define INTERLANE_DETAIL_UPDATE(operation)                                   \
+  INTERLANE_DETAIL_INLINE friend typename Access::value& operator operation( \
+      typename Access::value& a, const field_reference<Access>& b) {         \
+    return a operation detail::load_value(b.interlane_access);               \
+  }
+  INTERLANE_DETAIL_UPDATE(+=)
+  INTERLANE_DETAIL_UPDATE(-=)
+  INTERLANE_DETAIL_UPDATE(*=)
+  INTERLANE_DETAIL_UPDATE(/=)
+#undef INTERLANE_DETAIL_UPDATE
+  // NOLINTEND(bugprone-macro-parentheses)
+};
+
+/// A record, an array or a split type. It has no names of its own, which would hide a member.
+template <class Access>
+class field_reference : public field_members<Access>, copy_rule<Access>, glm_operand<Access> {
+ public:
+  INTERLANE_DETAIL_INLINE explicit field_reference(const Access& at) : field_members<Access>(at) {}
+  field_reference(const field_reference&) = default;
+
+  /// This copies only a reference that is itself a variable or a parameter declared `auto`.
+  template <std::same_as<field_reference> Variable>
+    requires(Access::role == reference_role::pointed)
+  INTERLANE_DETAIL_INLINE field_reference(Variable& other)
+      : field_members<Access>(other.interlane_access) {}
+
+  /// Thrust keeps what a pointer refers to in the pointer's `reference` type, which is loose.
+  template <class Strict>
+    requires(Access::role == reference_role::loose && Strict::role == reference_role::pointed &&
+             std::is_same_v<typename Strict::template in_role<reference_role::loose>, Access>)
+  INTERLANE_DETAIL_INLINE field_reference(const field_reference<Strict>& other)
+      : field_members<Access>(Access{other.interlane_access.place}) {}
+
+  INTERLANE_DETAIL_CALLS_USER_CODE
+  INTERLANE_DETAIL_INLINE operator converted<Access, typename Access::value>() const {
+    return detail::load_value(this->interlane_access);
   }
 
   INTERLANE_DETAIL_INLINE auto operator&() const&& {
-    return record_address<typename Access::type>(*this);
+    return detail::address_at(this->interlane_access);
   }
   INTERLANE_DETAIL_INLINE auto operator&() const& {
-    return named_address<record_reference, typename Access::type>(*this);
+    const auto address = detail::address_at(this->interlane_access);
+    return named_address<field_reference, std::remove_const_t<decltype(address)>>(address, this);
   }
 
-  INTERLANE_DETAIL_INLINE const record_reference& operator=(
-      const typename Access::type& value) const
+  INTERLANE_DETAIL_INLINE const field_reference& operator=(
+      const typename Access::value& value) const
     requires Access::writable
   {
-    store_value(*this, value);
+    detail::store_value(this->interlane_access, value);
     return *this;
   }
 
   INTERLANE_DETAIL_CALLS_USER_CODE
   template <class Source>
     requires Access::writable && (!proxy<Source>) &&
-             assigns_other_type<typename Access::type, Source>
-  INTERLANE_DETAIL_INLINE const record_reference& operator=(Source&& source) const {
-    auto value = load_value<typename Access::type>(*this);
+             assigns_other_type<typename Access::value, Source>
+  INTERLANE_DETAIL_INLINE const field_reference& operator=(Source&& source) const {
+    auto value = detail::load_value(this->interlane_access);
     value = static_cast<Source&&>(source);
     return *this = value;
   }
 
-  template <proxy_of<typename Access::type> Source>
+  INTERLANE_DETAIL_CALLS_USER_CODE
+  template <proxy_of<typename Access::value> Source>
     requires Access::writable
-  INTERLANE_DETAIL_INLINE const record_reference& operator=(Source&& source) const&& {
-    check_assignment<record_reference, Source>();
-    return *this = load_value<typename Access::type>(source);
+  INTERLANE_DETAIL_INLINE const field_reference& operator=(Source&& source) const& {
+    check_assignment<false, Source>();
+    return *this = detail::load_value(source.interlane_access);
   }
 
-  template <proxy_of<typename Access::type> Source>
+  INTERLANE_DETAIL_CALLS_USER_CODE
+  template <proxy_of<typename Access::value> Source>
     requires Access::writable
-  INTERLANE_DETAIL_INLINE const record_reference& operator=(Source&& source) const& {
-    check_assignment<record_reference&, Source>();
-    return *this = load_value<typename Access::type>(source);
+  INTERLANE_DETAIL_INLINE const field_reference& operator=(Source&& source) & {
+    check_assignment<Access::is_whole, Source>();
+    return *this = detail::load_value(source.interlane_access);
   }
 
  private:
@@ -191,7 +179,7 @@ class record_reference : public named_members<Access>, copy_rule<Access> {
 
   /// Whatever would take a `T&` from a std::vector picks this, and so cannot change a copy instead:
   /// `(c ? v[i] : variable) += d`, or a call with overloads for `T&` and `const T&`.
-  template <std::same_as<typename Access::type> Variable>
+  template <std::same_as<typename Access::value> Variable>
     requires Access::guards_writes
   operator Variable&() const;
 
@@ -205,114 +193,36 @@ class record_reference : public named_members<Access>, copy_rule<Access> {
   operator Base() const;  // Copy the whole record first: write T(v[i]).
 
   /// Displaces the implicit assignment. It also keeps std::bit_cast from copying the reference.
-  void operator=(const volatile record_reference&) const;  // NOLINT(modernize-use-equals-delete)
+  void operator=(const volatile field_reference&) const;  // NOLINT(modernize-use-equals-delete)
 };
 
-/// A C array or a std::array.
-template <class Access>
-class array_reference : copy_rule<Access> {
-  using array = typename Access::type;
-
- public:
-  struct iterator {
-    using iterator_category = std::input_iterator_tag;
-    using value_type = element_of<array>;
-    using difference_type = std::ptrdiff_t;
-    using reference = decltype(std::declval<Access>().element(0).refer());
-    using pointer = void;
-
-    Access at;
-    std::size_t index;
-
-    INTERLANE_DETAIL_INLINE decltype(auto) operator*() const { return at.element(index).refer(); }
-    INTERLANE_DETAIL_INLINE iterator& operator++() { return ++index, *this; }
-    INTERLANE_DETAIL_INLINE iterator operator++(int) { return {at, index++}; }
-    INTERLANE_DETAIL_INLINE bool operator==(const iterator& other) const {
-      return index == other.index;
-    }
-  };
-
-  INTERLANE_DETAIL_INLINE explicit array_reference(const Access& at) : at_(at) {}
-  array_reference(const array_reference&) = default;
-
-  INTERLANE_DETAIL_INLINE static constexpr std::size_t size() { return extent_of<array>; }
-  INTERLANE_DETAIL_INLINE iterator begin() const { return {at_, 0}; }
-  INTERLANE_DETAIL_INLINE iterator end() const { return {at_, size()}; }
-
-  INTERLANE_DETAIL_INLINE decltype(auto) operator[](std::size_t k) const {
-    INTERLANE_DETAIL_ASSERT(k < size(), "an index into a record's array is out of range");
-    return at_.element(k).refer();
+template <std::size_t Number, class Access>
+INTERLANE_DETAIL_INLINE decltype(auto) get(const field_reference<Access>& whole) {
+  constexpr std::size_t offset = offset_numbered<typename Access::type, Number>;
+  using member = typename Access::template member_access<offset>;
+  if constexpr (leaf_field<typename member::type>) {
+    return whole.interlane_access.template member<offset>().refer();
+  } else {
+    return field_reference<member>(whole.interlane_access.template member<offset>());
   }
-
-  /// A C array converts to a std::array too.
-  using value_type = std::conditional_t<std::is_array_v<array>,
-                                        std::array<element_of<array>, extent_of<array>>, array>;
-
-  INTERLANE_DETAIL_INLINE operator converted<Access, value_type>() const {
-    return load_value<value_type>(*this);
-  }
-
-  INTERLANE_DETAIL_INLINE auto operator&() const&& { return record_address<array>(*this); }
-  INTERLANE_DETAIL_INLINE auto operator&() const& {
-    return named_address<array_reference, array>(*this);
-  }
-
-  INTERLANE_DETAIL_INLINE const array_reference& operator=(const value_type& value) const
-    requires Access::writable
-  {
-    store_value(*this, value);
-    return *this;
-  }
-
-  template <proxy_of<array> Source>
-    requires Access::writable
-  INTERLANE_DETAIL_INLINE const array_reference& operator=(Source&& source) const&& {
-    check_assignment<array_reference, Source>();
-    return *this = load_value<value_type>(source);
-  }
-
-  template <proxy_of<array> Source>
-    requires Access::writable
-  INTERLANE_DETAIL_INLINE const array_reference& operator=(Source&& source) const& {
-    check_assignment<array_reference&, Source>();
-    return *this = load_value<value_type>(source);
-  }
-
- private:
-  // As in record_reference.
-  template <std::same_as<value_type> Variable>
-    requires Access::guards_writes
-  operator Variable&() const;
-  void operator=(const volatile array_reference&) const;  // NOLINT(modernize-use-equals-delete)
-
-  Access at_;
-};
-
-template <class A, class B>
-INTERLANE_DETAIL_INLINE void swap_records(const A& a, const B& b) {
-  const auto first = load_value<referred<A>>(a);
-  store_value(a, load_value<referred<A>>(b));
-  store_value(b, first);
 }
 
 /// The second overload outranks std::swap, which would copy a reference instead of its record.
 template <class A, class B>
-  requires(A::writable && B::writable && std::is_same_v<typename A::type, typename B::type>)
-INTERLANE_DETAIL_INLINE void swap(const record_reference<A>& a,
-                                  const record_reference<B>& b) noexcept {
-  swap_records(a, b);
+  requires(A::writable && B::writable && std::is_same_v<typename A::value, typename B::value>)
+INTERLANE_DETAIL_INLINE void swap(const field_reference<A>& a,
+                                  const field_reference<B>& b) noexcept {
+  detail::swap_values(a.interlane_access, b.interlane_access);
 }
 
 template <class Access>
   requires Access::writable
-INTERLANE_DETAIL_INLINE void swap(record_reference<Access>& a,
-                                  record_reference<Access>& b) noexcept {
-  swap_records(a, b);
+INTERLANE_DETAIL_INLINE void swap(field_reference<Access>& a, field_reference<Access>& b) noexcept {
+  detail::swap_values(a.interlane_access, b.interlane_access);
 }
 
-}  // namespace interlane::detail
-
-#pragma GCC diagnostic pop
+}  // namespace detail
+}  // namespace interlane
 
 // For nvcc, whose conditional operator keeps the `const` of the conversion in one order only. The
 // iterators would then fail the standard's concepts.
@@ -320,13 +230,27 @@ INTERLANE_DETAIL_INLINE void swap(record_reference<Access>& a,
 
 template <class Access, std::same_as<typename Access::type> T, template <class> class A,
           template <class> class B>
-struct std::basic_common_reference<interlane::detail::record_reference<Access>, T, A, B> {
+struct std::basic_common_reference<interlane::detail::field_reference<Access>, T, A, B> {
   using type = T;
 };
 
 template <class Access, std::same_as<typename Access::type> T, template <class> class A,
           template <class> class B>
-struct std::basic_common_reference<T, interlane::detail::record_reference<Access>, A, B> {
+struct std::basic_common_reference<T, interlane::detail::field_reference<Access>, A, B> {
   using type = T;
+};
+
+// Structured bindings, which would otherwise count the reference's own member too.
+
+template <class Access>
+  requires interlane::record<typename Access::type>
+struct std::tuple_size<interlane::detail::field_reference<Access>>
+    : std::integral_constant<std::size_t,
+                             interlane::detail::fields_of<typename Access::type>::count> {};
+
+template <std::size_t Number, class Access>
+struct std::tuple_element<Number, interlane::detail::field_reference<Access>> {
+  using type = typename Access::template member_reference<
+      interlane::detail::offset_numbered<typename Access::type, Number>>;
 };
 // NOLINTEND(bugprone-std-namespace-modification)

@@ -1,75 +1,76 @@
 #pragma once
 
-// Copies between a reference and a plain value, leaf by leaf.
+// Copies between a place and a plain value, leaf by leaf.
 
 #include <cstddef>
 
-#include "interlane/record/traits.hpp"
-#include "interlane/view/unaligned.hpp"
+#include "interlane/view/access.hpp"
 
 namespace interlane::detail {
-
-/// The alignment left at `Offset` bytes from an address that has `Alignment`.
-template <std::size_t Alignment, std::size_t Offset>
-inline constexpr std::size_t alignment_at = (Alignment | Offset) & ~((Alignment | Offset) - 1);
 
 /// Copies into the plain value at `value`, or out of it if `Byte` is const.
 template <class Byte, std::size_t Alignment>
 struct value_copier {
   Byte* value;
 
-  template <class Field, std::size_t Offset, class Reference>
-  INTERLANE_DETAIL_INLINE void operator()(field_of<Field, Offset> /*field*/,
-                                          Reference&& stored) const {
-    value_copier<Byte, alignment_at<Alignment, Offset>>{value + Offset}.template copy<Field>(
-        stored);
+  template <class Access, class... Fields>
+  INTERLANE_DETAIL_INLINE void copy_members(const Access& at,
+                                            field_list<Fields...> /*each*/) const {
+    [[maybe_unused]] const int in_order[] = {
+        (value_copier<Byte, alignment_at<Alignment, Fields::offset>>{value + Fields::offset}.copy(
+             at.template member<Fields::offset>()),
+         0)...};
   }
 
   INTERLANE_DETAIL_CALLS_USER_CODE
-  template <class Field, class Reference>
-  INTERLANE_DETAIL_INLINE void copy(Reference&& stored) const {
-    if constexpr (array_field<Field>) {
-      using one = element_of<Field>;
+  template <class Access>
+  INTERLANE_DETAIL_INLINE void copy(const Access& at) const {
+    using field = typename Access::type;
+    if constexpr (array_field<field>) {
+      constexpr std::size_t step = sizeof(element_of<field>);
       INTERLANE_DETAIL_UNROLL
-      for (std::size_t k = 0; k < extent_of<Field>; ++k) {
-        value_copier<Byte, alignment_at<Alignment, sizeof(one)>>{value + k * sizeof(one)}
-            .template copy<one>(stored[k]);
-      }
-    } else if constexpr (record<Field>) {
-      interlane_visit(tag<Field>(), stored, *this);
-    } else if constexpr (!copies_as_bytes<Field>) {
+      for (std::size_t k = 0; k < extent_of<field>; ++k)
+        value_copier<Byte, alignment_at<Alignment, step>>{value + k * step}.copy(at.element(k));
+    } else if constexpr (record<field>) {
+      copy_members(at, fields_of<field>{});
+    } else if constexpr (!copies_as_bytes<field>) {
       __builtin_unreachable();  // As in load_value().
     } else if constexpr (std::is_const_v<Byte>) {
-      stored = read_leaf<Field, Alignment >= alignof(Field)>(value);
+      at.refer() = read_leaf<field, Alignment >= alignof(field)>(value);
     } else {
-      write_leaf<Field, Alignment >= alignof(Field)>(value, stored);
+      write_leaf<field, Alignment >= alignof(field)>(value, at.refer());
     }
   }
 };
 
-template <class Field, class Reference>
-INTERLANE_DETAIL_INLINE void load_into(Field& value, const Reference& stored) {
-  value_copier<std::byte, alignof(Field)>{reinterpret_cast<std::byte*>(__builtin_addressof(value))}
-      .template copy<Field>(stored);
-}
-
 INTERLANE_DETAIL_CALLS_USER_CODE
-template <class Field, class Reference>
-INTERLANE_DETAIL_INLINE Field load_value(const Reference& stored) {
-  if constexpr (leaves_of<Field>.storable) {
-    value_room<Field> room;
-    load_into(room.value, stored);
+template <class Access>
+INTERLANE_DETAIL_INLINE typename Access::value load_value(const Access& at) {
+  using value = typename Access::value;
+  if constexpr (leaves_of<typename Access::type>.storable) {
+    value_room<value> room;
+    value_copier<std::byte, alignof(value)>{
+        reinterpret_cast<std::byte*>(__builtin_addressof(room.value))}
+        .copy(at);
     return room.value;
   } else {
     __builtin_unreachable();  // The container has given the error, and this would add more.
   }
 }
 
-template <class Field, class Reference>
-INTERLANE_DETAIL_INLINE void store_value(const Reference& stored, const Field& value) {
-  value_copier<const std::byte, alignof(Field)>{
+template <class Access>
+INTERLANE_DETAIL_INLINE void store_value(const Access& at, const typename Access::value& value) {
+  value_copier<const std::byte, alignof(typename Access::value)>{
       reinterpret_cast<const std::byte*>(__builtin_addressof(value))}
-      .template copy<Field>(stored);
+      .copy(at);
+}
+
+INTERLANE_DETAIL_CALLS_USER_CODE
+template <class A, class B>
+INTERLANE_DETAIL_INLINE void swap_values(const A& a, const B& b) {
+  const auto first = detail::load_value(a);
+  detail::store_value(a, detail::load_value(b));
+  detail::store_value(b, first);
 }
 
 }  // namespace interlane::detail

@@ -36,8 +36,12 @@ class vector {
   using const_reverse_iterator = std::reverse_iterator<const_iterator>;
   using reference = typename iterator::reference;
   using const_reference = typename const_iterator::reference;
+  using pointer = interlane::pointer<T, Layout>;
+  using const_pointer = interlane::pointer<const T, Layout>;
 
  private:
+  using indexed = typename detail::references<T, Layout>::result;
+  using const_indexed = typename detail::references<const T, Layout>::result;
   using block = detail::block_layout<T, Layout>;
   using bases = typename block::map::bases;
 
@@ -137,16 +141,19 @@ class vector {
   operator interlane::view<T, Layout>() & noexcept { return view(); }
   operator interlane::view<const T, Layout>() const& noexcept { return view(); }
 
-  [[gnu::always_inline]] reference operator[](size_type i) { return record_at<T>(i); }
-  [[gnu::always_inline]] const_reference operator[](size_type i) const {
+  [[gnu::always_inline]] indexed operator[](size_type i) { return record_at<T>(i); }
+  [[gnu::always_inline]] const_indexed operator[](size_type i) const {
     return record_at<const T>(i);
   }
-  reference at(size_type i) { return (*this)[checked(i)]; }
-  const_reference at(size_type i) const { return (*this)[checked(i)]; }
-  reference front() { return (*this)[0]; }
-  const_reference front() const { return (*this)[0]; }
-  reference back() { return (*this)[size() - 1]; }
-  const_reference back() const { return (*this)[size() - 1]; }
+  indexed at(size_type i) { return (*this)[checked(i)]; }
+  const_indexed at(size_type i) const { return (*this)[checked(i)]; }
+  indexed front() { return (*this)[0]; }
+  const_indexed front() const { return (*this)[0]; }
+  indexed back() { return (*this)[size() - 1]; }
+  const_indexed back() const { return (*this)[size() - 1]; }
+
+  pointer data() noexcept { return {groups(), 0}; }
+  const_pointer data() const noexcept { return {groups(), 0}; }
 
   iterator begin() noexcept { return {groups(), 0}; }
   iterator end() noexcept { return {groups(), size()}; }
@@ -209,7 +216,7 @@ class vector {
     set_size(index + 1);
   }
   template <class... Arguments>
-  reference emplace_back(Arguments&&... arguments) {
+  indexed emplace_back(Arguments&&... arguments) {
     push_back(make(std::forward<Arguments>(arguments)...));
     return back();
   }

@@ -5,8 +5,11 @@
 #include <type_traits>
 
 #include "interlane/base/device.hpp"
+#include "interlane/layout/restricted.hpp"
 #include "interlane/view/column.hpp"
+#include "interlane/view/grid.hpp"
 #include "interlane/view/iterator.hpp"
+#include "interlane/view/pointer.hpp"
 
 namespace interlane {
 
@@ -53,8 +56,16 @@ INTERLANE_DETAIL_INLINE auto& parts_of(View& records) {
   return parts_of_view::get(records);
 }
 
-template <class T, class Value>
-using const_like = std::conditional_t<std::is_const_v<T>, const Value, Value>;
+/// In `aos`, a view may also be of numbers or other values that are no records.
+template <class T, class Layout>
+struct viewable : storable<T> {};
+
+template <class T>
+  requires(!record<T> && copies_as_bytes<T>)
+struct viewable<T, aos> : std::type_identity<T> {};
+
+template <class T, class Layout>
+struct viewable<T, restricted<Layout>> : viewable<T, Layout> {};
 
 }  // namespace detail
 
@@ -63,16 +74,18 @@ using const_like = std::conditional_t<std::is_const_v<T>, const Value, Value>;
 template <class T, class Layout>
 class view {
  public:
-  using value_type = typename detail::storable<std::remove_const_t<T>>::type;
+  using value_type = typename detail::viewable<std::remove_const_t<T>, Layout>::type;
   using element_type = T;
   using layout_type = Layout;
   using reference = typename detail::references<T, Layout>::type;
   using iterator = detail::record_iterator<T, Layout>;
+  using pointer = interlane::pointer<T, Layout>;
 
  private:
   using map = detail::mapping<value_type, Layout>;
   using block = detail::block_layout<value_type, Layout>;
   using parts = detail::view_parts<value_type, Layout>;
+  using indexed = typename detail::references<T, Layout>::result;
   using memory = detail::const_like<T, void>*;
 
  public:
@@ -107,6 +120,19 @@ class view {
   INTERLANE_DETAIL_INLINE view(const view<Mutable, Layout>& other)
       : parts_(detail::parts_of(other)) {}
 
+  /// The records from `first` on, which is not checked to have so many.
+  INTERLANE_DETAIL_INLINE view(const pointer& first, std::size_t count,
+                               interlane::device where = device::cpu)
+      : parts_{first.bases_, first.index_, count, where} {}
+
+  /// A restricted_view, from any view of the same records.
+  template <class Other, class Plain>
+    requires std::is_same_v<const Other, T> && std::is_same_v<detail::restricted<Plain>, Layout>
+  INTERLANE_DETAIL_INLINE view(const view<Other, Plain>& other) {
+    const auto& given = detail::parts_of(other);
+    parts_ = {given.bases, given.first, given.count, given.where, given.reach};
+  }
+
   INTERLANE_HOST_DEVICE static std::size_t size_bytes(std::size_t count) {
     return block::size_bytes(count);
   }
@@ -115,7 +141,7 @@ class view {
   INTERLANE_DETAIL_INLINE bool empty() const noexcept { return parts_.count == 0; }
   INTERLANE_DETAIL_INLINE interlane::device device() const noexcept { return parts_.where; }
 
-  INTERLANE_DETAIL_INLINE reference operator[](std::size_t i) const {
+  INTERLANE_DETAIL_INLINE indexed operator[](std::size_t i) const {
     INTERLANE_DETAIL_ASSERT(i < size(), "an index into records is out of range");
     parts_.assert_reachable();
     return detail::references<T, Layout>::at(parts_.bases, parts_.first + i);
@@ -127,6 +153,25 @@ class view {
   }
   INTERLANE_DETAIL_INLINE iterator end() const noexcept {
     return {parts_.bases, parts_.first + size()};
+  }
+
+  /// Unlike `&records[0]`, this is also right for no records, and on the host for a GPU's.
+  INTERLANE_DETAIL_INLINE pointer data() const noexcept {
+    parts_.assert_not_host_memory_in_kernel();
+    return {parts_.bases, parts_.first};
+  }
+
+  /// The same records by row and column, or along any number of axes, of which the last is the
+  /// one that neighbours in memory lie along. The extents must multiply to size().
+  template <std::integral... Extents>
+    requires(sizeof...(Extents) > 0)
+  INTERLANE_HOST_DEVICE grid<view, sizeof...(Extents)> reshape(Extents... extents) const {
+    return {*this, {static_cast<std::size_t>(extents)...}};
+  }
+
+  /// These records as a restricted_view.
+  INTERLANE_DETAIL_INLINE view<const T, detail::restricted<Layout>> restricted() const noexcept {
+    return *this;
   }
 
   /// Records `first` to `first + count`. They may start inside a tile.
@@ -166,7 +211,7 @@ class view {
     INTERLANE_DETAIL_INLINE std::size_t first_lane() const noexcept { return begin_; }
     INTERLANE_DETAIL_INLINE std::size_t size() const noexcept { return end_ - begin_; }
 
-    INTERLANE_DETAIL_INLINE reference operator[](std::size_t lane) const {
+    INTERLANE_DETAIL_INLINE indexed operator[](std::size_t lane) const {
       INTERLANE_DETAIL_ASSERT(lane < tile_width, "a lane is out of range");
       return detail::references<T, Layout>::in_tile(bases_, tile_, lane);
     }
@@ -226,6 +271,18 @@ class view {
 
   parts parts_;
 };
+
+template <class T>
+view(T*, std::size_t, device = device::cpu) -> view<T, aos>;
+
+template <class T, class Layout>
+view(pointer<T, Layout>, std::size_t, device = device::cpu) -> view<T, Layout>;
+
+/// A view with the promise of a `const T* __restrict__` parameter: nothing changes these records
+/// while the kernel runs. A kernel reads them through the read-only cache, so they must be in
+/// global memory, and its leaves are values instead of references. Any view converts to it.
+template <class T, class Layout>
+using restricted_view = view<const T, detail::restricted<Layout>>;
 
 }  // namespace interlane
 
