@@ -16,6 +16,7 @@
 
 #include "gil.hpp"
 #include "interlane/base/device.hpp"
+#include "interlane/base/error.hpp"
 #include "interlane/convert/convert.hpp"
 #include "interruptible.hpp"
 

@@ -30,6 +30,7 @@ void bind_errors() {
   const auto named = [&](const char* name) { return nb::getattr(errors, name).release().ptr(); };
   nb::register_exception_translator(translate<argument_error>, PyExc_ValueError);
   nb::register_exception_translator(translate<unknown_field_error>, named("UnknownFieldError"));
+  nb::register_exception_translator(translate<unsupported_type_error>, PyExc_TypeError);
   nb::register_exception_translator(translate<file_error>, named("FileError"));
   nb::register_exception_translator(translate<device_error>, named("DeviceError"));
 }

@@ -1,5 +1,6 @@
 // Variable-length records.
 
+#include "interlane/device/gpu_scope.hpp"
 #include "interlane/ragged/dynamic_packed.hpp"
 #include "tables.hpp"
 
@@ -7,8 +8,7 @@ namespace interlane::python {
 namespace {
 
 template <std::vector<std::size_t> (dynamic_packed::*Get)() const>
-block numbers_of(const dynamic_packed& packed, int gpu) {
-  const gpu_scope scope(gpu);
+block numbers_of(const dynamic_packed& packed) {
   const auto numbers = std::make_shared<std::vector<std::size_t>>((packed.*Get)());
   return {std::shared_ptr<std::byte>(numbers, reinterpret_cast<std::byte*>(numbers->data())),
           numbers->size() * sizeof(std::size_t), no_gpu};
@@ -21,9 +21,8 @@ block bytes_of(const dynamic_packed& packed, int gpu) {
           bytes.size(), gpu};
 }
 
-nb::tuple unpack_table(const dynamic_packed& packed, int gpu) {
+nb::tuple unpack_table(const dynamic_packed& packed) {
   std::optional<discardable> released(std::in_place);
-  const gpu_scope scope(gpu);
   table rows = unpack(packed);
   released.reset();
   return hand_over(std::move(rows), no_gpu);
@@ -51,12 +50,11 @@ void bind_packing(nb::module_& module) {
 
   module.def(
       "pack",
-      [](const std::optional<dynamic_view>& records, const list_views& lists, std::size_t lanes,
-         std::size_t window, const work& call) {
+      [](const table_view& rows, std::size_t lanes, std::size_t window, const work& call) {
         const gpu_scope scope(call.gpu);
-        return pack(borrow_arrays(records, lists), {lanes, window, call.threads, call.stream()});
+        return pack(rows.batches.at(0), {lanes, window, call.threads, call.stream()});
       },
-      nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::call_guard<discardable>());
+      nb::call_guard<discardable>());
 }
 
 }  // namespace interlane::python

@@ -260,7 +260,7 @@ def _computed_values(array: Any, kind: Kind | None, work: Work, label: str) -> n
     if kind is Kind.SEQUENCE:
         return exact_array(array, label, host_array)
     if kind is Kind.ARROW:
-        from ._arrow_import import array_of_arrow  # It builds on this module.
+        from ._arrow import array_of_arrow  # It builds on this module.
 
         return array_of_arrow(array, label, work)
     if kind is Kind.ARRAY:

@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _core
 from ._arguments import device_name, kind_of, listed
-from ._arrow_import import column_of_arrow, table_of_arrow
+from ._arrow import column_of_arrow, table_of_arrow
 from ._borrow import Memory, borrow
 from ._columns import Columns, columns_of, index_of, note_dropped_coordinates, note_dropped_index
 from ._fields import Choice, needed, selection_of
@@ -174,6 +174,8 @@ def describe(data: Any, choice: Choice | None, work: Work, rows_are_lists: bool 
             note_dropped_index(table.index, {})
         if choice is None and is_xarray(data):
             note_dropped_coordinates(data, {})
+        if kind is Kind.ARROW:  # The library has chosen its fields.
+            return table
     elif kind is Kind.SPARSE:
         lists, metadata = lists_of(data)
         table = _table_of_columns(Columns(lists, choice, metadata=metadata), work)

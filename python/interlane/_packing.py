@@ -13,11 +13,11 @@ from ._columns import index_of, note_dropped_index
 from ._describe import describe
 from ._fields import Fields, parse_choice
 from ._kinds import Kind, recognize
-from ._ragged import LIST_FIELD, borrow_list, holds_objects, item_type, join_rows, view_of_items
+from ._ragged import LIST_FIELD, borrow_list, holds_objects, item_type, join_rows, view_of_rows
 from ._record_type import Dtype, RecordType
 from ._records import Records, adopt
 from ._sparse import canonical
-from ._table import dense_copy, in_one_native_view
+from ._table import dense_copy, in_one_view
 from ._work import Work
 
 
@@ -78,12 +78,12 @@ class Packed:
     @property
     def tile_offsets(self) -> np.ndarray[Any, Any]:
         """Where each tile starts in `bytes`, and then where the last ends."""
-        return np.asarray(lend_block(self._packed.tile_offsets(self._gpu), np.dtype(np.int64)))
+        return np.asarray(lend_block(self._packed.tile_offsets(), np.dtype(np.int64)))
 
     @property
     def permutation(self) -> np.ndarray[Any, Any]:
         """For each slot, the original index of its record."""
-        return np.asarray(lend_block(self._packed.permutation(self._gpu), np.dtype(np.int64)))
+        return np.asarray(lend_block(self._packed.permutation(), np.dtype(np.int64)))
 
     def __repr__(self) -> str:
         return (
@@ -165,20 +165,16 @@ def pack(
         window = whole_number("sort_window", sort_window, least=1)
     data, kind = _to_pack(data)
     with Work(stream, threads) as work:
-        table = in_one_native_view(
-            describe(data, parse_choice(fields), work, rows_are_lists=True), work
-        )
+        table = in_one_view(describe(data, parse_choice(fields), work, rows_are_lists=True), work)
         lists, items = [], {}
         for name, held in table.lists.items():
             offsets, values = borrow_list(name, held, work)
             if offsets.gpu != values.gpu:
                 offsets = dense_copy(offsets, values.gpu, work)
-            lists.append((name, view_of_items(offsets, work), view_of_items(values, work)))
+            lists.append((name, view_of_rows(offsets, work), view_of_rows(values, work)))
             items[name] = item_type(values)
         gpu = work.target(device, table.gpu)
-        packed = _core.pack(
-            table.views[0] if table.record else None, lists, lanes, window, work.start()
-        )
+        packed = _core.pack(_core.TableView(table.views, lists), lanes, window, work.start())
         if gpu != table.gpu:
             packed = packed.to(gpu, work)
     kind = kind if fields is None else "records"
@@ -187,7 +183,7 @@ def pack(
 
 def _unpacked_records(packed: Packed) -> Records:
     origin = packed._origin
-    table = packed._packed.unpack(packed._gpu)
+    table = packed._packed.unpack()
     return adopt(table, origin.record, CPU, origin.name, origin.metadata, origin.items)
 
 

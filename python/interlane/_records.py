@@ -1,6 +1,6 @@
 """Records that interlane owns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,8 @@ import numpy as np
 from . import _core
 from ._arguments import CPU, device_name, kind_of, listed
 from ._array import AnyArray, can_lend, lend, lend_block
-from ._arrow_export import ArrowBatch
+from ._arrow import view_for_arrow
 from ._assignment import assign
-from ._borrow import as_numpy
 from ._errors import warn
 from ._fields import find
 from ._placement import ByLeaf, Part, Places, Stored
@@ -225,12 +224,10 @@ class Records:
         return matrix_of(self._lists, self.metadata)
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[Any, Any]:
-        batch = self._arrow_batch()
-        return _core.write_arrow_array(batch.type, batch.values, batch.held)
+        return self._to_arrow(_core.write_arrow_array)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> Any:
-        batch = self._arrow_batch()
-        return _core.write_arrow_stream(batch.type, batch.values, batch.held)
+        return self._to_arrow(_core.write_arrow_stream)[0]
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Plain structs, since the distance between columns may change from release to release.
@@ -331,21 +328,13 @@ class Records:
         block.frozen = True
         return True
 
-    def _arrow_batch(self) -> ArrowBatch:
+    def _to_arrow(self, write: Callable[..., tuple[Any, ...]]) -> tuple[Any, ...]:
         """Arrow's data never changes, so it gets a copy, or memory that the records will leave."""
-        held = self
-        if not self._freeze():
-            with Work() as work:
-                held = own(self._table(work), "columns", CPU, work)
-        stored = held._fixed
-
-        columns = {}
-        for name in stored[0].names if stored else ():
-            assert stored is not None
-            part = held._places_in(stored).part(name, ())
-            shared = part.shared(stored)
-            columns[name] = as_numpy(shared if shared and shared.is_dense else part.copied(stored))
-        return ArrowBatch(len(held), columns, held._lists, self.metadata)
+        stored = self._fixed if self._freeze() else None
+        with Work() as work:
+            table = table_of_block(*stored) if stored else self._table(work)
+            table.metadata = self.metadata
+            return write(view_for_arrow(table, work), stored and stored[2], work.start())
 
 
 def make_records(

@@ -87,12 +87,7 @@ class leaf_exporter {
       : type_(type), values_(std::move(values)), count_(count), path_(path) {}
 
   arrow_node node() {
-    if (type_.kind == scalar::boolean) {
-      const auto is_true = [bools = values_.get()](std::size_t i) {
-        return bools[i] != std::byte();
-      };
-      return column("b", bitmap(is_true));
-    }
+    if (type_.kind == scalar::boolean) return column("b", bools_as_bits());
     if (type_.kind == scalar::bf16) {
       return column("f", mapped<std::uint16_t>([](std::uint32_t bits) { return bits << 16; }));
     }
@@ -136,17 +131,22 @@ class leaf_exporter {
     return made;
   }
 
-  template <class Test>
-  arrow_buffer bitmap(const Test& is_set) const {
+  arrow_buffer bools_as_bits() const {
     auto made = allocate_buffer((count_ + 7) / 8, 1);
-    std::byte* next = made.get();
-    const auto pack = [&](std::size_t first, std::size_t count) {
-      unsigned bits = 0;
-      for (std::size_t k = 0; k < count; ++k) bits |= unsigned{is_set(first + k)} << k;
-      *next++ = static_cast<std::byte>(bits);
+    const auto pack = [](std::uint64_t eight) {
+      // The top bit of each byte that is not 0. The product gathers those bits in its top byte.
+      constexpr std::uint64_t low_bits = 0x7F7F'7F7F'7F7F'7F7F;
+      const std::uint64_t tops = (((eight & low_bits) + low_bits) | eight) & ~low_bits;
+      return static_cast<std::byte>((tops >> 7) * 0x0102'0408'1020'4080 >> 56);
     };
-    for (std::size_t i = 0; i < count_ / 8; ++i) pack(8 * i, 8);
-    if (count_ % 8 != 0) pack(count_ / 8 * 8, count_ % 8);
+    const std::byte* bools = values_.get();
+    std::byte* bits = made.get();
+    const std::size_t whole = count_ / 8;
+    for (std::size_t i = 0; i < whole; ++i) bits[i] = pack(value_at<std::uint64_t>(bools, i));
+    if (std::uint64_t rest = 0; count_ % 8 != 0) {
+      std::memcpy(&rest, bools + 8 * whole, count_ % 8);
+      bits[whole] = pack(rest);
+    }
     return made;
   }
 
@@ -274,8 +274,18 @@ class leaf_exporter {
     arrow_node made =
         column(format, is_narrow_time(format) ? mapped<std::int64_t>(narrow) : values_);
     const std::span<const std::int64_t> all = values<std::int64_t>();
-    made.null_count = std::ranges::count(all, no_time);
-    if (made.null_count > 0) made.buffers[0] = bitmap([all](auto i) { return all[i] != no_time; });
+    // Each null clears its bit in a bitmap of ones.
+    std::byte* valid = nullptr;
+    for (auto next = all.begin(); (next = std::find(next, all.end(), no_time)) != all.end(); ++next) {
+      if (made.null_count++ == 0) {
+        const auto bitmap = allocate_buffer((count_ + 7) / 8, 1);
+        made.buffers[0] = bitmap;
+        valid = bitmap.get();
+        std::memset(valid, 0xFF, (count_ + 7) / 8);
+      }
+      const std::ptrdiff_t i = next - all.begin();
+      valid[i / 8] ^= std::byte{1} << i % 8;
+    }
     return made;
   }
 

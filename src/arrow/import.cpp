@@ -237,15 +237,22 @@ class column_locator {
     if (column.storage == arrow_storage::bits) {
       expand_bits(stored, first, count, copy);
     } else if (is_time) {
-      auto* times = reinterpret_cast<std::int64_t*>(copy);
-      for (std::size_t i = 0; i < count; ++i) {
-        const bool is_null = valid != nullptr && !bit_at(valid, first + i);
-        times[i] = is_null ? no_time : values.integer(i, column.number_size);
-      }
+      copy_times(values, column.number_size, valid, reinterpret_cast<std::int64_t*>(copy));
     } else {
       copy_strings(column, values, copy);
     }
     return copy;
+  }
+
+  static void copy_times(const arrow_slice& values, std::size_t stored_size, const std::byte* valid,
+                         std::int64_t* times) {
+    const std::byte* stored = values.buffer(1);
+    const auto copy = [=, first = values.first(), count = values.size()](auto type) {
+      for (std::size_t i = 0; i < count; ++i) times[i] = value_at<decltype(type)>(stored, first + i);
+      for (std::size_t i = 0; valid != nullptr && i < count; ++i)
+        times[i] = bit_at(valid, first + i) ? times[i] : no_time;
+    };
+    stored_size == 4 ? copy(std::int32_t{}) : copy(std::int64_t{});
   }
 
   static void expand_bits(const std::byte* bits, std::size_t first, std::size_t count,

@@ -3,6 +3,7 @@
 import datetime
 import gc
 import pickle
+import re
 
 import interlane
 import numpy as np
@@ -82,16 +83,16 @@ def test_what_arrow_spells_differently_keeps_its_values():
 @pytest.mark.parametrize(
     ("column", "error", "cause"),
     [
-        (pa.array([1, None]), ValueError, "'bad' has nulls"),
-        (pa.array([{"a": 1}, {"a": None}]), ValueError, "'bad.a' has nulls"),
-        (pa.array([[1], [None]], pa.list_(pa.int8(), 1)), ValueError, "'bad' has nulls"),
-        (pa.array([None, None]), ValueError, "'bad' has only nulls"),
-        (pa.array(["a", "bc"]), TypeError, "'bad' holds strings of varying length"),
-        (pa.array([[[1]], []]), TypeError, "'bad' holds lists of varying length"),
-        (pa.array([[1, None], []]), ValueError, "'bad' has nulls"),
-        (pa.array([[1], None]), ValueError, "'bad' has nulls"),
-        (pa.array([7, 7]).dictionary_encode(), TypeError, "'bad' is dictionary-encoded"),
-        (pa.array([1, 2], pa.decimal128(5, 2)), TypeError, "'bad' holds Arrow's type"),
+        (pa.array([1, None]), ValueError, '"bad" has nulls'),
+        (pa.array([{"a": 1}, {"a": None}]), ValueError, '"bad.a" has nulls'),
+        (pa.array([[1], [None]], pa.list_(pa.int8(), 1)), ValueError, '"bad" has nulls'),
+        (pa.array([None, None]), ValueError, '"bad" has only nulls'),
+        (pa.array(["a", "bc"]), TypeError, '"bad" holds strings of varying length'),
+        (pa.array([[[1]], []]), TypeError, '"bad" holds lists of varying length'),
+        (pa.array([[1, None], []]), ValueError, '"bad" has nulls'),
+        (pa.array([[1], None]), ValueError, '"bad" has nulls'),
+        (pa.array([7, 7]).dictionary_encode(), TypeError, '"bad" is dictionary-encoded'),
+        (pa.array([1, 2], pa.decimal128(5, 2)), TypeError, '"bad" holds decimals'),
     ],
 )
 def test_a_column_without_a_fixed_size_is_refused_by_name_unless_left_out(column, error, cause):
@@ -105,7 +106,7 @@ def test_a_column_without_a_fixed_size_is_refused_by_name_unless_left_out(column
 def test_nulls_count_only_inside_a_slice_and_also_in_a_dict():
     assert interlane.convert(pa.array([None, 4, 5])[1:]).to_numpy().tolist() == [4, 5]
     assert interlane.convert({"b": pa.array([True, False])})["b"].tolist() == [True, False]
-    with pytest.raises(ValueError, match="'n' has nulls"):
+    with pytest.raises(ValueError, match='"n" has nulls'):
         interlane.convert({"n": pa.chunked_array([[1], [None]], pa.int8())})
 
 
@@ -220,7 +221,7 @@ def test_an_extension_type_comes_back_or_is_refused():
     for storage in pa.array([600]), pa.array([[600]]), pa.array([{"x": 600}]):
         opaque = pa.ExtensionArray.from_storage(pa.opaque(storage.type, "a", "b"), storage)
         for data in opaque, pa.table({"value": opaque}), {"value": opaque}:
-            with pytest.raises(TypeError, match="'value' has the extension type 'arrow.opaque'"):
+            with pytest.raises(TypeError, match='"value" has the extension type "arrow.opaque"'):
                 interlane.convert(data)
 
 
@@ -230,7 +231,7 @@ def test_numbers_that_arrow_lacks_are_widened_or_refused():
     with pytest.raises(ValueError, match="overflow"):
         pa.table(interlane.convert({"t": np.array([2**62], "m8[h]")}))
     if np.dtype(np.longdouble).itemsize > 8:
-        with pytest.raises(TypeError, match="no type for field 'x'"):
+        with pytest.raises(TypeError, match='no type for field "x"'):
             pa.table(interlane.convert({"x": np.ones(1, np.longdouble)}))
 
 
@@ -238,3 +239,41 @@ def test_numbers_that_arrow_lacks_are_widened_or_refused():
 def test_a_name_that_arrow_cannot_spell_is_refused(name):
     with pytest.raises(ValueError, match="rename field"):
         pa.table(interlane.convert({name: [1]}))
+
+
+def test_every_code_of_the_small_types_has_its_value():
+    ml_dtypes = pytest.importorskip("ml_dtypes")
+    names = [name for name in dir(ml_dtypes) if re.fullmatch(r"u?int\d|float\d_\w+", name)]
+    assert len(names) > 10
+    for name in names:
+        codes = np.arange(2 ** int(re.search(r"\d", name)[0]), dtype="u1")
+        small = codes.view(getattr(ml_dtypes, name))
+        wide = pa.table(interlane.convert({"x": small}))["x"].to_numpy()
+        assert wide.dtype == ("i1" if "int" in name else "f4")
+        assert list(map(repr, wide)) == list(map(repr, small.astype(wide.dtype))), name
+
+
+@pytest.mark.parametrize("unit", ["Y", "M", "3M", "W", "2D", "h", "m", "10s", "25ms", "us"])
+def test_times_in_any_unit_are_the_same_times(unit):
+    counts = np.array([0, 1, -1, 13, -4801, 9599, 123_456, -(2**63)])
+    for kind in "M8", *["m8"] * (unit[-1] not in "YM"):
+        times = counts.view(f"{kind}[{unit}]")
+        back = interlane.convert(pa.table(interlane.convert({"t": times})))["t"]
+        assert np.array_equal(back, times.astype(back.dtype), equal_nan=True)
+
+
+def test_frames_are_shared_in_both_directions():
+    frames = np.random.default_rng(0).integers(0, 256, (2, 720, 1280, 3), "u1")
+    records = interlane.convert(pa.table({"f": pa.FixedShapeTensorArray.from_numpy_ndarray(frames)}))
+    table = pa.table(records)
+    assert table["f"].chunk(0).buffers()[-1].address == records.pointer
+    assert np.array_equal(interlane.convert({"f": table["f"]})["f"], frames)
+
+
+def test_a_selection_renames_and_stacks_columns_and_lists():
+    table = pa.table({"x": [1, 2], "s": ["a", "bc"], "y": [3, 4], "l": [[5], []], "a, b": [6, 7]})
+    chosen = interlane.convert(table, fields="m=l, xy=(y,x)")
+    assert pa.table(chosen).to_pydict() == {"xy": [[3, 1], [4, 2]], "m": [[5], []]}
+    assert interlane.convert(table, fields="a, b").keys() == ["a, b"]
+    with pytest.raises(TypeError, match="leave it out with fields=$"):
+        interlane.convert(table)

@@ -100,7 +100,7 @@ def test_exported_strings_are_read_again_with_their_length():
     again = interlane.convert(pa.table(interlane.convert(array)).slice(1)).to_numpy()
     assert (again.dtype, again.tobytes()) == (array.dtype, array[1:].tobytes())
     schema = pa.table(interlane.convert({"s": ["a"]})).schema
-    with pytest.raises(ValueError, match="a string that <U1 cannot hold"):
+    with pytest.raises(ValueError, match="a string that unicode1 cannot hold"):
         interlane.convert(pa.table({"s": ["longer"]}, schema))
 
 

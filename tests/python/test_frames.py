@@ -144,7 +144,7 @@ def test_types_that_would_lose_their_meaning_are_refused_by_name(column, cause):
     frame = pd.DataFrame({"x": [1, 2], "bad": column})
     table = pa.table(frame)
     for data in frame, table, {"x": table["x"], "bad": table["bad"]}:
-        with pytest.raises(TypeError, match=f"'bad'.*({cause})"):
+        with pytest.raises(TypeError, match=f"['\"]bad['\"].*({cause})"):
             interlane.convert(data)
         assert interlane.convert(data, fields=["x"]).keys() == ["x"]
     with pytest.raises(TypeError, match=f"keys.*({cause})"):

@@ -68,7 +68,7 @@ class INTERLANE_DETAIL_EXCEPTION unknown_field_error : public argument_error {
 };
 
 /// A field has a type for which the other side has no place, as a record has none for a decimal.
-class unsupported_type_error : public argument_error {
+class INTERLANE_DETAIL_EXCEPTION unsupported_type_error : public argument_error {
  public:
   using argument_error::argument_error;
 };
