@@ -14,7 +14,9 @@ namespace {
 
 constexpr const char* capsule_name(const ArrowSchema* /*kind*/) { return "arrow_schema"; }
 constexpr const char* capsule_name(const ArrowArray* /*kind*/) { return "arrow_array"; }
-constexpr const char* capsule_name(const ArrowArrayStream* /*kind*/) { return "arrow_array_stream"; }
+constexpr const char* capsule_name(const ArrowArrayStream* /*kind*/) {
+  return "arrow_array_stream";
+}
 
 template <class Struct>
 Struct* struct_in(nb::handle capsule) {
@@ -116,8 +118,9 @@ nb::tuple write_arrow(table_view rows, nb::handle owner, const work& call) {
 void bind_arrow(nb::module_& module) {
   module.def("describe_arrow", describe_arrow);
   module.def("read_arrow", read_arrow, nb::arg(), nb::arg().none(), nb::arg());
-  module.def("is_unread",
-             [](nb::handle stream) { return struct_in<ArrowArrayStream>(stream)->release != nullptr; });
+  module.def("is_unread", [](nb::handle stream) {
+    return struct_in<ArrowArrayStream>(stream)->release != nullptr;
+  });
   module.def("join_lists", join_lists);
   module.def("write_arrow_array", write_arrow<ArrowSchema, ArrowArray>, nb::arg(), nb::arg().none(),
              nb::arg());

@@ -63,6 +63,14 @@ class batch_exporter {
     return member.extents.empty() && std::holds_alternative<schema>(member.element);
   }
 
+  /// Whether export_leaves() only reads the values, which then need no owner.
+  static bool is_rewritten(const field& member) {
+    const auto* type = std::get_if<leaf_type>(&member.element);
+    return type != nullptr &&
+           (type->kind == scalar::boolean || type->kind == scalar::bf16 ||
+            type->meaning == meaning::string || type->meaning == meaning::unicode);
+  }
+
   /// Each field as a C array, but for single structs, whose members may lie apart.
   std::vector<arrow_buffer> columns(const dynamic_view& records, const memory_owner& owner) const {
     std::vector<arrow_buffer> found;
@@ -71,7 +79,8 @@ class batch_exporter {
     for (const field& member : records.schema().fields()) {
       if (is_one_struct(member)) {
         found.emplace_back();
-      } else if (const std::byte* first = owner ? shareable_column(records, member) : nullptr) {
+      } else if (const std::byte* first = shareable_column(records, member);
+                 first != nullptr && (owner || is_rewritten(member))) {
         found.emplace_back(owner, first);
       } else {
         const auto copy = allocate_buffer(records.size(), member.size());

@@ -276,7 +276,8 @@ class leaf_exporter {
     const std::span<const std::int64_t> all = values<std::int64_t>();
     // Each null clears its bit in a bitmap of ones.
     std::byte* valid = nullptr;
-    for (auto next = all.begin(); (next = std::find(next, all.end(), no_time)) != all.end(); ++next) {
+    for (auto next = all.begin(); (next = std::find(next, all.end(), no_time)) != all.end();
+         ++next) {
       if (made.null_count++ == 0) {
         const auto bitmap = allocate_buffer((count_ + 7) / 8, 1);
         made.buffers[0] = bitmap;

@@ -264,7 +264,9 @@ def test_times_in_any_unit_are_the_same_times(unit):
 
 def test_frames_are_shared_in_both_directions():
     frames = np.random.default_rng(0).integers(0, 256, (2, 720, 1280, 3), "u1")
-    records = interlane.convert(pa.table({"f": pa.FixedShapeTensorArray.from_numpy_ndarray(frames)}))
+    records = interlane.convert(
+        pa.table({"f": pa.FixedShapeTensorArray.from_numpy_ndarray(frames)})
+    )
     table = pa.table(records)
     assert table["f"].chunk(0).buffers()[-1].address == records.pointer
     assert np.array_equal(interlane.convert({"f": table["f"]})["f"], frames)
@@ -277,3 +279,13 @@ def test_a_selection_renames_and_stacks_columns_and_lists():
     assert interlane.convert(table, fields="a, b").keys() == ["a, b"]
     with pytest.raises(TypeError, match="leave it out with fields=$"):
         interlane.convert(table)
+
+
+@seeded
+@given(st.lists(st.none() | st.booleans(), max_size=70), st.integers(0, 20), st.integers(0, 70))
+def test_bitmaps_are_read_and_written_from_any_bit(flags, first, count):
+    times = pa.array(
+        [None if flag is None else i for i, flag in enumerate(flags)], pa.duration("s")
+    )
+    table = pa.table({"t": times, "b": pa.array(map(bool, flags), pa.bool_())}).slice(first, count)
+    assert pa.table(interlane.convert(table)).equals(table)

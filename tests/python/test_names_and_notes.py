@@ -36,7 +36,11 @@ def test_a_null_at_the_end_of_a_string_is_not_taken_for_padding(old, new):
 
 @pytest.mark.parametrize(
     ("names", "message"),
-    [(["b", "b"], "same name, ['\"]b"), ([1, "1"], "same name, '1'"), ([0.5, ("b", "c")], "not 0.5")],
+    [
+        (["b", "b"], "same name, ['\"]b"),
+        ([1, "1"], "same name, '1'"),
+        ([0.5, ("b", "c")], "not 0.5"),
+    ],
 )
 def test_columns_without_a_name_of_their_own_can_be_left_out(names, message):
     tables = [pd.DataFrame([[1, 2, 3]], columns=["a", *names])]

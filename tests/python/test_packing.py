@@ -126,3 +126,19 @@ def test_a_packed_file_keeps_its_bytes_and_the_matrix_its_shape(tmp_path):
 def test_wrong_input_is_refused_with_its_cause(data, options, error, cause):
     with pytest.raises(error, match=cause):
         interlane.pack(data, **options)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_strided_items_and_images_are_packed_and_reach_arrow(device):
+    pa = pytest.importorskip("pyarrow")
+    if device == "cuda" and not interlane.cuda_available():
+        pytest.skip("there is no GPU")
+    on_device = pytest.importorskip("cupy").asarray if device == "cuda" else np.asarray
+    images, values = random_array("u1", 3, 200, 200, 3), np.arange(24, dtype="i2").reshape(6, 4)
+    pairs = interlane.Ragged(on_device(np.array([0, 2, 2, 6])), on_device(values)[:, ::2])
+    data = {"image": on_device(images), "pairs": pairs}
+    for records in interlane.unpack(interlane.pack(data, 8)), interlane.convert(data):
+        back = interlane.convert(pa.table(records))
+        assert np.array_equal(back["image"], images)
+        assert back["pairs"].offsets.tolist() == [0, 2, 2, 6]
+        assert np.array_equal(back["pairs"].values, values[:, ::2])
