@@ -14,7 +14,7 @@ from ._borrow import of_numpy, view_at
 from ._errors import warn
 from ._fields import Choice, needed, selection_of
 from ._kinds import is_instance, is_pandas_array
-from ._ragged import Ragged, borrow_from_zero, trusted, view_of_rows
+from ._ragged import Ragged, borrow_from_zero, trusted, view_of_items
 from ._record_type import PLAIN_FIELD, split_array, type_of_schema
 from ._table import Table, copy_to_block, table_of_view
 from ._work import Work
@@ -125,7 +125,7 @@ def view_for_arrow(table: Table, work: Work) -> _core.TableView:
         offsets, values = borrow_from_zero(name, held, work)
         if held._short_offsets and values.shape[0] < 2**31:
             offsets = of_numpy(np.asarray(offsets.owner, np.int32))
-        lists.append((name, view_of_rows(offsets, work), view_of_rows(values, work)))
+        lists.append((name, view_of_items(offsets, work), view_of_items(values, work)))
     view = _core.TableView(table.views, lists)
     view.metadata = {str(key): str(value) for key, value in table.metadata.items()}
     return view

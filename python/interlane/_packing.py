@@ -13,7 +13,7 @@ from ._columns import index_of, note_dropped_index
 from ._describe import describe
 from ._fields import Fields, parse_choice
 from ._kinds import Kind, recognize
-from ._ragged import LIST_FIELD, borrow_list, holds_objects, item_type, join_rows, view_of_rows
+from ._ragged import LIST_FIELD, borrow_list, holds_objects, item_type, join_rows, view_of_items
 from ._record_type import Dtype, RecordType
 from ._records import Records, adopt
 from ._sparse import canonical
@@ -171,7 +171,7 @@ def pack(
             offsets, values = borrow_list(name, held, work)
             if offsets.gpu != values.gpu:
                 offsets = dense_copy(offsets, values.gpu, work)
-            lists.append((name, view_of_rows(offsets, work), view_of_rows(values, work)))
+            lists.append((name, view_of_items(offsets, work), view_of_items(values, work)))
             items[name] = item_type(values)
         gpu = work.target(device, table.gpu)
         packed = _core.pack(_core.TableView(table.views, lists), lanes, window, work.start())

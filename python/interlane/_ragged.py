@@ -16,7 +16,7 @@ from ._kinds import Kind, has_length, is_on_gpu, recognize
 from ._meaning import UNIT, meaning_of, meanings_of
 from ._record_type import Dtype, plain_type
 from ._sequences import cast_exactly
-from ._table import dense_copy, download, is_scattered, table_of_rows
+from ._table import dense_copy, download
 from ._work import Work
 
 LIST_FIELD = "values"
@@ -213,18 +213,11 @@ def item_type(values: Memory) -> Dtype:
     return np.dtype((values.dtype.newbyteorder("="), values.shape[1:]))
 
 
-def view_of_rows(array: Memory, work: Work) -> _core.View:
-    """Offsets or values as records whose one field is a row."""
-    if len(array.shape) > 1 and is_scattered(array):
-        array = dense_copy(array, array.gpu, work)
-    work.held.append(array)
-    return table_of_rows(array, plain_type(array.dtype, array.shape[1:])).views[0]
-
-
 def view_of_items(array: Memory, work: Work) -> _core.View:
     """Records whose one field is an item."""
     if not array.is_dense or array.dtype != array.dtype.newbyteorder("="):
         array = dense_copy(array, array.gpu, work)
+    work.held.append(array)
     arranged = plain_type(array.dtype, array.shape[1:]).arranged("aos")
     return _core.View.of_block(arranged, array.address, array.shape[0], array.gpu)
 

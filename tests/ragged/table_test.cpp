@@ -55,6 +55,28 @@ TEST(pack, gives_big_endian_arrays_the_bytes_of_native_ones) {
   EXPECT_EQ(to_sliced_ell(big, {.values = ""}).columns, 301U);
 }
 
+TEST(pack, gives_big_endian_columns_on_the_gpu_the_same_bytes) {
+  if (!cuda_available()) GTEST_SKIP() << "there is no GPU";
+  const auto on_gpu = [](const dynamic_view& given, const schema& record) {
+    dynamic_vector copy(record, "soa", given.size(), device::cuda);
+    convert(given, copy);
+    return copy;
+  };
+  const std::vector<double> labels = {1.5, 2.5};
+  const std::vector<int> offsets = {0, 1, 3};
+  const std::vector<std::int16_t> pairs = {1, 2, 3, 4, 5, 6};
+  const csr_view host{view_as("label:f64", labels),
+                      {{"pairs", view_as("at:i32", offsets), view_as("v:i16[2]", pairs)}}};
+  const table big{{},
+                  on_gpu(*host.records, "label:>f64"),
+                  {{"pairs", on_gpu(host.lists[0].offsets, "at:>i32"),
+                    on_gpu(host.lists[0].values, "v:>i16[2]")}}};
+  const dynamic_packed expected = pack(host);
+  const dynamic_packed packed = pack(big).to(device::cpu);
+  EXPECT_TRUE(std::ranges::equal(packed.bytes(), expected.bytes()));
+  EXPECT_EQ(contents_of<std::int16_t>(to_table(share(big), "aos").lists[0].values), pairs);
+}
+
 TEST(pack, keeps_labels_which_a_struct_need_not_have) {
   const std::vector<double> distances = {7};
   const std::vector<int> offsets = {0, 2};
