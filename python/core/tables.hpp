@@ -4,23 +4,12 @@
 
 #include <optional>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "interlane/ragged/table.hpp"
 #include "memory.hpp"
 
 namespace interlane::python {
-
-/// Each list's name, offsets and values.
-using list_views = std::vector<std::tuple<std::string, dynamic_view, dynamic_view>>;
-
-inline csr_view borrow_arrays(const std::optional<dynamic_view>& records, const list_views& lists) {
-  csr_view arrays{records};
-  for (const auto& [name, offsets, values] : lists)
-    arrays.lists.emplace_back(name, offsets, values);
-  return arrays;
-}
 
 /// Gives the count; the schema, the layout and the block of the fields of fixed size, or None; and
 /// each list's name, schema, offsets and values.

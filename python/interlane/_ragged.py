@@ -16,7 +16,7 @@ from ._kinds import Kind, has_length, is_on_gpu, recognize
 from ._meaning import UNIT, meaning_of, meanings_of
 from ._record_type import Dtype, plain_type
 from ._sequences import cast_exactly
-from ._table import dense_copy, download
+from ._table import dense_copy, download, table_of_rows
 from ._work import Work
 
 LIST_FIELD = "values"
@@ -215,11 +215,10 @@ def item_type(values: Memory) -> Dtype:
 
 def view_of_items(array: Memory, work: Work) -> _core.View:
     """Records whose one field is an item."""
-    if not array.is_dense or array.dtype != array.dtype.newbyteorder("="):
+    if len(array.shape) > 1 and not array.is_dense:  # It may lie in more places than a view lists.
         array = dense_copy(array, array.gpu, work)
     work.held.append(array)
-    arranged = plain_type(array.dtype, array.shape[1:]).arranged("aos")
-    return _core.View.of_block(arranged, array.address, array.shape[0], array.gpu)
+    return table_of_rows(array, plain_type(array.dtype, array.shape[1:])).views[0]
 
 
 def on_host(held: Ragged, name: str) -> tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]:
