@@ -201,6 +201,11 @@ void check_particles() {
 
   const int& cell = std::as_const(v)[3].cell[1];
   EXPECT(cell == -3);
+  if constexpr (std::is_same_v<Layout, il::soa>) {
+    il::array<particle, 2, Layout> tile;
+    tile[1] = v.view().restricted().reshape(1, 37)(0, 3);
+    EXPECT(tile[1] == expected[3]);
+  }
 
   change_through_references_and_pointers(expected);
   change_through_references_and_pointers(v);

@@ -1,6 +1,8 @@
 // glm's and Eigen's types as members, whole and split. test_other_libraries.py runs this with
 // WITH_GLM or WITH_EIGEN, under each compiler and glm's settings. nvcc also compiles the kernel.
 
+#if defined(WITH_GLM) || defined(WITH_EIGEN)
+
 #include <cstdio>
 #include <interlane/core.hpp>
 #include <vector>
@@ -202,3 +204,5 @@ int main() try {
   std::printf("%s\n", fault.what());
   return 1;
 }
+
+#endif

@@ -16,13 +16,15 @@ struct restricted : Layout {};
 template <class Place>
 struct restricted_place : Place {
   INTERLANE_DETAIL_INLINE auto element(std::size_t k) const {
-    return restricted_place<decltype(Place::element(k))>{Place::element(k)};
+    const Place& plain = *this;
+    return restricted_place<decltype(plain.element(k))>{plain.element(k)};
   }
 
   template <std::size_t Offset>
   INTERLANE_DETAIL_INLINE auto member() const {
-    using inner = decltype(Place::template member<Offset>());
-    return restricted_place<inner>{Place::template member<Offset>()};
+    const Place& plain = *this;
+    using inner = decltype(plain.template member<Offset>());
+    return restricted_place<inner>{plain.template member<Offset>()};
   }
 };
 

@@ -152,7 +152,7 @@ constexpr bool is_aggregate_of_bytes() {
 
 template <class T>
 constexpr bool is_bytes_inside() {
-  // NOLINTNEXTLINE(bugprone-branch-clone): each test needs those before it to have failed.
+  // NOLINTBEGIN(bugprone-branch-clone): each test needs those before it to have failed.
   if constexpr (std::is_same_v<T, __half2> || std::is_same_v<T, __nv_bfloat162>) {
     return true;
   } else if constexpr (trivially_copied<T>) {
@@ -169,6 +169,7 @@ constexpr bool is_bytes_inside() {
   } else {
     return false;
   }
+  // NOLINTEND(bugprone-branch-clone)
 }
 
 }  // namespace detail

@@ -35,7 +35,7 @@ inline constexpr std::size_t axes_in =
 /// What a type is an array of, or void. Eigen names it; others show it by `[]` or by `x`.
 template <class T>
 auto find_split_element() {
-  if constexpr (!std::is_class_v<T>) {
+  if constexpr (!std::is_class_v<T>) {  // NOLINT(bugprone-branch-clone): a pointer has [] too
     return std::type_identity<void>();
   } else if constexpr (is_fixed_eigen<T>) {
     return std::type_identity<typename T::Scalar>();

@@ -61,8 +61,8 @@ class pointer
 }  // namespace interlane
 
 // A class cannot have a member type with its own name, which these traits would look for.
-// NOLINTNEXTLINE(bugprone-std-namespace-modification): the standard provides for this.
 template <class T, class Layout>
+// NOLINTNEXTLINE(bugprone-std-namespace-modification): the standard provides for this.
 struct std::iterator_traits<interlane::pointer<T, Layout>> {
   using value_type = std::remove_const_t<T>;
   using difference_type = std::ptrdiff_t;
