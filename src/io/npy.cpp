@@ -157,8 +157,9 @@ std::unique_ptr<sink> npy_sink(output_file& file, const contents& data,
   const std::string dictionary = print_npy_header(form, table.count);
   file.append(print_npy_front(dictionary));
   check_header_size(file.size());
-  // A name that is not UTF-8 is taken for Latin-1, and may then be too long or equal another.
-  parse_npy_header(dictionary);
+  // We write no file that we would refuse. A name that is not UTF-8 is taken for Latin-1, and may
+  // then equal another, and a long array of structs may have holes once its alignments are lost.
+  arrange(parse_npy_header(dictionary).form.record, "aos");
   const std::size_t start = file.extend(checked_multiply(table.count, form.record.size()));
   return block_sink(file, {arrange(form.record, "aos"), table.count, {start}});
 }

@@ -170,6 +170,24 @@ std::string print_npy_record(const schema& record, const std::string& path,
   return fmt::format("[{}]", join(entries, ", "));
 }
 
+/// NumPy gives a struct's size but not its alignment, so what `alignas` adds looks like a hole. A
+/// long array of structs is one run only without holes, so this finds alignments that explain them.
+schema with_holes_as_padding(const schema& record) {
+  std::vector<field> fields(record.fields().begin(), record.fields().end());
+  for (field& member : fields) {
+    if (auto* nested = std::get_if<schema>(&member.element))
+      *nested = with_holes_as_padding(*nested);
+  }
+  const std::size_t size = record.size();
+  const bool is_as_in_c = has_default_offsets(fields, false);
+  for (std::size_t alignment = default_alignment(fields, false);
+       is_as_in_c && alignment <= max_alignment; alignment *= 2) {
+    if (default_size(fields, alignment) == size)
+      return schema(std::move(fields), {.alignment = alignment});
+  }
+  return schema::as_placed(std::move(fields), size);
+}
+
 bool is_in_order(const schema& record) {
   const auto holds_order = [](const field& member) {
     const auto* nested = std::get_if<schema>(&member.element);
@@ -182,7 +200,10 @@ bool is_in_order(const schema& record) {
 }  // namespace
 
 npy_header parse_npy_header(std::string_view dictionary) {
-  return npy_header_parser(dictionary).parse();
+  npy_header header = npy_header_parser(dictionary).parse();
+  schema& record = header.form.record;
+  if (record.leaf_count() > max_leaves && has_holes(record)) record = with_holes_as_padding(record);
+  return header;
 }
 
 schema npy_record(const schema& record) {

@@ -1,10 +1,10 @@
 #include <map>
+#include <set>
 #include <utility>
 
 #include "io/block.hpp"
 #include "io/formats.hpp"
 #include "io/list_arrays.hpp"
-#include "io/memory.hpp"
 #include "io/safetensors_header.hpp"
 #include "io/safetensors_tensors.hpp"
 #include "io/safetensors_version_1.hpp"
@@ -59,7 +59,7 @@ field field_of_tensor(const tensor& column, const tensor& first) {
 
 class safetensors_file final : public source {
  public:
-  safetensors_file(const input_file& file, unsigned threads) : file_(file), threads_(threads) {
+  explicit safetensors_file(const input_file& file) : file_(file) {
     safetensors_header header = read_safetensors_header(file);
     data_start_ = header.data_start;
     tensors_ = std::move(header.tensors);
@@ -111,13 +111,6 @@ class safetensors_file final : public source {
 
   std::unique_ptr<table_reader> read(const table_info& wanted) const override {
     const std::size_t index = index_of(contents_.tables, wanted.name);
-    if (const auto& packed = contents_.tables[index].packed) {
-      dataset rows;
-      rows.tables.push_back(unpack(*packed, {.threads = threads_}));
-      rows.tables[0].name = wanted.name;
-      unpacked_ = owning_source(std::move(rows));
-      return unpacked_->read(wanted);
-    }
     const table_place& place = places_[index];
     std::vector<list_arrays<array_reader>> lists;
     lists.reserve(wanted.lists.size());
@@ -161,22 +154,11 @@ class safetensors_file final : public source {
     contents_.tables.push_back({"", count, record, "columns"});
   }
 
-  /// Those that the fields or leaves are of, in the file's order.
-  std::vector<tensor> tensors_for(const std::vector<std::string>& fields) const {
-    std::map<std::string_view, bool> wanted;
-    for (const tensor& held : tensors_) wanted[held.name] = false;
-    for (const std::string& field : fields) {
-      std::string_view name = field;
-      while (!wanted.contains(name) && name.ends_with(']') && name.find('[') != name.npos)
-        name = name.substr(0, name.rfind('['));
-      if (!wanted.contains(name)) {
-        fail("{}: there is no field {} to select; the tensors are {}", file_.path(), excerpt(field),
-             list_names(names_of(tensors_)));
-      }
-      wanted.find(name)->second = true;
-    }
+  /// In the file's order.
+  std::vector<tensor> tensors_for(const std::vector<std::string>& names) const {
+    const std::set<std::string_view> wanted(names.begin(), names.end());
     std::vector<tensor> chosen = tensors_;
-    std::erase_if(chosen, [&](const tensor& held) { return !wanted.at(held.name); });
+    std::erase_if(chosen, [&](const tensor& held) { return !wanted.contains(held.name); });
     return chosen;
   }
 
@@ -269,21 +251,18 @@ class safetensors_file final : public source {
   }
 
   const input_file& file_;
-  unsigned threads_;
   std::size_t data_start_ = 0;
   std::vector<tensor> tensors_;
   std::vector<std::string> loose_;
   std::optional<hinted_text> obstacle_;
   std::vector<table_place> places_;
-  /// The packed table that is being read. Tables are read one after another.
-  mutable std::unique_ptr<source> unpacked_;
 };
 
 }  // namespace
 
-std::unique_ptr<source> safetensors_source(const input_file& file, const load_options& options,
+std::unique_ptr<source> safetensors_source(const input_file& file, const load_options& /*options*/,
                                            reading /*way*/) {
-  return std::make_unique<safetensors_file>(file, options.threads);
+  return std::make_unique<safetensors_file>(file);
 }
 
 }  // namespace interlane::detail

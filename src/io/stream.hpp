@@ -99,9 +99,8 @@ class source {
   virtual std::vector<std::string> loose_tensors() const { return {}; }
   virtual std::optional<hinted_text> obstacle() const { return std::nullopt; }
 
-  /// Leaves out the loose tensors that these fields or leaves do not need. If the file has no
-  /// table, the others become one. Throws file_error if an obstacle remains, and argument_error for
-  /// an unknown name.
+  /// Leaves out the loose tensors but for these, which become a table if the file has none. Throws
+  /// file_error if an obstacle remains.
   virtual void choose_fields(const std::vector<std::string>& /*fields*/) {}
 
   /// All that it holds, if that is in host memory already. It must not be read afterwards.

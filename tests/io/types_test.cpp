@@ -204,6 +204,15 @@ TEST(long_arrays, the_padding_inside_structs_is_written_as_zero) {
   EXPECT_TRUE(folder.read("a.safetensors").ends_with(expected.substr(expected.size() - 160000)));
 }
 
+TEST(long_arrays, structs_that_are_aligned_beyond_their_fields_come_back_from_npy) {
+  const scratch_folder folder;
+  const schema record = "id:u8 p:{x:f32 y:f32 z:f32 align=16}[30000]";
+  save(folder / "a.npy", dynamic_vector(record, "aos", 1));
+  EXPECT_EQ(loaded_structs(folder / "a.npy").schema(), record);
+  const dynamic_vector gapped("p:{a:u8 v:bytes4(align=4)}[70000]", "aos", 1);
+  EXPECT_THAT(message_of([&] { save(folder / "a.npy", gapped); }), HasSubstr("separate places"));
+}
+
 TEST(file_types, the_padding_of_a_lists_items_is_written_as_zero) {
   const scratch_folder folder;
   list_field list{"l", {"offset:i64", "aos", 2}, patterned("value:{x:u16 a:u8}", 2)};

@@ -180,6 +180,11 @@ def test_types_open(folder):
     assert not [key for key in kinds.metadata if "npy_header" in key or "meanings" in key]
 
 
+@pytest.mark.parametrize("folder", RELEASES[2:], ids=lambda folder: folder.name)
+def test_long_arrays_open(folder):
+    assert interlane.load(folder / "frames.safetensors").to_numpy().tobytes() == FRAMES.tobytes()
+
+
 if __name__ == "__main__":
     for save in save_all, save_those_since_0_2, save_types, save_those_since_0_3:
         save(Path(sys.argv[1]))
