@@ -72,11 +72,21 @@ void append_aligned(std::vector<leaf_run>& runs, const field& member, std::size_
         append_aligned(to, inner, offset + i * nested->size() + *inner.offset, next, may_pad);
     }
   };
-  if (count <= 3) return append_elements(runs, 0, count);
+  if (count == 1) return append_elements(runs, 0, 1);
+
+  // One element decides where it can, or short arrays nested 24 deep would take 2^24 steps.
+  std::vector<leaf_run> first;
+  append_elements(first, 0, 1);
+  if (first[0].size == nested->size() && nested->size() % leaf_alignment(member) == 0) {
+    append_run(runs, {offset, member.size(), first[0].place});
+    next.offset += member.size() - nested->size();
+    return;
+  }
+  for (const leaf_run& run : first) append_run(runs, run);
+  if (count <= 3) return append_elements(runs, 1, count);
 
   // The first element may use the padding before the array. If the leaves of the next two keep
   // their distances, those of all the others do too.
-  append_elements(runs, 0, 1);
   std::vector<leaf_run> start;
   append_elements(start, 1, 3);
   const bool keeps_distances = std::ranges::all_of(

@@ -85,6 +85,10 @@ FILES = {
     ),
     "count.safetensors": (lambda: ours(record="x:f32", count=HUGE), "bytes"),
     "leaves.safetensors": (lambda: ours(record="x:u8[16777217]"), "16 MiB"),
+    "arrays.safetensors": (
+        lambda: ours(record="a:{" * 24 + "x:u8" + "}[2]" * 24, layout="columns"),
+        "bytes",
+    ),
     "rows.mtx": (
         lambda: f"%%MatrixMarket matrix coordinate real general\n{HUGE} 1 0\n".encode(),
         "rows",
