@@ -1,6 +1,7 @@
 #include "io/npy_header.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 #include <utility>
 
@@ -179,12 +180,11 @@ schema with_holes_as_padding(const schema& record) {
       *nested = with_holes_as_padding(*nested);
   }
   const std::size_t size = record.size();
-  const bool is_as_in_c = has_default_offsets(fields, false);
-  for (std::size_t alignment = default_alignment(fields, false);
-       is_as_in_c && alignment <= max_alignment; alignment *= 2) {
-    if (default_size(fields, alignment) == size)
-      return schema(std::move(fields), {.alignment = alignment});
-  }
+  const std::size_t least = default_alignment(fields, false);
+  const std::size_t most = std::min(max_alignment, std::size_t{1} << std::countr_zero(size));
+  if (has_default_offsets(fields, false) && default_size(fields, least) < size &&
+      default_size(fields, most) == size && most > least)
+    return schema(std::move(fields), {.alignment = most});
   return schema::as_placed(std::move(fields), size);
 }
 
