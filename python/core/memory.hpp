@@ -47,8 +47,4 @@ class host_array {
   Py_buffer buffer_{};
 };
 
-/// The same memory as records of another schema, whose leaf `i` is the view's leaf `sources[i]`.
-dynamic_view relabel(const dynamic_view& view, const schema& record,
-                     const std::vector<std::size_t>& sources);
-
 }  // namespace interlane::python

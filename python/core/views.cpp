@@ -1,45 +1,11 @@
 // Views of our blocks and of other people's arrays.
 
+#include "binding.hpp"
 #include "interlane/ragged/table.hpp"
 #include "interlane/view/arrangement.hpp"
 #include "interlane/view/pyfr.hpp"
-#include "memory.hpp"
-#include "view/storage.hpp"
 
 namespace interlane::python {
-
-using detail::view_access;
-
-dynamic_view relabel(const dynamic_view& view, const schema& record,
-                     const std::vector<std::size_t>& sources) {
-  std::vector<detail::piece> pieces;
-  for (std::size_t i = 0; i < sources.size(); ++i) {
-    const leaf& value = record.leaves()[i];
-    pieces.push_back({view.schema().leaves()[sources[i]].offset, value.offset, value.type.size});
-  }
-  return view_access::relabel(view, record, pieces);
-}
-
-/// An address, the stride between records, and the offsets of some leaves from that address.
-using leaf_run = std::tuple<std::uintptr_t, std::ptrdiff_t, std::vector<std::ptrdiff_t>>;
-
-dynamic_view view_of_leaves(const schema& record, const std::vector<leaf_run>& runs,
-                            std::size_t count, int gpu) {
-  std::vector<strided> leaves;
-  leaves.reserve(record.leaves().size());
-  for (const auto& [address, stride, offsets] : runs) {
-    for (const std::ptrdiff_t offset : offsets)
-      leaves.emplace_back(reinterpret_cast<void*>(address + offset), stride);
-  }
-  // With a leaf for each field, these count as pointers to the fields, which may start earlier.
-  for (std::size_t i = 0; leaves.size() == record.fields().size() && i < leaves.size(); ++i) {
-    auto* leaf = static_cast<std::byte*>(const_cast<void*>(leaves[i].data()));
-    leaves[i] = {leaf - (record.leaves()[i].offset - *record.fields()[i].offset),
-                 leaves[i].stride()};
-  }
-  return {record, leaves, count, device_of(gpu)};
-}
-
 namespace {
 
 /// An address, the stride between records, and the stride of each axis.
@@ -104,22 +70,12 @@ void bind_table_view(nb::module_& module) {
       .def_rw("name", &table_view::name)
       .def_rw("metadata", &table_view::metadata)
       .def("__len__", &table_view::size)
-      .def("records",
-           [](const table_view& self) {
-             std::vector<dynamic_view> views;
-             for (const csr_view& batch : self.batches) {
-               if (batch.records) views.push_back(*batch.records);
-             }
-             return views;
-           })
-      .def("lists", [](const table_view& self) {
-        std::vector<std::vector<list_tuple>> by_batch;
+      .def("records", [](const table_view& self) {
+        std::vector<dynamic_view> views;
         for (const csr_view& batch : self.batches) {
-          auto& lists = by_batch.emplace_back();
-          for (const csr_list& list : batch.lists)
-            lists.emplace_back(list.name, list.offsets, list.values);
+          if (batch.records) views.push_back(*batch.records);
         }
-        return by_batch;
+        return views;
       });
 }
 
@@ -134,17 +90,12 @@ void bind_views(nb::module_& module) {
           })
       .def_static("of_fields", view_of_fields)
       .def_static("of_structs", view_of_structs)
-      .def_static("of_leaves", view_of_leaves)
       .def_prop_ro("schema", &dynamic_view::schema, nb::rv_policy::copy)
       .def("__len__", &dynamic_view::size)
-      .def("slice", &dynamic_view::slice)
       .def("read_only", &dynamic_view::read_only)
       .def("select",
            [](const dynamic_view& self, const selected& fields) { return self.select(fields); })
-      .def("locate", place_of)
-      .def("relabel",
-           [](const dynamic_view& self, const schema& record,
-              const std::vector<std::size_t>& sources) { return relabel(self, record, sources); });
+      .def("locate", place_of);
   bind_table_view(module);
 
   nb::class_<pyfr_matrix>(module, "PyfrMatrix")

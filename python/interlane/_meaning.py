@@ -1,16 +1,14 @@
 """What a leaf's numbers mean beyond their type. It travels in the metadata of the leaf's dtype."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
-from ._record_type import LABELS, Dtype, is_leaf, members, split_array
+from ._record_type import LABELS, Dtype, members
 
 UNIT = "unit"
 ZONE = "timezone"
 """The zone in which times are shown. The values count from 1970 in UTC."""
-ARROW = "arrow"
-"""The format or the extension of an Arrow type that NumPy lacks, such as a time of day."""
 
 Meaning = dict[str, str]
 
@@ -34,15 +32,6 @@ def without_unit(leaf: Dtype) -> Dtype:
     return with_meaning(leaf, meaning) if meaning.pop(UNIT, None) else leaf
 
 
-def _leaves(dtype: Dtype, path: str = "") -> Iterator[tuple[str, Dtype]]:
-    element = split_array(dtype)[0]
-    if is_leaf(element):
-        yield path, element
-        return
-    for name, inner, _, _ in members(element):
-        yield from _leaves(inner, f"{path}.{name}" if path else name)
-
-
-def meanings_of(dtype: Dtype) -> dict[str, Meaning]:
-    """By the path of each field that has one. A dtype without fields has the path ""."""
-    return {path: meaning_of(leaf) for path, leaf in _leaves(dtype) if meaning_of(leaf)}
+def has_meaning(dtype: Dtype) -> bool:
+    """Whether any leaf in it has one."""
+    return bool(meaning_of(dtype)) or any(has_meaning(held[1]) for held in members(dtype))

@@ -81,7 +81,10 @@ class Places:
 
 
 class ByLeaf(Mapping[str, int]):
-    """A number of each leaf's place, less `start`. An image has millions, so none is listed."""
+    """For each leaf, item `index` of its place less `start`: its offset, or its tiles' stride.
+
+    An image has millions of leaves, so each is looked up when it is asked for.
+    """
 
     def __init__(self, view: _core.View, index: int, start: int = 0) -> None:
         self._view, self._index, self._start = view, index, start

@@ -13,7 +13,7 @@ from ._arguments import CPU, kind_of
 from ._array import AnyArray, Array, lend
 from ._borrow import Memory, as_numpy, borrow, host_array, of_numpy
 from ._kinds import Kind, has_length, is_on_gpu, recognize
-from ._meaning import UNIT, meaning_of, meanings_of
+from ._meaning import UNIT, has_meaning, meaning_of
 from ._record_type import Dtype, plain_type
 from ._sequences import cast_exactly
 from ._table import dense_copy, download, table_of_rows
@@ -134,7 +134,7 @@ def _joined_arrays(rows: Sequence[Any], label: str) -> np.ndarray[Any, Any]:
             filled[i] = cast
     joined = (
         np.empty((sum(map(len, filled)), *filled[0].shape[1:]), dtype)
-        if meanings_of(dtype)
+        if has_meaning(dtype)
         else None
     )
     return np.concatenate(filled, out=joined)

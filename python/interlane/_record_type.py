@@ -215,17 +215,8 @@ class RecordType:
         return {name: (element, shape) for name, element, shape, _ in members(self.dtype)}
 
     @cached_property
-    def leaf_offsets(self) -> Sequence[int]:
-        return leaf_offsets(_core.View.of_block(self.arranged("aos"), 0, 0, -1))
-
-    @cached_property
     def is_nested(self) -> bool:
         return any(element.names for element, _ in self.fields.values())
-
-
-def leaf_offsets(view: Any) -> list[int]:
-    schema = view.schema
-    return [view.locate(schema.leaf_name(i))[0] for i in range(schema.leaf_count)]
 
 
 @cached(lambda made, record, *_: record.footprint + len(made.layout) + 128 * made.run_count)

@@ -1,7 +1,6 @@
 """Records wherever they lie, as the library sees them, and copies between them."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -51,12 +50,6 @@ class Table:
         lists = {new: self.lists[old] for new, old in chosen.lists.items()}
         rest = self.name, self.metadata, self.index
         return Table(self.count, self.gpu, chosen.record, views, layout, lists, *rest)
-
-    def as_view(self, lists: Sequence[tuple[str, _core.View, _core.View]] = ()) -> _core.TableView:
-        """`lists` has the name, the offsets and the values of each list."""
-        view = _core.TableView(self.views, lists)
-        view.name, view.metadata = self.name, self.metadata
-        return view
 
 
 def table_of_block(
@@ -130,21 +123,13 @@ def copy_to_block(source: Table, arranged: _core.Arrangement, gpu: int, work: Wo
     return block
 
 
-def _joined(table: Table, work: Work) -> Table:
-    assert table.record is not None
+def in_one_view(table: Table, work: Work) -> Table:
+    """The table itself, or with a copy of its records if they are in batches."""
+    if table.record is None or len(table.views) == 1:
+        return table
     arranged = table.record.arranged(table.record.layout_like("columns"))
     block = copy_to_block(table, arranged, table.gpu, work)
     return replace(table, views=table_of_block(table.record, arranged, block, table.count).views)
-
-
-def in_one_view(table: Table, work: Work) -> Table:
-    """The table itself, or with a copy of its records if they are in batches."""
-    return _joined(table, work) if len(table.views) > 1 else table
-
-
-def in_one_native_view(table: Table, work: Work) -> Table:
-    is_native = not table.views or table.views[0].schema.is_native
-    return in_one_view(table, work) if is_native else _joined(table, work)
 
 
 def _with_fewest_axes(memory: Memory) -> Memory:
