@@ -24,6 +24,14 @@ void check_packed_output(const pack_arguments& arguments) {
   require_writable(arguments.output, options);
 }
 
+/// No other reader of the file is left on return, so pack_file() need not copy the rows.
+reader input_to_pack(const pack_arguments& arguments) {
+  const open_options options{.threads = arguments.threads, .hold_sparse_rows = true};
+  return open_input(arguments.input, "", arguments.format, options)
+      .select_tables(arguments.tables)
+      .select(arguments.fields);
+}
+
 void report_sliced_ell(const file_contents& written, const pack_arguments& arguments) {
   const std::size_t rows = std::stoull(written.metadata.at("rows"));
   const std::size_t entries = std::stoull(written.metadata.at("entries"));
@@ -80,14 +88,8 @@ void run_pack(const pack_arguments& arguments) {
   if (where == device::cuda) require_cuda();
 
   const auto start = std::chrono::steady_clock::now();
-  // In a statement of its own, so that pack_file() gets the only reader, and need not copy its
-  // rows.
-  reader input = open_input(arguments.input, "", arguments.format,
-                            {.threads = arguments.threads, .hold_sparse_rows = true})
-                     .select_tables(arguments.tables)
-                     .select(arguments.fields);
   const file_contents written = pack_file(
-      std::move(input), arguments.output,
+      input_to_pack(arguments), arguments.output,
       {{arguments.lanes, arguments.sort_window, arguments.threads}, where, arguments.sliced_ell});
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
