@@ -274,7 +274,7 @@ void run_command(int argc, char** argv) {
 
 int report_failure(std::string_view message, int status, bool as_json) {
   std::fprintf(stderr, "interlane: %s\n", printable(message).c_str());
-  if (as_json) std::printf("%s\n", json_text({{"error", message}}).c_str());
+  if (as_json) std::printf("{\"error\": %s}\n", json_string(message).c_str());
   return status;
 }
 

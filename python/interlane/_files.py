@@ -11,7 +11,7 @@ from ._errors import FileError, warn
 from ._fields import Choice, Fields, parse_choice, selection_of
 from ._kinds import is_mapping
 from ._packing import Origin, Packed, in_rising_order
-from ._ragged import borrow_list, view_of_items
+from ._ragged import Ragged, borrow_from_zero, borrow_list, view_of_items
 from ._record_type import RecordType, given_type
 from ._records import Records, adopt
 from ._saved_types import metadata_to_save, saved_type
@@ -165,6 +165,13 @@ def _table_to_save(data: Any, chosen: Choice | None, format: str, work: Work) ->
     return table.selected(split) if ones else table
 
 
+def _list(name: str, rows: Ragged, work: Work) -> tuple[str, _core.View, _core.View]:
+    offsets, values = borrow_list(name, rows, work)
+    if offsets.dtype.itemsize < 4:  # The library takes no such offsets.
+        offsets, values = borrow_from_zero(name, rows, work)
+    return name, view_of_items(offsets, work), view_of_items(values, work)
+
+
 def _write(output: _core.Output, tables: Mapping[str, Table], work: Work) -> None:
     metadata = [metadata_to_save(table.record, table.metadata) for table in tables.values()]
     # What all tables have is passed once, since a PLY's header grows with their number.
@@ -173,11 +180,7 @@ def _write(output: _core.Output, tables: Mapping[str, Table], work: Work) -> Non
     }
     views = []
     for (name, table), held in zip(tables.items(), metadata, strict=True):
-        arrays = {label: borrow_list(label, rows, work) for label, rows in table.lists.items()}
-        lists = [
-            (n, view_of_items(o, work), view_of_items(v, work)) for n, (o, v) in arrays.items()
-        ]
-        view = _core.TableView(table.views, lists)
+        view = _core.TableView(table.views, [_list(*each, work) for each in table.lists.items()])
         view.name = text("the name of a table", name)
         view.metadata = {key: value for key, value in held.items() if key not in shared}
         views.append((view, table.layout is not None))

@@ -285,3 +285,10 @@ def test_big_endian_records_are_saved_without_a_whole_copy(tmp_path):
     path = tmp_path / "a.safetensors"
     assert float(subprocess.check_output([sys.executable, "-c", script, path])) < 0.5
     assert np.all(interlane.load(path, fields="n")["n"] == 1)
+
+
+@pytest.mark.parametrize("kind", ["u1", ">i2", ">i4", "u4", "u8"])
+def test_a_list_is_saved_from_offsets_of_any_type_and_start(kind, tmp_path):
+    rows = interlane.Ragged(np.array([1, 2, 4], kind), np.arange(10, dtype=">f4")[::2])
+    interlane.save(path := tmp_path / "a.safetensors", {"l": rows})
+    assert [row.tolist() for row in interlane.load(path)["l"]] == [[2], [4, 6]]
