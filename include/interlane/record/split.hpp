@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "interlane/base/annotations.hpp"
 #include "interlane/record/bytes.hpp"
 
 /// Lets layouts place each scalar of a type on its own, as they do those of an array:
@@ -32,9 +33,10 @@ inline constexpr std::size_t axes_in =
     std::size_t{requires(T& v) { v.x; }} + std::size_t{requires(T& v) { v.y; }} +
     std::size_t{requires(T& v) { v.z; }} + std::size_t{requires(T& v) { v.w; }};
 
-/// What a type is an array of, or void. Eigen names it; others show it by `[]` or by `x`.
+/// What a type is an array of, or void. Eigen names it; others show it by `[]` or by `x`. clang
+/// shows a `__device__` operator only to a function that is for the device too.
 template <class T>
-auto find_split_element() {
+INTERLANE_HOST_DEVICE auto find_split_element() {
   if constexpr (!std::is_class_v<T>) {  // NOLINT(bugprone-branch-clone): a pointer has [] too
     return std::type_identity<void>();
   } else if constexpr (is_fixed_eigen<T>) {
