@@ -170,7 +170,7 @@ INTERLANE_HOST_DEVICE void step(Pointer v, int k) {
 template <class Layout>
 void check_layout() {
   const split_vector zero(0, 0, 0);
-  body blank;
+  static body blank;  // Zeroed, which the constructors of these types do not do.
   blank.pos = zero;
   std::vector<body> expected(3, blank);
   il::vector<body, Layout> v(3, blank);
