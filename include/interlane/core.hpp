@@ -8,5 +8,8 @@
 #include "interlane/view/array.hpp"
 #include "interlane/view/edit.hpp"
 #include "interlane/view/for_each.hpp"
+#include "interlane/view/parallel_for.hpp"
+#include "interlane/view/transform.hpp"
+#include "interlane/view/update.hpp"
 #include "interlane/view/vector.hpp"
 #include "interlane/view/view.hpp"

@@ -8,6 +8,7 @@ target_sources(interlane PRIVATE
   operands.cpp
   page_plan.cpp
   reorder.cpp
+  staged_update.cpp
   cpu/block_worker.cpp
   cpu/move.cpp
   cpu/numbers.cpp

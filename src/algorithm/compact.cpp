@@ -1,12 +1,13 @@
 #include "interlane/algorithm/compact.hpp"
 
 #include <utility>
+#include <vector>
 
 #include "algorithm/operands.hpp"
 #include "base/fail.hpp"
-#include "convert/overlap.hpp"
 #include "device/cuda.hpp"
 #include "interlane/algorithm/typed.hpp"
+#include "interlane/algorithm/zipped.hpp"
 #include "interlane/base/trace.hpp"
 
 namespace interlane {
@@ -38,20 +39,52 @@ std::size_t replace_by_selection(const dynamic_view& from, dynamic_vector& to,
 
 }  // namespace
 
-std::size_t copy_marked(const dynamic_view& from, const dynamic_view& to, const room_maker& grow,
+std::size_t copy_zipped(view_list from, view_list to,
+                        function_ref<dynamic_view(std::size_t, std::size_t)> grow,
                         const dynamic_view& mask, const convert_options& options, bool marked) {
   const trace_range traced("copy_if");
-  const auto on = processor_for(from, to, options);
-  routes_between(from, to);
-  const index_list chosen = select_records(from, mask, marked, *on);
+  const auto on = processor_for_zip(from, to, options);
+  for (std::size_t k = 0; k < from.size(); ++k) routes_between(from[k], to[k]);
+  const index_list chosen = select_records(from[0], mask, marked, *on);
   const std::size_t count = chosen.indices.count;
   if (count == 0) return 0;
-  const held_records source =
-      !to.empty() && may_overlap(from, to) ? copy_as_rows(from, *on) : held_records{from, nullptr};
-  const dynamic_view room = count > to.size() ? grow(count) : to;
-  on->admit(room, "destination");
-  gather_unchecked(source.view, chosen.indices, room, *on);
+  const zipped_move copies(from, to, *on);
+  std::vector<dynamic_view> rooms;
+  for (std::size_t k = 0; k < to.size(); ++k) {
+    rooms.push_back(count > to[k].size() ? grow(k, count) : to[k]);
+    check_one_device(from[0], rooms);
+    on->admit(rooms.back(), "destination");
+  }
+  copies.run(chosen.indices, rooms, in_order, count);
   return count;
+}
+
+std::size_t copy_marked(const dynamic_view& from, const dynamic_view& to, const room_maker& grow,
+                        const dynamic_view& mask, const convert_options& options, bool marked) {
+  const auto grow_one = [&](std::size_t /*container*/, std::size_t count) { return grow(count); };
+  return copy_zipped({&from, 1}, {&to, 1}, grow_one, mask, options, marked);
+}
+
+void fail_for_room(std::size_t marked, std::size_t room) {
+  fail("{} records are marked, but the destination has room for {}", marked, room);
+}
+
+std::size_t remove_zipped(view_list records, const dynamic_view& mask,
+                          const convert_options& options) {
+  const trace_range traced("remove_if");
+  const auto on = processor_for_zip(records, options);
+  const held_numbers held(mask, mask_role, *on, find_overlap(mask, records));
+  held.require_count(records[0].size(), "records");
+  if (records[0].empty()) return 0;
+  // A pass of its own could fail for a later container, when the first has already moved.
+  if (records.size() == 1) {
+    if (const auto kept = on->remove_directly(records[0], held.list())) return *kept;
+  }
+  const index_list kept = on->select(held.list(), false);
+  std::vector<held_records> buffers;
+  for (const dynamic_view& one : records) buffers.push_back(borrow_wave(one, *on));
+  keep_only(records, kept.indices, buffers, *on);
+  return kept.indices.count;
 }
 
 }  // namespace detail
@@ -59,7 +92,7 @@ std::size_t copy_marked(const dynamic_view& from, const dynamic_view& to, const 
 std::size_t copy_if(const dynamic_view& from, const dynamic_view& to, const dynamic_view& mask,
                     const convert_options& options) {
   const auto refuse = [&](std::size_t count) -> dynamic_view {
-    detail::fail("{} records are marked, but the destination has room for {}", count, to.size());
+    detail::fail_for_room(count, to.size());
   };
   return detail::copy_marked(from, to, refuse, mask, options);
 }
@@ -90,16 +123,7 @@ bool all_zero_or_one(const dynamic_view& integers, const convert_options& option
 
 std::size_t remove_if(const dynamic_view& records, const dynamic_view& mask,
                       const convert_options& options) {
-  const trace_range traced("remove_if");
-  detail::check_writable(records, "records");
-  const auto on = detail::processor_for(records, options);
-  const detail::held_numbers held(mask, detail::mask_role, *on, &records);
-  held.require_count(records.size(), "records");
-  if (records.empty()) return 0;
-  if (const auto kept = on->remove_directly(records, held.list())) return *kept;
-  const detail::index_list kept = on->select(held.list(), false);
-  detail::keep_only(records, kept.indices, detail::borrow_wave(records, *on), *on);
-  return kept.indices.count;
+  return detail::remove_zipped({&records, 1}, mask, options);
 }
 
 std::size_t erase_if(dynamic_vector& records, const dynamic_view& mask,

@@ -1,6 +1,7 @@
 #include "algorithm/operands.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <string>
 #include <vector>
 
@@ -96,6 +97,54 @@ std::unique_ptr<const processor> processor_for(const dynamic_view& from, const d
   return made;
 }
 
+void check_one_device(const dynamic_view& first, std::span<const dynamic_view> all) {
+  for (const dynamic_view& one : all) {
+    if (one.device() != first.device())
+      fail("some containers of the zip are on the host, and some on the GPU; convert them first");
+  }
+}
+
+void check_one_count(std::span<const dynamic_view> all) {
+  for (const dynamic_view& one : all) {
+    if (one.size() != all[0].size()) {
+      fail("the containers of a zip must be equally long, but one has {} records and another {}",
+           all[0].size(), one.size());
+    }
+  }
+}
+
+std::unique_ptr<const processor> processor_for_zip(std::span<const dynamic_view> written,
+                                                   const convert_options& options) {
+  for (const dynamic_view& one : written) check_writable(one, "records");
+  check_one_device(written[0], written);
+  check_one_count(written);
+  std::unique_ptr<const processor> made = processor_for(written[0], options);
+  for (const dynamic_view& one : written.subspan(1)) made->admit(one, "records");
+  return made;
+}
+
+std::unique_ptr<const processor> processor_for_zip(std::span<const dynamic_view> from,
+                                                   std::span<const dynamic_view> to,
+                                                   const convert_options& options) {
+  check_one_device(from[0], from);
+  check_one_device(to[0], to);
+  check_one_count(from);
+  std::unique_ptr<const processor> made = processor_for(from[0], to[0], options);
+  for (std::size_t k = 1; k < from.size(); ++k) {
+    check_writable(to[k], "destination");
+    made->admit(from[k], "records");
+    made->admit(to[k], "destination");
+  }
+  return made;
+}
+
+const dynamic_view* find_overlap(const dynamic_view& read, std::span<const dynamic_view> written) {
+  for (const dynamic_view& one : written) {
+    if (!read.empty() && !one.empty() && may_overlap(read, one)) return &one;
+  }
+  return nullptr;
+}
+
 void check_writable(const dynamic_view& all, const char* name) {
   if (!all.writable()) fail("cannot write the {}: the view is read-only", name);
   check_distinct(view_access::shape(all), view_access::records_of(all), all.size());
@@ -166,6 +215,25 @@ void gather_unchecked(const dynamic_view& from, const number_list& indices, cons
   move_along(routes_between(from, to), from, indices, to, in_order, indices.count, on);
 }
 
+zipped_move::zipped_move(std::span<const dynamic_view> from, std::span<const dynamic_view> written,
+                         const processor& on)
+    : on_(on) {
+  for (const dynamic_view& one : from) {
+    sources_.push_back(find_overlap(one, written) != nullptr ? copy_as_rows(one, on)
+                                                             : held_records{one, nullptr});
+  }
+}
+
+void zipped_move::run(const number_list& from_indices, std::span<const dynamic_view> to,
+                      const number_list& to_indices, std::size_t count) const {
+  std::vector<routing> routes;
+  routes.reserve(to.size());
+  for (std::size_t k = 0; k < to.size(); ++k)
+    routes.push_back(routes_between(sources_[k].view, to[k]));
+  for (std::size_t k = 0; k < to.size() && count > 0; ++k)
+    move_along(routes[k], sources_[k].view, from_indices, to[k], to_indices, count, on_);
+}
+
 held_records borrow_wave(const dynamic_view& all, const processor& on) {
   const std::size_t wave = std::min(all.size(), divide_up(wave_bytes, all.schema().size()));
   return borrow_rows(row_geometry(all.schema()), wave, on);
@@ -173,15 +241,29 @@ held_records borrow_wave(const dynamic_view& all, const processor& on) {
 
 void keep_only(const dynamic_view& all, const number_list& indices, const held_records& buffer,
                const processor& on) {
-  if (indices.count == 0 || indices.count == all.size()) return;
-  const std::size_t wave = buffer.view.size();
-  const routing routes = routes_between(all, buffer.view);
-  const ready_plan back(buffer.view, all);
+  keep_only(std::span(&all, 1), indices, std::span(&buffer, 1), on);
+}
+
+void keep_only(std::span<const dynamic_view> all, const number_list& indices,
+               std::span<const held_records> buffers, const processor& on) {
+  if (indices.count == 0 || indices.count == all[0].size()) return;
+  std::size_t wave = indices.count;
+  std::vector<routing> routes;
+  std::deque<ready_plan> ways_back;
+  for (std::size_t k = 0; k < all.size(); ++k) {
+    wave = std::min(wave, buffers[k].view.size());
+    routes.push_back(routes_between(all[k], buffers[k].view));
+    ways_back.emplace_back(buffers[k].view, all[k]);
+  }
+  // Each wave is read from every container before it is written to any, as two may share memory.
   for (std::size_t first = 0; first < indices.count; first += wave) {
     const std::size_t count = std::min(wave, indices.count - first);
-    on.move(routes, view_access::records_of(all), indices.slice(first, count),
-            view_access::records_of(buffer.view), in_order, count);
-    back.run(buffer.view.slice(0, count), all.slice(first, count), on.options);
+    for (std::size_t k = 0; k < all.size(); ++k) {
+      on.move(routes[k], view_access::records_of(all[k]), indices.slice(first, count),
+              view_access::records_of(buffers[k].view), in_order, count);
+    }
+    for (std::size_t k = 0; k < all.size(); ++k)
+      ways_back[k].run(buffers[k].view.slice(0, count), all[k].slice(first, count), on.options);
   }
 }
 

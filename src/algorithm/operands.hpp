@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "algorithm/processor.hpp"
 #include "algorithm/ready_plan.hpp"
@@ -17,6 +19,20 @@ std::unique_ptr<const processor> processor_for(const dynamic_view& all,
 /// Both must be on one device, and `to` writable.
 std::unique_ptr<const processor> processor_for(const dynamic_view& from, const dynamic_view& to,
                                                const convert_options& options);
+
+/// The same for the containers of a zip, which must be equally long. Each of `written` is checked
+/// as by check_writable(), and each of `from` goes with one of `to`.
+std::unique_ptr<const processor> processor_for_zip(std::span<const dynamic_view> written,
+                                                   const convert_options& options);
+std::unique_ptr<const processor> processor_for_zip(std::span<const dynamic_view> from,
+                                                   std::span<const dynamic_view> to,
+                                                   const convert_options& options);
+
+void check_one_device(const dynamic_view& first, std::span<const dynamic_view> all);
+void check_one_count(std::span<const dynamic_view> all);
+
+/// One of `written` that may share memory with `read`, or null.
+const dynamic_view* find_overlap(const dynamic_view& read, std::span<const dynamic_view> written);
 
 void check_writable(const dynamic_view& all, const char* name);
 
@@ -43,6 +59,22 @@ void move_along(const routing& routes, const dynamic_view& from, const number_li
 void gather_unchecked(const dynamic_view& from, const number_list& indices, const dynamic_view& to,
                       const processor& on);
 
+/// Moves between pairs of views by the same indices. Whatever can fail for lack of memory comes
+/// before the first write, so that no container of a zip moves without the others.
+class zipped_move {
+ public:
+  /// Takes a copy of each source that may share memory with one of `written`.
+  zipped_move(std::span<const dynamic_view> from, std::span<const dynamic_view> written,
+              const processor& on);
+
+  void run(const number_list& from_indices, std::span<const dynamic_view> to,
+           const number_list& to_indices, std::size_t count) const;
+
+ private:
+  const processor& on_;
+  std::vector<held_records> sources_;
+};
+
 /// A buffer of a few megabytes of rows. Compaction moves the kept records through it, one bufferful
 /// (a wave) at a time.
 held_records borrow_wave(const dynamic_view& all, const processor& on);
@@ -50,6 +82,10 @@ held_records borrow_wave(const dynamic_view& all, const processor& on);
 /// Moves the records at ascending indices to the front.
 void keep_only(const dynamic_view& all, const number_list& indices, const held_records& buffer,
                const processor& on);
+
+/// The same for the containers of a zip, each with its buffer.
+void keep_only(std::span<const dynamic_view> all, const number_list& indices,
+               std::span<const held_records> buffers, const processor& on);
 
 /// What a view of numbers is for: its name in errors, and the types that it may have.
 struct number_role {

@@ -1,8 +1,17 @@
 if(INTERLANE_BUILD_HEADER_TESTS)
   interlane_add_test(algorithm_tests ../container/buffer_test.cpp
-    byte_order_test.cpp compact_test.cpp long_arrays_test.cpp in_place_test.cpp reorder_test.cpp typed_test.cpp unused_lanes_test.cpp)
+    byte_order_test.cpp compact_test.cpp long_arrays_test.cpp in_place_test.cpp reorder_test.cpp typed_test.cpp unused_lanes_test.cpp
+    zipped_test.cpp)
   # With assertions, and unoptimised: the loops under test are in the library.
   target_compile_options(algorithm_tests PRIVATE -UNDEBUG -O0)
+
+  interlane_add_test(structs_tests AS_USER structs_test.cpp)
+  target_compile_options(structs_tests PRIVATE -UNDEBUG -O0)
+  # A sanitizer keeps the copy in memory, which leaves only the loops that the first program has.
+  if(NOT INTERLANE_SANITIZE)
+    interlane_add_test(structs_optimised_tests AS_USER structs_test.cpp)
+    target_compile_options(structs_optimised_tests PRIVATE -DNDEBUG -O2)
+  endif()
 endif()
 
 if(INTERLANE_HAS_CUDA AND INTERLANE_BUILD_GPU_CHECKS)

@@ -99,6 +99,70 @@ struct tiny {
 };
 INTERLANE_RECORD(tiny, low, high);
 
+/// The containers have different streams, and the Thrust vector has none.
+void check_zips(std::optional<cuda_stream> stream) {
+  std::vector<particle> expected = many_particles(40'001);
+  const auto masses_of = [](const std::vector<particle>& all) {
+    std::vector<float> made;
+    for (const particle& p : all) made.push_back(p.mass);
+    return made;
+  };
+  device_vector<particle, soa> first(expected, stream);
+  device_vector<particle, aosoa<8>> second(expected);
+  thrust::device_vector<float> masses(masses_of(expected));
+  const auto all = zip(first, second, masses);
+  const auto holds = [&](const auto& a, const auto& b, const thrust::device_vector<float>& c) {
+    std::vector<float> numbers(c.size());
+    thrust::copy(c.begin(), c.end(), numbers.begin());
+    return downloaded(a) == expected && downloaded(b) == expected && numbers == masses_of(expected);
+  };
+
+  sort_by_key([] __device__(const auto&, const auto&, float mass) { return -mass; }, all);
+  std::ranges::stable_sort(expected, {}, [](const particle& p) { return -p.mass; });
+  EXPECT_TRUE(holds(first, second, masses));
+
+  std::vector<int> bins;
+  for (const particle& p : expected) bins.push_back(third_of_mass()(p));
+  EXPECT_EQ(bin_by_key(bins, all, 3).back(), expected.size());
+  std::ranges::stable_sort(expected, {}, third_of_mass());
+  EXPECT_TRUE(holds(first, second, masses));
+
+  std::vector<int> backwards(expected.size());
+  std::iota(backwards.rbegin(), backwards.rend(), 0);
+  gather(all, backwards, all);
+  std::ranges::reverse(expected);
+  EXPECT_TRUE(holds(first, second, masses));
+  scatter(all, backwards, all);
+  std::ranges::reverse(expected);
+  EXPECT_TRUE(holds(first, second, masses));
+
+  std::vector<float> on_host(expected.size());
+  EXPECT_THROW(sort_by_key(backwards, zip(first, on_host)), argument_error);
+  on_host.clear();
+  EXPECT_THROW(copy_if(zip(masses), zip(on_host), backwards), argument_error);
+  EXPECT_TRUE(on_host.empty());
+
+  device_vector<particle, columns> first_copy;
+  device_vector<particle, aos> second_copy(0, uninitialized, stream);
+  thrust::device_vector<float> masses_copy;
+  copy_if(all, zip(first_copy, second_copy, masses_copy),
+          [] __device__(const auto& p, const auto&, float) { return p.kind != species::gas; });
+  const std::size_t erased = erase_if(
+      all, [] __device__(const auto&, const auto& p, float) { return p.kind == species::gas; });
+  EXPECT_EQ(erased,
+            std::erase_if(expected, [](const particle& p) { return p.kind == species::gas; }));
+  EXPECT_TRUE(holds(first, second, masses));
+  EXPECT_TRUE(holds(first_copy, second_copy, masses_copy));
+}
+
+TEST_F(typed_on_gpu, reorders_zips) {
+  cudaStream_t stream = nullptr;
+  ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
+  check_zips(std::nullopt);
+  check_zips(stream);
+  EXPECT_EQ(cudaStreamDestroy(stream), cudaSuccess);
+}
+
 __global__ void number_records(view<tiny, aos> records) {
   const std::size_t i = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
   if (i < records.size())

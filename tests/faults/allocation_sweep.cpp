@@ -19,6 +19,7 @@
 #include "interlane/algorithm/in_place.hpp"
 #include "interlane/algorithm/reorder.hpp"
 #include "interlane/algorithm/typed.hpp"
+#include "interlane/algorithm/zipped.hpp"
 #include "interlane/convert/convert.hpp"
 #include "interlane/core.hpp"
 #include "interlane/device/memory.hpp"
@@ -395,6 +396,36 @@ void sweep_refills() {
       });
 }
 
+struct zipped_subject {
+  vector<marked, aosoa<4>> marks{{0}, {1}, {0}, {1}, {0}};
+  std::vector<int> keys{3, 0, 4, 1, 2};
+  vector<marked, soa> copied_marks{{7}};
+  std::vector<int> copied_keys{7};
+
+  auto both() { return zip(marks, keys); }
+
+  std::string text() const {
+    std::string made;
+    for (const marked each : marks) made += std::to_string(each.gone);
+    for (const marked each : copied_marks) made += "," + std::to_string(each.gone);
+    for (const int key : keys) made += " " + std::to_string(key);
+    for (const int key : copied_keys) made += ";" + std::to_string(key);
+    return made;
+  }
+};
+
+void sweep_zips() {
+  const auto check = [](const char* name, const std::function<void(zipped_subject&)>& work) {
+    sweep_object(name, [] { return zipped_subject(); }, work, std::mem_fn(&zipped_subject::text));
+  };
+  const auto is_gone = [](const auto& mark, int) { return mark.gone; };
+  check("zip in sort_by_key", [](zipped_subject& s) { sort_by_key(s.keys, s.both()); });
+  check("zip in gather", [](zipped_subject& s) { gather(s.both(), s.keys, s.both()); });
+  check("zip in erase_if", [&](zipped_subject& s) { erase_if(s.both(), is_gone); });
+  check("zip in copy_if",
+        [&](zipped_subject& s) { copy_if(s.both(), zip(s.copied_marks, s.copied_keys), is_gone); });
+}
+
 void check_release() {
   if (!std::string_view("release_memory").starts_with(chosen_calls)) return;
   dynamic_vector records = make_records("aos", 350'000);
@@ -421,6 +452,7 @@ int run(std::string_view chosen) {
   sweep_files();
   sweep_large_data();
   sweep_refills();
+  sweep_zips();
   check_release();
   fs::remove_all(folder);
   return failures == 0 ? 0 : 1;

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <type_traits>
 
 #include "interlane/algorithm/for_each.hpp"
@@ -16,6 +17,9 @@
 #include "interlane/device/scratch.hpp"
 
 namespace interlane::detail {
+
+/// The containers of a zip, or just one.
+using view_list = std::span<const dynamic_view>;
 
 template <class... Arguments>
 concept all_dynamic = (std::is_convertible_v<Arguments&, dynamic_view> && ...);
@@ -69,16 +73,17 @@ template <class Records>
 concept device_records = requires(Records& records) { accept_device_records(records); } ||
                          is_record_pointer<decltype(std::declval<Records&>().data().get())>;
 
-/// The kernels that call a user's function. interlane/cuda.hpp defines it for nvcc.
-template <class View>
+/// The kernels that call a user's function. interlane/cuda.hpp defines it for nvcc. The parameter
+/// only puts off the look-up until then.
+template <class Function>
 struct record_kernels;
 
-template <class View>
+template <class Function>
 constexpr auto kernels_for() {
   static_assert(
-      requires { sizeof(record_kernels<View>); },
+      requires { sizeof(record_kernels<Function>); },
       "interlane: a function of records on the GPU needs nvcc and <interlane/cuda.hpp>");
-  return record_kernels<View>();
+  return record_kernels<Function>();
 }
 
 template <class Records>
@@ -125,6 +130,30 @@ struct as_sort_key {
   }
 };
 
+/// Calls `use(view)` with what `function(readers[i]...)` gives for each of `count` records. A
+/// reader is a read-only view, or a pointer.
+template <class As, bool OnGpu, class Function, class Use, class... Readers>
+auto with_results(Function& given, std::size_t count, const convert_options& options,
+                  const Use& use, const Readers&... readers) {
+  using number = typename As::type;
+  constexpr device where = OnGpu ? device::cuda : device::cpu;
+  const std::shared_ptr<std::byte> memory =
+      borrow_memory(count * sizeof(number), where, options.stream);
+  auto* results = reinterpret_cast<number*>(memory.get());
+  if constexpr (OnGpu) {
+    kernels_for<Function>().template evaluate<As>(given, results, count, options.stream,
+                                                  readers...);
+  } else {
+    const auto evaluate = [&](std::size_t first, std::size_t end) {
+      [&](std::decay_t<Function> function, number* __restrict out, const Readers... local) {
+        for (std::size_t i = first; i < end; ++i) out[i] = As::from(function(local[i]...));
+      }(given, results, readers...);
+    };
+    options.threads > 1 ? in_slices(count, 1, options.threads, evaluate) : evaluate(0, count);
+  }
+  return use(view_of_numbers(static_cast<const number*>(results), count, where));
+}
+
 /// Calls `use(view)` with an array of numbers, or with those that a function gives for the records.
 template <class As, class Given, class Records, class Use>
 auto with_numbers(Given& given, Records& records, const convert_options& options, const Use& use) {
@@ -132,30 +161,10 @@ auto with_numbers(Given& given, Records& records, const convert_options& options
     return use(describe_numbers(given, describe_records(records).device()));
   } else {
     static_assert(typed_records<Records>, "interlane: a function needs typed records");
-    using number = typename As::type;
     const auto all = read_only_view(records);
-    const std::shared_ptr<std::byte> memory =
-        borrow_memory(all.size() * sizeof(number), all.device(), options.stream);
-    auto* results = reinterpret_cast<number*>(memory.get());
-    if constexpr (device_records<Records>) {
-      kernels_for<decltype(read_only_view(records))>().template evaluate<As>(all, given, results,
-                                                                             options.stream);
-    } else {
-      require(all.device() == device::cpu,
-              "these records are on the GPU; a function needs a device_vector or a device_view");
-      const auto evaluate = [&](std::size_t first, std::size_t count) {
-        std::decay_t<Given> function = given;
-        const auto part = all.slice(first, count);
-        number* __restrict out = results + first;
-        for (std::size_t i = 0; i < count; ++i) out[i] = As::from(function(part[i]));
-      };
-      const slice_task task = [](const void* context, std::size_t first, std::size_t count) {
-        (*static_cast<decltype(&evaluate)>(context))(first, count);
-      };
-      options.threads > 1 ? for_each_slice(all.size(), 1, options.threads, task, &evaluate)
-                          : evaluate(0, all.size());
-    }
-    return use(view_of_numbers(static_cast<const number*>(results), all.size(), all.device()));
+    require(device_records<Records> || all.device() == device::cpu,
+            "these records are on the GPU; a function needs a device_vector or a device_view");
+    return with_results<As, device_records<Records>>(given, all.size(), options, use, all);
   }
 }
 
@@ -194,10 +203,9 @@ void resize_to_overwrite(Records& records, std::size_t count) {
 
 /// Lets work on `stream` use the block that a container has just allocated on a stream of its own.
 template <class Records>
-dynamic_view new_block_of(Records& records, cuda_stream stream) {
+void follow_new_block(Records& records, cuda_stream stream) {
   const optional_stream own = own_stream(records);
   if (own && *own != stream) order_streams(*own, stream);
-  return as_dynamic(records);
 }
 
 /// Gives a view of at least that many records to overwrite.

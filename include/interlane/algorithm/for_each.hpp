@@ -23,6 +23,15 @@ using slice_task = void (*)(const void* context, std::size_t first, std::size_t 
 /// Calls `task` on slices that cover `count` records, each but the last a multiple of `unit`.
 void for_each_slice(std::size_t count, std::size_t unit, unsigned threads, slice_task task,
                     const void* context);
+
+/// Calls `task(first, end)` on slices that start at multiples of `unit`.
+template <class Task>
+void in_slices(std::size_t count, std::size_t unit, unsigned threads, const Task& task) {
+  const slice_task erased = [](const void* context, std::size_t first, std::size_t size) {
+    (*static_cast<const Task*>(context))(first, first + size);
+  };
+  for_each_slice(count, unit, threads, erased, &task);
+}
 }  // namespace detail
 
 /// Several threads take slices, each with a new copy of the function. The first exception is
@@ -31,12 +40,10 @@ template <class T, class Layout, class Function>
 void for_each(const view<T, Layout>& records, Function function, const for_each_options& options) {
   // A function with state must then see every record, as in a plain loop.
   if (options.threads == 1) return interlane::for_each(records, std::move(function));
-  const std::pair<const view<T, Layout>&, const Function&> shared(records, function);
-  const detail::slice_task task = [](const void* context, std::size_t first, std::size_t count) {
-    const auto& [all, original] = *static_cast<decltype(&shared)>(context);
-    interlane::for_each(all.slice(first, count), original);
+  const auto task = [&](std::size_t first, std::size_t end) {
+    interlane::for_each(records.slice(first, end - first), std::as_const(function));
   };
-  detail::for_each_slice(records.size(), records.tile_width, options.threads, task, &shared);
+  detail::in_slices(records.size(), records.tile_width, options.threads, task);
 }
 
 template <class T, class Layout, class Allocator, class Function>

@@ -95,7 +95,8 @@ std::size_t copy_if(From&& from, To&& to, Mask&& mask, const convert_options& op
       if constexpr (detail::resizable<To>) {
         const auto grow = [&](std::size_t needed) {
           detail::resize_to_overwrite(to, needed);
-          return detail::new_block_of(to, chosen.stream);
+          detail::follow_new_block(to, chosen.stream);
+          return as_dynamic(to);
         };
         const std::size_t before = to.size();
         try {
@@ -125,8 +126,7 @@ template <detail::any_records Records, class Mask>
     const dynamic_view all = detail::describe_records(records);
     if constexpr (detail::device_records<Records> && !detail::any_numbers<Mask>) {
       const auto typed = detail::read_only_view(records);
-      kept = detail::kernels_for<decltype(detail::read_only_view(records))>().remove_if(
-          all, typed, mask, chosen.stream);
+      kept = detail::kernels_for<Mask>().remove_if(all, typed, mask, chosen.stream);
     } else {
       kept = detail::with_numbers<detail::as_mark>(
           mask, records, chosen,

@@ -10,11 +10,12 @@
 
 namespace interlane::detail {
 
-template <class As, class View, class Function>
+template <class As, class Function, class... Readers>
 __global__ void __launch_bounds__(for_each_threads)
-    evaluate_kernel(const View records, Function function, typename As::type* results) {
+    evaluate_kernel(Function function, typename As::type* results, std::size_t count,
+                    Readers... readers) {
   const std::size_t i = std::size_t{blockIdx.x} * for_each_threads + threadIdx.x;
-  if (i < records.size()) results[i] = As::from(function(records[i]));
+  if (i < count) results[i] = As::from(function(readers[i]...));
 }
 
 template <class View, class Predicate>
@@ -25,22 +26,23 @@ struct keeps_unless {
   __device__ bool operator()(std::size_t i) { return !as_mark::from(removes(records[i])); }
 };
 
-template <class View>
+template <class>
 struct record_kernels {
-  template <class As, class Function>
-  static void evaluate(View records, Function function, typename As::type* results,
-                       cuda_stream stream) {
-    if (records.empty()) return;
-    void* arguments[] = {&records, &function, static_cast<void*>(&results)};
-    const auto blocks =
-        static_cast<unsigned>(divide_up<std::size_t>(records.size(), for_each_threads));
-    check_launch(cudaLaunchKernel(evaluate_kernel<As, View, Function>, blocks, for_each_threads,
-                                  arguments, 0, stream),
+  template <class As, class Function, class... Readers>
+  static void evaluate(Function function, typename As::type* results, std::size_t count,
+                       cuda_stream stream, Readers... readers) {
+    if (count == 0) return;
+    void* arguments[] = {&function, static_cast<void*>(&results), &count,
+                         static_cast<void*>(&readers)...};
+    const auto blocks = static_cast<unsigned>(divide_up<std::size_t>(count, for_each_threads));
+    void (*kernel)(Function, typename As::type*, std::size_t, Readers...) =
+        evaluate_kernel<As, Function, Readers...>;
+    check_launch(cudaLaunchKernel(kernel, blocks, for_each_threads, arguments, 0, stream),
                  "a function of records");
   }
 
   /// The predicate runs inside the compaction, which would otherwise read `aos` records twice.
-  template <class Predicate>
+  template <class View, class Predicate>
   static std::size_t remove_if(const dynamic_view& all, const View& records,
                                const Predicate& removes, cuda_stream stream) {
     const auto launch = [&](const compaction& work, const strip_launch& shape) {

@@ -49,7 +49,8 @@ void migrate(Records& records, const Ranks& ranks, MPI_Comm comm,
     // With some to spare, since the count will be a little different after the next step.
     const auto reserve = [&](std::size_t count) {
       if (count > records.capacity()) records.reserve(count + count / 8);
-      return detail::new_block_of(records, chosen.stream);
+      detail::follow_new_block(records, chosen.stream);
+      return as_dynamic(records);
     };
     const auto resize = [&](std::size_t /*kept*/, std::size_t count) {
       detail::resize_to_overwrite(records, count);

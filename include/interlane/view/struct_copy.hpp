@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include "interlane/base/checks.hpp"
 #include "interlane/layout/aos.hpp"
@@ -79,6 +80,16 @@ inline constexpr std::size_t piece_size = alignment_at < sizeof(Leaf),
 /// Arrays of more leaves are not unrolled, so their copy is always whole.
 inline constexpr std::size_t most_unrolled_leaves = 1024;
 
+/// A host compiler decides which pieces are constant before it unrolls loops, so it gets none.
+#if defined(__OPTIMIZE__) && !defined(INTERLANE_DETAIL_ON_DEVICE)
+inline constexpr bool expands_loops = true;
+#else
+inline constexpr bool expands_loops = false;
+#endif
+
+/// The time to compile an expanded array grows with the square of its length.
+inline constexpr std::size_t most_expanded_pieces = 256;
+
 /// Calls `visit(leaf_piece)` for each piece at a place. The place's field is at `offset` in the
 /// copy, where it has `Alignment`. A visitor with `whole_leaf(place, offset)` gets leaves instead.
 template <std::size_t Alignment, class Place, class Visit>
@@ -94,6 +105,24 @@ INTERLANE_DETAIL_INLINE void visit_members(const Place& place, std::size_t offse
        0)...};
 }
 
+template <std::size_t Alignment, class Place, class Visit, std::size_t... Indices>
+INTERLANE_DETAIL_INLINE void visit_elements(const Place& place, std::size_t offset,
+                                            const Visit& visit,
+                                            std::index_sequence<Indices...> /*each*/) {
+  constexpr std::size_t step = sizeof(element_of<typename Place::type>);
+  [[maybe_unused]] const int in_order[] = {
+      (detail::visit_pieces<Alignment>(place.element(Indices), offset + Indices * step, visit),
+       0)...};
+}
+
+INTERLANE_DETAIL_CALLS_USER_CODE
+template <class Piece, class Visit, std::size_t... Indices>
+INTERLANE_DETAIL_INLINE void visit_leaf(std::byte* address, std::size_t offset, const Visit& visit,
+                                        std::index_sequence<Indices...> /*each*/) {
+  [[maybe_unused]] const int in_order[] = {
+      (visit(Piece{offset + Indices * Piece::size, address + Indices * Piece::size}), 0)...};
+}
+
 INTERLANE_DETAIL_CALLS_USER_CODE
 template <std::size_t Alignment, class Place, class Visit>
 INTERLANE_DETAIL_INLINE void visit_pieces(const Place& place, std::size_t offset,
@@ -102,7 +131,10 @@ INTERLANE_DETAIL_INLINE void visit_pieces(const Place& place, std::size_t offset
   if constexpr (array_field<field>) {
     constexpr std::size_t step = sizeof(element_of<field>);
     constexpr std::size_t inner = alignment_at<Alignment, step>;
-    if constexpr (leaves_of<field>.count <= most_unrolled_leaves) {
+    if constexpr (expands_loops && leaves_of<field>.count <= most_expanded_pieces) {
+      detail::visit_elements<inner>(place, offset, visit,
+                                    std::make_index_sequence<extent_of<field>>());
+    } else if constexpr (leaves_of<field>.count <= most_unrolled_leaves) {
       INTERLANE_DETAIL_UNROLL
       for (std::size_t k = 0; k < extent_of<field>; ++k)
         detail::visit_pieces<inner>(place.element(k), offset + k * step, visit);
@@ -118,9 +150,14 @@ INTERLANE_DETAIL_INLINE void visit_pieces(const Place& place, std::size_t offset
     constexpr std::size_t size = piece_size<field>;
     using piece = leaf_piece<unsigned_of<size>, Place::aligns_leaves ? alignof(field) : Alignment,
                              std::conditional_t<number_leaf<field>, field, void>>;
-    INTERLANE_DETAIL_UNROLL
-    for (std::size_t at = 0; at < sizeof(field); at += size)
-      visit(piece{offset + at, place.address() + at});
+    if constexpr (expands_loops && sizeof(field) / size <= most_expanded_pieces) {
+      detail::visit_leaf<piece>(place.address(), offset, visit,
+                                std::make_index_sequence<sizeof(field) / size>());
+    } else {
+      INTERLANE_DETAIL_UNROLL
+      for (std::size_t at = 0; at < sizeof(field); at += size)
+        visit(piece{offset + at, place.address() + at});
+    }
   }
 }
 

@@ -169,12 +169,18 @@ std::size_t common_count(const First& first, const Others&... others) {
   return first.count;
 }
 
+// clang's `flatten` reaches only the calls in the function's own body.
+#if defined(__clang__) && !defined(INTERLANE_DETAIL_ON_DEVICE)
+#define INTERLANE_DETAIL_INLINES_CALLS __attribute__((flatten))
+#else
+#define INTERLANE_DETAIL_INLINES_CALLS
+#endif
+
 /// Calls the function with the copies, and with the index first if it takes that.
 INTERLANE_DETAIL_CALLS_USER_CODE
 template <class Function, class... Values>
-INTERLANE_DETAIL_INLINE decltype(auto) call_on_structs(Function& function,
-                                                       [[maybe_unused]] std::size_t index,
-                                                       Values&... values) {
+INTERLANE_DETAIL_INLINES_CALLS INTERLANE_DETAIL_INLINE decltype(auto) call_on_structs(
+    Function& function, [[maybe_unused]] std::size_t index, Values&... values) {
   if constexpr (requires { function(values...); }) {
     return function(values...);
   } else {
