@@ -8,6 +8,7 @@
 #ifdef __CUDACC__
 #include "interlane/advise/tune_cuda.cuh"
 #include "interlane/algorithm/for_each_cuda.cuh"
+#include "interlane/algorithm/structs_cuda.cuh"
 #include "interlane/algorithm/typed_cuda.cuh"
 #include "interlane/algorithm/warp.cuh"
 #include "interlane/ragged/reduce_cuda.cuh"

@@ -278,7 +278,7 @@ std::vector<std::size_t> selection::leaves(const schema& record) const {
   std::vector<std::size_t> by_offset(all.size());
   std::iota(by_offset.begin(), by_offset.end(), 0);
   const auto offset_of = [&](std::size_t i) { return all[i].offset; };
-  std::ranges::sort(by_offset, {}, offset_of);
+  if (!std::ranges::is_sorted(all, {}, &leaf::offset)) std::ranges::sort(by_offset, {}, offset_of);
 
   std::vector<bool> taken(all.size(), empty());
   for (const selection_entry& entry : entries_) {

@@ -6,7 +6,7 @@
 namespace interlane {
 namespace detail {
 
-struct on_gpu {
+struct gpu_side {
   static constexpr device where = device::cuda;
 
   template <class T, class Layout, class Function>
@@ -24,11 +24,11 @@ struct on_gpu {
 template <class T, class... Layouts, class Function>
 tuning tune_on_gpu(const detail::tune_input<T>& records, Function function,
                    const tune_options& options = {}) {
-  using detail::on_gpu;
+  using detail::gpu_side;
   if constexpr (sizeof...(Layouts) == 0) {
-    return detail::tune_on<on_gpu, T, aos, soa, aosoa<8>, aosoa<32>>(records, function, options);
+    return detail::tune_on<gpu_side, T, aos, soa, aosoa<8>, aosoa<32>>(records, function, options);
   } else {
-    return detail::tune_on<on_gpu, T, Layouts...>(records, function, options);
+    return detail::tune_on<gpu_side, T, Layouts...>(records, function, options);
   }
 }
 

@@ -3,10 +3,10 @@
 #include <cuda_runtime.h>
 
 #include <cstddef>
-#include <string>
 #include <type_traits>
 
 #include "interlane/algorithm/for_each.hpp"
+#include "interlane/algorithm/launch.cuh"
 #include "interlane/container/device_vector.hpp"
 
 namespace interlane {
@@ -14,26 +14,13 @@ namespace detail {
 
 inline constexpr unsigned for_each_threads = 256;
 
-inline void check_launch(cudaError_t status, const char* name) {
-  if (status == cudaSuccess) return;
-  cudaGetLastError();  // Reported here, so the next launch must not find it again.
-  throw device_error(std::string("cannot launch ") + name + ": " + cudaGetErrorString(status));
-}
-
-/// A caller who named no stream may use pinned or managed memory on return. This is in a header,
-/// since the default stream is the thread's own in a program that is compiled so.
-inline void finish_if_shared(const void* memory, cuda_stream stream, const char* name) {
-  if (stream != nullptr || !is_shared_memory(memory)) return;
-  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  check_launch(cudaStreamIsCapturing(stream, &capture), name);
-  if (capture == cudaStreamCaptureStatusNone) check_launch(cudaStreamSynchronize(stream), name);
-}
-
 template <class T, class Layout, class Function>
 __global__ void __launch_bounds__(for_each_threads)
     for_each_kernel(const view<T, Layout> records, Function function) {
   const std::size_t i = std::size_t{blockIdx.x} * for_each_threads + threadIdx.x;
-  if (i < records.size()) function(records[i]);
+  if constexpr (check_takes_references<T, Layout, Function>()) {
+    if (i < records.size()) function(records[i]);
+  }
 }
 
 }  // namespace detail

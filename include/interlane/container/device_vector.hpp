@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <utility>
 
 #include "interlane/convert/typed.hpp"
@@ -80,6 +81,8 @@ class device_vector {
 
   device_view<T, Layout> view() noexcept { return records_; }
   device_view<const T, Layout> view() const noexcept { return records_; }
+  auto data() noexcept { return view().data(); }
+  auto data() const noexcept { return view().data(); }
   iterator begin() noexcept { return view().begin(); }
   iterator end() noexcept { return view().end(); }
   const_iterator begin() const noexcept { return view().begin(); }
@@ -105,21 +108,37 @@ class device_vector {
   }
   void resize(std::size_t count, const T& value) {
     const std::size_t kept = size();
-    if (count > kept) {
-      const gpu_scope scope(detail::gpu_holding(*this));
-      cuda_stream stream = stream_.value_or(nullptr);
-      // This comes first, so that a failure leaves the old block in place.
-      const auto one = detail::upload_record(&value, sizeof(T), alignof(T), stream);
-      reserve(count);
-      device_view<T, Layout> all = records_;
-      detail::parts_of(all).count = count;
-      detail::wait_unless_ordered(stream_);
-      detail::fill_on_device(as_dynamic(all.slice(kept, count - kept)), one.get(), stream);
-      detail::wait_unless_ordered(stream_);
-    }
+    if (count > kept) fill_from(kept, count, value);
     resize(count, uninitialized);
   }
   void resize(std::size_t count) { resize(count, T()); }
+
+  void fill(const T& value) {
+    if (!empty()) fill_from(0, size(), value);
+  }
+  void assign(std::size_t count, const T& value) {
+    if (count > capacity_) return replace_by(count, value);
+    resize(count, uninitialized);
+    fill(value);
+  }
+  /// Anything that convert() takes, which may be a part of this vector.
+  template <detail::any_records Records>
+  void assign(const Records& source) {
+    replace_by(source);
+  }
+
+  /// One record, copied to the host after the work on the vector's stream, or without one, on any.
+  /// Throws std::out_of_range past the end.
+  const T at(std::size_t i) const {  // NOLINT(readability-const-return-type): a write would be lost
+    if (i >= size())
+      throw std::out_of_range("interlane: an index into a device_vector is out of range");
+    const gpu_scope scope(detail::gpu_holding(*this));
+    detail::value_room<T> room;
+    detail::wait_unless_ordered(stream_);
+    convert(view().slice(i, 1), interlane::view<T, aos>(room.bytes, 1),
+            {.stream = stream_.value_or(nullptr)});
+    return room.value;
+  }
 
   void swap(device_vector& other) noexcept {
     std::swap(stream_, other.stream_);
@@ -151,6 +170,27 @@ class device_vector {
     bytes_ = std::exchange(other.bytes_, 0);
     other.records_ = {};
     other.capacity_ = 0;
+  }
+
+  /// Gives records `kept` to `count` this value, with room for them.
+  void fill_from(std::size_t kept, std::size_t count, const T& value) {
+    const gpu_scope scope(detail::gpu_holding(*this));
+    cuda_stream stream = stream_.value_or(nullptr);
+    // This comes first, so that a failure leaves the old block in place.
+    const auto one = detail::upload_record(&value, sizeof(T), alignof(T), stream);
+    reserve(count);
+    device_view<T, Layout> all = records_;
+    detail::parts_of(all).count = count;
+    detail::wait_unless_ordered(stream_);
+    detail::fill_on_device(as_dynamic(all.slice(kept, count - kept)), one.get(), stream);
+    detail::wait_unless_ordered(stream_);
+  }
+
+  /// The new block is on this vector's GPU and stream, and a failure leaves the old one in place.
+  template <class... Arguments>
+  void replace_by(const Arguments&... arguments) {
+    const gpu_scope scope(detail::gpu_holding(*this));
+    *this = device_vector(arguments..., stream_);
   }
 
   template <class Records>

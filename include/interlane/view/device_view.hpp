@@ -6,12 +6,21 @@
 #include "interlane/view/view.hpp"
 
 #ifdef __CUDACC__
-#include <thrust/iterator/iterator_traits.h>
+// Thrust's own header for these two would double the time that a small file takes to compile.
+#include <thrust/detail/config/namespace.h>
+
+THRUST_NAMESPACE_BEGIN
+template <class Iterator>
+struct iterator_system;
+namespace cuda_cub {
+struct tag;
+}
+THRUST_NAMESPACE_END
 
 template <class T, class Layout>
 struct thrust::iterator_system<
     interlane::detail::record_iterator<T, Layout, interlane::detail::reference_role::loose>> {
-  using type = thrust::device_system_tag;
+  using type = thrust::cuda_cub::tag;
 };
 #endif
 
@@ -30,6 +39,14 @@ class device_view : public view<T, Layout> {
   using iterator = detail::record_iterator<T, Layout, detail::reference_role::loose>;
 
   INTERLANE_HOST_DEVICE device_view() noexcept { detail::parts_of(*this).where = device::cuda; }
+
+  /// Structs that stay where they are, in memory that a kernel can reach.
+  INTERLANE_HOST_DEVICE device_view(T* structs, std::size_t count)
+    requires std::is_same_v<Layout, aos>
+      : base(structs, count, device::cuda) {}
+
+  INTERLANE_HOST_DEVICE device_view(const pointer<T, Layout>& first, std::size_t count)
+      : base(first, count, device::cuda) {}
 
   /// `records` must have been made with device::cuda.
   INTERLANE_HOST_DEVICE explicit device_view(const base& records) : base(records) {
@@ -67,5 +84,10 @@ class device_view : public view<T, Layout> {
 
   CUstream_st* vector_stream_ = nullptr;
 };
+
+template <class T>
+device_view(T*, std::size_t) -> device_view<T, aos>;
+template <class T, class Layout>
+device_view(pointer<T, Layout>, std::size_t) -> device_view<T, Layout>;
 
 }  // namespace interlane

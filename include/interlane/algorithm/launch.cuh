@@ -1,0 +1,32 @@
+#pragma once
+
+// Launches a kernel that calls the user's function. This is in a header, since the default stream
+// is the thread's own in a program that is compiled so.
+
+#include <cuda_runtime.h>
+
+#include <string>
+
+#include "interlane/base/error.hpp"
+#include "interlane/device/cuda_memory.hpp"
+
+namespace interlane::detail {
+
+inline void check_launch(cudaError_t status, const char* name) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // Reported here, so the next launch must not find it again.
+  throw device_error(std::string("cannot launch ") + name + ": " + cudaGetErrorString(status));
+}
+
+inline void finish_unless_captured(cuda_stream stream, const char* name) {
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  check_launch(cudaStreamIsCapturing(stream, &capture), name);
+  if (capture == cudaStreamCaptureStatusNone) check_launch(cudaStreamSynchronize(stream), name);
+}
+
+/// A caller who named no stream may use pinned or managed memory on return.
+inline void finish_if_shared(const void* memory, cuda_stream stream, const char* name) {
+  if (stream == nullptr && is_shared_memory(memory)) finish_unless_captured(stream, name);
+}
+
+}  // namespace interlane::detail

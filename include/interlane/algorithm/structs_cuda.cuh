@@ -1,0 +1,133 @@
+#pragma once
+
+// update, generate, transform, transform_reduce and parallel_for on the GPU. Unless the options
+// name a stream, each has finished with pinned or managed memory on return.
+
+#include <cstddef>
+#include <type_traits>
+
+#include "interlane/algorithm/structs_launch.cuh"
+#include "interlane/device/scratch.hpp"
+
+namespace interlane {
+namespace detail {
+
+template <class Function, class... Operands>
+void launch_update(cuda_stream stream, std::size_t count, const Function& function,
+                   const Operands&... operands) {
+  const auto kernel_in = []<class Form>(Form) {
+    return &update_kernel<Form, Function, Operands...>;
+  };
+  launch_on_records<loaded_bytes<Operands...>>(kernel_in, stream, "update", count, function,
+                                               operands...);
+}
+
+template <class Function, class Result, class... Operands>
+void launch_transform(cuda_stream stream, const char* name, std::size_t count,
+                      const Function& function, const Result& results,
+                      const Operands&... operands) {
+  static_assert(!std::is_const_v<typename Result::element>, "interlane: the destination is const");
+  const auto kernel_in = []<class Form>(Form) {
+    return &transform_kernel<Form, Function, Result, Operands...>;
+  };
+  launch_on_records<loaded_bytes<Operands...>>(kernel_in, stream, name, count, function, results,
+                                               operands...);
+}
+
+template <class Value, class Reduce, class Function, class... Operands>
+void reduce_on_gpu(cuda_stream stream, std::size_t count, Value& total, const Reduce& reduce,
+                   const Function& function, const Operands&... operands) {
+  // The order of the sums follows from this number and the count, whatever the GPU and the layout.
+  constexpr std::size_t most_blocks = 2048;
+  constexpr const char* name = "transform_reduce";
+  const auto kernel_in = []<class Form>(Form) {
+    return &reduce_kernel<Form, Value, Reduce, Function, Operands...>;
+  };
+  const std::size_t needed = divide_up<std::size_t>(count, struct_threads);
+  const std::size_t blocks = needed < most_blocks ? needed : most_blocks;
+  using several = kernel_form<records_per_thread<Operands...>()>;
+  const auto kernel =
+      needed > blocks ? choose_for_large_launch<loaded_bytes<Operands...>, several>(kernel_in).large
+                      : kernel_in(kernel_form<>());
+  const auto memory = borrow_memory(blocks * sizeof(Value), device::cuda, stream);
+  auto* totals = reinterpret_cast<Value*>(memory.get());
+  launch_blocks(kernel, blocks, struct_threads, stream, name, count, totals, reduce, function,
+                pack_operands(operands...));
+  launch_blocks(join_totals_kernel<Value, Reduce>, 1, struct_threads, stream, name, blocks, totals,
+                reduce, total);
+  check_launch(cudaMemcpyAsync(&total, totals, sizeof(Value), cudaMemcpyDeviceToHost, stream),
+               name);
+  check_launch(cudaStreamSynchronize(stream), name);
+}
+
+}  // namespace detail
+
+/// Calls `function(copy)` or `function(index, copy)` for each record, and stores the leaves whose
+/// bits it changed, and no others.
+template <class Records, class Function>
+  requires detail::gpu_operands<Records>
+void update(Records&& records, Function function, const for_each_options& options = {}) {
+  const auto launch = [&](cuda_stream stream, std::size_t count, const auto&... each) {
+    detail::launch_update(stream, count, function, each...);
+  };
+  detail::with_containers(
+      records, [&](auto&... each) { detail::launch_in_order(options, "update", launch, each...); });
+}
+
+/// Gives record `i` the value `function(i)`, and reads none.
+template <class Records, class Function>
+  requires detail::gpu_operands<Records>
+void generate(Records&& records, Function function, const for_each_options& options = {}) {
+  const auto launch = [&](cuda_stream stream, std::size_t count, const auto& results) {
+    detail::launch_transform(stream, "generate", count, function, results);
+  };
+  detail::launch_in_order(options, "generate", launch, records);
+}
+
+/// Gives each record of `to` the function's value for the same record of `from`.
+template <class From, class To, class Function>
+  requires detail::gpu_operands<From, To>
+void transform(From&& from, To&& to, Function function, const for_each_options& options = {}) {
+  const auto launch = [&](cuda_stream stream, std::size_t count, const auto& results,
+                          const auto&... each) {
+    detail::launch_transform(stream, "transform", count, function, results, each.read_only()...);
+  };
+  detail::with_containers(from, [&](auto&... each) {
+    detail::launch_in_order(options, "transform", launch, to, each...);
+  });
+}
+
+/// Reduces `start` and the function's value for each record, in an order that depends on nothing
+/// but their count. It waits for the result.
+template <class Records, class Value, class Reduce, class Function>
+  requires detail::gpu_operands<Records>
+Value transform_reduce(Records&& records, Value start, Reduce reduce, Function function,
+                       const for_each_options& options = {}) {
+  static_assert(copies_as_bytes<Value>, "interlane: this result cannot be copied as bytes");
+  const auto launch = [&](cuda_stream stream, std::size_t count, const auto&... each) {
+    detail::reduce_on_gpu(stream, count, start, reduce, function, each.read_only()...);
+  };
+  detail::with_containers(records, [&](auto&... each) {
+    detail::launch_in_order(options, "transform_reduce", launch, each...);
+  });
+  return start;
+}
+
+/// The first argument of a parallel_for that launches a kernel.
+struct on_gpu_t {};
+inline constexpr on_gpu_t on_gpu;
+
+/// Calls `function(i)` in a thread for each index from `first` up to `last`, on the stream's GPU or
+/// else the current one. It only launches, since it cannot know what memory the function uses.
+template <class Function>
+void parallel_for(on_gpu_t /*where*/, std::size_t first, std::size_t last, Function function,
+                  const for_each_options& options = {}) {
+  if (first >= last) return;
+  const gpu_scope scope(any_gpu, options.stream);
+  const detail::index_range all{first, last};
+  detail::launch_blocks(detail::index_kernel<Function>,
+                        detail::divide_up<std::size_t>(last - first, detail::struct_threads),
+                        detail::struct_threads, options.stream, "parallel_for", all, function);
+}
+
+}  // namespace interlane
