@@ -1,4 +1,5 @@
-"""Checks that each folder of the library includes only from those before it."""
+"""Checks that each folder of the library includes only from those before it, and that the programs
+on top of the library use only its public API."""
 
 import re
 import sys
@@ -11,6 +12,15 @@ ORDER = [
     *("device", "convert", "container", "algorithm", "ragged", "io", "arrow", "advise", "mpi"),
 ]
 INCLUDE = re.compile(r'^\s*#\s*include\s*(?:"|<(?=interlane/))([^">]+)', re.MULTILINE)
+# `interlane bench` is in bench/, whose subfolders hold other programs.
+FRONTS = ["cli/**/*", "bench/*", "python/core/**/*", "examples/*", "tests/consumer/*"]
+ANY_INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)', re.MULTILINE)
+COMMENT_OR_STRING = re.compile(r'//.*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"')
+DETAIL = re.compile(r"(?<!nanobind::)\bdetail::|(?:::|namespace )detail\s*[;{]|INTERLANE_DETAIL_")
+
+
+def sources(top: Path, pattern: str) -> list[Path]:
+    return sorted(f for f in top.glob(pattern) if f.suffix in (".hpp", ".cpp", ".cuh", ".cu"))
 
 
 def faults(file: Path, folder: str, is_public: bool) -> Iterator[str]:
@@ -24,15 +34,31 @@ def faults(file: Path, folder: str, is_public: bool) -> Iterator[str]:
             yield f"{name} is private, and is not installed"
 
 
+def front_faults(file: Path) -> Iterator[str]:
+    text = file.read_text()
+    for name in ANY_INCLUDE.findall(text):
+        beside = (file.parent / name).resolve()
+        included = beside if beside.is_file() else (ROOT / "src" / name).resolve()
+        if included.is_file() and included.is_relative_to(ROOT / "src"):
+            yield f"{name} is private"
+    if DETAIL.search(COMMENT_OR_STRING.sub("", text)):
+        yield "it names the namespace detail; make what it needs public"
+
+
 def main() -> int:
     found = [
         f"{file.relative_to(ROOT)}: {fault}"
         for top in (ROOT / "include" / "interlane", ROOT / "src")
-        for file in sorted(top.glob("*/**/*"))
-        if file.suffix in (".hpp", ".cpp", ".cuh", ".cu")
+        for file in sources(top, "*/**/*")
         for fault in faults(file, file.relative_to(top).parts[0], top.name != "src")
     ]
-    print("\n".join(found) or "every folder includes only from those before it")
+    found += [
+        f"{file.relative_to(ROOT)}: {fault}"
+        for pattern in FRONTS
+        for file in sources(ROOT, pattern)
+        for fault in front_faults(file)
+    ]
+    print("\n".join(found) or "every folder includes only what it may")
     return 1 if found else 0
 
 
