@@ -20,6 +20,7 @@
 #include "interlane/algorithm/reorder.hpp"
 #include "interlane/algorithm/typed.hpp"
 #include "interlane/algorithm/zipped.hpp"
+#include "interlane/arrow/arrow.hpp"
 #include "interlane/convert/convert.hpp"
 #include "interlane/core.hpp"
 #include "interlane/device/memory.hpp"
@@ -283,6 +284,11 @@ void sweep_files() {
 
   sweep("pack", start, [&](subject& s) { s.packed = pack(rows.tables[0], {.sort_window = 2}); });
   sweep("unpack", start, [&](subject& s) { s.loaded.tables.push_back(unpack(packed)); });
+  sweep("to_arrow and from_arrow", start, [&](subject& s) {
+    arrow_handle<ArrowArrayStream> stream;
+    to_arrow({.batches = {rows.tables[0].view(), rows.tables[0].view()}}, stream.get());
+    s.loaded.tables.push_back(to_table(from_arrow(stream.get()), "aos"));
+  });
   sweep("to_sliced_ell", start, [&](subject& s) { s.other = to_sliced_ell(packed).values; });
 
   const auto save_and_load = [&](const std::string& name, const call& saves,
