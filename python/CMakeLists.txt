@@ -1,4 +1,3 @@
-include_directories(${PROJECT_SOURCE_DIR}/src)  # Until this uses only the public API.
 # The extension module, and the install component `python`, which is what a wheel holds beside the
 # package's own files: the module, the library and the command, in one folder.
 
@@ -28,7 +27,7 @@ nanobind_add_module(interlane_python STABLE_ABI NB_SUPPRESS_WARNINGS
   core/views.cpp
   core/work.cpp)
 interlane_configure(interlane_python)
-target_link_libraries(interlane_python PRIVATE interlane fmt::fmt)
+target_link_libraries(interlane_python PRIVATE interlane)
 target_compile_definitions(interlane_python PRIVATE INTERLANE_VERSION="${PROJECT_VERSION}")
 set_target_properties(interlane_python PROPERTIES OUTPUT_NAME _core)
 
