@@ -30,6 +30,7 @@ PyType_Slot block_slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(lend_buff
 
 /// The point is copied first, since another thread may set it once the GIL is released.
 void wait_for_block(const block& self) {
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization)
   const stream_point ready = self.last_use();
   const gil_released released;
   ready.wait();

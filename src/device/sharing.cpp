@@ -105,7 +105,8 @@ std::shared_ptr<std::byte> allocate_lendable(std::size_t bytes, std::size_t alig
   };
   void* block = allocate_or_throw(allocate, "allocate", bytes, "on the GPU");
   const auto start = round_up<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(block), alignment);
-  return {reinterpret_cast<std::byte*>(start), stream_ordered_deleter{frees, block, lender.home, true}};
+  return {reinterpret_cast<std::byte*>(start),
+          stream_ordered_deleter{frees, block, lender.home, true}};
 }
 
 void set_last_use(const std::shared_ptr<std::byte>& memory, const stream_point& point) noexcept {
@@ -125,8 +126,7 @@ std::shared_ptr<std::byte> borrow_gpu_memory(std::size_t bytes, cuda_stream stre
     return cudaMallocFromPoolAsync(made, bytes, pool, stream);
   };
   void* block = allocate_or_throw(allocate, "borrow", bytes, "on the GPU");
-  return {static_cast<std::byte*>(block),
-          stream_ordered_deleter{stream, block, home}};
+  return {static_cast<std::byte*>(block), stream_ordered_deleter{stream, block, home}};
 }
 
 }  // namespace interlane::detail
