@@ -37,9 +37,12 @@ run_tests() {
   "$build/device_tests" --gtest_brief=1
   "$build/device_reset_test" --gtest_brief=1
   "$build/reach_test" --gtest_brief=1
+  "$build/ragged_tests" --gtest_brief=1
   "$build/ragged_device_tests" --gtest_brief=1
   "$build/algorithm_tests" --gtest_brief=1
   "$build/algorithm_device_tests" --gtest_brief=1
+  "$build/struct_device_tests" --gtest_brief=1
+  "$build/struct_debug_tests" --gtest_brief=1
   "$build/gpu_allocation_sweep"
   "$build/several_gpus_test" --gtest_brief=1
   on_ranks 4 mpi_tests --gtest_brief=1
@@ -79,6 +82,7 @@ run_sanitizer() {
       --gtest_filter='gpu/*-*many_steps*'
     compute-sanitizer --tool "$tool" --error-exitcode 1 "$build/algorithm_device_tests" \
       --gtest_brief=1 --gtest_filter='-*huge_counts'
+    compute-sanitizer --tool "$tool" --error-exitcode 1 "$build/struct_device_tests" --gtest_brief=1
   done
   step "compute-sanitizer, on typed records"
   compute-sanitizer --report-api-errors no --error-exitcode 1 "$build/device_tests" --gtest_brief=1
@@ -110,6 +114,10 @@ run_bench() {
   step "typed access"
   "$build/access_bench_cuda"
   "$build/2_six_doubles"
+  step "algorithms on structs"
+  cmake --build "$build" --target structs_benches
+  local program
+  for program in "$build"/structs_bench_cuda_*; do "$program"; done
   step "variable-length records"
   "$build/ragged_bench" cuda "${sparse_files[@]}"
   step "sorting, compacting and converting in place"
@@ -145,6 +153,9 @@ run_bench_cpu() {
   GLIBC_TUNABLES=glibc.cpu.x86_non_temporal_threshold=0x100000 bench --threads 0
   step "typed access"
   "$build/access_bench"
+  step "algorithms on structs"
+  cmake --build "$build" --target structs_bench
+  "$build/structs_bench"
   step "variable-length records"
   "$build/ragged_bench" cpu "${sparse_files[@]}"
   step "sorting, converting in place and migrating"

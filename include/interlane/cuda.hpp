@@ -1,7 +1,7 @@
 #pragma once
 
-// Everything in interlane.hpp, and what needs nvcc: for_each, tune, keys and predicates as
-// kernels, reduce_each_on_gpu, warp_load, warp_store and stage.
+// Everything in interlane.hpp, and what needs nvcc: for_each, update and its kin, tune, keys and
+// predicates as kernels, reduce_each_on_gpu, warp_load, warp_store and stage.
 
 #include "interlane/interlane.hpp"
 

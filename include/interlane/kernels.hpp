@@ -4,6 +4,7 @@
 // with nvcc on the GPU. It compiles several times as fast as cuda.hpp, which has everything.
 
 #include "interlane/algorithm/for_each.hpp"
+#include "interlane/algorithm/threaded.hpp"
 #include "interlane/container/device_vector.hpp"
 #include "interlane/core.hpp"
 

@@ -36,9 +36,19 @@ bool tunes_a_lambda() {
   const il::tuning ranking = il::tune_on_gpu<segment>(4'000'000, shift);
 #endif
   std::printf("%s", ranking.text().c_str());
-  return ranking.layouts.size() == 4 && ranking.best().measured.median_us > 0;
+  const auto shift_struct = [] __device__(segment & s) { s.to[0] = s.from[0] + 1; };
+  const il::tuning of_structs = il::tune_on_gpu<segment, il::aos>(4'000'000, shift_struct);
+  return of_structs.layouts.size() == 1 && ranking.layouts.size() == 4 &&
+         ranking.best().measured.median_us > 0;
 }
 
+struct count_marked_structs {
+  unsigned* marked;
+
+  __device__ void operator()(segment& s) const { count_marked{marked}.operator()<segment&>(s); }
+};
+
+template <class Function>
 bool tunes_a_functor_on_given_records() {
   constexpr unsigned count = 1001;
   constexpr unsigned samples = 3 + 2;
@@ -48,7 +58,7 @@ bool tunes_a_functor_on_given_records() {
   cudaMemset(marked, 0, sizeof(unsigned));
   cudaStreamCreate(&stream);
   const il::device_vector<segment, il::aos> given(count, segment{{}, {0, 0, 5}});
-  il::tune_on_gpu<segment, il::soa>(given, count_marked{marked}, {.stream = stream, .rounds = 3});
+  il::tune_on_gpu<segment, il::soa>(given, Function{marked}, {.stream = stream, .rounds = 3});
   unsigned total = 0;
   cudaMemcpy(&total, marked, sizeof total, cudaMemcpyDeviceToHost);
   cudaStreamDestroy(stream);
@@ -65,7 +75,9 @@ int main() {
   }
   try {
     if (!tunes_a_lambda()) throw il::error("the ranking of a __device__ lambda is wrong");
-    if (!tunes_a_functor_on_given_records()) throw il::error("a sample missed the given records");
+    if (!tunes_a_functor_on_given_records<count_marked>() ||
+        !tunes_a_functor_on_given_records<count_marked_structs>())
+      throw il::error("a sample missed the given records");
     return 0;
   } catch (const std::exception& fault) {
     std::fprintf(stderr, "%s\n", fault.what());

@@ -35,6 +35,13 @@ TEST(tune, runs_the_function_in_each_layout_and_ranks_them) {
   EXPECT_TRUE(ranking.best().ties_with_best);
 }
 
+TEST(tune, runs_a_function_of_a_struct_through_update) {
+  int most_calls = 0;
+  const auto count = [&](tuned_pair& p) { most_calls = std::max(most_calls, ++p.calls); };
+  EXPECT_EQ((tune<tuned_pair, soa>(10, count, {.rounds = 3}).layouts.size()), 1);
+  EXPECT_GT(most_calls, 1);  // Each call saw what the one before had stored.
+}
+
 TEST(tune, every_sample_starts_from_a_copy_of_the_given_records) {
   const std::vector<tuned_pair> given = {{1, 0}, {2, 0}};
   std::set<float> seen;

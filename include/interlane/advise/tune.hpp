@@ -1,6 +1,7 @@
 #pragma once
 
-// Times a for_each function of the user's in several layouts. interlane/cuda.hpp adds the GPU.
+// Times a function for for_each or update of the user's in several layouts. interlane/cuda.hpp adds
+// the GPU.
 
 #include <cstddef>
 #include <iosfwd>
@@ -12,6 +13,7 @@
 
 #include "interlane/advise/timing.hpp"
 #include "interlane/algorithm/for_each.hpp"
+#include "interlane/algorithm/threaded.hpp"
 #include "interlane/convert/typed.hpp"
 
 namespace interlane {
@@ -99,16 +101,21 @@ struct on_cpu {
   template <class T, class Layout, class Function>
   static void run(const void* function, std::span<std::byte> block, std::size_t count,
                   const for_each_options& options) {
-    interlane::for_each(view<T, Layout>(block, count), *static_cast<const Function*>(function),
-                        options);
+    const view<T, Layout> records(block, count);
+    if constexpr (takes_references<T, Layout, Function>) {
+      interlane::for_each(records, *static_cast<const Function*>(function), options);
+    } else {
+      interlane::update(records, *static_cast<const Function*>(function), options);
+    }
   }
 };
 
 }  // namespace detail
 
-/// Times `for_each(records, function)` on the CPU in each of `Layouts`, by default `aos`, `soa`,
-/// `aosoa<8>` and `aosoa<32>`. `records` is a count, or anything that convert() takes, which is
-/// copied and left as it was. The function is called many times for each record.
+/// Times `for_each(records, function)`, or `update` if the function takes a `T&`, on the CPU in
+/// each of `Layouts`, by default `aos`, `soa`, `aosoa<8>` and `aosoa<32>`. `records` is a count, or
+/// anything that convert() takes, which is copied and left as it was. The function is called many
+/// times for each record.
 template <class T, class... Layouts, class Function>
 tuning tune(const detail::tune_input<T>& records, Function function,
             const tune_options& options = {}) {

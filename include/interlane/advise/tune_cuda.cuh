@@ -1,10 +1,38 @@
 #pragma once
 
 #include "interlane/advise/tune.hpp"
-#include "interlane/algorithm/for_each_cuda.cuh"
+#include "interlane/algorithm/structs_cuda.cuh"
 
 namespace interlane {
 namespace detail {
+
+// Only device code can see what a `__device__` lambda takes. So kernels for both references and
+// structs are compiled, one of them empty, and the host asks which.
+
+template <class T, class Layout, class Function>
+struct if_for_references {
+  view<T, Layout> records;
+  Function function;
+
+  __device__ void operator()([[maybe_unused]] std::size_t i) {
+    if constexpr (takes_references<T, aos, Function>) function(records[i]);
+  }
+};
+
+template <class T, class Function>
+struct if_for_structs {
+  Function function;
+
+  __device__ void operator()([[maybe_unused]] std::size_t i, [[maybe_unused]] T& record) const {
+    if constexpr (!takes_references<T, aos, Function>) call_afresh(function, i, record);
+  }
+};
+
+/// It is never launched, and has shared memory if the function takes references.
+template <class T, class Function>
+__global__ void reference_marker([[maybe_unused]] unsigned* value) {
+  if constexpr (takes_references<T, aos, Function>) *value = counted_value<T, unsigned, 0>();
+}
 
 struct gpu_side {
   static constexpr device where = device::cuda;
@@ -12,14 +40,20 @@ struct gpu_side {
   template <class T, class Layout, class Function>
   static void run(const void* function, std::span<std::byte> block, std::size_t count,
                   const for_each_options& options) {
-    interlane::for_each(device_view<T, Layout>(view<T, Layout>(block, count, device::cuda)),
-                        *static_cast<const Function*>(function), options);
+    static const bool by_references =
+        attributes_of(reference_marker<T, Function>).sharedSizeBytes > 0;
+    const device_view<T, Layout> records(view<T, Layout>(block, count, device::cuda));
+    const auto& given = *static_cast<const Function*>(function);
+    by_references
+        ? interlane::parallel_for(on_gpu, 0, count,
+                                  if_for_references<T, Layout, Function>{records, given}, options)
+        : interlane::update(records, if_for_structs<T, Function>{given}, options);
   }
 };
 
 }  // namespace detail
 
-/// As tune(), with for_each as a kernel on the GPU of the records or the stream, or else on the
+/// As tune(), with the function in a kernel on the GPU of the records or the stream, or else on the
 /// current one.
 template <class T, class... Layouts, class Function>
 tuning tune_on_gpu(const detail::tune_input<T>& records, Function function,

@@ -17,21 +17,23 @@ concept takes_only_temporaries = requires {
   &Function::operator();
 } && std::is_invocable_v<Function&, T> && !std::is_invocable_v<Function&, const T&>;
 
+template <class T, class Layout, class Function>
+concept takes_references =
+    requires(Function& function, view<T, Layout> records) { function(records[0]); };
+
 /// Gives a short error, and false, for a function that for_each cannot call. nvcc shows the
 /// parameters of a `__device__` lambda only in device code, so there a kernel must ask.
 template <class T, class Layout, class Function>
 INTERLANE_HOST_DEVICE constexpr bool check_takes_references() {
-  constexpr bool takes_references =
-      requires(Function& function, view<T, Layout> records) { function(records[0]); };
   if constexpr (takes_only_temporaries<Function, T>) {
     static_assert(sizeof(T) == 0,
                   "interlane: a `T&&` would be a copy of the record; take `auto` or `auto&&`");
     return false;
   } else {
-    static_assert(takes_references,
+    static_assert(takes_references<T, Layout, Function>,
                   "interlane: for_each gives its function a proxy, which is no `T&`; call "
                   "il::update, which gives it a struct, or take `auto&`");
-    return takes_references;
+    return takes_references<T, Layout, Function>;
   }
 }
 
