@@ -17,6 +17,7 @@ __device__ __forceinline__ void unrolled(const Step& step) {
   }(std::make_integer_sequence<int, Count>());
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names.
 #define BENCH_LEAF(Type, leaf) \
   if (op.takes(n++)) leaf = op(static_cast<Type>(leaf))
 #define BENCH_ARRAY(Type, array, count) unrolled<count>([&](int k) { BENCH_LEAF(Type, array[k]); })
@@ -33,6 +34,8 @@ __device__ __forceinline__ void unrolled(const Step& step) {
     BENCH_EACH(BENCH_ARRAY(Type, p.f, count)) \
   };                                          \
   INTERLANE_RECORD(name, f)
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 BENCH_ARRAY_RECORD(abc, float, 3);
 BENCH_ARRAY_RECORD(pair6, double, 6);

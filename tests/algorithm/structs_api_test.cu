@@ -52,7 +52,7 @@ std::uint32_t bits_of_sum(std::size_t count) {
 TEST_F(structs_on_gpu, sum_to_the_same_bits_in_every_layout) {
   for (const std::size_t count : {1000, 3'000'000}) {
     const std::uint32_t bits = bits_of_sum<aos>(count);
-    EXPECT_NEAR(std::bit_cast<float>(bits) / static_cast<float>(count / 1000), 7.48547, 1e-4);
+    EXPECT_NEAR(std::bit_cast<float>(bits) * 1000 / static_cast<float>(count), 7.48547, 1e-4);
     EXPECT_EQ(bits_of_sum<soa>(count), bits);
     EXPECT_EQ(bits_of_sum<aosoa<8>>(count), bits);
   }

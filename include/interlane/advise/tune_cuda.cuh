@@ -15,23 +15,23 @@ struct if_for_references {
   Function function;
 
   __device__ void operator()([[maybe_unused]] std::size_t i) {
-    if constexpr (takes_references<T, aos, Function>) function(records[i]);
+    if constexpr (takes_references<T, Layout, Function>) function(records[i]);
   }
 };
 
-template <class T, class Function>
+template <class T, class Layout, class Function>
 struct if_for_structs {
   Function function;
 
   __device__ void operator()([[maybe_unused]] std::size_t i, [[maybe_unused]] T& record) const {
-    if constexpr (!takes_references<T, aos, Function>) call_afresh(function, i, record);
+    if constexpr (!takes_references<T, Layout, Function>) call_afresh(function, i, record);
   }
 };
 
 /// It is never launched, and has shared memory if the function takes references.
-template <class T, class Function>
+template <class T, class Layout, class Function>
 __global__ void reference_marker([[maybe_unused]] unsigned* value) {
-  if constexpr (takes_references<T, aos, Function>) *value = counted_value<T, unsigned, 0>();
+  if constexpr (takes_references<T, Layout, Function>) *value = counted_value<T, unsigned, 0>();
 }
 
 struct gpu_side {
@@ -41,13 +41,13 @@ struct gpu_side {
   static void run(const void* function, std::span<std::byte> block, std::size_t count,
                   const for_each_options& options) {
     static const bool by_references =
-        attributes_of(reference_marker<T, Function>).sharedSizeBytes > 0;
+        attributes_of(reference_marker<T, Layout, Function>).sharedSizeBytes > 0;
     const device_view<T, Layout> records(view<T, Layout>(block, count, device::cuda));
     const auto& given = *static_cast<const Function*>(function);
     by_references
         ? interlane::parallel_for(on_gpu, 0, count,
                                   if_for_references<T, Layout, Function>{records, given}, options)
-        : interlane::update(records, if_for_structs<T, Function>{given}, options);
+        : interlane::update(records, if_for_structs<T, Layout, Function>{given}, options);
   }
 };
 

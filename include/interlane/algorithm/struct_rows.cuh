@@ -7,6 +7,8 @@
 // The cache makes up for that when they are loaded, but storing them costs up to nine times as
 // much, so a warp stores its rows together.
 
+#include <cuda_runtime.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <utility>

@@ -43,7 +43,7 @@ void reduce_on_gpu(cuda_stream stream, std::size_t count, Value& total, const Re
   const auto kernel_in = []<class Form>(Form) {
     return &reduce_kernel<Form, Value, Reduce, Function, Operands...>;
   };
-  const std::size_t needed = divide_up<std::size_t>(count, struct_threads);
+  const auto needed = divide_up<std::size_t>(count, struct_threads);
   const std::size_t blocks = needed < most_blocks ? needed : most_blocks;
   using several = kernel_form<records_per_thread<Operands...>()>;
   const auto kernel =

@@ -104,7 +104,7 @@ void launch_blocks(void (*kernel)(Parameters...), std::size_t blocks, unsigned t
                    cuda_stream stream, const char* name,
                    const std::type_identity_t<Parameters>&... arguments) {
   require(blocks < (std::size_t{1} << 31), "these are too many records for one kernel");
-  const void* addresses[] = {&arguments...};
+  const void* addresses[] = {static_cast<const void*>(&arguments)...};
   check_launch(
       cudaLaunchKernel(reinterpret_cast<const void*>(kernel), static_cast<unsigned>(blocks),
                        threads, const_cast<void**>(addresses), 0, stream),
@@ -130,8 +130,7 @@ void launch_on_records(const KernelIn& kernel_in, cuda_stream stream, const char
   constexpr unsigned run =
       each >= narrow_run && (has_narrow_rows<Operands> && ...) ? narrow_run : 1;
   const auto launch = [&](auto kernel, index_range range, unsigned threads, unsigned per_thread) {
-    const std::size_t blocks =
-        divide_up<std::size_t>(range.last - range.first, threads * per_thread);
+    const auto blocks = divide_up<std::size_t>(range.last - range.first, threads * per_thread);
     if (blocks > 0)
       launch_blocks(kernel, blocks, threads, stream, name, range, function,
                     pack_operands(operands...));
