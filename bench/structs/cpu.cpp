@@ -47,6 +47,15 @@ template <std::size_t Count, class Step>
   }(std::make_index_sequence<Count>());
 }
 
+/// Sets the first floats of a record. Some CPUs make a load wait for the stores before it, so the
+/// loads come first.
+template <std::size_t Count, class Record, class Value>
+[[gnu::always_inline]] inline void set_floats(const Record& r, const Value& value) {
+  float values[Count];
+  written_out<Count>([&](std::size_t k) { values[k] = value(k); });
+  written_out<Count>([&](std::size_t k) { r[k] = values[k]; });
+}
+
 /// Floats and doubles between 1 and 2, and small integers of 0 or 1.
 template <class T>
 std::vector<T> sample_records(std::size_t count) {
@@ -165,8 +174,8 @@ void run_as_thread(const char* name, const Function& function, const Kernel& ker
   return x;
 }
 
-[[gnu::noinline]] void advance_apart(particle& p, float dt) { p.pos[0] += dt * p.vel[0]; }
-[[gnu::noinline]] void advance_apart(float& x, float speed, float dt) { x += dt * speed; }
+void advance_struct(particle& p, float dt) { p.pos[0] += dt * p.vel[0]; }
+void advance_leaf(float& x, float speed, float dt) { x += dt * speed; }
 
 void run_particle_updates() {
   const float dt = opaque(0.5F);
@@ -174,7 +183,7 @@ void run_particle_updates() {
     for (int k = 0; k < 3; ++k) p.pos[k] += dt * p.vel[k];
   };
   const auto drift_by_hand = [dt](auto r) {
-    written_out<3>([&](std::size_t k) { r[k] += dt * r[3 + k]; });
+    set_floats<3>(r, [&](std::size_t k) { return r[k] + dt * r[3 + k]; });
   };
   run_update<particle>("particle, 3 of 7", drift, drift_by_hand);
   run_as_thread<particle>("particle, 3 of 7, as a thread", drift, drift_by_hand);
@@ -184,7 +193,7 @@ void run_particle_updates() {
         for (int k = 0; k < 3; ++k) p.pos[k] += dt, p.vel[k] += dt;
         p.mass += dt;
       },
-      [dt](auto r) { written_out<7>([&](std::size_t k) { r[k] += dt; }); });
+      [dt](auto r) { set_floats<7>(r, [&](std::size_t k) { return r[k] + dt; }); });
   run_update<particle>(
       "particle, one", [dt](particle& p) { p.mass += dt; }, [dt](auto r) { r[6] += dt; });
   const float high = opaque(1.995F);
@@ -210,8 +219,9 @@ void run_particle_updates() {
   run_update<particle>("particle, arithmetic", heavy, heavy_by_hand);
   run_as_thread<particle>("particle, arithmetic, as a thread", heavy, heavy_by_hand);
   run_update<particle>(
-      "particle, not inlined", [dt](particle& p) { advance_apart(p, dt); },
-      [dt](auto r) { advance_apart(r[0], r[3], dt); });
+      "particle, not inlined",
+      [dt, advance = opaque(&advance_struct)](particle& p) { advance(p, dt); },
+      [dt, advance = opaque(&advance_leaf)](auto r) { advance(r[0], r[3], dt); });
   const std::size_t axis = opaque(1U);
   run_update<particle>(
       "particle, run-time index", [dt, axis](particle& p) { p.pos[axis] += dt; },
@@ -241,7 +251,7 @@ void run_other_updates() {
       [dt](wide16& w) {
         for (float& value : w.f) value += dt;
       },
-      [dt](auto r) { written_out<16>([&](std::size_t k) { r[k] += dt; }); });
+      [dt](auto r) { set_floats<16>(r, [&](std::size_t k) { return r[k] + dt; }); });
   run_update<splat>("splat, one", [dt](splat& s) { s.f[40] += dt; }, [dt](auto r) { r[40] += dt; });
   const std::size_t k = opaque(40U);
   run_update<splat>(

@@ -43,6 +43,10 @@ INTERLANE_DETAIL_HOST_INLINE void store_result(const Place& place, const Result&
   }
 }
 
+template <class Result, std::size_t Size>
+// NOLINTNEXTLINE(modernize-type-traits): tuple_size_v would be an error for other types.
+concept tuple_of = std::tuple_size<Result>::value == Size;
+
 template <class Operand>
 using place_of = decltype(std::declval<const Operand&>().place(0));
 
@@ -64,7 +68,7 @@ struct transform_step<Function, std::index_sequence<Indices...>, Targets...> {
       detail::store_result(targets..., result);
     } else {
       static_assert(
-          requires { requires std::tuple_size<decltype(result)>::value == sizeof...(Targets); },
+          tuple_of<decltype(result), sizeof...(Targets)>,
           "interlane: for a zip, the function must return a tuple with a value for each container");
       // Every conversion comes before the first store, since one may throw.
       store_all(targets..., get<Indices>(result)...);

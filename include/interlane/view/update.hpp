@@ -143,7 +143,7 @@ struct update_step<Function, Dense, std::index_sequence<Indices...>, Ts...> {
       (copies.visit_candidates(places, dense->template for_operand<Indices>(i)), ...);
       return;
     }
-    if (seen.difference == 0) return;
+    if (seen.transparent && seen.difference == 0) return;
     (copies.visit_candidates(places, change_storer{tally.changed}), ...);
   }
 };
@@ -244,7 +244,8 @@ INTERLANE_DETAIL_HOT_LOOP void update_records(Function given, std::size_t first,
 /// that record and the later ones stay as they were.
 ///
 /// A leaf that the function assigns, if only for some records, may be stored again with the bits
-/// that it has. Other threads may use all other leaves meanwhile.
+/// that it has. An assignment by a run-time index counts for its whole array. Other threads may use
+/// all other leaves meanwhile.
 template <detail::offered_to_host Records, class Function>
 void update(Records&& records, Function function) {
   if constexpr (detail::runs_on_host<Records>()) {
