@@ -35,6 +35,7 @@ struct key_code {
 
 /// A variable, since device code cannot read the table of scalars.
 template <scalar Kind>
+// NOLINTNEXTLINE(modernize-avoid-c-style-cast): clang-tidy takes the substituted value for one.
 inline constexpr key_code key_code_of = key_code::of(Kind);
 
 }  // namespace interlane::detail
