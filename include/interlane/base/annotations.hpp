@@ -27,7 +27,3 @@
 #else
 #define INTERLANE_DETAIL_CALLS_USER_CODE
 #endif
-
-/// Marks an exception's class. libc++ matches a handler by the address of the class's typeinfo, so
-/// a program built with -fvisibility=hidden must not get a copy of its own.
-#define INTERLANE_DETAIL_EXCEPTION __attribute__((visibility("default")))

@@ -7,7 +7,9 @@
 #include <string>
 #include <string_view>
 
-#include "interlane/base/annotations.hpp"
+// libc++ matches a handler by the address of the exception's typeinfo, so a program built with
+// -fvisibility=hidden must not get a copy of its own.
+#pragma GCC visibility push(default)
 
 namespace interlane {
 
@@ -26,7 +28,7 @@ struct option_hint {
 
 /// The base of every exception that interlane throws, apart from std::bad_alloc, and the
 /// std::out_of_range and std::length_error that a `vector` throws as std::vector does.
-class INTERLANE_DETAIL_EXCEPTION error : public std::runtime_error {
+class error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 
@@ -56,33 +58,35 @@ class INTERLANE_DETAIL_EXCEPTION error : public std::runtime_error {
 };
 
 /// The call cannot work as written: bad record or layout text, a missing field, unequal counts.
-class INTERLANE_DETAIL_EXCEPTION argument_error : public error {
+class argument_error : public error {
  public:
   using error::error;
 };
 
 /// A name fits no field.
-class INTERLANE_DETAIL_EXCEPTION unknown_field_error : public argument_error {
+class unknown_field_error : public argument_error {
  public:
   using argument_error::argument_error;
 };
 
 /// A field has a type for which the other side has no place, as a record has none for a decimal.
-class INTERLANE_DETAIL_EXCEPTION unsupported_type_error : public argument_error {
+class unsupported_type_error : public argument_error {
  public:
   using argument_error::argument_error;
 };
 
 /// A file is malformed, or cannot be read or written.
-class INTERLANE_DETAIL_EXCEPTION file_error : public error {
+class file_error : public error {
  public:
   using error::error;
 };
 
 /// CUDA is missing, or one of its calls failed.
-class INTERLANE_DETAIL_EXCEPTION device_error : public error {
+class device_error : public error {
  public:
   using error::error;
 };
 
 }  // namespace interlane
+
+#pragma GCC visibility pop
