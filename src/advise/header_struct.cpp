@@ -225,7 +225,7 @@ std::string macro_line(CXType type, const std::string& name,
   return line + ");";
 }
 
-struct struct_reader {
+struct header_reader {
   const compiler_answers& answers;
   std::vector<std::string> missing_lines = {};
 
@@ -285,7 +285,7 @@ std::vector<std::string> questions_on(CXType type, bool may_have_macros) {
 }
 
 header_record read_struct(CXType type, const compiler_answers& answers) {
-  struct_reader reader{answers};
+  header_reader reader{answers};
   const schema record = reader.record_for(type, "interlane_wanted", name_in_source(type, ""), 1);
   return {record, reader.missing_lines};
 }
