@@ -3,6 +3,7 @@
 #include <thrust/device_vector.h>
 
 #include <bit>
+#include <tuple>
 
 #include "algorithm/struct_cases.cuh"
 
@@ -86,6 +87,14 @@ void expect_zips_and_plain_arrays() {
       },
       [] __device__(float mass) { return bounds{mass, mass}; });
   EXPECT_EQ(std::pair(found.low, found.high), std::pair(10.0F, 2010.0F));
+
+  generate(zip(masses, structs), [] __device__(std::size_t i) {
+    return std::pair(static_cast<int>(i), abc{{0, 0, static_cast<float>(2 * i)}});
+  });
+  transform(structs, zip(cells, masses),
+            [] __device__(const abc& p) { return std::tuple(cell{p.f[2], 0, {}}, p.f[2] + 1); });
+  EXPECT_EQ(cells.at(7).heat, 14);
+  EXPECT_EQ(masses[7], 15);
 
   masses.pop_back();
   const auto nothing = [] __device__(cell&, float&) {};

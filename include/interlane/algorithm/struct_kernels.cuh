@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "interlane/algorithm/struct_threads.cuh"
+#include "interlane/view/transform.hpp"
 
 namespace interlane::detail {
 
@@ -27,11 +28,11 @@ __device__ __forceinline__ auto call_afresh(const Function& function, std::size_
 
 /// For records that may not fit the registers. Without being told that one block on a
 /// multiprocessor will do, the assembler then spills nearly all.
-template <class... Operands>
-inline constexpr unsigned least_blocks = (sizeof(typename Operands::value) + ...) > 256 ? 1 : 0;
+template <class... Packs>
+inline constexpr unsigned least_blocks = (Packs::bytes + ...) > 256 ? 1 : 0;
 
 template <class Form, class Function, class... Operands>
-__global__ void __launch_bounds__(struct_threads, least_blocks<Operands...>)
+__global__ void __launch_bounds__(struct_threads, least_blocks<operand_pack<Operands...>>)
     update_kernel(index_range all, const __grid_constant__ Function function,
                   const __grid_constant__ operand_pack<Operands...> operands) {
   const auto at = [&](unsigned k) { return thread_index<Form>(all, k); };
@@ -51,22 +52,39 @@ __global__ void __launch_bounds__(struct_threads, least_blocks<Operands...>)
   });
 }
 
-/// Without operands to read, this generates.
-template <class Form, class Function, class Result, class... Operands>
-__global__ void __launch_bounds__(struct_threads, least_blocks<Result, Operands...>)
+/// A function gives several destinations a tuple or a pair.
+template <class Made, class... Targets>
+__device__ __forceinline__ void set_results(unsigned k, const Made& made, Targets&... targets) {
+  if constexpr (sizeof...(Targets) == 1) {
+    (targets.set(k, made), ...);
+  } else {
+    static_assert(
+        tuple_of<Made, sizeof...(Targets)>,
+        "interlane: for a zip, the function must return a tuple with a value for each container");
+    [&]<std::size_t... Indices>(std::index_sequence<Indices...>) {
+      (targets.set(k, get<Indices>(made)), ...);
+    }(std::index_sequence_for<Targets...>());
+  }
+}
+
+/// Without sources, this generates.
+template <class Form, class Function, class Targets, class Sources>
+__global__ void __launch_bounds__(struct_threads, least_blocks<Targets, Sources>)
     transform_kernel(index_range all, const __grid_constant__ Function function,
-                     const __grid_constant__ operand_pack<Result, Operands...> operands) {
+                     const __grid_constant__ Targets to, const __grid_constant__ Sources from) {
   const auto at = [&](unsigned k) { return thread_index<Form>(all, k); };
   if (!at(0).active) return;
-  with_structs<Form>(operands, [&](auto&& results, auto&&... structs) {
+  with_structs<Form>(to, [&](auto&&... targets) {
+    with_structs<Form>(from, [&](auto&&... structs) {
 #pragma unroll
-    for (unsigned k = 0; k < Form::count; k += Form::run) (structs.load(k, at(k).i), ...);
+      for (unsigned k = 0; k < Form::count; k += Form::run) (structs.load(k, at(k).i), ...);
 #pragma unroll
-    for (unsigned k = 0; k < Form::count; ++k)
-      results.set(k, call_afresh(function, at(k).i, structs[k]...));
+      for (unsigned k = 0; k < Form::count; ++k)
+        set_results(k, call_afresh(function, at(k).i, structs[k]...), targets...);
+    });
     __syncwarp();  // The function may have left the lanes apart.
 #pragma unroll
-    for (unsigned k = 0; k < Form::count; k += Form::run) results.store_all(k, at(k).i);
+    for (unsigned k = 0; k < Form::count; k += Form::run) (targets.store_all(k, at(k).i), ...);
   });
 }
 
@@ -130,7 +148,7 @@ __device__ __forceinline__ unsigned threads_with_values(std::size_t count) {
 /// Thread `t` of the grid takes records `t`, `t + threads` and so on, in that order whatever the
 /// form is, which has no runs. Each block leaves a total.
 template <class Form, class Value, class Reduce, class Function, class... Operands>
-__global__ void __launch_bounds__(struct_threads, least_blocks<Operands...>)
+__global__ void __launch_bounds__(struct_threads, least_blocks<operand_pack<Operands...>>)
     reduce_kernel(std::size_t count, Value* totals, Reduce reduce,
                   const __grid_constant__ Function function,
                   const __grid_constant__ operand_pack<Operands...> operands) {
@@ -147,7 +165,9 @@ __global__ void __launch_bounds__(struct_threads, least_blocks<Operands...>)
 #pragma unroll
       for (unsigned k = 0; k < Form::count; ++k) {
         const std::size_t i = first + k * threads;
-        if (i < count) total.add(reduce, call_afresh(function, i, structs[k]...), i < threads);
+        if (i < count)
+          total.add(reduce, static_cast<Value>(call_afresh(function, i, structs[k]...)),
+                    i < threads);
       }
     });
   }

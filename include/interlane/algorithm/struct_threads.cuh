@@ -257,7 +257,9 @@ class thread_structs {
 
 /// The operands as one parameter of a kernel.
 template <class... Operands>
-struct operand_pack : zip_members<std::index_sequence_for<Operands...>, Operands...> {};
+struct operand_pack : zip_members<std::index_sequence_for<Operands...>, Operands...> {
+  static constexpr std::size_t bytes = (0 + ... + sizeof(typename Operands::value));
+};
 
 template <class... Operands>
 operand_pack<Operands...> pack_operands(const Operands&... operands) {

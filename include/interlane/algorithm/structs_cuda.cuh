@@ -18,20 +18,29 @@ void launch_update(cuda_stream stream, std::size_t count, const Function& functi
   const auto kernel_in = []<class Form>(Form) {
     return &update_kernel<Form, Function, Operands...>;
   };
-  launch_on_records<loaded_bytes<Operands...>>(kernel_in, stream, "update", count, function,
-                                               operands...);
+  const auto start = [&](auto kernel, std::size_t blocks, unsigned threads, index_range range) {
+    launch_blocks(kernel, blocks, threads, stream, "update", range, function,
+                  pack_operands(operands...));
+  };
+  launch_on_records<loaded_bytes<Operands...>>(kernel_in, start, count, operands...);
 }
 
-template <class Function, class Result, class... Operands>
+template <class Function, class... Targets, class... Sources>
 void launch_transform(cuda_stream stream, const char* name, std::size_t count,
-                      const Function& function, const Result& results,
-                      const Operands&... operands) {
-  static_assert(!std::is_const_v<typename Result::element>, "interlane: the destination is const");
+                      const Function& function, const operand_pack<Targets...>& to,
+                      const Sources&... sources) {
+  static_assert(!(std::is_const_v<typename Targets::element> || ...),
+                "interlane: the destination is read-only");
   const auto kernel_in = []<class Form>(Form) {
-    return &transform_kernel<Form, Function, Result, Operands...>;
+    return &transform_kernel<Form, Function, operand_pack<Targets...>, operand_pack<Sources...>>;
   };
-  launch_on_records<loaded_bytes<Operands...>>(kernel_in, stream, name, count, function, results,
-                                               operands...);
+  const auto start = [&](auto kernel, std::size_t blocks, unsigned threads, index_range range) {
+    launch_blocks(kernel, blocks, threads, stream, name, range, function, to,
+                  pack_operands(sources...));
+  };
+  to.apply([&](const Targets&... targets) {
+    launch_on_records<loaded_bytes<Sources...>>(kernel_in, start, count, targets..., sources...);
+  });
 }
 
 template <class Value, class Reduce, class Function, class... Operands>
@@ -67,47 +76,56 @@ void reduce_on_gpu(cuda_stream stream, std::size_t count, Value& total, const Re
 template <class Records, class Function>
   requires detail::gpu_operands<Records>
 void update(Records&& records, Function function, const for_each_options& options = {}) {
-  const auto launch = [&](cuda_stream stream, std::size_t count, const auto&... each) {
-    detail::launch_update(stream, count, function, each...);
-  };
-  detail::with_containers(
-      records, [&](auto&... each) { detail::launch_in_order(options, "update", launch, each...); });
+  detail::with_containers(records, [&](auto&... each) {
+    const auto launch = [&](cuda_stream stream, std::size_t count) {
+      detail::launch_update(stream, count, function, detail::operand_in(each)...);
+    };
+    detail::launch_in_order(options, "update", launch, each...);
+  });
 }
 
 /// Gives record `i` the value `function(i)`, and reads none.
 template <class Records, class Function>
   requires detail::gpu_operands<Records>
 void generate(Records&& records, Function function, const for_each_options& options = {}) {
-  const auto launch = [&](cuda_stream stream, std::size_t count, const auto& results) {
-    detail::launch_transform(stream, "generate", count, function, results);
-  };
-  detail::launch_in_order(options, "generate", launch, records);
+  detail::with_containers(records, [&](auto&... targets) {
+    const auto launch = [&](cuda_stream stream, std::size_t count) {
+      detail::launch_transform(stream, "generate", count, function,
+                               detail::pack_operands(detail::operand_in(targets)...));
+    };
+    detail::launch_in_order(options, "generate", launch, targets...);
+  });
 }
 
 /// Gives each record of `to` the function's value for the same record of `from`.
 template <class From, class To, class Function>
   requires detail::gpu_operands<From, To>
 void transform(From&& from, To&& to, Function function, const for_each_options& options = {}) {
-  const auto launch = [&](cuda_stream stream, std::size_t count, const auto& results,
-                          const auto&... each) {
-    detail::launch_transform(stream, "transform", count, function, results, each.read_only()...);
-  };
-  detail::with_containers(from, [&](auto&... each) {
-    detail::launch_in_order(options, "transform", launch, to, each...);
+  detail::with_containers(from, [&](auto&... sources) {
+    detail::with_containers(to, [&](auto&... targets) {
+      const auto launch = [&](cuda_stream stream, std::size_t count) {
+        detail::launch_transform(stream, "transform", count, function,
+                                 detail::pack_operands(detail::operand_in(targets)...),
+                                 detail::operand_in(sources).read_only()...);
+      };
+      detail::launch_in_order(options, "transform", launch, targets..., sources...);
+    });
   });
 }
 
 /// Reduces `start` and the function's value for each record, in an order that depends on nothing
-/// but their count. It waits for the result.
+/// but their count. `reduce` must be associative and commutative, but for rounding. It waits for
+/// the result.
 template <class Records, class Value, class Reduce, class Function>
   requires detail::gpu_operands<Records>
-Value transform_reduce(Records&& records, Value start, Reduce reduce, Function function,
-                       const for_each_options& options = {}) {
+[[nodiscard]] Value transform_reduce(Records&& records, Value start, Reduce reduce,
+                                     Function function, const for_each_options& options = {}) {
   static_assert(copies_as_bytes<Value>, "interlane: this result cannot be copied as bytes");
-  const auto launch = [&](cuda_stream stream, std::size_t count, const auto&... each) {
-    detail::reduce_on_gpu(stream, count, start, reduce, function, each.read_only()...);
-  };
   detail::with_containers(records, [&](auto&... each) {
+    const auto launch = [&](cuda_stream stream, std::size_t count) {
+      detail::reduce_on_gpu(stream, count, start, reduce, function,
+                            detail::operand_in(each).read_only()...);
+    };
     detail::launch_in_order(options, "transform_reduce", launch, each...);
   });
   return start;

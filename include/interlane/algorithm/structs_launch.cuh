@@ -122,18 +122,16 @@ bool starts_run(const Operand& all, std::size_t i) {
   return aligned;
 }
 
-/// Launches a kernel that takes an index_range, the function and the operands.
-template <class Loaded, class KernelIn, class Function, class... Operands>
-void launch_on_records(const KernelIn& kernel_in, cuda_stream stream, const char* name,
-                       std::size_t count, const Function& function, const Operands&... operands) {
+/// Covers all records with calls of `start(kernel, blocks, threads, range)`.
+template <class Loaded, class KernelIn, class Start, class... Operands>
+void launch_on_records(const KernelIn& kernel_in, const Start& start, std::size_t count,
+                       const Operands&... operands) {
   constexpr unsigned each = records_per_thread<Operands...>();
   constexpr unsigned run =
       each >= narrow_run && (has_narrow_rows<Operands> && ...) ? narrow_run : 1;
   const auto launch = [&](auto kernel, index_range range, unsigned threads, unsigned per_thread) {
     const auto blocks = divide_up<std::size_t>(range.last - range.first, threads * per_thread);
-    if (blocks > 0)
-      launch_blocks(kernel, blocks, threads, stream, name, range, function,
-                    pack_operands(operands...));
+    if (blocks > 0) start(kernel, blocks, threads, range);
   };
   const auto plain = kernel_in(kernel_form<>());
   if (count < (Loaded::wide > 0 ? 1 : each) * filling_threads)
@@ -175,7 +173,7 @@ bool is_on_own_gpu([[maybe_unused]] Records& records) {
   }
 }
 
-/// Calls `launch(stream, count, operands...)` in the order of the containers' streams, unless they
+/// Calls `launch(stream, count)` in the order of the containers' streams, unless they
 /// are empty.
 template <class Launch, class... Records>
 void launch_in_order(const for_each_options& options, const char* name, const Launch& launch,
@@ -183,7 +181,7 @@ void launch_in_order(const for_each_options& options, const char* name, const La
   const std::size_t count = detail::common_count(detail::operand_in(records)...);
   if (count == 0) return;
   const auto work = [&](cuda_stream stream) {
-    launch(stream, count, detail::operand_in(records)...);
+    launch(stream, count);
     if (options.stream != nullptr) return;
     if (((!is_on_own_gpu(records) && is_shared_memory(memory_of(records))) || ...))
       finish_unless_captured(stream, name);
