@@ -131,15 +131,11 @@ void bind_schemas(nb::module_& module) {
       .def_prop_ro("size", &schema::size)
       .def_prop_ro("alignment", &schema::alignment)
       .def_prop_ro("value_bytes", &schema::value_bytes)
-      .def_prop_ro("leaf_count", &schema::leaf_count)
       .def_prop_ro("is_native", &schema::is_native)
       .def("native", &schema::native)
       .def("default_layout", [](const schema& self) { return default_layout(self).text(); })
       .def("fields", field_tuples)
-      .def("find", find_part)
-      .def("has_leaf", [](const schema& self,
-                          const std::string& name) { return self.find_leaf(name).has_value(); })
-      .def("leaf_name", [](const schema& self, std::size_t i) { return self.leaf_at(i).name; });
+      .def("find", find_part);
   bind_selections(module);
 
   nb::class_<arrangement>(module, "Arrangement")

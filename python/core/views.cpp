@@ -43,6 +43,37 @@ std::optional<strided_tuple> place_of(const dynamic_view& view, const std::strin
                        std::move(found->axis_strides)};
 }
 
+void add_first_leaves(const schema& record, const std::string& prefix,
+                      std::vector<std::string>& names) {
+  for (const field& member : record.fields()) {
+    std::string name = prefix + member.name;
+    for (std::size_t axis = 0; axis < member.extents.size(); ++axis) name += "[0]";
+    if (const auto* nested = std::get_if<schema>(&member.element)) {
+      add_first_leaves(*nested, name + '.', names);
+    } else {
+      names.push_back(std::move(name));
+    }
+  }
+}
+
+/// Each leaf's name, its distance from `start` and its tile stride. Where the leaves are too many
+/// to list, an array's first element stands for it.
+nb::list leaf_places(const dynamic_view& view, std::uintptr_t start) {
+  std::vector<std::string> names;
+  if (view.schema().leaf_count() > max_leaves) {
+    add_first_leaves(view.schema(), "", names);
+  } else {
+    for (const leaf& each : view.schema().leaves()) names.push_back(each.name);
+  }
+  nb::list places;
+  for (const std::string& name : names) {
+    const placement found = locate(view, name).value();
+    places.append(nb::make_tuple(name, reinterpret_cast<std::uintptr_t>(found.data) - start,
+                                 found.tile_stride));
+  }
+  return places;
+}
+
 /// The lists are those of the whole table, and each batch gets its share of their offsets.
 table_view table_of(const std::vector<dynamic_view>& batches,
                     const std::vector<list_tuple>& lists) {
@@ -95,7 +126,8 @@ void bind_views(nb::module_& module) {
       .def("read_only", &dynamic_view::read_only)
       .def("select",
            [](const dynamic_view& self, const selected& fields) { return self.select(fields); })
-      .def("locate", place_of);
+      .def("locate", place_of)
+      .def("leaf_places", leaf_places);
   bind_table_view(module);
 
   nb::class_<pyfr_matrix>(module, "PyfrMatrix")

@@ -11,16 +11,16 @@ from ._borrow import borrow
 from ._columns import check_aligned
 from ._describe import describe, describe_output
 from ._fields import as_value
-from ._record_type import RecordType, is_bfloat16, plain_type
+from ._record_type import PLAIN_FIELD, RecordType, is_bfloat16, plain_type
 from ._records import Records, make_records
-from ._table import Table, check_match, in_one_view, table_of_block, table_of_rows
+from ._table import Table, check_match, in_few_runs, in_one_view, table_of_block, table_of_rows
 from ._work import Work
 
 _Out = TypeVar("_Out")
 
 
-def _readable(data: Any, work: Work) -> tuple[Table, RecordType]:
-    table = describe(data, None, work)
+def _readable(data: Any, work: Work, copies: bool = True) -> tuple[Table, RecordType]:
+    table = describe(data, None, work, copies=copies)
     if table.record is None or table.lists:
         raise ValueError(
             f"the list {next(iter(table.lists))!r} cannot move with its records; leave it out "
@@ -114,7 +114,10 @@ def gather(
     """
     rule = None if layout is None else layout_text(layout)
     with Work(stream, threads) as work:
-        source, record = _readable(data, work)
+        source, record = _readable(data, work, copies=isinstance(indices, str))
+        if source.scattered:  # Of channel-first frames, say, only the wanted ones are copied.
+            rows = gather(np.arange(source.count), indices, stream=stream)[PLAIN_FIELD].tolist()
+            source, indices = in_few_runs(source, work, rows), np.arange(len(rows))
         target = None if out is None else describe_output(out, work, layout=rule)
         chosen = _numbers(indices, "indices", source, work)
         if target is None:

@@ -14,9 +14,9 @@ from ._borrow import of_numpy, view_at
 from ._errors import warn
 from ._fields import Choice, needed, selection_of
 from ._kinds import is_instance, is_pandas_array
-from ._ragged import Ragged, borrow_from_zero, trusted, view_of_items
+from ._ragged import borrow_list, from_zero, trusted, view_of_table
 from ._record_type import PLAIN_FIELD, split_array, type_of_schema
-from ._table import Table, copy_to_block, table_of_view
+from ._table import List, Table, copy_to_block
 from ._work import Work
 
 _emptied: "weakref.WeakSet[Any]" = weakref.WeakSet()
@@ -79,11 +79,14 @@ def _read(data: Any, choice: Choice | None, column: str, work: Work) -> tuple[Ta
     finally:
         if is_reader and (not _core.is_unread(capsules[0]) if view is None else len(view)):
             _emptied.add(data)
-    table = table_of_view(view, work, plain=names is None and not column and choice is None)
-    table.layout = "columns"
+    work.held.append(view)
+    views, plain = view.records(), names is None and not column and choice is None
+    record = type_of_schema(views[0].schema, plain) if views else None
+    table = Table(len(view), CPU, record, views, "columns", {}, view.name, view.metadata)
     for name, was_short, item, offsets, values in _core.join_lists(view):
         items = lend_block(values, type_of_schema(item).dtype[0])
-        table.lists[name] = trusted(lend_block(offsets, np.dtype(np.int64)), items, was_short)
+        held = trusted(lend_block(offsets, np.dtype(np.int64)), items, was_short)
+        table.lists[name] = borrow_list(name, held, work)
     return table, view
 
 
@@ -92,12 +95,11 @@ def table_of_arrow(data: Any, choice: Choice | None, work: Work) -> Table:
     return _read(data, choice, "", work)[0]
 
 
-def column_of_arrow(data: Any, name: str, work: Work) -> np.ndarray[Any, Any] | Ragged:
+def column_of_arrow(data: Any, name: str, work: Work) -> np.ndarray[Any, Any] | List:
     """One column, to read. Its own way to NumPy would turn nulls and integers into floats."""
     table, owner = _read(data, None, name or PLAIN_FIELD, work)
     if table.record is None:
-        held: Ragged = table.lists.popitem()[1]
-        return held
+        return table.lists.popitem()[1]
     element, shape = split_array(table.record.dtype[0])
     if len(table.views) == 1 and table.count and not element.names:
         address = table.views[0].locate(table.record.names[0])[0]  # type: ignore[index]
@@ -114,18 +116,16 @@ def array_of_arrow(data: Any, label: str, work: Work) -> np.ndarray[Any, Any]:
     except (TypeError, ValueError) as fault:
         message = re.sub(f"field ['\"]{PLAIN_FIELD}['\"]", lambda _: label, str(fault), count=1)
         raise type(fault)(message.partition(", or leave")[0]) from None
-    if isinstance(column, Ragged):
+    if isinstance(column, List):
         raise TypeError(f"{label} must be an array, and holds lists of varying length")
     return column
 
 
 def view_for_arrow(table: Table, work: Work) -> _core.TableView:
-    lists = []
     for name, held in table.lists.items():
-        offsets, values = borrow_from_zero(name, held, work)
-        if held._short_offsets and values.shape[0] < 2**31:
-            offsets = of_numpy(np.asarray(offsets.owner, np.int32))
-        lists.append((name, view_of_items(offsets, work), view_of_items(values, work)))
-    view = _core.TableView(table.views, lists)
+        starts, held.values = from_zero(name, held, work)
+        is_short = held.was_short and starts[-1] < 2**31
+        held.offsets = of_numpy(starts.astype(np.int32) if is_short else starts)
+    view = view_of_table(table, work)
     view.metadata = {str(key): str(value) for key, value in table.metadata.items()}
     return view

@@ -15,7 +15,7 @@ from ._kinds import Kind, is_instance, is_named_tuple, is_on_gpu, is_pandas_arra
 from ._meaning import UNIT, meaning_of
 from ._placement import Part, Stored
 from ._record_type import Dtype, is_bfloat16, is_foreign, is_leaf, members, plain_type
-from ._table import download, in_few_runs, table_of_numpy, table_of_rows, transfer
+from ._table import dense_copy, download, is_scattered, table_of_numpy, table_of_rows, transfer
 from ._work import Work
 
 _Ndarray = np.ndarray[Any, Any]
@@ -329,9 +329,8 @@ def assign(stored: Stored, part: Part, values: Any) -> None:
             if type(values) is not np.ndarray and is_on_gpu(values):
                 given = borrow(values, work, "the new value")
                 if (given.shape, given.dtype) == (shape, native):
-                    source = table_of_rows(
-                        in_few_runs(given, work), plain_type(given.dtype, part.shape)
-                    )
+                    given = dense_copy(given, given.gpu, work) if is_scattered(given) else given
+                    source = table_of_rows(given, plain_type(given.dtype, part.shape))
                     transfer(source, part.table(stored, work), work)
                     return
                 values = download(given, work)

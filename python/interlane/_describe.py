@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
 from ._arguments import device_name, kind_of, listed
 from ._arrow import column_of_arrow, table_of_arrow
 from ._borrow import Memory, borrow
@@ -22,10 +21,25 @@ from ._kinds import (
     recognize,
 )
 from ._ragged import LIST_FIELD, Ragged, borrow_list, joined_if_rows
-from ._record_type import Dtype, RecordType, dense_type, is_leaf, structured_type
+from ._record_type import (
+    PLAIN_FIELD,
+    Dtype,
+    RecordType,
+    is_leaf,
+    plain_type,
+    structured_type,
+)
 from ._records import Records
 from ._sparse import lists_of
-from ._table import Table, in_few_runs, table_of_rows
+from ._table import (
+    List,
+    Table,
+    in_few_runs,
+    is_scattered,
+    table_of_rows,
+    type_of_arrays,
+    view_of_arrays,
+)
 from ._work import Work
 
 
@@ -34,14 +48,7 @@ def _readable_type(dtype: Dtype, choice: Choice) -> RecordType:
     try:
         return structured_type(dtype)
     except (TypeError, ValueError):
-        fields: Any = dtype.fields
-        names = needed(dtype.names or (), choice)
-        formats, offsets = [fields[n][0] for n in names], [fields[n][1] for n in names]
-        return structured_type(
-            np.dtype(
-                {"names": names, "formats": formats, "offsets": offsets, "itemsize": dtype.itemsize}
-            )
-        )
+        return structured_type(dtype[needed(dtype.names or (), choice)])
 
 
 def _is_masked_by_field(data: Any) -> bool:
@@ -59,7 +66,11 @@ def _table_of_array(
         data = data.view(np.ndarray)
     memory = borrow(data, work, label, writing)
     if len(memory.shape) > 1 and not writing:
-        memory = in_few_runs(memory, work)
+        if is_scattered(memory):
+            record = plain_type(memory.dtype, memory.shape[1:])
+            layout = "columns" if is_leaf(memory.dtype) else None
+            arrays = {PLAIN_FIELD: memory}
+            return Table(memory.shape[0], memory.gpu, record, [], layout, scattered=arrays)
         if is_leaf(memory.dtype):
             table = table_of_rows(memory, layout="columns")
             table.layout = "columns"
@@ -71,23 +82,26 @@ def _table_of_array(
 
 def _table_of_columns(columns: Columns, work: Work, writing: bool = False) -> Table:
     arrays: dict[str, Memory] = {}
-    lists: dict[str, Ragged] = {}
+    lists: dict[str, List] = {}
     extents: dict[str, tuple[int, int]] = {}
+    scattered = False
     for name, column in columns.arrays.items():
         if type(column) is not np.ndarray:
             if isinstance(column, Records):
                 raise not_an_array(column, f"field {name!r}")
-            if not (writing or isinstance(column, Ragged)) and recognize(column) is Kind.ARROW:
-                column = column_of_arrow(column, name, work)
             if isinstance(column, Ragged):
-                offsets, values = borrow_list(name, column, work)
-                lists[name], extents[name] = column, (offsets.shape[0] - 1, values.gpu)
+                column = borrow_list(name, column, work)
+            elif not writing and recognize(column) is Kind.ARROW:
+                column = column_of_arrow(column, name, work)
+            if isinstance(column, List):
+                lists[name] = column
+                extents[name] = column.offsets.shape[0] - 1, column.values.gpu
                 continue
         memory = borrow(column, work, f"field {name!r}", writing)
         if not memory.shape:
             raise ValueError(f"field {name!r} is one value, and needs one for each record")
-        arrays[name] = memory if writing or len(memory.shape) == 1 else in_few_runs(memory, work)
-        extents[name] = memory.shape[0], memory.gpu
+        arrays[name], extents[name] = memory, (memory.shape[0], memory.gpu)
+        scattered |= len(memory.shape) > 1 and not writing and is_scattered(memory)
 
     first, (count, gpu) = next(iter(extents.items()))
     for name, (length, where) in extents.items():
@@ -97,13 +111,10 @@ def _table_of_columns(columns: Columns, work: Work, writing: bool = False) -> Ta
             raise ValueError(
                 f"field {first!r} is on {device_name(gpu)}, but {name!r} is on {device_name(where)}"
             )
-    record, views = None, []
-    if arrays:
-        record = dense_type([(name, m.dtype, m.shape[1:]) for name, m in arrays.items()])
-        fields = [(m.address, m.strides[0], m.strides[1:]) for m in arrays.values()]
-        views = [_core.View.of_fields(record.declared, fields, count, gpu)]
-    layout = None if writing else "columns"
-    return Table(count, gpu, record, views, layout, lists, "", columns.metadata, columns.index)
+    record = type_of_arrays(arrays) if arrays else None
+    views = [view_of_arrays(arrays, record)] if record and not scattered else []
+    rest = lists, "", columns.metadata, columns.index, arrays if scattered else None
+    return Table(count, gpu, record, views, None if writing else "columns", *rest)
 
 
 def _spread_matrix(columns: Columns, name: str) -> None:
@@ -124,14 +135,14 @@ def _spread_matrix(columns: Columns, name: str) -> None:
     columns.metadata |= metadata
 
 
-def _chosen_columns(data: Any, choice: Choice | None, work: Work, rows_are_lists: bool) -> Table:
+def _chosen_columns(data: Any, choice: Choice | None, rows_are_lists: bool) -> Columns:
     columns = columns_of(data, choice)
     if rows_are_lists:
         columns.arrays = {name: joined_if_rows(name, held) for name, held in columns.arrays.items()}
     for name, column in columns.arrays.items():
         if type(column) is not np.ndarray and is_sparse(column):
             _spread_matrix(columns, name)
-    return _table_of_columns(columns, work).selected(columns.choice, columns.labels)
+    return columns
 
 
 def _table_of_sequence(data: Any, choice: Choice | None, work: Work) -> Table:
@@ -153,17 +164,22 @@ def _table_of_sequence(data: Any, choice: Choice | None, work: Work) -> Table:
     return _table_of_array(data, choice, work, "the data", False)
 
 
-def describe(data: Any, choice: Choice | None, work: Work, rows_are_lists: bool = False) -> Table:
+def describe(
+    data: Any, choice: Choice | None, work: Work, rows_are_lists: bool = False, copies: bool = True
+) -> Table:
     """The chosen fields of `data`, to read.
 
     With `rows_are_lists`, a column such as [[1, 2], [3, 4]] is a list, though its rows are alike.
+    Without `copies` and a choice, the table may still need `in_few_runs`.
     """
+    labels: tuple[str, ...] = ()
     if type(data) is np.ndarray:
         table = _table_of_array(data, choice, work, "the data", False)
     elif isinstance(data, Records):
         table = data._table(work)
     elif (kind := recognize(data)) is Kind.COLUMNS:
-        return _chosen_columns(data, choice, work, rows_are_lists)
+        columns = _chosen_columns(data, choice, rows_are_lists)
+        table, choice, labels = _table_of_columns(columns, work), columns.choice, columns.labels
     elif kind is Kind.ARRAY or kind is Kind.ARROW:
         if kind is Kind.ARRAY:
             table = _table_of_array(data, choice, work, "the data", False)
@@ -192,7 +208,9 @@ def describe(data: Any, choice: Choice | None, work: Work, rows_are_lists: bool 
             "the data must be an array, a dict of arrays, a frame, Arrow data, a sparse matrix or "
             f"Records, not {kind_of(data)}"
         )
-    return table.selected(choice)
+    if table.scattered and copies:
+        table = in_few_runs(table, work)
+    return table.selected(choice, labels)
 
 
 def _refuse_fresh_columns(out: Any, columns: Columns, work: Work, label: str) -> None:

@@ -1,7 +1,6 @@
 """`fields=` as the library's selection, and the parts of a record by name."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -90,16 +89,12 @@ def find(record: RecordType | None, name: str, lists: Iterable[str] = ()) -> tup
     return element, tuple(found[1])
 
 
-@dataclass(frozen=True)
-class Selection:
-    resolved: _core.Selected
-    record: RecordType | None
-    lists: dict[str, str]
-    """The old name of each list, by its new one."""
+Selection: TypeAlias = tuple[_core.Selected, RecordType | None, list[tuple[str, str]]]
+"""The library's answer, the record that it makes, and each list's new and old name."""
 
 
 def _selection_bytes(made: Selection, record: RecordType | None, *names: object) -> int:
-    return sum(held.footprint for held in (record, made.record) if held) + 8 * len(str(names))
+    return sum(held.footprint for held in (record, made[1]) if held) + 8 * len(str(names))
 
 
 @cached(_selection_bytes)
@@ -121,4 +116,4 @@ def select(
             for (name, _, shape, _), origin in zip(schema.fields(), resolved.origins, strict=True)
         ]
         made = RecordType(np.dtype(fields), False, schema)
-    return Selection(resolved, made, dict(resolved.lists))
+    return resolved, made, resolved.lists

@@ -11,7 +11,7 @@ from ._errors import FileError, warn
 from ._fields import Choice, Fields, parse_choice, selection_of
 from ._kinds import is_mapping
 from ._packing import Origin, Packed, in_rising_order
-from ._ragged import Ragged, borrow_from_zero, borrow_list, view_of_items
+from ._ragged import view_of_table
 from ._record_type import RecordType, given_type
 from ._records import Records, adopt
 from ._saved_types import metadata_to_save, saved_type
@@ -165,22 +165,18 @@ def _table_to_save(data: Any, chosen: Choice | None, format: str, work: Work) ->
     return table.selected(split) if ones else table
 
 
-def _list(name: str, rows: Ragged, work: Work) -> tuple[str, _core.View, _core.View]:
-    offsets, values = borrow_list(name, rows, work)
-    if offsets.dtype.itemsize < 4:  # The library takes no such offsets.
-        offsets, values = borrow_from_zero(name, rows, work)
-    return name, view_of_items(offsets, work), view_of_items(values, work)
-
-
 def _write(output: _core.Output, tables: Mapping[str, Table], work: Work) -> None:
-    metadata = [metadata_to_save(table.record, table.metadata) for table in tables.values()]
+    metadata = []
+    for table in tables.values():
+        items = {name: held.values.dtype for name, held in table.lists.items()}
+        metadata.append(metadata_to_save(table.record, items, table.metadata))
     # What all tables have is passed once, since a PLY's header grows with their number.
     shared = {
         k: v for m in metadata[:1] for k, v in m.items() if all(o.get(k) == v for o in metadata)
     }
     views = []
     for (name, table), held in zip(tables.items(), metadata, strict=True):
-        view = _core.TableView(table.views, [_list(*each, work) for each in table.lists.items()])
+        view = view_of_table(table, work)
         view.name = text("the name of a table", name)
         view.metadata = {key: value for key, value in held.items() if key not in shared}
         views.append((view, table.layout is not None))
@@ -230,8 +226,9 @@ def save(
         if fields is not None:
             raise ValueError("packed records are saved whole; give fields= to pack()")
         work.use_gpu(data._gpu)
-        metadata = metadata_to_save(data._origin.record, data._origin.metadata)
-        return output.save_packed(data._packed, data._origin.name, metadata, _warn_of, work)
+        origin = data._origin
+        metadata = metadata_to_save(origin.record, origin.items, origin.metadata)
+        return output.save_packed(data._packed, origin.name, metadata, _warn_of, work)
 
 
 def save_tables(

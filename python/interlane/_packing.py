@@ -13,7 +13,7 @@ from ._columns import index_of, note_dropped_index
 from ._describe import describe
 from ._fields import Fields, parse_choice
 from ._kinds import Kind, recognize
-from ._ragged import LIST_FIELD, borrow_list, holds_objects, item_type, join_rows, view_of_items
+from ._ragged import LIST_FIELD, holds_objects, item_type, join_rows, view_of_table
 from ._record_type import Dtype, RecordType
 from ._records import Records, adopt
 from ._sparse import canonical
@@ -166,15 +166,13 @@ def pack(
     data, kind = _to_pack(data)
     with Work(stream, threads) as work:
         table = in_one_view(describe(data, parse_choice(fields), work, rows_are_lists=True), work)
-        lists, items = [], {}
+        items = {}
         for name, held in table.lists.items():
-            offsets, values = borrow_list(name, held, work)
-            if offsets.gpu != values.gpu:
-                offsets = dense_copy(offsets, values.gpu, work)
-            lists.append((name, view_of_items(offsets, work), view_of_items(values, work)))
-            items[name] = item_type(values)
+            if held.offsets.gpu != held.values.gpu:
+                held.offsets = dense_copy(held.offsets, held.values.gpu, work)
+            items[name] = item_type(held.values)
         gpu = work.target(device, table.gpu)
-        packed = _core.pack(_core.TableView(table.views, lists), lanes, window, work.start())
+        packed = _core.pack(view_of_table(table, work), lanes, window, work.start())
         if gpu != table.gpu:
             packed = packed.to(gpu, work)
     kind = kind if fields is None else "records"

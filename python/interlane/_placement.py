@@ -1,12 +1,12 @@
 """Where the fields of records lie in their block."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from functools import cached_property
+from typing import TypeAlias
 
 from . import _core
 from ._borrow import Memory, of_block
-from ._errors import UnknownFieldError
 from ._fields import as_value, find
 from ._record_type import Dtype, RecordType, Shape
 from ._table import Table, copy_to_block, table_of_block
@@ -68,46 +68,18 @@ class Places:
     def __init__(self, stored: Stored) -> None:
         self._record, arranged, block, count = stored
         self.key = arranged, block.address, count
-        self.view = _core.View.of_block(*self.key, block.gpu)
+        self._view = _core.View.of_block(*self.key, block.gpu)
         self._fields: dict[str, Part] = {}
 
     def part(self, name: str, lists: Iterable[str]) -> Part:
         if (part := self._fields.get(name)) is None:
             element, shape = find(self._record, name, lists)
-            part = Part(name, element.newbyteorder("="), shape, self.view.locate(name))
+            part = Part(name, element.newbyteorder("="), shape, self._view.locate(name))
             if name in self._record.fields:
                 self._fields[name] = part
         return part
 
-
-class ByLeaf(Mapping[str, int]):
-    """For each leaf, item `index` of its place less `start`: its offset, or its tiles' stride.
-
-    An image has millions of leaves, so each is looked up when it is asked for.
-    """
-
-    def __init__(self, view: _core.View, index: int, start: int = 0) -> None:
-        self._view, self._index, self._start = view, index, start
-
-    def __getitem__(self, name: str) -> int:
-        is_leaf = isinstance(name, str) and self._view.schema.has_leaf(name)
-        place: Any = is_leaf and self._view.locate(name)
-        if not place:
-            raise UnknownFieldError(f"there is no leaf {name!r}; the first is {next(iter(self))!r}")
-        return int(place[self._index] - self._start)
-
-    def __iter__(self) -> Iterator[str]:
-        return map(self._view.schema.leaf_name, range(len(self)))
-
-    def __len__(self) -> int:
-        return self._view.schema.leaf_count
-
-    def __repr__(self) -> str:
-        return (
-            repr(dict(self))
-            if len(self) <= 1000
-            else f"<a number for each of {len(self):,} leaves>"
-        )
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return dict, (dict(self),)
+    @cached_property
+    def leaves(self) -> list[tuple[str, int, int]]:
+        """Each one's name, its offset in the block and the stride of its tiles."""
+        return self._view.leaf_places(self.key[1])

@@ -1,7 +1,7 @@
 """Lists whose length differs from record to record."""
 
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import Any, ClassVar
@@ -16,7 +16,7 @@ from ._kinds import Kind, has_length, is_on_gpu, recognize
 from ._meaning import UNIT, has_meaning, meaning_of
 from ._record_type import Dtype, plain_type
 from ._sequences import cast_exactly
-from ._table import dense_copy, download, table_of_rows
+from ._table import List, Table, dense_copy, download, is_scattered, table_of_rows
 from ._work import Work
 
 LIST_FIELD = "values"
@@ -63,7 +63,7 @@ class Ragged:
     values: AnyArray
     _kind: ClassVar = Kind.RAGGED
     _short_offsets: ClassVar = False
-    """True in one that came as Arrow's `list`, not `large_list`, so that it goes back as that."""
+    """As `List.was_short`."""
 
     def __post_init__(self) -> None:
         on_host = {}
@@ -181,52 +181,67 @@ def joined_if_rows(name: str, column: Any) -> Any:
     return column
 
 
-def borrow_list(name: str, held: Ragged, work: Work) -> tuple[Memory, Memory]:
+def borrow_list(name: str, held: Ragged, work: Work) -> List:
     label = f"list {name!r}"
     offsets = borrow(held.offsets, work, f"the offsets of {label}")
     values = borrow(held.values, work, f"the values of {label}")
     _check_offsets(offsets, label)
-    _check_values(values, label)
-    return offsets, values
+    if not isinstance(held.values, Array):  # Ours may have a unit from a file.
+        _check_values(values, label)
+    return List(offsets, values, held._short_offsets)
 
 
-def borrow_from_zero(name: str, held: Ragged, work: Work) -> tuple[Memory, Memory]:
-    """With the offsets checked, as int64 from 0 in host memory, and only the values they cover."""
-    offsets, values = borrow_list(name, held, work)
-    starts = download(offsets, work).astype(np.int64, copy=False)
+def borrow_lists(lists: Mapping[str, Ragged], work: Work) -> dict[str, List]:
+    return {name: borrow_list(name, held, work) for name, held in lists.items()}
+
+
+def from_zero(name: str, held: List, work: Work) -> tuple[np.ndarray[Any, Any], Memory]:
+    """The offsets checked, as int64 from 0 in host memory, and only the values that they cover."""
+    starts, values = download(held.offsets, work).astype(np.int64, copy=False), held.values
     check_order(starts, values.shape[0], f"list {name!r}")
     first, last = int(starts[0]), int(starts[-1])
     starts -= first
     work.held.append(starts)
     address = values.address + first * values.strides[0]
-    return of_numpy(starts), replace(
-        values, address=address, shape=(last - first, *values.shape[1:])
-    )
+    return starts, replace(values, address=address, shape=(last - first, *values.shape[1:]))
 
 
-def copy_list(name: str, held: Ragged, gpu: int, work: Work) -> Ragged:
-    offsets, values = (lend(dense_copy(p, gpu, work)) for p in borrow_from_zero(name, held, work))
-    return trusted(offsets, values, held._short_offsets)
+def copy_list(name: str, held: List, gpu: int, work: Work) -> Ragged:
+    starts, values = from_zero(name, held, work)
+    offsets = starts if gpu == CPU else lend(dense_copy(of_numpy(starts), gpu, work))
+    return trusted(offsets, lend(dense_copy(values, gpu, work)), held.was_short)
 
 
 def item_type(values: Memory) -> Dtype:
     return np.dtype((values.dtype.newbyteorder("="), values.shape[1:]))
 
 
-def view_of_items(array: Memory, work: Work) -> _core.View:
+def _view_of_items(array: Memory, work: Work) -> _core.View:
     """Records whose one field is an item."""
-    if len(array.shape) > 1 and not array.is_dense:  # It may lie in more places than a view lists.
+    if is_scattered(array):
         array = dense_copy(array, array.gpu, work)
     work.held.append(array)
     return table_of_rows(array, plain_type(array.dtype, array.shape[1:])).views[0]
 
 
+def view_of_table(table: Table, work: Work) -> _core.TableView:
+    """Its records and its lists, whose offsets the library checks."""
+    lists = []
+    for name, held in table.lists.items():
+        offsets = held.offsets
+        if offsets.dtype.itemsize < 4:  # The library takes no such offsets.
+            wide = download(offsets, work).astype(np.int64)
+            work.held.append(wide)
+            offsets = dense_copy(of_numpy(wide), offsets.gpu, work)
+        lists.append((name, _view_of_items(offsets, work), _view_of_items(held.values, work)))
+    return _core.TableView(table.views, lists)
+
+
 def on_host(held: Ragged, name: str) -> tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]:
     """Checked offsets from 0, and dense values, which are not copied if they need not be."""
     with Work() as work:
-        offsets, values = borrow_from_zero(name, held, work)
-        assert isinstance(offsets.owner, np.ndarray)
+        offsets, values = from_zero(name, borrow_list(name, held, work), work)
         whole = type(held.values) is np.ndarray and len(held.values) == values.shape[0]
         native = values.dtype == values.dtype.newbyteorder("=")
         as_it_is = whole and values.gpu == CPU and values.is_dense and native
-        return offsets.owner, held.values if as_it_is else download(values, work)
+        return offsets, held.values if as_it_is else download(values, work)

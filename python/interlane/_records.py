@@ -12,8 +12,8 @@ from ._arrow import view_for_arrow
 from ._assignment import assign
 from ._errors import warn
 from ._fields import find
-from ._placement import ByLeaf, Part, Places, Stored
-from ._ragged import Ragged, copy_list, on_host, trusted
+from ._placement import Part, Places, Stored
+from ._ragged import Ragged, borrow_lists, copy_list, on_host, trusted
 from ._record_type import (
     PLAIN_FIELD,
     Dtype,
@@ -31,7 +31,6 @@ from ._table import (
     table_of_numpy,
     transfer,
 )
-from ._tuples import OwnedTable
 from ._work import Work
 
 Fixed = tuple[RecordType, _core.Arrangement, _core.Block]
@@ -132,16 +131,17 @@ class Records:
         return self._fixed[1].width if self._fixed else 1
 
     @property
-    def offsets(self) -> Mapping[str, int]:
-        """For each leaf, such as "pos.x" or "rgb[0]", where in the block its first value is."""
-        stored = self._fixed
-        return ByLeaf(self._places_in(stored).view, 0, stored[2].address) if stored else {}
+    def offsets(self) -> dict[str, int]:
+        """For each leaf, such as "pos.x" or "rgb[0]", where in the block its first value is.
+
+        Past 65,536 leaves it has only the first element of each array, such as "img[0][0]".
+        """
+        return {name: offset for name, offset, _ in self._leaves()}
 
     @property
-    def tile_strides(self) -> Mapping[str, int]:
-        """For each leaf, the bytes from one tile to the next."""
-        stored = self._fixed
-        return ByLeaf(self._places_in(stored).view, 1) if stored else {}
+    def tile_strides(self) -> dict[str, int]:
+        """For each leaf of `offsets`, the bytes from one tile to the next."""
+        return {name: stride for name, _, stride in self._leaves()}
 
     def keys(self) -> list[str]:
         """The names of the fields and then of the lists, so that `dict(records)` works."""
@@ -289,6 +289,9 @@ class Records:
             known = self._places = Places(stored)
         return known
 
+    def _leaves(self) -> list[tuple[str, int, int]]:
+        return self._places_in(stored).leaves if (stored := self._fixed) else []
+
     def _table(self, work: Work, writing: bool = False) -> Table:
         if writing:
             self._leave_arrow()
@@ -298,7 +301,9 @@ class Records:
             work.use(stored[2])
             table = table_of_block(*stored)
             table.layout = stored[1].layout
-        table.lists, table.name, table.metadata = self._lists, self.name, self.metadata
+        if self._lists:
+            table.lists = borrow_lists(self._lists, work)
+        table.name, table.metadata = self.name, self.metadata
         return table
 
     def _structs(self, work: Work) -> np.ndarray[Any, Any]:
@@ -367,7 +372,7 @@ def own(source: Table, layout: str | None, gpu: int, work: Work) -> Records:
 
 
 def adopt(
-    given: OwnedTable,
+    given: "_core._OwnedTable",
     record: RecordType | None,
     gpu: int,
     name: str,
@@ -397,6 +402,7 @@ def unpickle_records(state: dict[str, Any]) -> Records:
         if (structs := state["structs"]) is not None:
             record = RecordType(structs.dtype, state["plain"], _core.Schema(state["schema"]))
             table = table_of_numpy(structs, record, work)
-        table.lists = {name: Ragged(*arrays) for name, arrays in state["lists"].items()}
+        lists = {name: Ragged(*arrays) for name, arrays in state["lists"].items()}
+        table.lists = borrow_lists(lists, work)
         table.name, table.metadata = state["name"], state["metadata"]
         return own(table, state["layout"], work.target(state["device"], CPU), work)

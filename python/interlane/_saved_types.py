@@ -18,22 +18,30 @@ def saved_type(schema: _core.Schema, metadata: Mapping[str, str]) -> RecordType:
     return type_of_schema(*_core.numpy_form(schema, {_FORM: metadata[_FORM]}))
 
 
-def _titles(dtype: Dtype, prefix: str = "") -> Iterator[tuple[str, str]]:
+def _titles(held: Dtype, path: str) -> Iterator[tuple[str, str]]:
     """By path. On the way it warns of the dtype's metadata that no schema holds."""
-    fields: Any = dtype.fields
-    for name in dtype.names or ():
-        held, _, *title = fields[name]
-        if title and isinstance(title[0], str):
-            yield prefix + name, title[0]
-        if not is_leaf(element := split_array(held)[0]):
-            yield from _titles(element, f"{prefix}{name}.")
-        elif element.metadata and (lost := element.metadata.keys() - {*LABELS, "type"}):
+    element = split_array(held)[0]
+    if is_leaf(element):
+        if element.metadata and (lost := element.metadata.keys() - {*LABELS, "type"}):
             keys = listed(sorted(map(str, lost)))
-            warn(f"field {prefix + name!r} is saved without its dtype's metadata {keys}")
+            warn(f"field {path!r} is saved without its dtype's metadata {keys}")
+        return
+    fields: Any = element.fields
+    for name in element.names or ():
+        inner = f"{path}.{name}" if path else name
+        member, _, *title = fields[name]
+        if title and isinstance(title[0], str):
+            yield inner, title[0]
+        yield from _titles(member, inner)
 
 
-def metadata_to_save(record: RecordType | None, metadata: Mapping[str, str]) -> dict[str, str]:
+def metadata_to_save(
+    record: RecordType | None, items: Mapping[str, Dtype], metadata: Mapping[str, str]
+) -> dict[str, str]:
     """One table's metadata, with what it says of the dtype brought up to date."""
+    for name, item in items.items():
+        if titled := dict(_titles(item, name)):
+            warn(f"list {name!r} is saved without the titles of {listed(titled)}")
     kept = {
         text("a key of metadata", key): text(f"metadata[{key!r}]", value)
         for key, value in metadata.items()
@@ -41,4 +49,6 @@ def metadata_to_save(record: RecordType | None, metadata: Mapping[str, str]) -> 
     }
     if record is None:
         return kept
-    return kept | _core.numpy_metadata(record.declared, record.plain, dict(_titles(record.dtype)))
+    return kept | _core.numpy_metadata(
+        record.declared, record.plain, dict(_titles(record.dtype, ""))
+    )

@@ -1,6 +1,7 @@
 """Records wherever they lie, as the library sees them, and copies between them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,12 +16,22 @@ from ._fields import Choice, select
 from ._record_type import (
     MOST_RECORD_BYTES,
     RecordType,
+    dense_type,
     is_leaf,
     plain_type,
     structured_type,
-    type_of_schema,
 )
 from ._work import Work
+
+
+@dataclass(slots=True)
+class List:
+    """The memory of a Ragged."""
+
+    offsets: Memory
+    values: Memory
+    was_short: bool
+    """Whether it came as Arrow's `list`, not `large_list`, and so goes back as that."""
 
 
 @dataclass(slots=True)
@@ -33,23 +44,25 @@ class Table:
     """The records, in one or more batches. Their schema says their byte order."""
     layout: str | None = None
     """That of our own records, or "columns" for other data whose arrays should stay whole."""
-    lists: dict[str, Any] = field(default_factory=dict)
+    lists: dict[str, List] = field(default_factory=dict)
     name: str = ""
     metadata: dict[str, str] = field(default_factory=dict)
     index: Any = None
     """The labels of the rows, if they came from a frame or a Series."""
+    scattered: dict[str, Memory] | None = None
+    """Each field's array, in place of views if none can describe them. See `in_few_runs`."""
 
     def selected(self, choice: Choice | None, labels: tuple[str, ...] = ()) -> "Table":
         if choice is None:
             return self
         stored = self.views[0].schema if self.views else None
-        chosen = select(self.record, tuple(self.lists), choice, stored, labels)
-        views = [view.select(chosen.resolved) for view in self.views] if chosen.record else []
+        resolved, record, old_names = select(self.record, tuple(self.lists), choice, stored, labels)
+        views = [view.select(resolved) for view in self.views] if record else []
         # Groups name fields that a selection may lack.
         layout = "columns" if self.layout and self.layout.startswith("groups") else self.layout
-        lists = {new: self.lists[old] for new, old in chosen.lists.items()}
+        lists = {new: self.lists[old] for new, old in old_names}
         rest = self.name, self.metadata, self.index
-        return Table(self.count, self.gpu, chosen.record, views, layout, lists, *rest)
+        return Table(self.count, self.gpu, record, views, layout, lists, *rest)
 
 
 def table_of_block(
@@ -59,12 +72,14 @@ def table_of_block(
     return Table(count, block.gpu, record, [view])
 
 
-def table_of_view(view: _core.TableView, work: Work, plain: bool = False) -> Table:
-    """All but the lists of a table that the library has in host memory."""
-    work.held.append(view)
-    views = view.records()
-    record = type_of_schema(views[0].schema, plain) if views else None
-    return Table(len(view), CPU, record, views, name=view.name, metadata=view.metadata)
+def view_of_arrays(arrays: dict[str, Memory], record: RecordType) -> _core.View:
+    fields = [(m.address, m.strides[0], m.strides[1:]) for m in arrays.values()]
+    first = next(iter(arrays.values()))
+    return _core.View.of_fields(record.declared, fields, first.shape[0], first.gpu)
+
+
+def type_of_arrays(arrays: dict[str, Memory]) -> RecordType:
+    return dense_type([(name, m.dtype, m.shape[1:]) for name, m in arrays.items()])
 
 
 def table_of_rows(
@@ -125,7 +140,7 @@ def copy_to_block(source: Table, arranged: _core.Arrangement, gpu: int, work: Wo
 
 def in_one_view(table: Table, work: Work) -> Table:
     """The table itself, or with a copy of its records if they are in batches."""
-    if table.record is None or len(table.views) == 1:
+    if table.record is None or len(table.views) <= 1:
         return table
     arranged = table.record.arranged(table.record.layout_like("columns"))
     block = copy_to_block(table, arranged, table.gpu, work)
@@ -149,6 +164,8 @@ def _with_fewest_axes(memory: Memory) -> Memory:
 def is_scattered(memory: Memory) -> bool:
     """Whether each row lies in more places than a view can list, as a transposed image may."""
     places, step = math.prod(memory.shape[1:]), memory.dtype.itemsize
+    if places <= _core.max_leaves:
+        return False
     for extent, stride in zip(memory.shape[:0:-1], memory.strides[:0:-1], strict=True):
         if extent > 1 and stride != step:
             break
@@ -156,9 +173,14 @@ def is_scattered(memory: Memory) -> bool:
     return places > _core.max_leaves
 
 
-def dense_copy(memory: Memory, gpu: int, work: Work) -> Memory:
-    """A row-major copy in a block, in this machine's byte order."""
-    rows, starts = _with_fewest_axes(memory), [memory.address]
+def dense_copy(memory: Memory, gpu: int, work: Work, chosen: Sequence[int] | None = None) -> Memory:
+    """A row-major copy in a block, in this machine's byte order: of all rows, or of the chosen."""
+    shape, rows, starts = memory.shape, memory, [memory.address]
+    if chosen is not None:
+        shape = len(chosen), *shape[1:]
+        rows = replace(memory, shape=(1 if chosen else 0, *shape[1:]))
+        starts = [memory.address + i * memory.strides[0] for i in chosen] or starts
+    rows = _with_fewest_axes(rows)
     # A row that cannot be one record becomes a batch of smaller ones.
     while is_scattered(rows) or (
         rows.shape[1:] and math.prod(rows.shape[1:]) * rows.dtype.itemsize > MOST_RECORD_BYTES
@@ -166,17 +188,22 @@ def dense_copy(memory: Memory, gpu: int, work: Work) -> Memory:
         starts = [start + i * rows.strides[0] for start in starts for i in range(rows.shape[0])]
         rows = replace(rows, shape=rows.shape[1:], strides=rows.strides[1:])
     source = table_of_rows(rows)
-    source.views += [table_of_rows(replace(rows, address=start)).views[0] for start in starts[1:]]
+    if starts != [rows.address]:
+        source.views = [table_of_rows(replace(rows, address=start)).views[0] for start in starts]
     source.count *= len(starts)
     assert source.record is not None
     block = copy_to_block(source, source.record.arranged("aos"), gpu, work)
-    return of_block(block, memory.shape, memory.dtype.newbyteorder("="))
+    return of_block(block, shape, memory.dtype.newbyteorder("="))
 
 
-def in_few_runs(memory: Memory, work: Work) -> Memory:
-    """The array itself if a view can describe its rows, or else a copy."""
-    is_short = math.prod(memory.shape) <= _core.max_leaves
-    return memory if is_short or not is_scattered(memory) else dense_copy(memory, memory.gpu, work)
+def in_few_runs(table: Table, work: Work, chosen: Sequence[int] | None = None) -> Table:
+    """The table with a view of all its rows or of the chosen ones, for which it copies arrays."""
+    arrays = {
+        name: dense_copy(m, m.gpu, work, chosen) if chosen is not None or is_scattered(m) else m
+        for name, m in (table.scattered or {}).items()
+    }
+    view = view_of_arrays(arrays, type_of_arrays(arrays))
+    return replace(table, count=len(view), views=[view], scattered=None)
 
 
 def download(memory: Memory, work: Work) -> np.ndarray[Any, Any]:

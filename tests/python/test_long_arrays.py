@@ -69,6 +69,29 @@ def test_a_view_with_any_strides_is_read(make):
     assert np.array_equal(interlane.gather({"img": view}, [0])["img"], view[:1])
 
 
+@pytest.mark.parametrize("indices", [[2, 0, 2, 2], [1], [], "id"])
+def test_rows_are_gathered_from_channel_first_frames(indices):
+    rows = IDS if indices == "id" else np.array(indices, int)
+    picked = interlane.gather({"id": IDS, "img": channel_first()}, indices)
+    assert np.array_equal(picked["id"], IDS[rows])
+    assert np.array_equal(picked["img"], FRAMES[rows])
+    with pytest.raises(ValueError, match="3"):
+        interlane.gather(channel_first(), [0, 3])
+
+
+def test_a_gather_copies_only_the_frames_that_it_takes():
+    endless = np.broadcast_to(channel_first()[1], (1_000_000, *SHAPE))  # 2.8 TB, if it were copied
+    assert np.array_equal(interlane.gather(endless, [999_999])["value"], FRAMES[1:2])
+
+
+def test_channel_first_frames_may_be_none_or_big_endian():
+    assert interlane.convert(channel_first()[:0])["value"].shape == (0, *SHAPE)
+    frames = channel_first()[:1, :200, :200].astype(">u2")
+    again = interlane.convert(frames).to_numpy()
+    assert again.dtype == frames.dtype
+    assert np.array_equal(again, frames)
+
+
 def test_a_destination_in_too_many_places_is_refused():
     out = channel_first()
     with pytest.raises(ValueError, match="a longer array must be contiguous"):
@@ -110,11 +133,8 @@ def test_no_call_lists_the_leaves():
     tracemalloc.start()
     try:
         assert records["img"].shape == FRAMES.shape
-        assert len(records.offsets) == 1 + FRAMES[0].size
-        assert records.offsets["img[719][1279][2]"] - records.offsets["img[0][0][0]"] == 2764799
-        assert records.tile_strides["img[3][4][1]"] == FRAMES[0].size
-        assert "img[0]" not in records.offsets
-        assert len(repr(records.offsets)) < 100
+        assert records.tile_strides == {"id": 2, "img[0][0][0]": FRAMES[0].size}
+        assert records.pointer + records.offsets["img[0][0][0]"] == records["img"].ctypes.data
         interlane.gather(interlane.convert(records, fields={"frame": "img"}), [1])
         assert tracemalloc.get_traced_memory()[1] < 200_000
     finally:
