@@ -51,13 +51,13 @@ MISTAKES = {
     "a swap through auto": (
         "void f(V& v) { auto t = v[0]; v[0] = v[1]; v[1] = t; }",
         ("auto t", "P t"),
-        "write `Type t = v[i]`",
+        "write Type t = v[i]",
     ),
     "a swap of elements through auto": (
         "struct Q { P c[2]; }; INTERLANE_RECORD(Q, c);"
         "void f(il::view<Q, il::soa> v) { auto t = v[0].c[0]; v[0].c[1] = t; }",
         ("auto t", "P t"),
-        "write `Type t = v[i]`",
+        "write Type t = v[i]",
     ),
     "a packed member given to printf": (
         "struct [[gnu::packed]] Q { char c; int a; }; INTERLANE_RECORD(Q, c, a);"
@@ -68,7 +68,7 @@ MISTAKES = {
     "a function that takes a temporary": (
         "void f(V& v) { il::for_each(v, [](P&& p) { p.id = 1; }); }",
         ("P&&", "auto&&"),
-        "take `auto` or `auto&&`",
+        "take auto or auto&&",
     ),
     "a function that takes the struct": (
         "void f(V& v) { il::for_each(v, [](P& p) { p.id = 1; }); }",
@@ -78,12 +78,12 @@ MISTAKES = {
     "a swap through const auto": (
         "void f(V& v) { const auto t = v[0]; v[0] = v[1]; v[1] = t; }",
         ("auto t", "P t"),
-        "write `Type t = v[i]`",
+        "write Type t = v[i]",
     ),
     "a swap through a pointer and auto": (
         "void f(il::pointer<P, il::soa> p) { auto t = *p; *p = p[1]; p[1] = t; }",
         ("auto t = *p", "auto t = il::value(*p)"),
-        "write `Type t = v[i]`",
+        "write Type t = v[i]",
     ),
     "a copy in auto that is overwritten": (
         "void f(V& v) { auto t = v[0]; t = v[1]; }",
@@ -94,7 +94,7 @@ MISTAKES = {
         "struct Q { int a[2]; }; INTERLANE_RECORD(Q, a);"
         "void f(il::pointer<Q, il::soa> p) { for (int& x : p->a) x = 0; }",
         ("p->a", "(*p).a"),
-        "write `(*it).array`",
+        "write (*it).array",
     ),
     "an edit of const records": (
         "void f(const V& v) { il::edit(v[0])->id = 1; }",

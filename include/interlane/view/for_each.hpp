@@ -27,12 +27,12 @@ template <class T, class Layout, class Function>
 INTERLANE_HOST_DEVICE constexpr bool check_takes_references() {
   if constexpr (takes_only_temporaries<Function, T>) {
     static_assert(sizeof(T) == 0,
-                  "interlane: a `T&&` would be a copy of the record; take `auto` or `auto&&`");
+                  "interlane: a T&& would be a copy of the record; take auto or auto&&");
     return false;
   } else {
     static_assert(takes_references<T, Layout, Function>,
-                  "interlane: for_each gives its function a proxy, which is no `T&`; call "
-                  "il::update, which gives it a struct, or take `auto&`");
+                  "interlane: for_each gives its function a proxy, which is no T&; call "
+                  "il::update, which gives it a struct, or take auto&");
     return takes_references<T, Layout, Function>;
   }
 }

@@ -85,8 +85,8 @@ struct field_members<Access> : located<Access> {
   }
   INTERLANE_DETAIL_INLINE iterator begin() const {
     static_assert(Access::role != reference_role::fleeting,
-                  "interlane: `it->array` would be gone before a loop over it starts; write "
-                  "`(*it).array`");
+                  "interlane: it->array would be gone before a loop over it starts; write "
+                  "(*it).array");
     return {this->interlane_access, 0};
   }
   INTERLANE_DETAIL_INLINE iterator end() const { return {this->interlane_access, size()}; }

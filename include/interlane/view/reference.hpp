@@ -61,8 +61,8 @@ INTERLANE_DETAIL_INLINE void check_assignment() {
 #endif
   constexpr bool from_variable = std::is_lvalue_reference_v<Source> && !for_thrust;
   static_assert(!(source::is_whole && (ToVariable || from_variable)),
-                "interlane: `auto t = v[i]` is a reference, and no copy; write `Type t = v[i]`, or "
-                "assign `il::value(...)` to overwrite the record");
+                "interlane: auto t = v[i] is a reference, and no copy; write Type t = v[i], or "
+                "assign il::value(...) to overwrite the record");
 }
 
 template <class Base, class T>
