@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdio>
 #include <exception>
+#include <functional>
 #include <interlane/interlane.hpp>
 #include <vector>
 
@@ -17,6 +18,12 @@ struct spark {
   vec2 pos, vel;
   float heat;
   int id;
+
+  INTERLANE_HOST_DEVICE void fly() {
+    pos.x += vel.x;
+    pos.y += vel.y;
+    heat -= 50;
+  }
 };
 INTERLANE_RECORD(spark, pos, vel, heat, id);
 
@@ -27,18 +34,19 @@ int main() try {
     structs.push_back({{0, 0}, {std::cos(angle), std::sin(angle)}, angle, id});
   }
 
+  il::update(structs, [](spark& s) { s.fly(); });
+
   il::vector<spark, il::soa> sparks(structs.size());
   il::convert(structs, sparks);
+  il::update(sparks, [](spark& s) { s.fly(); });
 
   sparks[7].pos.x += 1;
   const spark copy = sparks[999];
   sparks.push_back(copy);
 
-  il::for_each(sparks, [](auto s) {
-    s.pos.x += s.vel.x;
-    s.pos.y += s.vel.y;
-    s.heat -= 100;
-  });
+  const float heat =
+      il::transform_reduce(sparks, 0.0F, std::plus<>(), [](const spark& s) { return s.heat; });
+  std::printf("the heat adds up to %g\n", heat);
 
   il::erase_if(sparks, [](const auto& s) { return s.heat < 0; });
   il::sort_by_key([](const auto& s) { return -s.heat; }, sparks);

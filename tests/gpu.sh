@@ -50,6 +50,8 @@ run_tests() {
   on_ranks 4 6_particle_in_cell_on_the_gpu
   "$build/1_to_the_gpu_and_back"
   "$build/4_a_bank_for_each_thread"
+  "$build/7_member_functions"
+  "$build/8_lattice_boltzmann"
   step "bank conflicts"
   if command -v ncu >/dev/null; then
     "${PYTHON:-python3}" scripts/bank_conflicts.py "$build"

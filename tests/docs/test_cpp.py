@@ -64,7 +64,9 @@ GIVEN = {
         __global__ void kernel(il::packed_view<row>) {}
         #endif""",
     "tutorial": """
-        struct spark { float heat; }; INTERLANE_RECORD(spark, heat);
+        struct spark { float heat; __device__ void fly() {} }; INTERLANE_RECORD(spark, heat);
+        extern spark* pointer;
+        extern std::size_t count;
         extern il::vector<spark, il::soa> sparks;""",
 }
 
