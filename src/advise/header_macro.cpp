@@ -19,7 +19,8 @@ template <class> using interlane_shape = interlane_numbers<>;
 #include <interlane/record/schema_of.hpp>
 namespace interlane::detail {
 template <class Field> struct innermost_of : std::type_identity<Field> {};
-template <array_field Field> struct innermost_of<Field> : innermost_of<element_of<Field>> {};
+template <array_field Field> requires(!split_field<Field>)
+struct innermost_of<Field> : innermost_of<element_of<Field>> {};
 
 template <class Field, class Put>
 constexpr void put_shape(const Put& put) {
@@ -110,12 +111,18 @@ std::vector<std::size_t> numbers_in(CXType type) {
   return numbers;
 }
 
-std::optional<schema> record_of_shape(const std::vector<std::size_t>& shape) {
+std::optional<field> field_of_shape(const std::vector<std::size_t>& shape) {
   if (shape.empty()) return std::nullopt;
-  const field described = shape_reader(shape).unnamed_field(0);
-  const schema* record = std::get_if<schema>(&described.element);
-  if (record == nullptr || !described.extents.empty()) return std::nullopt;
-  return *record;
+  field described = shape_reader(shape).unnamed_field(0);
+  if (described.extents.empty() && !std::holds_alternative<schema>(described.element))
+    return std::nullopt;
+  return described;
+}
+
+std::optional<schema> record_of_shape(const std::vector<std::size_t>& shape) {
+  const std::optional<field> described = field_of_shape(shape);
+  if (!described || !described->extents.empty()) return std::nullopt;
+  return std::get<schema>(described->element);
 }
 
 }  // namespace interlane::detail

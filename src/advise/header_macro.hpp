@@ -15,7 +15,7 @@ namespace interlane::detail {
 /// Source text to follow a user's header. It declares three templates:
 ///
 ///     interlane_numbers<1, 2>    holds numbers
-///     interlane_element<T>       is T without its array extents
+///     interlane_element<T>       is T without its array extents; a split type stays
 ///     interlane_shape<T>         is the numbers that describe T
 ///
 /// Where the header does not include INTERLANE_RECORD, every shape has no numbers.
@@ -23,6 +23,10 @@ extern const std::string_view shape_templates;
 
 /// Those of an `interlane_numbers` type.
 std::vector<std::size_t> numbers_in(CXType type);
+
+/// An unnamed field of the type with this shape, if the type has INTERLANE_RECORD or
+/// INTERLANE_SPLIT.
+std::optional<field> field_of_shape(const std::vector<std::size_t>& shape);
 
 /// What `schema_of` gives for the type of this shape, or nothing if it has no INTERLANE_RECORD.
 std::optional<schema> record_of_shape(const std::vector<std::size_t>& shape);

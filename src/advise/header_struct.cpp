@@ -239,8 +239,10 @@ struct header_reader {
       const std::size_t offset =
           member.is_inherited ? answers(offset_question(text, member)).at(0) : member.offset;
       field& made = fields.emplace_back(field{member.name, leaf_type{}, member.extents, offset});
-      if (const auto described = record_of_shape(answers(shape_question(text, member)))) {
-        made.element = *described;
+      if (const auto described = field_of_shape(answers(shape_question(text, member)))) {
+        made.element = described->element;
+        made.extents.insert(made.extents.end(), described->extents.begin(),
+                            described->extents.end());
       } else if (is_nested_record(member.element)) {
         const std::string declared =
             fmt::format("std::remove_all_extents_t<decltype({}::{})>", name, member.name);

@@ -11,6 +11,13 @@
 #include "interlane/record/record.hpp"
 
 namespace header_records {
+struct axes {
+  float x, y, z;
+};
+}  // namespace header_records
+INTERLANE_SPLIT(header_records::axes);
+
+namespace header_records {
 
 /// As glm spells its vectors. It never has the macro.
 struct spelled_twice {
@@ -69,13 +76,15 @@ struct alignas(64) mixture {
   std::array<int, 0> nothing;
   long double precise;
   const pair* next;
+  axes split;
+  std::array<axes, 2> splits[4];
 };
 
 #ifndef WITHOUT_LINES
 INTERLANE_RECORD(header_records::packed, tag, value);
 INTERLANE_RECORD(header_records::pair, first, second);
 INTERLANE_RECORD(header_records::mixture, alive, whole, corners, chosen, divided, tight, pairs,
-                 shade, flags, letter, wide_letter, phase, nothing, precise, next);
+                 shade, flags, letter, wide_letter, phase, nothing, precise, next, split, splits);
 #endif
 
 struct plain {

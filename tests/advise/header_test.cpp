@@ -51,7 +51,7 @@ TEST_F(header, the_missing_lines_give_a_container_the_same_record) {
       {"INTERLANE_RECORD(header_records::packed, tag, value);",
        "INTERLANE_RECORD(header_records::pair, first, second);",
        "INTERLANE_RECORD(header_records::mixture, alive, whole, corners, chosen, divided, tight, "
-       "pairs, shade, flags, letter, wide_letter, phase, nothing, precise, next);"});
+       "pairs, shade, flags, letter, wide_letter, phase, nothing, precise, next, split, splits);"});
 }
 
 }  // namespace
