@@ -53,21 +53,32 @@ json json_of_layout(const layout_advice& each) {
   return made;
 }
 
+json json_of_update(const update_advice& through) {
+  json calls = json::array();
+  for (const std::string& call : through.calls) calls.push_back(call.empty() ? json() : json(call));
+  return {{"predicted_us", through.predicted_us},
+          {"ties_with_best", through.ties_with_best},
+          {"calls", calls},
+          {"reason", through.reason}};
+}
+
 json json_of_advice(const advice& ranked, std::vector<std::string> notes) {
   notes.insert(notes.end(), ranked.notes.begin(), ranked.notes.end());
   json kernels = json::array();
   for (const kernel_pattern& kernel : ranked.kernels) kernels.push_back(kernel.text());
   json layouts = json::array();
   for (const layout_advice& each : ranked.layouts) layouts.push_back(json_of_layout(each));
-  return {{"record", ranked.record->text()},
-          {"count", ranked.count},
-          {"kernels", kernels},
-          {"gpu", ranked.gpu},
-          {"measured_on", ranked.measured_on.empty() ? json() : json(ranked.measured_on)},
-          {"best", ranked.best().layout.text()},
-          {"layouts", layouts},
-          {"launch_bound", ranked.launch_bound},
-          {"notes", notes}};
+  return {
+      {"record", ranked.record->text()},
+      {"count", ranked.count},
+      {"kernels", kernels},
+      {"gpu", ranked.gpu},
+      {"measured_on", ranked.measured_on.empty() ? json() : json(ranked.measured_on)},
+      {"best", ranked.best().layout.text()},
+      {"layouts", layouts},
+      {"through_update", ranked.through_update ? json_of_update(*ranked.through_update) : json()},
+      {"launch_bound", ranked.launch_bound},
+      {"notes", notes}};
 }
 
 }  // namespace

@@ -39,7 +39,10 @@ auto rank_layouts(const schema& record, std::size_t count, const std::vector<std
                          ranked.measured ? std::optional(ranked.measured->median_us) : std::nullopt,
                          ranked.ties_with_best, ranked.break_even_calls, ranked.reason);
   }
-  return std::tuple(std::move(layouts), given.launch_bound, given.notes, given.text());
+  std::optional<std::tuple<double, bool, std::vector<std::string>, std::string>> update;
+  if (const auto& through = given.through_update)
+    update = {through->predicted_us, through->ties_with_best, through->calls, through->reason};
+  return std::tuple(std::move(layouts), given.launch_bound, given.notes, given.text(), update);
 }
 
 }  // namespace

@@ -7,7 +7,7 @@ True
 """
 
 from . import _cache, _core
-from ._advice import Advice, LayoutAdvice, WarpCost, advise, explain
+from ._advice import Advice, LayoutAdvice, UpdateAdvice, WarpCost, advise, explain
 from ._algorithms import (
     bin_by_key,
     convert_in_place,
@@ -40,6 +40,7 @@ __all__ = [
     "Ragged",
     "Records",
     "UnknownFieldError",
+    "UpdateAdvice",
     "WarpCost",
     "advise",
     "bin_by_key",

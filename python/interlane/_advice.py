@@ -47,6 +47,18 @@ class LayoutAdvice:
 
 
 @dataclass(frozen=True)
+class UpdateAdvice:
+    """Staying with "aos", and running some kernels through C++'s `update` or `generate`."""
+
+    predicted_us: float
+    ties_with_best: bool
+    """Whether it is about as fast as the best layout, or faster."""
+    calls: tuple[str | None, ...]
+    """For each kernel "update" or "generate", or None where it stays as it is."""
+    reason: str
+
+
+@dataclass(frozen=True)
 class Advice:
     """The layouts, fastest first. `print()` shows them as the command does."""
 
@@ -55,6 +67,8 @@ class Advice:
     """Whether the kernels are so short that launching them takes most of the time."""
     notes: tuple[str, ...]
     _table: str = field(default="", repr=False, compare=False)
+    through_update: UpdateAdvice | None = None
+    """None unless it is clearly faster than "aos" with a thread a record."""
 
     @property
     def best(self) -> str:
@@ -133,7 +147,7 @@ def advise(
     if not built_in and not os.path.exists(encoded_path(gpu)):
         raise ValueError(f"gpu must be 'h100' or a file of constants, and there is no file {gpu!r}")
     given = given_type(record)
-    layouts, launch_bound, notes, table = _core.advise(
+    layouts, launch_bound, notes, table, update = _core.advise(
         given.schema,
         whole_number("count", count),
         [_kernel_text(kernel, given) for kernel in each],
@@ -141,6 +155,9 @@ def advise(
         b"" if built_in else encoded_path(gpu),
         bool(measure),
     )
-    return Advice(
-        tuple(LayoutAdvice(*ranked) for ranked in layouts), launch_bound, tuple(notes), table
-    )
+    through_update = None
+    if update:
+        predicted_us, ties, calls, reason = update
+        through_update = UpdateAdvice(predicted_us, ties, tuple(c or None for c in calls), reason)
+    ranking = tuple(LayoutAdvice(*ranked) for ranked in layouts)
+    return Advice(ranking, launch_bound, tuple(notes), table, through_update)

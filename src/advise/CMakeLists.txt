@@ -16,6 +16,7 @@ add_library(interlane_advise OBJECT
   stopwatch.cpp
   traffic.cpp
   tune.cpp
+  update_traffic.cpp
   warp.cpp
   workload.cpp)
 interlane_configure(interlane_advise)

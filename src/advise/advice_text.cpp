@@ -26,15 +26,17 @@ std::string advice_heading(const advice& ranked) {
   return text;
 }
 
-std::string advice_row(const layout_advice& each, const layout_advice& best) {
+std::string advice_row(const ranking_row& each, const layout_advice& best) {
   std::string times = fmt::format("{:>9}  {:>7.2f}x  ", readable_time(each.predicted_us),
                                   each.predicted_us / best.predicted_us);
   if (each.measured) {
     times += fmt::format("{:>8}  {:>5.1f}%  ", readable_time(each.measured->median_us),
                          100 * each.measured->noise);
+  } else if (best.measured) {
+    times += fmt::format("{:>8}  {:>6}  ", "-", "-");
   }
-  return fmt::format("{0}{1}\n{2}{3}\n{2}{4}\n", times, printable(each.layout.text()),
-                     std::string(times.size() + 2, ' '), each.reason, printable(each.cpp_type));
+  return fmt::format("{0}{1}\n{2}{3}\n{2}{4}\n", times, printable(each.title),
+                     std::string(times.size() + 2, ' '), each.reason, printable(each.code));
 }
 
 }  // namespace
@@ -44,7 +46,8 @@ std::string advice::text() const {
   std::string text = detail::advice_heading(*this);
   text += fmt::format("\n\npredicted  relative  {}layout\n",
                       best().measured ? "measured   noise  " : "");
-  for (const layout_advice& each : layouts) text += detail::advice_row(each, best());
+  for (const detail::ranking_row& each : detail::ranking_rows(*this))
+    text += detail::advice_row(each, best());
   text += '\n';
   for (const std::string& note : notes) text += printable(note) + '\n';
   return text;

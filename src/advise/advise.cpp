@@ -7,6 +7,7 @@
 #include "advise/grouping.hpp"
 #include "advise/reasons.hpp"
 #include "advise/type_name.hpp"
+#include "advise/update_traffic.hpp"
 #include "advise/words.hpp"
 #include "base/fail.hpp"
 #include "base/interruption.hpp"
@@ -69,6 +70,7 @@ class advisor {
       const double saved_by_a_call = (current_us - each.predicted_us) / calls_in_a_round();
       each.break_even_calls = std::ceil(conversion_us(each.layout) / saved_by_a_call);
     }
+    ranked_.through_update = rate_update();
     const double launches_us = gpu_.launch_us * calls_in_a_round();
     ranked_.launch_bound =
         ranked_.best().predicted_us < 1.25 * launches_us && current_us < 2 * launches_us;
@@ -78,18 +80,44 @@ class advisor {
   }
 
  private:
-  layout_advice rate(const layout& rule) const {
+  layout_advice rate(const layout& rule) {
     const shared_geometry shape = arrange(record_, rule);
     shape->block_offsets(count_);  // Refuses more records than can be addressed.
     std::vector<kernel_estimate> estimates;
+    estimates.reserve(kernels_.size());
+    for (const kernel_use& kernel : kernels_)
+      estimates.push_back(estimate(kernel, traffic_of(*shape, kernel)));
+    if (rule == "aos") in_aos_ = estimates;
+    return {.layout = rule, .predicted_us = round_us(estimates), .reason = reason_for(estimates)};
+  }
+
+  kernel_estimate estimate(const kernel_use& kernel, const traffic& moved) const {
+    poll_interruption();
+    return {moved, predict(gpu_, moved, kernel.order, count_), kernel.weight};
+  }
+
+  static double round_us(std::span<const kernel_estimate> estimates) {
     double total = 0;
-    for (const kernel_use& kernel : kernels_) {
-      poll_interruption();
-      const traffic moved = traffic_of(*shape, kernel);
-      estimates.push_back({moved, predict(gpu_, moved, kernel.order, count_), kernel.weight});
-      total += estimates.back().round_us();
+    for (const kernel_estimate& each : estimates) total += each.round_us();
+    return to_digits(total, 4);
+  }
+
+  /// A kernel that would not clearly gain stays as it is.
+  std::optional<update_advice> rate_update() const {
+    std::vector<kernel_estimate> estimates = in_aos_;
+    std::vector<std::string> calls(kernels_.size());
+    for (std::size_t i = 0; i < kernels_.size(); ++i) {
+      const std::optional<traffic> moved = traffic_through_update(record_, kernels_[i]);
+      if (!moved) continue;
+      const kernel_estimate through = estimate(kernels_[i], *moved);
+      if (through.round_us() * tie_margin >= estimates[i].round_us()) continue;
+      estimates[i] = through;
+      calls[i] = only_generates(record_, kernels_[i]) ? "generate" : "update";
     }
-    return {.layout = rule, .predicted_us = to_digits(total, 4), .reason = reason_for(estimates)};
+    const double us = round_us(estimates);
+    if (us * tie_margin >= round_us(in_aos_)) return std::nullopt;
+    return update_advice{us, us <= ranked_.best().predicted_us * tie_margin, calls,
+                         reason_for(estimates)};
   }
 
   /// Among equal times, the layout that came first stays first.
@@ -166,6 +194,7 @@ class advisor {
   const advise_options& options_;
   const gpu_constants& gpu_;
   std::vector<kernel_use> kernels_;
+  std::vector<kernel_estimate> in_aos_;
   advice ranked_;
 };
 

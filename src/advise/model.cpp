@@ -65,7 +65,7 @@ prediction predict(const gpu_constants& gpu, const traffic& moved, access_order 
   // A stalled store waits for DRAM, and holds up L2 for a part of that time.
   const double stalls =
       (miss.writes * moved.stalled_stores + dropped * moved.late_stores) * gpu.stalled_store_ps;
-  const double threads = records * gpu.thread_ps;
+  const double threads = records * moved.threads * gpu.thread_ps;
   const double l1 = crowded * moved.l1_passes * gpu.l1_pass_ps;
   const double l2_tags = records * moved.lines * gpu.l2_tag_ps;
   const double l2_loads = crowded * moved.loaded_sectors * gpu.l2_load_ps;

@@ -76,21 +76,22 @@ std::string legend_of(const schema& record) {
 }
 
 std::string ranking_section(const advice& ranked) {
-  const auto measured_us = [](const layout_advice& each) {
+  const std::vector<ranking_row> rows = ranking_rows(ranked);
+  const auto measured_us = [](const ranking_row& each) {
     return each.measured ? each.measured->median_us : 0;
   };
   double longest = 0;
-  for (const layout_advice& each : ranked.layouts) {
+  for (const ranking_row& each : rows) {
     longest = std::max({longest, each.predicted_us, measured_us(each)});
   }
   std::string html = fmt::format("<h2>Predicted time on the {}{}</h2>\n<section class=\"card\">\n",
                                  html_text(ranked.gpu),
                                  ranked.best().measured ? ", and measured time as a thin bar" : "");
-  for (const layout_advice& each : ranked.layouts) {
+  for (const ranking_row& each : rows) {
     html += fmt::format(
         R"(<div class="row{}"><div class="name">{}</div>{}<div class="time">{}<span>{:.2f}x</span></div><small>{}{}</small></div>)"
         "\n",
-        each.ties_with_best ? " best" : "", html_text(each.layout.text()),
+        each.ties_with_best ? " best" : "", html_text(each.title),
         bar_figure(each.predicted_us / longest, measured_us(each) / longest),
         readable_time(each.predicted_us), each.predicted_us / ranked.best().predicted_us,
         html_text(each.reason),

@@ -59,14 +59,15 @@ std::string short_name(const layout_advice& each) {
                                                                : text.substr(0, cut + 1) + "...";
 }
 
-std::string list_layouts(std::vector<std::string> names) {
+std::string list_with_and(std::vector<std::string> names) {
   const std::string last = names.back();
   names.pop_back();
   return names.empty() ? last : join(names, ", ") + " and " + last;
 }
 
 std::string conversion_note(const layout_advice& best, const layout_advice& current) {
-  if (&best == &current) return fmt::format("Keep {}: nothing is faster.", short_name(best));
+  if (&best == &current)
+    return fmt::format("Keep {}: no other layout is faster.", short_name(best));
   if (!best.break_even_calls) {
     return fmt::format("Keep {}: converting would gain too little to be sure of.",
                        short_name(current));
@@ -74,6 +75,37 @@ std::string conversion_note(const layout_advice& best, const layout_advice& curr
   return fmt::format("{} is {:.2f}x as fast as {}, and converting pays for itself after {}.",
                      short_name(best), current.predicted_us / best.predicted_us,
                      short_name(current), amount(*best.break_even_calls, "call"));
+}
+
+/// Like `il::update for kernels 1 and 3`.
+std::string update_calls(const update_advice& through) {
+  if (through.calls.size() == 1) return "il::" + through.calls[0];
+  std::vector<std::string> parts;
+  for (const char* call : {"update", "generate"}) {
+    std::vector<std::string> numbers;
+    for (std::size_t i = 0; i < through.calls.size(); ++i) {
+      if (through.calls[i] == call) numbers.push_back(std::to_string(i + 1));
+    }
+    if (numbers.empty()) continue;
+    parts.push_back(fmt::format("il::{} for kernel{} {}", call, numbers.size() == 1 ? "" : "s",
+                                list_with_and(numbers)));
+  }
+  return join(parts, ", and ");
+}
+
+std::string update_note(const advice& ranked, const update_advice& through) {
+  const layout_advice& best = ranked.best();
+  const layout_advice& aos =
+      *std::ranges::find(ranked.layouts, layout("aos"), &layout_advice::layout);
+  const std::string gain =
+      fmt::format("With {}, aos is {:.2f}x as fast as with a thread a record",
+                  update_calls(through), aos.predicted_us / through.predicted_us);
+  if (!through.ties_with_best) {
+    return fmt::format("{}, but takes {:.2f}x as long as {}.", gain,
+                       through.predicted_us / best.predicted_us, short_name(best));
+  }
+  return gain +
+         (ranked.current == "aos" ? ", so you can stay with it." : ", and rivals any layout.");
 }
 
 /// With `weight=0.1` a time can be less than any one call takes.
@@ -99,6 +131,7 @@ std::vector<std::string> notes_on(const advice& ranked, double launch_us) {
   const layout_advice& best = ranked.best();
   std::vector<std::string> notes = {conversion_note(
       best, *std::ranges::find(ranked.layouts, ranked.current, &layout_advice::layout))};
+  if (ranked.through_update) notes.push_back(update_note(ranked, *ranked.through_update));
   if (std::ranges::any_of(ranked.kernels, [](const auto& kernel) { return kernel.weight != 1; })) {
     notes.push_back(round_note(ranked.kernels));
   }
@@ -108,7 +141,7 @@ std::vector<std::string> notes_on(const advice& ranked, double launch_us) {
   }
   if (tied.size() > 1) {
     notes.push_back(
-        (tied.size() == ranked.layouts.size() ? "All the layouts" : list_layouts(tied)) +
+        (tied.size() == ranked.layouts.size() ? "All the layouts" : list_with_and(tied)) +
         " tie, so take the one that suits the rest of the program.");
   }
   if (ranked.launch_bound) {
@@ -127,6 +160,23 @@ std::vector<std::string> notes_on(const advice& ranked, double launch_us) {
           : fmt::format("Measured, {} is the fastest, at {:.2f}x the speed of {}.",
                         short_name(fastest), lead, short_name(best)));
   return notes;
+}
+
+std::vector<ranking_row> ranking_rows(const advice& ranked) {
+  std::vector<ranking_row> rows;
+  rows.reserve(ranked.layouts.size() + 1);
+  for (const layout_advice& each : ranked.layouts) {
+    rows.push_back({each.layout.text(), each.predicted_us, each.measured, each.ties_with_best,
+                    each.reason, each.cpp_type});
+  }
+  if (const auto& through = ranked.through_update) {
+    const bool updates = std::ranges::count(through->calls, "update") > 0;
+    rows.insert(
+        std::ranges::upper_bound(rows, through->predicted_us, {}, &ranking_row::predicted_us),
+        {updates ? "aos, through update" : "aos, through generate", through->predicted_us,
+         std::nullopt, through->ties_with_best, through->reason, update_calls(*through)});
+  }
+  return rows;
 }
 
 const schema& advised_record(const advice& ranked) {

@@ -231,17 +231,23 @@ std::vector<std::size_t> signature_of(const geometry& shape, std::size_t group,
   return numbers;
 }
 
+constexpr double traffic::* summed_parts[] = {
+    &traffic::requests,         &traffic::l1_passes,       &traffic::loaded_sectors,
+    &traffic::stored_sectors,   &traffic::stored_lines,    &traffic::read_bytes,
+    &traffic::written_bytes,    &traffic::scattered_reads, &traffic::scattered_updates,
+    &traffic::scattered_writes, &traffic::stalled_stores,  &traffic::late_stores,
+    &traffic::updated_sectors,  &traffic::line_sharers,    &traffic::lines,
+    &traffic::footprint,        &traffic::used_bytes};
+
 }  // namespace
 
 traffic& traffic::operator+=(const traffic& other) {
-  for (const auto part :
-       {&traffic::requests, &traffic::l1_passes, &traffic::loaded_sectors, &traffic::stored_sectors,
-        &traffic::stored_lines, &traffic::read_bytes, &traffic::written_bytes,
-        &traffic::scattered_reads, &traffic::scattered_updates, &traffic::scattered_writes,
-        &traffic::stalled_stores, &traffic::late_stores, &traffic::updated_sectors,
-        &traffic::line_sharers, &traffic::lines, &traffic::footprint, &traffic::used_bytes}) {
-    this->*part += other.*part;
-  }
+  for (const auto part : summed_parts) this->*part += other.*part;
+  return *this;
+}
+
+traffic& traffic::operator*=(double groups) {
+  for (const auto part : summed_parts) this->*part *= groups;
   return *this;
 }
 

@@ -31,9 +31,12 @@ struct traffic {
   double lines = 0;              ///< That its thread touches.
   double footprint = 0;          ///< The bytes of L2's lines that it occupies.
   double used_bytes = 0;         ///< Those read and those written.
+  double threads = 1;            ///< Less where a thread takes several records.
 
-  /// Groups lie apart, so their traffic adds up.
+  /// Groups lie apart, so their traffic adds up. They share their threads.
   traffic& operator+=(const traffic& other);
+  /// As for this many groups that are alike.
+  traffic& operator*=(double groups);
 };
 
 /// 0 up to `from`, 1 from `to` on, and a straight line between.

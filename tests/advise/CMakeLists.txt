@@ -1,6 +1,7 @@
 interlane_add_test(advise_tests
   advise_test.cpp bench_check_test.cpp explain_test.cpp header_test.cpp kernel_pattern_test.cpp
-  measure_test.cpp timing_test.cpp tune_test.cpp ${PROJECT_SOURCE_DIR}/bench/check.cpp)
+  measure_test.cpp timing_test.cpp tune_test.cpp update_advice_test.cpp
+  ${PROJECT_SOURCE_DIR}/bench/check.cpp)
 target_include_directories(advise_tests PRIVATE ${PROJECT_SOURCE_DIR}/bench)
 target_compile_definitions(advise_tests PRIVATE INTERLANE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 # Unoptimised, since the code under test is in the library.

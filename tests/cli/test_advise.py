@@ -66,6 +66,18 @@ def test_text_and_json_say_the_same():
     assert all(note in text for note in advice["notes"])
 
 
+def test_staying_with_aos_is_beside_the_layouts(tmp_path):
+    arguments = [*SIX, "--kernel", "read=all"]
+    advice = advise(*arguments, "--html", tmp_path / "a.html")
+    through = advice["through_update"]
+    assert (through["calls"], through["ties_with_best"]) == (["generate", None], True)
+    assert through["predicted_us"] < times(advice)["aos"] / 2
+    for text in run("advise", *arguments).stdout, (tmp_path / "a.html").read_text():
+        assert "aos, through generate" in text and through["reason"] in text
+        assert "il::generate for kernel 1" in text
+    assert advise(*SIX[:-1], "write=all order=random")["through_update"] is None
+
+
 @pytest.mark.skipif(not PATTERNS.exists(), reason="there are no recorded timings")
 def test_agrees_with_timings_of_hand_written_kernels():
     ratios_right = []

@@ -66,6 +66,17 @@ def test_advise():
     assert interlane.zeros(PARTICLE, 1, advice.best).layout == advice.best
 
 
+def test_staying_with_aos():
+    kernels = ["read=all write=all", "read=all order=random"]
+    expected = command(
+        "advise", "--record", TEXT, "--count=1e7", *(f"--kernel={k}" for k in kernels)
+    )
+    through = interlane.advise(TEXT, 10**7, kernels).through_update
+    assert through.calls == ("update", None)
+    assert vars(through) | {"calls": list(through.calls)} == expected["through_update"]
+    assert interlane.advise(TEXT, 10**7, kernels[1]).through_update is None
+
+
 @pytest.mark.parametrize(
     ("options", "error", "cause"),
     [

@@ -41,6 +41,16 @@ struct layout_advice {
   std::string cpp_type = {};  ///< Like `il::device_vector<Record, il::soa>`.
 };
 
+/// Staying with `aos`, and running the functions of some kernels through update() or generate().
+struct update_advice {
+  double predicted_us = 0;  ///< For one round.
+  /// Whether it is about as fast as the best layout with a thread a record, or faster.
+  bool ties_with_best = false;
+  /// For each kernel `update` or `generate`, or empty where it stays as it is.
+  std::vector<std::string> calls = {};
+  std::string reason = {};  ///< One sentence.
+};
+
 struct advice {
   /// The fastest prediction first. `aos`, `soa` and `aosoa:32` are always there.
   std::vector<layout_advice> layouts;
@@ -56,6 +66,9 @@ struct advice {
   layout current = "aos";
   std::string gpu = {};          ///< The name of the modelled GPU.
   std::string measured_on = {};  ///< The name of the real one, if the kernels were timed.
+
+  /// Nothing unless it is clearly faster than `aos` with a thread a record. It is never measured.
+  std::optional<update_advice> through_update = {};
 
   const layout_advice& best() const { return layouts.front(); }
 
