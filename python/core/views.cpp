@@ -138,11 +138,11 @@ void bind_views(nb::module_& module) {
                  pyfr_matrix(item.leaves()[0].type.kind, shape,
                              {static_cast<pyfr_backend>(backend), wavefront, alignment, precision});
            })
-      .def_prop_ro("tile_width", &pyfr_matrix::tile_width)
-      .def_prop_ro("leading_dimension", &pyfr_matrix::leading_dimension)
-      .def_prop_ro("blocks", &pyfr_matrix::blocks)
-      .def_prop_ro("size_bytes", &pyfr_matrix::size_bytes)
-      .def("packed", [](const pyfr_matrix& self, std::uintptr_t address, int gpu) {
+      .def_prop_ro("tile_width", &pyfr_matrix::tile_width, "PyFR's `soasz`.")
+      .def_prop_ro("leading_dimension", &pyfr_matrix::leading_dimension, "PyFR's `leaddim`.")
+      .def_prop_ro("blocks", &pyfr_matrix::blocks, "PyFR's `nblocks`.")
+      .def_prop_ro("nbytes", &pyfr_matrix::size_bytes, "The size of the packed matrix.")
+      .def("_view", [](const pyfr_matrix& self, std::uintptr_t address, int gpu) {
         return self.packed(reinterpret_cast<void*>(address), device_of(gpu));
       });
 }

@@ -126,13 +126,12 @@ void ordered_work::finish() {
 }
 
 void bind_work(nb::module_& module) {
-  nb::class_<work>(module, "WorkSettings")
+  nb::class_<work>(module, "_Settings");
+  nb::class_<ordered_work, work>(module, "Work")
+      .def(nb::init<>())
       .def_rw("gpu", &work::gpu)
       .def_rw("stream", &work::handle)
       .def_rw("threads", &work::threads)
-      .def("wait_for_stream", wait_for_stream);
-  nb::class_<ordered_work, work>(module, "Work")
-      .def(nb::init<>())
       .def_rw("stream_is_given", &ordered_work::stream_is_given)
       .def_rw("waits", &ordered_work::waits)
       .def_ro("held", &ordered_work::held)

@@ -49,7 +49,7 @@ def _numbers(given: Any, label: str, records: Table, work: Work) -> _core.View:
         shown = item if is_plain else table.record.dtype
         raise ValueError(f"{label} must be plain numbers on one axis, not {shown}")
     if table.gpu != records.gpu:
-        work.wait_on_leaving()
+        work.waits = True  # A GPU reads pinned host memory after the call that queues the work.
     numbers = table.views[0].read_only()
     if label == "indices" and item.kind == "b":
         raise ValueError("indices must be integers, not bools; copy_if() takes a mask")
@@ -122,11 +122,9 @@ def gather(
         chosen = _numbers(indices, "indices", source, work)
         if target is None:
             arranged = record.arranged(rule or record.layout_like(source.layout))
-            fixed = record, arranged, work.allocate(arranged, len(chosen), source.gpu)
-            out = make_records(
-                len(chosen), source.gpu, fixed, {}, source.name, dict(source.metadata)
-            )
-            target = table_of_block(*fixed, len(chosen))
+            stored = record, arranged, work.allocate(arranged, len(chosen), source.gpu), len(chosen)
+            out = make_records(len(chosen), source.gpu, stored, source)
+            target = table_of_block(*stored)
         _check_pair(source, target)
         _core.gather(source.views[0], chosen, target.views[0], work.start())
         return out
@@ -193,8 +191,7 @@ def _chosen(data: Any, mask: Any, marked: bool, layout: str | None, work: Work) 
     marks = _numbers(mask, "mask", source, work)
     count, block = _core.copy_chosen(source.views[0], marks, marked, arranged, work.start())
     work.own_block(block)
-    fixed = record, arranged, block
-    return make_records(count, source.gpu, fixed, {}, source.name, dict(source.metadata))
+    return make_records(count, source.gpu, (record, arranged, block, count), source)
 
 
 def copy_if(

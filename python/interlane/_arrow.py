@@ -9,12 +9,11 @@ import numpy as np
 
 from . import _core
 from ._arguments import CPU
-from ._array import lend_block
 from ._borrow import of_numpy, view_at
 from ._errors import warn
 from ._fields import Choice, needed, selection_of
 from ._kinds import is_instance, is_pandas_array
-from ._ragged import borrow_list, from_zero, trusted, view_of_table
+from ._ragged import borrow_list, from_zero, of_blocks, view_of_table
 from ._record_type import PLAIN_FIELD, split_array, type_of_schema
 from ._table import List, Table, copy_to_block
 from ._work import Work
@@ -51,7 +50,7 @@ def _note_range_index(pandas_notes: str) -> None:
             )
 
 
-def _read(data: Any, choice: Choice | None, column: str, work: Work) -> tuple[Table, object]:
+def read_arrow(data: Any, choice: Choice | None, column: str, work: Work) -> tuple[Table, object]:
     """The table, and what keeps its memory alive. With `column`, the data is that one field."""
     if is_pandas_array(data):
         data = getattr(data, "array", data).__arrow_array__()
@@ -84,20 +83,14 @@ def _read(data: Any, choice: Choice | None, column: str, work: Work) -> tuple[Ta
     record = type_of_schema(views[0].schema, plain) if views else None
     table = Table(len(view), CPU, record, views, "columns", {}, view.name, view.metadata)
     for name, was_short, item, offsets, values in _core.join_lists(view):
-        items = lend_block(values, type_of_schema(item).dtype[0])
-        held = trusted(lend_block(offsets, np.dtype(np.int64)), items, was_short)
+        held = of_blocks(offsets, values, type_of_schema(item).dtype[0], was_short)
         table.lists[name] = borrow_list(name, held, work)
     return table, view
 
 
-def table_of_arrow(data: Any, choice: Choice | None, work: Work) -> Table:
-    """The chosen fields."""
-    return _read(data, choice, "", work)[0]
-
-
 def column_of_arrow(data: Any, name: str, work: Work) -> np.ndarray[Any, Any] | List:
     """One column, to read. Its own way to NumPy would turn nulls and integers into floats."""
-    table, owner = _read(data, None, name or PLAIN_FIELD, work)
+    table, owner = read_arrow(data, None, name or PLAIN_FIELD, work)
     if table.record is None:
         return table.lists.popitem()[1]
     element, shape = split_array(table.record.dtype[0])

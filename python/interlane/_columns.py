@@ -2,7 +2,7 @@
 
 import numbers
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NoReturn
@@ -42,16 +42,6 @@ def index_of(column: Any) -> Any:
     return column.index if hasattr(type(column), "reset_index") else None
 
 
-def check_items_aligned(items: Sequence[Any], label: str) -> None:
-    """For Series that are the rows of one array."""
-    indices = [index for item in items if (index := index_of(item)) is not None]
-    if not all(indices[0].equals(index) for index in indices[1:]):
-        raise ValueError(
-            f"the items of {label} have different indices, so their values would be mispaired; "
-            "align them with reindex(), or pair them by position with to_numpy()"
-        )
-
-
 def _misaligned(label: str, other: str) -> ValueError:
     return ValueError(
         f"{label} and {other} have different indices, so their rows would be mispaired; align "
@@ -59,10 +49,10 @@ def _misaligned(label: str, other: str) -> ValueError:
     )
 
 
-def check_aligned(index: Any, column: Any, label: str) -> None:
+def check_aligned(index: Any, column: Any, label: str, other: str = "the data") -> None:
     """For a mask or keys that have a value for each row of a table with this index."""
     if index is not None and (own := index_of(column)) is not None and not index.equals(own):
-        raise _misaligned(label, "the data")
+        raise _misaligned(label, other)
 
 
 def note_dropped_index(index: Any, fields: Mapping[str, Any]) -> None:

@@ -105,7 +105,7 @@ def convert(
             if not known[0].is_nested:
                 _latest[layout] = dtype, dtype.names, known
         if known and (block := known[2].run(data, threads)):
-            return make_records(len(data), CPU, (known[0], known[1], block), {}, "", {})
+            return make_records(len(data), CPU, (known[0], known[1], block, len(data)))
 
     rule = None if layout is None else layout_text(layout)
     with Work(stream, threads) as work:
@@ -136,4 +136,4 @@ def zeros(
     with Work(stream) as work:
         gpu = work.target(device, CPU)
         block = work.allocate(arranged, count, gpu, zero=True)
-    return make_records(count, gpu, (described, arranged, block), {}, "", {})
+    return make_records(count, gpu, (described, arranged, block, count))

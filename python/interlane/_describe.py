@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from . import _core
 from ._arguments import device_name, kind_of, listed
-from ._arrow import column_of_arrow, table_of_arrow
+from ._arrow import column_of_arrow, read_arrow
 from ._borrow import Memory, borrow
 from ._columns import Columns, columns_of, index_of, note_dropped_coordinates, note_dropped_index
 from ._fields import Choice, needed, selection_of
@@ -66,7 +67,7 @@ def _table_of_array(
         data = data.view(np.ndarray)
     memory = borrow(data, work, label, writing)
     if len(memory.shape) > 1 and not writing:
-        if is_scattered(memory):
+        if not memory.is_dense and is_scattered(memory):
             record = plain_type(memory.dtype, memory.shape[1:])
             layout = "columns" if is_leaf(memory.dtype) else None
             arrays = {PLAIN_FIELD: memory}
@@ -84,7 +85,6 @@ def _table_of_columns(columns: Columns, work: Work, writing: bool = False) -> Ta
     arrays: dict[str, Memory] = {}
     lists: dict[str, List] = {}
     extents: dict[str, tuple[int, int]] = {}
-    scattered = False
     for name, column in columns.arrays.items():
         if type(column) is not np.ndarray:
             if isinstance(column, Records):
@@ -101,7 +101,6 @@ def _table_of_columns(columns: Columns, work: Work, writing: bool = False) -> Ta
         if not memory.shape:
             raise ValueError(f"field {name!r} is one value, and needs one for each record")
         arrays[name], extents[name] = memory, (memory.shape[0], memory.gpu)
-        scattered |= len(memory.shape) > 1 and not writing and is_scattered(memory)
 
     first, (count, gpu) = next(iter(extents.items()))
     for name, (length, where) in extents.items():
@@ -112,6 +111,8 @@ def _table_of_columns(columns: Columns, work: Work, writing: bool = False) -> Ta
                 f"field {first!r} is on {device_name(gpu)}, but {name!r} is on {device_name(where)}"
             )
     record = type_of_arrays(arrays) if arrays else None
+    is_long = record is not None and record.dtype.itemsize > _core.max_leaves
+    scattered = is_long and not writing and is_scattered(*arrays.values())
     views = [view_of_arrays(arrays, record)] if record and not scattered else []
     rest = lists, "", columns.metadata, columns.index, arrays if scattered else None
     return Table(count, gpu, record, views, None if writing else "columns", *rest)
@@ -184,7 +185,7 @@ def describe(
         if kind is Kind.ARRAY:
             table = _table_of_array(data, choice, work, "the data", False)
         else:
-            table = table_of_arrow(data, choice, work)
+            table = read_arrow(data, choice, "", work)[0]
         table.index = index_of(data)
         if table.index is not None and choice is None:
             note_dropped_index(table.index, {})

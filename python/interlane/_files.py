@@ -1,24 +1,34 @@
 """Loading and saving."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from . import _core
-from ._arguments import CPU, choice, kind_of, layout_text, text, whole_number
+from ._arguments import CPU, choice, kind_of, layout_text, listed, text, whole_number
 from ._describe import describe
 from ._errors import FileError, warn
 from ._fields import Choice, Fields, parse_choice, selection_of
 from ._kinds import is_mapping
 from ._packing import Origin, Packed, in_rising_order
 from ._ragged import view_of_table
-from ._record_type import RecordType, given_type
+from ._record_type import (
+    LABELS,
+    Dtype,
+    RecordType,
+    given_type,
+    is_leaf,
+    split_array,
+    type_of_schema,
+)
 from ._records import Records, adopt
-from ._saved_types import metadata_to_save, saved_type
 from ._table import Table
 from ._work import Work
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+
+_FORM = "interlane.numpy"
+"""The metadata for what a dtype says beyond a schema: byte order, titles, and that it is plain."""
 
 
 def encoded_path(path: Path) -> bytes:
@@ -46,7 +56,9 @@ def _open(path: Path, format: str | None, work: Work, raw: RecordType | None = N
 
 def _type_of(path: Path, schema: _core.Schema, metadata: Mapping[str, str]) -> RecordType:
     try:
-        return saved_type(schema, metadata)
+        if _FORM not in metadata:
+            return type_of_schema(schema)
+        return type_of_schema(*_core.numpy_form(schema, {_FORM: metadata[_FORM]}))
     except ValueError as fault:
         raise FileError(
             f"{os.fsdecode(path)}: NumPy cannot describe its records: {fault}"
@@ -165,11 +177,43 @@ def _table_to_save(data: Any, chosen: Choice | None, format: str, work: Work) ->
     return table.selected(split) if ones else table
 
 
+def _titles(held: Dtype, path: str) -> Iterator[tuple[str, str]]:
+    """By path. On the way it warns of the dtype's metadata that no schema holds."""
+    element = split_array(held)[0]
+    if is_leaf(element):
+        if element.metadata and (lost := element.metadata.keys() - {*LABELS, "type"}):
+            keys = listed(sorted(map(str, lost)))
+            warn(f"field {path!r} is saved without its dtype's metadata {keys}")
+        return
+    fields: Any = element.fields
+    for name in element.names or ():
+        inner = f"{path}.{name}" if path else name
+        member, _, *title = fields[name]
+        if title and isinstance(title[0], str):
+            yield inner, title[0]
+        yield from _titles(member, inner)
+
+
+def _metadata_to_save(
+    record: RecordType | None, items: Mapping[str, Dtype], metadata: Mapping[str, str]
+) -> dict[str, str]:
+    """One table's metadata, with what it says of the dtype brought up to date."""
+    for name, item in items.items():
+        if titled := dict(_titles(item, name)):
+            warn(f"list {name!r} is saved without the titles of {listed(titled)}")
+    kept = {text("a key of metadata", k): text(f"metadata[{k!r}]", v) for k, v in metadata.items()}
+    kept.pop(_FORM, None)
+    if record is None:
+        return kept
+    titles = dict(_titles(record.dtype, ""))
+    return kept | _core.numpy_metadata(record.declared, record.plain, titles)
+
+
 def _write(output: _core.Output, tables: Mapping[str, Table], work: Work) -> None:
     metadata = []
     for table in tables.values():
         items = {name: held.values.dtype for name, held in table.lists.items()}
-        metadata.append(metadata_to_save(table.record, items, table.metadata))
+        metadata.append(_metadata_to_save(table.record, items, table.metadata))
     # What all tables have is passed once, since a PLY's header grows with their number.
     shared = {
         k: v for m in metadata[:1] for k, v in m.items() if all(o.get(k) == v for o in metadata)
@@ -227,7 +271,7 @@ def save(
             raise ValueError("packed records are saved whole; give fields= to pack()")
         work.use_gpu(data._gpu)
         origin = data._origin
-        metadata = metadata_to_save(origin.record, origin.items, origin.metadata)
+        metadata = _metadata_to_save(origin.record, origin.items, origin.metadata)
         return output.save_packed(data._packed, origin.name, metadata, _warn_of, work)
 
 

@@ -13,7 +13,7 @@ from ._columns import index_of, note_dropped_index
 from ._describe import describe
 from ._fields import Fields, parse_choice
 from ._kinds import Kind, recognize
-from ._ragged import LIST_FIELD, holds_objects, item_type, join_rows, view_of_table
+from ._ragged import LIST_FIELD, holds_objects, join_rows, view_of_table
 from ._record_type import Dtype, RecordType
 from ._records import Records, adopt
 from ._sparse import canonical
@@ -170,7 +170,7 @@ def pack(
         for name, held in table.lists.items():
             if held.offsets.gpu != held.values.gpu:
                 held.offsets = dense_copy(held.offsets, held.values.gpu, work)
-            items[name] = item_type(held.values)
+            items[name] = np.dtype((held.values.dtype.newbyteorder("="), held.values.shape[1:]))
         gpu = work.target(device, table.gpu)
         packed = _core.pack(view_of_table(table, work), lanes, window, work.start())
         if gpu != table.gpu:

@@ -27,27 +27,20 @@ class Part:
     place: tuple[int, int, list[int]] | None
     """Its address, the stride of its tiles and those of its axes, if strides can describe it."""
 
-    def tiled(self, stored: Stored) -> Memory | None:
-        """With an axis of tiles and one of lanes in front."""
+    def shared(self, stored: Stored, in_tiles: bool = False) -> Memory | None:
+        """With an axis of records in front, or with one of tiles and one of lanes."""
         _, arranged, block, count = stored
         if self.place is None:
             return None
         address, tile_stride, strides = self.place
-        shape = (-(-count // arranged.width), arranged.width, *self.shape)
-        steps = (tile_stride, self.element.itemsize, *strides)
+        width, size = arranged.width, self.element.itemsize
+        if in_tiles:
+            shape, steps = (-(-count // width), width, *self.shape), (tile_stride, size, *strides)
+        elif width == 1 or tile_stride == width * size:
+            shape, steps = (count, *self.shape), (tile_stride // width, *strides)
+        else:
+            return None
         return Memory(address, shape, steps, self.element, block.gpu, True, block)
-
-    def shared(self, stored: Stored) -> Memory | None:
-        """With one axis of records in front."""
-        _, arranged, block, count = stored
-        if self.place is None:
-            return None
-        address, tile_stride, strides = self.place
-        width = arranged.width
-        if width > 1 and tile_stride != width * self.element.itemsize:
-            return None
-        steps = (tile_stride // width, *strides)
-        return Memory(address, (count, *self.shape), steps, self.element, block.gpu, True, block)
 
     def table(self, stored: Stored, work: Work) -> Table:
         work.use(stored[2])

@@ -16,7 +16,7 @@ from ._table import Table, table_of_rows, transfer
 from ._work import Work
 
 
-class PyfrMatrix:
+class PyfrMatrix(_core.PyfrMatrix):
     """How PyFR packs a matrix of shape (rows, variables, elements), with `n-soa` at 1.
 
     Args:
@@ -49,7 +49,7 @@ class PyfrMatrix:
         if not isinstance(shape, Sequence):
             raise TypeError(f"shape must be a tuple, not {kind_of(shape)}")
         self._shape = tuple(whole_number("an extent", extent) for extent in shape)
-        self._matrix = _core.PyfrMatrix(
+        super().__init__(
             plain_type(self._dtype, ()).schema,
             self._shape,
             choice("backend", backend, ("cuda", "hip", "openmp")),
@@ -57,26 +57,6 @@ class PyfrMatrix:
             whole_number("alignment", alignment),
             whole_number("precision_bytes", precision_bytes),
         )
-
-    @property
-    def tile_width(self) -> int:
-        """PyFR's `soasz`."""
-        return self._matrix.tile_width
-
-    @property
-    def leading_dimension(self) -> int:
-        """PyFR's `leaddim`."""
-        return self._matrix.leading_dimension
-
-    @property
-    def blocks(self) -> int:
-        """PyFR's `nblocks`."""
-        return self._matrix.blocks
-
-    @property
-    def nbytes(self) -> int:
-        """The size of the packed matrix."""
-        return self._matrix.size_bytes
 
     def __repr__(self) -> str:
         return (
@@ -145,5 +125,5 @@ class PyfrMatrix:
                 f"{label} must be {self.nbytes} contiguous bytes of {self._dtype} or uint8, and is "
                 f"{packed.shape} of {packed.dtype}"
             )
-        view = self._matrix.packed(packed.address, packed.gpu)
+        view = self._view(packed.address, packed.gpu)
         return Table(self._shape[-1], packed.gpu, plain_type(self._dtype, self._shape[:-1]), [view])

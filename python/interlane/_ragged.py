@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _core
 from ._arguments import CPU, kind_of
-from ._array import AnyArray, Array, lend
+from ._array import AnyArray, Array, lend, lend_block
 from ._borrow import Memory, as_numpy, borrow, host_array, of_numpy
 from ._kinds import Kind, has_length, is_on_gpu, recognize
 from ._meaning import UNIT, has_meaning, meaning_of
@@ -114,6 +114,13 @@ def trusted(offsets: AnyArray, values: AnyArray, short_offsets: bool = False) ->
     return made
 
 
+def of_blocks(
+    offsets: _core.Block, values: _core.Block, item: Dtype, short: bool = False
+) -> Ragged:
+    """A list that the library made."""
+    return trusted(lend_block(offsets, np.dtype(np.int64)), lend_block(values, item), short)
+
+
 def _joined_arrays(rows: Sequence[Any], label: str) -> np.ndarray[Any, Any]:
     """Python lists among the rows take the type of the arrays."""
     arrays = [host_array(row, f"row {i} of {label}") for i, row in enumerate(rows)]
@@ -212,13 +219,9 @@ def copy_list(name: str, held: List, gpu: int, work: Work) -> Ragged:
     return trusted(offsets, lend(dense_copy(values, gpu, work)), held.was_short)
 
 
-def item_type(values: Memory) -> Dtype:
-    return np.dtype((values.dtype.newbyteorder("="), values.shape[1:]))
-
-
 def _view_of_items(array: Memory, work: Work) -> _core.View:
     """Records whose one field is an item."""
-    if is_scattered(array):
+    if len(array.shape) > 1 and is_scattered(array):
         array = dense_copy(array, array.gpu, work)
     work.held.append(array)
     return table_of_rows(array, plain_type(array.dtype, array.shape[1:])).views[0]

@@ -7,19 +7,18 @@ import numpy as np
 
 from . import _core
 from ._arguments import CPU, device_name, kind_of, listed
-from ._array import AnyArray, can_lend, lend, lend_block
+from ._array import AnyArray, can_lend, lend
 from ._arrow import view_for_arrow
 from ._assignment import assign
 from ._errors import warn
 from ._fields import find
 from ._placement import Part, Places, Stored
-from ._ragged import Ragged, borrow_lists, copy_list, on_host, trusted
+from ._ragged import Ragged, borrow_lists, copy_list, of_blocks, on_host
 from ._record_type import (
     PLAIN_FIELD,
     Dtype,
     RecordType,
     detached,
-    dtype_of,
     is_foreign,
     type_of_schema,
 )
@@ -32,9 +31,6 @@ from ._table import (
     transfer,
 )
 from ._work import Work
-
-Fixed = tuple[RecordType, _core.Arrangement, _core.Block]
-"""The fields of fixed size: what they are, how they lie, and where."""
 
 
 class Records:
@@ -196,7 +192,7 @@ class Records:
                [4, 0, 0, 0]])
         """
         stored, part = self._part_to_write(name)
-        tiled = part.tiled(stored)
+        tiled = part.shared(stored, in_tiles=True)
         if tiled is None or not can_lend(tiled):
             raise ValueError(
                 f"in {self.layout} no strides describe {name!r}; take its leaves one by one"
@@ -342,33 +338,29 @@ class Records:
             return write(view_for_arrow(table, work), stored and stored[2], work.start())
 
 
-def make_records(
-    count: int,
-    gpu: int,
-    fixed: Fixed | None,
-    lists: dict[str, Ragged],
-    name: str,
-    metadata: dict[str, str],
-) -> Records:
+def make_records(count: int, gpu: int, stored: Stored | None, like: Table | None = None) -> Records:
+    """They have no lists yet, and the name and the metadata of `like`."""
     made = object.__new__(Records)
     made._count = count
     made._gpu = gpu
-    made._stored = fixed and fixed + (count,)  # noqa: RUF005  # Unpacking is slower.
-    made._lists = lists
+    made._stored = stored
+    made._lists = {}
     made._places = None
-    made.name = name
-    made.metadata = metadata
+    made.name = like.name if like else ""
+    made.metadata = dict(like.metadata) if like else {}
     return made
 
 
 def own(source: Table, layout: str | None, gpu: int, work: Work) -> Records:
     """A copy of the records and their lists."""
-    fixed = None
+    made = make_records(source.count, gpu, None, source)
     if source.record is not None:
         arranged = source.record.arranged(layout)
-        fixed = source.record, arranged, copy_to_block(source, arranged, gpu, work)
-    lists = {name: copy_list(name, held, gpu, work) for name, held in source.lists.items()}
-    return make_records(source.count, gpu, fixed, lists, source.name, dict(source.metadata))
+        block = copy_to_block(source, arranged, gpu, work)
+        made._stored = source.record, arranged, block, source.count
+    for name, held in source.lists.items():
+        made._lists[name] = copy_list(name, held, gpu, work)
+    return made
 
 
 def adopt(
@@ -381,18 +373,18 @@ def adopt(
 ) -> Records:
     """Takes over a table that the library made. `record` and `items` may say more than it knows."""
     count, held, lists = given
-    fixed = None
+    made = make_records(count, gpu, None)
+    made.name, made.metadata = name, dict(metadata)
     if held is not None:
         schema, layout, block = held
         record = record or type_of_schema(schema)
-        fixed = record, record.arranged(layout), block
-    made = {}
+        made._stored = record, record.arranged(layout), block, count
     for label, stored, offsets, values in lists:
         item = items.get(label)
         if item is None or item.itemsize != stored.size:
-            item = dtype_of(stored)[0]
-        made[label] = trusted(lend_block(offsets, np.dtype(np.int64)), lend_block(values, item))
-    return make_records(count, gpu, fixed, made, name, dict(metadata))
+            item = type_of_schema(stored).dtype[0]
+        made._lists[label] = of_blocks(offsets, values, item)
+    return made
 
 
 def unpickle_records(state: dict[str, Any]) -> Records:

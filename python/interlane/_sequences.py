@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._arguments import bare_text, listed
-from ._columns import check_items_aligned
+from ._columns import check_aligned, index_of
 from ._kinds import recognize
 from ._meaning import meaning_of
 from ._record_type import Dtype, is_foreign
@@ -86,9 +86,10 @@ def cast_exactly(array: _Ndarray, dtype: Dtype) -> _Ndarray | None:
 
 
 def _of_arrays(items: Sequence[Any], label: str, read: Reader) -> _Ndarray:
-    check_items_aligned(items, label)
+    index = next((own for item in items if (own := index_of(item)) is not None), None)
     arrays = []
     for item in items:
+        check_aligned(index, item, f"one item of {label}", "another")
         if recognize(item):
             arrays.append(read(item, f"an item of {label}"))
         elif isinstance(item, _SCALARS):

@@ -161,16 +161,20 @@ def _with_fewest_axes(memory: Memory) -> Memory:
     return replace(memory, shape=shape, strides=strides)
 
 
-def is_scattered(memory: Memory) -> bool:
-    """Whether each row lies in more places than a view can list, as a transposed image may."""
-    places, step = math.prod(memory.shape[1:]), memory.dtype.itemsize
-    if places <= _core.max_leaves:
-        return False
+def _pieces(memory: Memory) -> int:
+    """In how many separate places each row lies."""
+    pieces, step = math.prod(memory.shape[1:]), memory.dtype.itemsize
     for extent, stride in zip(memory.shape[:0:-1], memory.strides[:0:-1], strict=True):
-        if extent > 1 and stride != step:
+        if extent > 1 and stride == step:
+            pieces, step = pieces // extent, step * extent
+        elif extent > 1:
             break
-        places, step = places // extent, step * extent
-    return places > _core.max_leaves
+    return pieces
+
+
+def is_scattered(*arrays: Memory) -> bool:
+    """Whether their rows lie in more places than one view can list, as a transposed image may."""
+    return sum(map(_pieces, arrays)) > _core.max_leaves
 
 
 def dense_copy(memory: Memory, gpu: int, work: Work, chosen: Sequence[int] | None = None) -> Memory:
@@ -182,8 +186,8 @@ def dense_copy(memory: Memory, gpu: int, work: Work, chosen: Sequence[int] | Non
         starts = [memory.address + i * memory.strides[0] for i in chosen] or starts
     rows = _with_fewest_axes(rows)
     # A row that cannot be one record becomes a batch of smaller ones.
-    while is_scattered(rows) or (
-        rows.shape[1:] and math.prod(rows.shape[1:]) * rows.dtype.itemsize > MOST_RECORD_BYTES
+    while rows.shape[1:] and (
+        is_scattered(rows) or math.prod(rows.shape[1:]) * rows.dtype.itemsize > MOST_RECORD_BYTES
     ):
         starts = [start + i * rows.strides[0] for start in starts for i in range(rows.shape[0])]
         rows = replace(rows, shape=rows.shape[1:], strides=rows.strides[1:])
@@ -198,10 +202,10 @@ def dense_copy(memory: Memory, gpu: int, work: Work, chosen: Sequence[int] | Non
 
 def in_few_runs(table: Table, work: Work, chosen: Sequence[int] | None = None) -> Table:
     """The table with a view of all its rows or of the chosen ones, for which it copies arrays."""
-    arrays = {
-        name: dense_copy(m, m.gpu, work, chosen) if chosen is not None or is_scattered(m) else m
-        for name, m in (table.scattered or {}).items()
-    }
+    arrays = dict(table.scattered or {})
+    for name, memory in arrays.items():
+        if chosen is not None or _pieces(memory) * len(arrays) > _core.max_leaves:
+            arrays[name] = dense_copy(memory, memory.gpu, work, chosen)
     view = view_of_arrays(arrays, type_of_arrays(arrays))
     return replace(table, count=len(view), views=[view], scattered=None)
 

@@ -58,10 +58,6 @@ class Work(_core.Work):
         elif self.hold_back(lender):
             self.await_stream(lender)
 
-    def wait_on_leaving(self) -> None:
-        """For host memory that the GPU may read later, as it does if that is pinned."""
-        self.waits = True
-
     def use(self, block: _core.Block) -> None:
         self.use_gpu(block.gpu)
         self.use_block(block)

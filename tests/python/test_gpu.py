@@ -384,6 +384,8 @@ def test_frames_move_whole_and_from_any_strides():
         records = interlane.gather({"img": view}, [2, 0])
         assert (records.layout, records.device) == ("columns", "cuda")
         assert np.array_equal(torch.from_dlpack(records["img"]).cpu().numpy(), expected[[2, 0]])
+    picked = interlane.gather(channel_first, torch.tensor([1, 1], device="cuda"))
+    assert np.array_equal(picked.to_numpy(), frames[[1, 1]])
     records = interlane.zeros("id:u8 img:u8[720][1280][3]", 3, device="cuda")
     records["img"] = channel_first
     interlane.sort_by_key([2, 1, 0], records)

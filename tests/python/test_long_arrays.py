@@ -92,6 +92,12 @@ def test_channel_first_frames_may_be_none_or_big_endian():
     assert np.array_equal(again, frames)
 
 
+def test_fields_that_pass_the_limit_on_pieces_only_together_are_read():
+    views = {"before": channel_first()[:, :128, :128], "after": channel_first()[:, 1:129, :128]}
+    for rows, made in ([0, 1, 2], interlane.convert(views)), ([2], interlane.gather(views, [2])):
+        assert all(np.array_equal(made[name], view[rows]) for name, view in views.items())
+
+
 def test_a_destination_in_too_many_places_is_refused():
     out = channel_first()
     with pytest.raises(ValueError, match="a longer array must be contiguous"):

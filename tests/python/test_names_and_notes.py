@@ -55,7 +55,7 @@ def test_columns_without_a_name_of_their_own_can_be_left_out(names, message):
 
 def test_rows_whose_labels_differ_are_refused():
     first, second = pd.Series([1, 2], ["x", "y"]), pd.Series([4, 3], ["y", "x"])
-    with pytest.raises(ValueError, match="items of field 'p' have different indices"):
+    with pytest.raises(ValueError, match="item of field 'p' and another have different indices"):
         interlane.convert({"p": [first, second]})
     assert interlane.convert({"p": [first, first]})["p"].tolist() == [[1, 2], [1, 2]]
     xy, yx = collections.namedtuple("xy", "x y"), collections.namedtuple("yx", "y x")

@@ -142,3 +142,16 @@ def test_strided_items_and_images_are_packed_and_reach_arrow(device):
         assert np.array_equal(back["image"], images)
         assert back["pairs"].offsets.tolist() == [0, 2, 2, 6]
         assert np.array_equal(back["pairs"].values, values[:, ::2])
+
+
+@pytest.mark.parametrize("offset", ["i1", ">u2"])
+def test_offsets_of_any_integer_type_are_packed(offset):
+    lists = interlane.Ragged(np.array([1, 3, 4], offset), np.arange(5))
+    assert [row.tolist() for row in interlane.unpack(interlane.pack(lists))] == [[1, 2], [3]]
+
+
+@pytest.mark.parametrize("wrap", [lambda lists: lists, interlane.pack], ids=["ragged", "packed"])
+def test_saving_a_list_warns_of_the_titles_that_it_loses(tmp_path, wrap):
+    lists = interlane.Ragged([0, 2], np.zeros(2, [(("Mass", "m"), "f4")]))
+    with pytest.warns(interlane.DataWarning, match="without the titles of 'values.m'"):
+        interlane.save(tmp_path / "a.safetensors", wrap(lists))

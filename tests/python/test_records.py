@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import json
 import pickle
 
 import interlane
@@ -199,3 +200,10 @@ def test_the_state_that_the_first_release_pickled_still_opens():
     state = {"records": records, "kind": "records", "lanes": 8, "sort_window": 1, "device": "cpu"}
     packed = pickle.loads(b"cinterlane._packing\nunpickle_packed\n.")(state)
     assert interlane.unpack(packed)["n"][0].tolist() == [4, 5]
+
+
+def test_offsets_and_tile_strides_are_dicts_of_the_callers_own():
+    records = interlane.zeros("x:f32 v:u8[2]", 3, "aos")
+    records.offsets.clear()
+    assert json.dumps(records.offsets) == '{"x": 0, "v[0]": 4, "v[1]": 5}'
+    assert json.dumps(records.tile_strides) == '{"x": 8, "v[0]": 8, "v[1]": 8}'

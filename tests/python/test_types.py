@@ -71,11 +71,3 @@ def test_the_algorithms_read_and_write_big_endian_records():
     assert bits(out) == bits(big[order])
     interlane.scatter(interlane.convert(out), order, out)
     assert bits(out) == bits(big)
-
-
-def test_offsets_read_like_a_dict():
-    offsets = interlane.zeros("a:u8 v:f32[2]", 3, "aos").offsets
-    assert offsets == {"a": 0, "v[0]": 4, "v[1]": 8} == pickle.loads(pickle.dumps(offsets))
-    assert repr(offsets) == "{'a': 0, 'v[0]': 4, 'v[1]': 8}"
-    with pytest.raises(KeyError, match="no leaf 'v'"):
-        offsets["v"]
