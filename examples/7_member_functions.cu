@@ -52,9 +52,10 @@ std::vector<ball> on_the_gpu(std::vector<ball> start) {
 }
 
 int main() try {
-  std::vector<ball> start;
-  for (int i = 0; i < 10'000; ++i)
-    start.push_back({glm::vec3(0, 1 + i % 20, 0), glm::vec3(i % 7, i % 5, -1), 0.25F, 0});
+  std::vector<ball> start(10'000);
+  il::generate(start, [](std::size_t i) {
+    return ball{glm::vec3(0, 1 + i % 20, 0), glm::vec3(i % 7, i % 5, -1), 0.25F, 0};
+  });
   std::vector<ball> expected = start;
   for (ball& b : expected) {
     for (int i = 0; i < steps; ++i) b.advance(dt);

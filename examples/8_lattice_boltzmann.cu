@@ -21,9 +21,10 @@ struct cell {
   __host__ __device__ flow moments() const {
     flow sum{};
     for (int k = 0; k < 9; ++k) {
+      const int dx = k % 3 - 1, dy = k / 3 - 1;
       sum.density += f[k];
-      sum.u += f[k] * (k % 3 - 1);
-      sum.v += f[k] * (k / 3 - 1);
+      sum.u += f[k] * dx;
+      sum.v += f[k] * dy;
     }
     return {sum.density, sum.u / sum.density, sum.v / sum.density};
   }
@@ -91,8 +92,10 @@ bool check(const char* name, const std::vector<cell>& cells, double start_speed)
 int main() try {
   constexpr double speed = 0.02;
   std::vector<cell> start(rows * columns);
-  for (int i = 0; i < rows * columns; ++i)
-    start[i].relax({1, speed * std::sin(wave_number * (i / columns)), 0}, 1);
+  for (int y = 0; y < rows; ++y) {
+    for (int x = 0; x < columns; ++x)
+      start[y * columns + x].relax({1, speed * std::sin(wave_number * y), 0}, 1);
+  }
 
   bool right = check("CPU", simulate<il::vector<cell, layout>>(start), speed);
   if (il::cuda_available()) {
