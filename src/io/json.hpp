@@ -44,7 +44,7 @@ void check_json_size(std::string_view text, std::string_view subject);
 class json_document {
  public:
   explicit json_document(std::string_view text);
-  json_document(json_document&&) = default;
+  json_document(json_document&&) noexcept = default;
 
   const std::optional<json_fault>& fault() const { return fault_; }
 

@@ -119,7 +119,7 @@ std::string name_at(const schema& record, std::size_t offset) {
     std::string name = element_name(member.name, member, inside / size);
     const auto* nested = std::get_if<schema>(&member.element);
     const std::string rest = nested ? name_at(*nested, inside % size) : "";
-    return rest.empty() ? name : name + '.' + rest;
+    return rest.empty() ? name : name.append(1, '.').append(rest);
   }
   return {};
 }

@@ -29,7 +29,8 @@ void check_field(field& member) {
     fail("field {} is an array of length 0", quote(member.name));
   std::size_t size = member.element_size();
   for (const std::size_t extent : member.extents) {
-    if (extent > max_record_bytes || (size *= extent) > max_record_bytes) {
+    size *= std::min(extent, max_record_bytes + 1);
+    if (size > max_record_bytes) {
       fail("a record takes at most 16 MiB, and its field {}:{} is larger",
            quote_if_needed(member.name), type_text(member).substr(0, 200));
     }
@@ -141,7 +142,8 @@ schema::schema(std::vector<field> fields, const schema_options& options) {
   }
   if (built->declared_fields > max_fields) fail("a record has at most {} fields", max_fields);
   if (built->depth > max_nesting) fail("records nest at most {} deep", max_nesting);
-  if ((built->kept_name_bytes += built->name_bytes) > max_total_name_bytes)
+  built->kept_name_bytes += built->name_bytes;
+  if (built->kept_name_bytes > max_total_name_bytes)
     fail("the fields' names take at most 96 MiB, counted at each level of nesting");
   built->fields_by_name = sort_by_name(fields);
   check_fields_apart(fields);

@@ -84,7 +84,7 @@ std::string print_selection_name(std::string_view name, name_spaces spaces) {
   const bool bare = quoted.size() == name.size() + 2 && !name.empty() &&
                     name.find_first_of(",=()") == std::string_view::npos &&
                     !starts_with_curly_quote(name) && name.front() != ' ' && name.back() != ' ' &&
-                    !(has_space && spaces == name_spaces::end_selection);
+                    (!has_space || spaces == name_spaces::allowed);
   return bare ? std::string(name) : quoted;
 }
 

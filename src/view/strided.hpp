@@ -20,7 +20,7 @@ void locate_field(std::vector<located_run>& located, const schema& record, const
                   std::size_t offset, const strided& part);
 
 /// A view of runs that hold every leaf once.
-dynamic_view describe(const schema& record, const std::vector<located_run>& runs, std::size_t count,
+dynamic_view describe(const schema& record, const std::vector<located_run>& at, std::size_t count,
                       device where, bool writable);
 
 /// A view of memory described by a pointer and a stride for each field or each leaf. Leaves that

@@ -104,6 +104,7 @@ void check_zips(std::optional<cuda_stream> stream) {
   std::vector<particle> expected = many_particles(40'001);
   const auto masses_of = [](const std::vector<particle>& all) {
     std::vector<float> made;
+    made.reserve(all.size());
     for (const particle& p : all) made.push_back(p.mass);
     return made;
   };
@@ -122,6 +123,7 @@ void check_zips(std::optional<cuda_stream> stream) {
   EXPECT_TRUE(holds(first, second, masses));
 
   std::vector<int> bins;
+  bins.reserve(expected.size());
   for (const particle& p : expected) bins.push_back(third_of_mass()(p));
   EXPECT_EQ(bin_by_key(bins, all, 3).back(), expected.size());
   std::ranges::stable_sort(expected, {}, third_of_mass());

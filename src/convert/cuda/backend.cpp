@@ -33,7 +33,7 @@ bool is_all_pinned(const dynamic_view& view) {
 
 class runtime_backend final : public backend {
  public:
-  explicit runtime_backend(const routing& routes) : routes_(routes) {}
+  explicit runtime_backend(routing routes) : routes_(std::move(routes)) {}
 
   void run(const dynamic_view& from, const dynamic_view& to,
            const convert_options& options) const override {

@@ -35,7 +35,7 @@ void change_on_gpu(const staging& steps, const records& chunk, std::size_t count
     const value_change& change = columns[first].change;
     while (last + 1 < columns.size() && columns[last + 1].change == change) ++last;
     if (change.is_none()) continue;
-    const std::size_t quads = divide_up<std::size_t>(
+    const auto quads = divide_up<std::size_t>(
         chunk.bases[last] + count * columns[last].size - chunk.bases[first], sizeof(uint4));
     const auto blocks = static_cast<unsigned>(divide_up<std::size_t>(quads, change_threads));
     forget_cuda_error();

@@ -6,7 +6,7 @@ HWY_BEFORE_NAMESPACE();
 namespace interlane::detail::cpu::HWY_NAMESPACE {
 
 /// Reverses the bytes of each number of `size` bytes: 2, 4, 8 or 16. `to` may be `from`.
-void reverse(const byte* from, byte* to, size_t bytes, size_t size) {
+inline void reverse(const byte* from, byte* to, size_t bytes, size_t size) {
   size_t done = 0;
 #if HWY_TARGET != HWY_SCALAR
   const bytes_tag<2 * segment_bytes> d;
