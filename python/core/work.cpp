@@ -56,13 +56,13 @@ void ordered_work::own_buffer(nb::handle made) {
 }
 
 unfinished_output ordered_work::fate_of(const dynamic_view& destination) const {
-  const auto holds_it = [&](std::span<const std::byte> own) {
-    const auto start = reinterpret_cast<std::uintptr_t>(destination.address(0, 0));
+  if (destination.empty()) return unfinished_output::kept;
+  const auto start = reinterpret_cast<std::uintptr_t>(destination.address(0, 0));
+  const auto holds_it = [start](std::span<const std::byte> own) {
     return start - reinterpret_cast<std::uintptr_t>(own.data()) < own.size();
   };
-  return !destination.empty() && std::ranges::any_of(own_buffers_, holds_it)
-             ? unfinished_output::discarded
-             : unfinished_output::kept;
+  // The latest buffer is the likeliest, and a table of many lists has thousands.
+  return std::any_of(own_buffers_.rbegin(), own_buffers_.rend(), holds_it) ? unfinished_output::discarded : unfinished_output::kept;
 }
 
 bool ordered_work::await_blocks() {

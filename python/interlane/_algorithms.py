@@ -6,8 +6,8 @@ import numpy as np
 
 from . import _core
 from ._arguments import device_name, kind_of, layout_text, whole_number
-from ._array import AnyArray, lend_block
-from ._borrow import borrow
+from ._array import AnyArray, lend
+from ._borrow import borrow, of_items
 from ._columns import check_aligned
 from ._describe import describe, describe_output
 from ._fields import as_value
@@ -182,7 +182,7 @@ def bin_by_key(
         block = work.allocate(offset.arranged("aos"), count, table.gpu)
         offsets = table_of_block(offset, offset.arranged("aos"), block, count)
         _core.bin_by_key(numbers, table.views[0], offsets.views[0], work.start())
-    return lend_block(block, np.dtype(np.int64))
+    return lend(of_items(block, np.dtype(np.int64)))
 
 
 def _chosen(data: Any, mask: Any, marked: bool, layout: str | None, work: Work) -> Records:

@@ -8,7 +8,7 @@ import numpy as np
 from . import _core
 from ._arguments import CPU, device_name, stream_handle
 from ._bfloat16 import ready_to_assign
-from ._borrow import DLPACK_TYPES, Lender, Memory, as_numpy, of_block
+from ._borrow import DLPACK_TYPES, Lender, Memory, as_numpy
 from ._kinds import DLPACK_CPU, DLPACK_CUDA
 from ._record_type import (
     BFLOAT16,
@@ -17,7 +17,6 @@ from ._record_type import (
     detached,
     is_bfloat16,
     number_size,
-    split_array,
 )
 from ._table import dense_copy, download
 from ._work import Work
@@ -49,11 +48,6 @@ class Array(Lender):
         self._is_copy = is_copy
 
     @property
-    def _block(self) -> _core.Block:
-        assert isinstance(self._memory.owner, _core.Block)
-        return self._memory.owner
-
-    @property
     def shape(self) -> Shape:
         return self._memory.shape
 
@@ -82,7 +76,7 @@ class Array(Lender):
     def to_numpy(self, *, stream: Any = None) -> np.ndarray[Any, Any]:
         """A copy in host memory."""
         with Work(stream) as work:
-            work.use(self._block)
+            work.use(self._memory.block)
             return download(self._memory, work)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
@@ -125,10 +119,9 @@ class Array(Lender):
             )
         if moves or copy:
             with Work() as work:
-                work.use(self._block)
+                work.use(self._memory.block)
                 memory = dense_copy(memory, CPU if moves else memory.gpu, work)
-        block = memory.owner
-        assert isinstance(block, _core.Block)
+        block = memory.block
         block.lent = True
         if memory.gpu != CPU and stream != -1:
             block.precede(0 if stream is None else stream_handle(stream))
@@ -148,8 +141,8 @@ class Array(Lender):
         if memory.gpu == CPU or is_bfloat16(memory.dtype):
             raise AttributeError("__cuda_array_interface__ has no bfloat16; use DLPack")
         # Not every consumer waits for the stream that this could name.
-        self._block.wait()
-        self._block.lent = True
+        memory.block.wait()
+        memory.block.lent = True
         return {
             "version": 3,
             "shape": memory.shape,
@@ -175,9 +168,3 @@ def lend(memory: Memory, is_copy: bool = False) -> AnyArray:
     if memory.gpu != CPU or memory.dtype == BFLOAT16:
         return Array(memory, is_copy)
     return as_numpy(memory)
-
-
-def lend_block(block: _core.Block, dtype: Dtype, writable: bool = True) -> AnyArray:
-    """A whole block as an array of `dtype`, which may have a shape."""
-    element, inner = split_array(dtype)
-    return lend(of_block(block, (block.size // dtype.itemsize, *inner), element, writable))

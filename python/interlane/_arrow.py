@@ -13,7 +13,7 @@ from ._borrow import of_numpy, view_at
 from ._errors import warn
 from ._fields import Choice, needed, selection_of
 from ._kinds import is_instance, is_pandas_array
-from ._ragged import borrow_list, from_zero, of_blocks, view_of_table
+from ._ragged import from_zero, of_blocks, view_of_table
 from ._record_type import PLAIN_FIELD, split_array, type_of_schema
 from ._table import List, Table, copy_to_block
 from ._work import Work
@@ -83,8 +83,7 @@ def read_arrow(data: Any, choice: Choice | None, column: str, work: Work) -> tup
     record = type_of_schema(views[0].schema, plain) if views else None
     table = Table(len(view), CPU, record, views, "columns", {}, view.name, view.metadata)
     for name, was_short, item, offsets, values in _core.join_lists(view):
-        held = of_blocks(offsets, values, type_of_schema(item).dtype[0], was_short)
-        table.lists[name] = borrow_list(name, held, work)
+        table.lists[name] = of_blocks(offsets, values, type_of_schema(item).dtype[0], was_short)
     return table, view
 
 
@@ -116,9 +115,10 @@ def array_of_arrow(data: Any, label: str, work: Work) -> np.ndarray[Any, Any]:
 
 def view_for_arrow(table: Table, work: Work) -> _core.TableView:
     for name, held in table.lists.items():
-        starts, held.values = from_zero(name, held, work)
+        starts, values = from_zero(name, held, work)
         is_short = held.was_short and starts[-1] < 2**31
-        held.offsets = of_numpy(starts.astype(np.int32) if is_short else starts)
+        offsets = of_numpy(starts.astype(np.int32) if is_short else starts)
+        table.lists[name] = List(offsets, values, is_short)
     view = view_of_table(table, work)
     view.metadata = {str(key): str(value) for key, value in table.metadata.items()}
     return view

@@ -25,7 +25,7 @@ from ._kinds import (
     recognize,
 )
 from ._meaning import UNIT, meaning_of, with_meaning, without_unit
-from ._record_type import BFLOAT16, Dtype, Shape, detached, is_leaf
+from ._record_type import BFLOAT16, Dtype, Shape, detached, is_leaf, split_array
 from ._sequences import exact_array
 from ._work import Work
 from ._wrappers import (
@@ -66,6 +66,12 @@ class Memory:
     owner: object
 
     @property
+    def block(self) -> _core.Block:
+        """The owner of memory that is ours."""
+        assert isinstance(self.owner, _core.Block)
+        return self.owner
+
+    @property
     def is_dense(self) -> bool:
         step = self.dtype.itemsize
         for extent, stride in zip(reversed(self.shape), reversed(self.strides), strict=True):
@@ -79,6 +85,12 @@ def of_block(block: _core.Block, shape: Shape, dtype: Dtype, writable: bool = Tr
     """A dense array that fills a block."""
     strides = dense_strides(shape, dtype.itemsize)
     return Memory(block.address, shape, strides, dtype, block.gpu, writable, block)
+
+
+def of_items(block: _core.Block, item: Dtype, writable: bool = True) -> Memory:
+    """A whole block as an array of `item`, which may have a shape."""
+    element, inner = split_array(item)
+    return of_block(block, (block.size // item.itemsize, *inner), element, writable)
 
 
 class Lender:
@@ -327,8 +339,7 @@ def borrow(array: Any, work: Work, label: str, writing: bool = False) -> Memory:
             memory.dtype = without_unit(memory.dtype)
     elif isinstance(array, Lender):
         memory = array._memory
-        assert isinstance(memory.owner, _core.Block)
-        work.use(memory.owner)
+        work.use(memory.block)
     else:
         memory = _from_foreign(array, work, label, writing)
     if writing and not memory.writable:

@@ -54,11 +54,15 @@ def _open(path: Path, format: str | None, work: Work, raw: RecordType | None = N
     )
 
 
-def _type_of(path: Path, schema: _core.Schema, metadata: Mapping[str, str]) -> RecordType:
+def _type_of(
+    path: Path, schema: _core.Schema, metadata: Mapping[str, str], whole: bool = True
+) -> RecordType:
+    """A selection has fields, even if the `whole` table is a plain array."""
     try:
         if _FORM not in metadata:
             return type_of_schema(schema)
-        return type_of_schema(*_core.numpy_form(schema, {_FORM: metadata[_FORM]}))
+        declared, plain, titles = _core.numpy_form(schema, {_FORM: metadata[_FORM]})
+        return type_of_schema(declared, plain and whole, titles)
     except ValueError as fault:
         raise FileError(
             f"{os.fsdecode(path)}: NumPy cannot describe its records: {fault}"
@@ -66,12 +70,17 @@ def _type_of(path: Path, schema: _core.Schema, metadata: Mapping[str, str]) -> R
 
 
 def _read(
-    path: Path, file: _core.File, layout: str | None, work: Work, known: RecordType | None = None
+    path: Path,
+    file: _core.File,
+    layout: str | None,
+    work: Work,
+    known: RecordType | None = None,
+    whole: bool = True,
 ) -> dict[str, Records]:
     tables, shared, notes = file.read(None if layout is None else layout_text(layout), work)
     loaded = {}
     for name, table, own in tables:
-        record = known or (_type_of(path, table[1][0], shared | own) if table[1] else None)
+        record = known or (_type_of(path, table[1][0], shared | own, whole) if table[1] else None)
         loaded[name] = adopt(table, record, work.gpu, name, shared | own, {})
     _warn_of(notes)
     return loaded
@@ -111,7 +120,7 @@ def load(
         file = _open(path, format, work, raw)
         selection = selection_of(chosen, file.names()) if chosen else None
         file.choose(None if table is None else text("table", table), selection)
-        (loaded,) = _read(path, file, layout, work, None if chosen else raw).values()
+        (loaded,) = _read(path, file, layout, work, None if chosen else raw, not chosen).values()
         return loaded
 
 

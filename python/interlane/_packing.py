@@ -8,7 +8,8 @@ import numpy as np
 
 from . import _core
 from ._arguments import CPU, device_name, kind_of, whole_number
-from ._array import AnyArray, lend_block
+from ._array import AnyArray, lend
+from ._borrow import as_numpy, of_items
 from ._columns import index_of, note_dropped_index
 from ._describe import describe
 from ._fields import Fields, parse_choice
@@ -73,17 +74,17 @@ class Packed:
     @property
     def bytes(self) -> AnyArray:
         """All tiles as uint8, on the records' device and without a copy."""
-        return lend_block(self._packed.bytes(self._gpu), np.dtype(np.uint8), writable=False)
+        return lend(of_items(self._packed.bytes(self._gpu), np.dtype(np.uint8), writable=False))
 
     @property
     def tile_offsets(self) -> np.ndarray[Any, Any]:
         """Where each tile starts in `bytes`, and then where the last ends."""
-        return np.asarray(lend_block(self._packed.tile_offsets(), np.dtype(np.int64)))
+        return as_numpy(of_items(self._packed.tile_offsets(), np.dtype(np.int64)))
 
     @property
     def permutation(self) -> np.ndarray[Any, Any]:
         """For each slot, the original index of its record."""
-        return np.asarray(lend_block(self._packed.permutation(), np.dtype(np.int64)))
+        return as_numpy(of_items(self._packed.permutation(), np.dtype(np.int64)))
 
     def __repr__(self) -> str:
         return (
@@ -169,7 +170,8 @@ def pack(
         items = {}
         for name, held in table.lists.items():
             if held.offsets.gpu != held.values.gpu:
-                held.offsets = dense_copy(held.offsets, held.values.gpu, work)
+                moved = dense_copy(held.offsets, held.values.gpu, work)
+                table.lists[name] = replace(held, offsets=moved)
             items[name] = np.dtype((held.values.dtype.newbyteorder("="), held.values.shape[1:]))
         gpu = work.target(device, table.gpu)
         packed = _core.pack(view_of_table(table, work), lanes, window, work.start())

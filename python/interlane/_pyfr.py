@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,9 @@ class PyfrMatrix(_core.PyfrMatrix):
         if not isinstance(shape, Sequence):
             raise TypeError(f"shape must be a tuple, not {kind_of(shape)}")
         self._shape = tuple(whole_number("an extent", extent) for extent in shape)
+        self._options: dict[str, Any] = dict(
+            backend=backend, wavefront=wavefront, alignment=alignment, precision_bytes=precision_bytes
+        )
         super().__init__(
             plain_type(self._dtype, ()).schema,
             self._shape,
@@ -62,6 +66,9 @@ class PyfrMatrix(_core.PyfrMatrix):
         return (
             f"<interlane.PyfrMatrix: {self._shape} of {self._dtype}, in tiles of {self.tile_width}>"
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), **self._options), (self._dtype, self._shape)
 
     def pack(
         self, array: Any, *, device: Any = None, out: Any = None, stream: Any = None

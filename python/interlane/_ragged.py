@@ -1,7 +1,7 @@
 """Lists whose length differs from record to record."""
 
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import Any, ClassVar
@@ -10,8 +10,8 @@ import numpy as np
 
 from . import _core
 from ._arguments import CPU, kind_of
-from ._array import AnyArray, Array, lend, lend_block
-from ._borrow import Memory, as_numpy, borrow, host_array, of_numpy
+from ._array import AnyArray, Array, lend
+from ._borrow import Memory, as_numpy, borrow, host_array, of_items, of_numpy
 from ._kinds import Kind, has_length, is_on_gpu, recognize
 from ._meaning import UNIT, has_meaning, meaning_of
 from ._record_type import Dtype, plain_type
@@ -114,11 +114,13 @@ def trusted(offsets: AnyArray, values: AnyArray, short_offsets: bool = False) ->
     return made
 
 
-def of_blocks(
-    offsets: _core.Block, values: _core.Block, item: Dtype, short: bool = False
-) -> Ragged:
+def lend_list(held: List) -> Ragged:
+    return trusted(lend(held.offsets), lend(held.values), held.was_short)
+
+
+def of_blocks(offsets: _core.Block, values: _core.Block, item: Dtype, short: bool = False) -> List:
     """A list that the library made."""
-    return trusted(lend_block(offsets, np.dtype(np.int64)), lend_block(values, item), short)
+    return List(of_items(offsets, np.dtype(np.int64)), of_items(values, item), short)
 
 
 def _joined_arrays(rows: Sequence[Any], label: str) -> np.ndarray[Any, Any]:
@@ -193,13 +195,8 @@ def borrow_list(name: str, held: Ragged, work: Work) -> List:
     offsets = borrow(held.offsets, work, f"the offsets of {label}")
     values = borrow(held.values, work, f"the values of {label}")
     _check_offsets(offsets, label)
-    if not isinstance(held.values, Array):  # Ours may have a unit from a file.
-        _check_values(values, label)
+    _check_values(values, label)
     return List(offsets, values, held._short_offsets)
-
-
-def borrow_lists(lists: Mapping[str, Ragged], work: Work) -> dict[str, List]:
-    return {name: borrow_list(name, held, work) for name, held in lists.items()}
 
 
 def from_zero(name: str, held: List, work: Work) -> tuple[np.ndarray[Any, Any], Memory]:
@@ -213,10 +210,10 @@ def from_zero(name: str, held: List, work: Work) -> tuple[np.ndarray[Any, Any], 
     return starts, replace(values, address=address, shape=(last - first, *values.shape[1:]))
 
 
-def copy_list(name: str, held: List, gpu: int, work: Work) -> Ragged:
+def copy_list(name: str, held: List, gpu: int, work: Work) -> List:
     starts, values = from_zero(name, held, work)
-    offsets = starts if gpu == CPU else lend(dense_copy(of_numpy(starts), gpu, work))
-    return trusted(offsets, lend(dense_copy(values, gpu, work)), held.was_short)
+    offsets = dense_copy(of_numpy(starts), gpu, work)
+    return List(offsets, dense_copy(values, gpu, work), held.was_short)
 
 
 def _view_of_items(array: Memory, work: Work) -> _core.View:
@@ -240,11 +237,15 @@ def view_of_table(table: Table, work: Work) -> _core.TableView:
     return _core.TableView(table.views, lists)
 
 
-def on_host(held: Ragged, name: str) -> tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]:
-    """Checked offsets from 0, and dense values, which are not copied if they need not be."""
+def use_list(held: List, work: Work) -> None:
+    """For a list of Records."""
+    work.use(held.offsets.block)
+    work.use(held.values.block)
+
+
+def on_host(held: List, name: str) -> tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]:
+    """Of a list of Records: checked offsets, and values that are copied only from a GPU."""
     with Work() as work:
-        offsets, values = from_zero(name, borrow_list(name, held, work), work)
-        whole = type(held.values) is np.ndarray and len(held.values) == values.shape[0]
-        native = values.dtype == values.dtype.newbyteorder("=")
-        as_it_is = whole and values.gpu == CPU and values.is_dense and native
-        return offsets, held.values if as_it_is else download(values, work)
+        use_list(held, work)
+        offsets, values = from_zero(name, held, work)
+        return offsets, as_numpy(values) if values.gpu == CPU else download(values, work)

@@ -13,7 +13,7 @@ from ._assignment import assign
 from ._errors import warn
 from ._fields import find
 from ._placement import Part, Places, Stored
-from ._ragged import Ragged, borrow_lists, copy_list, of_blocks, on_host
+from ._ragged import Ragged, borrow_list, copy_list, lend_list, of_blocks, on_host, use_list
 from ._record_type import (
     PLAIN_FIELD,
     Dtype,
@@ -23,13 +23,7 @@ from ._record_type import (
     type_of_schema,
 )
 from ._sparse import matrix_of
-from ._table import (
-    Table,
-    copy_to_block,
-    table_of_block,
-    table_of_numpy,
-    transfer,
-)
+from ._table import List, Table, copy_to_block, table_of_block, table_of_numpy, transfer
 from ._work import Work
 
 
@@ -62,7 +56,7 @@ class Records:
     _count: int
     """Only of records that are all lists."""
     _gpu: int
-    _lists: dict[str, Ragged]
+    _lists: dict[str, List]
     _places: Places | None
     """The last answer of `_places_in`."""
     name: str
@@ -167,7 +161,7 @@ class Records:
         records' memory wherever strides can describe it, and is otherwise a read-only copy.
         """
         if isinstance(name, str) and name in self._lists:
-            return self._lists[name]
+            return lend_list(self._lists[name])
         stored, part = self._part_to_write(name)
         shared = part.shared(stored)
         if shared and can_lend(shared):
@@ -297,9 +291,9 @@ class Records:
             work.use(stored[2])
             table = table_of_block(*stored)
             table.layout = stored[1].layout
-        if self._lists:
-            table.lists = borrow_lists(self._lists, work)
-        table.name, table.metadata = self.name, self.metadata
+        for held in self._lists.values():
+            use_list(held, work)
+        table.lists, table.name, table.metadata = dict(self._lists), self.name, self.metadata
         return table
 
     def _structs(self, work: Work) -> np.ndarray[Any, Any]:
@@ -394,7 +388,7 @@ def unpickle_records(state: dict[str, Any]) -> Records:
         if (structs := state["structs"]) is not None:
             record = RecordType(structs.dtype, state["plain"], _core.Schema(state["schema"]))
             table = table_of_numpy(structs, record, work)
-        lists = {name: Ragged(*arrays) for name, arrays in state["lists"].items()}
-        table.lists = borrow_lists(lists, work)
+        for name, arrays in state["lists"].items():
+            table.lists[name] = borrow_list(name, Ragged(*arrays), work)
         table.name, table.metadata = state["name"], state["metadata"]
         return own(table, state["layout"], work.target(state["device"], CPU), work)

@@ -8,6 +8,7 @@ import numpy as np
 from ._arguments import listed
 from ._errors import warn
 from ._ragged import Ragged, check_order, on_host, trusted
+from ._table import List
 
 COLUMNS_KEY = "interlane.columns"
 
@@ -64,7 +65,7 @@ def lists_of(matrix: Any) -> tuple[dict[str, Ragged], dict[str, str]]:
     return lists, {COLUMNS_KEY: str(rows.shape[1])}
 
 
-def matrix_of(lists: Mapping[str, Ragged], metadata: Mapping[str, str]) -> Any:
+def matrix_of(lists: Mapping[str, List], metadata: Mapping[str, str]) -> Any:
     import scipy.sparse
 
     if "indices" not in lists:

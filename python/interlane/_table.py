@@ -26,7 +26,7 @@ from ._work import Work
 
 @dataclass(slots=True)
 class List:
-    """The memory of a Ragged."""
+    """The memory of a Ragged. That of Records is dense, in blocks of their own."""
 
     offsets: Memory
     values: Memory

@@ -289,3 +289,11 @@ def test_bitmaps_are_read_and_written_from_any_bit(flags, first, count):
     )
     table = pa.table({"t": times, "b": pa.array(map(bool, flags), pa.bool_())}).slice(first, count)
     assert pa.table(interlane.convert(table)).equals(table)
+
+
+def test_records_keep_the_lists_that_they_pack_or_give_to_arrow():
+    records = interlane.convert(pa.table({"v": [[1], [2, 3]]}))
+    assert pa.table(records).schema.types == [pa.list_(pa.int64())]
+    records["v"].values[0] = 7
+    assert records["v"].offsets.dtype == np.int64
+    assert interlane.unpack(interlane.pack(records))["v"][0].tolist() == [7]

@@ -292,3 +292,9 @@ def test_a_list_is_saved_from_offsets_of_any_type_and_start(kind, tmp_path):
     rows = interlane.Ragged(np.array([1, 2, 4], kind), np.arange(10, dtype=">f4")[::2])
     interlane.save(path := tmp_path / "a.safetensors", {"l": rows})
     assert [row.tolist() for row in interlane.load(path)["l"]] == [[2], [4, 6]]
+
+
+def test_a_selection_from_a_plain_array_has_fields_as_in_convert(tmp_path):
+    np.save(tmp_path / "a.npy", np.ones((2, 3)))
+    chosen = interlane.load(tmp_path / "a.npy", fields=["value"])
+    assert chosen.to_numpy().dtype.names == ("value",)

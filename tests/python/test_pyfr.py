@@ -1,5 +1,7 @@
 """PyFR's packing."""
 
+import copy
+
 import interlane
 import numpy as np
 import pytest
@@ -53,3 +55,8 @@ def test_a_dirty_buffer_ends_as_a_fresh_one(backend, order):
     matrix = interlane.PyfrMatrix("f4", array.shape, backend)
     dirty = np.full(matrix.nbytes, 255, "u1")
     assert matrix.pack(array, out=dirty).tobytes() == matrix.pack(array).tobytes()
+
+
+def test_a_copy_of_a_matrix_packs_alike():
+    matrix = interlane.PyfrMatrix("f4", (2, 3, 40), "hip", wavefront=32)
+    assert repr(copy.copy(matrix)) == repr(matrix)
