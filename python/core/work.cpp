@@ -62,7 +62,9 @@ unfinished_output ordered_work::fate_of(const dynamic_view& destination) const {
     return start - reinterpret_cast<std::uintptr_t>(own.data()) < own.size();
   };
   // The latest buffer is the likeliest, and a table of many lists has thousands.
-  return std::any_of(own_buffers_.rbegin(), own_buffers_.rend(), holds_it) ? unfinished_output::discarded : unfinished_output::kept;
+  return std::any_of(own_buffers_.rbegin(), own_buffers_.rend(), holds_it)
+             ? unfinished_output::discarded
+             : unfinished_output::kept;
 }
 
 bool ordered_work::await_blocks() {
@@ -126,7 +128,7 @@ void ordered_work::finish() {
 }
 
 void bind_work(nb::module_& module) {
-  nb::class_<work>(module, "_Settings");
+  const nb::class_<work> settings(module, "_Settings");  // What most calls take of a Work.
   nb::class_<ordered_work, work>(module, "Work")
       .def(nb::init<>())
       .def_rw("gpu", &work::gpu)

@@ -10,14 +10,7 @@ from ._arguments import CPU, device_name, stream_handle
 from ._bfloat16 import ready_to_assign
 from ._borrow import DLPACK_TYPES, Lender, Memory, as_numpy
 from ._kinds import DLPACK_CPU, DLPACK_CUDA
-from ._record_type import (
-    BFLOAT16,
-    Dtype,
-    Shape,
-    detached,
-    is_bfloat16,
-    number_size,
-)
+from ._record_type import BFLOAT16, Dtype, Shape, detached, is_bfloat16, number_size
 from ._table import dense_copy, download
 from ._work import Work
 

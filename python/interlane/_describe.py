@@ -22,14 +22,7 @@ from ._kinds import (
     recognize,
 )
 from ._ragged import LIST_FIELD, Ragged, borrow_list, joined_if_rows
-from ._record_type import (
-    PLAIN_FIELD,
-    Dtype,
-    RecordType,
-    is_leaf,
-    plain_type,
-    structured_type,
-)
+from ._record_type import PLAIN_FIELD, Dtype, RecordType, is_leaf, plain_type, structured_type
 from ._records import Records
 from ._sparse import lists_of
 from ._table import (

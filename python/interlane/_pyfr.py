@@ -51,7 +51,10 @@ class PyfrMatrix(_core.PyfrMatrix):
             raise TypeError(f"shape must be a tuple, not {kind_of(shape)}")
         self._shape = tuple(whole_number("an extent", extent) for extent in shape)
         self._options: dict[str, Any] = dict(
-            backend=backend, wavefront=wavefront, alignment=alignment, precision_bytes=precision_bytes
+            backend=backend,
+            wavefront=wavefront,
+            alignment=alignment,
+            precision_bytes=precision_bytes,
         )
         super().__init__(
             plain_type(self._dtype, ()).schema,

@@ -114,8 +114,10 @@ def trusted(offsets: AnyArray, values: AnyArray, short_offsets: bool = False) ->
     return made
 
 
-def lend_list(held: List) -> Ragged:
-    return trusted(lend(held.offsets), lend(held.values), held.was_short)
+def lend_list(held: List) -> Any:
+    if held.lent is None:
+        held.lent = trusted(lend(held.offsets), lend(held.values), held.was_short)
+    return held.lent
 
 
 def of_blocks(offsets: _core.Block, values: _core.Block, item: Dtype, short: bool = False) -> List:

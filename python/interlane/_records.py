@@ -14,14 +14,7 @@ from ._errors import warn
 from ._fields import find
 from ._placement import Part, Places, Stored
 from ._ragged import Ragged, borrow_list, copy_list, lend_list, of_blocks, on_host, use_list
-from ._record_type import (
-    PLAIN_FIELD,
-    Dtype,
-    RecordType,
-    detached,
-    is_foreign,
-    type_of_schema,
-)
+from ._record_type import PLAIN_FIELD, Dtype, RecordType, detached, is_foreign, type_of_schema
 from ._sparse import matrix_of
 from ._table import List, Table, copy_to_block, table_of_block, table_of_numpy, transfer
 from ._work import Work

@@ -32,6 +32,8 @@ class List:
     values: Memory
     was_short: bool
     """Whether it came as Arrow's `list`, not `large_list`, and so goes back as that."""
+    lent: Any = None
+    """Its Ragged, once Records have been asked for it."""
 
 
 @dataclass(slots=True)

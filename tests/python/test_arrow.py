@@ -295,5 +295,6 @@ def test_records_keep_the_lists_that_they_pack_or_give_to_arrow():
     records = interlane.convert(pa.table({"v": [[1], [2, 3]]}))
     assert pa.table(records).schema.types == [pa.list_(pa.int64())]
     records["v"].values[0] = 7
+    assert records["v"] is records["v"]
     assert records["v"].offsets.dtype == np.int64
     assert interlane.unpack(interlane.pack(records))["v"][0].tolist() == [7]
