@@ -34,7 +34,8 @@ std::optional<std::vector<std::string_view>> fit_stars(std::string_view pattern,
   return taken;
 }
 
-/// Each number as its length and its digits, which sort as the numbers do. Empty if one is none.
+/// Numbers of any size, each as its length and its digits, which sort as the numbers do. The key is
+/// empty if one of the texts is not a number.
 using number_key = std::vector<std::pair<std::size_t, std::string_view>>;
 
 number_key as_numbers(const std::vector<std::string_view>& texts) {
@@ -46,6 +47,16 @@ number_key as_numbers(const std::vector<std::string_view>& texts) {
     key.emplace_back(digits.size(), digits);
   }
   return key;
+}
+
+/// The indices at the start of a path, such as 1 and 12 in `[1][12].x`.
+std::vector<std::string_view> leading_indices(std::string_view path) {
+  std::vector<std::string_view> indices;
+  for (std::size_t end = 0; path.starts_with('[') && (end = path.find(']')) != path.npos;) {
+    indices.push_back(path.substr(1, end - 1));
+    path.remove_prefix(end + 1);
+  }
+  return indices;
 }
 
 /// Insertions, deletions, replacements and swaps of neighbours.
@@ -130,24 +141,25 @@ std::optional<std::size_t> name_index::find(std::string_view name) const {
 }
 
 std::vector<std::size_t> name_index::fitting(std::string_view pattern) const {
-  std::vector<std::size_t> found;
-  const std::size_t star = pattern.find('*');
-  if (star == std::string_view::npos) {
-    for (const char sequel : {'.', '['}) {
-      const auto inside = starting_with(std::string(pattern) + sequel);
-      found.insert(found.end(), inside.begin(), inside.end());
-    }
-    std::ranges::sort(found);
-    return found;
-  }
   std::vector<std::pair<number_key, std::size_t>> fits;
-  for (const std::size_t i : starting_with(pattern.substr(0, star))) {
-    if (const auto taken = fit_stars(pattern, names_[i])) fits.emplace_back(as_numbers(*taken), i);
+  if (const std::size_t star = pattern.find('*'); star != std::string_view::npos) {
+    for (const std::size_t i : starting_with(pattern.substr(0, star))) {
+      if (const auto taken = fit_stars(pattern, names_[i]))
+        fits.emplace_back(as_numbers(*taken), i);
+    }
+  } else {
+    for (const char sequel : {'.', '['}) {
+      for (const std::size_t i : starting_with(std::string(pattern) + sequel)) {
+        const std::string_view rest = std::string_view(names_[i]).substr(pattern.size());
+        fits.emplace_back(as_numbers(leading_indices(rest)), i);
+      }
+    }
   }
   if (std::ranges::any_of(fits, [](const auto& fit) { return fit.first.empty(); })) {
     for (auto& fit : fits) fit.first.clear();
   }
   std::ranges::sort(fits);
+  std::vector<std::size_t> found;
   found.reserve(fits.size());
   for (const auto& fit : fits) found.push_back(fit.second);
   return found;

@@ -22,7 +22,7 @@ class name_index {
 
   /// The names that fit a pattern with stars. Without stars, those of which it is the start, as
   /// `rgb` is of a PLY's properties `rgb[0]` to `rgb[2]`. They come in the order of their numbers
-  /// where each star stands for digits, and otherwise in the table's.
+  /// where each star or index stands for digits, and otherwise in the table's.
   std::vector<std::size_t> fitting(std::string_view pattern) const;
 
   /// Whether some name is `name` with a member or an index after it.

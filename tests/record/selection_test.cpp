@@ -57,6 +57,17 @@ TEST(selection, takes_renames_stacks_and_splits) {
   }
 }
 
+TEST(selection, joins_flat_parts_by_their_indices) {
+  // As a program writes them that sorts its names.
+  const dynamic_vector flat(R"("v[0]":u8 "v[10]":u8 "v[2]":u8 "m[1][0]":u8 "m[0][1]":u8)", "aos",
+                            1);
+  const dynamic_view joined = flat.view().select("a=v, b=m");
+  std::vector<std::ptrdiff_t> offsets(joined.schema().leaf_count());
+  for (std::size_t i = 0; i < offsets.size(); ++i)
+    offsets[i] = static_cast<const std::byte*>(joined.address(i, 0)) - flat.data();
+  EXPECT_THAT(offsets, ElementsAre(0, 2, 1, 4, 3));
+}
+
 TEST(selection, errors_give_the_cause) {
   const std::vector<std::array<const char*, 2>> cases = {
       {"", "expected a field's name"},
