@@ -10,17 +10,23 @@
 namespace interlane::detail {
 namespace {
 
-bool is_dense(const schema& record) { return record.value_bytes() == record.size(); }
+/// Whether a field of structs is one run, where their leaves keep their distances.
+bool is_one_run(const field& member, bool may_pad) {
+  const auto& element = std::get<schema>(member.element);
+  return element.value_bytes() == element.size() ||
+         (may_pad && !member.extents.empty() && !has_holes(element));
+}
 
 /// The distance from the record to memory, which is the same for runs that could be one.
 std::size_t shift_of(const leaf_run& run) { return run.place.offset - run.offset; }
 
-/// The runs of some of an array's elements, and the same again for `further` bytes, as one run.
-leaf_run joined(const std::vector<leaf_run>& runs, std::size_t further) {
-  leaf_run whole = *std::ranges::min_element(runs, {}, &leaf_run::offset);
-  const leaf_run& last = *std::ranges::max_element(runs, {}, &leaf_run::offset);
-  whole.size = last.offset + last.size + further - whole.offset;
-  return whole;
+/// Whether the runs of one element of an array lie as they do in the record, and the next element
+/// `stride` bytes later does too.
+bool keeps_distances(const std::vector<leaf_run>& runs, const schema& element, std::size_t stride) {
+  const auto is_like_first = [&](const leaf_run& run) {
+    return shift_of(run) == shift_of(runs[0]);
+  };
+  return stride == element.size() && std::ranges::all_of(runs, is_like_first);
 }
 
 }  // namespace
@@ -46,7 +52,7 @@ void append_run(std::vector<leaf_run>& runs, const leaf_run& next) {
 void append_in_place(std::vector<leaf_run>& runs, const field& member, std::size_t offset,
                      leaf_place place, bool may_pad) {
   const auto* nested = std::get_if<schema>(&member.element);
-  if (!nested || is_dense(*nested) || (may_pad && !member.extents.empty() && !has_holes(*nested)))
+  if (!nested || is_one_run(member, may_pad))
     return append_run(runs, {offset, member.size(), place});
   for (std::size_t start = 0; start < member.size(); start += nested->size()) {
     for (const field& inner : nested->fields()) {
@@ -65,40 +71,29 @@ void append_aligned(std::vector<leaf_run>& runs, const field& member, std::size_
     next.offset += member.size();
     return;
   }
-  const std::size_t count = member.element_count();
-  const auto append_elements = [&](std::vector<leaf_run>& to, std::size_t first, std::size_t end) {
-    for (std::size_t i = first; i < end; ++i) {
-      for (const field& inner : nested->fields())
-        append_aligned(to, inner, offset + i * nested->size() + *inner.offset, next, may_pad);
+  // An element's runs depend only on where it starts relative to the alignment. The first may use
+  // the padding before the array, and all later ones start alike. So at most two are worked out.
+  const std::size_t size = nested->size();
+  for (std::size_t left = member.element_count(); left > 0; offset += size) {
+    const std::size_t start = next.offset;
+    std::vector<leaf_run> element;
+    for (const field& inner : nested->fields())
+      append_aligned(element, inner, offset + *inner.offset, next, may_pad);
+    const std::size_t stride = next.offset - start;
+    const std::size_t copies = stride % leaf_alignment(member) == 0 ? left : 1;
+    left -= copies;
+    next.offset = start + copies * stride;
+
+    if (keeps_distances(element, *nested, stride) && is_one_run(member, may_pad)) {
+      const std::size_t end = element.back().offset + element.back().size + (copies - 1) * size;
+      append_run(runs, {element[0].offset, end - element[0].offset, element[0].place});
+      continue;
     }
-  };
-  if (count == 1) return append_elements(runs, 0, 1);
-
-  // One element decides where it can, or short arrays nested 24 deep would take 2^24 steps.
-  std::vector<leaf_run> first;
-  append_elements(first, 0, 1);
-  if (first[0].size == nested->size() && nested->size() % leaf_alignment(member) == 0) {
-    append_run(runs, {offset, member.size(), first[0].place});
-    next.offset += member.size() - nested->size();
-    return;
+    for (std::size_t i = 0; i < copies; ++i) {
+      for (const auto& [at, bytes, place] : element)
+        append_run(runs, {at + i * size, bytes, {place.group, place.offset + i * stride}});
+    }
   }
-  for (const leaf_run& run : first) append_run(runs, run);
-  if (count <= 3) return append_elements(runs, 1, count);
-
-  // The first element may use the padding before the array. If the leaves of the next two keep
-  // their distances, those of all the others do too.
-  std::vector<leaf_run> start;
-  append_elements(start, 1, 3);
-  const bool keeps_distances = std::ranges::all_of(
-      start, [&](const leaf_run& run) { return shift_of(run) == shift_of(start[0]); });
-  if (keeps_distances && (is_dense(*nested) || (may_pad && !has_holes(*nested)))) {
-    const std::size_t further = (count - 3) * nested->size();
-    append_run(runs, joined(start, further));
-    next.offset += further;
-    return;
-  }
-  for (const leaf_run& run : start) append_run(runs, run);
-  append_elements(runs, 3, count);
 }
 
 }  // namespace interlane::detail

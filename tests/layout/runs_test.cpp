@@ -44,7 +44,8 @@ void expect_formula(const schema& record, const layout& rule) {
 TEST(runs, follow_the_formula) {
   std::mt19937_64 random(3);
   for (int round = 0; round < 400; ++round) {
-    const schema record = nested_arrays(random, 3);
+    // Past the limit on leaves, runs take in padding.
+    const schema record = nested_arrays(random, 3) + (round % 20 == 0 ? " long:u8[65537]" : "");
     for (const layout rule : {"aos", "columns", "aosoa:1"}) expect_formula(record, rule);
   }
 }
@@ -60,6 +61,16 @@ TEST(runs, are_as_few_as_the_fields) {
     EXPECT_EQ(default_layout(record), "columns");
   }
   EXPECT_EQ(detail::arrange("all:u8[4096][4096]", "aos")->runs.size(), 1U);
+}
+
+TEST(runs, nested_short_arrays_of_padded_structs_cost_as_their_depth) {
+  for (std::string text : {"x:u32 y:u8", "x:u8 y:u32"}) {
+    for (int depth = 1; depth <= 20; ++depth) {
+      text.insert(0, "a:{").append("}[2]");
+      if (depth == 16) expect_formula("t:u8 " + text, "aosoa:1");
+    }
+    EXPECT_LE(detail::arrange(text, "columns")->runs.size(), 1000U) << text;
+  }
 }
 
 TEST(runs, the_limit_on_leaves_binds_layouts_that_split_arrays) {
