@@ -151,8 +151,9 @@ void check_writable(const dynamic_view& all, const char* name) {
 }
 
 shared_geometry row_geometry(const schema& record) {
-  if (!has_holes(record)) return arrange(record, "aos");
-  return arrange(record, "aosoa:1");
+  // One lane leaves the holes out, but a long array of packed structs fits no layout except aos.
+  const bool closes_holes = has_holes(record) && default_layout(record) != "aos";
+  return arrange(record, closes_holes ? "aosoa:1" : "aos");
 }
 
 held_records borrow_rows(const shared_geometry& rows, std::size_t count, const processor& on) {

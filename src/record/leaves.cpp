@@ -98,7 +98,8 @@ void append_leaves(std::vector<leaf>& leaves, const part& whole, const std::stri
                    std::size_t owner) {
   const std::size_t count = whole.element_count();
   if (leaves.size() + count * leaves_in_element(whole) > max_leaves)
-    fail("this takes {} leaf by leaf, and at most {} leaves can be", quote(name), max_leaves);
+    fail("{} would have to be taken leaf by leaf, which works for at most {} leaves", quote(name),
+         max_leaves);
   for (std::size_t element = 0; element < count; ++element) {
     std::string path = element_name(name, whole, element);
     const std::size_t offset = element_offset(whole, element);

@@ -13,7 +13,7 @@
 namespace interlane::detail {
 namespace {
 
-/// Plain bytes take, and give, any opaque leaf of their size.
+/// Plain bytes convert to and from any opaque leaf of their size.
 bool are_interchangeable(const leaf_type& from, const leaf_type& to) {
   if (from.kind != to.kind || from.size != to.size) return false;
   const auto is_plain = [](const leaf_type& type) {
@@ -114,13 +114,27 @@ class matcher {
     const auto& from = std::get<schema>(source.element);
     const auto& to = std::get<schema>(target.element);
     if (from == to) return {{0, 0, to.size()}};
-    return matcher(from, to, notes_, from_prefix_ + source.name + '.',
-                   to_prefix_ + target.name + '.')
-        .match({});
+    std::vector<piece> inside =
+        matcher(from, to, notes_, from_prefix_ + source.name + '.', to_prefix_ + target.name + '.')
+            .match({});
+    // Structs that differ only in labels or alignments are one piece, whatever their padding.
+    const auto stays = [](const piece& next) {
+      return next.from == next.to && next.change.is_none();
+    };
+    if (from.size() == to.size() && from.value_bytes() == to.value_bytes() &&
+        std::ranges::all_of(inside, stays))
+      return {{0, 0, to.size()}};
+    return inside;
   }
 
   static bool are_alike(const part& source, const part& target) {
     return source.extents == target.extents && source.element.index() == target.element.index();
+  }
+
+  /// Whether the elements of two parts that are alike pair up by name, as two leaves always do.
+  static bool have_same_members(const part& source, const part& target) {
+    const auto* nested = std::get_if<schema>(&target.element);
+    return !nested || nested->native() == std::get<schema>(source.element).native();
   }
 
   /// The first range that a pair has filled and that ends after `offset`.
@@ -138,9 +152,10 @@ class matcher {
     if (is_free && source && are_alike(*source, target) && (!nested || !target.extents.empty()))
       return fill(*source, target);
     if (is_free && source && source->extents != target.extents && !has_flat_parts(target.name)) {
-      fail("field {} is {} in the source, but {} in the destination; map its elements to take some",
-           quote(to_prefix_ + target.name), shape_text(source->extents),
-           shape_text(target.extents));
+      fail(
+          "field {} is {} in the source, but {} in the destination; to take only some elements, "
+          "select them or name them in a map",
+          quote(to_prefix_ + target.name), shape_text(source->extents), shape_text(target.extents));
     }
     const bool can_fill_parts = !is_free || source || has_flat_parts(target.name);
     if (!can_fill_parts || (!nested && target.extents.empty())) refuse_missing(target.name);
@@ -186,16 +201,18 @@ class matcher {
     const auto source = from_.find(pair.from);
     const auto target = to_.find(pair.to);
     if (source && target && are_alike(*source, *target) &&
-        target->strides == part_of(*target).strides &&
-        (std::holds_alternative<leaf_type>(target->element) || source->element == target->element))
+        target->strides == part_of(*target).strides && have_same_members(*source, *target))
       return fill_mapped(*source, *target);
 
     const std::vector<leaf> targets = mapped_leaves(to_, pair.to, "destination");
     std::vector<leaf> sources;
-    std::string_view nameless;
+    std::string_view unmatched;
     for (const leaf& value : targets) {
-      const auto index = from_.find_leaf(pair.from + value.name.substr(pair.to.size()));
-      index ? sources.push_back(from_.leaf_at(*index)) : static_cast<void>(nameless = value.name);
+      if (const auto index = from_.find_leaf(pair.from + value.name.substr(pair.to.size()))) {
+        sources.push_back(from_.leaf_at(*index));
+      } else {
+        unmatched = value.name;
+      }
     }
     if (sources.size() != targets.size()) {
       const bool some_agree = !sources.empty();
@@ -208,7 +225,7 @@ class matcher {
         fail(
             "the map sends {} to {}, whose leaves have the same names but for {}; map them one "
             "by one",
-            quote(pair.from), quote(pair.to), quote(nameless));
+            quote(pair.from), quote(pair.to), quote(unmatched));
       }
     }
     for (std::size_t i = 0; i < targets.size(); ++i)

@@ -73,6 +73,18 @@ TEST_P(long_arrays, are_reordered) {
   }
 }
 
+TEST_P(long_arrays, of_packed_structs_are_sorted_beside_a_hole) {
+  const schema record = "key:u8@8 points:{packed id:u8 w:f32}[70000]";
+  dynamic_vector given(record, "aos", 2);
+  given.data()[8] = given.data()[record.size() - 1] = std::byte{9};
+  dynamic_vector all(record, "aos", 2, where);
+  convert(given, all);
+  sort_by_key(all.view().select("key"), all);
+  convert(all, given);
+  EXPECT_EQ(given.data()[record.size() - 1], std::byte{0});
+  EXPECT_EQ(given.data()[2 * record.size() - 1], std::byte{9});
+}
+
 TEST_P(long_arrays, convert_in_place) {
   dynamic_vector all = in("aos");
   convert_in_place(all, "columns");

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <numeric>
+
 #include "interlane/convert/convert.hpp"
 #include "support/errors.hpp"
 
@@ -45,6 +47,21 @@ TEST(matching, notes_a_unit_that_is_lost) {
   const plan made = plan_between("d:f64(unit=km)[100000]", "d:f64[100000]");
   ASSERT_EQ(made.notes().size(), 1U);
   EXPECT_EQ(made.notes()[0], R"(field "d" is in "km", and the destination has no unit)");
+}
+
+TEST(matching, long_arrays_of_structs_may_differ_in_labels_and_in_name) {
+  const schema labelled = "p:{id:u8 d:u32(unit=m)}[100000]";
+  std::vector<std::uint32_t> from(200000);
+  std::iota(from.begin(), from.end(), 0);
+  std::vector<std::uint32_t> to(from.size());
+  convert(dynamic_view(labelled, "aos", from.data(), 1),
+          dynamic_view("p:{id:u8 d:u32}[100000]", "aos", to.data(), 1));
+  EXPECT_EQ(to.back(), from.back());
+  EXPECT_EQ(to[199998] % 256, 199998U % 256);
+
+  convert(dynamic_view("p:{x:>u32 y:>u32}[100000]", "aos", from.data(), 1),
+          dynamic_view("q:{x:u32 y:u32}[100000]", "aos", to.data(), 1), {{"p", "q"}}, {});
+  EXPECT_EQ(to.back(), __builtin_bswap32(from.back()));
 }
 
 TEST(matching, a_map_takes_the_start_of_a_longer_array) {
