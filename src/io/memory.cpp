@@ -230,17 +230,6 @@ class view_source final : public source {
   std::map<std::string, std::shared_ptr<const checked_table>> tables_;
 };
 
-/// The same fields with nothing between them, at any depth.
-schema dense_record(const schema& record) {
-  std::vector<field> fields;
-  for (const field& member : record.fields()) {
-    field& made = fields.emplace_back(field{member.name, member.element, member.extents});
-    if (const auto* nested = std::get_if<schema>(&member.element))
-      made.element = dense_record(*nested);
-  }
-  return schema::dense(std::move(fields));
-}
-
 class owned_dataset final : public source {
  public:
   explicit owned_dataset(dataset data) : data_(std::move(data)) { contents_ = reader_->contents(); }
@@ -286,23 +275,7 @@ array_writer vector_writer(dynamic_vector& array) {
 }
 
 void require_same_fields(const table_info& table, const table_info& batch) {
-  const auto describe = [](const table_info& rows) {
-    std::string text = rows.record ? rows.record->native().text() : "";
-    for (const list_info& list : rows.lists) {
-      text += fmt::format("{}{}:list of {}", text.empty() ? "" : " ", quote_if_needed(list.name),
-                          type_text(list.values_schema().fields()[0]));
-    }
-    return text;
-  };
-  const auto without_padding = [](table_info rows) {
-    if (rows.record) rows.record = dense_record(*rows.record);
-    return rows;
-  };
-  if (describe(table) == describe(batch) ||
-      describe(without_padding(table)) == describe(without_padding(batch)))
-    return;
-  fail("{} has `{}`, but a batch of it has `{}`", table_label(table), describe(table),
-       describe(batch));
+  require_same_fields(table_label(table), {table.record, table.lists}, {batch.record, batch.lists});
 }
 
 void add_batch(table_info& table, const table_info& batch) {

@@ -104,7 +104,7 @@ void fail_offsets(const list_info& list, const csr_arrays& arrays, std::size_t i
 void assign_csr(packed_state& packed, const csr_view& source, const pack_options& options) {
   if (!source.records && source.lists.empty()) fail("there is no field or list to pack");
   const dynamic_view& leader = source.records ? *source.records : source.lists[0].offsets;
-  const std::size_t count = leader.size() - (source.records || leader.empty() ? 0 : 1);
+  const std::size_t count = source.size();
   const device where = leader.device();
   const gpu_scope scope(where == device::cuda ? admit_to_gpu(source, options.stream) : any_gpu);
   if (where == device::cuda) require_cuda();

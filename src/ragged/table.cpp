@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/names.hpp"
+#include "base/scanner.hpp"
 #include "interlane/ragged/unpack.hpp"
 #include "ragged/numbers.hpp"
 #include "ragged/packers.hpp"
@@ -11,10 +11,17 @@
 
 namespace interlane {
 
-std::size_t table::size() const noexcept {
-  if (records) return records->size();
-  return lists.empty() || lists[0].offsets.empty() ? 0 : lists[0].offsets.size() - 1;
+namespace {
+
+/// Of a table or a csr_view.
+std::size_t count_records(const auto& rows) {
+  if (rows.records) return rows.records->size();
+  return rows.lists.empty() || rows.lists[0].offsets.empty() ? 0 : rows.lists[0].offsets.size() - 1;
 }
+
+}  // namespace
+
+std::size_t table::size() const noexcept { return count_records(*this); }
 
 csr_view table::view() const {
   csr_view borrowed;
@@ -24,10 +31,7 @@ csr_view table::view() const {
   return borrowed;
 }
 
-std::size_t csr_view::size() const noexcept {
-  if (records) return records->size();
-  return lists.empty() || lists[0].offsets.empty() ? 0 : lists[0].offsets.size() - 1;
-}
+std::size_t csr_view::size() const noexcept { return count_records(*this); }
 
 std::size_t table_view::size() const noexcept {
   std::size_t count = 0;
@@ -45,6 +49,34 @@ field item_field(const schema& values) {
   const std::span<const field> fields = values.fields();
   if (fields.size() > 1) return {"value", values};
   return {"value", fields[0].element, fields[0].extents};
+}
+
+/// The same fields with nothing between them, at any depth.
+schema dense_record(const schema& record) {
+  std::vector<field> fields;
+  for (const field& member : record.fields()) {
+    field& made = fields.emplace_back(field{member.name, member.element, member.extents});
+    if (const auto* nested = std::get_if<schema>(&member.element))
+      made.element = dense_record(*nested);
+  }
+  return schema::dense(std::move(fields));
+}
+
+std::string text_of_fields(const table_fields& rows) {
+  std::string text = rows.record ? rows.record->native().text() : "";
+  for (const list_info& list : rows.lists) {
+    text += fmt::format("{}{}:list of {}", text.empty() ? "" : " ", quote_if_needed(list.name),
+                        type_text(list.values_schema().fields()[0]));
+  }
+  return text;
+}
+
+table_fields fields_of_batch(const csr_view& batch) {
+  table_fields held;
+  if (batch.records) held.record = batch.records->schema();
+  for (const csr_list& list : batch.lists)
+    held.lists.push_back(list_info::of(list.name, list.values.schema().native()));
+  return held;
 }
 
 /// List number `k` of all batches.
@@ -71,6 +103,19 @@ list_field joined_list(const table_view& rows, std::size_t k, const convert_opti
 }
 
 }  // namespace
+
+void require_same_fields(std::string_view subject, const table_fields& table,
+                         const table_fields& batch) {
+  const auto without_padding = [](table_fields rows) {
+    if (rows.record) rows.record = dense_record(*rows.record);
+    return text_of_fields(rows);
+  };
+  if (text_of_fields(table) == text_of_fields(batch) ||
+      without_padding(table) == without_padding(batch))
+    return;
+  fail("{} has `{}`, but a batch of it has `{}`", subject, text_of_fields(table),
+       text_of_fields(batch));
+}
 
 dynamic_view view_of_array(const leaf_type& type, const void* data, std::size_t count,
                            device where) {
@@ -198,13 +243,15 @@ table_view share(table rows) {
 table to_table(const table_view& rows, const layout& rule, const convert_options& options) {
   if (rows.batches.empty()) detail::fail("a table_view needs a batch, which may be empty");
   const csr_view& model = rows.batches[0];
+  if (rows.batches.size() > 1) {
+    const detail::table_fields fields = detail::fields_of_batch(model);
+    for (const csr_view& batch : std::span(rows.batches).subspan(1))
+      detail::require_same_fields("the table", fields, detail::fields_of_batch(batch));
+  }
   table made{.name = rows.name, .records = {}};
   if (model.records) made.records.emplace(model.records->schema().native(), rule, rows.size());
   std::size_t first = 0;
   for (const csr_view& batch : rows.batches) {
-    if (batch.records.has_value() != model.records.has_value() ||
-        detail::names_of(batch.lists) != detail::names_of(model.lists))
-      detail::fail("the batches of a table must all have the same fields and lists");
     if (batch.records)
       convert(*batch.records, made.records->view().slice(first, batch.size()), options);
     first += batch.size();

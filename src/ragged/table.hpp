@@ -9,6 +9,17 @@
 
 namespace interlane::detail {
 
+/// What all batches of a table have in common.
+struct table_fields {
+  std::optional<schema> record;
+  std::vector<list_info> lists;
+};
+
+/// Throws argument_error, which calls the table `subject`, unless a batch has the table's fields
+/// and lists, with the same types and labels. Padding and byte order may differ.
+void require_same_fields(std::string_view subject, const table_fields& table,
+                         const table_fields& batch);
+
 /// Zeros of one leaf, which is named `value`.
 dynamic_vector make_array(const leaf_type& type, std::size_t count, device where = device::cpu);
 

@@ -6,6 +6,7 @@
 
 #include "interlane/ragged/dynamic_packed.hpp"
 #include "interlane/ragged/sliced_ell.hpp"
+#include "interlane/record/record.hpp"
 #include "support/errors.hpp"
 
 namespace interlane::test {
@@ -149,7 +150,17 @@ TEST(to_table, joins_batches_and_checks_their_offsets) {
   offsets[3] = 6;
   EXPECT_THAT(message_of([&] { to_table(rows, "aos"); }), HasSubstr("within the 5 values"));
   rows.batches[1].lists.clear();
-  EXPECT_THAT(message_of([&] { to_table(rows, "aos"); }), HasSubstr("the same fields and lists"));
+  EXPECT_THAT(message_of([&] { to_table(rows, "aos"); }), HasSubstr("but a batch of it has"));
+}
+
+TEST(to_table, loses_no_field_or_unit_of_a_later_batch) {
+  const dynamic_vector first("x:f32", "aos", 1);
+  for (const char* record : {"x:f32 y:f32", "x:f32(unit=km)"}) {
+    const dynamic_vector second(record, "aos", 1);
+    EXPECT_THAT(
+        message_of([&] { to_table({.batches = {{first.view()}, {second.view()}}}, "aos"); }),
+        HasSubstr(record));
+  }
 }
 
 }  // namespace

@@ -109,7 +109,7 @@ struct table_view {
 table_view share(table rows);
 
 /// Copies all batches into one table in host memory, in this machine's byte order. Throws
-/// argument_error if a list's offsets fall or pass its values.
+/// argument_error if they differ in their fields, or a list's offsets fall or pass its values.
 table to_table(const table_view& rows, const layout& rule, const convert_options& options = {});
 
 }  // namespace interlane
