@@ -43,6 +43,7 @@ struct format_traits {
     bool any_metadata = false;
     bool ply_comments = false;
     bool byte_order = false;   ///< Otherwise its sink is given records in this machine's.
+    bool schema = true;        ///< Otherwise its reader must be given the record.
     bool matrix_width = true;  ///< Also set if its sink refuses a matrix, or has its own note.
   } holds = {};
 

@@ -57,12 +57,12 @@ std::unique_ptr<sink> open_sink(output_file& file, file_format format, contents&
                                 const save_options& options) {
   keep_tables_of_origin(file, format, data);
   try {
+    narrow_metadata(data);
+    note_omissions(file, traits_of(format), data);
     for (table_info& table : data.tables) {
       if (table.record && !traits_of(format).holds.byte_order)
         table.record = table.record->native();
     }
-    narrow_metadata(data);
-    note_omissions(file, traits_of(format), data);
     return traits_of(format).sink_of(file, data, options);
   } catch (const argument_error& fault) {
     fail_with(file.path() + ": " + hinted_text(fault));

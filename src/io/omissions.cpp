@@ -65,6 +65,9 @@ void note_omissions(output_file& file, const format_traits& format, const conten
   for (const table_info& table : data.tables) {
     for (const std::string& part : labels_in(table))
       omit(data.tables.size() > 1 ? fmt::format("{} (of {})", part, table_label(table)) : part);
+    // Read with the record that was saved, the file would give other numbers.
+    if (!format.holds.schema && table.record && !table.record->is_native())
+      omit("a byte order; this one is little-endian, so read it with a little-endian record");
   }
   for (const std::string& part : left_out(format, data.metadata, false)) omit(part);
   for (const auto& [name, metadata] : own_metadata(data.metadata)) {

@@ -51,6 +51,7 @@ constinit const format_traits raw_format = {
     .may_be_empty = true,
     .source_of = raw_source,
     .sink_of = raw_sink,
+    .holds = {.schema = false},
 };
 
 }  // namespace interlane::detail

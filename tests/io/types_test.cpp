@@ -125,7 +125,7 @@ TEST(file_types, big_endian_records_are_written_and_read_with_their_values) {
   check("a.npy", {});
   EXPECT_THAT(folder.read("a.npy"), EndsWith(bytes_of(big)));
 
-  save(folder / "a.bin", big);
+  EXPECT_THAT(save(folder / "a.bin", big), testing::Contains(HasSubstr("is little-endian")));
   EXPECT_EQ(folder.read("a.bin"), native);
   const dataset raw = load(folder.write("b.bin", bytes_of(big)), {.record = big.schema()});
   EXPECT_EQ(bytes_of(*raw.tables.at(0).records), native);
