@@ -11,6 +11,7 @@
 #include "arrow/nodes.hpp"
 #include "base/fail.hpp"
 #include "base/scanner.hpp"
+#include "record/leaf_type.hpp"
 
 namespace interlane::detail {
 namespace {
@@ -301,8 +302,7 @@ class leaf_exporter {
 arrow_node export_leaves(const leaf_type& type, const arrow_buffer& values, std::size_t count,
                          const std::string& path) {
   arrow_node node = leaf_exporter(type, values, count, path).node();
-  const bool is_time = type.meaning == meaning::datetime || type.meaning == meaning::duration;
-  if (!is_time && !type.label(label::unit).empty())
+  if (!is_time(type) && !type.label(label::unit).empty())
     node.metadata[label::unit] = type.label(label::unit);
   if (is_leaf_extension(type.label(label::arrow), node.format)) {
     node.metadata[extension_name_key] = type.label(label::arrow);

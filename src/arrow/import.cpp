@@ -62,7 +62,7 @@ class column_locator {
  public:
   explicit column_locator(imported_memory& memory) : memory_(memory) {}
 
-  /// Appends the runs of a field that starts at `offset` in the record. There is a value or more.
+  /// Appends the runs of a field that starts at `offset` in the record. `values` is not empty.
   void locate(std::vector<located_run>& runs, const arrow_column& column, const arrow_slice& values,
               std::size_t offset) {
     if (column.storage != arrow_storage::times) refuse_nulls(column, values);
@@ -324,7 +324,7 @@ class table_importer {
 
   bool has_columns_;  ///< Or else the array is the one column.
   bool selects_ = false;
-  std::vector<std::pair<std::size_t, arrow_column>> fixed_;  ///< Each after its child's index.
+  std::vector<std::pair<std::size_t, arrow_column>> fixed_;  ///< With their children's indices.
   std::map<std::string, list_column> lists_;
   std::optional<schema> record_;  ///< Of `fixed_`.
   std::optional<selected> chosen_;
@@ -363,8 +363,8 @@ table_view from_arrow(ArrowArrayStream* stream, const arrow_options& options) {
   const detail::table_importer importer(
       detail::checked_type(detail::fetch_from(stream, stream->get_schema).get()), options);
   const auto memory = std::make_shared<detail::imported_memory>();
-  // No batch is looked at before the end. A refusal would otherwise leave the rest of the
-  // producer's batches to pass for the whole table.
+  // The stream is read to its end before any batch is checked. If a refusal left it half read, a
+  // second attempt would take the remaining batches for the whole table.
   arrow_handle<ArrowArrayStream> taken(stream);
   while (auto next = detail::fetch_from(taken.get(), taken->get_next))
     memory->batches.push_back(std::move(next));

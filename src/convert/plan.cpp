@@ -66,8 +66,8 @@ bool plan::fits(const dynamic_view& from, const dynamic_view& to) const noexcept
 }
 
 std::size_t plan::size_bytes() const noexcept {
-  constexpr std::size_t bytes_each =
-      256;  // Of a field, a run, or a route with its engines' tables.
+  // A rough size for a field, for a run, and for a route with its engines' tables.
+  constexpr std::size_t bytes_each = 256;
   const detail::routing& routes = state_->steps.routes();
   std::size_t bytes = bytes_each * routes.routes.size();
   for (const detail::geometry* side : {routes.from.get(), routes.to.get()}) {

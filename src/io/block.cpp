@@ -26,7 +26,8 @@ constexpr std::size_t least_piece_bytes = std::size_t{128} << 10;
 /// Pieces of less than a page cost as much as whole ones, which justifies more memory.
 constexpr std::size_t page_piece_bytes = std::size_t{4} << 10;
 
-/// Each conversion of a batch finds the address of every run anew.
+/// A conversion finds the address of every run anew for each batch, so each run gets at least this
+/// much of a batch to pay for that.
 constexpr std::size_t least_run_bytes = 256;
 
 struct buffer_limits {

@@ -273,7 +273,8 @@ dataset reader::read(const read_options& options) const& {
 }
 
 dataset reader::read(const read_options& options) && {
-  // `whole` has two owners in a state: the state itself, and its `part`.
+  // Rows are handed over only if no other reader can see them. A lone state holds `whole` twice:
+  // directly, and through its `part`.
   const bool is_alone = state_.use_count() == 1 && state_->whole.use_count() == 2;
   if (!is_alone || state_->is_spent || !state_->is_whole || options.layout ||
       options.device != device::cpu)

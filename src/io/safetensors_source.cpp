@@ -89,8 +89,7 @@ class safetensors_file final : public source {
     if (!loose_.empty()) {
       obstacle_ = fmt::format(
                       "tensor {} belongs to no table; if another program added it, save the file "
-                      "without the "
-                      "interlane.* metadata, or choose the fields to read with ",
+                      "without the interlane.* metadata, or choose the fields to read with ",
                       excerpt(loose_[0])) +
                   hint(file_option::fields);
     }

@@ -90,7 +90,8 @@ class selecting_reader final : public table_reader {
   void skip(std::size_t count) override { stored_->skip(count); }
 
  private:
-  /// Bounds `native_`, and is no less than a file's buffer for thousands of columns.
+  /// The largest batch, which bounds `native_`. A smaller one would cut up the 32 MiB that a file
+  /// of thousands of columns reads at a time.
   static constexpr std::size_t most_bytes = 8 * batch_bytes;
 
   static bool is_same_view(const dynamic_view& a, const dynamic_view& b) {

@@ -90,7 +90,8 @@ class table_names {
   name_index index_;
 };
 
-/// Parts of one shape gain an axis in front. Of others, the elements are lined up.
+/// The array that holds all these parts: `[3]` twice gives `[2][3]`, but `[3]` and `[2]` give
+/// `[5]`.
 field stacked(const std::vector<part>& parts) {
   const part& first = parts.front();
   field array{{}, first.element, first.extents};
