@@ -28,22 +28,18 @@ std::vector<std::string> names_at(const std::vector<std::string>& names,
 class table_names {
  public:
   table_names(const std::optional<schema>& record, const selection_options& table)
-      : record_(record),
-        row_labels_(table.row_labels),
-        names_(all_names(record, table.lists)),
-        index_(names_) {}
+      : record_(record), lists_(table.lists), row_labels_(table.row_labels) {}
 
   bool is_list(std::string_view name) const {
-    const auto found = index_.find(name);
-    return found && *found >= (record_ ? record_->fields().size() : 0);
+    return !lists_.empty() && !(record_ && record_->find_field(name)) && index().find(name);
   }
 
   part part_named(const std::string& name) const { return *record_->find(name); }
 
   /// The names that a source stands for: itself, or all that fit it.
   std::vector<std::string> expand(const std::string& source, bool for_array = false) const {
-    if (index_.find(source) || (record_ && record_->find(source))) return {source};
-    std::vector<std::string> found = names_at(names_, index_.fitting(source));
+    if ((record_ && record_->find(source)) || index().find(source)) return {source};
+    std::vector<std::string> found = names_at(names_, index().fitting(source));
     if (for_array && !row_labels_.empty()) {
       std::vector<std::string> values = found;
       std::erase_if(values,
@@ -56,12 +52,12 @@ class table_names {
   }
 
  private:
-  static std::vector<std::string> all_names(const std::optional<schema>& record,
-                                            const std::vector<std::string>& lists) {
-    std::vector<std::string> names;
-    if (record) names = names_of(record->fields());
-    names.insert(names.end(), lists.begin(), lists.end());
-    return names;
+  /// Made on first use, so that taking one field of thousands does not sort all their names.
+  const name_index& index() const {
+    if (index_) return *index_;
+    if (record_) names_ = names_of(record_->fields());
+    names_.insert(names_.end(), lists_.begin(), lists_.end());
+    return index_.emplace(names_);
   }
 
   /// For a star in place of a member or an index, as in `pos.*` and `m[*]`.
@@ -85,9 +81,10 @@ class table_names {
   }
 
   const std::optional<schema>& record_;
+  const std::vector<std::string>& lists_;
   const std::vector<std::string>& row_labels_;
-  std::vector<std::string> names_;
-  name_index index_;
+  mutable std::vector<std::string> names_;  ///< Filled by index().
+  mutable std::optional<name_index> index_;
 };
 
 /// The array that holds all these parts: `[3]` twice gives `[2][3]`, but `[3]` and `[2]` give
