@@ -77,6 +77,12 @@ class some_rows final : public derived_source {
     return std::make_unique<range_reader>(all_->read(whole), first_, wanted.count);
   }
 
+  /// Some of these rows, straight from their source. A chain of slices would need a buffer for
+  /// each.
+  shared_source narrowed(std::size_t first, std::size_t count) const {
+    return std::make_shared<some_rows>(all_, first_ + first, count);
+  }
+
  private:
   class range_reader final : public table_reader {
    public:
@@ -139,10 +145,14 @@ class unpacking_source final : public derived_source {
 }  // namespace
 
 shared_source with_tables(shared_source all, const std::vector<std::string>& names) {
+  const bool is_slice = dynamic_cast<const some_rows*>(all.get()) != nullptr;
+  if (is_slice && names == std::vector{all->contents().tables[0].name}) return all;
   return std::make_shared<some_tables>(std::move(all), names);
 }
 
 shared_source with_rows(shared_source all, std::size_t first, std::size_t count) {
+  if (const auto* rows = dynamic_cast<const some_rows*>(all.get()))
+    return rows->narrowed(first, count);
   return std::make_shared<some_rows>(std::move(all), first, count);
 }
 

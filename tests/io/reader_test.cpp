@@ -146,6 +146,16 @@ TEST(reader, reads_any_range_of_any_format) {
   }
 }
 
+TEST(reader, a_slice_of_slices_costs_as_one) {
+  const scratch_folder folder;
+  constexpr std::size_t count = 30'000;
+  save(folder / "a.npy", numbered_rows(0, count + 1).records());
+  reader rest(folder / "a.npy");
+  // As a chain, these would overflow the stack.
+  for (std::size_t i = 0; i < count; ++i) rest = rest.slice(1, SIZE_MAX);
+  EXPECT_THAT(leaf_values<double>(*rest.read().tables.at(0).records, "label"), ElementsAre(count));
+}
+
 TEST(reader, keeps_the_comment_lines_of_a_range) {
   const scratch_folder folder;
   const reader file(folder.write("a.libsvm", "#a\n0 0:1\n#b\n1 0:1\n#c\n2 0:1\n#d\n"));
