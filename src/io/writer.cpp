@@ -27,8 +27,9 @@ class writer_state {
     const trace_range traced("save");
     require_open();
     const save_options& options = file_.options();
-    const shared_source rows = with_fields(memory_source({{name, {arrays}}}, {}, options.stream),
-                                           options.fields, options.stream);
+    const shared_source rows = with_fields(
+        memory_source({{name.empty() ? default_table() : name, {arrays}}}, {}, options.stream),
+        options.fields, options.stream);
     const table_info& batch = rows->contents().tables[0];
     check(batch);
     is_open_ = false;
@@ -47,6 +48,8 @@ class writer_state {
   }
 
  protected:
+  /// The table of a batch that names none.
+  virtual std::string default_table() const { return {}; }
   /// The checks throw argument_error, and change nothing.
   virtual void check(const table_info& batch) = 0;
   virtual void check_complete() const {}
@@ -97,6 +100,10 @@ class direct_writer final : public writer_state {
   }
 
   const std::vector<table_info>& tables() const { return file_.declared().tables; }
+
+  std::string default_table() const override {
+    return tables().size() == 1 ? tables()[0].name : "";
+  }
 
   /// Moves on to the first table from `index` on that has records.
   void start_table(std::size_t index) {

@@ -165,6 +165,16 @@ TEST(writer, holds_declared_tables_to_their_counts_and_order) {
   rows.expect_in(load(folder / "a.ply").at("b"));
 }
 
+TEST(writer, needs_no_name_for_the_only_declared_table) {
+  const scratch_folder folder;
+  const numbered_rows rows(0, 5);
+  writer out(folder / "a.ply", std::vector<table_info>{{"points", 5, "label:f64"}});
+  out.write(rows.records());
+  out.finish();
+  EXPECT_EQ(leaf_values<double>(*load(folder / "a.ply").at("points").records, "label"),
+            rows.labels);
+}
+
 TEST(save, refuses_borrowed_offsets_that_leave_their_values) {
   const scratch_folder folder;
   const std::vector<float> values(4);

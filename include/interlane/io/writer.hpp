@@ -32,7 +32,8 @@ class writer {
                   std::map<std::string, std::string> metadata = {});
 
   /// With the tables known, as from reader::contents(), each batch goes straight into the file.
-  /// They are written in this order, with exactly these counts of records and values.
+  /// They are written in this order, with exactly these counts of records and values. If there
+  /// is only one, batches need not name it.
   writer(const std::filesystem::path& path, std::vector<table_info> tables,
          const save_options& options = {}, std::map<std::string, std::string> metadata = {});
 
