@@ -66,7 +66,7 @@ TEST_P(halo_plan, fails_alike_on_every_rank) {
   EXPECT_EQ(message_of([&] { plan.refresh(records, {rank == 1 ? "b" : "a"}); }),
             "rank 1: the record is `b:f32`, but on rank 0 it is `a:u32`");
   EXPECT_THAT(message_of([&] { plan.refresh(records, {rank == 0 ? "z" : "a"}); }),
-              testing::StartsWith("rank 0: there is no top-level field"));
+              testing::StartsWith("rank 0: there is no field \"z\""));
   EXPECT_TRUE(records.is_unchanged());
 }
 
