@@ -44,6 +44,13 @@ inline bool in_lanes(const geometry& shape, const leaf_place& place, std::size_t
          shape.groups[place.group].tile_stride == static_cast<std::ptrdiff_t>(size);
 }
 
+/// Whether the routes are so long, as those of images are, that a copy of each for each record is
+/// all that a CPU needs.
+inline bool has_long_routes(const routing& routes) {
+  constexpr std::size_t long_route_bytes = std::size_t{16} << 10;
+  return routes.record_bytes >= routes.routes.size() * long_route_bytes;
+}
+
 /// Whether a route's values are one run of bytes on both sides.
 inline bool is_contiguous(const routing& routes, const route& path) {
   return routes.from->width == 1 && routes.to->width == 1 &&

@@ -60,7 +60,7 @@ TEST_P(long_arrays, convert_whole_and_in_parts) {
 TEST_P(long_arrays, are_reordered) {
   for (const layout rule : {"aos", "columns"}) {
     dynamic_vector all = in(rule);
-    std::vector<std::uint32_t> indices = {6, 0, 6};
+    std::vector<std::uint32_t> indices = {6, 0, 6, 3};
     dynamic_vector some(frame_text, "columns", indices.size(), where);
     gather(all, numbers_in(indices), some);
     expect_records(some, indices);
@@ -91,6 +91,22 @@ TEST_P(long_arrays, convert_in_place) {
   expect_records(all, all_in_order);
   convert_in_place(all, "aos");
   expect_records(all, all_in_order);
+}
+
+TEST_P(long_arrays, move_by_index_at_any_alignment) {
+  const schema record = "packed a:u8 b:bytes2049 c:u16 d:bytes5003";
+  const std::vector<layout> layouts = {"aos", "soa", "aosoa:3"};
+  for (int round = 0; round < 30; ++round) {
+    const sample from(random, record, any_of(random, layouts), 9, where);
+    const sample to(random, record, any_of(random, layouts), 9, where);
+    std::vector<std::uint32_t> order = {4, 8, 0, 2, 7, 1, 3, 6, 5};
+    const bool gathers = round % 2 == 0;
+    gathers ? gather(from, numbers_in(order), to) : scatter(from, numbers_in(order), to);
+    const record_values given = from.values();
+    const record_values result = to.values();
+    for (std::size_t i = 0; i < order.size(); ++i)
+      ASSERT_TRUE(result[gathers ? i : order[i]] == given[gathers ? order[i] : i]) << round;
+  }
 }
 
 INTERLANE_TEST_ON_EACH_DEVICE(long_arrays);

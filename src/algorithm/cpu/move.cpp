@@ -183,12 +183,15 @@ mover::mover(const routing& routes, const number_list& sources, const number_lis
   const shared_geometry& rows = sources.data != nullptr ? routes.from : routes.to;
   const group_geometry& group = rows->groups[0];
   const auto stride = static_cast<std::size_t>(group.tile_stride);
-  if ((sources.data != nullptr && targets.data != nullptr) || !is_rows(*rows) || !group.owned ||
-      stride > 2 * routes.record_bytes || !gains_from_engine(routes, count))
+  const bool streams_records = has_long_routes(routes) && kind_ == stores::streamed;
+  if (!streams_records &&
+      ((sources.data != nullptr && targets.data != nullptr) || !is_rows(*rows) || !group.owned ||
+       stride > 2 * routes.record_bytes || !gains_from_engine(routes, count)))
     return;
   const leaf_place start{0, group.begin};
   try {
-    whole_rows_ = {rows, rows, {{start, start, group.end - group.begin}}, stride};
+    if (!streams_records)
+      whole_rows_ = {rows, rows, {{start, start, group.end - group.begin}}, stride};
     engine_.emplace(routes);
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
     // The records then move without it.
@@ -209,6 +212,16 @@ void mover::run(const records& from, const records& to, std::size_t first,
                 std::size_t count) const {
   const bool gathers = sources_.data != nullptr;
   const bool scatters = targets_.data != nullptr;
+  if (engine_ && whole_rows_.routes.empty()) {
+    const auto index = [](const number_list& listed, std::size_t i) {
+      number_batch read;
+      if (listed.data != nullptr) read_numbers(listed, i, 1, read);
+      return listed.data != nullptr ? read[0] : i;
+    };
+    for (std::size_t i = first; i < first + count; ++i)
+      engine_->run_serial(from.from(index(sources_, i)), to.from(index(targets_, i)), 1, kind_);
+    return;
+  }
   const std::shared_ptr<std::byte> memory = borrow_buffer();
   if (!memory) {
     return move_listed(routes_, gathers ? from : from.from(first), sources_.slice(first, count),

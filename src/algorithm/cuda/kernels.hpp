@@ -35,6 +35,26 @@ struct indexed_move {
 
 void launch_move(const indexed_move& work, cuda_stream stream);
 
+/// Where one side has a long route's bytes, by the layout formula.
+struct span_side {
+  std::byte* base;
+  std::ptrdiff_t tile_stride;
+  std::size_t width;
+  std::size_t first;
+  number_list indices;
+};
+
+/// A route of kilobytes, such as an image, which coalesces as it is.
+struct indexed_span {
+  std::size_t count;
+  std::size_t bytes;
+  span_side from;
+  span_side to;
+};
+
+void load_span_kernel();
+void launch_span_move(const indexed_span& work, cuda_stream stream);
+
 /// Keeps the records whose number in the mask is not zero, or else those where it is.
 void launch_masked(const compaction& work, const strip_launch& shape, const number_list& mask,
                    bool marked);

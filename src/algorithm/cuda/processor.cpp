@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "algorithm/processor.hpp"
 
 #include <utility>
@@ -111,7 +113,20 @@ class stream_processor final : public processor {
   void move(const routing& routes, const records& from, const number_list& from_indices,
             const records& to, const number_list& to_indices, std::size_t count) const override {
     indexed_move work{count, from_indices, to_indices, {}, {}, {}};
+    const bool has_spans = std::ranges::any_of(routes.routes, is_span);
+    if (has_spans) load_span_kernel();
     for_each_pass(routes, from, to, work, [&] { launch_move(work, options.stream); });
+    const auto side = [](const records& all, const leaf_place& place, const number_list& indices) {
+      return span_side{all.bases[place.group] + place.offset,
+                       all.shape->groups[place.group].tile_stride, all.shape->width, all.first,
+                       indices};
+    };
+    for (const route& path : routes.routes) {
+      if (!is_span(path)) continue;
+      launch_span_move(
+          {count, path.size, side(from, path.from, from_indices), side(to, path.to, to_indices)},
+          options.stream);
+    }
   }
 
   std::optional<std::size_t> remove_directly(const dynamic_view& all,

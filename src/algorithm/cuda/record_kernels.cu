@@ -2,6 +2,8 @@
 // shape that suits the source, and stores them in the shape that suits the destination:
 //
 //   from[from_indices[i]]  -->  row i of shared memory  -->  to[to_indices[i]]
+//
+// Routes of kilobytes need no shared memory, and have a kernel of their own.
 
 #include <algorithm>
 
@@ -10,6 +12,7 @@
 #include "convert/cuda/early_launch.cuh"
 #include "device/cuda_runtime.hpp"
 #include "interlane/algorithm/compact_kernel.cuh"
+#include "interlane/layout/formula.hpp"
 
 namespace interlane::detail::cuda {
 namespace {
@@ -27,6 +30,55 @@ __global__ void __launch_bounds__(strip_threads)
   move_rows<strip_way::load>(work.from, work.rows, count, listed(work.from_indices), same);
   await_rows();
   move_rows<strip_way::store>(work.to, work.rows, count, listed(work.to_indices), same);
+}
+
+constexpr unsigned span_warps = 8;
+constexpr unsigned span_words_per_lane = 8;
+constexpr unsigned span_share_bytes = 4 * warp_lanes * span_words_per_lane;
+
+/// The shares of a record. They count from the aligned word in which its destination starts.
+__host__ __device__ std::size_t shares_of(std::size_t bytes) {
+  return divide_up<std::size_t>(bytes + 3, span_share_bytes);
+}
+
+__device__ std::byte* span_address(const span_side& side, std::size_t i, std::size_t bytes) {
+  const std::size_t record = side.indices.data == nullptr ? i : read_number(side.indices, i);
+  return side.base + lane_offset(side.first + record, side.width, side.tile_stride, bytes);
+}
+
+/// A warp stores a share of one record as aligned words, each shifted together from the two aligned
+/// words that hold it in the source. Near the ends it goes byte by byte.
+__global__ void __launch_bounds__(span_warps* warp_lanes)
+    move_spans_kernel(const __grid_constant__ indexed_span work) {
+  const std::size_t warp = std::size_t{blockIdx.x} * span_warps + threadIdx.x / warp_lanes;
+  const std::size_t i = warp / shares_of(work.bytes);
+  if (i >= work.count) return;
+  const std::byte* from = span_address(work.from, i, work.bytes);
+  std::byte* to = span_address(work.to, i, work.bytes);
+  const auto size = static_cast<int>(work.bytes);
+  const auto start =
+      static_cast<int>(warp % shares_of(work.bytes) * span_share_bytes +
+                       4 * (threadIdx.x % warp_lanes) - reinterpret_cast<std::uintptr_t>(to) % 4);
+  const auto skew = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(from + start) % 4);
+  const auto offset_of = [&](int turn) { return start + turn * 4 * static_cast<int>(warp_lanes); };
+  const auto is_inner = [&](int at) { return at >= 4 && at + 8 <= size; };
+  std::uint32_t low[span_words_per_lane] = {};
+  std::uint32_t high[span_words_per_lane] = {};
+#pragma unroll
+  for (int turn = 0; turn < static_cast<int>(span_words_per_lane); ++turn) {
+    const auto* words = reinterpret_cast<const std::uint32_t*>(from + offset_of(turn) - skew);
+    if (is_inner(offset_of(turn))) low[turn] = words[0];
+    if (is_inner(offset_of(turn)) && skew != 0) high[turn] = words[1];
+  }
+#pragma unroll
+  for (int turn = 0; turn < static_cast<int>(span_words_per_lane); ++turn) {
+    const int at = offset_of(turn);
+    if (is_inner(at)) {
+      *reinterpret_cast<std::uint32_t*>(to + at) = __funnelshift_r(low[turn], high[turn], 8 * skew);
+    } else {
+      for (int byte = max(at, 0); byte < min(at + 4, size); ++byte) to[byte] = from[byte];
+    }
+  }
 }
 
 struct keeps_by_mask {
@@ -119,6 +171,17 @@ void launch_move(const indexed_move& work, cuda_stream stream) {
   check_cuda(cudaLaunchKernel(move_kernel, blocks, strip_threads, arguments,
                               work.rows.count * work.rows.pitch, stream),
              "launch a move of records");
+}
+
+void load_span_kernel() { load_kernel(move_spans_kernel); }
+
+void launch_span_move(const indexed_span& work, cuda_stream stream) {
+  void* arguments[] = {const_cast<indexed_span*>(&work)};
+  const auto blocks =
+      static_cast<unsigned>(divide_up<std::size_t>(work.count * shares_of(work.bytes), span_warps));
+  check_cuda(
+      cudaLaunchKernel(move_spans_kernel, blocks, span_warps * warp_lanes, arguments, 0, stream),
+      "launch a move of records");
 }
 
 void launch_masked(const compaction& work, const strip_launch& shape, const number_list& mask,

@@ -32,6 +32,7 @@ std::size_t word_dividing(std::uint64_t bits) {
 std::vector<piece> cut_routes(const routing& routes) {
   std::vector<piece> pieces;
   for (const route& path : routes.routes) {
+    if (is_span(path)) continue;
     for (std::size_t done = 0; done < path.size; done += most_strip_bytes)
       pieces.push_back({&path, done, std::min<std::size_t>(most_strip_bytes, path.size - done)});
   }
@@ -99,7 +100,7 @@ bool add_strips(strip_side& side, strip run, std::size_t bytes) {
 }
 
 /// Pieces that are neighbours both in a record and in the row become one run.
-bool describe_side(std::span<const piece> row, const records& all, leaf_place route::* end,
+bool describe_side(std::span<const piece> row, const records& all, leaf_place route::*end,
                    strip_side& side) {
   const std::size_t width = all.shape->width;
   side.first = all.first;
@@ -154,6 +155,7 @@ void for_each_pass(const routing& routes, const records& from, const records& to
 }
 
 bool describe_whole(const routing& routes, const records& all, compaction& work) {
+  if (std::ranges::any_of(routes.routes, is_span)) return false;
   std::vector<piece> pieces = cut_routes(routes);
   const std::span<piece> row = fill_row(pieces, compaction_block_bytes / warp_lanes - widest_word);
   if (row.size() < pieces.size() || !describe_side(row, all, &route::to, work.records))

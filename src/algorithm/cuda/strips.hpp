@@ -11,6 +11,10 @@
 
 namespace interlane::detail::cuda {
 
+/// Whether a route is too long for strips, which would take a launch for each few hundred bytes.
+/// The functions below leave such routes out, or refuse them.
+inline bool is_span(const route& path) { return path.size >= 2048; }
+
 /// Fills in the rows and both sides of `work` for each pass that the routes take, and calls
 /// `launch`.
 void for_each_pass(const routing& routes, const records& from, const records& to,

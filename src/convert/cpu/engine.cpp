@@ -137,6 +137,18 @@ std::byte* value_at(const records& side, const leaf_place& place, std::size_t si
          lane_offset(side.first + i, side.shape->width, tile_stride, size);
 }
 
+void copy_each_value(const routing& routes, const records& from, const records& to,
+                     std::size_t count, stores kind) {
+  for (std::size_t i = 0; i < count; ++i) {
+    for (const auto& [source, target, size, no_change] : routes.routes) {
+      std::byte* out = value_at(to, target, size, i);
+      const std::byte* in = value_at(from, source, size, i);
+      kind == stores::streamed&& size >= page_bytes ? stream_bytes(active_kernels(), out, in, size)
+                                                    : static_cast<void>(std::memcpy(out, in, size));
+    }
+  }
+}
+
 }  // namespace
 
 stores stores_for(std::size_t bytes) {
@@ -224,8 +236,9 @@ std::size_t engine::run_merges(const kernel_set& kernels, const records& from, c
   if (period_ == 0 || count < least_merged_periods * period_ || !kernels.has_segments) return 0;
   std::size_t done = records_to_common_tile(from, to);
   if (done == SIZE_MAX) return 0;
-  const merging& planned = merging_.get(
-      [&] { return merging{&kernels, plan_merges(routes_, period_, kernels.merged_bytes)}; });
+  const merging& planned = merging_.get([&] {
+    return merging{&kernels, plan_merges(routes_, period_, kernels.merged_bytes)};
+  });
   const std::size_t period_bytes = period_ * routes_.record_bytes;
   const std::size_t unit =
       std::lcm(merged_runs * period_, whole_line_records(*routes_.to)) / period_;
@@ -257,10 +270,7 @@ void engine::run_serial(const records& from, const records& to, std::size_t coun
   } catch (const std::bad_alloc&) {
     // Failing here would leave the destination half written: other threads, or earlier steps of an
     // algorithm, have already written their part.
-    for (std::size_t i = 0; i < count; ++i) {
-      for (const auto& [source, target, size, no_change] : routes_.routes)
-        std::memcpy(value_at(to, target, size, i), value_at(from, source, size, i), size);
-    }
+    copy_each_value(routes_, from, to, count, stores::cached);
   }
 }
 
@@ -276,6 +286,7 @@ void engine::run_kernels(const records& from, const records& to, std::size_t cou
     }
     return;
   }
+  if (has_long_routes(routes_)) return copy_each_value(routes_, from, to, count, kind);
 
   const std::size_t safe = count - std::min(count, program_.margin);
   std::size_t done = run_merges(kernels, from, to, safe, kind);
