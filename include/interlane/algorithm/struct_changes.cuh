@@ -183,27 +183,25 @@ __device__ __forceinline__ bool gains_together(const Row& row, const row_changes
   return saved_stores * (Row::size < sector_bytes ? Row::size : sector_bytes) >= 3 * sector_bytes;
 }
 
-/// Stores the pieces of `after` that differ from `before`. Every lane of the warp that has a record
-/// must call it, and `follow_each_other` must be false unless all 32 do.
+/// Stores the pieces of `after` that differ from `before`. Every lane of the warp must call it.
 template <class Row>
 __device__ __forceinline__ void store_changed_pieces(const Row& row, std::byte* address,
-                                                     bool follow_each_other, const void* before,
-                                                     const void* after) {
+                                                     bool follow_each_other, bool active,
+                                                     const void* before, const void* after) {
   if constexpr (!is_unrolled<Row> || Row::size < 4) {
-    row.pieces(address, piece_storer<true>{before, after});
+    if (active) row.pieces(address, piece_storer<true>{before, after});
   } else {
-    bool is_stored = false;
     if constexpr (is_one_vector<Row>) {
-      bool is_whole = true;
+      bool is_whole = active;
       row.pieces(address,
                  [&](const auto& piece) { is_whole &= piece.in(after) != piece.in(before); });
       if (is_whole) store_whole_row(row, address, after);
-      is_stored = is_whole;
+      active &= !is_whole;
     }
     row_changes<Row> changes;
     row_changes<Row> everything;
     for_each_piece(row, address, [&](const auto& piece, unsigned at) {
-      changes.mark(at, piece.size, !is_stored && piece.in(after) != piece.in(before));
+      changes.mark(at, piece.size, active && piece.in(after) != piece.in(before));
       everything.mark(at, piece.size, true);
     });
     if constexpr (!is_one_vector<Row>) {

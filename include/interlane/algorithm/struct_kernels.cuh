@@ -36,16 +36,19 @@ __global__ void __launch_bounds__(struct_threads, least_blocks<operand_pack<Oper
     update_kernel(index_range all, const __grid_constant__ Function function,
                   const __grid_constant__ operand_pack<Operands...> operands) {
   const auto at = [&](unsigned k) { return thread_index<Form>(all, k); };
-  // Lanes that leave, unlike lanes that wait, let the function use the warp's uniform registers.
-  if (!at(0).active) return;
+  if (((has_only_numbers<Operands> || std::is_const_v<typename Operands::element>) && ...) &&
+      !at(0).active)
+    return;
   with_structs<Form>(operands, [&](auto&&... structs) {
 #pragma unroll
-    for (unsigned k = 0; k < Form::count; k += Form::run) (structs.load(k, at(k).i), ...);
+    for (unsigned k = 0; k < Form::count; k += Form::run) (structs.load(k, at(k).loaded), ...);
 #pragma unroll
-    for (unsigned k = 0; k < Form::count; ++k) call_afresh(function, at(k).i, structs[k]...);
+    for (unsigned k = 0; k < Form::count; ++k) {
+      if (at(k).active) call_afresh(function, at(k).i, structs[k]...);
+    }
 #pragma unroll
     for (unsigned k = 0; k < Form::count; k += Form::run)
-      (structs.store_changes(k, at(k).i, at(k).is_warp_whole), ...);
+      (structs.store_changes(k, at(k).i, at(k).active), ...);
   });
 }
 
@@ -60,8 +63,7 @@ __device__ __forceinline__ void set_results(unsigned k, const Made& made, Target
         "interlane: for a zip, the function must return a tuple with a value for each container");
     [&]<std::size_t... Indices>(std::index_sequence<Indices...>) {
       (targets.set(k, get<Indices>(made)), ...);
-    }
-    (std::index_sequence_for<Targets...>());
+    }(std::index_sequence_for<Targets...>());
   }
 }
 

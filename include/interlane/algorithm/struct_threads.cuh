@@ -63,6 +63,14 @@ constexpr leaf_sizes sizes_of_leaves() {
 template <class Operand>
 inline constexpr bool is_in_aos = std::is_same_v<typename Operand::layout, aos>;
 
+/// Whether each row is one number, so that a thread needs no other to store it.
+template <class Operand>
+inline constexpr bool has_only_numbers =
+    sizes_of_leaves<typename Operand::value>().most <= 8 &&
+    (std::is_same_v<typename Operand::layout, soa> || Operand::map::width > 1 ||
+     (leaves_of<typename Operand::value>.count == 1 &&
+      plain_row<typename Operand::value>::is_number));
+
 /// For smaller structs the cache serves a thread's own loads at the memory's speed. Larger ones do
 /// not fit the registers twice.
 template <class Operand>
@@ -90,8 +98,7 @@ __device__ __forceinline__ void load_counted(void* copy) {
   [&]<unsigned... Indices>(std::integer_sequence<unsigned, Indices...>) {
     const unit units[] = {counted_value<Operand, unit, Indices>()...};
     (memcpy(static_cast<unit*>(copy) + Indices, units + Indices, sizeof(unit)), ...);
-  }
-  (std::make_integer_sequence<unsigned, sizeof(value) / sizeof(unit)>());
+  }(std::make_integer_sequence<unsigned, sizeof(value) / sizeof(unit)>());
 }
 
 struct index_range {
@@ -107,11 +114,13 @@ struct thread_index {
           std::size_t{blockIdx.x} * (Form::count > 1 ? Form::count * struct_threads : blockDim.x) +
           threadIdx.x * Form::run + (k / Form::run * Form::run * struct_threads + k % Form::run)),
         active(Form::count > 1 || i < all.last),
-        is_warp_whole(Form::count > 1 || i - threadIdx.x % warp_lanes + warp_lanes <= all.last) {}
+        loaded(active ? i : all.last - 1) {}
 
   std::size_t i;
   bool active;
-  bool is_warp_whole;
+  /// Lanes past the end load the last record: the compiler can freely move and drop a load that has
+  /// no condition.
+  std::size_t loaded;
 };
 
 /// Room for copies, of which only the padding is initialised.
@@ -176,9 +185,8 @@ class thread_structs {
     });
   }
 
-  /// Every lane of the warp that has a record must call it.
-  __device__ __forceinline__ void store_changes(unsigned k, std::size_t i,
-                                                bool is_warp_whole) const {
+  /// Every lane of the warp must call it.
+  __device__ __forceinline__ void store_changes(unsigned k, std::size_t i, bool active) const {
     if constexpr (!std::is_const_v<typename Operand::element>) {
       for_each_row(
           all_, i, [&]<class Row>(const Row& row, std::byte* address, bool follow_each_other) {
@@ -186,7 +194,8 @@ class thread_structs {
 #pragma unroll
             for (unsigned j = 0; j < Form::run; ++j) {
 #ifndef NDEBUG
-              row.pieces(address + j * Row::size, piece_checker{before_ + k + j, now_ + k + j});
+              if (active)
+                row.pieces(address + j * Row::size, piece_checker{before_ + k + j, now_ + k + j});
 #endif
               if constexpr (Form::run > 1)
                 row.pieces(address, [&](const auto& piece) {
@@ -196,7 +205,7 @@ class thread_structs {
             if (is_whole) return store_run(row, address, now_ + k);
 #pragma unroll
             for (unsigned j = 0; j < Form::run; ++j)
-              store_changed_pieces(row, address + j * Row::size, follow_each_other && is_warp_whole,
+              store_changed_pieces(row, address + j * Row::size, follow_each_other, active,
                                    before_ + k + j, now_ + k + j);
           });
     }

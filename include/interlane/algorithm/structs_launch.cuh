@@ -14,19 +14,11 @@
 
 namespace interlane::detail {
 
-/// Whether each row is one number.
-template <class Operand>
-inline constexpr bool has_only_numbers = sizes_of_leaves<typename Operand::value>().most <= 8 &&
-                                         (std::is_same_v<typename Operand::layout, soa> ||
-                                          Operand::map::width > 1 ||
-                                          (leaves_of<typename Operand::value>.count == 1 &&
-                                           plain_row<typename Operand::value>::is_number));
-
 inline constexpr unsigned narrow_run = 4;
 
 template <class Operand>
 inline constexpr bool has_narrow_rows =
-    has_only_numbers<Operand>&& sizes_of_leaves<typename Operand::value>().most <= 2 &&
+    has_only_numbers<Operand> && sizes_of_leaves<typename Operand::value>().most <= 2 &&
     (Operand::map::width == 1 || Operand::map::width % narrow_run == 0);
 
 /// Enough for 16 bytes of loads in flight, even if the function reads only the smallest leaf. In
