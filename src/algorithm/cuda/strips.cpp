@@ -100,7 +100,7 @@ bool add_strips(strip_side& side, strip run, std::size_t bytes) {
 }
 
 /// Pieces that are neighbours both in a record and in the row become one run.
-bool describe_side(std::span<const piece> row, const records& all, leaf_place route::*end,
+bool describe_side(std::span<const piece> row, const records& all, leaf_place route::* end,
                    strip_side& side) {
   const std::size_t width = all.shape->width;
   side.first = all.first;

@@ -236,9 +236,8 @@ std::size_t engine::run_merges(const kernel_set& kernels, const records& from, c
   if (period_ == 0 || count < least_merged_periods * period_ || !kernels.has_segments) return 0;
   std::size_t done = records_to_common_tile(from, to);
   if (done == SIZE_MAX) return 0;
-  const merging& planned = merging_.get([&] {
-    return merging{&kernels, plan_merges(routes_, period_, kernels.merged_bytes)};
-  });
+  const merging& planned = merging_.get(
+      [&] { return merging{&kernels, plan_merges(routes_, period_, kernels.merged_bytes)}; });
   const std::size_t period_bytes = period_ * routes_.record_bytes;
   const std::size_t unit =
       std::lcm(merged_runs * period_, whole_line_records(*routes_.to)) / period_;
