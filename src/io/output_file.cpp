@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdio>
@@ -19,7 +20,15 @@
 namespace interlane::detail {
 namespace {
 
-std::atomic<const char*> newest_hidden_draft = nullptr;
+/// The names that a signal handler can remove. One writer may have several drafts at once.
+std::array<std::atomic<const char*>, 16> hidden_drafts = {};
+
+void replace_hidden_draft(const char* old_name, const char* new_name) {
+  for (auto& slot : hidden_drafts) {
+    const char* expected = old_name;
+    if (slot.compare_exchange_strong(expected, new_name)) return;
+  }
+}
 
 /// Renaming onto a link would replace the link, where the user means the file behind it.
 std::string follow_links(std::filesystem::path path) {
@@ -108,12 +117,11 @@ void output_file::open_draft([[maybe_unused]] draft kind, mode_t mode) {
 /// Before a file has the name, so that no signal comes too early to remove it.
 void output_file::choose_hidden_name() {
   hidden_ = hidden_name_beside(target_);
-  newest_hidden_draft = hidden_.c_str();
+  replace_hidden_draft(nullptr, hidden_.c_str());
 }
 
 void output_file::forget_hidden_name() {
-  const char* ours = hidden_.c_str();
-  newest_hidden_draft.compare_exchange_strong(ours, nullptr);
+  replace_hidden_draft(hidden_.c_str(), nullptr);
   hidden_.clear();
 }
 
@@ -181,7 +189,9 @@ void output_file::fail_to(std::string_view action) const {
 }  // namespace interlane::detail
 
 void interlane::remove_unfinished_file() noexcept {
-  if (const char* name = detail::newest_hidden_draft.load()) unlink(name);
+  for (const auto& slot : detail::hidden_drafts) {
+    if (const char* name = slot.load()) unlink(name);
+  }
 }
 
 void interlane::write_file(const std::filesystem::path& path, std::string_view bytes) {
