@@ -113,8 +113,9 @@ std::vector<builtin_file> builtin_files(header_dialect dialect, bool has_toolkit
   for (const char* name : stood_in_headers) add(name, toolkit_stand_in);
   add("cuda_fp16.h", fmt::format(narrow_float_stand_in, "__half", "half"));
   add("cuda_bf16.h", fmt::format(narrow_float_stand_in, "__nv_bfloat16", "nv_bfloat16"));
-  add("thrust/iterator/iterator_traits.h", thrust_stand_in);
-  add("interlane/cuda.hpp", "#include <interlane/interlane.hpp>\n");
+  add("thrust/detail/config/namespace.h", thrust_stand_in);
+  for (const char* name : {"interlane/cuda.hpp", "interlane/kernels.hpp"})
+    add(name, "#include <interlane/interlane.hpp>\n");
   return files;
 }
 

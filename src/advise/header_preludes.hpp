@@ -123,10 +123,8 @@ using {1}2 = {0}2;
 /// All that interlane's own headers need of Thrust.
 inline constexpr std::string_view thrust_stand_in = R"(
 #pragma once
-namespace thrust {
-template <class> struct iterator_system;
-struct device_system_tag {};
-}
+#define THRUST_NAMESPACE_BEGIN namespace thrust {
+#define THRUST_NAMESPACE_END }
 )";
 
 }  // namespace interlane::detail

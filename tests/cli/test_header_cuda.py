@@ -116,10 +116,9 @@ def test_a_machine_without_a_toolkit_reads_the_same(tmp_path):
     assert record_without(toolkit_folders(), *arguments) == record_of(*arguments)
 
 
-def test_interlanes_own_headers_need_no_toolkit(tmp_path):
-    text = (
-        "#include <interlane/cuda.hpp>\nstruct P { float4 a; int b; };\nINTERLANE_RECORD(P, a, b);"
-    )
+@pytest.mark.parametrize("header", ["interlane/cuda.hpp", "interlane/kernels.hpp"])
+def test_interlanes_own_headers_need_no_toolkit(tmp_path, header):
+    text = f"#include <{header}>\nstruct P {{ float4 a; int b; }};\nINTERLANE_RECORD(P, a, b);"
     record = record_without(toolkit_folders(), *asking(tmp_path, text))
     assert record == "a:bytes16(align=16) b:i32"
 
