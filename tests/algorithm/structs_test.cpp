@@ -65,7 +65,7 @@ void step_particle(std::size_t i, particle& p) {
   const auto phase = static_cast<int>(i / 4500 % 4);
   p.pos.x += phase == 0 ? p.vel.z : 0;
   p.pos.y += phase <= 1 ? 1 : 0;
-  p.mass += phase == 2 && i % 3 == 0 ? 1 : 0;
+  p.mass += phase == 2 && i % 3 == 0 ? 1.0F : 0.0F;
 }
 
 template <class Layout>
