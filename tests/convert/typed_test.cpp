@@ -52,8 +52,7 @@ TEST(typed_convert, matches_different_records_by_name_or_by_a_map) {
   EXPECT_EQ(some[49].mass, original[49].mass);
 
   std::vector<particle> whole(50);
-  EXPECT_THAT(message_of([&] { convert(some, whole); }),
-              testing::HasSubstr("\"vel.x\" is missing"));
+  EXPECT_THAT(message_of([&] { convert(some, whole); }), testing::HasSubstr("\"vel\" is missing"));
   EXPECT_THAT(message_of([&] { convert(std::span(original).first(3), some); }),
               testing::HasSubstr("has 3 records"));
 }
