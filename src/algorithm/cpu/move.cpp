@@ -214,9 +214,10 @@ void mover::run(const records& from, const records& to, std::size_t first,
   const bool scatters = targets_.data != nullptr;
   if (engine_ && whole_rows_.routes.empty()) {
     const auto index = [](const number_list& listed, std::size_t i) {
+      if (listed.data == nullptr) return i;
       number_batch read;
-      if (listed.data != nullptr) read_numbers(listed, i, 1, read);
-      return listed.data != nullptr ? read[0] : i;
+      read_numbers(listed, i, 1, read);
+      return static_cast<std::size_t>(read[0]);
     };
     for (std::size_t i = first; i < first + count; ++i)
       engine_->run_serial(from.from(index(sources_, i)), to.from(index(targets_, i)), 1, kind_);

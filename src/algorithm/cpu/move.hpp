@@ -40,7 +40,8 @@ bool gains_from_engine(const routing& routes, std::size_t count);
 /// Moves records by index. If the indexed side is rows and the other side needs several routes, as
 /// columns do, whole rows move between their places and a buffer in the cache. The conversion
 /// engine then converts between that buffer and the other side. If memory is short the records move
-/// without the buffer, so a move never stops half-way.
+/// without the buffer, so a move never stops half-way. Records of long routes, such as images, need
+/// no buffer: the engine streams each to its place.
 class mover {
  public:
   mover(const routing& routes, const number_list& sources, const number_list& targets,

@@ -143,8 +143,11 @@ void copy_each_value(const routing& routes, const records& from, const records& 
     for (const auto& [source, target, size, no_change] : routes.routes) {
       std::byte* out = value_at(to, target, size, i);
       const std::byte* in = value_at(from, source, size, i);
-      kind == stores::streamed&& size >= page_bytes ? stream_bytes(active_kernels(), out, in, size)
-                                                    : static_cast<void>(std::memcpy(out, in, size));
+      if (kind == stores::streamed && size >= page_bytes) {
+        stream_bytes(active_kernels(), out, in, size);
+      } else {
+        std::memcpy(out, in, size);
+      }
     }
   }
 }
