@@ -21,6 +21,7 @@ function(interlane_add_test name)
 endfunction()
 
 interlane_add_test(model_tests
+  record/numbers_test.cpp
   record/schema_test.cpp
   record/selection_test.cpp
   layout/runs_test.cpp

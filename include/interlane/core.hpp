@@ -4,6 +4,7 @@
 
 #include "interlane/layout/layouts.hpp"
 #include "interlane/layout/with_width.hpp"
+#include "interlane/record/numbers.hpp"
 #include "interlane/record/record.hpp"
 #include "interlane/view/array.hpp"
 #include "interlane/view/edit.hpp"

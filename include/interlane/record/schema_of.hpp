@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "interlane/record/numbers.hpp"
 #include "interlane/record/schema.hpp"
 #include "interlane/record/traits.hpp"
 
@@ -35,11 +36,11 @@ constexpr scalar scalar_of() {
            : sizeof(Leaf) == 4 ? (sign ? scalar::i32 : scalar::u32)
                                : (sign ? scalar::i64 : scalar::u64);
   } else {
-    return std::is_same_v<Leaf, float>           ? scalar::f32
-           : std::is_same_v<Leaf, double>        ? scalar::f64
-           : std::is_same_v<Leaf, __half>        ? scalar::f16
-           : std::is_same_v<Leaf, __nv_bfloat16> ? scalar::bf16
-                                                 : scalar::bytes;
+    return std::is_same_v<Leaf, float>                                         ? scalar::f32
+           : std::is_same_v<Leaf, double>                                      ? scalar::f64
+           : std::is_same_v<Leaf, f16> || std::is_same_v<Leaf, __half>         ? scalar::f16
+           : std::is_same_v<Leaf, bf16> || std::is_same_v<Leaf, __nv_bfloat16> ? scalar::bf16
+                                                                               : scalar::bytes;
   }
 }
 
