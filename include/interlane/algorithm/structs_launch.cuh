@@ -11,6 +11,7 @@
 #include "interlane/algorithm/launch.cuh"
 #include "interlane/algorithm/struct_kernels.cuh"
 #include "interlane/device/call_order.hpp"
+#include "interlane/device/scratch.hpp"
 
 namespace interlane::detail {
 
@@ -148,6 +149,63 @@ void launch_on_records(const KernelIn& kernel_in, const Start& start, std::size_
   launch(plain, {0, first}, struct_threads, 1);
   launch(choice.large, {first, last}, struct_threads, each);
   launch(plain, {last, count}, struct_threads, 1);
+}
+
+template <class Function, class... Operands>
+void launch_update(cuda_stream stream, std::size_t count, const Function& function,
+                   const Operands&... operands) {
+  const auto kernel_in = []<class Form>(Form) {
+    return &update_kernel<Form, Function, Operands...>;
+  };
+  const auto start = [&](auto kernel, std::size_t blocks, unsigned threads, index_range range) {
+    launch_blocks(kernel, blocks, threads, stream, "update", range, function,
+                  pack_operands(operands...));
+  };
+  launch_on_records<loaded_bytes<Operands...>>(kernel_in, start, count, operands...);
+}
+
+template <class Function, class... Targets, class... Sources>
+void launch_transform(cuda_stream stream, const char* name, std::size_t count,
+                      const Function& function, const operand_pack<Targets...>& to,
+                      const Sources&... sources) {
+  static_assert(!(std::is_const_v<typename Targets::element> || ...),
+                "interlane: the destination is read-only");
+  const auto kernel_in = []<class Form>(Form) {
+    return &transform_kernel<Form, Function, operand_pack<Targets...>, operand_pack<Sources...>>;
+  };
+  const auto start = [&](auto kernel, std::size_t blocks, unsigned threads, index_range range) {
+    launch_blocks(kernel, blocks, threads, stream, name, range, function, to,
+                  pack_operands(sources...));
+  };
+  to.apply([&](const Targets&... targets) {
+    launch_on_records<loaded_bytes<Sources...>>(kernel_in, start, count, targets..., sources...);
+  });
+}
+
+template <class Value, class Reduce, class Function, class... Operands>
+void reduce_on_gpu(cuda_stream stream, std::size_t count, Value& total, const Reduce& reduce,
+                   const Function& function, const Operands&... operands) {
+  // The order of the sums follows from this number and the count, whatever the GPU and the layout.
+  constexpr std::size_t most_blocks = 2048;
+  constexpr const char* name = "transform_reduce";
+  const auto kernel_in = []<class Form>(Form) {
+    return &reduce_kernel<Form, Value, Reduce, Function, Operands...>;
+  };
+  const auto needed = divide_up<std::size_t>(count, struct_threads);
+  const std::size_t blocks = needed < most_blocks ? needed : most_blocks;
+  using several = kernel_form<records_per_thread<Operands...>()>;
+  const auto kernel =
+      needed > blocks ? choose_for_large_launch<loaded_bytes<Operands...>, several>(kernel_in).large
+                      : kernel_in(kernel_form<>());
+  const auto memory = borrow_memory(blocks * sizeof(Value), device::cuda, stream);
+  auto* totals = reinterpret_cast<Value*>(memory.get());
+  launch_blocks(kernel, blocks, struct_threads, stream, name, count, totals, reduce, function,
+                pack_operands(operands...));
+  launch_blocks(join_totals_kernel<Value, Reduce>, 1, struct_threads, stream, name, blocks, totals,
+                reduce, total);
+  check_launch(cudaMemcpyAsync(&total, totals, sizeof(Value), cudaMemcpyDeviceToHost, stream),
+               name);
+  check_launch(cudaStreamSynchronize(stream), name);
 }
 
 template <class Records>
