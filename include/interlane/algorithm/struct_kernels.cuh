@@ -44,7 +44,12 @@ __global__ void __launch_bounds__(struct_threads, least_blocks<operand_pack<Oper
     for (unsigned k = 0; k < Form::count; k += Form::run) (structs.load(k, at(k).loaded), ...);
 #pragma unroll
     for (unsigned k = 0; k < Form::count; ++k) {
-      if (at(k).active) call_afresh(function, at(k).i, structs[k]...);
+      if (!at(k).active) continue;
+      if constexpr (requires { typename Function::marks_changes; }) {
+        function(at(k).i, structs[k]..., structs.old_bits(k)...);
+      } else {
+        call_afresh(function, at(k).i, structs[k]...);
+      }
     }
 #pragma unroll
     for (unsigned k = 0; k < Form::count; k += Form::run)

@@ -174,6 +174,8 @@ class thread_structs {
       : all_(all), now_(now.values), before_(before.values) {}
 
   __device__ __forceinline__ typename Operand::element& operator[](unsigned k) { return now_[k]; }
+  /// What store_changes() compares with. A function forces a store by making these differ.
+  __device__ __forceinline__ value& old_bits(unsigned k) { return before_[k]; }
 
   __device__ __forceinline__ void load(unsigned k, std::size_t i) {
     if constexpr (counts) load_counted<Operand>(before_);
