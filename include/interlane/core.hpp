@@ -7,6 +7,7 @@
 #include "interlane/record/numbers.hpp"
 #include "interlane/record/record.hpp"
 #include "interlane/view/array.hpp"
+#include "interlane/view/as.hpp"
 #include "interlane/view/edit.hpp"
 #include "interlane/view/for_each.hpp"
 #include "interlane/view/parallel_for.hpp"

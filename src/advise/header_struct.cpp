@@ -35,8 +35,8 @@ leaf_type leaf_for(CXType type) {
   if (type.kind == CXType_Bool) return leaf_type::of(scalar::boolean);
   if (type.kind == CXType_Float) return leaf_type::of(scalar::f32);
   if (type.kind == CXType_Double) return leaf_type::of(scalar::f64);
-  if (name == "__half") return leaf_type::of(scalar::f16);
-  if (name == "__nv_bfloat16") return leaf_type::of(scalar::bf16);
+  if (name == "interlane::f16" || name == "__half") return leaf_type::of(scalar::f16);
+  if (name == "interlane::bf16" || name == "__nv_bfloat16") return leaf_type::of(scalar::bf16);
   return leaf_type::bytes(size, clang().alignment_of(type));
 }
 

@@ -5,11 +5,11 @@ if(INTERLANE_BUILD_HEADER_TESTS)
   # With assertions, and unoptimised: the loops under test are in the library.
   target_compile_options(algorithm_tests PRIVATE -UNDEBUG -O0)
 
-  interlane_add_test(structs_tests AS_USER structs_test.cpp)
+  interlane_add_test(structs_tests AS_USER as_test.cpp structs_test.cpp)
   target_compile_options(structs_tests PRIVATE -UNDEBUG -O0)
   # A sanitizer keeps the copy in memory, which leaves only the loops that the first program has.
   if(NOT INTERLANE_SANITIZE)
-    interlane_add_test(structs_optimised_tests AS_USER structs_test.cpp)
+    interlane_add_test(structs_optimised_tests AS_USER as_test.cpp structs_test.cpp)
     target_compile_options(structs_optimised_tests PRIVATE -DNDEBUG -O2)
   endif()
 endif()
@@ -25,6 +25,9 @@ if(INTERLANE_HAS_CUDA AND INTERLANE_BUILD_GPU_CHECKS)
   interlane_compile_for_few_gpus(struct_device_tests)
   # Without it, a check of every store would keep the compiler from dropping any.
   target_compile_definitions(struct_device_tests PRIVATE NDEBUG)
+  interlane_add_test(as_device_tests AS_USER as_test.cu ../record/numbers_test.cu)
+  interlane_compile_for_few_gpus(as_device_tests)
+  target_compile_definitions(as_device_tests PRIVATE NDEBUG)
   interlane_add_test(struct_debug_tests AS_USER structs_debug_test.cu)
   target_include_directories(struct_debug_tests PRIVATE ${PROJECT_SOURCE_DIR}/bench)
   interlane_compile_for_few_gpus(struct_debug_tests)

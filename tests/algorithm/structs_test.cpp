@@ -8,6 +8,7 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <stdexcept>
 #include <string>
 #include <thread>
 #include <tuple>
@@ -300,6 +301,34 @@ TEST(structs, parallel_for_visits_each_index_once) {
     parallel_for(5, 4, step, options);
     for (int i = 0; i < 1000; ++i) ASSERT_EQ(records[i].twice, i >= 3 && i < 998 ? 2 * i : 0);
   }
+}
+
+TEST(structs, parallel_for_takes_a_negative_bound_as_a_loop_of_ints_does) {
+  const int count = 0;
+  const auto never = [](std::size_t) { throw std::logic_error("called"); };
+  for (const for_each_options options : {for_each_options(), on_three}) {
+    EXPECT_NO_THROW(parallel_for(1, count - 1, never, options));
+    EXPECT_THROW(parallel_for(count - 1, 5, never, options), argument_error);
+  }
+}
+
+/// Like one of Eigen's expressions, it reads the record only when it is converted.
+struct lazy_sum {
+  const pair_record& of;
+  operator int() const { return of.id + of.twice; }
+};
+
+TEST(structs, a_result_may_refer_to_the_copy) {
+  const vector<pair_record, soa> records(9, pair_record{3, 6});
+  std::vector<int> sums(9);
+  std::vector<int> ids(9);
+  const auto sum = [](const pair_record& r) { return lazy_sum{r}; };
+  transform(records, sums, sum);
+  EXPECT_EQ(sums, std::vector(9, 9));
+  EXPECT_EQ(transform_reduce(records, 0, std::plus<>(), sum), 81);
+  transform(records, zip(ids, sums), [](const pair_record& r) { return std::tie(r.id, r.twice); });
+  EXPECT_EQ(ids, std::vector(9, 3));
+  EXPECT_EQ(sums, std::vector(9, 6));
 }
 
 [[gnu::noinline]] void count_up(pair_record& r) { ++r.id; }

@@ -123,6 +123,11 @@ def test_interlanes_own_headers_need_no_toolkit(tmp_path, header):
     assert record == "a:bytes16(align=16) b:i32"
 
 
+def test_narrow_floats_are_numbers(tmp_path):
+    text = "#include <interlane/core.hpp>\nstruct P { interlane::f16 a[2]; interlane::bf16 b; };"
+    assert record_of(*asking(tmp_path, text)) == "a:f16[2] b:bf16"
+
+
 @needs_nvcc
 def test_thrust_and_libcudacxx(tmp_path):
     text = """

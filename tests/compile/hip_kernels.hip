@@ -30,6 +30,11 @@ template __global__ void step(il::view<body, il::aos>);
 template __global__ void step(il::view<body, il::soa>);
 template __global__ void step(il::view<body, il::columns>);
 
+__global__ void narrow(const double* wide, il::f16* halves, il::bf16* brains) {
+  halves[threadIdx.x] = wide[threadIdx.x];
+  brains[threadIdx.x] += halves[0];
+}
+
 void step_in_tiles(void* memory, std::size_t count) {
   il::with_lane_width<32, 64>(il::lane_width(il::hip_device{}), [&](auto width) {
     step<<<1, 256>>>(il::view<body, il::aosoa<width>>(memory, count));

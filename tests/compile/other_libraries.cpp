@@ -187,6 +187,40 @@ void check_layout() {
   if constexpr (std::is_same_v<Layout, il::soa>) EXPECT(&v[1].pos[2] == &v[0].pos[2] + 1);
 }
 
+struct moving {
+  split_vector pos;
+  whole_vector far;
+};
+INTERLANE_RECORD(moving, pos, far);
+
+struct narrow_moving {
+  std::array<il::f16, leaf_count<split_vector>> pos;
+  il::bf16 far[3];
+};
+INTERLANE_RECORD(narrow_moving, pos, far);
+
+void check_algorithms() {
+  il::vector<narrow_moving, il::soa> v(3);
+  const auto wide = il::as<moving>(v);
+  il::update(wide, [](moving& m) { m.pos[2] = 5, m.far += whole_vector(1, 2, 3); });
+  EXPECT(v[1].pos[2] == 5 && v[1].far[1] == 2);
+  std::vector<whole_vector> doubled(3);
+  il::transform(wide, doubled, [](const moving& m) { return m.far * 2.0; });
+  EXPECT(doubled[2] == whole_vector(2, 4, 6));
+#ifdef WITH_EIGEN
+  Eigen::Matrix3f matrix = Eigen::Matrix3f::Zero();
+  const auto count = [](float& x) { ++x; };
+  il::update(matrix.col(1), count);
+  bool refused = false;
+  try {
+    il::update(matrix.row(1), count);
+  } catch (const il::argument_error&) {
+    refused = true;
+  }
+  EXPECT(refused && matrix.col(1).sum() == 3 && matrix.sum() == 3);
+#endif
+}
+
 }  // namespace
 
 #ifdef __CUDACC__
@@ -195,6 +229,7 @@ __global__ void kernel(il::pointer<body, il::soa> v, int k) { step(v, k); }
 
 int main() try {
   check_layout<il::soa>();
+  check_algorithms();
 #ifdef EVERY_LAYOUT
   check_layout<il::aos>();
   check_layout<il::aosoa<2>>();

@@ -233,4 +233,4 @@ def test_the_core_compiles_for_amd(target: str, lanes: int, tmp_path: Path) -> N
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assembly = (tmp_path / "kernels.s").read_text()
-    assert re.findall(r"\.wavefront_size: +(\d+)", assembly) == [str(lanes)] * 5
+    assert re.findall(r"\.wavefront_size: +(\d+)", assembly) == [str(lanes)] * 6

@@ -14,6 +14,14 @@ namespace il = interlane;
 struct P { int id, twice; };
 INTERLANE_RECORD(P, id, twice);
 using V = il::view<P, il::soa>;
+struct More { float id, mass, charge; };
+INTERLANE_RECORD(More, id, mass, charge);
+struct Longer { float id[2]; };
+INTERLANE_RECORD(Longer, id);
+template <class T> struct Holder { T inner[2]; };
+INTERLANE_TEMPLATE_RECORD((class T), Holder<T>, inner);
+struct Forward { float x, y; };
+struct Backward { double y, x; };
 """
 
 MISTAKES = {
@@ -22,6 +30,12 @@ MISTAKES = {
     "il::transform(gpu, host, [](P p) { return p; })": "some on the GPU",
     "il::transform(host, fixed, [](P p) { return p; })": "read-only",
     "il::generate(host, [] { return 1; })": "must return what the destination holds",
+    "il::update(il::as<More>(host), [](More&) {})": "'mass' is missing",
+    "il::generate(il::as<Longer>(host), [] { return Longer{}; })": "'id' has another shape",
+    "Holder<P> h[1]; (void)il::as<Holder<More>>(h)": "'mass' is missing",
+    "Holder<Backward> h[1]; (void)il::as<Holder<Forward>>(h)": "'inner' has another shape",
+    "il::update(il::as<float>(host), [](float&) {})": "needs two structs",
+    "il::generate(il::as<const P>(host), [] { return P{}; })": "read-only",
 }
 
 

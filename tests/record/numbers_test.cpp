@@ -7,6 +7,7 @@
 
 #include "interlane/record/record.hpp"
 #include "interlane/record/schema_of.hpp"
+#include "interlane/view/view.hpp"
 #include "record/number_cases.hpp"
 
 namespace interlane::test {
@@ -61,6 +62,24 @@ INTERLANE_RECORD(narrow_pair, a, b);
 
 TEST(Numbers, NarrowFloatsAreLeaves) {
   EXPECT_EQ(schema_of<narrow_pair>(), schema("a:f16[2], b:bf16"));
+}
+
+#pragma pack(push, 1)
+struct packed_half {
+  char tag;
+  f16 value;
+};
+#pragma pack(pop)
+INTERLANE_RECORD(packed_half, tag, value);
+
+TEST(Numbers, APackedNarrowFloatComputesThroughAProxy) {
+  packed_half both[2] = {};
+  const view records(both, 2);
+  records[0].value = 1.5;
+  records[1].value = records[0].value;
+  records[1].value *= records[0].value;
+  const f16 copy = records[1].value;
+  EXPECT_EQ(copy + records[0].value * 2, 5.25F);
 }
 
 }  // namespace

@@ -76,7 +76,8 @@ tuning time_candidates(const schema& record, const dynamic_view& first, std::siz
                        device where, const tune_options& options);
 
 /// `Side` has the device, and a `run` for each layout.
-template <class Side, class T, class... Layouts, class Function>
+template <class Side, class... Layouts, class T, class Function>
+  requires(sizeof...(Layouts) > 0)
 tuning tune_on(const tune_input<T>& input, const Function& function, const tune_options& options) {
   const tune_candidate candidates[] = {
       {&layout_of<T, Layouts>(), Side::template run<T, Layouts, Function>}...};
@@ -95,6 +96,13 @@ tuning tune_on(const tune_input<T>& input, const Function& function, const tune_
   }
 }
 
+/// Without any layouts, it takes the usual ones.
+template <class Side, class... Layouts, class T, class Function>
+  requires(sizeof...(Layouts) == 0)
+tuning tune_on(const tune_input<T>& input, const Function& function, const tune_options& options) {
+  return detail::tune_on<Side, aos, soa, aosoa<8>, aosoa<32>>(input, function, options);
+}
+
 struct on_cpu {
   static constexpr device where = device::cpu;
 
@@ -110,6 +118,27 @@ struct on_cpu {
   }
 };
 
+/// What tune<T> times for il::as: the stored records, which `T` may name by either type.
+template <class T, class Seen, class Records>
+auto stored_input(const seen_as<Seen, Records>& records) {
+  using stored = typename operand_for<Records>::value;
+  static_assert(std::is_same_v<T, stored> || std::is_same_v<T, std::remove_const_t<Seen>>,
+                "interlane: tune needs the type of these records, or the one given to il::as");
+  return tune_input<stored>(records.records);
+}
+
+template <class Seen>
+struct on_cpu_as {
+  static constexpr device where = device::cpu;
+
+  template <class T, class Layout, class Function>
+  static void run(const void* function, std::span<std::byte> block, std::size_t count,
+                  const for_each_options& options) {
+    interlane::update(interlane::as<Seen>(view<T, Layout>(block, count)),
+                      *static_cast<const Function*>(function), options);
+  }
+};
+
 }  // namespace detail
 
 /// Times `for_each(records, function)`, or `update` if the function takes a `T&`, on the CPU in
@@ -119,12 +148,16 @@ struct on_cpu {
 template <class T, class... Layouts, class Function>
 tuning tune(const detail::tune_input<T>& records, Function function,
             const tune_options& options = {}) {
-  using detail::on_cpu;
-  if constexpr (sizeof...(Layouts) == 0) {
-    return detail::tune_on<on_cpu, T, aos, soa, aosoa<8>, aosoa<32>>(records, function, options);
-  } else {
-    return detail::tune_on<on_cpu, T, Layouts...>(records, function, options);
-  }
+  return detail::tune_on<detail::on_cpu, Layouts...>(records, function, options);
+}
+
+/// Times `update(il::as<Seen>(records), function)` with the stored records in each layout. `T` is
+/// `Seen` or the stored type.
+template <class T, class... Layouts, class Seen, class Records, class Function>
+tuning tune(const detail::seen_as<Seen, Records>& records, Function function,
+            const tune_options& options = {}) {
+  return detail::tune_on<detail::on_cpu_as<Seen>, Layouts...>(detail::stored_input<T>(records),
+                                                              function, options);
 }
 
 }  // namespace interlane

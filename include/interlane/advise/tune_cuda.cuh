@@ -2,6 +2,7 @@
 
 #include "interlane/advise/tune.hpp"
 #include "interlane/algorithm/structs_cuda.cuh"
+#include "interlane/view/device_view.hpp"
 
 namespace interlane {
 namespace detail {
@@ -51,6 +52,19 @@ struct gpu_side {
   }
 };
 
+template <class Seen>
+struct gpu_side_as {
+  static constexpr device where = device::cuda;
+
+  template <class T, class Layout, class Function>
+  static void run(const void* function, std::span<std::byte> block, std::size_t count,
+                  const for_each_options& options) {
+    const device_view<T, Layout> records(view<T, Layout>(block, count, device::cuda));
+    interlane::update(interlane::as<Seen>(records), *static_cast<const Function*>(function),
+                      options);
+  }
+};
+
 }  // namespace detail
 
 /// As tune(), with the function in a kernel on the GPU of the records or the stream, or else on the
@@ -58,12 +72,14 @@ struct gpu_side {
 template <class T, class... Layouts, class Function>
 tuning tune_on_gpu(const detail::tune_input<T>& records, Function function,
                    const tune_options& options = {}) {
-  using detail::gpu_side;
-  if constexpr (sizeof...(Layouts) == 0) {
-    return detail::tune_on<gpu_side, T, aos, soa, aosoa<8>, aosoa<32>>(records, function, options);
-  } else {
-    return detail::tune_on<gpu_side, T, Layouts...>(records, function, options);
-  }
+  return detail::tune_on<detail::gpu_side, Layouts...>(records, function, options);
+}
+
+template <class T, class... Layouts, class Seen, class Records, class Function>
+tuning tune_on_gpu(const detail::seen_as<Seen, Records>& records, Function function,
+                   const tune_options& options = {}) {
+  return detail::tune_on<detail::gpu_side_as<Seen>, Layouts...>(detail::stored_input<T>(records),
+                                                                function, options);
 }
 
 #ifdef __CUDACC_EXTENDED_LAMBDA__
@@ -71,6 +87,13 @@ tuning tune_on_gpu(const detail::tune_input<T>& records, Function function,
 template <class T, class... Layouts, class Function>
   requires(__nv_is_extended_device_lambda_closure_type(Function))
 tuning tune(const detail::tune_input<T>& records, Function function,
+            const tune_options& options = {}) {
+  return tune_on_gpu<T, Layouts...>(records, function, options);
+}
+
+template <class T, class... Layouts, class Seen, class Records, class Function>
+  requires(__nv_is_extended_device_lambda_closure_type(Function))
+tuning tune(const detail::seen_as<Seen, Records>& records, Function function,
             const tune_options& options = {}) {
   return tune_on_gpu<T, Layouts...>(records, function, options);
 }

@@ -27,6 +27,7 @@ concept all_dynamic = (std::is_convertible_v<Arguments&, dynamic_view> && ...);
 template <class Pointer>
 concept is_number_pointer =
     std::is_pointer_v<Pointer> && (std::is_arithmetic_v<std::remove_pointer_t<Pointer>> ||
+                                   narrow_float<std::remove_cv_t<std::remove_pointer_t<Pointer>>> ||
                                    std::is_enum_v<std::remove_pointer_t<Pointer>>);
 
 template <class Array>
@@ -107,7 +108,8 @@ struct as_bin {
   template <class Result>
   INTERLANE_HOST_DEVICE static type from(const Result& result) {
     using number = std::remove_cvref_t<typename plain_type<Result>::type>;  // If it is packed.
-    static_assert(!std::is_floating_point_v<number>, "interlane: a bin must be an integer");
+    static_assert(!std::is_floating_point_v<number> && !narrow_float<number>,
+                  "interlane: a bin must be an integer");
     return static_cast<type>(result);
   }
 };

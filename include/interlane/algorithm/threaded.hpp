@@ -108,7 +108,7 @@ template <detail::offered_to_host Records, class Value, class Reduce, class Func
 template <class Function>
 void parallel_for(std::size_t first, std::size_t last, Function function,
                   const for_each_options& options) {
-  if (options.threads == 1 || first >= last)
+  if (options.threads == 1 || !detail::has_indices(first, last))
     return interlane::parallel_for(first, last, std::move(function));
   detail::in_slices(last - first, 1, options.threads, [&](std::size_t start, std::size_t end) {
     interlane::parallel_for(first + start, first + end, function);

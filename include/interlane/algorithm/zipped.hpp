@@ -93,6 +93,8 @@ call_operand container_operand(Records& records, const dynamic_view& described, 
 template <class... Records>
 auto describe_zip(const zipped<Records...>& all, const convert_options& options,
                   bool beside_gpu = false) {
+  static_assert(!(converted_source<std::remove_reference_t<Records>> || ...),
+                "interlane: reordering moves whole records; zip the container without il::as");
   return all.apply([&](auto&... each) {
     const bool on_gpu = (beside_gpu || ... || lies_on_gpu(each));
     zip_views<sizeof...(Records)> made{{describe_container(each, on_gpu)...}, {}, on_gpu};

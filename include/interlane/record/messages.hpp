@@ -69,7 +69,13 @@
       "'" #name                                                                                   \
       "' cannot be copied as bytes; use a plain type, INTERLANE_RECORD for a struct, pack() for " \
       "lists and strings, or specialise interlane::copies_as_bytes if its "                       \
-      "own operator= and copy constructor do no more")
+      "own operator= and copy constructor do no more")                                            \
+  INTERLANE_DETAIL_MESSAGE(#name, not_stored,                                                     \
+                           "'" #name "' is missing from the records given to il::as")             \
+  INTERLANE_DETAIL_MESSAGE(                                                                       \
+      #name, stored_otherwise,                                                                    \
+      "'" #name                                                                                   \
+      "' has another shape in the records given to il::as, or a type that does not convert")
 
 #define INTERLANE_DETAIL_REFUSE_LENGTH(...) \
   static_assert(false, "interlane: list 1 to 256 members; put more in arrays or nested records");

@@ -28,35 +28,49 @@ concept number = narrow_float<T> || (std::is_arithmetic_v<T> && sizeof(T) <= siz
 template <class To, class From>
 INTERLANE_DETAIL_INLINE constexpr To convert_number(From value);
 
+/// What f16 and bf16 share.
+template <class Narrow>
+struct narrow_base {  // NOLINT(bugprone-crtp-constructor-accessibility): it must stay trivial
+  std::uint16_t bits;
+
+  INTERLANE_DETAIL_INLINE static constexpr Narrow from_bits(std::uint16_t given) {
+    return __builtin_bit_cast(Narrow, given);
+  }
+
+#define INTERLANE_DETAIL_NARROW_ASSIGNMENT(assign, operation)                                   \
+  template <class Other>                                                                        \
+    requires std::is_convertible_v<const Other&, float>                                         \
+  INTERLANE_DETAIL_INLINE friend constexpr Narrow& operator assign(Narrow& a, const Other& b) { \
+    using wide = std::conditional_t<std::is_same_v<Other, double>, double, float>;              \
+    return a = Narrow(static_cast<wide>(a) operation static_cast<wide>(b));                     \
+  }
+  INTERLANE_DETAIL_NARROW_ASSIGNMENT(+=, +)
+  INTERLANE_DETAIL_NARROW_ASSIGNMENT(-=, -)
+  INTERLANE_DETAIL_NARROW_ASSIGNMENT(*=, *)
+  INTERLANE_DETAIL_NARROW_ASSIGNMENT(/=, /)
+#undef INTERLANE_DETAIL_NARROW_ASSIGNMENT
+};
+
 }  // namespace detail
 
 /// IEEE half precision, for storage: 11 significant bits, up to 65,504. Any number converts to it,
 /// rounded once to nearest even. It converts to float, in which arithmetic on it is done.
-struct f16 {
-  std::uint16_t bits;
-
+/// `x.bits` has its bits, and `f16::from_bits(bits)` makes one.
+struct f16 : detail::narrow_base<f16> {
   f16() = default;
   template <detail::number From>
-  INTERLANE_DETAIL_INLINE constexpr f16(From value) : f16(detail::convert_number<f16>(value)) {}
+  INTERLANE_DETAIL_INLINE constexpr f16(From value)
+      : narrow_base{detail::convert_number<f16>(value).bits} {}
   INTERLANE_DETAIL_INLINE constexpr operator float() const;
-
-  INTERLANE_DETAIL_INLINE static constexpr f16 from_bits(std::uint16_t bits) {
-    return __builtin_bit_cast(f16, bits);
-  }
 };
 
 /// bfloat16: the range of a float with 8 significant bits. It converts as f16 does.
-struct bf16 {
-  std::uint16_t bits;
-
+struct bf16 : detail::narrow_base<bf16> {
   bf16() = default;
   template <detail::number From>
-  INTERLANE_DETAIL_INLINE constexpr bf16(From value) : bf16(detail::convert_number<bf16>(value)) {}
+  INTERLANE_DETAIL_INLINE constexpr bf16(From value)
+      : narrow_base{detail::convert_number<bf16>(value).bits} {}
   INTERLANE_DETAIL_INLINE constexpr operator float() const;
-
-  INTERLANE_DETAIL_INLINE static constexpr bf16 from_bits(std::uint16_t bits) {
-    return __builtin_bit_cast(bf16, bits);
-  }
 };
 
 namespace detail {
@@ -126,7 +140,7 @@ INTERLANE_DETAIL_INLINE constexpr float widen(f16 value) {
 }
 
 /// The NaN that the GPU's conversions give, in both formats.
-inline constexpr std::int32_t narrow_nan = 0x7FFF;
+inline constexpr std::uint32_t narrow_nan = 0x7FFF;
 
 template <narrow_float To>
 INTERLANE_DETAIL_INLINE constexpr To round_float(float value) {
@@ -140,20 +154,19 @@ INTERLANE_DETAIL_INLINE constexpr To round_float(float value) {
 #endif
   const auto bits = __builtin_bit_cast(std::uint32_t, value);
   const auto magnitude = static_cast<std::int32_t>(bits & 0x7FFF'FFFF);
-  std::int32_t rounded = 0;
-  if constexpr (std::is_same_v<To, bf16>) {
-    rounded = static_cast<std::int32_t>((bits + 0x7FFF + ((bits >> 16) & 1)) >> 16);
-  } else {
-    const std::int32_t normal =
-        (magnitude - ((127 - 15) << 23) + 0xFFF + ((magnitude >> 13) & 1)) >> 13;
+  // The result is made in the upper half. GCC would otherwise pack each operand to 16 bits.
+  std::uint32_t rounded = bits + 0x7FFF + ((bits >> 16) & 1);
+  if constexpr (std::is_same_v<To, f16>) {
+    const std::uint32_t normal = (bits - ((127U - 15) << 23) + 0xFFF + ((bits >> 13) & 1)) << 3;
     // Floats from 0.5 to 1 are as far apart as f16's subnormals, so the addition rounds.
-    const std::int32_t subnormal =
-        __builtin_bit_cast(std::int32_t, __builtin_bit_cast(float, magnitude) + 0.5F) - 0x3F00'0000;
-    rounded = blend(magnitude < 0x3880'0000, subnormal, blend(normal > 0x7C00, 0x7C00, normal)) |
-              static_cast<std::int32_t>((bits >> 16) & 0x8000);
+    const std::uint32_t subnormal =
+        __builtin_bit_cast(std::uint32_t, __builtin_bit_cast(float, magnitude) + 0.5F) << 16;
+    rounded = blend(magnitude > 0x387F'FFFF, blend(magnitude > 0x477F'FFFF, 0x7C00'0000U, normal),
+                    subnormal) |
+              (bits & 0x8000'0000);
   }
   return To::from_bits(
-      static_cast<std::uint16_t>(blend(magnitude > 0x7F80'0000, narrow_nan, rounded)));
+      static_cast<std::uint16_t>(blend(magnitude > 0x7F80'0000, narrow_nan << 16, rounded) >> 16));
 }
 
 /// Rounds towards zero, and sets the last bit if that lost anything. Rounding the result to fewer
@@ -339,19 +352,6 @@ struct narrow_limits : std::numeric_limits<float> {
 
 INTERLANE_DETAIL_INLINE constexpr f16::operator float() const { return detail::widen(*this); }
 INTERLANE_DETAIL_INLINE constexpr bf16::operator float() const { return detail::widen(*this); }
-
-#define INTERLANE_DETAIL_NARROW_ASSIGNMENT(assign, operation)                            \
-  template <detail::narrow_float Narrow, class Other>                                    \
-    requires std::is_convertible_v<const Other&, float>                                  \
-  INTERLANE_DETAIL_INLINE constexpr Narrow& operator assign(Narrow& a, const Other& b) { \
-    using wide = std::conditional_t<std::is_same_v<Other, double>, double, float>;       \
-    return a = Narrow(static_cast<wide>(a) operation static_cast<wide>(b));              \
-  }
-INTERLANE_DETAIL_NARROW_ASSIGNMENT(+=, +)
-INTERLANE_DETAIL_NARROW_ASSIGNMENT(-=, -)
-INTERLANE_DETAIL_NARROW_ASSIGNMENT(*=, *)
-INTERLANE_DETAIL_NARROW_ASSIGNMENT(/=, /)
-#undef INTERLANE_DETAIL_NARROW_ASSIGNMENT
 
 }  // namespace interlane
 

@@ -46,6 +46,8 @@ enum class misuse {
   perhaps_left_out,  ///< A structured binding decides.
   not_bytes,
   own_copy,
+  not_stored,        ///< By the records of il::as.
+  stored_otherwise,  ///< Likewise.
 };
 
 constexpr bool is_reported(misuse kind) {

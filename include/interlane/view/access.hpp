@@ -29,9 +29,8 @@ template <class Column>
 struct field_value<split_column<Column>> : std::type_identity<Column> {};
 
 /// A restricted_view's leaves are copies, since a C++ reference cannot say how to load: nvcc
-/// ignores
-/// __restrict__ on a member, and drops a local variable's at the first atomic or assert. ptxas
-/// removes the loads of the members that are not used.
+/// ignores __restrict__ on a member, and drops a local variable's at the first atomic or assert.
+/// ptxas removes the loads of the members that are not used.
 INTERLANE_DETAIL_CALLS_USER_CODE
 template <class Leaf, std::size_t Alignment>
 INTERLANE_DETAIL_INLINE Leaf read_restricted(const std::byte* from) {

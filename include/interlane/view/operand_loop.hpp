@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "interlane/view/as.hpp"
 #include "interlane/view/struct_copy.hpp"
 #include "interlane/view/zip.hpp"
 
@@ -52,8 +53,9 @@ constexpr bool runs_on_host() {
 /// Calls `use` with an operand for each container.
 template <class Records, class Use>
 decltype(auto) with_operands(Records& records, const Use& use) {
-  return detail::with_containers(
-      records, [&](auto&... each) -> decltype(auto) { return use(detail::operand_in(each)...); });
+  return detail::with_containers(records, [&](auto&... each) -> decltype(auto) {
+    return use(detail::seen_operand_in(each)...);
+  });
 }
 
 /// `Map::place(bases, tile, lane)`, with each leaf at a constant distance from its tile. A compiler

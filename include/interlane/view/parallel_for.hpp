@@ -8,6 +8,17 @@
 #include "interlane/view/operand_loop.hpp"
 
 namespace interlane {
+namespace detail {
+
+/// Whether a range has any. A bound such as `n - 1` may be negative, which arrives as a huge one.
+inline bool has_indices(std::size_t first, std::size_t last) {
+  const auto start = static_cast<std::ptrdiff_t>(first);
+  if (start >= static_cast<std::ptrdiff_t>(last)) return false;
+  require(start >= 0, "the first index of parallel_for is negative; add an offset in the function");
+  return true;
+}
+
+}  // namespace detail
 
 // clang warns if it cannot vectorise a loop that has its pragma.
 #ifdef __clang__
@@ -20,6 +31,7 @@ namespace interlane {
 template <class Function>
 INTERLANE_DETAIL_HOT_LOOP void parallel_for(std::size_t first, std::size_t last,
                                             Function function) {
+  if (!detail::has_indices(first, last)) return;
   Function local = std::move(function);  // No store can change what it has captured.
 #if defined(__clang__)
 #pragma clang loop vectorize(assume_safety)

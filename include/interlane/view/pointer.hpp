@@ -8,9 +8,8 @@
 namespace interlane {
 
 /// What a `T*` is to an array of structs: `&v[i]` or `v.data()`. `T` may be const. It has `*`,
-/// `->`,
-/// `[]`, arithmetic and comparisons, may be null, and goes to a kernel by value. Like a `T*`, it
-/// does not know which processor its records are on, so Thrust needs `thrust::device` with it.
+/// `->`, `[]`, arithmetic and comparisons, may be null, and goes to a kernel by value. Like a `T*`,
+/// it does not know which processor its records are on, so Thrust needs `thrust::device` with it.
 template <class T, class Layout>
 class pointer
     : public detail::record_cursor<pointer<T, Layout>, T, Layout, detail::reference_role::pointed>,

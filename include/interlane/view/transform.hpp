@@ -12,34 +12,38 @@
 namespace interlane {
 namespace detail {
 
-template <class Function, class... Ts>
-struct struct_reader {
-  template <class... Places>
-  INTERLANE_DETAIL_HOST_INLINE static auto call(Function& function, std::size_t i,
-                                                value_room<Ts>&&... copies,
-                                                const Places&... places) {
-    (detail::visit_record(places, piece_loader{copies.bytes}), ...);
-    return detail::call_on_structs(function, i, std::as_const(copies.value)...);
+/// The copy that a function reads. A result may refer to it, as Eigen's `p.pos * 2` does, and so
+/// must be used in the expression that makes the copy.
+template <class Operand>
+class read_copy {
+ public:
+  template <class Place>
+  INTERLANE_DETAIL_HOST_INLINE explicit read_copy(const Place& place) {
+    if constexpr (any_seen<Operand>) {
+      std::byte* bytes = detail::raw_bytes(room_.value);
+      detail::visit_matched<seen_type<Operand>>(place, 0, seen_leaf_loader{bytes, bytes});
+    } else {
+      detail::visit_record(place, piece_loader{room_.bytes});
+    }
   }
+
+  INTERLANE_DETAIL_HOST_INLINE const seen_type<Operand>& value() const { return room_.value; }
+
+ private:
+  value_room<seen_type<Operand>> room_;
 };
 
-/// The function's result for copies of the records at these places.
-template <class Function, class... Places>
-INTERLANE_DETAIL_HOST_INLINE auto result_for(Function& function, std::size_t i,
-                                             const Places&... places) {
-  return struct_reader<Function, typename Places::type...>::call(
-      function, i, value_room<typename Places::type>()..., places...);
-}
-
-template <class Place, class Result>
+template <class Target, class Place, class Result>
 INTERLANE_DETAIL_HOST_INLINE void store_result(const Place& place, const Result& result) {
-  using value = typename Place::type;
+  using value = seen_type<Target>;
   static_assert(std::is_convertible_v<const Result&, value>,
                 "interlane: the function must return what the destination holds");
-  if constexpr (std::is_same_v<Result, value>) {
+  if constexpr (std::is_same_v<Result, value> && any_seen<Target>) {
+    detail::store_seen(place, result);
+  } else if constexpr (std::is_same_v<Result, value>) {
     detail::visit_record(place, piece_storer<false>{nullptr, __builtin_addressof(result)});
   } else if constexpr (std::is_convertible_v<const Result&, value>) {
-    detail::store_result(place, static_cast<value>(result));
+    detail::store_result<Target>(place, static_cast<value>(result));
   }
 }
 
@@ -50,25 +54,22 @@ concept tuple_of = std::tuple_size<Result>::value == Size;
 template <class Operand>
 using place_of = decltype(std::declval<const Operand&>().place(0));
 
-template <class Function, class Indices, class... Targets>
-struct transform_step;
+template <class Indices, class... Targets>
+struct result_storer;
 
-template <class Function, std::size_t... Indices, class... Targets>
-struct transform_step<Function, std::index_sequence<Indices...>, Targets...> {
+template <std::size_t... Indices, class... Targets>
+struct result_storer<std::index_sequence<Indices...>, Targets...> {
   static_assert(!(std::is_const_v<typename Targets::element> || ...),
                 "interlane: the destination is read-only");
 
-  Function& function;
-
-  template <class... Sources>
-  INTERLANE_DETAIL_HOST_INLINE void operator()(std::size_t i, const place_of<Targets>&... targets,
-                                               const Sources&... sources) const {
-    const auto result = detail::result_for(function, i, sources...);
+  template <class Result>
+  INTERLANE_DETAIL_HOST_INLINE static void store(const place_of<Targets>&... targets,
+                                                 const Result& result) {
     if constexpr (sizeof...(Targets) == 1) {
-      detail::store_result(targets..., result);
+      detail::store_result<Targets...>(targets..., result);
     } else {
       static_assert(
-          tuple_of<decltype(result), sizeof...(Targets)>,
+          tuple_of<Result, sizeof...(Targets)>,
           "interlane: for a zip, the function must return a tuple with a value for each container");
       // Every conversion comes before the first store, since one may throw.
       store_all(targets..., get<Indices>(result)...);
@@ -76,20 +77,30 @@ struct transform_step<Function, std::index_sequence<Indices...>, Targets...> {
   }
 
   INTERLANE_DETAIL_HOST_INLINE static void store_all(const place_of<Targets>&... targets,
-                                                     const typename Targets::value&... values) {
-    (detail::store_result(targets, values), ...);
+                                                     const seen_type<Targets>&... values) {
+    (detail::store_result<Targets>(targets, values), ...);
   }
 };
 
 template <class... Targets>
 struct transform_into {
+  template <class Function, class... Sources>
+  struct step {
+    Function& function;
+
+    INTERLANE_DETAIL_HOST_INLINE void operator()(std::size_t i, const place_of<Targets>&... targets,
+                                                 const place_of<Sources>&... sources) const {
+      result_storer<std::index_sequence_for<Targets...>, Targets...>::store(
+          targets..., detail::call_on_structs(function, i, read_copy<Sources>(sources).value()...));
+    }
+  };
+
   /// The function and the operands are copies, which no store to a record can change.
   template <class Function, class... Sources>
   INTERLANE_DETAIL_HOT_LOOP static void run(Function given, std::size_t first, std::size_t end,
                                             const Targets... targets, const Sources... sources) {
     Function function = std::move(given);
-    using step = transform_step<Function, std::index_sequence_for<Targets...>, Targets...>;
-    detail::visit_tiles(first, end, step{function}, targets..., sources...);
+    detail::visit_tiles(first, end, step<Function, Sources...>{function}, targets..., sources...);
   }
 };
 
@@ -120,28 +131,39 @@ INTERLANE_DETAIL_HOST_INLINE Value reduce_pairwise(Value* values, std::size_t co
   return values[0];
 }
 
-template <class Value, class Function>
+/// Gives the function's result for the records at some places, as a `Value`.
+template <class Value, class Function, class... Operands>
+struct result_reader {
+  Function function;
+
+  INTERLANE_DETAIL_HOST_INLINE Value operator()(std::size_t i,
+                                                const place_of<Operands>&... places) {
+    return static_cast<Value>(
+        detail::call_on_structs(function, i, read_copy<Operands>(places).value()...));
+  }
+};
+
+template <class Value, class Reader>
 struct result_lister {
-  Function& function;
+  Reader& read;
   Value* results;
   std::size_t first;
 
   template <class... Places>
   INTERLANE_DETAIL_HOST_INLINE void operator()(std::size_t i, const Places&... places) const {
-    results[i - first] = static_cast<Value>(detail::result_for(function, i, places...));
+    results[i - first] = read(i, places...);
   }
 };
 
-template <class Value, class Reduce, class Function>
+template <class Value, class Reduce, class Reader>
 struct result_folder {
-  Function& function;
+  Reader& read;
   Reduce& reduce;
   Value& total;
 
   template <class... Places>
   INTERLANE_DETAIL_HOST_INLINE void operator()(std::size_t i, const Places&... places) const {
-    total = static_cast<Value>(
-        reduce(std::move(total), static_cast<Value>(detail::result_for(function, i, places...))));
+    total = static_cast<Value>(reduce(std::move(total), read(i, places...)));
   }
 };
 
@@ -154,22 +176,21 @@ template <class Value, class Reduce, class Function, class... Operands>
 INTERLANE_DETAIL_HOT_LOOP void reduce_blocks(Reduce reduce, Function given, std::size_t first,
                                              std::size_t end, function_ref<void(Value&)> take,
                                              const Operands... operands) {
-  Function function = std::move(given);
+  using reader = result_reader<Value, Function, Operands...>;
+  reader read{std::move(given)};
   while (first < end) {
     const std::size_t stop = end - first < reduction_block ? end : first + reduction_block;
     if constexpr (std::is_floating_point_v<Value>) {
       alignas(64) Value results[reduction_block + reduction_block / 2];
       results[0] = 0;  // GCC cannot see that no block is empty, and would warn.
-      detail::visit_tiles(first, stop, result_lister<Value, Function>{function, results, first},
+      detail::visit_tiles(first, stop, result_lister<Value, reader>{read, results, first},
                           operands...);
       Value total = detail::reduce_pairwise(results, stop - first, reduce);
       take(total);
     } else {
-      auto total =
-          static_cast<Value>(detail::result_for(function, first, operands.place(first)...));
+      Value total = read(first, operands.place(first)...);
       detail::visit_tiles(first + 1, stop,
-                          result_folder<Value, Reduce, Function>{function, reduce, total},
-                          operands...);
+                          result_folder<Value, Reduce, reader>{read, reduce, total}, operands...);
       Value block = std::move(total);  // `total` keeps its address to itself, and so its register.
       take(block);
     }

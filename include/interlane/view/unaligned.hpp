@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "interlane/base/annotations.hpp"
+#include "interlane/record/numbers.hpp"
 
 namespace interlane::detail {
 
@@ -89,6 +90,13 @@ class __attribute__((may_alias)) packed_leaf {
   }
 
   INTERLANE_DETAIL_INLINE operator loaded<Leaf>() const { return read_leaf<Leaf, Aligned>(bytes_); }
+
+  /// C++ would not go on from an f16 to a float by itself.
+  INTERLANE_DETAIL_INLINE operator float() const
+    requires narrow_float<Leaf>
+  {
+    return read_leaf<Leaf, Aligned>(bytes_);
+  }
 
   INTERLANE_DETAIL_INLINE packed_leaf& operator=(const Leaf& value) {
     write_leaf<Leaf, Aligned>(bytes_, value);

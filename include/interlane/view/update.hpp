@@ -8,8 +8,7 @@
 //   exact  Stores the pieces that changed. It suits a function that seldom writes, and is the only
 //          loop for one that the compiler cannot see through.
 //   dense  Stores the *candidates*: the pieces that the compiler cannot prove unchanged. This is
-//   the
-//          loop that one would write by hand. Threads have another: see
+//          the loop that one would write by hand. Threads have another: see
 //          algorithm/staged_update.hpp.
 
 #include <cstddef>
@@ -152,6 +151,25 @@ template <class Dense, class Function, class... Operands>
 using step_over = update_step<Function, Dense, std::index_sequence_for<Operands...>,
                               typename Operands::element...>;
 
+/// A function of stored structs, which calls the user's with those that il::as asks for.
+template <class Function, class... Operands>
+struct seen_updater {
+  Function function;
+
+  INTERLANE_DETAIL_HOST_INLINE void operator()(std::size_t i,
+                                               typename Operands::element&... stored) {
+    run(i, seen_element<Operands>(stored)...);
+  }
+  INTERLANE_DETAIL_HOST_INLINE void run(std::size_t i, seen_element<Operands>&&... copies) {
+    detail::call_on_structs(function, i, copies.value()...);
+    (copies.store_changes(no_notice()), ...);
+  }
+};
+
+template <class Function, class... Operands>
+using updater_for =
+    std::conditional_t<any_seen<Operands...>, seen_updater<Function, Operands...>, Function>;
+
 /// The dense loop for one thread.
 struct direct_stores {
   template <std::size_t Operand>
@@ -212,19 +230,23 @@ INTERLANE_DETAIL_HOT_LOOP void update_records(Function given, std::size_t first,
   // Stretches grow while the samples agree, so that one odd sample decides little.
   constexpr std::size_t least_stretch = 4096;
   constexpr std::size_t most_stretch = 65536;
-  Function function = std::move(given);
+  using updater = updater_for<Function, Operands...>;
+  updater function{std::move(given)};
   std::size_t stretch = least_stretch;
   bool was_dense = false;
   for (bool samples = true; first < end;) {
     const std::size_t length = samples ? sample : stretch - sample;
     std::size_t stop = end - first < length ? end : first + length;
     change_tally tally;
-    detail::visit_runs(
-        first, stop, step_over<void, Function, Operands...>{function, tally, nullptr}, operands...);
+    detail::visit_runs(first, stop, step_over<void, updater, Operands...>{function, tally, nullptr},
+                       operands...);
     first = stop;
     samples = !samples;
     if (samples) continue;
-    const bool dense = apart && tally.transparent && 4 * tally.changed >= sample * tally.candidates;
+    // The conversions of il::as cost more than any store, and only the dense loop vectorises them.
+    const bool writes_often =
+        any_seen<Operands...> || 4 * tally.changed >= sample * tally.candidates;
+    const bool dense = apart && tally.transparent && writes_often;
     stretch = dense != was_dense ? least_stretch : stretch < most_stretch ? 4 * stretch : stretch;
     was_dense = dense;
     if constexpr (expands_loops && !std::is_void_v<Dense>) {

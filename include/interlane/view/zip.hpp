@@ -17,6 +17,7 @@ struct operand {
   using element = T;
   using value = std::remove_const_t<T>;
   using layout = Layout;
+  using seen = void;  ///< What il::as shows the function instead of `value`.
   using map = mapping<value, Layout>;
   static constexpr bool on_gpu = OnGpu;
   static_assert(leaves_of<value>.storable, "interlane: this type cannot be copied as bytes");
@@ -81,12 +82,45 @@ auto operand_in(Records& records) {
   } else if constexpr (std::is_bounded_array_v<Records>) {
     return detail::array_operand<false>(records + 0, std::extent_v<Records>);
   } else {
+    if constexpr (requires { records.innerStride(); }) {  // Eigen's rows, blocks and maps.
+      require(records.size() <= 1 ||
+                  (records.innerStride() == 1 &&
+                   (records.outerSize() == 1 || records.outerStride() == records.innerSize())),
+              "these values have gaps between them; copy them to a plain array");
+    }
     return detail::array_operand<false>(records.data(), records.size());
   }
 }
 
+/// What il::as returns: records that a function sees as `T`.
+template <class T, class Records>
+struct seen_as {
+  using seen = T;
+  Records records;
+};
+
+template <class T, class Records>
+void is_seen_as(const seen_as<T, Records>&);
+
 template <class Records>
-using operand_for = decltype(detail::operand_in(std::declval<std::remove_reference_t<Records>&>()));
+concept converted_source = requires(Records& given) { detail::is_seen_as(given); };
+
+/// The container itself, without any il::as around it.
+template <class Records>
+auto& container_in(Records& records) {
+  if constexpr (converted_source<Records>) {
+    return records.records;
+  } else {
+    return records;
+  }
+}
+
+template <class Records>
+concept single_source = operand_source<Records> || converted_source<Records>;
+
+template <class Records>
+using operand_for = decltype(detail::operand_in(
+    detail::container_in(std::declval<std::remove_reference_t<Records>&>())));
 
 template <std::size_t Index, class Records>
 struct zip_member {
@@ -113,7 +147,7 @@ struct zipped : detail::zip_members<std::index_sequence_for<Records...>, Records
 /// An algorithm's function gets one argument for each of these, in order.
 template <class... Records>
   requires(sizeof...(Records) > 0 &&
-           (detail::operand_source<std::remove_reference_t<Records>> && ...))
+           (detail::single_source<std::remove_reference_t<Records>> && ...))
 zipped<Records...> zip(Records&&... records) {
   return {{{std::forward<Records>(records)}...}};
 }
@@ -127,7 +161,7 @@ struct operand_counts {
   static constexpr std::size_t on_gpu = 0;
 };
 
-template <operand_source Records>
+template <single_source Records>
 struct operand_counts<Records> {
   static constexpr std::size_t on_gpu = operand_for<Records>::on_gpu ? 1 : 0;
   static constexpr std::size_t on_host = 1 - on_gpu;
@@ -152,10 +186,10 @@ concept gpu_operands = ((operand_counts<std::remove_reference_t<Records>>::on_gp
                          operand_counts<std::remove_reference_t<Records>>::on_host == 0) &&
                         ...);
 
-/// Calls `use` with each container of a zip, or with the one container.
+/// Calls `use` with each container of a zip, or with the one container. Any il::as stays around it.
 template <class Records, class Use>
 decltype(auto) with_containers(Records& records, Use&& use) {
-  if constexpr (operand_source<Records>) {
+  if constexpr (single_source<Records>) {
     return use(records);
   } else {
     return records.apply(use);
