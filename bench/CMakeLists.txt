@@ -30,6 +30,7 @@ if(INTERLANE_BUILD_EXTRAS)
   add_subdirectory(advise)
   add_subdirectory(algorithm)
   interlane_add_access_bench(access_bench access/cpu.cpp)
+  interlane_add_access_bench(changes_bench changes.cpp)
   interlane_add_access_bench(structs_bench structs/cpu.cpp)
   interlane_add_access_bench(narrow_bench structs/narrow_cpu.cpp)
   # These take minutes to compile, so only the target structs_benches builds them.

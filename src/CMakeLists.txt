@@ -46,17 +46,23 @@ target_sources(interlane PRIVATE
   base/names.cpp
   base/printable.cpp
   base/scanner.cpp
+  record/change_text.cpp
+  record/field_maker.cpp
   record/leaf_type.cpp
   record/leaves.cpp
   record/matching.cpp
   record/name_patterns.cpp
+  record/number_bits.cpp
   record/pieces.cpp
+  record/reshaping.cpp
   record/rules.cpp
   record/schema.cpp
   record/selection.cpp
+  record/selection_rules.cpp
   record/selection_text.cpp
   record/text.cpp
   record/typed.cpp
+  record/value_change.cpp
   layout/geometry.cpp
   layout/layout.cpp
   layout/rule.cpp
@@ -76,6 +82,9 @@ target_sources(interlane PRIVATE
   device/scratch.cpp
   device/threads.cpp
   convert/cpu/calls.cpp
+  convert/cpu/change_kernels.cpp
+  convert/cpu/changer.cpp
+  convert/cpu/column_change.cpp
   convert/cpu/engine.cpp
   convert/cpu/kernels.cpp
   convert/cpu/merging.cpp
@@ -83,10 +92,13 @@ target_sources(interlane PRIVATE
   convert/cpu/program.cpp
   convert/cpu/retiling.cpp
   convert/cpu/streaming.cpp
+  convert/cuda/changer.cpp
   convert/cuda/engine.cpp
+  convert/cuda/number_steps.cpp
   convert/cuda/schedule.cpp
   convert/cuda/table_builder.cpp
   convert/converter.cpp
+  convert/misfit.cpp
   convert/overlap.cpp
   convert/plan.cpp
   convert/routes.cpp
@@ -117,6 +129,8 @@ if(INTERLANE_SANITIZE MATCHES "address" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU"
 endif()
 set_source_files_properties(convert/cpu/calls.cpp convert/cpu/kernels.cpp convert/cpu/streaming.cpp
   PROPERTIES COMPILE_OPTIONS "${kernel_options}")
+set_source_files_properties(convert/cpu/change_kernels.cpp
+  PROPERTIES COMPILE_OPTIONS "-ffp-contract=off;-fno-trapping-math")
 
 if(INTERLANE_HAS_CUDA)
   target_sources(interlane PRIVATE
@@ -127,7 +141,7 @@ if(INTERLANE_HAS_CUDA)
     device/sharing.cpp
     device/streams.cpp
     convert/cuda/backend.cpp
-    convert/cuda/changes.cu
+    convert/cuda/change_kernels.cu
     convert/cuda/channel.cpp
     convert/cuda/kernels.cu
     convert/cuda/transfer.cpp)

@@ -5,6 +5,7 @@ target_sources(interlane PRIVATE
   compact.cpp
   for_each.cpp
   in_place.cpp
+  indexed_move.cpp
   operands.cpp
   page_plan.cpp
   reorder.cpp

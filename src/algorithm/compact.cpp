@@ -49,13 +49,14 @@ std::size_t copy_zipped(view_list from, view_list to,
   const std::size_t count = chosen.indices.count;
   if (count == 0) return 0;
   const zipped_move copies(from, to, *on);
+  copies.check(chosen.indices, to, count);
   std::vector<dynamic_view> rooms;
   for (std::size_t k = 0; k < to.size(); ++k) {
     rooms.push_back(count > to[k].size() ? grow(k, count) : to[k]);
     check_one_device(from[0], rooms);
     on->admit(rooms.back(), "destination");
   }
-  copies.run(chosen.indices, rooms, in_order, count);
+  copies.run(chosen.indices, rooms, in_order, count, true);
   return count;
 }
 

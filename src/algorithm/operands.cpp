@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "algorithm/indexed_move.hpp"
 #include "base/fail.hpp"
 #include "convert/overlap.hpp"
-#include "convert/staged_plan.hpp"
 #include "device/cuda.hpp"
 #include "device/sharing.hpp"
 #include "interlane/algorithm/arguments.hpp"
@@ -115,7 +115,10 @@ void check_one_count(std::span<const dynamic_view> all) {
 
 std::unique_ptr<const processor> processor_for_zip(std::span<const dynamic_view> written,
                                                    const convert_options& options) {
-  for (const dynamic_view& one : written) check_writable(one, "records");
+  for (const dynamic_view& one : written) {
+    if (one.changes_values()) refuse_changing_view();
+    check_writable(one, "records");
+  }
   check_one_device(written[0], written);
   check_one_count(written);
   std::unique_ptr<const processor> made = processor_for(written[0], options);
@@ -147,7 +150,7 @@ const dynamic_view* find_overlap(const dynamic_view& read, std::span<const dynam
 
 void check_writable(const dynamic_view& all, const char* name) {
   if (!all.writable()) fail("cannot write the {}: the view is read-only", name);
-  check_distinct(view_access::shape(all), view_access::records_of(all), all.size());
+  check_distinct(view_access::stored_shape(all), view_access::stored_records(all), all.size());
 }
 
 shared_geometry row_geometry(const schema& record) {
@@ -167,11 +170,10 @@ held_records copy_as_rows(const dynamic_view& all, const processor& on) {
 }
 
 routing routes_between(const dynamic_view& from, const dynamic_view& to) {
-  const shared_geometry& source = view_access::shape(from);
-  const shared_geometry& target = view_access::shape(to);
-  routing found = find_routes(source, target);
+  routing found = find_routes(from, to);
   const geometry& shape = *found.to;
-  if (shape.width != 1 || *found.from != shape) return found;
+  if (shape.width != 1 || from.changes_values() || to.changes_values() || *found.from != shape)
+    return found;
   const auto is_padded = [&](std::size_t index) {
     const group_geometry& group = shape.groups[index];
     return group.owned && static_cast<std::ptrdiff_t>(group.leaf_bytes) < group.tile_stride;
@@ -185,35 +187,10 @@ routing routes_between(const dynamic_view& from, const dynamic_view& to) {
   return found;
 }
 
-void move_along(const routing& routes, const dynamic_view& from, const number_list& from_indices,
-                const dynamic_view& to, const number_list& to_indices, std::size_t count,
-                const processor& on) {
-  const records source = view_access::records_of(from);
-  const records target = view_access::records_of(to);
-  if (!routes.changes_values)
-    return on.move(routes, source, from_indices, target, to_indices, count);
-  const staged_plan steps(routes);
-  const auto fill = [&](std::size_t first, const dynamic_view& chunk) {
-    const std::size_t size = chunk.size();
-    if (from_indices.data == nullptr)
-      return steps.in().run(from.slice(first, size), chunk, on.options);
-    on.move(steps.in().routes(), source, from_indices.slice(first, size),
-            view_access::records_of(chunk), in_order, size);
-  };
-  const auto drain = [&](std::size_t first, const dynamic_view& chunk) {
-    const std::size_t size = chunk.size();
-    if (to_indices.data == nullptr)
-      return steps.out().run(chunk, to.slice(first, size), on.options);
-    on.move(steps.out().routes(), view_access::records_of(chunk), in_order, target,
-            to_indices.slice(first, size), size);
-  };
-  steps.run(count, on.where, on.options.stream, fill, drain);
-}
-
 void gather_unchecked(const dynamic_view& from, const number_list& indices, const dynamic_view& to,
                       const processor& on) {
   if (indices.count == 0) return;
-  move_along(routes_between(from, to), from, indices, to, in_order, indices.count, on);
+  indexed_move(routes_between(from, to), from, indices, on).run(to, in_order, indices.count, false);
 }
 
 zipped_move::zipped_move(std::span<const dynamic_view> from, std::span<const dynamic_view> written,
@@ -226,13 +203,24 @@ zipped_move::zipped_move(std::span<const dynamic_view> from, std::span<const dyn
 }
 
 void zipped_move::run(const number_list& from_indices, std::span<const dynamic_view> to,
-                      const number_list& to_indices, std::size_t count) const {
-  std::vector<routing> routes;
-  routes.reserve(to.size());
+                      const number_list& to_indices, std::size_t count, bool is_checked) const {
+  std::deque<indexed_move> moves;
   for (std::size_t k = 0; k < to.size(); ++k)
-    routes.push_back(routes_between(sources_[k].view, to[k]));
-  for (std::size_t k = 0; k < to.size() && count > 0; ++k)
-    move_along(routes[k], sources_[k].view, from_indices, to[k], to_indices, count, on_);
+    moves.emplace_back(routes_between(sources_[k].view, to[k]), sources_[k].view, from_indices,
+                       on_);
+  if (count == 0) return;
+  const bool checks_first = on_.options.keeps_destination;
+  for (std::size_t k = 0; k < to.size() && checks_first && !is_checked; ++k) moves[k].check(count);
+  for (std::size_t k = 0; k < to.size(); ++k) moves[k].run(to[k], to_indices, count, checks_first);
+}
+
+void zipped_move::check(const number_list& from_indices, std::span<const dynamic_view> to,
+                        std::size_t count) const {
+  for (std::size_t k = 0; k < to.size() && on_.options.keeps_destination; ++k) {
+    const dynamic_view& from = sources_[k].view;
+    if (from.changes_values() || to[k].changes_values())
+      indexed_move(routes_between(from, to[k]), from, from_indices, on_).check(count);
+  }
 }
 
 held_records borrow_wave(const dynamic_view& all, const processor& on) {
@@ -271,6 +259,7 @@ void keep_only(std::span<const dynamic_view> all, const number_list& indices,
 held_numbers::held_numbers(const dynamic_view& given, const number_role& role, const processor& on,
                            const dynamic_view* written)
     : given_(given), role_(role), on_(on), held_{given, nullptr} {
+  if (given.changes_values()) refuse_changing_view();
   check_type(given.schema(), role);
   const bool is_native = given.schema().is_native();
   if (!is_native && role.written_back && given.writable()) {

@@ -51,11 +51,7 @@ held_records copy_as_rows(const dynamic_view& all, const processor& on);
 /// records move faster than their parts.
 routing routes_between(const dynamic_view& from, const dynamic_view& to);
 
-/// As processor::move(), and through a chunk if the routes change values.
-void move_along(const routing& routes, const dynamic_view& from, const number_list& from_indices,
-                const dynamic_view& to, const number_list& to_indices, std::size_t count,
-                const processor& on);
-
+/// Into a new destination, which a value that does not fit leaves half written.
 void gather_unchecked(const dynamic_view& from, const number_list& indices, const dynamic_view& to,
                       const processor& on);
 
@@ -68,7 +64,11 @@ class zipped_move {
               const processor& on);
 
   void run(const number_list& from_indices, std::span<const dynamic_view> to,
-           const number_list& to_indices, std::size_t count) const;
+           const number_list& to_indices, std::size_t count, bool is_checked = false) const;
+
+  /// Throws value_error now, if run() would and the options keep the destination.
+  void check(const number_list& from_indices, std::span<const dynamic_view> to,
+             std::size_t count) const;
 
  private:
   const processor& on_;

@@ -73,7 +73,10 @@ runs_by_group used_runs(const routing& routes, bool source) {
   runs_by_group runs(shape.groups.size());
   for (const route& path : routes.routes) {
     const leaf_place& place = source ? path.from : path.to;
-    runs[place.group].push_back({place.offset, path.size * shape.width});
+    const std::size_t size = source ? path.source_size() : path.size;
+    if (size > 0) runs[place.group].push_back({place.offset, size * shape.width});
+    if (source && path.change.has_nulls)
+      runs[path.change.mask.group].push_back({path.change.mask.offset, shape.width});
   }
   return runs;
 }
@@ -176,7 +179,7 @@ void check_distinct(const shared_geometry& shape, const records& to, std::size_t
 bool interlane::may_overlap(const dynamic_view& a, const dynamic_view& b) {
   using namespace detail;
   if (a.empty() || b.empty()) return false;
-  const records sides[] = {view_access::records_of(a), view_access::records_of(b)};
+  const records sides[] = {view_access::stored_records(a), view_access::stored_records(b)};
   std::vector<extent> extents;
   const auto add = [&](const extent& range) { extents.push_back(range); };
   for_each_extent(sides[0], a.size(), add);

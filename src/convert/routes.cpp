@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "base/fail.hpp"
+#include "view/storage.hpp"
+
 namespace interlane::detail {
 namespace {
 
@@ -11,6 +14,17 @@ bool are_neighbours(const leaf_place& first, std::size_t size, const leaf_place&
 
 }  // namespace
 
+void append_route(std::vector<route>& routes, const route& next, bool untiled) {
+  route* last = routes.empty() ? nullptr : &routes.back();
+  if (untiled && last && are_neighbours(last->to, last->size, next.to) &&
+      are_neighbours(last->from, last->source_size(), next.from) && last->change == next.change &&
+      !next.change.is_solitary()) {
+    last->size += next.size;
+  } else {
+    routes.push_back(next);
+  }
+}
+
 routing join_routes(shared_geometry from, shared_geometry to, std::vector<route> routes) {
   if (!std::ranges::is_sorted(routes, {}, &route::to)) std::ranges::sort(routes, {}, &route::to);
   const bool untiled = from->width == 1 && to->width == 1;
@@ -18,15 +32,13 @@ routing join_routes(shared_geometry from, shared_geometry to, std::vector<route>
   result.routes.reserve(routes.size());
   for (const route& next : routes) {
     result.record_bytes += next.size;
-    result.changes_values |= !next.change.is_none();
-    route* last = result.routes.empty() ? nullptr : &result.routes.back();
-    if (untiled && last && last->change == next.change &&
-        are_neighbours(last->from, last->size, next.from) &&
-        are_neighbours(last->to, last->size, next.to)) {
-      last->size += next.size;
-    } else {
-      result.routes.push_back(next);
-    }
+    result.source_bytes += next.source_size();
+    append_route(result.routes, next, untiled);
+    if (next.change.is_none()) continue;
+    result.changes_values = true;
+    result.is_checked |= next.change.is_checked();
+    result.has_nulls |= next.change.has_nulls;
+    result.puts_bits |= next.change.puts_bits();
   }
   return result;
 }
@@ -35,15 +47,38 @@ routing find_routes(shared_geometry from, shared_geometry to, std::span<const pi
   std::vector<route> routes;
   routes.reserve(std::max(from->runs.size(), to->runs.size()));
   for (const piece& bytes : pieces) {
+    const route_change change{bytes.change,
+                              bytes.change.has_nulls ? from->place_at(bytes.mask) : leaf_place{}};
     to->for_each_run(bytes.to, bytes.size, [&](const leaf_run& target) {
-      const std::size_t start = bytes.from + target.offset - bytes.to;
-      from->for_each_run(start, target.size, [&](const leaf_run& source) {
-        routes.push_back({source.place, target.place_of(target.offset + source.offset - start),
-                          source.size, bytes.change});
+      if (change.is_constant()) return routes.push_back({{}, target.place, target.size, change});
+      const std::size_t start = bytes.from + change.source_bytes(target.offset - bytes.to);
+      from->for_each_run(start, change.source_bytes(target.size), [&](const leaf_run& source) {
+        const std::size_t offset = target.offset + change.result_bytes(source.offset - start);
+        routes.push_back(
+            {source.place, target.place_of(offset), change.result_bytes(source.size), change});
       });
     });
   }
   return join_routes(std::move(from), std::move(to), std::move(routes));
+}
+
+routing find_routes(const dynamic_view& from, const dynamic_view& to, std::vector<piece> pieces) {
+  if (const shown_record* source = view_access::shown(from))
+    pieces = chain_pieces(source->pieces, pieces, source->record);
+  if (const shown_record* target = view_access::shown(to)) {
+    std::ranges::stable_sort(pieces, {}, &piece::to);
+    pieces = chain_pieces(pieces, undo_pieces(target->pieces, target->record), target->record);
+    if (pieces.empty()) fail("the destination has none of the selection's fields to write");
+  }
+  routing found =
+      find_routes(view_access::stored_shape(from), view_access::stored_shape(to), pieces);
+  if (found.has_nulls && from.device() != device::cpu)
+    fail("nulls are filled on the host, but these records are on the GPU");
+  return found;
+}
+
+routing find_routes(const dynamic_view& from, const dynamic_view& to) {
+  return find_routes(from, to, match_records(from.schema(), to.schema()).pieces);
 }
 
 routing find_routes(shared_geometry from, shared_geometry to) {

@@ -1,8 +1,8 @@
 #pragma once
 
-// Runs a staging (staging.hpp): move, change, move, one chunk after another. Conversions use it to
-// change values and to pass between two GPUs, gathers and scatters put a move by index in place of
-// one of its moves, and files use it to convert on a GPU.
+// Runs a staging (staging.hpp), one chunk after another. Conversions use it to pass between two
+// GPUs, gathers and scatters put a move by index in place of one of its halves, and files use it to
+// convert on a GPU.
 
 #include <cstddef>
 
@@ -14,32 +14,30 @@ namespace interlane::detail {
 
 class staged_plan {
  public:
-  explicit staged_plan(const routing& routes);
-
-  /// Between two places in host memory. Each thread has a chunk that stays in its core's cache.
-  void run_on_host(const records& from, const records& to, std::size_t count,
-                   unsigned thread_limit) const;
+  explicit staged_plan(const routing& routes, changes_at where = changes_at::out);
 
   /// Through a chunk on `middle`. A chunk on a GPU is on the current one, in the stream's order.
-  void run(const dynamic_view& from, const dynamic_view& to, device middle,
+  /// Returns false, perhaps half done, if a value does not fit.
+  bool run(const dynamic_view& from, const dynamic_view& to, device middle,
            const convert_options& options) const;
 
-  /// Moves the records from `first` on into a chunk, or out of it.
-  using move = function_ref<void(std::size_t first, const dynamic_view& chunk)>;
+  /// Calls `use` with a chunk for each stretch of `count` records, and with the index of its first.
+  void for_each_chunk(std::size_t count, device middle, cuda_stream stream,
+                      function_ref<void(std::size_t first, const dynamic_view& chunk)> use) const;
 
-  /// The same with the caller's own moves, along the routes of in() and out().
-  void run(std::size_t count, device middle, cuda_stream stream, move fill, move drain) const;
+  /// Throws value_error for the first value in a filled chunk that would not fit on its way out.
+  /// The chunk starts with record `first`.
+  void check_chunk(const dynamic_view& chunk, std::size_t first,
+                   const convert_options& options) const;
 
   const converter& in() const { return in_; }
   const converter& out() const { return out_; }
 
  private:
+  routing whole_;
   staging steps_;
   converter in_;
   converter out_;
-  // A side whose values already lie in plain columns needs no move on the host.
-  bool reads_columns_;
-  bool writes_columns_;
 };
 
 }  // namespace interlane::detail

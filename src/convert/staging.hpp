@@ -1,12 +1,11 @@
 #pragma once
 
 // Some conversions stop halfway, in a *chunk*: a buffer for a few thousand records, with a column
-// for each route. They do so to change values, or to cross between memories.
+// for each route. They do so to cross between memories, or to meet a move by index.
 //
-//   source --in--> chunk --change--> chunk --out--> destination
+//   source --in--> chunk --out--> destination
 //
-// `in` and `out` are ordinary routes, which any engine can run. A change sees only a plain array of
-// like numbers, so each is written once for each processor, whatever the two layouts are.
+// A route's change of values is part of `in` or of `out`.
 
 #include <cstddef>
 #include <vector>
@@ -16,22 +15,39 @@
 
 namespace interlane::detail {
 
-struct staging {
-  /// Column `i` carries `columns[i]`. Those with the same change are neighbours.
-  explicit staging(const routing& routes);
+/// Makes a geometry of plain columns, one group for each.
+class column_maker {
+ public:
+  /// The record only names the geometry, whose runs are the columns, one after another.
+  explicit column_maker(const schema& record) : shape_{.record = record, .rule = std::nullopt} {}
 
-  std::vector<route> columns;
+  leaf_place add(std::size_t size);
+  shared_geometry finish() &&;
+
+ private:
+  geometry shape_;
+};
+
+/// Where a staging changes values. Bits are put only in the destination.
+enum class changes_at {
+  in,
+  out,
+  /// So that fewer bytes cross the bus, and on the GPU where that makes no difference. Nulls are
+  /// filled on the host.
+  upload,
+  download,
+};
+
+bool is_changed_on_the_way_in(const route& path, changes_at where);
+
+struct staging {
+  staging(const routing& routes, changes_at where);
+
+  /// Each route with its place in the chunk in place of its source's, and likewise for its nulls.
+  std::vector<route> staged;
   shared_geometry chunk;
   routing in;
   routing out;
 };
-
-/// Changes `bytes` of numbers on the host. `to` is `from`, or does not overlap it. With no change
-/// it copies them.
-void change_on_host(const value_change& change, const std::byte* from, std::byte* to,
-                    std::size_t bytes);
-
-/// Changes the first `count` records of a chunk in place.
-void change_on_host(const staging& steps, const records& chunk, std::size_t count);
 
 }  // namespace interlane::detail

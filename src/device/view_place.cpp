@@ -8,7 +8,7 @@ bool is_shared_memory(const void* address) { return locate_memory(address).is_sh
 
 int gpu_of_records(const dynamic_view& view) {
   if (view.device() == device::cpu || !has_several_gpus()) return any_gpu;
-  const records all = view_access::records_of(view);
+  const records all = view_access::stored_records(view);
   // An empty container may have memory, and an empty slice may lie past its end.
   return gpu_of_memory(view.empty() ? all.bases[0] : all.first_byte(0));
 }
@@ -16,7 +16,7 @@ int gpu_of_records(const dynamic_view& view) {
 view_place locate_records(const dynamic_view& view, const char* name, cuda_stream stream) {
   view_place found;
   if (view.empty()) return found;
-  const records all = view_access::records_of(view);
+  const records all = view_access::stored_records(view);
   // Look-ups would outlast a short conversion, and a layout's groups lie in one kind of memory.
   for (std::size_t i = 0; i < (all.shape->rule ? 1 : all.shape->groups.size()); ++i) {
     const memory_place place = locate_memory(all.first_byte(i));

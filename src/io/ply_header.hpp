@@ -59,9 +59,9 @@ std::string ply_type_name(scalar type);
 /// The properties that are not lists, as they lie in a binary file, in its byte order.
 std::optional<schema> ply_record(const ply_element& element, ply_encoding encoding);
 
-/// What happens to a list's values of this size, on their way into a file or out of it.
-inline value_change ply_change(ply_encoding encoding, std::size_t size) {
-  return {encoding == ply_encoding::binary_big_endian ? size : 1};
+/// The size to give reverse_numbers() for a list's values, on their way into a file or out of it.
+inline std::size_t ply_reversed_size(ply_encoding encoding, std::size_t size) {
+  return encoding == ply_encoding::binary_big_endian ? size : 1;
 }
 
 /// The place in a list's length, in bits, of byte `i` of the `size` that hold it.

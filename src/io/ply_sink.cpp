@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "convert/staging.hpp"
+#include "convert/cpu/column_change.hpp"
 #include "interlane/base/arithmetic.hpp"
 #include "interlane/container/dynamic_vector.hpp"
 #include "io/block.hpp"
@@ -99,7 +99,9 @@ class ply_text_encoder {
 class ply_list_values {
  public:
   ply_list_values(std::size_t size, ply_encoding encoding, std::size_t buffer_bytes)
-      : size_(size), change_(ply_change(encoding, size)), capacity_(buffer_bytes / size) {}
+      : size_(size),
+        reversed_size_(ply_reversed_size(encoding, size)),
+        capacity_(buffer_bytes / size) {}
 
   void start(const list_batch& list) {
     list_ = &list;
@@ -118,12 +120,12 @@ class ply_list_values {
     const auto values = list_->take(std::min(unfetched_, capacity_));
     unfetched_ -= values.size() / size_;
     buffer_.resize(values.size());
-    change_on_host(change_, values.data(), buffer_.data(), values.size());
+    cpu::reverse_numbers(reversed_size_, values.data(), buffer_.data(), values.size());
     taken_ = 0;
   }
 
   std::size_t size_;
-  value_change change_;
+  std::size_t reversed_size_;
   std::size_t capacity_;  ///< In values.
   const list_batch* list_ = nullptr;
   std::size_t unfetched_ = 0;

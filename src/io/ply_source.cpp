@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "convert/staging.hpp"
+#include "convert/cpu/column_change.hpp"
 #include "device/host_memory.hpp"
 #include "interlane/container/dynamic_vector.hpp"
 #include "io/block.hpp"
@@ -169,8 +169,8 @@ class ply_reader final : public table_reader {
   }
 
   void make_native(const ply_run& list, std::span<std::byte> values) const {
-    change_on_host(ply_change(table_.encoding, list.size), values.data(), values.data(),
-                   values.size());
+    cpu::reverse_numbers(ply_reversed_size(table_.encoding, list.size), values.data(),
+                         values.data(), values.size());
   }
 
   void note_oddities_at_end() {

@@ -65,8 +65,7 @@ void batch_plan::run(const dynamic_view& from, const dynamic_view& to) {
   if (!is_planned(from_, from) || !is_planned(to_, to)) {
     from_ = nullptr;
     if (through_ == device::cuda) {
-      through_gpu_ = std::make_unique<staged_plan>(
-          find_routes(view_access::shape(from), view_access::shape(to)));
+      through_gpu_ = std::make_unique<staged_plan>(find_routes(from, to));
     } else {
       direct_.emplace(from, to);
     }
@@ -74,8 +73,10 @@ void batch_plan::run(const dynamic_view& from, const dynamic_view& to) {
     to_ = view_access::shape(to);
   }
   if (direct_) return direct_->run(from, to, options_);
-  through_gpu_->run(from, to, device::cuda, options_);
+  const bool all_fit =
+      through_gpu_->run(view_access::stored(from), view_access::stored(to), device::cuda, options_);
   synchronize(options_.stream);
+  if (!all_fit) plan(from, to).check(from, to, options_);
 }
 
 void move_records(table_reader& from, table_writer& to, std::size_t count, batch_plan& steps,

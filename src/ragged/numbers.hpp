@@ -7,13 +7,9 @@
 #include "base/fail.hpp"
 #include "base/scanner.hpp"
 #include "interlane/record/schema.hpp"
+#include "record/value_change.hpp"
 
 namespace interlane::detail {
-
-constexpr bool is_integer(scalar kind) {
-  return traits_of(kind).family == scalar_family::signed_integer ||
-         traits_of(kind).family == scalar_family::unsigned_integer;
-}
 
 /// Calls `use(Number())` with the C++ type of an integer, `f32` or `f64`. `name` is for the error.
 template <class Use>

@@ -74,7 +74,7 @@ class matcher {
     if (!are_interchangeable(from, to)) {
       fail(
           "field {} is {} in the source, but {} is {} in the destination; a conversion moves bits "
-          "and never changes a type",
+          "and never changes a type, unless a selection names one",
           source_name(), to_string(from), quote(to_prefix_ + target.name), to_string(to));
     }
     const std::string_view unit = is_time(from) ? "" : from.label(label::unit);
@@ -88,7 +88,7 @@ class matcher {
           source_name(), quote(unit), quote(to.label(label::unit)));
     }
     if (from.order == to.order) return {};
-    return {(from.order == std::endian::native ? to : from).number_size()};
+    return value_change::reversal((from.order == std::endian::native ? to : from).number_size());
   }
 
   /// The parts have the same extents, and their elements are both leaves or both records.

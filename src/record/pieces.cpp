@@ -1,34 +1,107 @@
 #include "record/pieces.hpp"
 
+#include <algorithm>
+
 #include "base/fail.hpp"
+#include "base/scanner.hpp"
 
 namespace interlane::detail {
 
+void check_piece_count(std::size_t count) {
+  if (count < max_pieces) return;
+  fail(
+      "this takes the values of each record from more than {} separate places, or changes them in "
+      "as many ways; move long arrays whole",
+      max_pieces);
+}
+
 void append_piece(std::vector<piece>& pieces, const piece& next) {
-  if (!pieces.empty()) {
+  if (!pieces.empty() && !next.change.is_solitary()) {
     piece& last = pieces.back();
-    if (last.from + last.size == next.from && last.to + last.size == next.to &&
+    if (last.from + last.source_size() == next.from && last.to + last.size == next.to &&
         last.change == next.change) {
       last.size += next.size;
       return;
     }
   }
-  if (pieces.size() == max_pieces) {
-    fail(
-        "this takes the values of each record from more than {} separate places; move long arrays "
-        "whole",
-        max_pieces);
-  }
+  check_piece_count(pieces.size());
   pieces.push_back(next);
+}
+
+std::vector<piece> pieces_within(std::span<const piece> pieces, std::size_t begin,
+                                 std::size_t size) {
+  std::vector<piece> within;
+  auto next = std::ranges::partition_point(
+      pieces, [&](const piece& one) { return one.to + one.size <= begin; });
+  for (; size > 0 && next != pieces.end() && next->to < begin + size; ++next) {
+    within.push_back(
+        next->filling(std::max(next->to, begin), std::min(next->to + next->size, begin + size)));
+    within.back().to -= begin;
+  }
+  return within;
+}
+
+std::vector<piece> chain_pieces(std::span<const piece> first, std::span<const piece> second,
+                                const schema& middle) {
+  std::vector<piece> whole;
+  for (const piece& late : second) {
+    if (late.change.is_constant()) append_piece(whole, late);
+    for (const piece& early : pieces_within(first, late.from, late.source_size())) {
+      const std::optional<value_change> change = chained(early.change, late.change);
+      if (!change || late.change.has_nulls) {
+        fail("two selections would both change field {}; convert the records between them",
+             excerpt(name_at(middle, late.from + early.to)));
+      }
+      append_piece(whole, {early.from, late.to + late.change.result_bytes(early.to),
+                           late.change.result_bytes(early.size), *change, early.mask});
+    }
+  }
+  return whole;
+}
+
+std::vector<piece> undo_pieces(std::span<const piece> pieces, const schema& shown) {
+  std::vector<piece> back;
+  for (const piece& ahead : pieces) {
+    const value_change& change = ahead.change;
+    if (change.is_constant()) continue;
+    if (change.has_nulls || (change.scaling != scaling::none && change.scale << 1 == 0)) {
+      fail("field {} cannot be written, because its {}", excerpt(name_at(shown, ahead.to)),
+           change.has_nulls ? "source has nulls" : "scale is 0");
+    }
+    const piece turned{ahead.to, ahead.from, ahead.source_size(), undone(change)};
+    const std::size_t step = turned.change.is_solitary() ? change.from_size : turned.size;
+    for (std::size_t at = turned.to; at < turned.to + turned.size; at += step)
+      append_piece(back, turned.filling(at, at + step));
+  }
+  std::ranges::stable_sort(back, {}, &piece::to);
+  std::size_t end = 0;
+  std::uint64_t bits_put = 0;
+  for (const piece& next : back) {
+    const std::uint64_t bits = next.change.puts_bits() ? next.change.stored_bit_mask() : UINT64_MAX;
+    if (next.to >= end) bits_put = 0;
+    if ((bits & bits_put) != 0) {
+      fail("field {} cannot be written, because the selection takes its source twice",
+           excerpt(name_at(shown, next.from)));
+    }
+    bits_put |= bits;
+    end = next.to + next.size;
+  }
+  return back;
+}
+
+std::size_t elements_together(const part& array) {
+  const std::size_t size = array.element_size();
+  std::size_t together = 1;
+  for (std::size_t axis = array.extents.size(); axis-- > 0; together *= array.extents[axis]) {
+    if (array.extents[axis] > 1 && array.strides[axis] != together * size) break;
+  }
+  return together;
 }
 
 void append_elements(std::vector<piece>& pieces, const part& from, std::size_t to,
                      value_change change) {
   const std::size_t size = from.element_size();
-  std::size_t together = 1;
-  for (std::size_t axis = from.extents.size(); axis-- > 0; together *= from.extents[axis]) {
-    if (from.extents[axis] > 1 && from.strides[axis] != together * size) break;
-  }
+  const std::size_t together = elements_together(from);
   for (std::size_t first = 0, count = from.element_count(); first < count; first += together)
     append_piece(pieces, {element_offset(from, first), to + first * size, together * size, change});
 }

@@ -4,11 +4,13 @@
 // holds for any two layouts, and an array is one piece however long it is.
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "interlane/record/schema.hpp"
+#include "record/value_change.hpp"
 
 namespace interlane::detail {
 
@@ -16,25 +18,44 @@ namespace interlane::detail {
 /// max_leaves leaves never has more.
 inline constexpr std::size_t max_pieces = max_leaves;
 
-/// What happens to values on their way.
-struct value_change {
-  /// The bytes of each number of this size are reversed. With 1, nothing changes.
-  std::size_t swapped_size = 1;
-
-  bool is_none() const { return swapped_size == 1; }
-  friend bool operator==(const value_change&, const value_change&) = default;
-};
-
 /// Whole leaves that keep their distances. Any padding between them is not moved.
 struct piece {
   std::size_t from;
   std::size_t to;
-  std::size_t size;
+  std::size_t size;  ///< In the destination.
   value_change change = {};
+  std::size_t mask = 0;  ///< If the change has nulls, the offset of their bool in the source.
+
+  std::size_t source_size() const { return change.source_bytes(size); }
+  /// What fills a range of the destination that lies inside it.
+  piece filling(std::size_t begin, std::size_t end) const {
+    return {from + change.source_bytes(begin - to), begin, end - begin, change, mask};
+  }
+
+  friend bool operator==(const piece&, const piece&) = default;
 };
+
+/// Throws argument_error unless there is room for one more than `count`.
+void check_piece_count(std::size_t count);
 
 /// Joins `next` to the last piece if it continues it. Throws argument_error past max_pieces.
 void append_piece(std::vector<piece>& pieces, const piece& next);
+
+/// What fills a range of the destination, counted from its start. `pieces` are in its order.
+std::vector<piece> pieces_within(std::span<const piece> pieces, std::size_t begin,
+                                 std::size_t size);
+
+/// From the source of `first` to the destination of `second`, by way of `middle`. `first` is in the
+/// order of its destination. Throws argument_error if both change one value.
+std::vector<piece> chain_pieces(std::span<const piece> first, std::span<const piece> second,
+                                const schema& middle);
+
+/// From the destination of some pieces back to their source, in its order. `shown` is that
+/// destination. Throws argument_error if they have no inverse.
+std::vector<piece> undo_pieces(std::span<const piece> pieces, const schema& shown);
+
+/// How many elements of a part follow each other in memory at a time.
+std::size_t elements_together(const part& array);
 
 /// Appends the elements of a part, in row-major order, as an array that starts at `to`.
 void append_elements(std::vector<piece>& pieces, const part& from, std::size_t to,

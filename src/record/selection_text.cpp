@@ -1,16 +1,20 @@
 // The text of a selection, in both directions:
 //
 //   selection = entry ["," entry]...
-//   entry     = [names "="] names
+//   entry     = [names "="] names [change] | change
 //   names     = name | "(" name ["," name]... ")"
 //
+// change_text.hpp has the change. One that stands alone holds the defaults.
+//
 // A name is bare text, quoted text, or pieces of both, as in `"red channel"[0]`. Bare text ends at
-// a comma, an equals sign or a parenthesis that it did not open, so `Temp (C)` needs no quotes.
+// a comma, an equals sign, a change or a parenthesis that it did not open, so `Temp (C)` needs no
+// quotes.
 
 #include <algorithm>
 
 #include "base/fail.hpp"
 #include "base/names.hpp"
+#include "record/change_text.hpp"
 #include "record/selection.hpp"
 
 namespace interlane {
@@ -26,6 +30,7 @@ std::string read_selection_name(scanner& in, name_spaces spaces) {
   for (std::string_view gap;; gap = in.space()) {
     if (in.at_end() || in.next_is(',') || in.next_is('=') || (in.next_is(')') && open == 0)) break;
     if (!gap.empty() && spaces == name_spaces::end_selection) break;
+    if (is_at_change(in)) break;
     name += gap;
     // A quote inside a word is part of it, as in `size_5"`.
     if (in.next_is('"') && (name.empty() || name.back() == '.')) {
@@ -36,8 +41,10 @@ std::string read_selection_name(scanner& in, name_spaces spaces) {
     } else if (in.accept(')')) {
       name += ')';
       --open;
+    } else if (in.accept(':')) {
+      name += ':';
     } else {
-      name += in.unspaced(",=().");
+      name += in.unspaced(",=().:");
       if (in.accept_adjacent('.')) name += '.';
     }
   }
@@ -71,18 +78,26 @@ std::string print_name_list(const std::vector<std::string>& names, bool in_paren
 }  // namespace
 
 selection_entry read_selection_entry(scanner& in, name_spaces spaces) {
-  name_list first = read_name_list(in, spaces);
-  if (!in.accept('=')) return {std::move(first.names), {}, first.in_parentheses};
-  name_list second = read_name_list(in, spaces);
-  return {std::move(second.names), std::move(first.names), second.in_parentheses,
-          first.in_parentheses};
+  selection_entry entry;
+  name_list read = read_name_list(in, spaces);
+  if (in.accept('=')) {
+    entry.names = std::move(read.names);
+    entry.splits = read.in_parentheses;
+    read = read_name_list(in, spaces);
+  }
+  entry.sources = std::move(read.names);
+  entry.stacks = read.in_parentheses;
+  if (!is_at_change(in)) return entry;
+  entry.change = read_change(in);
+  if (in.next_is('=')) in.fail("a type goes last, as in v=(x,y,z):f16; quote a name that has one");
+  return entry;
 }
 
 std::string print_selection_name(std::string_view name, name_spaces spaces) {
   std::string quoted = quote(name);
   const bool has_space = name.find(' ') != std::string_view::npos;
   const bool bare = quoted.size() == name.size() + 2 && !name.empty() &&
-                    name.find_first_of(",=()") == std::string_view::npos &&
+                    name.find_first_of(",=():") == std::string_view::npos &&
                     !starts_with_curly_quote(name) && name.front() != ' ' && name.back() != ' ' &&
                     (!has_space || spaces == name_spaces::allowed);
   return bare ? std::string(name) : quoted;
@@ -93,29 +108,32 @@ std::string print_selection(const selection& chosen, name_spaces spaces) {
   for (const selection_entry& entry : chosen.entries()) {
     const std::string names =
         entry.names.empty() ? "" : print_name_list(entry.names, entry.splits, spaces) + '=';
-    entries.push_back(names + print_name_list(entry.sources, entry.stacks, spaces));
+    entries.push_back(names + print_name_list(entry.sources, entry.stacks, spaces) +
+                      print_change(entry.change, spaces == name_spaces::allowed ? " " : ","));
   }
+  if (chosen.defaults() != selection_defaults())
+    entries.push_back(print_defaults(chosen.defaults()));
   return join(entries, spaces == name_spaces::allowed ? ", " : ",");
 }
 
 }  // namespace detail
 
-selection::selection(std::vector<selection_entry> entries) : entries_(std::move(entries)) {
-  for (selection_entry& entry : entries_) {
-    if (entry.sources.empty()) detail::fail("an entry of the selection names no field");
-    entry.stacks |= entry.sources.size() > 1;
-    entry.splits = !entry.names.empty() && (entry.splits || entry.names.size() > 1);
-  }
-}
-
 selection selection::parse(std::string_view text) {
   detail::scanner in("selection text", text);
   std::vector<selection_entry> entries;
+  std::optional<selection_defaults> defaults;
   do {
-    entries.push_back(detail::read_selection_entry(in, detail::name_spaces::allowed));
+    if (!detail::is_at_change(in)) {
+      entries.push_back(detail::read_selection_entry(in, detail::name_spaces::allowed));
+    } else if (!defaults) {
+      defaults = detail::read_defaults(in);
+    } else {
+      in.fail("only one entry can hold the defaults");
+    }
   } while (in.accept(',') && !in.at_end());
+  if (in.next_is(':')) in.fail("expected a type of number after the colon, such as f16 or u8");
   if (!in.at_end()) in.fail("expected a comma; quote a name that has this character");
-  return selection(std::move(entries));
+  return selection(std::move(entries), defaults.value_or(selection_defaults()));
 }
 
 std::string selection::text() const {

@@ -1,5 +1,6 @@
 #include "interlane/view/dynamic_view.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 
@@ -72,7 +73,15 @@ dynamic_view::dynamic_view(const interlane::schema& record, const std::vector<st
                            std::size_t count, interlane::device where)
     : dynamic_view(detail::describe(record, fields, count, where)) {}
 
-const schema& dynamic_view::schema() const noexcept { return storage_->shape->record; }
+const schema& dynamic_view::schema() const noexcept {
+  return storage_->shown ? storage_->shown->record : storage_->shape->record;
+}
+
+bool dynamic_view::changes_values() const noexcept { return storage_->shown != nullptr; }
+
+void detail::refuse_changing_view() {
+  fail("this view's selection changes values, so they lie nowhere in memory; convert it first");
+}
 
 const std::optional<layout>& dynamic_view::layout() const noexcept { return storage_->shape->rule; }
 
@@ -80,10 +89,7 @@ device dynamic_view::device() const noexcept { return storage_->where; }
 
 std::byte* detail::address_in(const records& all, std::size_t offset, std::size_t size,
                               std::size_t i) {
-  const leaf_place place = all.shape->place_at(offset);
-  return all.bases[place.group] + place.offset +
-         lane_offset(all.first + i, all.shape->width, all.shape->groups[place.group].tile_stride,
-                     size);
+  return value_at(all, all.shape->place_at(offset), size, i);
 }
 
 void* dynamic_view::address(std::size_t leaf, std::size_t i) const {
@@ -121,12 +127,50 @@ dynamic_view dynamic_view::select(const selected& fields) const {
     fail("the selection was resolved against `{}`, but this view has `{}`", bytes->source.text(),
          schema().text());
   }
-  return view_access::relabel(*this, *fields.record(), bytes->pieces);
+  if (!changes_values() && !fields.changes_values())
+    return view_access::relabel(*this, *fields.record(), bytes->pieces);
+  return view_access::show_as(
+      view_access::stored(*this), *fields.record(),
+      changes_values() ? detail::chain_pieces(storage_->shown->pieces, bytes->pieces, schema())
+                       : bytes->pieces);
+}
+
+dynamic_view view_access::show_as(const dynamic_view& view, const schema& record,
+                                  std::vector<piece> pieces) {
+  if (std::ranges::all_of(pieces, [](const piece& next) { return next.change.is_none(); }))
+    return relabel(view, record, pieces);
+  std::vector<std::pair<std::size_t, std::size_t>> ranges;
+  bool takes_bits = false;
+  for (const piece& next : pieces) {
+    if (!next.change.is_constant()) ranges.emplace_back(next.from, next.from + next.source_size());
+    if (next.change.has_nulls) ranges.emplace_back(next.mask, next.mask + 1);
+    takes_bits |= next.change.bits == bit_use::takes;
+  }
+  if (ranges.empty()) ranges.emplace_back(0, view.schema().size());
+  std::ranges::sort(ranges);
+  // The stored view has just the bytes that are taken, so that writing leaves the others alone.
+  std::vector<piece> taken;
+  std::size_t done = 0;
+  for (const auto& [begin, end] : ranges) {
+    const std::size_t start = std::max(begin, done);
+    if (start < end) append_piece(taken, {start, start, end - start});
+    done = std::max(done, end);
+  }
+  storage held = *relabel(view, view.schema(), taken).storage_;
+  if (takes_bits) {
+    geometry shape = *held.shape;
+    for (group_geometry& group : shape.groups) group.owned = false;
+    held.shape = std::make_shared<const geometry>(std::move(shape));
+  }
+  held.shown = std::make_shared<const shown_record>(
+      shown_record{record, std::move(pieces), std::make_shared<const storage>(held)});
+  return make(std::move(held), view.first_ + view.count_, view.writable_)
+      .slice(view.first_, view.count_);
 }
 
 dynamic_view view_access::relabel(const dynamic_view& view, const schema& record,
                                   std::span<const piece> pieces) {
-  const geometry& whole = *view.storage_->shape;
+  const geometry& whole = *shape(view);
   geometry part{.record = record, .rule = std::nullopt, .width = whole.width};
   constexpr std::size_t unused = SIZE_MAX;
   std::vector<std::size_t> new_group(whole.groups.size(), unused);

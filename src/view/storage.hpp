@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/byte_box.hpp"
+#include "interlane/layout/formula.hpp"
 #include "interlane/view/arrangement.hpp"
 #include "interlane/view/dynamic_view.hpp"
 #include "layout/geometry.hpp"
@@ -20,6 +21,19 @@ struct CUstream_st;  // NOLINT(readability-identifier-naming): CUDA's own name
 
 namespace interlane::detail {
 
+struct storage;
+
+/// The record that a view shows in place of the one that its memory holds.
+struct shown_record {
+  schema record;
+  std::vector<piece> pieces;  ///< From the stored record, in the order of `record`.
+  std::shared_ptr<const storage> stored;
+
+  friend bool operator==(const shown_record& a, const shown_record& b) {
+    return a.pieces == b.pieces && a.record == b.record;
+  }
+};
+
 struct storage {
   shared_geometry shape;
   std::vector<std::byte*> bases;  ///< The first tile of each group.
@@ -28,6 +42,7 @@ struct storage {
   /// The unused lanes of the last tiles, where the buffer's owner needs them to be zero, and the
   /// number of records before them.
   std::optional<std::pair<byte_box, std::size_t>> zero_lanes = {};
+  std::shared_ptr<const shown_record> shown = nullptr;  ///< Null unless values change.
 };
 
 /// Records `first` onwards of some groups. It borrows from a storage, or from the like.
@@ -55,8 +70,18 @@ struct records {
   }
 };
 
+/// Where record `i` has the bytes of this size at a place.
+inline std::byte* value_at(const records& side, const leaf_place& place, std::size_t size,
+                           std::size_t i) {
+  const std::ptrdiff_t tile_stride = side.shape->groups[place.group].tile_stride;
+  return side.bases[place.group] + place.offset +
+         lane_offset(side.first + i, side.shape->width, tile_stride, size);
+}
+
 /// Where record `i` has the leaf with this offset and size in the record.
 std::byte* address_in(const records& all, std::size_t offset, std::size_t size, std::size_t i);
+
+[[noreturn]] void refuse_changing_view();
 
 struct view_access {
   /// A view of groups that start at `bases`, which need not lie in one block.
@@ -78,6 +103,10 @@ struct view_access {
   static dynamic_view relabel(const dynamic_view& view, const schema& record,
                               std::span<const piece> pieces);
 
+  /// The same for pieces that change values. `view` changes none.
+  static dynamic_view show_as(const dynamic_view& view, const schema& record,
+                              std::vector<piece> pieces);
+
   static dynamic_view read_only(const dynamic_view& view) noexcept {
     return {view.storage_, view.first_, view.count_, false};
   }
@@ -86,7 +115,26 @@ struct view_access {
     return {view.storage_, 0, 0, view.writable_};
   }
 
-  static const shared_geometry& shape(const dynamic_view& view) { return view.storage_->shape; }
+  /// The memory of a view that may change values, as the record that it holds.
+  static dynamic_view stored(const dynamic_view& view) noexcept {
+    const auto& shown = view.storage_->shown;
+    return {shown ? shown->stored : view.storage_, view.first_, view.count_, view.writable_};
+  }
+  static const shared_geometry& stored_shape(const dynamic_view& view) noexcept {
+    return view.storage_->shape;
+  }
+  static records stored_records(const dynamic_view& view) noexcept {
+    return {view.storage_->shape.get(), view.storage_->bases.data(), view.first_};
+  }
+  static const shown_record* shown(const dynamic_view& view) noexcept {
+    return view.storage_->shown.get();
+  }
+
+  /// Like records_of(), it throws argument_error if the view changes values.
+  static const shared_geometry& shape(const dynamic_view& view) {
+    if (view.storage_->shown) refuse_changing_view();
+    return view.storage_->shape;
+  }
   static const shared_geometry& shape(const arrangement& records) { return records.shape_; }
 
   /// Null unless lanes that must be zero follow the view's last record.
@@ -100,7 +148,7 @@ struct view_access {
   }
 
   static records records_of(const dynamic_view& view) {
-    return {view.storage_->shape.get(), view.storage_->bases.data(), view.first_};
+    return {shape(view).get(), view.storage_->bases.data(), view.first_};
   }
 };
 

@@ -132,8 +132,9 @@ void emulator::launch(const detail::cuda::table& work, std::size_t bytes,
     threads.reserve(shape.threads);
     for (u32 i = 0; i < shape.threads; ++i)
       threads.emplace_back(work, block, i / warp_lanes, i % warp_lanes, warps);
-    for (const auto phase :
-         {load_phase<emulated_memory>, move_phase<emulated_memory>, store_phase<emulated_memory>}) {
+    const auto moves = shape.changes_values ? move_phase<true, emulated_memory>
+                                            : move_phase<false, emulated_memory>;
+    for (const auto phase : {load_phase<emulated_memory>, moves, store_phase<emulated_memory>}) {
       for (u32 warp = 0; warp < warps; ++warp) {
         std::array<std::vector<shared_access>, warp_lanes> lanes;
         for (u32 lane = 0; lane < warp_lanes; ++lane) {

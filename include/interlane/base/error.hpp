@@ -75,6 +75,33 @@ class unsupported_type_error : public argument_error {
   using argument_error::argument_error;
 };
 
+/// A value does not fit the type that a selection changes it to.
+class value_error : public argument_error {
+ public:
+  /// The message is "record ", the index, and `rest`.
+  value_error(std::size_t record, const std::string& rest) : value_error({}, record, rest) {}
+
+  /// The index of the first record that has such a value.
+  std::size_t record() const noexcept { return record_; }
+
+  /// The same error under another index, for a caller that converted only some of its records.
+  /// `place`, such as a file's name and a colon, goes before the message.
+  value_error at(std::size_t record, const std::string& place = {}) const {
+    const std::string text = what();
+    return {place + text.substr(0, place_size_), record,
+            text.substr(place_size_ + ("record " + std::to_string(record_)).size())};
+  }
+
+ private:
+  value_error(const std::string& place, std::size_t record, const std::string& rest)
+      : argument_error(place + "record " + std::to_string(record) + rest),
+        record_(record),
+        place_size_(place.size()) {}
+
+  std::size_t record_;
+  std::size_t place_size_;
+};
+
 /// A file is malformed, or cannot be read or written.
 class file_error : public error {
  public:

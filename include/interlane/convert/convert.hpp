@@ -21,6 +21,9 @@ struct convert_options {
   unsigned threads = 0;
   /// The stream that orders any work on the GPU.
   cuda_stream stream = nullptr;
+  /// Whether the destination stays as it was if a value does not fit. That takes a pass over the
+  /// source first, which a new destination can do without.
+  bool keeps_destination = true;
 };
 
 /// A conversion worked out once, to run on any records of the same schemas and layouts, of any
@@ -52,16 +55,23 @@ class plan {
   void run(const dynamic_view& from, const dynamic_view& to,
            const convert_options& options = {}) const;
 
+  /// Throws the value_error that run() would, and writes nothing. A caller that converts in several
+  /// parts can so check them all first.
+  void check(const dynamic_view& from, const dynamic_view& to,
+             const convert_options& options = {}) const;
+
  private:
   std::shared_ptr<const detail::plan_state> state_;
 };
 
 /// Fills every field of `to` from the field of `from` with the same name, shape and type, bit for
-/// bit. Only the byte order may differ.
+/// bit. Only the byte order may differ, unless a view's selection changes values.
 ///
 /// Work on the GPU is ordered on `options.stream`. On return it has finished with host memory,
 /// unless that is pinned or managed and the options name a stream. A missing or differently typed
-/// field, unequal counts or overlapping buffers throw argument_error before anything is written.
+/// field, unequal counts or overlapping buffers throw argument_error before anything is written,
+/// and a value that does not fit throws value_error. A call that must check values waits for its
+/// stream, and so cannot be captured in a graph.
 void convert(const dynamic_view& from, const dynamic_view& to, const convert_options& options = {});
 
 /// The same, with the fields in `map` matched as it says and the others by name. The options have

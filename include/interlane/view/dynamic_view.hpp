@@ -80,6 +80,9 @@ class dynamic_view {
   bool empty() const noexcept { return count_ == 0; }
   interlane::device device() const noexcept;
   bool writable() const noexcept { return writable_; }
+  /// Whether it comes from a selection that changes values. It then has no addresses, and can only
+  /// be sliced, selected from, converted, gathered, scattered, copied from or saved.
+  bool changes_values() const noexcept;
 
   /// Where record `i` has a leaf. Both arguments are checked. The address may be misaligned, and
   /// must not be written through if the view is read-only.
@@ -96,8 +99,9 @@ class dynamic_view {
     return view;
   }
 
-  /// The same memory as the selected fields. Converting into it leaves the others alone. Its record
-  /// is padded by C's rules unless this view's is packed.
+  /// The same memory as the selected fields. Converting into it undoes any change of values, and
+  /// leaves the other fields and bits alone. Its record is padded by C's rules unless this view's
+  /// is packed.
   dynamic_view select(const selection& fields) const;
   /// The same for a selection that was resolved against this view's schema.
   dynamic_view select(const selected& fields) const;

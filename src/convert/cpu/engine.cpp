@@ -43,22 +43,6 @@ std::size_t block_of(std::size_t bytes, std::size_t record_bytes, std::size_t un
   return std::max(unit, std::min(bytes / record_bytes, most) / unit * unit);
 }
 
-/// The source's groups of which most lines are read.
-std::vector<std::size_t> dense_groups(const routing& routes) {
-  const geometry& from = *routes.from;
-  std::vector<std::ptrdiff_t> used(from.groups.size(), 0);
-  for (const route& path : routes.routes)
-    used[path.from.group] += static_cast<std::ptrdiff_t>(path.size * from.width);
-  std::vector<std::size_t> groups;
-  for (std::size_t group = 0; group < used.size(); ++group) {
-    const std::ptrdiff_t stride = from.groups[group].tile_stride;
-    if (used[group] > 0 && stride > 0 &&
-        stride <= 2 * std::max<std::ptrdiff_t>(used[group], line_bytes))
-      groups.push_back(group);
-  }
-  return groups;
-}
-
 /// What a record takes in the cache, on the side where that is more.
 std::size_t footprint(const routing& routes, std::span<const std::size_t> dense) {
   std::size_t read = 0;
@@ -72,14 +56,6 @@ std::size_t footprint(const routing& routes, std::span<const std::size_t> dense)
 std::size_t small_routes(const routing& routes) {
   return std::ranges::count_if(routes.routes,
                                [](const route& path) { return path.size < scratch_word_bytes; });
-}
-
-/// The fewest records that are whole tiles and whole lines in each group.
-std::size_t whole_line_records(const geometry& shape) {
-  std::size_t tiles = 1;
-  for (const group_geometry& group : shape.groups)
-    tiles = std::max(tiles, line_bytes / std::gcd<std::size_t>(group.tile_stride, line_bytes));
-  return shape.width * tiles;
 }
 
 /// How many records come before both sides start a tile, or SIZE_MAX if they never do.
@@ -129,12 +105,6 @@ std::size_t streamed_block_for(const routing& routes, std::size_t record_bytes, 
   memory_work work;
   work.lookahead = reinterpret_cast<std::uintptr_t>(from.tile(0, merged_runs * periods.length));
   calls.run(periods, work);
-}
-
-std::byte* value_at(const records& side, const leaf_place& place, std::size_t size, std::size_t i) {
-  const std::ptrdiff_t tile_stride = side.shape->groups[place.group].tile_stride;
-  return side.bases[place.group] + place.offset +
-         lane_offset(side.first + i, side.shape->width, tile_stride, size);
 }
 
 void copy_each_value(const routing& routes, const records& from, const records& to,
@@ -198,10 +168,11 @@ engine::engine(routing routes, const stream_tuning& tuning)
 }
 
 void engine::run_cached(const kernel_set& kernels, const records& from, const records& to,
-                        std::size_t count, bool exact) const {
+                        std::size_t count, bool exact, memory_work* beside) const {
   scratch_columns scratch;
   call_list calls(kernels, scratch);
-  memory_work work;
+  memory_work idle;
+  memory_work& work = beside ? *beside : idle;
   const auto steps_for = [&](std::size_t length) {
     return exact ? &program_.exact : &steps(kernels, length);
   };
@@ -232,6 +203,11 @@ void engine::run_cached(const kernel_set& kernels, const records& from, const re
       done += part.size();
     }
   }
+}
+
+void engine::run_beside(const records& from, const records& to, std::size_t count,
+                        memory_work& work) const {
+  run_cached(active_kernels(), from, to, count, false, &work);
 }
 
 std::size_t engine::run_merges(const kernel_set& kernels, const records& from, const records& to,

@@ -36,8 +36,9 @@ enum class stores {
 
 stores stores_for(std::size_t bytes);
 
-/// Converts between two geometries in host memory. Only the constructor can fail: a call that
-/// cannot allocate what its kernels need copies value by value instead.
+/// Moves bytes between two geometries in host memory; changer.hpp changes values. Only the
+/// constructor can fail: a call that cannot allocate what its kernels need copies value by value
+/// instead.
 class engine {
  public:
   explicit engine(routing routes, const stream_tuning& tuning = processor_tuning());
@@ -47,6 +48,11 @@ class engine {
 
   /// On the calling thread alone.
   void run_serial(const records& from, const records& to, std::size_t count, stores kind) const;
+
+  /// As a part of a streamed block, whose work it shares. It may touch a segment past the last
+  /// record on each side, and throws if it cannot allocate.
+  void run_beside(const records& from, const records& to, std::size_t count,
+                  memory_work& work) const;
 
  private:
   struct merging {
@@ -60,7 +66,7 @@ class engine {
   void run_kernels(const records& from, const records& to, std::size_t count, stores kind) const;
   /// With `exact`, no byte outside these records is touched.
   void run_cached(const kernel_set& kernels, const records& from, const records& to,
-                  std::size_t count, bool exact) const;
+                  std::size_t count, bool exact, memory_work* beside = nullptr) const;
   const step_list& steps(const kernel_set& kernels, std::size_t run_length) const;
 
   routing routes_;

@@ -138,6 +138,7 @@ const kernel_set* target_kernels() {
                                       merge,
                                       copy,
                                       reverse,
+                                      advance,
                                       drain,
                                       finish_streaming};
   return &kernels;

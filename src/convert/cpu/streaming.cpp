@@ -143,6 +143,28 @@ class source_lines {
 
 }  // namespace
 
+std::vector<std::size_t> dense_groups(const routing& routes) {
+  const geometry& from = *routes.from;
+  std::vector<std::ptrdiff_t> used(from.groups.size(), 0);
+  for (const route& path : routes.routes)
+    used[path.from.group] += static_cast<std::ptrdiff_t>(path.source_size() * from.width);
+  std::vector<std::size_t> groups;
+  for (std::size_t group = 0; group < used.size(); ++group) {
+    const std::ptrdiff_t stride = from.groups[group].tile_stride;
+    if (used[group] > 0 && stride > 0 &&
+        stride <= 2 * std::max<std::ptrdiff_t>(used[group], line_bytes))
+      groups.push_back(group);
+  }
+  return groups;
+}
+
+std::size_t whole_line_records(const geometry& shape) {
+  std::size_t tiles = 1;
+  for (const group_geometry& group : shape.groups)
+    tiles = std::max(tiles, line_bytes / std::gcd<std::size_t>(group.tile_stride, line_bytes));
+  return shape.width * tiles;
+}
+
 std::size_t unsplit_records(const geometry& to, const stream_tuning& tuning) {
   if (!tuning.split_stores_stall || to.width > 1 || to.groups.size() > 1) return 0;
   const auto stride = static_cast<std::size_t>(to.groups[0].tile_stride);
@@ -155,13 +177,22 @@ std::size_t unsplit_records(const geometry& to, const stream_tuning& tuning) {
 void stream_blocks(const kernel_set& kernels, const step_list& steps, block shape,
                    std::size_t blocks, const records& from, const records& to,
                    std::span<const std::size_t> prefetched_groups, const stream_tuning& tuning) {
-  block_images images(to, shape.size(), tuning);
-  source_lines ahead(from, prefetched_groups, shape.size(), tuning.stretch_bytes);
   scratch_columns scratch;
   std::array<call_list, 2> calls = {call_list(kernels, scratch), call_list(kernels, scratch)};
-  for (std::size_t i = 0; i < 2; ++i)
-    calls[i].bind(steps, shape.length, from, images.image(i), true);
+  stream_blocks(kernels, shape.size(), blocks, from, to, prefetched_groups, tuning,
+                [&](std::size_t n, const records& image, memory_work& work) {
+                  if (n < 2) calls[n].bind(steps, shape.length, from, image, true);
+                  calls[n % 2].run(shape, work);
+                  shape.first_run += static_cast<std::ptrdiff_t>(shape.runs);
+                });
+}
 
+void stream_blocks(const kernel_set& kernels, std::size_t block_records, std::size_t blocks,
+                   const records& from, const records& to,
+                   std::span<const std::size_t> prefetched_groups, const stream_tuning& tuning,
+                   block_converter convert) {
+  block_images images(to, block_records, tuning);
+  source_lines ahead(from, prefetched_groups, block_records, tuning.stretch_bytes);
   memory_work work{true, {&no_lines}, {&no_lines}};
   std::size_t left_in_stretch = 0;
   for (std::size_t n = 0; n < blocks; ++n) {
@@ -169,8 +200,7 @@ void stream_blocks(const kernel_set& kernels, const step_list& steps, block shap
       left_in_stretch = ahead.stretch_blocks();
       if (n + left_in_stretch < blocks) work.prefetches.next = ahead.next_stretch();
     }
-    calls[n % 2].run(shape, work);
-    shape.first_run += static_cast<std::ptrdiff_t>(shape.runs);
+    convert(n, images.image(n % 2), work);
     kernels.drain(work, --left_in_stretch == 0);
     if (n > 0) images.recycle((n - 1) % 2);
     work.writes.next = images.lines(n % 2);

@@ -10,11 +10,19 @@
 
 #include <cstddef>
 #include <span>
+#include <vector>
 
 #include "convert/cpu/calls.hpp"
 #include "convert/cpu/tuning.hpp"
+#include "interlane/base/function_ref.hpp"
 
 namespace interlane::detail::cpu {
+
+/// The source's groups of which most lines are read.
+std::vector<std::size_t> dense_groups(const routing& routes);
+
+/// The fewest records that are whole tiles and whole lines in each group.
+std::size_t whole_line_records(const geometry& shape);
 
 /// The most records in a block whose image can be placed so that no segment's store crosses a page
 /// boundary. It is 0 if such split stores do not stall this processor, and if the record's size is
@@ -26,6 +34,14 @@ std::size_t unsplit_records(const geometry& to, const stream_tuning& tuning);
 void stream_blocks(const kernel_set& kernels, const step_list& steps, block shape,
                    std::size_t blocks, const records& from, const records& to,
                    std::span<const std::size_t> prefetched_groups, const stream_tuning& tuning);
+
+/// The same with the caller's own code, which converts block `n` into an image while it takes lines
+/// from the work.
+using block_converter = function_ref<void(std::size_t n, const records& image, memory_work&)>;
+void stream_blocks(const kernel_set& kernels, std::size_t block_records, std::size_t blocks,
+                   const records& from, const records& to,
+                   std::span<const std::size_t> prefetched_groups, const stream_tuning& tuning,
+                   block_converter convert);
 
 /// A memcpy with non-temporal stores.
 void stream_bytes(const kernel_set& kernels, std::byte* to, const std::byte* from,

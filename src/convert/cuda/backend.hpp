@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "convert/staging.hpp"
+#include "convert/routes.hpp"
 #include "interlane/convert/convert.hpp"
 
 namespace interlane::detail::cuda {
@@ -11,14 +11,14 @@ namespace interlane::detail::cuda {
 class backend {
  public:
   virtual ~backend() = default;
-  virtual void run(const dynamic_view& from, const dynamic_view& to,
-                   const convert_options& options) const = 0;
+
+  /// These two are as in `converter`. Unless it `checks`, run() neither waits nor returns false.
+  virtual bool run(const dynamic_view& from, const dynamic_view& to, const convert_options& options,
+                   bool checks) const = 0;
+  /// For a source on the GPU.
+  virtual bool fits(const dynamic_view& from, const convert_options& options) const = 0;
 };
 
 std::unique_ptr<const backend> make_backend(const routing& routes);
-
-/// Changes the first `count` records of a chunk in place. It was laid out for just that many.
-void change_on_gpu(const staging& steps, const records& chunk, std::size_t count,
-                   cuda_stream stream);
 
 }  // namespace interlane::detail::cuda

@@ -8,9 +8,4 @@ std::unique_ptr<const backend> make_backend(const routing& /*routes*/) {
   return nullptr;
 }
 
-void change_on_gpu(const staging& /*steps*/, const records& /*chunk*/, std::size_t /*count*/,
-                   cuda_stream /*stream*/) {
-  require_cuda();
-}
-
 }  // namespace interlane::detail::cuda

@@ -36,19 +36,24 @@ u32 choose_block_records(const routing& routes, std::span<const pass_plan> passe
 }
 
 void launch_passes(launcher& kernels, const routing& routes, std::span<const pass_plan> passes,
-                   std::size_t granule, const records& from, const records& to, std::size_t count) {
+                   std::size_t granule, const records& from, const records& to, std::size_t count,
+                   const u32* misfit) {
   const u32 block_records = choose_block_records(routes, passes, granule, count);
   const bool small =
       block_records * passes[0].record_bytes <= most_bytes_per_thread * most_threads / 2;
-  const u32 threads = small ? most_threads / 2 : most_threads;
+  const u32 threads = routes.changes_values ? most_changing_threads
+                      : small               ? most_threads / 2
+                                            : most_threads;
   const std::size_t most = most_launch_items / passes.size() / block_records * block_records;
   for (std::size_t first = 0; first < count; first += most) {
     const auto now = static_cast<u32>(std::min(most, count - first));
     const launch_side source(from.from(first), now);
     const launch_side target(to.from(first), now);
-    const table_builder built(passes, source, target, now, block_records, threads / warp_lanes);
+    const table_builder built(passes, source, target, now, block_records, threads / warp_lanes,
+                              misfit);
     const auto blocks = static_cast<u32>(divide_up(now, block_records) * passes.size());
-    kernels.launch(built.head(), built.bytes(), {blocks, threads, built.shared_bytes()});
+    kernels.launch(built.head(), built.bytes(),
+                   {blocks, threads, built.shared_bytes(), routes.changes_values});
   }
 }
 
@@ -72,14 +77,14 @@ void launch_span(launcher& kernels, const route& path, const records& from, cons
 }
 
 void launch_schedule(launcher& kernels, const routing& routes, const schedule& plan,
-                     const records& from, const records& to, std::size_t count) {
+                     const records& from, const records& to, std::size_t count, const u32* misfit) {
   for (std::span<const pass_plan> left = plan.passes; !left.empty() && count > 0;) {
     std::size_t taken = 0;
     for (std::size_t bytes = table_overhead; taken < left.size(); ++taken) {
       bytes += left[taken].table_bytes();
       if (bytes > largest_table_bytes) break;
     }
-    launch_passes(kernels, routes, left.first(taken), plan.granule, from, to, count);
+    launch_passes(kernels, routes, left.first(taken), plan.granule, from, to, count, misfit);
     left = left.subspan(taken);
   }
   for (const route& path : plan.spans) launch_span(kernels, path, from, to, count);
@@ -87,10 +92,10 @@ void launch_schedule(launcher& kernels, const routing& routes, const schedule& p
 
 }  // namespace
 
-engine::engine(routing routes)
-    : routes_(std::move(routes)), any_range_(make_schedule(routes_, false)) {
+engine::engine(routing routes, output results)
+    : routes_(std::move(routes)), any_range_(make_schedule(routes_, false, results)) {
   if (routes_.from->width == 1 && routes_.to->width == 1) return;
-  schedule staged = make_schedule(routes_, true);
+  schedule staged = make_schedule(routes_, true, results);
   if (staged.stages_source_tiles || staged.stages_target_tiles) whole_tiles_ = std::move(staged);
 }
 
@@ -108,15 +113,16 @@ bool engine::works_in_place() const {
   return !plan.passes[0].stages.empty();
 }
 
-void engine::run(launcher& kernels, const records& from, const records& to,
-                 std::size_t count) const {
-  if (routes_.routes.size() == 1 && is_contiguous(routes_, routes_.routes[0])) {
+void engine::run(launcher& kernels, const records& from, const records& to, std::size_t count,
+                 u32* misfit) const {
+  if (routes_.routes.size() == 1 && !routes_.changes_values &&
+      is_contiguous(routes_, routes_.routes[0])) {
     const auto& [source, target, size, no_change] = routes_.routes[0];
     return kernels.copy(to.tile(target.group, 0) + target.offset,
                         from.tile(source.group, 0) + source.offset, count * size);
   }
   const auto launch = [&](const schedule& plan, std::size_t begin, std::size_t end) {
-    launch_schedule(kernels, routes_, plan, from.from(begin), to.from(begin), end - begin);
+    launch_schedule(kernels, routes_, plan, from.from(begin), to.from(begin), end - begin, misfit);
   };
   const auto to_boundary = [&](const records& side, std::size_t unit) {
     return std::min(count, (unit - side.first % unit) % unit);

@@ -6,7 +6,8 @@
 // What depends only on the geometries is scheduled once (schedule.hpp), and each launch adds the
 // addresses (table_builder.hpp).
 //
-//   atom     1, 2, 4 or 8 bytes of a route. Routes over 256 bytes ("spans") have a plainer kernel.
+//   atom     1, 2, 4 or 8 bytes of a route, or one number that changes. Routes over 256 bytes
+//            ("spans") have a plainer kernel.
 //   move     The source and the destination of one atom.
 //   batch    Moves with the same size and strides, which run the same code.
 //   slice    128 of a block's records: four for each lane of a warp.
@@ -28,10 +29,14 @@ namespace interlane::detail::cuda {
 /// Converts between two geometries in memory that a kernel can reach.
 class engine {
  public:
-  explicit engine(routing routes);
+  explicit engine(routing routes, output results = output::stored);
 
-  /// Only launches: it allocates nothing and waits for nothing.
-  void run(launcher& kernels, const records& from, const records& to, std::size_t count) const;
+  const routing& routes() const { return routes_; }
+
+  /// Only launches: it allocates nothing and waits for nothing. If a value does not fit, `misfit`
+  /// on the GPU becomes 1, unless it is null.
+  void run(launcher& kernels, const records& from, const records& to, std::size_t count,
+           u32* misfit = nullptr) const;
 
   /// Whether source and destination may be the same whole tiles: each block of a launch then reads
   /// all of its bytes before it writes any.

@@ -5,6 +5,9 @@
 
 namespace interlane::detail::cuda {
 
+/// Loads the kernels that change values, so that a conversion cannot fail between two launches.
+void load_changing_kernels();
+
 /// Launches on a stream, and throws device_error if CUDA refuses.
 class stream_launcher final : public launcher {
  public:

@@ -8,8 +8,9 @@
 // Records pass through a stage in shared memory, copied in coalesced 16-byte quads. Columns, and
 // the runs of a wide tile, need none: in phase 2 each lane takes one leaf of four neighbouring
 // records, which is one vector in a column and four swizzled accesses in a stage. Any source can
-// meet any destination there.
+// meet any destination there, and values change there too (changes.hpp).
 
+#include "convert/cuda/changes.hpp"
 #include "convert/cuda/moves.hpp"
 #include "convert/cuda/stages.hpp"
 
@@ -24,13 +25,18 @@ INTERLANE_KERNEL_PART void load_phase(Memory& memory, thread_context& self) {
   for (u32 i = 0; i < self.part.clears; ++i) clear_stage(memory, self, stages[self.part.loads + i]);
 }
 
-template <class Memory>
+template <bool Changes, class Memory>
 INTERLANE_KERNEL_PART void move_phase(Memory& memory, thread_context& self) {
   const u32 shift = self.work.slice_shift;
   INTERLANE_NO_UNROLL
   for (u32 turn = self.warp; turn < self.part.jobs << shift; turn += self.warps) {
     const job& task = self.work.array_at<job>(self.part.jobs_at)[turn >> shift];
-    run_job(memory, self, task, (turn & ((1U << shift) - 1)) * slice_records + task.first_record);
+    const u32 first = (turn & ((1U << shift) - 1)) * slice_records + task.first_record;
+    if constexpr (Changes) {
+      run_changing_job(memory, self, task, first);
+    } else {
+      run_job(memory, self, task, first);
+    }
   }
 }
 

@@ -6,13 +6,14 @@
 #include <span>
 #include <tuple>
 
+#include "convert/cuda/number_steps.hpp"
 #include "interlane/base/arithmetic.hpp"
 
 namespace interlane::detail::cuda {
 namespace {
 
-constexpr std::size_t longest_cut_route = 256;
 constexpr std::size_t most_pass_moves = 288;
+constexpr std::size_t most_pass_changes = 160;
 constexpr std::size_t most_pass_stages = 64;
 // Excerpts this wide still fit shared memory. Fewer and wider ones are better, since each may end
 // inside a sector, which two passes then touch.
@@ -24,37 +25,55 @@ constexpr std::size_t least_split_bytes = 96;
 /// into. Each is listed up to four times, once for each quarter of a slice, and sharing the work
 /// out may add an entry for each warp.
 constexpr std::size_t pass_table_bytes(std::size_t stages, std::size_t batches, std::size_t moves,
-                                       std::size_t jobs) {
-  return sizeof(pass) + stages * sizeof(stage) + batches * sizeof(batch) + moves * sizeof(move) +
+                                       std::size_t jobs, bool changes) {
+  return sizeof(pass) + stages * sizeof(stage) +
+         batches * (changes ? sizeof(changing_batch) : sizeof(batch)) +
+         moves * sizeof(move) * (changes ? 2 : 1) +
          (most_threads + jobs * slice_records) / warp_lanes * sizeof(job);
 }
 
 static_assert(table_overhead + pass_table_bytes(most_pass_stages, most_pass_moves, most_pass_moves,
-                                                most_pass_moves) <=
+                                                most_pass_moves, false) <=
+              largest_table_bytes);
+static_assert(table_overhead + pass_table_bytes(most_pass_stages, most_pass_changes,
+                                                most_pass_changes, most_pass_changes, true) <=
               largest_table_bytes);
 
-struct atom {
-  leaf_place from;
-  leaf_place to;
-  std::size_t size;
+struct atom_end {
+  leaf_place place;
+  std::size_t size;  ///< 0 at the source of a constant.
   std::size_t route_size;
+};
+
+struct atom {
+  atom_end from;
+  atom_end to;
+  const value_change* change;
+
+  std::size_t size() const { return std::max(from.size, to.size); }
 };
 
 bool is_atom_size(std::size_t size) { return size <= 8 && std::has_single_bit(size); }
 
 /// Whether an atom's values lie side by side, as in a column.
-bool is_column(const geometry& shape, const leaf_place& place, const atom& piece) {
-  return piece.size == piece.route_size && in_lanes(shape, place, piece.size);
+bool is_column(const geometry& shape, const atom_end& end) {
+  return end.size == end.route_size && in_lanes(shape, end.place, end.size);
 }
 
 void cut_into_atoms(const route& path, std::vector<atom>& atoms) {
-  if (is_atom_size(path.size)) return atoms.push_back({path.from, path.to, path.size, path.size});
+  const value_change& change = path.change;
   for (std::size_t done = 0; done < path.size;) {
-    const std::size_t size = std::bit_floor(std::min<std::size_t>(4, path.size - done));
-    atoms.push_back({{path.from.group, path.from.offset + done},
-                     {path.to.group, path.to.offset + done},
-                     size,
-                     path.size});
+    const std::size_t size = !change.is_none() ? std::min<std::size_t>(change.to_size, 8)
+                             : is_atom_size(path.size)
+                                 ? path.size
+                                 : std::bit_floor(std::min<std::size_t>(4, path.size - done));
+    // Reversing 16 bytes reverses each half, and swaps the two.
+    const std::size_t skipped = change.to_size > 8 ? done ^ 8 : change.source_bytes(done);
+    atoms.push_back({{{path.from.group, path.from.offset + skipped},
+                      change.source_bytes(size),
+                      path.source_size()},
+                     {{path.to.group, path.to.offset + done}, size, path.size},
+                     &change});
     done += size;
   }
 }
@@ -77,7 +96,10 @@ struct group_use {
 
 class scheduler {
  public:
-  scheduler(const routing& routes, bool stage_tiles) : routes_(routes) {
+  scheduler(const routing& routes, bool stage_tiles, output results)
+      : routes_(routes),
+        results_(results),
+        most_moves_(routes.changes_values ? most_pass_changes : most_pass_moves) {
     if (!stage_tiles) return;
     // The destination gains more from a stage, so it chooses the granule first.
     result_.stages_target_tiles = admit_tiles(*routes.to);
@@ -87,16 +109,17 @@ class scheduler {
   schedule build() && {
     std::vector<atom> atoms;
     for (const route& path : routes_.routes) {
-      path.size > longest_cut_route ? result_.spans.push_back(path) : cut_into_atoms(path, atoms);
+      path.size > longest_cut_route&& path.change.is_none() ? result_.spans.push_back(path)
+                                                            : cut_into_atoms(path, atoms);
     }
     // On a side that has whole records, a pass should cover one contiguous excerpt. So the atoms go
     // in the destination's order if it has records, and otherwise in the source's.
     follows_source_ = std::all_of(atoms.begin(), atoms.end(), [&](const atom& a) {
-      return routes_.to->width > 1 || is_column(*routes_.to, a.to, a);
+      return results_ == output::dropped || routes_.to->width > 1 || is_column(*routes_.to, a.to);
     });
     if (follows_source_) {
       std::stable_sort(atoms.begin(), atoms.end(),
-                       [](const atom& a, const atom& b) { return a.from < b.from; });
+                       [](const atom& a, const atom& b) { return a.from.place < b.from.place; });
     }
     if (!atoms.empty()) add_passes(atoms);
     return std::move(result_);
@@ -118,7 +141,7 @@ class scheduler {
                                       result_.stages_target_tiles ? result_.granule : 1);
     const auto granule = round_up<std::size_t>(slice_records * 3 / 4, unit);
     if (granule > most_shared_bytes ||
-        2 * granule * routes_.record_bytes > most_shared_bytes * 7 / 8)
+        granule * (routes_.source_bytes + routes_.record_bytes) > most_shared_bytes * 7 / 8)
       return false;
     result_.granule = granule;
     return true;
@@ -126,10 +149,12 @@ class scheduler {
 
   void add_passes(std::span<const atom> atoms) {
     std::size_t bytes = 0;
-    for (const atom& piece : atoms) bytes += piece.size;
-    if (atoms.size() <= most_pass_moves) {
+    for (const atom& piece : atoms) bytes += piece.size();
+    if (atoms.size() <= most_moves_) {
       pass_plan part;
       part.record_bytes = bytes;
+      part.changes_values = routes_.changes_values;
+      part.results = results_;
       const bool fitted = choose_stages(atoms, part);
       if (fitted || bytes <= least_split_bytes) {
         add_moves(atoms, part);
@@ -146,16 +171,16 @@ class scheduler {
   std::size_t find_cut(std::span<const atom> atoms, std::size_t bytes) const {
     // The search for a sector below may lengthen a pass.
     const std::size_t parts = std::max({std::size_t{2}, divide_up(bytes, excerpt_bytes_aim),
-                                        divide_up(atoms.size(), most_pass_moves - sector_bytes)});
+                                        divide_up(atoms.size(), most_moves_ - sector_bytes)});
     std::size_t cut = 0;
     for (std::size_t seen = 0; seen < parts / 2 * bytes / parts && cut + 1 < atoms.size();)
-      seen += atoms[cut++].size;
+      seen += atoms[cut++].size();
     // Prefer a cut at a multiple of the sector size. If the records are aligned to sectors, the two
     // excerpts then share none.
     const auto near =
         atoms.subspan(cut, std::min<std::size_t>(sector_bytes, (atoms.size() - cut) / 4));
     const auto found = std::find_if(near.begin(), near.end(), [&](const atom& piece) {
-      return (follows_source_ ? piece.from : piece.to).offset % sector_bytes == 0;
+      return (follows_source_ ? piece.from : piece.to).place.offset % sector_bytes == 0;
     });
     return found == near.end() ? cut : cut + (found - near.begin());
   }
@@ -167,11 +192,12 @@ class scheduler {
       const geometry& shape = source ? *routes_.from : *routes_.to;
       std::map<std::size_t, group_use> uses;
       for (const atom& piece : atoms) {
-        const leaf_place& place = source ? piece.from : piece.to;
-        group_use& use = uses[place.group];
-        use = {std::min(use.begin, place.offset), std::max(use.end, place.offset + piece.size),
-               use.bytes + piece.size * shape.width,
-               use.all_columns && is_column(shape, place, piece)};
+        const atom_end& end = source ? piece.from : piece.to;
+        if (end.size == 0 || (!source && results_ == output::dropped)) continue;
+        group_use& use = uses[end.place.group];
+        use = {std::min(use.begin, end.place.offset),
+               std::max(use.end, end.place.offset + end.size), use.bytes + end.size * shape.width,
+               use.all_columns && is_column(shape, end)};
       }
       for (const auto& [group, use] : uses) {
         const auto wanted = shape.width == 1 ? record_stage(shape.groups[group], group, use, source)
@@ -250,40 +276,57 @@ class scheduler {
       }
       return unstaged;
     };
-    const auto allows_vectors = [](const geometry& shape, const end_plan& end, const atom& piece) {
-      return (shape.width == 1 || shape.width % 4 == 0) &&
-             (end.stage != unstaged || is_column(shape, end.place, piece));
-    };
     const bool tiled = routes_.from->width > 1 || routes_.to->width > 1;
-    const auto way_to = [](const geometry& shape, const end_plan& end) {
-      return std::pair(end.stage, shape.groups[end.place.group].tile_stride);
-    };
-    using way = std::pair<int, std::ptrdiff_t>;
+    // An end's stage, its tile stride and its step from lane to lane.
+    using way = std::tuple<int, std::ptrdiff_t, u16>;
     // Larger atoms go first: their jobs are the longer ones.
-    std::map<std::tuple<u8, u16, bool, way, way>, std::vector<move_plan>, std::greater<>> kinds;
+    using batch_key = std::tuple<u8, bool, way, way, change_steps>;
+    std::map<batch_key, std::vector<move_plan>, std::greater<>> kinds;
     for (const atom& piece : atoms) {
-      const move_plan ends{{piece.from, stage_of(piece.from, 0, part.loads)},
-                           {piece.to, stage_of(piece.to, part.loads, part.stages.size())}};
-      const bool vectors = allows_vectors(*routes_.from, ends.from, piece) &&
-                           allows_vectors(*routes_.to, ends.to, piece);
-      kinds[{piece.size, tiled ? piece.route_size : piece.size, vectors,
-             way_to(*routes_.from, ends.from), way_to(*routes_.to, ends.to)}]
+      const value_change& change = *piece.change;
+      const move_plan ends{
+          {piece.from.place,
+           change.is_constant() ? unstaged : stage_of(piece.from.place, 0, part.loads)},
+          {piece.to.place, stage_of(piece.to.place, part.loads, part.stages.size())},
+          {change.is_constant() ? change.stored_missing() : change.scale, change.offset}};
+      const auto allows_vectors = [](const geometry& shape, int stage, const atom_end& end) {
+        return (shape.width == 1 || shape.width % 4 == 0) &&
+               (stage != unstaged || is_column(shape, end));
+      };
+      const auto way_to = [&](const geometry& shape, int stage, const atom_end& end) {
+        return way(stage, shape.groups[end.place.group].tile_stride,
+                   tiled ? end.route_size : end.size);
+      };
+      const bool vectors =
+          (change.is_constant() || allows_vectors(*routes_.from, ends.from.stage, piece.from)) &&
+          (results_ == output::dropped || allows_vectors(*routes_.to, ends.to.stage, piece.to));
+      change_steps steps = change;
+      steps.from_size = static_cast<u8>(piece.from.size);
+      steps.to_size = static_cast<u8>(piece.to.size);
+      kinds[{piece.size(), vectors, way_to(*routes_.from, ends.from.stage, piece.from),
+             way_to(*routes_.to, ends.to.stage, piece.to), steps}]
           .push_back(ends);
     }
     for (const auto& [kind, moves] : kinds) {
-      const auto [size, lane_step, vectors, from_way, to_way] = kind;
+      const auto& [size, vectors, from_way, to_way, steps] = kind;
       // Global loads of 4 or 8 bytes are bound by latency, so a job gets only as many as it can
       // have in flight, and other warps take the rest. Smaller atoms are bound by instruction
       // count, so they share one job's set-up.
-      const bool waits = size >= 4 && from_way.first == unstaged;
-      part.batches.push_back({part.moves.size(), moves.size(),
-                              waits ? load_depth(quad_bytes) : moves.size(), lane_step, size,
-                              vectors});
+      const bool waits = steps.from_size >= 4 && std::get<0>(from_way) == unstaged;
+      batch_plan& made = part.batches.emplace_back(
+          batch_plan{part.moves.size(), moves.size(), waits ? load_depth(quad_bytes) : moves.size(),
+                     std::get<2>(to_way), size, vectors});
+      if (part.changes_values) {
+        made.change = batch_of({steps});
+        made.change->source_lane_step = std::get<2>(from_way);
+      }
       part.moves.insert(part.moves.end(), moves.begin(), moves.end());
     }
   }
 
   const routing& routes_;
+  output results_;
+  std::size_t most_moves_;
   bool follows_source_ = false;
   schedule result_;
 };
@@ -297,7 +340,7 @@ std::size_t stage_plan::shared_bytes(std::size_t tiles) const {
 std::size_t pass_plan::table_bytes() const {
   std::size_t jobs = 0;
   for (const batch_plan& kind : batches) jobs += divide_up(kind.moves, kind.most_job_moves);
-  return pass_table_bytes(stages.size(), batches.size(), moves.size(), jobs);
+  return pass_table_bytes(stages.size(), batches.size(), moves.size(), jobs, changes_values);
 }
 
 std::size_t pass_plan::shared_bytes(const routing& routes, std::size_t block_records) const {
@@ -308,8 +351,8 @@ std::size_t pass_plan::shared_bytes(const routing& routes, std::size_t block_rec
   return bytes;
 }
 
-schedule make_schedule(const routing& routes, bool stage_tiles) {
-  return scheduler(routes, stage_tiles).build();
+schedule make_schedule(const routing& routes, bool stage_tiles, output results) {
+  return scheduler(routes, stage_tiles, results).build();
 }
 
 }  // namespace interlane::detail::cuda

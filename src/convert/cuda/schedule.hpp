@@ -4,6 +4,7 @@
 // carries, and which groups it stages.
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "convert/cuda/table.hpp"
@@ -13,6 +14,12 @@ namespace interlane::detail::cuda {
 
 /// The shared memory that a block gets without asking for more.
 inline constexpr std::size_t most_shared_bytes = 48 << 10;
+
+/// Longer routes have a plainer kernel, or else launches of their own (changer.hpp).
+inline constexpr std::size_t longest_cut_route = 256;
+
+/// What becomes of the results. A check keeps none.
+enum class output { stored, dropped };
 
 /// Room for a table's head, and for aligning its stages.
 inline constexpr std::size_t table_overhead = sizeof(table) + alignof(stage);
@@ -40,6 +47,7 @@ struct end_plan {
 struct move_plan {
   end_plan from;
   end_plan to;
+  move_operands operands = {};  ///< For a constant, `scale` has its bits.
 };
 
 /// Moves that run the same code with the same strides.
@@ -50,6 +58,8 @@ struct batch_plan {
   u16 lane_step;
   u8 size;
   bool vectors;  ///< Whether the geometries allow them; the addresses may not.
+  /// Only in a pass that changes values, where it also has each atom's sizes.
+  std::optional<changing_batch> change = {};
 };
 
 struct pass_plan {
@@ -57,7 +67,9 @@ struct pass_plan {
   std::size_t loads = 0;
   std::vector<batch_plan> batches;
   std::vector<move_plan> moves;
-  std::size_t record_bytes = 0;
+  std::size_t record_bytes = 0;  ///< Each atom counts on the side where it is larger.
+  bool changes_values = false;
+  output results = output::stored;
 
   /// The most bytes that it adds to a table, at any alignment.
   std::size_t table_bytes() const;
@@ -75,6 +87,6 @@ struct schedule {
 
 /// With `stage_tiles`, groups of narrow tiles are staged too. A launch must then start at a tile
 /// boundary on each side whose tiles are staged, and end at one if that is the destination.
-schedule make_schedule(const routing& routes, bool stage_tiles);
+schedule make_schedule(const routing& routes, bool stage_tiles, output results = output::stored);
 
 }  // namespace interlane::detail::cuda

@@ -9,6 +9,7 @@
 
 #include "interlane/base/annotations.hpp"
 #include "interlane/device/cuda.hpp"
+#include "record/value_change.hpp"
 
 namespace interlane::detail::cuda {
 
@@ -25,6 +26,8 @@ inline constexpr u32 line_bytes = 128;
 /// A warp takes four records a lane.
 inline constexpr u32 slice_records = 4 * warp_lanes;
 inline constexpr u32 most_threads = 512;
+/// The kernel that changes values needs more registers, and so has smaller blocks.
+inline constexpr u32 most_changing_threads = 256;
 
 /// How many global loads of this size a thread has in flight before it waits for the first.
 INTERLANE_HOST_DEVICE constexpr u32 load_depth(u32 bytes) { return bytes < quad_bytes ? 8 : 4; }
@@ -74,7 +77,7 @@ struct side {
 };
 
 /// Where the first record has one atom in the source and in the destination. Each is a global
-/// address, or an offset in shared memory if that side is staged.
+/// address, or an offset in shared memory if that side is staged. A constant is its own source.
 struct move {
   u64 from;
   u64 to;
@@ -87,7 +90,16 @@ INTERLANE_HOST_DEVICE constexpr u32 vector_records(u32 atom_bytes) {
 
 /// How a job reaches one end of its moves. `global_by_word` reads a column of words that starts
 /// inside a quad, as most rows of an F x n array do: the first-level cache joins the four loads.
-enum class access : u8 { global, global_by_word, global_misaligned, staged, staged_misaligned };
+/// Only jobs that change values have the last two.
+enum class access : u8 {
+  global,
+  global_by_word,
+  global_misaligned,
+  staged,
+  staged_misaligned,
+  merged,  ///< Into some bits of a number in global memory.
+  none,    ///< The source of a constant, or the destination of a check.
+};
 
 /// What the moves of a batch have in common at one end.
 struct batch_end {
@@ -101,6 +113,52 @@ struct batch {
   batch_end to;
 };
 
+/// A lane that changes values takes this many moves through each step together.
+inline constexpr u32 moves_at_once = 4;
+
+/// A type as the kernel knows it. An integer is a word of 4 bytes, or of 8 if either type has 8.
+enum class number_kind : u8 { same, boolean, signed_word, unsigned_word, f16, bf16, f32, f64 };
+
+/// Which code of numbers.hpp runs, in one register. `same` skips a step.
+struct alignas(4) number_steps {
+  u8 from_size : 4;
+  u8 to_size : 4;
+  number_kind source : 4;
+  number_kind wide : 4;  ///< What widening makes of the source.
+  number_kind result : 4;
+  detail::scaling scaling : 4;
+  bool reverses_source : 1;
+  bool reverses_result : 1;
+  bool clamps : 1;
+  bool is_checked : 1;
+};
+
+/// The batch of a kernel that changes values.
+struct changing_batch : batch {
+  number_steps steps;
+  u16 source_lane_step;
+  u16 operands_after;  ///< The bytes from a move to its move_operands.
+  i64 least;
+  i64 greatest;
+  u64 bits_put;
+  u8 bits_above;  ///< Of a source integer's word, those that are not part of the number.
+  u8 bits_below;
+  u8 first_bit_put;
+};
+
+/// The bits of two f64.
+struct move_operands {
+  u64 scale;
+  u64 offset;
+};
+static_assert(sizeof(move_operands) == sizeof(move));
+
+INTERLANE_HOST_DEVICE inline const move_operands* operands_of(const move* moves,
+                                                              const changing_batch& common) {
+  return reinterpret_cast<const move_operands*>(reinterpret_cast<const char*>(moves) +
+                                                common.operands_after);
+}
+
 /// Moves of one batch, which run the same code, for the records that one warp takes at once.
 struct alignas(4) job {
   u16 batch_at;  ///< Like `moves_at`, an offset from the start of the table.
@@ -108,7 +166,7 @@ struct alignas(4) job {
   u16 moves;
   u16 lane_step;    ///< From lane to lane in a tile.
   u8 first_record;  ///< In a slice.
-  u8 size;
+  u8 size;          ///< Where values change, the larger of the two.
   u8 lane_records;  ///< Above 1, a lane takes neighbouring records in one global access.
   access from : 4;
   access to : 4;
@@ -155,6 +213,7 @@ struct alignas(16) table {
   divisor passes;
   side from;
   side to;
+  u64 misfit;  ///< Unless 0, the address of a u32 that becomes 1 if a value does not fit.
 
   template <class T>
   INTERLANE_HOST_DEVICE const T* array_at(u32 offset) const {
@@ -190,6 +249,7 @@ struct launch_shape {
   u32 blocks;
   u32 threads;
   u32 shared_bytes;
+  bool changes_values = false;  ///< Whether the table has changing batches.
 };
 
 /// Runs kernels: on a stream, or in the tests' emulator.

@@ -20,17 +20,24 @@ constexpr std::size_t least_chunk_bytes = std::size_t{256} << 10;
 constexpr std::size_t largest_chunk_bytes = std::size_t{2} << 20;
 constexpr unsigned most_transfer_threads = 16;
 
-/// Whether the host's records can cross the bus in their own layout: unchanged, and with at most a
-/// quarter of the bytes unwanted.
+/// Whether the host's records can cross the bus as they are, with at most a quarter of the bytes
+/// unwanted. The GPU then changes any values.
 bool travels_whole(const routing& routes, const geometry& host) {
-  if (routes.changes_values) return false;
+  if (routes.has_nulls) return false;
+  std::size_t wanted = 0;
+  for (const route& path : routes.routes) wanted += std::min(path.size, path.source_size());
   std::size_t tile_bytes = 0;
   for (const group_geometry& group : host.groups) {
     if (!group.owned) return false;
     tile_bytes += group.tile_stride;
   }
-  return 4 * routes.record_bytes * host.width >= 3 * tile_bytes &&
+  return 4 * wanted * host.width >= 3 * tile_bytes &&
          (host.width == 1 || tile_bytes <= least_chunk_bytes);
+}
+
+std::variant<cpu::engine, cpu::changer> host_mover(routing routes) {
+  if (routes.changes_values) return cpu::changer(std::move(routes));
+  return cpu::engine(std::move(routes));
 }
 
 /// The groups of a chunk in one buffer.
@@ -76,6 +83,8 @@ struct transfer::call {
   std::size_t count;
   std::size_t chunk_records;
   cpu::stores kind;
+  u32* misfit;
+  std::atomic<bool> all_fit = true;
   std::atomic<std::size_t> taken = 0;
 
   /// A chunk of no records if none is left.
@@ -89,22 +98,30 @@ struct transfer::call {
 
 transfer::transfer(const routing& routes, direction way)
     : way_(way),
-      changes_values_(routes.changes_values),
       steps_(!travels_whole(routes, way == direction::upload ? *routes.from : *routes.to)
-                 ? std::optional(staging(routes))
+                 ? std::optional(staging(routes, way == direction::upload ? changes_at::upload
+                                                                          : changes_at::download))
                  : std::nullopt),
       chunk_shape_(steps_                     ? steps_->chunk
                    : way == direction::upload ? routes.from
                                               : routes.to),
-      on_host_(!steps_                    ? find_routes(chunk_shape_, chunk_shape_)
-               : way == direction::upload ? steps_->in
-                                          : steps_->out),
+      on_host_(host_mover(!steps_                    ? find_routes(chunk_shape_, chunk_shape_)
+                          : way == direction::upload ? steps_->in
+                                                     : steps_->out)),
       on_device_(!steps_                    ? routes
                  : way == direction::upload ? steps_->out
                                             : steps_->in) {
   for (const group_geometry& group : chunk_shape_->groups) {
     chunk_record_bytes_ += divide_up<std::size_t>(group.tile_stride, chunk_shape_->width);
   }
+}
+
+void transfer::move_on_host(call& work, const records& from, const records& to,
+                            std::size_t count) const {
+  if (const auto* plain = std::get_if<cpu::engine>(&on_host_))
+    return plain->run_serial(from, to, count, work.kind);
+  if (!std::get<cpu::changer>(on_host_).run_serial(from, to, count, work.kind))
+    work.all_fit = false;
 }
 
 void transfer::upload(call& work, channel& own) const {
@@ -114,14 +131,12 @@ void transfer::upload(call& work, channel& own) const {
     const channel::slot& slot = own.slots[turn++ % 2];
     wait_until_idle(slot);
     const chunk_groups pinned(work.shape, part.offsets, slot.pinned.get());
-    on_host_.run_serial(work.from.from(part.first), pinned, part.count,
-                        changes_values_ ? cpu::stores::cached : work.kind);
-    if (changes_values_) change_on_host(*steps_, pinned, part.count);
+    move_on_host(work, work.from.from(part.first), pinned, part.count);
     check_cuda(cudaMemcpyAsync(slot.on_device.get(), slot.pinned.get(), part.offsets.back(),
                                cudaMemcpyHostToDevice, own.stream.get()),
                "copy to the GPU");
     on_device_.run(kernels, chunk_groups(work.shape, part.offsets, slot.on_device.get()),
-                   work.to.from(part.first), part.count);
+                   work.to.from(part.first), part.count, work.misfit);
     mark_idle(slot, own.stream.get());
   }
 }
@@ -132,7 +147,8 @@ void transfer::download(call& work, channel& own) const {
     call::chunk part = work.take();
     if (part.count == 0) return part;
     on_device_.run(kernels, work.from.from(part.first),
-                   chunk_groups(work.shape, part.offsets, slot.on_device.get()), part.count);
+                   chunk_groups(work.shape, part.offsets, slot.on_device.get()), part.count,
+                   work.misfit);
     check_cuda(cudaMemcpyAsync(slot.pinned.get(), slot.on_device.get(), part.offsets.back(),
                                cudaMemcpyDeviceToHost, own.stream.get()),
                "copy from the GPU");
@@ -145,14 +161,13 @@ void transfer::download(call& work, channel& own) const {
     const channel::slot& slot = own.slots[turn % 2];
     wait_until_idle(slot);
     const chunk_groups pinned(work.shape, part.offsets, slot.pinned.get());
-    if (changes_values_) change_on_host(*steps_, pinned, part.count);
-    on_host_.run_serial(pinned, work.to.from(part.first), part.count, work.kind);
+    move_on_host(work, pinned, work.to.from(part.first), part.count);
     part = std::move(next);
   }
 }
 
-void transfer::run(const records& from, const records& to, std::size_t count,
-                   const convert_options& options) const {
+bool transfer::run(const records& from, const records& to, std::size_t count,
+                   const convert_options& options, u32* misfit) const {
   if (is_being_captured(options.stream)) {
     fail("a CUDA graph cannot capture a conversion of ordinary host memory; pin the memory first");
   }
@@ -167,8 +182,8 @@ void transfer::run(const records& from, const records& to, std::size_t count,
   const std::size_t fitting = chunk_bytes * 15 / 16 / chunk_record_bytes_;
   const std::size_t slices = std::lcm<std::size_t>(chunk_shape_->width, slice_records);
   const std::size_t unit = fitting >= slices ? slices : chunk_shape_->width;
-  call work{*chunk_shape_,         from, to, count, std::max(unit, fitting / unit * unit),
-            cpu::stores_for(bytes)};
+  call work{*chunk_shape_,          from,  to, count, std::max(unit, fitting / unit * unit),
+            cpu::stores_for(bytes), misfit};
 
   const std::size_t buffer_bytes =
       std::max(largest_chunk_bytes, chunk_shape_->block_bytes(work.chunk_records));
@@ -187,10 +202,11 @@ void transfer::run(const records& from, const records& to, std::size_t count,
     make_wait(own.stream.get(), begun.get());
     way_ == direction::upload ? upload(work, own) : download(work, own);
   });
-  if (way_ == direction::download) return;
+  if (way_ == direction::download) return work.all_fit;
   for (const channel_lease& own : channels) {
     for (const channel::slot& slot : own->slots) make_wait(options.stream, slot.idle.get());
   }
+  return work.all_fit;
 }
 
 }  // namespace interlane::detail::cuda

@@ -1,4 +1,4 @@
-// Changes of value, each over a plain array of numbers (convert/staging.hpp).
+// The change of byte order. The other changes of value are in change_kernels.cpp.
 //
 // kernels.cpp includes this once for each SIMD target.
 

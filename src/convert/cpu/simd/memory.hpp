@@ -144,6 +144,8 @@ struct idle_memory {
   HWY_INLINE void take_line() {}
 };
 
+inline void advance(memory_work& work, size_t lines) { busy_memory(work).take_lines(lines); }
+
 inline void drain(memory_work& work, bool prefetches_too) {
   busy_memory memory(work);
   while (memory.write_line()) memory.prefetch_line();
