@@ -16,7 +16,8 @@ namespace {
 class spare_arrays {
  public:
   explicit spare_arrays(const pack_options& options)
-      : options_{.threads = options.threads, .stream = options.stream} {}
+      : options_{.threads = options.threads, .stream = options.stream, .keeps_destination = false} {
+  }
 
   /// Offsets or values as a C array in this machine's byte order.
   const std::byte* items(const dynamic_view& array) {
@@ -32,6 +33,7 @@ class spare_arrays {
   /// The fields of fixed size, laid out as in a lane.
   field_array fields(const dynamic_view& records, const schema& in_lane) {
     if (records.empty()) return {};
+    if (records.changes_values()) return copy_in_lane(records, in_lane);
     const geometry& shape = *view_access::shape(records);
     bool as_in_lane = shape.width == 1 && shape.groups.size() == 1 &&
                       shape.groups[0].tile_stride > 0 && shape.record.is_native() &&
@@ -47,12 +49,16 @@ class spare_arrays {
       return {view_access::records_of(records).first_byte(0),
               static_cast<std::size_t>(shape.groups[0].tile_stride)};
     }
+    return copy_in_lane(records, in_lane);
+  }
+
+ private:
+  field_array copy_in_lane(const dynamic_view& records, const schema& in_lane) {
     dynamic_vector& copy = copies_.emplace_back(in_lane, "aos", records.size(), records.device());
     convert(records, copy, options_);
     return {copy.data(), in_lane.size()};
   }
 
- private:
   convert_options options_;
   std::vector<dynamic_vector> copies_;
 };

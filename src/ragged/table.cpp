@@ -175,6 +175,7 @@ std::vector<std::int64_t> checked_offsets(const csr_list& list, std::size_t coun
 }
 
 const std::byte* array_start(const dynamic_view& array) {
+  if (array.changes_values()) return nullptr;
   const geometry& shape = *view_access::shape(array);
   const std::size_t size = shape.record.size();
   if (array.empty() || shape.groups.size() > 1) return nullptr;
@@ -198,7 +199,10 @@ dynamic_view as_items(const dynamic_view& values) {
   const schema record(std::vector{item_field(values.schema())});
   if (record == values.schema()) return values;
   const piece bytes{fields.size() > 1 ? 0 : *fields[0].offset, 0, record.size()};
-  return view_access::relabel(values, record, {&bytes, 1});
+  if (!values.changes_values()) return view_access::relabel(values, record, {&bytes, 1});
+  return view_access::show_as(
+      view_access::stored(values), record,
+      chain_pieces(view_access::shown(values)->pieces, {&bytes, 1}, values.schema()));
 }
 
 dynamic_vector copy_of_items(const dynamic_view& values, device where,
@@ -250,14 +254,20 @@ table to_table(const table_view& rows, const layout& rule, const convert_options
   }
   table made{.name = rows.name, .records = {}};
   if (model.records) made.records.emplace(model.records->schema().native(), rule, rows.size());
+  convert_options into_new = options;
+  into_new.keeps_destination = false;
   std::size_t first = 0;
   for (const csr_view& batch : rows.batches) {
-    if (batch.records)
-      convert(*batch.records, made.records->view().slice(first, batch.size()), options);
+    try {
+      if (batch.records)
+        convert(*batch.records, made.records->view().slice(first, batch.size()), into_new);
+    } catch (const value_error& fault) {
+      throw fault.at(first + fault.record());
+    }
     first += batch.size();
   }
   for (std::size_t k = 0; k < model.lists.size(); ++k)
-    made.lists.push_back(detail::joined_list(rows, k, options));
+    made.lists.push_back(detail::joined_list(rows, k, into_new));
   return made;
 }
 
