@@ -37,6 +37,7 @@
 #include "interlane/io/reader.hpp"
 #include "interlane/io/text.hpp"
 #include "interlane/io/writer.hpp"
+#include "interlane/io/writing_back.hpp"
 #include "interlane/layout/layout.hpp"
 #include "interlane/ragged/packed_vector.hpp"
 #include "interlane/ragged/reduce.hpp"

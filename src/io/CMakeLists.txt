@@ -17,6 +17,7 @@ add_library(interlane_io OBJECT
   libsvm_sink.cpp
   libsvm_source.cpp
   list_arrays.cpp
+  list_casts.cpp
   memory.cpp
   mtx_header.cpp
   mtx_sink.cpp
@@ -45,6 +46,7 @@ add_library(interlane_io OBJECT
   safetensors_tensors.cpp
   safetensors_version_1.cpp
   saving.cpp
+  selecting_reader.cpp
   selection.cpp
   signatures.cpp
   sparse_rows.cpp
@@ -57,7 +59,8 @@ add_library(interlane_io OBJECT
   text_numbers.cpp
   transfer.cpp
   user_text.cpp
-  writer.cpp)
+  writer.cpp
+  writing_back.cpp)
 interlane_configure(interlane_io)
 target_link_libraries(interlane_io PRIVATE interlane_core fmt::fmt nlohmann_json::nlohmann_json)
 set_target_properties(interlane_io PROPERTIES VISIBILITY_INLINES_HIDDEN ON)

@@ -30,9 +30,12 @@ inline constexpr const char* numpy_key = "interlane.numpy";
 /// The comment lines of LIBSVM and Matrix Market, and the latter's number of columns.
 inline constexpr const char* comments_key = "interlane.comments";
 inline constexpr const char* columns_key = "interlane.columns";
+/// The entries of the selection that read a table and changed its values (writing_back.hpp).
+inline constexpr const char* selection_key = "interlane.selection";
 
 inline bool describes_origin(std::string_view key) {
-  return key == ply_header_key || key == numpy_key || key == comments_key || key == columns_key;
+  return key == ply_header_key || key == numpy_key || key == comments_key || key == columns_key ||
+         key == selection_key;
 }
 
 struct contents {
@@ -40,6 +43,8 @@ struct contents {
   std::map<std::string, std::string> metadata = {};
   /// Whether the rows come straight from a LIBSVM file, so that writing one is a copy.
   bool read_from_libsvm = false;
+  /// The index in the file of the first record, if these are only some of a table's.
+  std::size_t first_record = 0;
 };
 
 table_info packed_table(std::string name, const dynamic_packed& packed);

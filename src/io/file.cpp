@@ -15,7 +15,8 @@ namespace {
 std::vector<std::string> save_source(const std::filesystem::path& path, detail::shared_source from,
                                      const save_options& options) {
   detail::file_in_progress file(path.string(), options);
-  from = detail::with_fields(std::move(from), options.fields, options.stream);
+  from =
+      detail::with_fields_to_save(std::move(from), options.fields, file.format(), options.stream);
   file.fill(*from, from->contents());
   return file.publish().notes;
 }

@@ -28,6 +28,7 @@ class list_array_reader {
         capacity_(std::max<std::size_t>(1, buffer_bytes / list_.type.size)) {}
 
   list_batch next(std::size_t first, std::size_t count) {
+    first_ = first;
     lengths_.resize(count + 1);
     arrays_.offsets(first * offset_bytes, std::as_writable_bytes(std::span(lengths_)));
     // The values in the buffer are of no use if records were passed over.
@@ -46,11 +47,25 @@ class list_array_reader {
       const std::size_t count = std::min(capacity_, list_.values - loaded_);
       if (count == 0) fail_list_changed(list_);
       buffer_.resize(count * size);
-      arrays_.values(std::exchange(loaded_, loaded_ + count) * size, buffer_);
+      try {
+        arrays_.values(loaded_ * size, buffer_);
+      } catch (const value_error& fault) {
+        throw fault.at(records_before(loaded_ + fault.record()));
+      }
+      loaded_ += count;
       taken_ = 0;
     }
     const std::size_t bytes = std::min(std::min(most, capacity_) * size, buffer_.size() - taken_);
     return std::span(buffer_).subspan(std::exchange(taken_, taken_ + bytes), bytes);
+  }
+
+  /// From the batch's first record up to the one that has this value, which may be in a later
+  /// batch.
+  std::size_t records_before(std::size_t value) const {
+    for (std::size_t record = first_, end = 0;; ++record) {
+      arrays_.offsets((record + 1) * offset_bytes, std::as_writable_bytes(std::span(&end, 1)));
+      if (value < end) return record - first_;
+    }
   }
 
   list_info list_;
@@ -58,6 +73,7 @@ class list_array_reader {
   std::size_t capacity_;  ///< Of the buffer, in values.
   std::vector<std::size_t> lengths_;
   std::vector<std::byte> buffer_;
+  std::size_t first_ = 0;   ///< The batch's first record.
   std::size_t loaded_ = 0;  ///< Values of the array.
   std::size_t taken_ = 0;   ///< Bytes of the buffer.
 };

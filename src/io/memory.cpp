@@ -43,7 +43,8 @@ array_reader items_reader(const dynamic_view& array, cuda_stream stream) {
       std::memcpy(bytes.data(), start, bytes.size());
       return;
     }
-    convert(some, {item.native(), "aos", bytes, some.size()}, {.stream = stream});
+    convert(some, {item.native(), "aos", bytes, some.size()},
+            {.stream = stream, .keeps_destination = false});
     if (items.device() == device::cuda) synchronize(stream);
   };
 }

@@ -48,12 +48,13 @@ class some_tables final : public derived_source {
 
 class some_rows final : public derived_source {
  public:
-  some_rows(shared_source all, std::size_t first, std::size_t count)
+  some_rows(shared_source all, std::size_t first, std::size_t count, const std::string& path)
       : derived_source(std::move(all)), first_(first) {
     table_info& table = contents_.tables[0];
     table.count = count;
     table.packed.reset();
-    count_values(table);
+    contents_.first_record += first;
+    counting_in_file(path, table, contents_.first_record, [&] { count_values(table); });
     if (!contents_.metadata.contains(comments_key)) return;
     // A comment line belongs to the record after it, and those at the end to the last.
     const bool has_last = first + count == all_->contents().tables[0].count;
@@ -79,8 +80,8 @@ class some_rows final : public derived_source {
 
   /// Some of these rows, straight from their source. A chain of slices would need a buffer for
   /// each.
-  shared_source narrowed(std::size_t first, std::size_t count) const {
-    return std::make_shared<some_rows>(all_, first_ + first, count);
+  shared_source narrowed(std::size_t first, std::size_t count, const std::string& path) const {
+    return std::make_shared<some_rows>(all_, first_ + first, count, path);
   }
 
  private:
@@ -116,7 +117,8 @@ class some_rows final : public derived_source {
           list.values += length;
           list.longest = std::max(list.longest, length);
         }
-        take_values(next.lists[k], list.type.size, [](auto /*bytes*/) {});
+        counting_from(table.count - left,
+                      [&] { take_values(next.lists[k], list.type.size, [](auto /*bytes*/) {}); });
       }
       left -= next.count;
     }
@@ -150,10 +152,11 @@ shared_source with_tables(shared_source all, const std::vector<std::string>& nam
   return std::make_shared<some_tables>(std::move(all), names);
 }
 
-shared_source with_rows(shared_source all, std::size_t first, std::size_t count) {
+shared_source with_rows(shared_source all, std::size_t first, std::size_t count,
+                        const std::string& path) {
   if (const auto* rows = dynamic_cast<const some_rows*>(all.get()))
-    return rows->narrowed(first, count);
-  return std::make_shared<some_rows>(std::move(all), first, count);
+    return rows->narrowed(first, count, path);
+  return std::make_shared<some_rows>(std::move(all), first, count, path);
 }
 
 shared_source with_unpacking(shared_source all, unsigned threads) {

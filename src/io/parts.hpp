@@ -17,12 +17,18 @@ using shared_source = std::shared_ptr<const source>;
 /// As reader::select_tables(), for at least one name.
 shared_source with_tables(shared_source all, const std::vector<std::string>& names);
 
-/// As reader::select(). Reads of records on the GPU are ordered on `stream`.
-shared_source with_fields(shared_source all, const selection& fields, cuda_stream stream = nullptr);
+/// As reader::select().
+shared_source with_fields(shared_source all, const selection& fields);
+
+/// As save_options::fields, which may apply backwards. Reads of records on the GPU are ordered on
+/// `stream`.
+shared_source with_fields_to_save(shared_source all, const selection& fields, file_format format,
+                                  cuda_stream stream);
 
 /// Records `first` to `first + count`, which exist, of a source of one table. If that has lists,
-/// it reads those records to count their values.
-shared_source with_rows(shared_source all, std::size_t first, std::size_t count);
+/// it reads those records to count their values, and a value_error names the file at `path`.
+shared_source with_rows(shared_source all, std::size_t first, std::size_t count,
+                        const std::string& path);
 
 /// The same source, which can also read the tables that it holds packed.
 shared_source with_unpacking(shared_source all, unsigned threads);

@@ -29,6 +29,11 @@ void reader_state::require_readable() const {
   if (obstacle) file->fail_with(*obstacle);
 }
 
+std::vector<table_outline> reader_state::outlines() const {
+  if (obstacle && whole->contents().tables.empty()) return {{.untyped = whole->loose_tensors()}};
+  return outlines_of(part->contents());
+}
+
 contents reader_state::readable() const {
   require_readable();
   contents data = part->contents();
@@ -47,18 +52,6 @@ struct batch_state {
 };
 
 namespace {
-
-/// Runs `action`, and puts the path before the message of an argument_error.
-template <class Action>
-auto naming_file(const reader_state& state, const Action& action) {
-  try {
-    return action();
-  } catch (const unknown_field_error& fault) {
-    fail_with<unknown_field_error>(state.file->path() + ": " + hinted_text(fault));
-  } catch (const argument_error& fault) {
-    fail_with(state.file->path() + ": " + hinted_text(fault));
-  }
-}
 
 std::shared_ptr<reader_state> open_file(const std::string& path, const open_options& given) {
   load_options options{.record = given.record, .threads = given.threads, .format = given.format};
@@ -83,30 +76,10 @@ bool has_only_loose_tensors(const reader_state& state) {
   return state.obstacle && state.whole->contents().tables.empty();
 }
 
-/// The only one of these tables that has records, or else the first.
-std::string only_table_among(const std::vector<const table_info*>& tables) {
-  if (tables.empty()) fail("there is no table");
-  std::vector<std::string> filled;
-  for (const table_info* table : tables) {
-    if (table->count > 0 && (table->record || !table->lists.empty())) filled.push_back(table->name);
-  }
-  if (filled.size() > 1) {
-    fail_with(fmt::format("choose one of its tables, {}, with ", list_names(filled)) +
-              hint(file_option::table));
-  }
-  return filled.empty() ? tables[0]->name : filled[0];
-}
-
-std::vector<const table_info*> all_tables(const contents& data) {
-  std::vector<const table_info*> tables;
-  tables.reserve(data.tables.size());
-  for (const table_info& table : data.tables) tables.push_back(&table);
-  return tables;
-}
-
 shared_source only_table_of(const reader_state& state) {
   if (state.is_spent || has_only_loose_tensors(state)) state.require_readable();
-  return with_tables(state.part, {only_table_among(all_tables(state.part->contents()))});
+  const contents& held = state.part->contents();
+  return with_tables(state.part, {held.tables[only_table_in(held)].name});
 }
 
 contents in_layout(const reader_state& state, const read_options& options) {
@@ -203,6 +176,8 @@ reader reader::select_tables(const std::vector<std::string>& names) const {
 reader reader::select(const selection& fields) const {
   using namespace detail;
   if (fields.empty()) return *this;
+  // Only names leave out the tensors that belong to no table.
+  if (fields.entries().empty()) state_->require_readable();
   return naming_file(*state_, [&] {
     shared_source part = state_->part;
     if (has_only_loose_tensors(*state_)) {
@@ -225,19 +200,13 @@ reader reader::main_table(const selection& fields) const {
   }
   const std::string name = naming_file(*state_, [&] {
     const detail::contents& held = state_->part->contents();
-    std::vector<const table_info*> tables = all_tables(held);
-    if (!fields.empty() && tables.size() > 1) {
-      tables.clear();
-      for (const auto& dealt : entries_by_table(held, fields))
-        tables.push_back(&held.tables[dealt.first]);
-    }
-    const auto is_vertex = [](const table_info* table) { return table->name == "vertex"; };
-    return std::ranges::any_of(tables, is_vertex) ? "vertex" : only_table_among(tables);
+    return held.tables[main_table_in(held, fields)].name;
   });
   const reader chosen = select_tables({name}).select(fields);
   std::vector<std::string> others;
   for (const table_info& table : state_->whole->contents().tables) {
-    if (fields.empty() && table.name != name && table.count > 0) others.push_back(table.name);
+    if (fields.entries().empty() && table.name != name && table.count > 0)
+      others.push_back(table.name);
   }
   if (others.empty()) return chosen;
   const auto noted = std::make_shared<reader_state>(*chosen.state_);
@@ -256,7 +225,8 @@ reader reader::slice(std::size_t first, std::size_t count) const {
       fail("there is no record {}: {} has {}", first, table_label(table),
            count_of(table.count, "record"));
     }
-    return reader(narrowed(*state_, with_rows(one, first, std::min(count, table.count - first))));
+    return reader(narrowed(*state_, with_rows(one, first, std::min(count, table.count - first),
+                                              state_->file->path())));
   });
 }
 
@@ -266,7 +236,7 @@ dataset reader::read(const read_options& options) const& {
   const detail::contents wanted = in_layout(*state_, options);
   dataset data = allocate_dataset(wanted, options.device);
   transfer(*state_->part, wanted, *memory_sink(data, wanted),
-           {.convert = {.threads = state_->options.threads}});
+           {.convert = {.threads = state_->options.threads}, .path = state_->file->path()});
   if (options.device == device::cuda) synchronize(nullptr);
   data.notes = state_->notes();
   return data;
@@ -314,7 +284,11 @@ std::optional<table> batch_reader::next() {
   const gpu_scope scope(state->gpu);
   const std::size_t count = std::min(state->batch_size, state->rows.count);
   detail::batch_writer filling(state->rows, count, state->where);
-  detail::move_records(*state->stored, filling, count, state->steps);
+  const detail::contents& held = state->file->part->contents();
+  const std::size_t first = held.first_record + held.tables[0].count - state->rows.count;
+  detail::counting_in_file(state->file->file->path(), state->rows, first, [&] {
+    detail::move_records(*state->stored, filling, count, state->steps);
+  });
   table made = std::move(filling).finish();
   state->rows.count -= count;
   state_ = std::move(state);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "interlane/io/reader.hpp"
+#include "interlane/io/writing_back.hpp"
 #include "io/input_file.hpp"
 #include "io/parts.hpp"
 
@@ -29,7 +30,25 @@ struct reader_state {
   void require_readable() const;
   /// The same, and then the contents of `part`, with packed tables as they are read.
   contents readable() const;
+  /// What a selection could name.
+  std::vector<table_outline> outlines() const;
 };
+
+/// Runs `action`, and puts the path before the message of an argument_error.
+template <class Action>
+auto naming_file(const reader_state& state, const Action& action) {
+  try {
+    return action();
+  } catch (const unknown_field_error& fault) {
+    fail_with<unknown_field_error>(state.file->path() + ": " + hinted_text(fault));
+  } catch (const unsupported_type_error& fault) {
+    fail_with<unsupported_type_error>(state.file->path() + ": " + hinted_text(fault));
+  } catch (const value_error&) {
+    throw;  // It names the file already.
+  } catch (const argument_error& fault) {
+    fail_with(state.file->path() + ": " + hinted_text(fault));
+  }
+}
 
 struct reader_access {
   static const reader_state& state(const reader& file) { return *file.state_; }

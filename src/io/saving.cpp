@@ -19,11 +19,15 @@ sink& file_in_progress::begin(contents data) {
   return *sink_;
 }
 
-void file_in_progress::fill(const source& from, contents wanted, device through) {
+void file_in_progress::fill(const source& from, contents wanted, device through,
+                            const std::string& input) {
   const trace_range traced("save");
   sink& to = begin(std::move(wanted));
   transfer(from, data_, to,
-           {{.threads = options_.threads, .stream = options_.stream}, through, options_.progress});
+           {{.threads = options_.threads, .stream = options_.stream},
+            through,
+            options_.progress,
+            input.empty() ? output_.path() : input});
 }
 
 file_contents file_in_progress::publish(std::vector<std::string> notes) {

@@ -28,8 +28,9 @@ class file_in_progress {
   const contents& declared() const { return data_; }
 
   /// begin(), and then all the data. `wanted` is what `from` holds, in any layouts, and with any
-  /// tables packed.
-  void fill(const source& from, contents wanted, device through = device::cpu);
+  /// tables packed. A value_error names the `input` that it is read from, or else this file.
+  void fill(const source& from, contents wanted, device through = device::cpu,
+            const std::string& input = {});
 
   /// `notes` are those of the input, and come before the file's own.
   file_contents publish(std::vector<std::string> notes = {});

@@ -1,38 +1,34 @@
 // A source under a selection. Its batches are the stored ones, seen as the selected record, so the
-// one conversion that follows also renames, stacks and splits.
+// one conversion that follows also renames, stacks, splits and changes values.
 
 #include <algorithm>
 #include <map>
 #include <utility>
 
+#include "interlane/io/numpy_form.hpp"
+#include "io/list_casts.hpp"
 #include "io/parts.hpp"
+#include "io/selecting_reader.hpp"
 #include "io/table_choice.hpp"
 #include "io/table_metadata.hpp"
-#include "io/transfer.hpp"
+#include "io/writing_back.hpp"
+#include "layout/geometry.hpp"
 #include "record/selection.hpp"
-#include "view/storage.hpp"
 
 namespace interlane::detail {
 namespace {
-
-/// A selection, and what it makes of one table.
-struct table_selection {
-  table_info stored;
-  selection fields;
-  selected result;
-};
-
-selected resolve_in(const table_info& table, const selection& fields,
-                    const std::optional<schema>& record) {
-  return fields.resolve(record, {.lists = names_of(table.lists)});
-}
 
 /// The fields of the stored record that a selection takes bytes from. Where the layout keeps the
 /// leaves apart, a field that is taken in part gives just those leaves.
 schema needed_fields(const table_info& stored, const selected& result) {
   std::map<std::size_t, std::size_t> ends;  // Of the ranges that are taken, by their starts.
-  for (const piece& bytes : selected_access::bytes(result)->pieces)
-    ends[bytes.from] = std::max(ends[bytes.from], bytes.from + bytes.size);
+  for (const piece& bytes : selected_access::bytes(result)->pieces) {
+    if (bytes.change.is_constant()) continue;
+    ends[bytes.from] = std::max(ends[bytes.from], bytes.from + bytes.source_size());
+  }
+  // A selection of nothing but constants still needs records to count.
+  const field& first = stored.record->fields()[0];
+  if (ends.empty()) ends[*first.offset] = *first.offset + first.size();
   std::size_t furthest = 0;
   for (auto& [start, end] : ends) end = furthest = std::max(furthest, end);
   const auto reach_before = [&](std::size_t offset) {
@@ -59,115 +55,24 @@ schema needed_fields(const table_info& stored, const selected& result) {
   return schema::dense(std::move(needed));
 }
 
-/// Gives the batches of another reader the selected record. That moves nothing, unless they are in
-/// another byte order.
-class selecting_reader final : public table_reader {
- public:
-  selecting_reader(std::unique_ptr<table_reader> stored, const table_selection& chosen,
-                   cuda_stream stream)
-      : stored_(std::move(stored)), chosen_(chosen), stream_(stream), result_(chosen.result) {}
-
-  batch next(std::size_t most) override {
-    const schema& record = *chosen_.stored.record;
-    batch read = stored_->next(batch_capacity(record.size(), most, most_bytes));
-    if (!read.records->schema().is_native()) read.records = in_native_order(*read.records);
-    // Most readers give the same buffer again and again.
-    if (!last_ || !is_same_view(last_->first, *read.records)) {
-      if (read.records->schema() != selected_access::bytes(result_)->source)
-        result_ = resolve_in(chosen_.stored, chosen_.fields, read.records->schema());
-      last_.emplace(*read.records, read.records->select(result_));
-    }
-    read.records = last_->second;
-    return read;
-  }
-
-  std::unique_ptr<table_reader> part(std::size_t first, std::size_t count) const override {
-    std::unique_ptr<table_reader> stored = stored_->part(first, count);
-    return stored ? std::make_unique<selecting_reader>(std::move(stored), chosen_, stream_)
-                  : nullptr;
-  }
-
-  void skip(std::size_t count) override { stored_->skip(count); }
-
- private:
-  /// The largest batch, which bounds `native_`. A smaller one would cut up the 32 MiB that a file
-  /// of thousands of columns reads at a time.
-  static constexpr std::size_t most_bytes = 8 * batch_bytes;
-
-  static bool is_same_view(const dynamic_view& a, const dynamic_view& b) {
-    const records first = view_access::records_of(a);
-    const records second = view_access::records_of(b);
-    return first.bases == second.bases && first.first == second.first && a.size() == b.size();
-  }
-
-  /// Fields of two byte orders could not be stacked as they are.
-  dynamic_view in_native_order(const dynamic_view& from) {
-    const schema record = from.schema().native();
-    if (!native_ || native_->size() < from.size() || native_->schema() != record)
-      native_.emplace(record, "aos", from.size());
-    const dynamic_view to = native_->view().slice(0, from.size());
-    to_native_.run(from, to);
-    return to;
-  }
-
-  std::unique_ptr<table_reader> stored_;
-  const table_selection& chosen_;
-  cuda_stream stream_;
-  selected result_;
-  std::optional<std::pair<dynamic_view, dynamic_view>> last_;  ///< A batch, and its selection.
-  std::optional<dynamic_vector> native_;
-  batch_plan to_native_{{.threads = 1, .stream = stream_}};
-};
-
-/// Gives some lists of another reader more than once. Their values can be taken only once, so it
-/// keeps those of a batch.
-class repeating_reader final : public table_reader {
- public:
-  /// `places` says which of the reader's `lists` each of ours is.
-  repeating_reader(std::unique_ptr<table_reader> stored, std::vector<list_info> lists,
-                   std::vector<std::size_t> places)
-      : stored_(std::move(stored)),
-        lists_(std::move(lists)),
-        places_(std::move(places)),
-        values_(lists_.size()) {}
-
-  batch next(std::size_t most) override {
-    constexpr std::size_t most_rows = 1024;
-    const batch read = stored_->next(std::min(most, most_rows));
-    for (std::size_t k = 0; k < lists_.size(); ++k) {
-      values_[k].clear();
-      take_values(read.lists[k], lists_[k].type.size, [&](std::span<const std::byte> bytes) {
-        values_[k].insert(values_[k].end(), bytes.begin(), bytes.end());
-      });
-    }
-    batch made{read.count, read.records};
-    for (const std::size_t k : places_) {
-      const auto take = [at = values_[k].data(),
-                         size = lists_[k].type.size](std::size_t count) mutable {
-        return std::span<const std::byte>(std::exchange(at, at + count * size), count * size);
-      };
-      made.lists.push_back({read.lists[k].lengths, take});
-    }
-    return made;
-  }
-
-  void skip(std::size_t count) override { stored_->skip(count); }
-
- private:
-  std::unique_ptr<table_reader> stored_;
-  std::vector<list_info> lists_;
-  std::vector<std::size_t> places_;
-  std::vector<std::vector<std::byte>> values_;
-};
+/// Reading notes in the metadata what it changed, for writing back.
+enum class purpose { reading, saving };
 
 class some_fields final : public source {
  public:
-  some_fields(shared_source all, const selection& fields, cuda_stream stream)
+  some_fields(shared_source all, const selection& fields, purpose use, cuda_stream stream)
       : all_(std::move(all)), stream_(stream) {
     const detail::contents& held = all_->contents();
-    contents_ = {{}, held.metadata, held.read_from_libsvm};
-    for (auto& [index, entries] : entries_by_table(held, fields))
-      add(held.tables[index], selection(std::move(entries)));
+    contents_ = {{}, held.metadata, held.read_from_libsvm, held.first_record};
+    outdate_metadata(contents_.metadata, fields);
+    bool changes_values = false;
+    for (auto& [index, entries] : entries_by_table(held, fields)) {
+      const table_selection& chosen =
+          add(held.tables[index], selection(std::move(entries), fields.defaults()));
+      changes_values |= chosen.result.changes_values();
+      if (use == purpose::reading && fields.defaults().matrix.empty()) remember(chosen);
+    }
+    if (changes_values) drop_byte_orders();
     narrow_metadata(contents_);
     check_contents(contents_);
   }
@@ -182,25 +87,56 @@ class some_fields final : public source {
       if (places.emplace_back(index_of(needed.lists, pair->from)) == needed.lists.size())
         needed.lists.push_back(chosen.stored.lists[index_of(chosen.stored.lists, pair->from)]);
     }
-    needed.record.reset();
-    if (wanted.record) needed.record = needed_fields(chosen.stored, chosen.result);
+    if (!wanted.record) needed.record.reset();
+    if (needed.record) needed.record = needed_fields(chosen.stored, chosen.result);
+    // A table of lists alone is counted by one of them.
+    const bool only_counts = !needed.record && needed.lists.empty();
+    if (only_counts) needed.lists.push_back(chosen.stored.lists[0]);
     std::unique_ptr<table_reader> stored = all_->read(needed);
-    if (places.size() > needed.lists.size())
-      stored = std::make_unique<repeating_reader>(std::move(stored), needed.lists, places);
+    if (places.size() != needed.lists.size())
+      stored = repeating_lists(std::move(stored), needed.lists, places);
+    std::vector<list_info> lists;
+    lists.reserve(places.size());
+    for (const std::size_t k : places) lists.push_back(needed.lists[k]);
+    stored = casting_lists(std::move(stored), lists, chosen.fields.defaults());
     if (!wanted.record) return stored;
-    return std::make_unique<selecting_reader>(std::move(stored), chosen, stream_);
+    return selecting_records(std::move(stored), chosen, stream_);
   }
 
  private:
-  void add(const table_info& stored, const selection& fields) {
-    const selected result = resolve_in(
-        stored, fields, stored.record ? std::optional(stored.record->native()) : std::nullopt);
+  const table_selection& add(const table_info& stored, selection fields) {
+    const table_selection& chosen =
+        chosen_.try_emplace(stored.name, stored, std::move(fields)).first->second;
+    const selection_defaults& defaults = chosen.fields.defaults();
     table_info& made = contents_.tables.emplace_back(table_info{stored.name, stored.count});
-    made.record = result.record();
-    made.layout = fitting_layout(stored.layout.restricted_to(made.record), made.record);
-    for (const auto& [from, to] : result.lists())
-      made.lists.emplace_back(stored.lists[index_of(stored.lists, from)]).name = to;
-    chosen_.emplace(stored.name, table_selection{stored, fields, result});
+    made.record = chosen.result.record();
+    made.layout = defaults.matrix.empty()
+                      ? fitting_layout(stored.layout.restricted_to(made.record), made.record)
+                      : layout("columns");
+    for (const auto& [from, to] : chosen.result.lists())
+      made.lists.emplace_back(cast_list(stored.lists[index_of(stored.lists, from)], defaults))
+          .name = to;
+    return chosen;
+  }
+
+  void remember(const table_selection& chosen) {
+    if (auto text = text_to_remember(chosen.fields.entries(), chosen.stored.record))
+      contents_.metadata[table_key(chosen.stored.name, selection_key)] = *std::move(text);
+  }
+
+  /// Computed numbers have this machine's byte order, whatever the file's had.
+  void drop_byte_orders() {
+    metadata_map forms;
+    for (const table_info& table : contents_.tables) {
+      metadata_map own = one_key_of_table(contents_.metadata, table.name, numpy_key);
+      if (own.empty() || !table.record) continue;
+      numpy_form form = numpy_form::of(*table.record, own);
+      if (chosen_.at(table.name).result.changes_values()) form.record = *table.record;
+      form.keep_in(own);
+      if (!own.empty()) forms[table_key(table.name, numpy_key)] = own.at(numpy_key);
+    }
+    erase_key(contents_.metadata, numpy_key);
+    contents_.metadata.merge(forms);
   }
 
   shared_source all_;
@@ -210,9 +146,16 @@ class some_fields final : public source {
 
 }  // namespace
 
-shared_source with_fields(shared_source all, const selection& fields, cuda_stream stream) {
+shared_source with_fields(shared_source all, const selection& fields) {
   if (fields.empty()) return all;
-  return std::make_shared<some_fields>(std::move(all), fields, stream);
+  return std::make_shared<some_fields>(std::move(all), fields, purpose::reading, nullptr);
+}
+
+shared_source with_fields_to_save(shared_source all, const selection& fields, file_format format,
+                                  cuda_stream stream) {
+  if (fields.empty()) return all;
+  const selection applied = choose_direction(fields, outlines_of(all->contents()), format).fields;
+  return std::make_shared<some_fields>(std::move(all), applied, purpose::saving, stream);
 }
 
 }  // namespace interlane::detail

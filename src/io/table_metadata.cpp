@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "io/npy_header.hpp"
 #include "io/text.hpp"
 
 namespace interlane::detail {
@@ -47,6 +48,13 @@ metadata_map metadata_of_table(const metadata_map& joined, std::string_view tabl
   return held;
 }
 
+metadata_map one_key_of_table(const metadata_map& joined, std::string_view table,
+                              const std::string& key) {
+  auto kept = joined.find(table_key(table, key));
+  if (kept == joined.end()) kept = joined.find(key);
+  return kept == joined.end() ? metadata_map() : metadata_map{{key, kept->second}};
+}
+
 metadata_map join_metadata(std::span<const table_metadata> tables) {
   std::map<std::string_view, std::vector<const table_metadata*>> holders;
   for (const table_metadata& table : tables) {
@@ -69,6 +77,21 @@ metadata_map join_metadata(std::span<const table_metadata> tables) {
     }
   }
   return joined;
+}
+
+void erase_key(metadata_map& joined, std::string_view key) {
+  std::erase_if(joined, [&](const auto& entry) {
+    const auto own = split_table_key(entry.first);
+    return (own ? own->second : entry.first) == key;
+  });
+}
+
+void outdate_metadata(metadata_map& joined, const selection& fields) {
+  const std::string& matrix = fields.defaults().matrix;
+  if (!fields.entries().empty() || !matrix.empty()) erase_key(joined, selection_key);
+  if (matrix.empty()) return;
+  erase_key(joined, numpy_key);
+  if (matrix == plain_field) numpy_form{.record = "value:u8", .plain = true}.keep_in(joined);
 }
 
 void narrow_metadata(contents& data) {

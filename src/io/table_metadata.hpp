@@ -11,6 +11,7 @@
 #include <string_view>
 #include <utility>
 
+#include "interlane/record/selection.hpp"
 #include "io/contents.hpp"
 
 namespace interlane::detail {
@@ -38,7 +39,18 @@ std::map<std::string, metadata_map> own_metadata(const metadata_map& joined);
 /// The file's plain keys, overruled by the table's own.
 metadata_map metadata_of_table(const metadata_map& joined, std::string_view table);
 
+/// The same for one key alone, since the others may be large.
+metadata_map one_key_of_table(const metadata_map& joined, std::string_view table,
+                              const std::string& key);
+
 metadata_map join_metadata(std::span<const table_metadata> tables);
+
+/// Removes a key from the file, and from each table that has it as its own.
+void erase_key(metadata_map& joined, std::string_view key);
+
+/// Drops what a selection makes untrue: which selection read the tables, and how NumPy shows fields
+/// that become a matrix.
+void outdate_metadata(metadata_map& joined, const selection& fields);
 
 /// Drops the keys of tables that `data` lacks. Those of a lone table become the file's. It also
 /// drops version_1_type_keys, which old pickles hold and which need not fit the fields.

@@ -34,49 +34,61 @@ bool read_in_parts(const table_reader& reader, const dynamic_view& room,
   const int gpu = room.device() == device::cuda ? current_gpu() : -1;
   // Only the caller's thread learns of an interruption, and the others must stop with it.
   std::atomic<bool> abandoned = false;
+  // The parts before one with a value that does not fit go on, since they may have an earlier one.
+  std::vector<std::optional<value_error>> faults(parts.size());
+  std::atomic<std::size_t> faulty_part = parts.size();
   const auto read_part = [&](unsigned index) {
     const gpu_scope scope(gpu);
     const std::size_t end = std::min((index + 1) * each, room.size());
     batch_plan steps({.threads = 1, .stream = options.stream});
-    for (std::size_t first = index * each; first < end && !abandoned;) {
-      const dynamic_view from = *parts[index]->next(end - first).records;
-      steps.run(from, room.slice(first, from.size()));
-      first += from.size();
+    for (std::size_t first = index * each; first < end && !abandoned && index < faulty_part;) {
+      counting_from(first, [&] {
+        const dynamic_view from = *parts[index]->next(end - first).records;
+        steps.run(from, room.slice(first, from.size()));
+        first += from.size();
+      });
     }
   };
   run_parallel(static_cast<unsigned>(parts.size()), [&](unsigned index) {
     try {
       read_part(index);
+    } catch (const value_error& fault) {
+      faults[index] = fault;
+      faulty_part = index;
     } catch (...) {
       abandoned = true;
       throw;
     }
   });
+  for (const std::optional<value_error>& fault : faults) {
+    if (fault) throw value_error(*fault);
+  }
   return true;
 }
 
 }  // namespace
 
-void batch_plan::run(const dynamic_view& from, const dynamic_view& to) {
-  const auto is_planned = [](const shared_geometry& planned, const dynamic_view& view) {
-    return planned &&
-           (planned == view_access::shape(view) || *planned == *view_access::shape(view));
-  };
-  if (!is_planned(from_, from) || !is_planned(to_, to)) {
-    from_ = nullptr;
-    if (through_ == device::cuda) {
-      through_gpu_ = std::make_unique<staged_plan>(find_routes(from, to));
-    } else {
-      direct_.emplace(from, to);
-    }
-    from_ = view_access::shape(from);
-    to_ = view_access::shape(to);
+void counting_in_file(const std::string& path, const table_info& table, std::size_t first,
+                      function_ref<void()> action) {
+  try {
+    action();
+  } catch (const value_error& fault) {
+    throw fault.at(first + fault.record(),
+                   path + ": " + (table.name.empty() ? "" : table_label(table) + ": "));
   }
-  if (direct_) return direct_->run(from, to, options_);
+}
+
+void batch_plan::run(const dynamic_view& from, const dynamic_view& to) {
+  if (!direct_ || !direct_->fits(from, to)) {
+    through_gpu_.reset();
+    direct_.emplace(from, to);
+  }
+  if (through_ == device::cpu) return direct_->run(from, to, options_);
+  if (!through_gpu_) through_gpu_ = std::make_unique<staged_plan>(find_routes(from, to));
   const bool all_fit =
       through_gpu_->run(view_access::stored(from), view_access::stored(to), device::cuda, options_);
   synchronize(options_.stream);
-  if (!all_fit) plan(from, to).check(from, to, options_);
+  if (!all_fit) direct_->check(from, to, options_);
 }
 
 void move_records(table_reader& from, table_writer& to, std::size_t count, batch_plan& steps,
@@ -84,11 +96,15 @@ void move_records(table_reader& from, table_writer& to, std::size_t count, batch
   for (std::size_t left = count; left > 0;) {
     poll_interruption();
     const std::optional<dynamic_view> room = to.room();
-    const batch read = from.next(room ? std::min(left, room->size()) : left);
-    if (room) steps.run(*read.records, room->slice(0, read.count));
-    to.commit(read);
-    left -= read.count;
-    if (moved) moved(read.count);
+    std::size_t taken = 0;
+    counting_from(count - left, [&] {
+      const batch read = from.next(room ? std::min(left, room->size()) : left);
+      if (room) steps.run(*read.records, room->slice(0, read.count));
+      to.commit(read);
+      taken = read.count;
+    });
+    left -= taken;
+    if (moved) moved(taken);
   }
 }
 
@@ -106,16 +122,18 @@ void transfer(const source& from, const contents& wanted, sink& to,
                                    std::max(total_bytes, 1.0) / static_cast<double>(table.count);
     const auto reader = from.read(table);
     const auto writer = to.write(index);
-    if (const auto room = writer->room();
-        room && room->size() == table.count && table.lists.empty() && !options.progress &&
-        options.through == device::cpu && read_in_parts(*reader, *room, options.convert)) {
-      writer->commit({table.count});
-      continue;
-    }
-    batch_plan steps(options.convert, options.through);
-    move_records(*reader, *writer, table.count, steps, [&](std::size_t count) {
-      fraction += share_of_record * static_cast<double>(count);
-      if (options.progress) options.progress(std::min(fraction, 1.0));
+    counting_in_file(options.path, table, from.contents().first_record, [&] {
+      if (const auto room = writer->room();
+          room && room->size() == table.count && table.lists.empty() && !options.progress &&
+          options.through == device::cpu && read_in_parts(*reader, *room, options.convert)) {
+        writer->commit({table.count});
+        return;
+      }
+      batch_plan steps(options.convert, options.through);
+      move_records(*reader, *writer, table.count, steps, [&](std::size_t count) {
+        fraction += share_of_record * static_cast<double>(count);
+        if (options.progress) options.progress(std::min(fraction, 1.0));
+      });
     });
   }
   to.finish();

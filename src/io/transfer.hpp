@@ -18,27 +18,45 @@ struct transfer_options {
   device through = device::cpu;
   /// Told the fraction that is done, after each batch.
   std::function<void(double)> progress = {};
+  /// Of the file that a value_error names.
+  std::string path = {};
 };
 
-/// Converts one batch after another, and plans again only when they are arranged otherwise.
+/// Runs `action`, which counts records from `first`, and adds that to the index of its value_error.
+template <class Action>
+void counting_from(std::size_t first, const Action& action) {
+  try {
+    action();
+  } catch (const value_error& fault) {
+    throw fault.at(first + fault.record());
+  }
+}
+
+/// The same, and the error also names the file and the table.
+void counting_in_file(const std::string& path, const table_info& table, std::size_t first,
+                      function_ref<void()> action);
+
+/// Converts one batch after another, and plans again only when they are arranged otherwise. A value
+/// that does not fit may leave the destination half written.
 class batch_plan {
  public:
   /// `through` is as in transfer_options.
   explicit batch_plan(const convert_options& options, device through = device::cpu)
-      : options_(options), through_(through) {}
+      : options_(options), through_(through) {
+    options_.keeps_destination = false;
+  }
 
   void run(const dynamic_view& from, const dynamic_view& to);
 
  private:
   convert_options options_;
   device through_;
-  shared_geometry from_;
-  shared_geometry to_;
   std::optional<plan> direct_;
   std::unique_ptr<staged_plan> through_gpu_;
 };
 
-/// Moves the next `count` records. `moved` is told the size of each batch.
+/// Moves the next `count` records, among which a value_error counts. `moved` is told the size of
+/// each batch.
 void move_records(table_reader& from, table_writer& to, std::size_t count, batch_plan& steps,
                   const std::function<void(std::size_t)>& moved = {});
 

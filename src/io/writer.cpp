@@ -9,8 +9,10 @@
 #include "io/reader.hpp"
 #include "io/saving.hpp"
 #include "io/spool.hpp"
+#include "io/table_metadata.hpp"
 #include "io/text.hpp"
 #include "io/transfer.hpp"
+#include "io/writing_back.hpp"
 
 namespace interlane {
 namespace detail {
@@ -18,23 +20,30 @@ namespace detail {
 /// What both kinds of writer share. They differ in where a batch goes.
 class writer_state {
  public:
-  writer_state(const std::filesystem::path& path, const save_options& options)
+  writer_state(const std::filesystem::path& path, const save_options& options,
+               metadata_map metadata)
       : file_(path.string(), options),
-        steps_({.threads = options.threads, .stream = options.stream}) {}
+        steps_({.threads = options.threads, .stream = options.stream}),
+        given_metadata_(std::move(metadata)) {}
   virtual ~writer_state() = default;
 
   void write(const csr_view& arrays, const std::string& name) {
     const trace_range traced("save");
     require_open();
     const save_options& options = file_.options();
-    const shared_source rows = with_fields(
-        memory_source({{name.empty() ? default_table() : name, {arrays}}}, {}, options.stream),
-        options.fields, options.stream);
+    const std::string table = name.empty() ? default_table() : name;
+    const shared_source rows = with_fields_to_save(
+        memory_source({{table, {arrays}}}, one_key_of_table(given_metadata_, table, selection_key),
+                      options.stream),
+        options.fields, file_.format(), options.stream);
     const table_info& batch = rows->contents().tables[0];
     check(batch);
     is_open_ = false;
     table_writer* to = admit(batch);
-    if (!batch.empty()) move_records(*rows->read(batch), *to, batch.count, steps_);
+    const std::size_t first = std::exchange(written_[table], written_[table] + batch.count);
+    counting_in_file(file_.output().path(), batch, first, [&] {
+      if (!batch.empty()) move_records(*rows->read(batch), *to, batch.count, steps_);
+    });
     after(batch);
     is_open_ = true;
   }
@@ -58,6 +67,13 @@ class writer_state {
   virtual void after(const table_info& /*batch*/) {}
   virtual void complete() = 0;
 
+  /// What was given, without what the options' selection outdates.
+  metadata_map file_metadata() const {
+    metadata_map kept = given_metadata_;
+    outdate_metadata(kept, file_.options().fields);
+    return kept;
+  }
+
   file_in_progress file_;
 
  private:
@@ -66,6 +82,8 @@ class writer_state {
   }
 
   batch_plan steps_;
+  metadata_map given_metadata_;
+  std::map<std::string, std::size_t> written_;  ///< The records of each table.
   bool is_open_ = true;
 };
 
@@ -73,8 +91,10 @@ namespace {
 
 class direct_writer final : public writer_state {
  public:
-  direct_writer(const std::filesystem::path& path, const save_options& options, contents data)
-      : writer_state(path, options), sink_(file_.begin(checked(std::move(data)))) {
+  direct_writer(const std::filesystem::path& path, const save_options& options,
+                std::vector<table_info> declared, metadata_map metadata)
+      : writer_state(path, options, std::move(metadata)),
+        sink_(file_.begin(checked({std::move(declared), file_metadata()}))) {
     for (const table_info& table : tables()) {
       indices_.emplace(table.name, indices_.size());
       total_bytes_ += table.data_bytes();
@@ -180,7 +200,7 @@ class spooling_writer final : public writer_state {
  public:
   spooling_writer(const std::filesystem::path& path, const save_options& options,
                   std::map<std::string, std::string> metadata)
-      : writer_state(path, options), spool_(path.string(), std::move(metadata)) {}
+      : writer_state(path, options, std::move(metadata)), spool_(path.string(), file_metadata()) {}
 
  private:
   void check(const table_info& batch) override {
@@ -232,8 +252,8 @@ writer::writer(const std::filesystem::path& path, const save_options& options,
 
 writer::writer(const std::filesystem::path& path, std::vector<table_info> tables,
                const save_options& options, std::map<std::string, std::string> metadata)
-    : state_(std::make_unique<detail::direct_writer>(
-          path, options, detail::contents{std::move(tables), std::move(metadata)})) {}
+    : state_(std::make_unique<detail::direct_writer>(path, options, std::move(tables),
+                                                     std::move(metadata))) {}
 
 writer::writer(writer&& other) noexcept = default;
 writer& writer::operator=(writer&& other) noexcept = default;
@@ -250,14 +270,22 @@ file_contents convert_file(const reader& from, const std::filesystem::path& to,
   using namespace detail;
   if (through == device::cuda) require_cuda();
   file_in_progress file(to.string(), options);
-  const reader chosen = from.select(options.fields);
+  const reader_state& whole = reader_access::state(from);
+  const auto [fields, is_reversed] = naming_file(
+      whole, [&] { return choose_direction(options.fields, whole.outlines(), file.format()); });
+  const reader chosen = from.select(fields);
   const reader_state& input = reader_access::state(chosen);
   contents wanted = input.readable();
   if (!traits_of(*input.options.format).takes.layout) {
     for (table_info& table : wanted.tables) table.layout = fitting_layout("columns", table.record);
   }
-  file.fill(*input.part, std::move(wanted), through);
-  return file.publish(input.notes());
+  file.fill(*input.part, std::move(wanted), through, input.file->path());
+  std::vector<std::string> notes = input.notes();
+  if (is_reversed) {
+    notes.push_back(fmt::format("{} has what the selection makes, so it was applied backwards",
+                                input.file->path()));
+  }
+  return file.publish(std::move(notes));
 }
 
 }  // namespace interlane

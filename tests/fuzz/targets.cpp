@@ -167,10 +167,45 @@ const schema& fuzzed_record() {
   return record;
 }
 
+/// A selection with a NaN equals none, so only its text is compared.
+bool parses_back(const selection& chosen) {
+  const selection again = chosen.text();
+  return again == chosen || (again.text() == chosen.text() && again != selection(again.text()));
+}
+
+/// Nothing if a value does not fit.
+std::optional<std::string> changed_bytes(const dynamic_view& changing, const layout& rule) {
+  return unless_refused<value_error>([&] {
+    dynamic_vector made(changing.schema().native(), rule, changing.size());
+    convert(changing, made);
+    return leaf_bytes(made);
+  });
+}
+
+void check_changing_selection(const selection& chosen, const selected& resolved,
+                              const dynamic_view& structs) {
+  dynamic_vector tiles(structs.schema(), "aosoa:4", structs.size());
+  convert(structs, tiles);
+  const auto bytes = changed_bytes(structs.select(resolved), "aos");
+  ensure(bytes == changed_bytes(tiles.view().select(resolved), "columns"),
+         "values change alike in any layout");
+  if (const auto inverse = unless_refused<argument_error>([&] { return chosen.inverse(); }))
+    ensure(parses_back(*inverse), "an inverse's text parses back to it");
+  if (!resolved.lists().empty()) return;
+
+  const temporary_file file(".safetensors");
+  save(file.path, structs);
+  const auto loaded =
+      unless_refused<argument_error>([&] { return load(file.path, {.fields = chosen}); });
+  if (!loaded) return;
+  ensure(bytes == leaf_bytes(*loaded->tables.at(0).records), "a file's values change alike");
+  unless_refused<argument_error>([&] { return save(file.path, *loaded, {.fields = chosen}); });
+}
+
 bool fuzz_selection(std::string_view input) {
   const auto chosen = unless_refused<argument_error>([&] { return selection(input); });
   if (!chosen) return false;
-  ensure(selection(chosen->text()) == *chosen, "a selection's text parses back to it");
+  ensure(parses_back(*chosen), "a selection's text parses back to it");
   static const schema record =
       R"(x:f32 y:f32 z:>f32 f_0:u8 f_1:u8 m:i16[2][3] pos:{x:f64 y:u8}[2] "a b":string3)";
   const auto resolved =
@@ -180,6 +215,10 @@ bool fuzz_selection(std::string_view input) {
   // Each byte holds its offset, so a selected leaf tells where it came from.
   dynamic_vector structs(record, "aos", 1);
   for (std::size_t i = 0; i < record.size(); ++i) structs.data()[i] = std::byte(i);
+  if (resolved->changes_values()) {
+    check_changing_selection(*chosen, *resolved, structs);
+    return true;
+  }
   dynamic_vector taken(*resolved->record(), "aos", 1);
   convert(structs.view().select(*resolved), taken);
   for (const leaf& value : taken.schema().leaves()) {

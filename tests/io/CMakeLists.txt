@@ -1,7 +1,7 @@
-interlane_add_test(io_test disturbance_test.cpp file_test.cpp reader_test.cpp types_test.cpp
-  writer_test.cpp)
+interlane_add_test(io_test changes_test.cpp disturbance_test.cpp file_test.cpp reader_test.cpp
+  types_test.cpp writer_test.cpp)
 
-# For tests/fronts/test_selection.py.
+# For tests/fronts.
 add_executable(select_fields select_fields.cpp)
 interlane_configure(select_fields)
 target_link_libraries(select_fields PRIVATE interlane)

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "interlane/io/writing_back.hpp"
+
+namespace interlane::detail {
+
+/// What a table's metadata keeps under selection_key once these entries have read it from `record`:
+/// those that change values, with the types that they found. Nothing if there are none.
+std::optional<std::string> text_to_remember(std::span<const selection_entry> entries,
+                                            const std::optional<schema>& record);
+
+struct saving_selection {
+  selection fields;
+  bool is_reversed;
+};
+
+/// As selection_to_save(), and whether it took the inverse.
+saving_selection choose_direction(const selection& fields, std::vector<table_outline> tables,
+                                  file_format format);
+
+}  // namespace interlane::detail
