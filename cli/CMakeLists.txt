@@ -1,5 +1,5 @@
 add_executable(interlane_cli
-  bench.cpp convert.cpp describe.cpp info.cpp json.cpp main.cpp pack.cpp
+  bench.cpp convert.cpp describe.cpp info.cpp json.cpp main.cpp pack.cpp selection.cpp
   terminal.cpp)
 interlane_configure(interlane_cli)
 target_link_libraries(interlane_cli

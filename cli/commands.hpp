@@ -28,8 +28,24 @@ auto as_usage(const Check& check) {
   }
 }
 
+/// The entries of all these texts. At most one may hold defaults.
+selection joined_selection(const std::vector<std::string>& texts);
+
+/// What `--fields`, `--dtype`, `--overflow` and `--matrix` say.
+struct selection_arguments {
+  selection fields;
+  std::string dtype;
+  std::string overflow;
+  bool matrix = false;
+};
+
+/// All of them as one selection. Throws usage_error if they contradict each other.
+selection selection_of(const selection_arguments& arguments);
+
 struct info_arguments {
   std::string path;
+  std::vector<std::string> tables;
+  selection_arguments chosen;
   std::string record;
   std::string format;
   bool json = false;
@@ -42,7 +58,7 @@ struct convert_arguments {
   std::string output;
   std::string layout;
   std::vector<std::string> tables;
-  selection fields;
+  selection_arguments chosen;
   std::string record;
   std::string format;
   std::string output_format;
@@ -61,7 +77,7 @@ struct pack_arguments {
   std::string input;
   std::string output;
   std::vector<std::string> tables;
-  selection fields;
+  selection_arguments chosen;
   std::string format;
   std::string output_format;
   std::size_t lanes = 32;

@@ -17,7 +17,7 @@ save_options output_options(const convert_arguments& arguments) {
                        .threads = arguments.threads,
                        .index_base = arguments.index_base,
                        .format = choice_named(file_formats(), arguments.output_format),
-                       .fields = arguments.fields};
+                       .fields = selection_of(arguments.chosen)};
   if (!arguments.layout.empty()) options.layout = arguments.layout;
   options.format = format_to_save(arguments.output, options);
   return options;

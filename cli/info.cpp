@@ -8,7 +8,11 @@
 namespace interlane::cli {
 
 void run_info(const info_arguments& arguments) {
-  file_contents file = open_input(arguments.path, arguments.record, arguments.format).contents();
+  const selection fields = selection_of(arguments.chosen);
+  file_contents file = open_input(arguments.path, arguments.record, arguments.format)
+                           .select_tables(arguments.tables)
+                           .select(fields)
+                           .contents();
   if (file.obstacle) file.notes.push_back(with_flags(*file.obstacle));
   const std::string encoding = file.format == file_format::ply ? to_string(*file.encoding()) : "";
   const auto metadata = file.user_metadata();

@@ -9,6 +9,7 @@
 #include <memory>
 #include <new>
 #include <string_view>
+#include <type_traits>
 
 #include "advise/options.hpp"
 #include "commands.hpp"
@@ -37,8 +38,11 @@ Examples:
   interlane convert --help)";
 
 constexpr const char* info_footer = R"(
+With --fields, --dtype or --matrix it shows what convert would make of the file.
+
 Examples:
   interlane info scan.ply
+  interlane info scan.ply --fields 'xyz=(x,y,z)' --dtype f16
   interlane info points.bin --record 'packed x:f32 y:f32 z:f32 rgb:u8[3]' --json)";
 
 constexpr const char* convert_footer = R"(
@@ -49,6 +53,17 @@ Layouts (only .safetensors holds one other than aos):
   aosoa:K           tiles of K records, soa inside each; aosoa alone is aosoa:32
   groups:x,y/z[@K]  the listed fields together and the rest in a last group, in tiles of K
 
+Fields are separated by commas, and each is [NEW=]OLD[:TYPE][(OPTIONS)]:
+  xyz=(x,y,z), rest=f_rest_*                 one array of several
+  (x,y,z)=xyz, f_*=rest                      a field for each element
+  id:u16, level:u8(overflow=clamp)           another type, rounded to nearest
+  xyz=(X,Y,Z):f64(scale=0.01 offset=(5,7,0)) x * scale + offset
+  kind=flags:u8(bits=(6,5))                  5 bits from bit 6
+  rest=f_rest_*:(shape=(3,15) axes=(1,0))    read as 3 x 15, and transposed
+  time=t:(missing=0)                         0 if the file has no such field
+If IN has what the fields make, and not what they take, they are applied backwards. The option
+stored=i32 then names the type to write.
+
 Files larger than memory are fine. OUT appears whole or not at all. It may be IN, unless that would
 lose a table.
 
@@ -57,6 +72,8 @@ Examples:
   interlane convert scan.safetensors again.ply
   interlane convert mesh.ply points.npy --fields x,y,z
   interlane convert splats.ply splats.safetensors --fields 'xyz=(x,y,z), rest=f_rest_*'
+  interlane convert scan.ply half.safetensors --dtype f16
+  interlane convert scan.ply features.npy --matrix
   interlane convert text.ply binary.ply --ply-encoding binary_little_endian
   interlane convert dump.bin dump.npy --record 'id:u32 pos:{x:f32 y:f32} m:f64[3][3]')";
 
@@ -65,7 +82,7 @@ Each table that has lists is cut into tiles, in which word w of lane l is at byt
 so that each GPU thread reads its own shared-memory bank. Other tables are kept as they are.
 
 Examples:
-  interlane pack train.libsvm train.safetensors
+  interlane pack train.libsvm train.safetensors --dtype f32
   interlane pack graph.mtx graph.safetensors --lanes 64 --sort-window all
   interlane pack graph.mtx for_cusparse.safetensors --sliced-ell
   interlane pack mesh.ply mesh.safetensors --sort-window 1)";
@@ -107,6 +124,27 @@ void add_record_option(CLI::App& command, std::string& record) {
                   "Read the input as raw bytes, holding records like this");
 }
 
+/// `matrix` says whether the command has that option.
+void add_selection_options(CLI::App& command, selection_arguments& chosen,
+                           std::vector<std::string>& tables, bool matrix = true) {
+  add_fields_option(command, "--fields", chosen.fields,
+                    "Keep only these fields and lists, like 'id, xyz=(x,y,z):f16, rest=f_rest_*'");
+  add_names_option(command, "--table,--tables", tables, "Keep only these tables");
+  add_text_option(command, "--dtype", chosen.dtype, "TYPE",
+                  "Like f16, for all floats, or like i32, for all integers, that have no type in "
+                  "--fields")
+      ->transform(lower_case);
+  command
+      .add_option("--overflow", chosen.overflow,
+                  "For a value that its new integer type cannot hold; by default error")
+      ->transform(lower_case)
+      ->check(CLI::IsMember({"error", "clamp"}))
+      ->option_text("error|clamp");
+  if (!matrix) return;
+  command.add_flag("--matrix", chosen.matrix,
+                   "Make one n x F array of all the numbers, in --dtype or else f32");
+}
+
 void add_info(CLI::App& app) {
   const auto arguments = std::make_shared<info_arguments>();
   CLI::App& command =
@@ -114,6 +152,7 @@ void add_info(CLI::App& app) {
   command.add_option("FILE", arguments->path, "The file to describe")->required()->option_text(" ");
   add_record_option(command, arguments->record);
   add_format_option(command, arguments->format);
+  add_selection_options(command, arguments->chosen, arguments->tables);
   add_json_flag(command, arguments->json);
   command.footer(info_footer)->callback([=] { run_info(*arguments); });
 }
@@ -124,9 +163,8 @@ void add_files(CLI::App& command, Arguments& arguments) {
   command.add_option("OUT", arguments.output, "The file to write")->required()->option_text(" ");
   add_format_option(command, arguments.format);
   add_format_option(command, arguments.output_format, "--output-format", "The same for OUT");
-  add_fields_option(command, "--fields", arguments.fields,
-                    "Keep only these fields and lists, like 'id, xyz=(x,y,z), rest=f_rest_*'");
-  add_names_option(command, "--table,--tables", arguments.tables, "Keep only these tables");
+  add_selection_options(command, arguments.chosen, arguments.tables,
+                        /*matrix=*/!std::is_same_v<Arguments, pack_arguments>);
   add_threads_option(command, arguments.threads);
   command.add_flag("-q,--quiet", arguments.quiet, "Show no progress bar and no summary");
   add_json_flag(command, arguments.json);

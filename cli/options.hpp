@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -43,12 +44,7 @@ template <class Use>
 void add_selection_option(CLI::App& command, const char* flags, const char* shown, const char* help,
                           Use use) {
   const auto parse = [use](const std::vector<std::string>& texts) {
-    std::vector<selection_entry> entries;
-    for (const std::string& text : texts) {
-      const selection next = as_usage([&] { return selection(text); });
-      entries.insert(entries.end(), next.entries().begin(), next.entries().end());
-    }
-    use(selection(std::move(entries)));
+    use(as_usage([&] { return joined_selection(texts); }));
   };
   command.add_option_function<std::vector<std::string>>(flags, parse, help)
       ->option_text(shown)
@@ -66,6 +62,11 @@ inline void add_fields_option(CLI::App& command, const char* flags, selection& f
 inline void add_names_option(CLI::App& command, const char* flags, std::vector<std::string>& names,
                              const char* help) {
   add_selection_option(command, flags, "A,B", help, [&names](const selection& given) {
+    const auto has_type = [](const selection_entry& entry) {
+      return entry.change != field_change();
+    };
+    if (given.defaults() != selection_defaults() || std::ranges::any_of(given.entries(), has_type))
+      throw usage_error("a table has no type; put a name with a colon in double quotes");
     for (const selection_entry& entry : given.entries()) {
       if (!entry.names.empty() || entry.stacks)
         throw usage_error("a table cannot be renamed; put a name with = or ( in double quotes");

@@ -26,10 +26,11 @@ void check_packed_output(const pack_arguments& arguments) {
 
 /// No other reader of the file is left on return, so pack_file() need not copy the rows.
 reader input_to_pack(const pack_arguments& arguments) {
+  const selection fields = selection_of(arguments.chosen);
   const open_options options{.threads = arguments.threads, .hold_sparse_rows = true};
   return open_input(arguments.input, "", arguments.format, options)
       .select_tables(arguments.tables)
-      .select(arguments.fields);
+      .select(fields);
 }
 
 void report_sliced_ell(const file_contents& written, const pack_arguments& arguments) {

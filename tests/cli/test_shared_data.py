@@ -85,3 +85,17 @@ def test_many_batches_give_the_same_file_on_each_device(device: str, tmp_path: P
     for name, tensor in load_file(last).items():
         assert tensor.tobytes() == expected[name].tobytes()
     assert convert(last, tmp_path / "out.bin", "--device", device).read_bytes() == content
+
+
+def test_changes_give_the_same_file_on_each_device(device: str, tmp_path: Path) -> None:
+    dtype = np.dtype([("p", ">i4", 3), ("flags", "u1")])
+    records = np.frombuffer(np.random.default_rng(2).bytes(13 * 1_000_003), dtype)
+    np.save(source := tmp_path / "in.npy", records)
+    fields = "xyz=p:f64(scale=0.01 offset=(1,2,3)), low=flags:(bits=(0,3)), high=flags:(bits=(3,5))"
+    options = ["--fields", fields, "--device", device]
+    tensors = load_file(middle := convert(source, tmp_path / "a.safetensors", *options))
+    assert tensors["xyz"].tobytes() == (records["p"] * 0.01 + [1, 2, 3]).tobytes()
+    assert np.array_equal(tensors["high"], records["flags"] >> 3)
+    assert leaf_bits(np.load(convert(middle, tmp_path / "b.npy", *options))) == leaf_bits(records)
+    refused = attempt("convert", source, middle, "--fields", "flags:i8", "--device", device)
+    assert f"in.npy: record {np.argmax(records['flags'] > 127)}: " in refused.stderr
