@@ -35,7 +35,7 @@ constexpr std::pair<std::string_view, std::string_view> unsupported_formats[] = 
 };
 
 [[noreturn]] void refuse_arrow_format(std::string_view format, const std::string& path) {
-  if (format == "n") refuse_column<argument_error>(path, "has only nulls; fill them");
+  if (format == "n") refuse_column<argument_error>(path, "has only nulls; give missing=");
   std::string held = "values that no record can hold";
   for (const auto& [start, words] : unsupported_formats) {
     if (lower_case(format).starts_with(start)) held = words;
@@ -87,10 +87,16 @@ std::vector<std::size_t> json_numbers(const json_document& parsed, std::string_v
   return numbers;
 }
 
+void mark_as_in_list(arrow_column& column) {
+  column.is_in_list = true;
+  for (arrow_column& child : column.children) mark_as_in_list(child);
+}
+
 class column_reader {
  public:
-  column_reader(const ArrowSchema& type, std::string path, std::size_t depth)
-      : type_(type), path_(std::move(path)), depth_(depth) {
+  column_reader(const ArrowSchema& type, std::string path, std::size_t depth,
+                const column_options& options)
+      : type_(type), path_(std::move(path)), depth_(depth), options_(options) {
     // Each level of a record may be a struct in a list.
     if (depth > 2 * max_nesting) fail("records nest at most {} deep", max_nesting);
     // What an extension type stores, such as a period's ordinal, is not what it shows.
@@ -101,8 +107,10 @@ class column_reader {
                              "storage",
                              excerpt(extension_)));
     }
-    if (type.dictionary != nullptr)
-      refuse_column<unsupported_type_error>(path_, "is dictionary-encoded; decode it");
+    if (type.dictionary != nullptr && !options.codes) {
+      refuse_column<unsupported_type_error>(
+          path_, "is dictionary-encoded; ask for its codes wherever it is named, decode it");
+    }
   }
 
   arrow_column read(const std::string& name) const {
@@ -123,6 +131,9 @@ class column_reader {
   }
 
   arrow_column unnamed() const {
+    if (type_.dictionary != nullptr) return codes();
+    if (format_ == "n" && options_.nulls)
+      return {path_, arrow_storage::nothing, {{}, leaf_type::of(scalar::f64)}};
     if (format_ == "+s") return structs();
     if (const auto size = number_after("+w:", format_)) return fixed_list(*size);
     if (depth_ == 0 && (format_ == "+l" || format_ == "+L"))
@@ -145,11 +156,40 @@ class column_reader {
         path_, kind == scalar::boolean ? arrow_storage::bits : arrow_storage::plain, {{}, leaf}};
   }
 
+  arrow_column codes() const {
+    const auto index = scalar_named(format_, &scalar_traits::arrow);
+    if (!index || traits_of(*index).family > scalar_family::unsigned_integer)
+      fail("field {} is malformed: its indices have the type {}", quote(path_), excerpt(format_));
+    const column_reader values(checked_type(type_.dictionary), path_, depth_ + 1, {.nulls = true});
+    return {.path = path_,
+            .storage = arrow_storage::codes,
+            .type = {{}, leaf_type::of(scalar::i32)},
+            .children = {values.dictionary_values()},
+            .index_type = *index,
+            .is_ordered = (type_.flags & ARROW_FLAG_DICTIONARY_ORDERED) != 0};
+  }
+
+  arrow_column dictionary_values() const {
+    const std::string lowered = lower_case(format_);
+    const bool has_views = format_ == "vu" || format_ == "vz";
+    if (has_views || lowered == "u" || lowered == "z") {
+      const meaning text = lowered.ends_with('u') ? meaning::unicode : meaning::string;
+      return {path_,
+              has_views ? arrow_storage::string_views : arrow_storage::varying_strings,
+              {{}, leaf_type::of(text, 4)},
+              format_ == lowered ? 4U : 8U};
+    }
+    if (format_.starts_with('+'))
+      refuse_column<unsupported_type_error>(path_, "has a dictionary of nested values; decode it");
+    return read("value");
+  }
+
   arrow_column structs() const {
     std::vector<arrow_column> children;
     std::vector<field> members;
     for (const std::string& name : column_names(type_)) {
-      const column_reader child(*type_.children[children.size()], path_ + '.' + name, depth_ + 1);
+      const column_reader child(*type_.children[children.size()], path_ + '.' + name, depth_ + 1,
+                                options_);
       members.push_back(children.emplace_back(child.read(name)).type);
     }
     return {path_, arrow_storage::structs, {{}, schema::dense(members)}, 0, std::move(children)};
@@ -158,10 +198,11 @@ class column_reader {
   arrow_column with_items(arrow_storage storage, std::size_t offset_size) const {
     if (type_.n_children != 1)
       fail("field {} is malformed: a list has one child, not {}", quote(path_), type_.n_children);
-    const column_reader items(checked_type(type_.children[0]), path_, depth_ + 1);
+    const column_reader items(checked_type(type_.children[0]), path_, depth_ + 1, options_);
     arrow_column item = items.read("value");
     arrow_column column{path_, storage, item.type, offset_size};
     column.children.push_back(std::move(item));
+    if (storage == arrow_storage::list) mark_as_in_list(column);
     return column;
   }
 
@@ -192,6 +233,7 @@ class column_reader {
   const ArrowSchema& type_;
   std::string path_;
   std::size_t depth_;
+  column_options options_;
   std::string_view format_ = type_.format;
   arrow_entries metadata_ = arrow_metadata(&type_);
   std::string extension_ = entry(extension_name_key);
@@ -199,12 +241,13 @@ class column_reader {
 
 }  // namespace
 
-arrow_column read_column(const ArrowSchema& type, const std::string& name) {
-  return column_reader(type, name, 0).read(name);
+arrow_column read_column(const ArrowSchema& type, const std::string& name,
+                         const column_options& options) {
+  return column_reader(type, name, 0, options).read(name);
 }
 
 std::vector<std::string> column_names(const ArrowSchema& type) {
-  const column_reader without_extension(type, "value", 0);
+  const column_reader without_extension(type, "value", 0, {});
   std::vector<std::string> names;
   for (std::int64_t i = 0; i < type.n_children; ++i) {
     const char* name = checked_type(type.children[i]).name;

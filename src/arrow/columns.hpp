@@ -21,6 +21,11 @@ enum class arrow_storage {
   structs,     ///< A child for each member.
   fixed_list,  ///< One child, with the same number of items for each value.
   list,        ///< Offsets, and one child. Only a table's own columns can be such.
+  nothing,     ///< Only nulls, and no buffer. They count as f64.
+  codes,       ///< Indices into a dictionary, whose type is the one child.
+  // Only a dictionary's values can be these.
+  varying_strings,  ///< As `strings`, but of any length.
+  string_views,     ///< The same, with 16 bytes for each in place of offsets.
 };
 
 struct arrow_column {
@@ -29,10 +34,20 @@ struct arrow_column {
   field type;                   ///< For a list, that of an item.
   std::size_t number_size = 0;  ///< Of Arrow's times or offsets: 4 or 8.
   std::vector<arrow_column> children = {};
+  scalar index_type = {};   ///< Of a dictionary column.
+  bool is_ordered = false;  ///< Whether the order of its dictionary has a meaning.
+  bool is_in_list = false;  ///< Also of the list itself.
+};
+
+/// What the caller can take besides plain values.
+struct column_options {
+  bool codes = false;
+  bool nulls = false;
 };
 
 /// Throws unsupported_type_error if no field or list can hold it.
-arrow_column read_column(const ArrowSchema& type, const std::string& name);
+arrow_column read_column(const ArrowSchema& type, const std::string& name,
+                         const column_options& options);
 
 /// The names of a struct type's children. Throws as read_column() does for an extension type.
 std::vector<std::string> column_names(const ArrowSchema& type);

@@ -1,332 +1,250 @@
-// Finds where the values of Arrow's arrays lie, and describes that memory as a view.
+// Describes the memory of Arrow's arrays as views of records.
 //
-// A column becomes runs (view/strided.hpp): one for numbers, however many fixed-size lists they are
-// in, and one for each member of a struct. Values that Arrow stores unlike a record are copied
-// first. Offsets add up on the way down: value i of an array is at `offset + i` in its buffers, and
-// that is also the index, or for a fixed-size list the row, at which its children are asked.
+// A column that has a null in any batch gets a field of bools beside it in every batch, for the
+// selection to read. All batches then have one record, and one plan converts them.
 
 #include <algorithm>
-#include <bit>
 #include <cerrno>
 #include <set>
 
-#include "arrow/columns.hpp"
 #include "arrow/conventions.hpp"
-#include "arrow/slice.hpp"
-#include "base/fail.hpp"
-#include "base/scanner.hpp"
-#include "device/host_memory.hpp"
+#include "arrow/locator.hpp"
 #include "interlane/arrow/arrow.hpp"
 #include "interlane/base/arithmetic.hpp"
 #include "interlane/base/trace.hpp"
-#include "layout/runs.hpp"
-#include "ragged/table.hpp"
-#include "view/strided.hpp"
 
 namespace interlane {
 namespace detail {
 namespace {
 
-/// An array of structs that would take more runs than this is copied into one.
-constexpr std::size_t most_runs_in_array = 1024;
-
-void refuse_nulls(const arrow_column& column, const arrow_slice& values) {
-  if (!values.has_nulls()) return;
-  refuse_column<argument_error>(column.path,
-                                "has nulls, which have no place in a record; fill or drop them");
+bool fills_nulls(const selection& fields) {
+  return fields.defaults().missing ||
+         std::ranges::any_of(fields.entries(), [](const selection_entry& entry) {
+           return entry.change.missing.has_value();
+         });
 }
 
-/// Returns false if the leaf, which is all zeros, cannot hold the text.
-bool store_text(std::string_view text, const leaf_type& type, std::byte* leaf) {
-  if (text.ends_with('\0')) return false;
-  if (type.meaning == meaning::string) {
-    if (text.size() > type.size) return false;
-    std::ranges::copy(std::as_bytes(std::span(text)), leaf);
-    return true;
-  }
-  for (std::size_t at = 0; !text.empty(); at += sizeof(char32_t)) {
-    const character next = take_character(text);
-    if (!next.valid || at == type.size) return false;
-    std::memcpy(leaf + at, &next.code, sizeof next.code);
-  }
-  return true;
+/// Calls `visit` for each column of leaves in this one.
+void for_each_leaf_column(const arrow_column& column, const auto& visit) {
+  if (column.children.empty() || column.storage == arrow_storage::codes) return visit(column);
+  for (const arrow_column& child : column.children) for_each_leaf_column(child, visit);
 }
 
-/// What an imported table's views point into.
-struct imported_memory {
-  std::vector<arrow_handle<ArrowArray>> batches;
-  std::vector<std::shared_ptr<std::byte>> copies;
-};
-
-class column_locator {
- public:
-  explicit column_locator(imported_memory& memory) : memory_(memory) {}
-
-  /// Appends the runs of a field that starts at `offset` in the record. `values` is not empty.
-  void locate(std::vector<located_run>& runs, const arrow_column& column, const arrow_slice& values,
-              std::size_t offset) {
-    if (column.storage != arrow_storage::times) refuse_nulls(column, values);
-    if (column.storage == arrow_storage::fixed_list)
-      return locate_array(runs, column, values, offset);
-    if (column.storage != arrow_storage::structs)
-      return runs.push_back(dense_run(offset, column.type.size(), leaves(column, values)));
-    for (std::size_t i = 0; i < column.children.size(); ++i) {
-      const arrow_column& member = column.children[i];
-      locate(runs, member, {values.child(i), values.first(), values.size(), member.path}, offset);
-      offset += member.type.size();
-    }
-  }
-
-  /// The offsets are shared if they start at 0, and the items if they are one run.
-  csr_list list(const arrow_column& column, const schema& item, const arrow_slice& values) {
-    refuse_nulls(column, values);
-    const std::size_t size = column.number_size;
-    values.check_offsets(size);
-    const std::int64_t first = values.integer(0, size);
-    const std::byte* offsets = values.buffer(1) + values.first() * size;
-    if (first != 0) {
-      std::byte* moved = allocate(values.size() + 1, size);
-      for (std::size_t i = 0; i <= values.size(); ++i) {
-        const std::int64_t offset = values.integer(i, size) - first;
-        std::memcpy(moved + i * size, &offset, size);  // The low bytes come first.
-      }
-      offsets = moved;
-    }
-    const arrow_slice items(values.child(0), first, values.integer(values.size(), size) - first,
-                            column.path);
-    std::vector<located_run> runs;
-    if (items.size() > 0) locate(runs, column.children[0], items, 0);
-    return {
-        column.type.name,
-        offsets_view(column, offsets, values.size()),
-        {item, "aos", runs.empty() ? nullptr : as_array(item, runs, items.size()), items.size()}};
-  }
-
-  static dynamic_view offsets_view(const arrow_column& column, const void* offsets,
-                                   std::size_t count) {
-    const leaf_type type = leaf_type::of(column.number_size == 4 ? scalar::i32 : scalar::i64);
-    return view_of_array(type, offsets, count + 1, device::cpu);
-  }
-
- private:
-  static located_run dense_run(std::size_t offset, std::size_t size, const void* first) {
-    return {offset, size, reinterpret_cast<std::uintptr_t>(first),
-            static_cast<std::ptrdiff_t>(size)};
-  }
-
-  std::byte* allocate(std::size_t count, std::size_t size) {
-    return memory_.copies.emplace_back(allocate_host(checked_multiply(count, size), 64)).get();
-  }
-
-  /// The records that `runs` describe, as a C array.
-  const void* as_array(const schema& record, const std::vector<located_run>& runs,
-                       std::size_t count) {
-    if (runs.size() == 1) return reinterpret_cast<const void*>(runs[0].address);
-    std::byte* copy = allocate(count, record.size());
-    convert(describe(record, runs, count, device::cpu, false), {record, "aos", copy, count});
-    return copy;
-  }
-
-  void locate_array(std::vector<located_run>& runs, const arrow_column& column,
-                    const arrow_slice& values, std::size_t offset) {
-    const arrow_column& item = column.children[0];
-    const std::size_t item_size = item.type.size();
-    const std::size_t length = column.type.size() / item_size;
-    const arrow_slice items(values.child(0), checked_multiply(values.first(), length),
-                            checked_multiply(values.size(), length), column.path);
-    std::vector<located_run> of_item;
-    locate(of_item, item, items, 0);
-    if (of_item.size() == 1 || of_item.size() * length > most_runs_in_array) {
-      const void* first = of_item.size() == 1
-                              ? reinterpret_cast<const void*>(of_item[0].address)
-                              : as_array(schema::dense({item.type}), of_item, items.size());
-      return runs.push_back(dense_run(offset, column.type.size(), first));
-    }
-    for (std::size_t i = 0; i < length; ++i) {
-      for (const located_run& run : of_item) {
-        runs.push_back({offset + i * item_size + run.offset, run.size, run.address + i * run.stride,
-                        run.stride * static_cast<std::ptrdiff_t>(length)});
-      }
-    }
-    check_run_count(runs.size());
-  }
-
-  /// The values of a column of leaves, as a C array.
-  const std::byte* leaves(const arrow_column& column, const arrow_slice& values) {
-    const std::byte* stored = values.buffer(1);
-    const auto& type = std::get<leaf_type>(column.type.element);
-    const bool is_time = column.storage == arrow_storage::times;
-    const std::byte* valid = is_time && values.has_nulls() ? values.buffer(0) : nullptr;
-    if (column.storage == arrow_storage::plain ||
-        (is_time && column.number_size == type.size && valid == nullptr))
-      return stored + checked_multiply(values.first(), type.size);
-
-    const std::size_t first = values.first();
-    const std::size_t count = values.size();
-    std::byte* copy = allocate(count, type.size);
-    if (column.storage == arrow_storage::bits) {
-      expand_bits(stored, first, count, copy);
-    } else if (is_time) {
-      copy_times(values, column.number_size, valid, reinterpret_cast<std::int64_t*>(copy));
-    } else {
-      copy_strings(column, values, copy);
-    }
-    return copy;
-  }
-
-  static void copy_times(const arrow_slice& values, std::size_t stored_size, const std::byte* valid,
-                         std::int64_t* times) {
-    const std::byte* stored = values.buffer(1);
-    const auto copy = [=, first = values.first(), count = values.size()](auto type) {
-      for (std::size_t i = 0; i < count; ++i)
-        times[i] = value_at<decltype(type)>(stored, first + i);
-      // A byte of the bitmap at a time, since most have no null.
-      for (std::size_t i = first; valid != nullptr && i < first + count; i += 8 - i % 8) {
-        for (unsigned nulls = std::to_integer<unsigned>(~valid[i / 8]) >> i % 8; nulls != 0;
-             nulls &= nulls - 1) {
-          if (const std::size_t at = i - first + std::countr_zero(nulls); at < count)
-            times[at] = no_time;
-        }
-      }
-    };
-    stored_size == 4 ? copy(std::int32_t{}) : copy(std::int64_t{});
-  }
-
-  static void expand_bits(const std::byte* bits, std::size_t first, std::size_t count,
-                          std::byte* bools) {
-    for (std::size_t i = 0; i < count;) {
-      if ((first + i) % 8 != 0 || count - i < 8) {
-        bools[i] = static_cast<std::byte>(bit_at(bits, first + i));
-        ++i;
-        continue;
-      }
-      // Byte k of the word keeps bit k, and adding 0x7F carries that into the byte's top bit.
-      constexpr std::uint64_t ones = 0x0101'0101'0101'0101;
-      const auto byte = std::to_integer<std::uint64_t>(bits[(first + i) / 8]);
-      const std::uint64_t eight = ((byte * ones & 0x8040'2010'0804'0201) + 0x7F * ones) >> 7 & ones;
-      std::memcpy(bools + i, &eight, sizeof eight);
-      i += 8;
-    }
-  }
-
-  static void copy_strings(const arrow_column& column, const arrow_slice& values, std::byte* copy) {
-    const auto& type = std::get<leaf_type>(column.type.element);
-    values.check_offsets(column.number_size);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const std::int64_t start = values.integer(i, column.number_size);
-      const std::size_t size = values.integer(i + 1, column.number_size) - start;
-      if (size == 0) continue;
-      const std::string_view text(reinterpret_cast<const char*>(values.buffer(2)) + start, size);
-      if (!store_text(text, type, copy + i * type.size)) {
-        fail("field {} has a string that {} cannot hold: {}", quote(column.path), to_string(type),
-             excerpt(text));
-      }
-    }
-  }
-
-  imported_memory& memory_;
+/// A batch before its record is known, which depends on the nulls of all batches.
+struct located_batch {
+  std::size_t count;
+  std::vector<located_run> runs = {};
+  batch_nulls nulls = {};
+  std::vector<csr_list> lists = {};
 };
 
 /// The chosen columns of one type of table.
 class table_importer {
  public:
   table_importer(const ArrowSchema& type, const arrow_options& options)
-      : has_columns_(options.column.empty() && std::string_view(type.format) == "+s") {
+      : options_(options),
+        has_columns_(options.column.empty() && std::string_view(type.format) == "+s"),
+        takes_nulls_(!options.applies_fields || fills_nulls(options.fields)) {
     const std::vector<std::string> names =
         has_columns_ ? column_names(type)
                      : std::vector{options.column.empty() ? "value" : options.column};
     if (names.empty()) fail("there are no fields");
-    const std::vector<std::string> needed = options.fields.needs(names);
-    const std::set<std::string_view> is_needed(needed.begin(), needed.end());
-    std::set<std::string_view> seen;
+    read_columns(type, names);
     std::vector<field> fields;
-    selection_options table;
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      if (!is_needed.contains(names[i])) continue;
-      if (names[i].empty()) fail("a field's name cannot be empty");
-      if (!seen.insert(names[i]).second)
-        fail("two fields have the same name, {}; rename one", quote(names[i]));
-      arrow_column column = read_column(has_columns_ ? *type.children[i] : type, names[i]);
-      if (column.storage == arrow_storage::list) {
-        table.lists.push_back(names[i]);
-        const schema item = schema::dense({column.children[0].type});
-        lists_.emplace(names[i], list_column{i, std::move(column), item});
-      } else {
-        fields.push_back(column.type);
-        fixed_.emplace_back(i, std::move(column));
-      }
-    }
+    fields.reserve(fixed_.size());
+    for (const indexed_column& each : fixed_) fields.push_back(each.column.type);
     if (!fields.empty()) record_ = schema::dense(std::move(fields));
-    chosen_ = options.fields.resolve(record_, table);
-    selects_ = !options.fields.empty();
+    chosen_ = options.fields.resolve(record_, table_);
     if (has_columns_) metadata_ = users_metadata(arrow_metadata(&type));
   }
 
   /// The caller gives the result its owner.
-  table_view read(std::span<const ArrowArray* const> arrays, imported_memory& memory) const {
-    table_view rows{.metadata = metadata_};
+  table_view read(std::span<const ArrowArray* const> arrays, imported_memory& memory) && {
     column_locator locator(memory);
+    std::vector<located_batch> batches;
     for (const ArrowArray* array : arrays) {
-      if (array->length != 0) rows.batches.push_back(batch(*array, locator));
+      if (array->length != 0) batches.push_back(locate_batch(*array, locator));
     }
-    if (rows.batches.empty()) rows.batches.push_back(empty_batch());
+    add_null_masks(batches, memory);
+    table_view rows{.metadata = std::move(metadata_)};
+    for (const located_batch& batch : batches) rows.batches.push_back(view_of(batch));
+    if (rows.batches.empty()) rows.batches.push_back(view_of(empty_batch()));
+    if (!options_.applies_fields) rows.null_masks = table_.null_masks;
+    for (const std::vector<indexed_column>* columns : {&fixed_, &lists_}) {
+      for (const indexed_column& each : *columns) {
+        for_each_leaf_column(each.column, [&](const arrow_column& leaves) {
+          if (leaves.storage == arrow_storage::codes)
+            rows.vocabularies.emplace(leaves.path, locator.vocabulary_of(leaves));
+        });
+      }
+    }
     return rows;
   }
 
  private:
-  struct list_column {
-    std::size_t index;
+  struct indexed_column {
+    std::size_t index;  ///< Among the children of a batch.
     arrow_column column;
-    schema item;
   };
 
-  csr_view batch(const ArrowArray& array, column_locator& locator) const {
+  void read_columns(const ArrowSchema& type, const std::vector<std::string>& names) {
+    const std::vector<std::string> needed = options_.fields.needs(names);
+    const std::vector<std::string> coded = coded_columns(options_.fields, names);
+    const std::set<std::string_view> is_needed(needed.begin(), needed.end());
+    const std::set<std::string_view> is_coded(coded.begin(), coded.end());
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (!is_needed.contains(names[i])) continue;
+      if (names[i].empty()) fail("a field's name cannot be empty");
+      if (!names_.insert(names[i]).second)
+        fail("two fields have the same name, {}; rename one", quote(names[i]));
+      arrow_column column =
+          read_column(has_columns_ ? *type.children[i] : type, names[i],
+                      {.codes = is_coded.contains(names[i]), .nulls = takes_nulls_});
+      if (column.storage == arrow_storage::list) {
+        list_numbers_[names[i]] = lists_.size();
+        table_.lists.push_back(names[i]);
+        items_.push_back(schema::dense({column.children[0].type}));
+      }
+      (column.storage == arrow_storage::list ? lists_ : fixed_).push_back({i, std::move(column)});
+    }
+  }
+
+  std::string free_name(std::string name) {
+    while (!names_.insert(name).second) name += '\'';
+    return name;
+  }
+
+  located_batch locate_batch(const ArrowArray& array, column_locator& locator) const {
     const std::string no_path;
     const arrow_slice rows(&array, 0, array.length, no_path);
-    if (has_columns_ && rows.has_nulls())
-      fail("the array of structs has nulls, which have no place in a record; fill or drop them");
-    const auto values_of = [&](std::size_t i, const arrow_column& column) {
-      return has_columns_ ? arrow_slice(rows.child(i), rows.first(), rows.size(), column.path)
-                          : arrow_slice(&array, 0, rows.size(), column.path);
+    if (has_columns_ && rows.has_nulls() && (!takes_nulls_ || !lists_.empty())) {
+      fail("the array of structs has nulls, which have no place in a record; {}drop them",
+           lists_.empty() ? "give missing=, or " : "fill or ");
+    }
+    const auto values_of = [&](const indexed_column& each) {
+      const std::string& path = each.column.path;
+      return has_columns_ ? arrow_slice(rows.child(each.index), rows.first(), rows.size(), path)
+                          : arrow_slice(&array, 0, rows.size(), path);
     };
-    csr_view made;
-    if (chosen_->record()) {
-      std::vector<located_run> runs;
-      std::size_t offset = 0;
-      for (const auto& [i, column] : fixed_) {
-        locator.locate(runs, column, values_of(i, column), offset);
-        offset += column.type.size();
+    located_batch made{rows.size()};
+    std::size_t offset = 0;
+    for (const indexed_column& each : fixed_) {
+      locator.locate(made.runs, each.column, values_of(each), offset,
+                     takes_nulls_ ? &made.nulls : nullptr);
+      offset += each.column.type.size();
+    }
+    if (has_columns_ && rows.has_nulls()) {
+      for (const indexed_column& each : fixed_) {
+        for_each_leaf_column(each.column, [&](const arrow_column& leaves) {
+          made.nulls[&leaves].push_back({rows.buffer(0), rows.first(), rows.size()});
+        });
       }
-      made.records = describe(*record_, runs, rows.size(), device::cpu, false);
-      if (selects_) made.records = made.records->select(*chosen_);
     }
-    for (const auto& [from, to] : chosen_->lists()) {
-      const auto& [i, column, item] = lists_.at(from);
-      made.lists.push_back(locator.list(column, item, values_of(i, column)));
-      made.lists.back().name = to;
-    }
+    for (std::size_t i = 0; i < lists_.size(); ++i)
+      made.lists.push_back(locator.list(lists_[i].column, items_[i], values_of(lists_[i])));
     return made;
   }
 
   /// The buffers of an empty array may all be missing.
-  csr_view empty_batch() const {
+  located_batch empty_batch() const {
     static constexpr std::int64_t zero = 0;
     const void* nothing = nullptr;
-    csr_view made;
-    if (chosen_->record()) made.records.emplace(*chosen_->record(), "aos", nothing, 0);
-    for (const auto& [from, to] : chosen_->lists()) {
-      const list_column& list = lists_.at(from);
-      made.lists.emplace_back(to, column_locator::offsets_view(list.column, &zero, 0),
-                              dynamic_view(list.item, "aos", nothing, 0));
+    located_batch made{0};
+    for (std::size_t i = 0; i < lists_.size(); ++i) {
+      made.lists.emplace_back(table_.lists[i], offsets_view(lists_[i].column, &zero, 0),
+                              dynamic_view(items_[i], "aos", nothing, 0));
     }
     return made;
   }
 
+  /// A bool for each record if only whole records are null, and otherwise one for each element.
+  field mask_field(const arrow_column& leaves, const std::vector<located_batch>& batches) {
+    field mask{free_name("nulls of " + leaves.path), leaf_type::of(scalar::boolean)};
+    for (const located_batch& batch : batches) {
+      const auto found = batch.nulls.find(&leaves);
+      const auto is_finer = [&](const validity& bitmap) { return bitmap.count > batch.count; };
+      if (found != batch.nulls.end() && std::ranges::any_of(found->second, is_finer)) {
+        mask.extents = record_->find(leaves.path).value().extents;
+        break;
+      }
+    }
+    return mask;
+  }
+
+  /// The columns of leaves that have a null in any batch, in their order.
+  std::vector<const arrow_column*> columns_with_nulls(std::span<located_batch> batches) const {
+    std::set<const arrow_column*> has_nulls;
+    for (const located_batch& batch : batches) {
+      for (const auto& [leaves, bitmaps] : batch.nulls) has_nulls.insert(leaves);
+    }
+    if (has_nulls.empty()) return {};
+    std::vector<const arrow_column*> found;
+    for (const indexed_column& each : fixed_) {
+      for_each_leaf_column(each.column, [&](const arrow_column& leaves) {
+        if (has_nulls.contains(&leaves)) found.push_back(&leaves);
+      });
+    }
+    return found;
+  }
+
+  void add_null_masks(std::vector<located_batch>& batches, imported_memory& memory) {
+    const std::vector<const arrow_column*> columns = columns_with_nulls(batches);
+    if (columns.empty()) return;
+    std::vector<field> fields;
+    for (const indexed_column& each : fixed_) fields.push_back(each.column.type);
+    const std::size_t longest = std::ranges::max_element(batches, {}, &located_batch::count)->count;
+    std::size_t offset = record_->size();
+    for (const arrow_column* leaves : columns) {
+      const field& mask = fields.emplace_back(mask_field(*leaves, batches));
+      table_.null_masks.push_back({leaves->path, mask.name});
+      std::byte* no_nulls = nullptr;  // For all batches without any.
+      for (located_batch& batch : batches) {
+        const auto found = batch.nulls.find(leaves);
+        std::byte* bools = nullptr;
+        if (found != batch.nulls.end()) {
+          bools = memory.allocate(batch.count, mask.size());
+          for (const validity& bitmap : found->second)
+            mark_nulls(bitmap, {bools, batch.count * mask.size()});
+        } else {
+          bools = no_nulls = no_nulls ? no_nulls : memory.allocate(longest, mask.size());
+        }
+        batch.runs.push_back(dense_run(offset, mask.size(), bools));
+      }
+      offset += mask.size();
+    }
+    record_ = schema::dense(std::move(fields));
+    if (options_.applies_fields) chosen_ = options_.fields.resolve(record_, table_);
+  }
+
+  csr_view view_of(const located_batch& batch) const {
+    csr_view made;
+    if (record_) {
+      made.records = batch.count == 0
+                         ? dynamic_view(*record_, "aos", static_cast<const void*>(nullptr), 0)
+                         : describe(*record_, batch.runs, batch.count, device::cpu, false);
+    }
+    if (!options_.applies_fields || options_.fields.empty()) {
+      made.lists = batch.lists;
+      return made;
+    }
+    if (made.records)
+      made.records =
+          chosen_->record() ? std::optional(made.records->select(*chosen_)) : std::nullopt;
+    for (const auto& [from, to] : chosen_->lists())
+      made.lists.emplace_back(batch.lists[list_numbers_.at(from)]).name = to;
+    return made;
+  }
+
+  const arrow_options& options_;
   bool has_columns_;  ///< Or else the array is the one column.
-  bool selects_ = false;
-  std::vector<std::pair<std::size_t, arrow_column>> fixed_;  ///< With their children's indices.
-  std::map<std::string, list_column> lists_;
-  std::optional<schema> record_;  ///< Of `fixed_`.
+  bool takes_nulls_;
+  std::set<std::string> names_;  ///< Of the fields and the lists.
+  std::vector<indexed_column> fixed_;
+  std::vector<indexed_column> lists_;
+  std::vector<schema> items_;  ///< Of `lists_`.
+  std::map<std::string, std::size_t> list_numbers_;
+  std::optional<schema> record_;  ///< Of `fixed_`, and then the masks.
+  selection_options table_;
   std::optional<selected> chosen_;
   arrow_entries metadata_;
 };
@@ -344,13 +262,30 @@ arrow_handle<Struct> fetch_from(ArrowArrayStream* stream, int (*get)(ArrowArrayS
 }  // namespace
 }  // namespace detail
 
+std::vector<std::string> coded_columns(const selection& fields,
+                                       const std::vector<std::string>& names) {
+  if (fields.defaults().codes) return fields.needs(names);
+  std::vector<selection_entry> with;
+  std::vector<selection_entry> without;
+  const auto has_codes = [](const selection_entry& entry) { return entry.change.codes; };
+  if (std::ranges::none_of(fields.entries(), has_codes)) return {};
+  for (const selection_entry& entry : fields.entries())
+    (has_codes(entry) ? with : without).push_back(entry);
+  std::vector<std::string> coded = selection(std::move(with)).needs(names);
+  if (without.empty()) return coded;
+  const std::vector<std::string> plain = selection(std::move(without)).needs(names);
+  const std::set<std::string_view> is_plain(plain.begin(), plain.end());
+  std::erase_if(coded, [&](const std::string& name) { return is_plain.contains(name); });
+  return coded;
+}
+
 table_view from_arrow(const ArrowSchema* type, ArrowArray* array, const arrow_options& options) {
   const trace_range traced("from_arrow");
   if (array == nullptr || array->release == nullptr)
     detail::fail("the ArrowArray has been released");
   const auto memory = std::make_shared<detail::imported_memory>();
-  const detail::table_importer importer(detail::checked_type(type), options);
-  table_view rows = importer.read({&array, 1}, *memory);
+  detail::table_importer importer(detail::checked_type(type), options);
+  table_view rows = std::move(importer).read({&array, 1}, *memory);
   memory->batches.emplace_back(array);
   rows.owner = memory;
   return rows;
@@ -360,7 +295,7 @@ table_view from_arrow(ArrowArrayStream* stream, const arrow_options& options) {
   const trace_range traced("from_arrow");
   if (stream == nullptr || stream->release == nullptr)
     detail::fail("the ArrowArrayStream has been released");
-  const detail::table_importer importer(
+  detail::table_importer importer(
       detail::checked_type(detail::fetch_from(stream, stream->get_schema).get()), options);
   const auto memory = std::make_shared<detail::imported_memory>();
   // The stream is read to its end before any batch is checked. If a refusal left it half read, a
@@ -370,7 +305,7 @@ table_view from_arrow(ArrowArrayStream* stream, const arrow_options& options) {
     memory->batches.push_back(std::move(next));
   std::vector<const ArrowArray*> arrays;
   for (arrow_handle<ArrowArray>& batch : memory->batches) arrays.push_back(batch.get());
-  table_view rows = importer.read(arrays, *memory);
+  table_view rows = std::move(importer).read(arrays, *memory);
   rows.owner = memory;
   return rows;
 }

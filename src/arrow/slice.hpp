@@ -69,14 +69,27 @@ class arrow_slice {
     if (!rises) refuse("its offsets fall, or are negative");
   }
 
- private:
-  const std::byte* buffer_or_null(std::int64_t i) const {
-    if (i >= array_->n_buffers || array_->buffers == nullptr) return nullptr;
-    return static_cast<const std::byte*>(array_->buffers[i]);
+  /// Value `i` of an array whose offsets have been checked.
+  std::string_view string(std::size_t i, std::size_t offset_size) const {
+    const std::int64_t start = integer(i, offset_size);
+    const std::size_t size = integer(i + 1, offset_size) - start;
+    if (size == 0) return {};
+    return {reinterpret_cast<const char*>(buffer(2)) + start, size};
+  }
+
+  const ArrowArray& dictionary() const {
+    if (array_->dictionary == nullptr) refuse("its dictionary is missing");
+    return *array_->dictionary;
   }
 
   [[noreturn]] void refuse(const std::string& cause) const {
     fail("{} is malformed: {}", path_.empty() ? "the batch" : "field " + quote(path_), cause);
+  }
+
+ private:
+  const std::byte* buffer_or_null(std::int64_t i) const {
+    if (i >= array_->n_buffers || array_->buffers == nullptr) return nullptr;
+    return static_cast<const std::byte*>(array_->buffers[i]);
   }
 
   const ArrowArray* array_;

@@ -96,6 +96,69 @@ TEST(from_arrow, copies_bools_and_gives_null_times_no_time) {
   EXPECT_THAT(in_aos<std::int64_t>(dates), ElementsAre(-3, INT64_MIN, 9));
 }
 
+// The values 9 and 11 of `counting` are null.
+constexpr std::uint8_t two_nulls[] = {0xFF, 0b1111'0101, 0xFF};
+
+built_array shorts_with_nulls(std::int64_t offset) {
+  built_array made = named("n", shorts(offset));
+  made.buffers[0] = two_nulls;
+  return made;
+}
+
+TEST(from_arrow, fills_nulls_in_the_batches_that_have_them) {
+  arrow_producer producer;
+  const std::vector batches = {batch_of(2, {named("n", shorts())}),
+                               batch_of(4, {shorts_with_nulls(8)})};
+  ArrowArrayStream stream = producer.stream(batches);
+  const table_view rows = from_arrow(&stream, {.fields = "n:f32(scale=2 missing=-1)"});
+  EXPECT_THAT(in_aos<float>(rows), ElementsAre(0, 2, 16, -1, 20, -1));
+  EXPECT_TRUE(rows.null_masks.empty());
+  EXPECT_THAT(message_of<argument_error>([&] { producer.import(batches[1], {.fields = ":i32"}); }),
+              HasSubstr("give missing="));
+}
+
+TEST(from_arrow, gives_the_masks_to_a_caller_that_selects_later) {
+  arrow_producer producer;
+  const table_view rows = producer.import(batch_of(3, {named("a", shorts()), shorts_with_nulls(8)}),
+                                          {.fields = "m=n", .applies_fields = false});
+  ASSERT_EQ(rows.null_masks.size(), 1U);
+  EXPECT_EQ(rows.null_masks[0].from, "n");
+  EXPECT_THAT(in_aos<std::uint8_t>(rows), ElementsAre(8, 0, 0, 9, 0, 1, 10, 0, 0));
+}
+
+built_array letters(const char* text, const std::int8_t* indices) {
+  static constexpr std::int32_t offsets[] = {0, 1, 2};
+  return batch_of(2, {{.format = "c",
+                       .length = 2,
+                       .buffers = {nullptr, indices},
+                       .name = "c",
+                       .dictionary = {{"u", 2, {nullptr, offsets, text}}}}});
+}
+
+TEST(from_arrow, numbers_the_values_of_all_dictionaries_once) {
+  const std::int8_t indices[] = {1, 0};
+  arrow_producer producer;
+  ArrowArrayStream stream = producer.stream({letters("ab", indices), letters("ca", indices)});
+  const table_view rows = from_arrow(&stream, {.fields = "code=c:u8(codes)"});
+  EXPECT_THAT(in_aos<std::uint8_t>(rows), ElementsAre(1, 0, 0, 2));
+  EXPECT_THAT(rows.vocabularies.at("c").strings, ElementsAre("a", "b", "c"));
+}
+
+TEST(from_arrow, refuses_codes_that_point_outside_their_dictionary) {
+  const auto refusal = [](const built_array& batch) {
+    arrow_producer producer;
+    return message_of<argument_error>([&] { producer.import(batch, {.fields = ":(codes)"}); });
+  };
+  const std::int8_t indices[] = {-1, 0, 2};
+  EXPECT_THAT(refusal(letters("ab", indices)), HasSubstr("its dictionary has no value -1"));
+  EXPECT_THAT(refusal(letters("ab", indices + 1)), HasSubstr("its dictionary has no value 2"));
+  const std::int32_t view[] = {13, 0, 0, 4};
+  const std::int64_t size = 16;
+  built_array batch = letters("ab", indices);
+  batch.children[0].dictionary = {{"vu", 1, {nullptr, view, "sixteen letters.", &size}}};
+  EXPECT_THAT(refusal(batch), HasSubstr("lies outside its buffers"));
+}
+
 TEST(from_arrow, selects_before_it_looks_at_types) {
   const std::int32_t offsets[] = {2, 2, 5};
   const built_array batch = batch_of(2, {named("x", shorts()),

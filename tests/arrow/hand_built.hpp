@@ -17,7 +17,8 @@ struct built_array {
   std::vector<built_array> children = {};
   std::string name = {};
   std::int64_t offset = 0;
-  std::vector<std::string> metadata = {};  ///< Keys and values in turn.
+  std::vector<std::string> metadata = {};    ///< Keys and values in turn.
+  std::vector<built_array> dictionary = {};  ///< None, or one.
 };
 
 inline built_array named(std::string name, built_array array) {
@@ -33,9 +34,10 @@ class arrow_producer {
     for (const built_array& child : given.children) children.push_back(type(child));
     std::string metadata = length_of(given.metadata.size() / 2);
     for (const std::string& text : given.metadata) metadata += length_of(text.size()) + text;
+    ArrowSchema* values = given.dictionary.empty() ? nullptr : type(given.dictionary[0]);
     return &types_.emplace_back(ArrowSchema{
         keep(given.format), keep(given.name), keep(metadata), 0, std::ssize(children),
-        children.data(), nullptr, [](ArrowSchema* self) { self->release = nullptr; }, nullptr});
+        children.data(), values, [](ArrowSchema* self) { self->release = nullptr; }, nullptr});
   }
 
   ArrowArray* array(const built_array& given) {
@@ -45,9 +47,10 @@ class arrow_producer {
       ++static_cast<arrow_producer*>(self->private_data)->releases;
       self->release = nullptr;
     };
+    ArrowArray* values = given.dictionary.empty() ? nullptr : array(given.dictionary[0]);
     return &arrays_.emplace_back(ArrowArray{
         given.length, -1, given.offset, std::ssize(given.buffers), std::ssize(children),
-        buffers_.emplace_back(given.buffers).data(), children.data(), nullptr, release, this});
+        buffers_.emplace_back(given.buffers).data(), children.data(), values, release, this});
   }
 
   table_view import(const built_array& given, const arrow_options& options = {}) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "interlane/arrow/abi.hpp"
 #include "interlane/convert/convert.hpp"
@@ -39,18 +40,24 @@ class arrow_handle {
 };
 
 struct arrow_options {
-  /// The columns that it leaves out are not looked at, and so may be of any type.
+  /// The columns that it leaves out are not looked at, and so may be of any type. With
+  /// `missing` a column may have nulls. With `codes` a dictionary column gives `i32` codes, which
+  /// agree across the batches, and an entry in table_view::vocabularies.
   selection fields = {};
   /// Makes the whole array one field of this name. Without it, a struct array such as a record
   /// batch gives a field for each column, and any other array gives the field `value`.
   std::string column = {};
+  /// Without it the table has the columns that `fields` needs as they are, and a field of bools for
+  /// each that has nulls: see table_view::null_masks. That is for a caller that adds other columns
+  /// before it selects, or that keeps what `fields` resolves to.
+  bool applies_fields = true;
 };
 
-/// A read-only view of Arrow's buffers, which owns `array`. Only bools, strings and some times are
-/// copied. `type` is only read.
+/// A read-only view of Arrow's buffers, which owns `array`. Only bools, strings, codes and some
+/// times are copied. `type` is only read.
 ///
 /// Throws unsupported_type_error for a column that no record can hold, and argument_error for nulls
-/// or malformed structs. `array` is then still the caller's.
+/// without `missing` or malformed structs. `array` is then still the caller's.
 table_view from_arrow(const ArrowSchema* type, ArrowArray* array,
                       const arrow_options& options = {});
 
@@ -69,6 +76,10 @@ void to_arrow(const table_view& rows, ArrowArrayStream* stream,
 /// The same as one record batch, for which several batches are joined.
 void to_arrow(const table_view& rows, ArrowSchema* type, ArrowArray* array,
               const convert_options& options = {});
+
+/// Those of these columns that `fields` takes only through entries with `codes`, in their order.
+std::vector<std::string> coded_columns(const selection& fields,
+                                       const std::vector<std::string>& names);
 
 /// All of a type's metadata. A table_view gets the text, less other libraries' notes on types.
 std::map<std::string, std::string> arrow_metadata(const ArrowSchema* type);

@@ -91,6 +91,13 @@ struct csr_view {
   std::size_t size() const noexcept;
 };
 
+/// What the codes of a dictionary column stand for: code `i` is string `i`, or else value `i`.
+struct vocabulary {
+  std::vector<std::string> strings = {};
+  bool is_binary = false;  ///< Whether the strings are bytes, and not text in UTF-8.
+  std::optional<dynamic_vector> values = {};  ///< Numbers or times, as the one field `value`.
+};
+
 /// A table in memory that someone else owns, such as a caller's arrays or an Arrow table.
 struct table_view {
   std::string name = {};
@@ -100,6 +107,10 @@ struct table_view {
   std::map<std::string, std::string> metadata = {};
   /// Keeps the memory alive, unless the caller does.
   std::shared_ptr<const void> owner = {};
+  /// For each column that gave its codes, by the name that it has in the source.
+  std::map<std::string, vocabulary> vocabularies = {};
+  /// As in selection_options, for a selection that has yet to be applied.
+  field_map null_masks = {};
 
   /// The number of records.
   std::size_t size() const noexcept;
