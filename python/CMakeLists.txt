@@ -24,6 +24,7 @@ nanobind_add_module(interlane_python STABLE_ABI NB_SUPPRESS_WARNINGS
   core/numpy_form.cpp
   core/packing.cpp
   core/schemas.cpp
+  core/selections.cpp
   core/views.cpp
   core/work.cpp)
 interlane_configure(interlane_python)

@@ -137,6 +137,7 @@ run_python() {
   fi
   "$python" -m pytest -q -rs -p no:cacheprovider \
     tests/python/test_{gpu,algorithms,tensors,several_gpus}.py
+  "$python" -m pytest -q -rs -p no:cacheprovider -k cuda tests/python/test_{casts,changes,matrix}.py
   "$python" bench/python/speed.py upload transpose frames
 }
 

@@ -32,10 +32,10 @@ bool is_mask(const dynamic_view& integers, const work& call) {
 }
 
 void gather_records(const dynamic_view& from, const dynamic_view& indices, const dynamic_view& to,
-                    const ordered_work& call) {
+                    bool is_new, const ordered_work& call) {
   const interruptible released(call.fate_of(to));
   const gpu_scope scope(call.gpu);
-  gather(from, indices, to, call.options());
+  gather(from, indices, to, call.options(is_new));
 }
 
 /// An algorithm of the library on three views.

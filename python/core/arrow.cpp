@@ -56,8 +56,11 @@ nb::tuple describe_arrow(const nb::tuple& capsules) {
 }
 
 /// From a stream, or from a type and an array. The producer's threads may need the GIL.
+/// The caller applies `fields`, since it keeps what they resolve to from call to call.
 table_view read_arrow(const nb::tuple& capsules, const selection* fields, std::string column) {
-  const arrow_options options{fields == nullptr ? selection() : *fields, std::move(column)};
+  const arrow_options options{.fields = fields == nullptr ? selection() : *fields,
+                              .column = std::move(column),
+                              .applies_fields = fields == nullptr};
   if (capsules.size() == 1) {
     auto* stream = struct_in<ArrowArrayStream>(capsules[0]);
     const gil_released released;
@@ -86,6 +89,27 @@ nb::list join_lists(table_view rows) {
                                 adopt(std::move(list.values), no_gpu)));
   }
   return lists;
+}
+
+nb::tuple null_masks(const table_view& rows) {
+  nb::list pairs;
+  for (const auto& [part, mask] : rows.null_masks) pairs.append(nb::make_tuple(part, mask));
+  return nb::tuple(pairs);
+}
+
+/// Each is a list of strings or of bytes, or else a schema and a block of values.
+nb::dict vocabularies(const table_view& rows) {
+  nb::dict made;
+  for (const auto& [name, words] : rows.vocabularies) {
+    nb::list strings;
+    for (const std::string& word : words.strings)
+      strings.append(words.is_binary ? nb::bytes(word.data(), word.size()) : nb::cast(word));
+    made[nb::cast(name)] =
+        words.values
+            ? nb::object(nb::make_tuple(words.values->schema(), adopt(*words.values, no_gpu)))
+            : nb::object(strings);
+  }
+  return made;
 }
 
 /// A consumer may let go on any thread, and after the interpreter has ended.
@@ -121,6 +145,8 @@ void bind_arrow(nb::module_& module) {
   module.def("is_unread", [](nb::handle stream) {
     return struct_in<ArrowArrayStream>(stream)->release != nullptr;
   });
+  module.def("null_masks", null_masks);
+  module.def("vocabularies", vocabularies);
   module.def("join_lists", join_lists);
   module.def("write_arrow_array", write_arrow<ArrowSchema, ArrowArray>, nb::arg(), nb::arg().none(),
              nb::arg());

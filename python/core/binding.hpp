@@ -66,9 +66,14 @@ struct work {
 
   cuda_stream stream() const { return reinterpret_cast<cuda_stream>(handle); }
   convert_options options() const { return {.threads = threads, .stream = stream()}; }
+  /// For a destination that the caller gets only if the call succeeds.
+  convert_options options(bool is_new) const {
+    return {.threads = threads, .stream = stream(), .keeps_destination = !is_new};
+  }
 };
 
 void bind_schemas(nb::module_& module);
+void bind_selections(nb::module_& module);
 void bind_work(nb::module_& module);
 void bind_memory(nb::module_& module);
 void bind_views(nb::module_& module);

@@ -49,7 +49,7 @@ plan plan_for(const dynamic_view& from, const dynamic_view& to) {
 
 /// Fills `to` from batches, in one call so that no interrupt falls between them. It has finished
 /// with host memory on return.
-void transfer(const std::vector<dynamic_view>& batches, const dynamic_view& to,
+void transfer(const std::vector<dynamic_view>& batches, const dynamic_view& to, bool is_new,
               const ordered_work& call) {
   std::vector<std::optional<plan>> plans;
   plans.reserve(batches.size());
@@ -65,11 +65,27 @@ void transfer(const std::vector<dynamic_view>& batches, const dynamic_view& to,
   if (call.gpu != no_gpu || to.size() * to.schema().size() >= least_bytes_without_gil)
     released.emplace(fate);
   const gpu_scope scope(call.gpu);
-  for (std::size_t i = 0, done = 0; i < batches.size(); done += batches[i++].size()) {
-    if (i > 0 && released && fate == unfinished_output::discarded) poll_interruption();
-    plans[i]->run(batches[i], to.slice(done, batches[i].size()), call.options());
-    plans[i].reset();
+  const auto for_each_batch = [&](const auto& step) {
+    for (std::size_t i = 0, done = 0; i < batches.size(); done += batches[i++].size()) {
+      try {
+        step(i, to.slice(done, batches[i].size()));
+      } catch (const value_error& fault) {
+        throw fault.at(done + fault.record());
+      }
+    }
+  };
+  // A value in the last batch that does not fit must find the first still unwritten.
+  const bool checks_first = !is_new && batches.size() > 1;
+  if (checks_first) {
+    for_each_batch([&](std::size_t i, const dynamic_view& part) {
+      plans[i]->check(batches[i], part, call.options());
+    });
   }
+  for_each_batch([&](std::size_t i, const dynamic_view& part) {
+    if (i > 0 && released && fate == unfinished_output::discarded) poll_interruption();
+    plans[i]->run(batches[i], part, call.options(is_new || checks_first));
+    plans[i].reset();
+  });
   if (!batches.empty() && batches[0].device() != to.device()) synchronize(call.stream());
 }
 

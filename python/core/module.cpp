@@ -13,15 +13,22 @@ std::string keyword_for(const option_hint& hint) {
 }
 
 /// A message may quote a file, whose bytes need not be UTF-8.
+nb::object message_of(const error& fault) {
+  const std::string text = fault.message(keyword_for);
+  return nb::steal(
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
+}
+
 template <class Error>
 void translate(const std::exception_ptr& thrown, void* type) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& fault) {
-    const std::string text = fault.message(keyword_for);
-    const nb::object message = nb::steal(PyUnicode_DecodeUTF8(
-        text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
-    if (message.is_valid()) PyErr_SetObject(static_cast<PyObject*>(type), message.ptr());
+    nb::object arguments = message_of(fault);
+    if (!arguments.is_valid()) return;
+    if constexpr (std::is_same_v<Error, value_error>)
+      arguments = nb::make_tuple(arguments, fault.record());
+    PyErr_SetObject(static_cast<PyObject*>(type), arguments.ptr());
   }
 }
 
@@ -31,6 +38,7 @@ void bind_errors() {
   nb::register_exception_translator(translate<argument_error>, PyExc_ValueError);
   nb::register_exception_translator(translate<unknown_field_error>, named("UnknownFieldError"));
   nb::register_exception_translator(translate<unsupported_type_error>, PyExc_TypeError);
+  nb::register_exception_translator(translate<value_error>, named("RangeError"));
   nb::register_exception_translator(translate<file_error>, named("FileError"));
   nb::register_exception_translator(translate<device_error>, named("DeviceError"));
 }
@@ -45,6 +53,7 @@ NB_MODULE(_core, module) {
   module.attr("version") = INTERLANE_VERSION;
   bind_errors();
   bind_schemas(module);
+  bind_selections(module);
   bind_work(module);
   bind_memory(module);
   bind_views(module);

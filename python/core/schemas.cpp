@@ -1,8 +1,7 @@
-// Schemas, selections and layouts.
+// Schemas and layouts.
 
 #include "binding.hpp"
 #include "interlane/io/numpy_form.hpp"
-#include "interlane/record/selection.hpp"
 #include "interlane/view/arrangement.hpp"
 
 namespace interlane::python {
@@ -13,8 +12,6 @@ using leaf_tuple = std::tuple<std::string, std::size_t, decltype(leaf_type::labe
 /// A name, a leaf or a nested record, the extents and the offset.
 using field_tuple = std::tuple<std::string, std::variant<leaf_tuple, schema>,
                                std::vector<std::size_t>, std::size_t>;
-/// The members of a selection_entry.
-using entry_tuple = std::tuple<std::vector<std::string>, std::vector<std::string>, bool, bool>;
 
 bool has_time_unit(const leaf_type& type) {
   return type.meaning == meaning::datetime || type.meaning == meaning::duration;
@@ -80,43 +77,6 @@ std::optional<std::pair<std::vector<std::size_t>, std::vector<std::size_t>>> fin
   }
 }
 
-void bind_selections(nb::module_& module) {
-  nb::class_<selection>(module, "Selection")
-      .def(nb::init<const std::string&>())
-      .def("__init__",
-           [](selection* self, const std::vector<entry_tuple>& given) {
-             std::vector<selection_entry> entries;
-             entries.reserve(given.size());
-             for (const auto& [sources, names, stacks, splits] : given)
-               entries.push_back({sources, names, stacks, splits});
-             new (self) selection(std::move(entries));
-           })
-      .def("entries",
-           [](const selection& self) {
-             std::vector<entry_tuple> entries;
-             for (const auto& [sources, names, stacks, splits] : self.entries())
-               entries.emplace_back(sources, names, stacks, splits);
-             return entries;
-           })
-      .def("needs", &selection::needs)
-      .def(
-          "resolve",
-          [](const selection& self, const std::optional<schema>& record,
-             std::vector<std::string> lists, std::vector<std::string> row_labels) {
-            return self.resolve(record, {std::move(lists), std::move(row_labels)});
-          },
-          nb::arg("record").none(), nb::arg("lists"), nb::arg("row_labels"));
-
-  nb::class_<selected>(module, "Selected")
-      .def_prop_ro("schema", &selected::record, nb::rv_policy::copy)
-      .def_prop_ro("origins", &selected::origins)
-      .def_prop_ro("lists", [](const selected& self) {
-        std::vector<std::pair<std::string, std::string>> new_and_old;
-        for (const auto& [from, to] : self.lists()) new_and_old.emplace_back(to, from);
-        return new_and_old;
-      });
-}
-
 }  // namespace
 
 void bind_schemas(nb::module_& module) {
@@ -136,7 +96,6 @@ void bind_schemas(nb::module_& module) {
       .def("default_layout", [](const schema& self) { return default_layout(self).text(); })
       .def("fields", field_tuples)
       .def("find", find_part);
-  bind_selections(module);
 
   nb::class_<arrangement>(module, "Arrangement")
       .def(nb::init<const schema&, const std::string&>())

@@ -122,6 +122,7 @@ void bind_views(nb::module_& module) {
       .def_static("of_fields", view_of_fields)
       .def_static("of_structs", view_of_structs)
       .def_prop_ro("schema", &dynamic_view::schema, nb::rv_policy::copy)
+      .def_prop_ro("changes_values", &dynamic_view::changes_values)
       .def("__len__", &dynamic_view::size)
       .def("read_only", &dynamic_view::read_only)
       .def("select",

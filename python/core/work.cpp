@@ -56,7 +56,7 @@ void ordered_work::own_buffer(nb::handle made) {
 }
 
 unfinished_output ordered_work::fate_of(const dynamic_view& destination) const {
-  if (destination.empty()) return unfinished_output::kept;
+  if (destination.empty() || destination.changes_values()) return unfinished_output::kept;
   const auto start = reinterpret_cast<std::uintptr_t>(destination.address(0, 0));
   const auto holds_it = [start](std::span<const std::byte> own) {
     return start - reinterpret_cast<std::uintptr_t>(own.data()) < own.size();

@@ -18,9 +18,11 @@ from ._algorithms import (
     sort_by_key,
 )
 from ._array import Array
+from ._changes import field
 from ._convert import convert, zeros
-from ._errors import DataWarning, DeviceError, FileError, UnknownFieldError
+from ._errors import DataWarning, DeviceError, FileError, RangeError, UnknownFieldError
 from ._files import load, load_packed, load_tables, save, save_tables
+from ._matrix import matrix
 from ._packing import Packed, pack, unpack
 from ._pyfr import PyfrMatrix
 from ._ragged import Ragged
@@ -38,6 +40,7 @@ __all__ = [
     "Packed",
     "PyfrMatrix",
     "Ragged",
+    "RangeError",
     "Records",
     "UnknownFieldError",
     "UpdateAdvice",
@@ -51,10 +54,12 @@ __all__ = [
     "cuda_unavailable_reason",
     "erase_if",
     "explain",
+    "field",
     "gather",
     "load",
     "load_packed",
     "load_tables",
+    "matrix",
     "pack",
     "release_memory",
     "save",

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _core
 from ._arguments import choice, kind_of, layout_text, listed, text, whole_number
-from ._fields import Fields, parse_choice, selection_of
+from ._fields import Choice, Fields, parse_choice, selection_of
 from ._files import Path, encoded_path
 from ._record_type import RecordType, given_type
 
@@ -83,7 +83,7 @@ def _selection(fields: Fields | None, record: RecordType) -> _core.Selection:
     """Unlike a conversion, a kernel may be given an empty list."""
     if isinstance(fields, Iterable) and not isinstance(fields, str):
         fields = (fields if isinstance(fields, Mapping) else list(fields)) or None
-    return selection_of(parse_choice(fields) or (), record.names)
+    return selection_of(parse_choice(fields) or Choice(()), record.names)
 
 
 def _kernel_text(kernel: Kernel, record: RecordType) -> str:

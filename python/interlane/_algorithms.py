@@ -10,23 +10,37 @@ from ._array import AnyArray, lend
 from ._borrow import borrow, of_items
 from ._columns import check_aligned
 from ._describe import describe, describe_output
-from ._fields import as_value
+from ._fields import Fields, as_value, parse_choice
 from ._record_type import PLAIN_FIELD, RecordType, is_bfloat16, plain_type
 from ._records import Records, make_records
-from ._table import Table, check_match, in_few_runs, in_one_view, table_of_block, table_of_rows
+from ._table import (
+    Table,
+    check_match,
+    in_few_runs,
+    in_one_view,
+    selected_pair,
+    table_of_block,
+    table_of_rows,
+    transfer,
+)
 from ._work import Work
 
 _Out = TypeVar("_Out")
 
 
-def _readable(data: Any, work: Work, copies: bool = True) -> tuple[Table, RecordType]:
-    table = describe(data, None, work, copies=copies)
+def _without_lists(table: Table) -> RecordType:
     if table.record is None or table.lists:
         raise ValueError(
             f"the list {next(iter(table.lists))!r} cannot move with its records; leave it out "
             "with convert(records, fields=[...])"
         )
-    return in_one_view(table, work), table.record
+    return table.record
+
+
+def _readable(data: Any, work: Work) -> tuple[Table, RecordType]:
+    table = describe(data, None, work)
+    record = _without_lists(table)
+    return in_one_view(table, work), record
 
 
 def _numbers(given: Any, label: str, records: Table, work: Work) -> _core.View:
@@ -72,12 +86,30 @@ def _check_pair(source: Table, target: Table) -> None:
     check_match(source, target)
 
 
+def _gather_into(source: Table, rows: _core.View, target: Table, is_new: bool, work: Work) -> None:
+    """Only the chosen rows cross the bus, after their values have changed."""
+    if source.gpu == target.gpu:
+        check_match(source, target)
+        return _core.gather(source.views[0], rows, target.views[0], is_new, work.start())
+    assert source.record is not None
+    arranged = source.record.arranged(source.record.layout_like("columns"))
+    block = work.allocate(arranged, len(rows), source.gpu)
+    taken = table_of_block(source.record, arranged, block, len(rows))
+    _gather_into(source, rows, taken, True, work)
+    return transfer(taken, target, work, is_new)
+
+
 @overload
 def gather(
     data: Any,
     indices: Any,
     layout: str | None = None,
     *,
+    device: Any = None,
+    fields: Fields | None = None,
+    dtype: Any = None,
+    overflow: str | None = None,
+    missing: Any = None,
     out: None = None,
     stream: Any = None,
     threads: int = 0,
@@ -90,6 +122,11 @@ def gather(
     indices: Any,
     layout: str | None = None,
     *,
+    device: Any = None,
+    fields: Fields | None = None,
+    dtype: Any = None,
+    overflow: str | None = None,
+    missing: Any = None,
     out: _Out,
     stream: Any = None,
     threads: int = 0,
@@ -101,33 +138,52 @@ def gather(
     indices: Any,
     layout: str | None = None,
     *,
+    device: Any = None,
+    fields: Fields | None = None,
+    dtype: Any = None,
+    overflow: str | None = None,
+    missing: Any = None,
     out: Any = None,
     stream: Any = None,
     threads: int = 0,
 ) -> Any:
     """`result[i] = data[indices[i]]`. An index out of range, or below 0, is a ValueError.
 
-    The other arguments are as for `convert`, and the result is on the device of the data.
+    The other arguments are as for `convert`. Only the values that are taken must fit their type.
 
     >>> interlane.gather({"x": np.array([10, 11, 12])}, [2, 2, 0])["x"]
     array([12, 12, 10])
     """
     rule = None if layout is None else layout_text(layout)
     with Work(stream, threads) as work:
-        source, record = _readable(data, work, copies=isinstance(indices, str))
+        choice = parse_choice(fields, dtype, overflow, missing)
+        source = describe(data, choice, work, copies=isinstance(indices, str), selects=False)
+        if choice is None:
+            _without_lists(source)
+        # Batches are joined as they are stored, since only the values that are taken must fit.
+        source = in_one_view(source, work)
         if source.scattered:  # Of channel-first frames, say, only the wanted ones are copied.
             rows = gather(np.arange(source.count), indices, stream=stream)[PLAIN_FIELD].tolist()
             source, indices = in_few_runs(source, work, rows), np.arange(len(rows))
         target = None if out is None else describe_output(out, work, layout=rule)
-        chosen = _numbers(indices, "indices", source, work)
-        if target is None:
-            arranged = record.arranged(rule or record.layout_like(source.layout))
-            stored = record, arranged, work.allocate(arranged, len(chosen), source.gpu), len(chosen)
-            out = make_records(len(chosen), source.gpu, stored, source)
-            target = table_of_block(*stored)
-        _check_pair(source, target)
-        _core.gather(source.views[0], chosen, target.views[0], work.start())
-        return out
+        holder = source
+        if choice is not None and isinstance(indices, str):  # The choice may leave that field out.
+            holder, indices = describe(data, as_value(indices), work), PLAIN_FIELD
+            holder = in_one_view(holder, work)
+        chosen = _numbers(indices, "indices", holder, work)
+        if target is not None:
+            if work.target(device, target.gpu) != target.gpu:
+                raise ValueError(f"out is on {device_name(target.gpu)}, but device is {device}")
+            source, target = selected_pair(source, target)
+            _without_lists(source)
+            _gather_into(source, chosen, target, False, work)
+            return out
+        source = source.selected(source.choice)
+        record, gpu = _without_lists(source), work.target(device, source.gpu)
+        arranged = record.arranged(rule or record.layout_like(source.layout))
+        stored = record, arranged, work.allocate(arranged, len(chosen), gpu), len(chosen)
+        _gather_into(source, chosen, table_of_block(*stored), True, work)
+        return make_records(len(chosen), gpu, stored, source)
 
 
 def scatter(data: Any, indices: Any, out: _Out, *, stream: Any = None, threads: int = 0) -> _Out:

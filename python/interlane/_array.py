@@ -7,8 +7,8 @@ import numpy as np
 
 from . import _core
 from ._arguments import CPU, device_name, stream_handle
-from ._bfloat16 import ready_to_assign
 from ._borrow import DLPACK_TYPES, Lender, Memory, as_numpy
+from ._casts import cast
 from ._kinds import DLPACK_CPU, DLPACK_CUDA
 from ._record_type import BFLOAT16, Dtype, Shape, detached, is_bfloat16, number_size
 from ._table import dense_copy, download
@@ -76,9 +76,7 @@ class Array(Lender):
         if copy is False:
             raise ValueError("this array reaches NumPy only as a copy")
         values = self.to_numpy()
-        return (
-            values if dtype is None else np.asarray(ready_to_assign(values, np.dtype(dtype)), dtype)
-        )
+        return values if dtype is None else cast(values, np.dtype(dtype))
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("an Array cannot be pickled; pickle its Records, or its to_numpy()")

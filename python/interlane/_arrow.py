@@ -3,18 +3,23 @@
 import json
 import re
 import weakref
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from . import _core
-from ._arguments import CPU
-from ._borrow import of_numpy, view_at
+from ._arguments import CPU, listed
+from ._borrow import as_numpy, borrow, of_items, of_numpy, view_at
+from ._changes import defaults_of
+from ._columns import is_matrix
 from ._errors import warn
-from ._fields import Choice, needed, selection_of
+from ._fields import Choice, keeping, needed, selection_of, takes_all
 from ._kinds import is_instance, is_pandas_array
+from ._nulls import Column
 from ._ragged import from_zero, of_blocks, view_of_table
-from ._record_type import PLAIN_FIELD, split_array, type_of_schema
+from ._record_type import PLAIN_FIELD, type_of_schema
 from ._table import List, Table, copy_to_block
 from ._work import Work
 
@@ -35,23 +40,50 @@ def _refuse_objects(dtype: Any, path: str) -> None:
         _refuse_objects(held.dtype, f"{path}.{held.name}")
 
 
-def _note_range_index(pandas_notes: str) -> None:
-    """pandas gives Arrow no column for an index that is a range, and the rows may have changed."""
+def _index_levels(metadata: Mapping[str, str]) -> tuple[list[str], list[str]]:
+    """By pandas' notes: the names of the index's levels that are columns, and that are ranges."""
     try:
-        levels = json.loads(pandas_notes)["index_columns"]
-        names = [level["name"] for level in levels if isinstance(level, dict)]
+        levels = json.loads(metadata["pandas"])["index_columns"]
+        ranges = [level["name"] for level in levels if isinstance(level, dict)]
     except (KeyError, TypeError, ValueError):
-        return
-    for name in names:
-        if name is not None:
+        return [], []
+    columns = [level for level in levels if isinstance(level, str)]
+    return columns, [name for name in ranges if name is not None]
+
+
+def _minding_index(
+    choice: Choice | None, names: list[str], metadata: Mapping[str, str]
+) -> Choice | None:
+    """For a table from pandas, and a choice that names no fields."""
+    columns, ranges = _index_levels(metadata)
+    remedy = "name the fields that you want with fields="
+    if choice is None or not is_matrix(choice):
+        for name in ranges:  # The rows may have changed since, so a range is no column.
             warn(
                 f"the index {name!r} is no column of the Arrow data, and is left out; give the "
-                "table's to_pandas(), or name the fields that you want with fields="
+                f"table's to_pandas(), or {remedy}"
             )
+        return choice
+    others = [name for name in names if name not in columns]
+    if not 0 < len(others) < len(names):
+        return choice
+    index = listed(name for name in names if name in columns)
+    warn(f"the matrix leaves out {index}, which pandas marked as the index; {remedy}")
+    defaults = selection_of(choice, names).defaults
+    return choice._replace(entries=tuple(map(keeping, others)), defaults=defaults)
+
+
+def _vocabulary(words: list[Any] | tuple[_core.Schema, _core.Block]) -> np.ndarray[Any, Any]:
+    if isinstance(words, list):
+        return np.array(words, object)
+    return as_numpy(of_items(words[1], type_of_schema(words[0]).dtype[0]))
 
 
 def read_arrow(data: Any, choice: Choice | None, column: str, work: Work) -> tuple[Table, object]:
-    """The table, and what keeps its memory alive. With `column`, the data is that one field."""
+    """The table, and what keeps its memory alive. With `column`, the data is that one field.
+
+    The table has the columns that `choice` needs, and their masks of nulls, still to be selected.
+    """
     if is_pandas_array(data):
         data = getattr(data, "array", data).__arrow_array__()
     is_reader = is_instance(data, "pyarrow", "RecordBatchReader")
@@ -69,9 +101,9 @@ def read_arrow(data: Any, choice: Choice | None, column: str, work: Work) -> tup
         types = data.schema
         for name in needed(types, choice):
             _refuse_objects(types[name], name)
-    if choice is None and "pandas" in metadata:
-        _note_range_index(metadata["pandas"])
-    fields = None if choice is None else selection_of(choice, names or [PLAIN_FIELD])
+    if names and "pandas" in metadata and takes_all(choice):
+        choice = _minding_index(choice, names, metadata)
+    fields = None if choice is None else selection_of(choice, names or [column or PLAIN_FIELD])
     view = None
     try:
         view = _core.read_arrow(capsules, fields, column)
@@ -79,12 +111,29 @@ def read_arrow(data: Any, choice: Choice | None, column: str, work: Work) -> tup
         if is_reader and (not _core.is_unread(capsules[0]) if view is None else len(view)):
             _emptied.add(data)
     work.held.append(view)
-    views, plain = view.records(), names is None and not column and choice is None
+    views, plain = view.records(), names is None and not column
     record = type_of_schema(views[0].schema, plain) if views else None
     table = Table(len(view), CPU, record, views, "columns", {}, view.name, view.metadata)
+    if choice is not None:
+        table.choice, table.null_masks = choice, _core.null_masks(view)
+        table.vocabularies = {k: _vocabulary(v) for k, v in _core.vocabularies(view).items()}
     for name, was_short, item, offsets, values in _core.join_lists(view):
         table.lists[name] = of_blocks(offsets, values, type_of_schema(item).dtype[0], was_short)
     return table, view
+
+
+def _field_of(table: Table, name: str, owner: object, work: Work) -> np.ndarray[Any, Any]:
+    assert table.record is not None
+    element, shape = table.record.fields[name]
+    if len(table.views) == 1 and table.count and not element.names:
+        address = table.views[0].locate(name)[0]  # type: ignore[index]
+    else:
+        if len(table.record.names) > 1:
+            table = replace(table, null_masks=()).selected(Choice((keeping(name),)))
+        assert table.record is not None
+        owner = block = copy_to_block(table, table.record.arranged("aos"), CPU, work)
+        address = block.address
+    return view_at(address, (table.count, *shape), None, element, owner)
 
 
 def column_of_arrow(data: Any, name: str, work: Work) -> np.ndarray[Any, Any] | List:
@@ -92,13 +141,17 @@ def column_of_arrow(data: Any, name: str, work: Work) -> np.ndarray[Any, Any] | 
     table, owner = read_arrow(data, None, name or PLAIN_FIELD, work)
     if table.record is None:
         return table.lists.popitem()[1]
-    element, shape = split_array(table.record.dtype[0])
-    if len(table.views) == 1 and table.count and not element.names:
-        address = table.views[0].locate(table.record.names[0])[0]  # type: ignore[index]
-    else:
-        owner = block = copy_to_block(table, table.record.arranged("aos"), CPU, work)
-        address = block.address
-    return view_at(address, (table.count, *shape), None, element, owner)
+    return _field_of(table, table.record.names[0], owner, work)
+
+
+def arrow_column_with_nulls(data: Any, name: str, gives_codes: bool, work: Work) -> Column:
+    choice = Choice((), defaults_of(None, None, None, codes=gives_codes))
+    table, owner = read_arrow(data, choice, name or PLAIN_FIELD, work)
+    if table.record is None:
+        return Column(table.lists.popitem()[1])
+    values = borrow(_field_of(table, table.record.names[0], owner, work), work, name)
+    masks = {part: _field_of(table, mask, owner, work) for part, mask in table.null_masks}
+    return Column(values, masks, table.vocabularies or {})
 
 
 def array_of_arrow(data: Any, label: str, work: Work) -> np.ndarray[Any, Any]:
@@ -107,6 +160,7 @@ def array_of_arrow(data: Any, label: str, work: Work) -> np.ndarray[Any, Any]:
         column = column_of_arrow(data, PLAIN_FIELD, work)
     except (TypeError, ValueError) as fault:
         message = re.sub(f"field ['\"]{PLAIN_FIELD}['\"]", lambda _: label, str(fault), count=1)
+        message = message.replace("give missing=, drop them", "fill or drop them")
         raise type(fault)(message.partition(", or leave")[0]) from None
     if isinstance(column, List):
         raise TypeError(f"{label} must be an array, and holds lists of varying length")

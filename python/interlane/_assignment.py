@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ._arguments import CPU, bare_text
-from ._bfloat16 import as_float32, ready_to_assign
 from ._borrow import as_numpy, borrow, host_array
+from ._casts import cast
 from ._errors import warn
 from ._kinds import Kind, is_instance, is_named_tuple, is_on_gpu, is_pandas_array, recognize
 from ._meaning import UNIT, meaning_of
@@ -115,13 +115,13 @@ def _as_floats(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
     if wanted.kind != "c":
         values = _real_part(values, wanted, name)
     with np.errstate(all="ignore"):
-        cast = np.asarray(ready_to_assign(values, wanted), wanted)
-        shown = as_float32(cast) if is_bfloat16(wanted) else cast
+        rounded = cast(values, wanted)
+        shown = cast(rounded, np.dtype(np.float32)) if is_bfloat16(wanted) else rounded
         if is_foreign(wanted) and "int" in wanted.name:
             _refuse_any(shown.astype("f8") != values, values, wanted, name)
         elif not (finite := np.isfinite(shown)).all():
             _refuse_any(np.isfinite(values) & ~finite, values, wanted, name)
-    return cast
+    return rounded
 
 
 def _in_one_unit(values: Any, wanted: Dtype, name: str) -> _Ndarray:
@@ -147,12 +147,12 @@ def _as_times(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
     if values.dtype.kind != kind:
         _refuse_type(values.dtype, wanted, name)
     try:
-        cast = values.astype(wanted, casting="same_kind")
-        lost = cast.astype(values.dtype).view(np.int64) != values.view(np.int64)
+        made = values.astype(wanted, casting="same_kind")
+        lost = made.astype(values.dtype).view(np.int64) != values.view(np.int64)
     except OverflowError:
         _refuse_type(values.dtype, wanted, name)
     _refuse_any(lost, values, wanted, name)
-    return cast
+    return made
 
 
 def _as_strings(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
@@ -168,9 +168,9 @@ def _as_strings(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
     if values.dtype.kind == "V":
         _refuse_type(values.dtype, wanted, name)
     whole = values.astype(wanted.kind)
-    cast = whole.astype(wanted)
-    _refuse_any(np.asarray(cast != whole), whole, wanted, name)
-    return cast
+    made = whole.astype(wanted)
+    _refuse_any(np.asarray(made != whole), whole, wanted, name)
+    return made
 
 
 def _matched(given: Sequence[str], wanted: Dtype, name: str) -> Sequence[str]:
@@ -185,7 +185,7 @@ def _matched(given: Sequence[str], wanted: Dtype, name: str) -> Sequence[str]:
 
 def _as_structs(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
     given = () if is_leaf(values.dtype) else _matched(values.dtype.names or (), wanted, name)
-    cast = np.zeros(values.shape, wanted)
+    made = np.zeros(values.shape, wanted)
     for i, (member, element, shape, _) in enumerate(members(wanted)):
         source = values[given[i]] if given else values
         if source.dtype.kind == "O":
@@ -194,8 +194,8 @@ def _as_structs(values: _Ndarray, wanted: Dtype, name: str) -> _Ndarray:
         own_axes = fitted.shape[values.ndim :]
         # A member's own axes are broadcast, and never matched with those of the structs.
         spread = (*values.shape, *[1] * (len(shape) - len(own_axes)), *own_axes)
-        cast[member] = fitted.reshape(spread)
-    return cast
+        made[member] = fitted.reshape(spread)
+    return made
 
 
 def _with_objects(element: Dtype) -> Dtype:
@@ -268,7 +268,7 @@ def _fitted(values: Any, wanted: Dtype, name: str) -> _Ndarray:
     if not is_foreign(given) and _plainly_fits(array, wanted):
         return array
     if is_bfloat16(given):
-        array = np.asarray(ready_to_assign(array, wanted))
+        array = cast(array, wanted if is_bfloat16(wanted) else np.dtype(np.float32))
     elif is_foreign(given):
         array = array.astype(np.float64)
     if array.dtype == wanted:

@@ -259,6 +259,10 @@ def _from_subclass(array: np.ndarray[Any, Any], label: str, writing: bool) -> Me
     if computes_its_fields(array):
         raise TypeError(f"{label} is a {kind_of(array)}, whose fields are read only on one axis")
     refuse_nulls(array, label)
+    return _under_subclass(array, label, writing)
+
+
+def _under_subclass(array: np.ndarray[Any, Any], label: str, writing: bool) -> Memory:
     values = np.ndarray.view(array, np.ndarray)
     if not writing and values.dtype.kind in "SU" and hasattr(type(array), "rstrip"):
         values = np.char.rstrip(values)  # A chararray, as FITS has them, hides trailing blanks.
@@ -344,6 +348,13 @@ def borrow(array: Any, work: Work, label: str, writing: bool = False) -> Memory:
         memory = _from_foreign(array, work, label, writing)
     if writing and not memory.writable:
         raise ValueError(f"{label} is read-only")
+    work.held.append(memory.owner)
+    return memory
+
+
+def borrow_unmasked(array: np.ndarray[Any, Any], work: Work, label: str) -> Memory:
+    """The memory of a masked array, to read beside its mask."""
+    memory = _under_subclass(array, label, False)
     work.held.append(memory.owner)
     return memory
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ._arguments import bare_text, listed
 from ._errors import warn
-from ._fields import Choice, needed, selection_of
+from ._fields import Choice, needed, selection_of, takes_all
 from ._kinds import is_instance, is_named_tuple, is_point_record, is_xarray
 
 _Getters = dict[str, Callable[[], Any]]
@@ -156,7 +156,7 @@ def _of_dataset(dataset: Any, choice: Choice | None) -> tuple[_Getters, _Getters
     axes = {variable.dims[:1] for variable in dataset.values()}
     along = [key for key, held in dataset.coords.items() if held.dims and held.dims[:1] in axes]
     others = [str(key) for key in dataset.coords if key not in along]
-    if others and choice is None:
+    if others and notes_losses(choice):
         warn(f"the coordinates {listed(others)} have no value for each record, and are left out")
     return _getters(dataset, along), _getters(dataset, dataset)
 
@@ -184,6 +184,21 @@ def _attributes(table: Any) -> dict[str, str]:
     return {}
 
 
+def is_matrix(choice: Choice | None) -> bool:
+    return bool(choice and choice.defaults and choice.defaults.matrix)
+
+
+def notes_losses(choice: Choice | None) -> bool:
+    """Whether the caller expects all of the data in the result. A matrix never has row labels."""
+    return choice is None or (takes_all(choice) and not is_matrix(choice))
+
+
+def _named_in(choice: Choice | None, labels: _Getters, columns: _Getters) -> _Getters:
+    entries = selection_of(choice, labels | columns).entries() if choice else []
+    named = {source for entry in entries for source in entry[0]}
+    return {name: fetch for name, fetch in labels.items() if name in named}
+
+
 def columns_of(data: Any, choice: Choice | None) -> Columns:
     """`data` is of the kind COLUMNS. A column that is not chosen is not even fetched."""
     metadata: dict[str, str] = {}
@@ -204,6 +219,8 @@ def columns_of(data: Any, choice: Choice | None) -> Columns:
             getters, metadata = _of_points(data, choice)
         else:
             getters = _getters(data, data.keys())
+        if labels and is_matrix(choice):
+            labels = _named_in(choice, labels, getters)
         if labels:
             getters = {name: partial(_labels, fetch) for name, fetch in labels.items()} | getters
         arrays = {name: getters[name]() for name in needed(getters, choice, [*labels])}
@@ -212,7 +229,7 @@ def columns_of(data: Any, choice: Choice | None) -> Columns:
     if type(data) is not dict and is_frame(data):
         index = data.index
     else:  # A dataset has told of its own coordinates.
-        index = _shared_index(arrays, choice is None and isinstance(data, dict))
-    if index is not None and choice is None:
+        index = _shared_index(arrays, notes_losses(choice) and isinstance(data, dict))
+    if index is not None and notes_losses(choice):
         note_dropped_index(index, arrays)
     return Columns(arrays, choice, index, metadata, tuple(labels))

@@ -9,9 +9,10 @@ from ._arguments import CPU, device_name, layout_text, whole_number
 from ._cache import Cache, cached
 from ._describe import describe, describe_output
 from ._fields import Fields, parse_choice
+from ._ragged import cast_lists
 from ._record_type import Dtype, RecordType, given_type, is_leaf, structured_type
 from ._records import Records, make_records, own
-from ._table import transfer
+from ._table import selected_pair, transfer
 from ._work import Work
 
 _Out = TypeVar("_Out")
@@ -35,6 +36,9 @@ def convert(
     *,
     device: Any = None,
     fields: Fields | None = None,
+    dtype: Any = None,
+    overflow: str | None = None,
+    missing: Any = None,
     out: None = None,
     stream: Any = None,
     threads: int = 0,
@@ -48,6 +52,9 @@ def convert(
     *,
     device: Any = None,
     fields: Fields | None = None,
+    dtype: Any = None,
+    overflow: str | None = None,
+    missing: Any = None,
     out: _Out,
     stream: Any = None,
     threads: int = 0,
@@ -60,11 +67,16 @@ def convert(
     *,
     device: Any = None,
     fields: Fields | None = None,
+    dtype: Any = None,
+    overflow: str | None = None,
+    missing: Any = None,
     out: Any = None,
     stream: Any = None,
     threads: int = 0,
 ) -> Any:
-    """Copies records into a layout, on the CPU or a GPU, in one pass and bit for bit.
+    """Copies records into a layout, on the CPU or a GPU, in one pass.
+
+    Values keep their bits, unless `dtype` or a `field` in `fields` says what to change.
 
     Args:
         data: A structured array, an n x F array, a dict of arrays, a data frame, an Arrow table or
@@ -74,7 +86,12 @@ def convert(
         device: "cpu", "cuda" or "cuda:N". Without one, the records stay where they are.
         fields: A list of the fields to keep, or a dict from new names to old ones. Several old
             names become one array, several new names split one, and `*` stands for many. Or the
-            same as text, such as "id, xyz=(x,y,z)".
+            same as text, such as "id, xyz=(x,y,z)". A `field` in place of old names changes values.
+        dtype: A float type for all floats, or an integer type for all integers, that have no type
+            of their own in `fields`. It is spelled as in NumPy, or is "bfloat16".
+        overflow: "clamp" gives the nearest integer for a value that does not fit. Without it that
+            is a RangeError, and `out` stays as it was.
+        missing: What a null or a masked value becomes. Without it that is a ValueError.
         out: Records, an array or a dict of arrays to fill and return. Its fields are matched by
             name, and it may lack some.
         stream: The CUDA stream to work on. Without one, the current stream of the arrays' library.
@@ -93,29 +110,33 @@ def convert(
     if (
         type(data) is np.ndarray
         and (type(layout) is str or layout is None)
-        and device is fields is out is stream is None
+        and device is fields is out is stream is dtype is overflow is missing is None
         and type(threads) is int
         and 0 <= threads <= 4096
     ):
-        dtype, last, known = data.dtype, _latest.get(layout), None
-        if last and last[0] is dtype and last[1] is dtype.names:
+        given, last, known = data.dtype, _latest.get(layout), None
+        if last and last[0] is given and last[1] is given.names:
             known = last[2]
-        elif not is_leaf(dtype):
-            known = _shortcut(structured_type(dtype), layout)
+        elif not is_leaf(given):
+            known = _shortcut(structured_type(given), layout)
             if not known[0].is_nested:
-                _latest[layout] = dtype, dtype.names, known
+                _latest[layout] = given, given.names, known
         if known and (block := known[2].run(data, threads)):
             return make_records(len(data), CPU, (known[0], known[1], block, len(data)))
 
     rule = None if layout is None else layout_text(layout)
     with Work(stream, threads) as work:
-        source = describe(data, parse_choice(fields), work)
+        chosen = parse_choice(fields, dtype, overflow, missing)
+        source = describe(data, chosen, work, selects=out is None)
         if out is None:
+            cast_lists(source, chosen, work)
             kept = source.layout if isinstance(data, Records) else None
             return own(source, rule or kept, work.target(device, source.gpu), work)
         target = describe_output(out, work, layout=rule)
         if work.target(device, target.gpu) != target.gpu:
             raise ValueError(f"out is on {device_name(target.gpu)}, but device is {device}")
+        if chosen is not None:
+            source, target = selected_pair(source, target)
         transfer(source, target, work)
         return out
 

@@ -7,10 +7,17 @@ import numpy as np
 
 from . import _core
 from ._arguments import device_name, kind_of, listed
-from ._arrow import column_of_arrow, read_arrow
+from ._arrow import arrow_column_with_nulls, column_of_arrow, read_arrow
 from ._borrow import Memory, borrow
-from ._columns import Columns, columns_of, index_of, note_dropped_coordinates, note_dropped_index
-from ._fields import Choice, needed, selection_of
+from ._columns import (
+    Columns,
+    columns_of,
+    index_of,
+    note_dropped_coordinates,
+    note_dropped_index,
+    notes_losses,
+)
+from ._fields import Choice, NullMasks, choice_of, needed, selection_of, takes_all
 from ._kinds import (
     Kind,
     has_length,
@@ -21,8 +28,17 @@ from ._kinds import (
     not_an_array,
     recognize,
 )
+from ._nulls import Column, column_with_nulls, has_nulls_to_fill
 from ._ragged import LIST_FIELD, Ragged, borrow_list, joined_if_rows
-from ._record_type import PLAIN_FIELD, Dtype, RecordType, is_leaf, plain_type, structured_type
+from ._record_type import (
+    PLAIN_FIELD,
+    Dtype,
+    RecordType,
+    dense_type,
+    is_leaf,
+    plain_type,
+    structured_type,
+)
 from ._records import Records
 from ._sparse import lists_of
 from ._table import (
@@ -51,9 +67,20 @@ def _is_masked_by_field(data: Any) -> bool:
     )
 
 
+def _table_of_masked(data: Any, choice: Choice, work: Work) -> Table:
+    if _is_masked_by_field(data):
+        return _table_of_columns(columns_of(data, choice), work)
+    table = _table_of_columns(Columns({PLAIN_FIELD: data}, choice), work)
+    assert table.record is not None
+    table.record = dense_type([(name, *held) for name, held in table.record.fields.items()], True)
+    return table
+
+
 def _table_of_array(
     data: Any, choice: Choice | None, work: Work, label: str, writing: bool
 ) -> Table:
+    if type(data) is not np.ndarray and choice and has_nulls_to_fill(data):
+        return _table_of_masked(data, choice, work)
     if type(data) is not np.ndarray and _is_masked_by_field(data):
         for name in needed(data.dtype.names, choice):
             borrow(data[name], work, f"field {name!r}")
@@ -74,23 +101,57 @@ def _table_of_array(
     return table_of_rows(memory, None, writing)
 
 
+def _chosen_column(column: Any, name: str, gives_codes: bool, work: Work) -> Column | None:
+    """For a call with a choice, which says what becomes of nulls and categories."""
+    if recognize(column) is Kind.ARROW:
+        return arrow_column_with_nulls(column, name, gives_codes, work)
+    return column_with_nulls(column, name, gives_codes, work)
+
+
+def _add_masks(
+    arrays: dict[str, Memory], masks: dict[str, np.ndarray[Any, Any]], columns: Columns, work: Work
+) -> NullMasks:
+    """Makes each mask a field, under a name that is free."""
+    pairs = []
+    for part, mask in masks.items():
+        name = f"nulls of {part}"
+        while name in arrays or name in columns.arrays:
+            name += "'"
+        arrays[name] = borrow(mask, work, name)
+        pairs.append((part, name))
+    return tuple(pairs)
+
+
 def _table_of_columns(columns: Columns, work: Work, writing: bool = False) -> Table:
     arrays: dict[str, Memory] = {}
     lists: dict[str, List] = {}
     extents: dict[str, tuple[int, int]] = {}
+    masks: dict[str, np.ndarray[Any, Any]] = {}
+    vocabularies: dict[str, np.ndarray[Any, Any]] = {}
+    choice, coded = columns.choice, None
     for name, column in columns.arrays.items():
+        memory = None
         if type(column) is not np.ndarray:
             if isinstance(column, Records):
                 raise not_an_array(column, f"field {name!r}")
             if isinstance(column, Ragged):
                 column = borrow_list(name, column, work)
+            elif choice is not None:
+                if coded is None:
+                    names = [*columns.arrays]
+                    coded = set(selection_of(choice, names).coded_columns(names))
+                if found := _chosen_column(column, name, name in coded, work):
+                    column = found.values
+                    memory = column if isinstance(column, Memory) else None
+                    masks |= found.masks
+                    vocabularies |= found.vocabularies
             elif not writing and recognize(column) is Kind.ARROW:
                 column = column_of_arrow(column, name, work)
             if isinstance(column, List):
                 lists[name] = column
                 extents[name] = column.offsets.shape[0] - 1, column.values.gpu
                 continue
-        memory = borrow(column, work, f"field {name!r}", writing)
+        memory = memory or borrow(column, work, f"field {name!r}", writing)
         if not memory.shape:
             raise ValueError(f"field {name!r} is one value, and needs one for each record")
         arrays[name], extents[name] = memory, (memory.shape[0], memory.gpu)
@@ -103,12 +164,14 @@ def _table_of_columns(columns: Columns, work: Work, writing: bool = False) -> Ta
             raise ValueError(
                 f"field {first!r} is on {device_name(gpu)}, but {name!r} is on {device_name(where)}"
             )
+    null_masks = _add_masks(arrays, masks, columns, work) if masks else ()
     record = type_of_arrays(arrays) if arrays else None
     is_long = record is not None and record.dtype.itemsize > _core.max_leaves
     scattered = is_long and not writing and is_scattered(*arrays.values())
     views = [view_of_arrays(arrays, record)] if record and not scattered else []
     rest = lists, "", columns.metadata, columns.index, arrays if scattered else None
-    return Table(count, gpu, record, views, None if writing else "columns", *rest)
+    chosen = columns.labels, null_masks, vocabularies
+    return Table(count, gpu, record, views, None if writing else "columns", *rest, *chosen)
 
 
 def _spread_matrix(columns: Columns, name: str) -> None:
@@ -120,11 +183,12 @@ def _spread_matrix(columns: Columns, name: str) -> None:
             f"field {name!r} is a sparse matrix, and becomes the lists {listed(lists)}; another "
             f"field or matrix already has the name {taken[0]!r}"
         )
-    if columns.choice:
-        columns.choice = tuple(
-            ((*lists,), (), False, False) if old == [name] else ((*old,), (*new,), stacks, splits)
-            for old, new, stacks, splits in selection_of(columns.choice, columns.arrays).entries()
-        )
+    if (choice := columns.choice) and not takes_all(choice):
+        if isinstance(choice.entries, str):
+            choice = choice_of(selection_of(choice, columns.arrays), choice)
+        entries: Any = choice.entries
+        spread = [((*lists,), (), False, False, e[4]) if e[0] == (name,) else e for e in entries]
+        columns.choice = choice._replace(entries=tuple(spread))
     columns.arrays = others | lists
     columns.metadata |= metadata
 
@@ -159,33 +223,37 @@ def _table_of_sequence(data: Any, choice: Choice | None, work: Work) -> Table:
 
 
 def describe(
-    data: Any, choice: Choice | None, work: Work, rows_are_lists: bool = False, copies: bool = True
+    data: Any,
+    choice: Choice | None,
+    work: Work,
+    rows_are_lists: bool = False,
+    copies: bool = True,
+    selects: bool = True,
 ) -> Table:
     """The chosen fields of `data`, to read.
 
     With `rows_are_lists`, a column such as [[1, 2], [3, 4]] is a list, though its rows are alike.
     Without `copies` and a choice, the table may still need `in_few_runs`.
+    Without `selects` it has the fields that the choice needs, and still needs `selected`.
     """
-    labels: tuple[str, ...] = ()
     if type(data) is np.ndarray:
         table = _table_of_array(data, choice, work, "the data", False)
     elif isinstance(data, Records):
         table = data._table(work)
     elif (kind := recognize(data)) is Kind.COLUMNS:
         columns = _chosen_columns(data, choice, rows_are_lists)
-        table, choice, labels = _table_of_columns(columns, work), columns.choice, columns.labels
+        table, choice = _table_of_columns(columns, work), columns.choice
     elif kind is Kind.ARRAY or kind is Kind.ARROW:
         if kind is Kind.ARRAY:
             table = _table_of_array(data, choice, work, "the data", False)
         else:
             table = read_arrow(data, choice, "", work)[0]
+            choice = table.choice
         table.index = index_of(data)
-        if table.index is not None and choice is None:
+        if table.index is not None and notes_losses(choice):
             note_dropped_index(table.index, {})
-        if choice is None and is_xarray(data):
+        if is_xarray(data) and notes_losses(choice):
             note_dropped_coordinates(data, {})
-        if kind is Kind.ARROW:  # The library has chosen its fields.
-            return table
     elif kind is Kind.SPARSE:
         lists, metadata = lists_of(data)
         table = _table_of_columns(Columns(lists, choice, metadata=metadata), work)
@@ -204,7 +272,8 @@ def describe(
         )
     if table.scattered and copies:
         table = in_few_runs(table, work)
-    return table.selected(choice, labels)
+    table.choice = choice
+    return table.selected(choice) if selects else table
 
 
 def _refuse_fresh_columns(out: Any, columns: Columns, work: Work, label: str) -> None:

@@ -26,6 +26,19 @@ class UnknownFieldError(KeyError, ValueError):
         return str(self.args[0])
 
 
+class RangeError(ValueError, OverflowError):
+    """A value does not fit the type that it is changed to. `record` is the first such row."""
+
+    __module__ = "interlane"
+
+    @property
+    def record(self) -> int:
+        return int(self.args[1])
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 class DataWarning(UserWarning):
     """Something was left out, made up or rounded, or a file contradicts itself."""
 

@@ -182,7 +182,7 @@ def _table_to_save(data: Any, chosen: Choice | None, format: str, work: Work) ->
     fields = table.record.schema.fields() if table.record else []
     ones = {name for name, _, shape, _ in fields if set(shape) == {1}}
     names = [*(name for name, *_ in fields), *table.lists]
-    split = tuple(((n,), (n,) * (n in ones), False, n in ones) for n in names)
+    split = Choice(tuple(((n,), (n,) * (n in ones), False, n in ones, None) for n in names))
     return table.selected(split) if ones else table
 
 

@@ -12,6 +12,10 @@ from . import _core
 from ._arguments import CPU, kind_of
 from ._array import AnyArray, Array, lend
 from ._borrow import Memory, as_numpy, borrow, host_array, of_items, of_numpy
+from ._cache import cached
+from ._casts import changed_rows
+from ._errors import RangeError
+from ._fields import Choice, selection_of
 from ._kinds import Kind, has_length, is_on_gpu, recognize
 from ._meaning import UNIT, has_meaning, meaning_of
 from ._record_type import Dtype, plain_type
@@ -216,6 +220,33 @@ def copy_list(name: str, held: List, gpu: int, work: Work) -> List:
     starts, values = from_zero(name, held, work)
     offsets = dense_copy(of_numpy(starts), gpu, work)
     return List(offsets, dense_copy(values, gpu, work), held.was_short)
+
+
+@cached(lambda *_: 0)
+def _only_defaults(chosen: _core.Selection, bfloat16: Dtype | None) -> Choice | None:
+    return Choice((), chosen.defaults, bfloat16) if chosen.defaults.has_type else None
+
+
+def cast_lists(table: Table, choice: Choice | None, work: Work) -> None:
+    """Gives the lists of a selected table the call's dtype, where their values are of its kind."""
+    if choice is None or not table.lists:
+        return
+    names = (*(table.record.names if table.record else ()), *table.lists)
+    if (defaults := _only_defaults(selection_of(choice, names), choice.bfloat16)) is None:
+        return
+    for name, held in table.lists.items():
+        starts, values = from_zero(name, held, work)
+        if len(values.shape) > 1 and is_scattered(values):
+            values = dense_copy(values, values.gpu, work)
+        try:
+            changed = changed_rows(values, name, defaults, work)
+        except RangeError as fault:  # It counts the values.
+            row = int(np.searchsorted(starts, fault.record, "right")) - 1
+            rest = str(fault).removeprefix(f"record {fault.record}")
+            raise RangeError(f"record {row}{rest}", row) from None
+        if changed is not values:
+            offsets = dense_copy(of_numpy(starts), held.offsets.gpu, work)
+            table.lists[name] = List(offsets, changed, held.was_short)
 
 
 def _view_of_items(array: Memory, work: Work) -> _core.View:

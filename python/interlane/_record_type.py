@@ -108,8 +108,9 @@ def _schema_of(
     return _core.Schema.placed(fields, record.itemsize, like.alignment if like else 0)
 
 
-def _dtype_of_leaf(spelled: str, labels: dict[str, str]) -> Dtype:
-    leaf = BFLOAT16 if spelled == "bf16" else np.dtype(spelled)
+def _dtype_of_leaf(spelled: str, labels: dict[str, str], bfloat16: Dtype | None) -> Dtype:
+    half = BFLOAT16 if bfloat16 is None else bfloat16
+    leaf = half if spelled == "bf16" else np.dtype(spelled)
     if leaf.kind == "V" and (named := np.sctypeDict.get(labels.get("type", ""))):
         foreign = np.dtype(named)
         if is_foreign(foreign) and foreign.itemsize == leaf.itemsize and not is_bfloat16(foreign):
@@ -119,16 +120,19 @@ def _dtype_of_leaf(spelled: str, labels: dict[str, str]) -> Dtype:
 
 
 def dtype_of(
-    schema: _core.Schema, titles: Mapping[str, str] | None = None, prefix: str = ""
+    schema: _core.Schema,
+    titles: Mapping[str, str] | None = None,
+    prefix: str = "",
+    bfloat16: Dtype | None = None,
 ) -> Dtype:
-    """`titles` are by the path of each field that has one."""
+    """`titles` are by the path of each field that has one. `bfloat16` replaces BFLOAT16."""
     fields = schema.fields()
     formats = []
     for name, held, shape, _ in fields:
         if isinstance(held, tuple):
-            element = _dtype_of_leaf(held[0], held[2])
+            element = _dtype_of_leaf(held[0], held[2], bfloat16)
         else:
-            element = dtype_of(held, titles, f"{prefix}{name}.")
+            element = dtype_of(held, titles, f"{prefix}{name}.", bfloat16)
         formats.append((element, tuple(shape)))
     described: Any = {
         "names": [field[0] for field in fields],
@@ -285,11 +289,14 @@ def plain_type(element: Dtype, shape: Shape) -> RecordType:
 
 
 def type_of_schema(
-    schema: _core.Schema, plain: bool = False, titles: Mapping[str, str] | None = None
+    schema: _core.Schema,
+    plain: bool = False,
+    titles: Mapping[str, str] | None = None,
+    bfloat16: Dtype | None = None,
 ) -> RecordType:
-    key = schema, plain, *(titles or {}).items()
+    key = schema, plain, bfloat16 is None, *(titles or {}).items()
     if (record := _types.get(key)) is None:
-        record = RecordType(dtype_of(schema, titles=titles), plain, schema)
+        record = RecordType(dtype_of(schema, titles, bfloat16=bfloat16), plain, schema)
         _types.keep(key, record, record.footprint)
     return record
 

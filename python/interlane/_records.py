@@ -42,6 +42,7 @@ class Records:
         "_stored",
         "metadata",
         "name",
+        "vocabularies",
     )
 
     _stored: Stored | None
@@ -56,6 +57,8 @@ class Records:
     """The table's name in its file, such as "vertex"."""
     metadata: dict[str, str]
     """What else the file held, such as a PLY's comments. `save` writes it again."""
+    vocabularies: dict[str, np.ndarray[Any, Any]]
+    """For each column that gave its codes, by its old name: the value that each code stands for."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         raise TypeError("Records come from interlane.convert(), load() and zeros()")
@@ -226,6 +229,7 @@ class Records:
             "lists": {name: on_host(held, name) for name, held in self._lists.items()},
             "name": self.name,
             "metadata": dict(self.metadata),
+            "vocabularies": self.vocabularies,
         }
         return unpickle_records, (state,)
 
@@ -287,6 +291,7 @@ class Records:
         for held in self._lists.values():
             use_list(held, work)
         table.lists, table.name, table.metadata = dict(self._lists), self.name, self.metadata
+        table.vocabularies = self.vocabularies
         return table
 
     def _structs(self, work: Work) -> np.ndarray[Any, Any]:
@@ -326,7 +331,7 @@ class Records:
 
 
 def make_records(count: int, gpu: int, stored: Stored | None, like: Table | None = None) -> Records:
-    """They have no lists yet, and the name and the metadata of `like`."""
+    """They have no lists yet, and the name, the metadata and the vocabularies of `like`."""
     made = object.__new__(Records)
     made._count = count
     made._gpu = gpu
@@ -335,6 +340,7 @@ def make_records(count: int, gpu: int, stored: Stored | None, like: Table | None
     made._places = None
     made.name = like.name if like else ""
     made.metadata = dict(like.metadata) if like else {}
+    made.vocabularies = dict(like.vocabularies) if like and like.vocabularies else {}
     return made
 
 
@@ -384,4 +390,5 @@ def unpickle_records(state: dict[str, Any]) -> Records:
         for name, arrays in state["lists"].items():
             table.lists[name] = borrow_list(name, Ragged(*arrays), work)
         table.name, table.metadata = state["name"], state["metadata"]
+        table.vocabularies = state.get("vocabularies")
         return own(table, state["layout"], work.target(state["device"], CPU), work)

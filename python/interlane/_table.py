@@ -12,7 +12,7 @@ from ._arguments import CPU
 from ._borrow import Memory, as_numpy, of_block, of_numpy
 from ._cache import cached
 from ._errors import warn
-from ._fields import Choice, select
+from ._fields import Choice, NullMasks, for_both_sides, select
 from ._record_type import (
     MOST_RECORD_BYTES,
     RecordType,
@@ -53,18 +53,37 @@ class Table:
     """The labels of the rows, if they came from a frame or a Series."""
     scattered: dict[str, Memory] | None = None
     """Each field's array, in place of views if none can describe them. See `in_few_runs`."""
+    labels: tuple[str, ...] = ()
+    """The fields that come from a frame's index."""
+    null_masks: NullMasks = ()
+    vocabularies: dict[str, np.ndarray[Any, Any]] | None = None
+    choice: Choice | None = None
+    """What is still to be selected from it, if `describe` was told not to."""
 
-    def selected(self, choice: Choice | None, labels: tuple[str, ...] = ()) -> "Table":
+    def selected(self, choice: Choice | None) -> "Table":
         if choice is None:
             return self
         stored = self.views[0].schema if self.views else None
-        resolved, record, old_names = select(self.record, tuple(self.lists), choice, stored, labels)
+        resolved, record, old_names = select(
+            self.record, tuple(self.lists), choice, stored, self.labels, self.null_masks
+        )
         views = [view.select(resolved) for view in self.views] if record else []
         # Groups name fields that a selection may lack.
         layout = "columns" if self.layout and self.layout.startswith("groups") else self.layout
         lists = {new: self.lists[old] for new, old in old_names}
         rest = self.name, self.metadata, self.index
-        return Table(self.count, self.gpu, record, views, layout, lists, *rest)
+        table = Table(self.count, self.gpu, record, views, layout, lists, *rest)
+        table.vocabularies = self.vocabularies
+        return table
+
+
+def selected_pair(source: Table, target: Table) -> tuple[Table, Table]:
+    """Applies the source's choice. What that runs backwards is selected from the target instead."""
+    reads, writes = source.choice, None
+    if reads and source.record and target.record:
+        rest = tuple(source.lists), source.labels, source.null_masks
+        reads, writes = for_both_sides(source.record, target.record, reads, *rest)
+    return source.selected(reads), target.selected(writes)
 
 
 def table_of_block(
@@ -122,27 +141,32 @@ def check_match(source: Table, target: Table) -> None:
         warn(note)
 
 
-def transfer(source: Table, target: Table, work: Work) -> None:
-    """Fills the target's fields of fixed size. It has finished with host memory on return."""
+def transfer(source: Table, target: Table, work: Work, is_new: bool = False) -> None:
+    """Fills the target's fields of fixed size. It has finished with host memory on return.
+
+    A target that `is_new` may be left half written, which saves a checked cast one pass.
+    """
     if source.record is not target.record or source.record is None:
         check_match(source, target)
     if source.count != target.count:
         raise ValueError(
             f"the source has {source.count} records, but the destination has {target.count}"
         )
-    _core.transfer(source.views, target.views[0], work.start())
+    _core.transfer(source.views, target.views[0], is_new, work.start())
 
 
 def copy_to_block(source: Table, arranged: _core.Arrangement, gpu: int, work: Work) -> _core.Block:
     assert source.record is not None
     block = work.allocate(arranged, source.count, gpu)
-    transfer(source, table_of_block(source.record, arranged, block, source.count), work)
+    transfer(source, table_of_block(source.record, arranged, block, source.count), work, True)
     return block
 
 
 def in_one_view(table: Table, work: Work) -> Table:
-    """The table itself, or with a copy of its records if they are in batches."""
-    if table.record is None or len(table.views) <= 1:
+    """The table itself, or with a copy of its records if they are in batches or change."""
+    if table.record is None or (
+        len(table.views) <= 1 and not any(view.changes_values for view in table.views)
+    ):
         return table
     arranged = table.record.arranged(table.record.layout_like("columns"))
     block = copy_to_block(table, arranged, table.gpu, work)

@@ -16,10 +16,12 @@ _Ndarray = np.ndarray[Any, Any]
 
 
 def has_nulls(label: str) -> ValueError:
-    leave = ", or leave the field out with fields=" if label.startswith("field") else ""
-    return ValueError(
-        f"{label} has nulls, which have no place in a record; fill or drop them{leave}"
-    )
+    remedy = "fill or drop them"
+    if label.startswith("field"):
+        remedy = "give missing=, drop them, or leave the field out with fields="
+    elif label == "the data":
+        remedy = "give missing=, or drop them"
+    return ValueError(f"{label} has nulls, which have no place in a record; {remedy}")
 
 
 def _attribute(array: Any, name: str) -> Any:
@@ -107,13 +109,19 @@ def values_of_pandas(column: Any, label: str) -> _Ndarray:
             f"{label} holds Python objects of pandas' type {str(dtype)!r}, which NumPy lacks; "
             "give them a type such as 'f8', 'M8[s]' or 'U16', or leave the field out with fields="
         )
+    if is_categorical and dtype.categories.dtype.kind in "OU":
+        raise TypeError(
+            f"{label} is categorical, and its values are Python objects; take its codes with "
+            "codes=True, or leave the field out with fields="
+        )
     if np.asarray(values.isna()).any():
         raise has_nulls(label)
     if not is_categorical:
         return np.asarray(values.to_numpy(dtype.numpy_dtype))
     if dtype.ordered and not dtype.categories.is_monotonic_increasing:
         raise TypeError(
-            f"{label} is categorical, with an order that its values lack; take its .cat.codes"
+            f"{label} is categorical, with an order that its values lack; take its codes with "
+            "codes=True"
         )
     return values_of_pandas(dtype.categories.take(values.codes), label)
 

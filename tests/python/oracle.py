@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import interlane
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
@@ -13,6 +14,13 @@ DATA = Path(os.environ.get("INTERLANE_DATA", ROOT.parent / "shared" / "data"))
 LAYOUTS = ["aos", "soa", "columns", "aosoa", "aosoa:7"]
 PARTICLE = np.dtype([("pos", "f4", 3), ("vel", [("x", "f8"), ("y", "f8")]), ("id", "u2")])
 XYZRGB = np.dtype([("x", "f4"), ("y", "f4"), ("z", "f4"), ("rgb", "u1", 3)])
+
+DEVICES = [
+    "cpu",
+    pytest.param(
+        "cuda", marks=pytest.mark.skipif(not interlane.cuda_available(), reason="there is no GPU")
+    ),
+]
 
 NUMBERS = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
 OPAQUE = ["c8", "c16", "S5", "U2", "V3", "M8[ns]", "m8[s]"]
@@ -103,3 +111,12 @@ def shared_file(name):
     if not (DATA / name).exists():
         pytest.skip(f"{name} is not in {DATA}")
     return DATA / name
+
+
+def on_device(data, device):
+    """Host data as it is, or as Records on the GPU."""
+    return data if device == "cpu" else interlane.convert(data, device=device)
+
+
+def on_host(records, name):
+    return np.ascontiguousarray(records.to_numpy()[name])

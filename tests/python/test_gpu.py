@@ -390,3 +390,18 @@ def test_frames_move_whole_and_from_any_strides():
     records["img"] = channel_first
     interlane.sort_by_key([2, 1, 0], records)
     assert np.array_equal(records.to_numpy()["img"], frames[::-1])
+
+
+def test_pytorchs_dtypes_name_changes_and_its_tensors_take_them():
+    rows = torch.rand(1000, 7, device="cuda") * 100
+    for dtype in torch.float16, torch.bfloat16, torch.float64:
+        out = torch.empty(7, 1000, dtype=dtype, device="cuda")
+        interlane.convert(rows, dtype=dtype, out=out.T)
+        assert torch.equal(out, rows.T.to(dtype))
+        made = interlane.matrix({"a": rows, "b": rows[:, 0].long()}, dtype)
+        wanted = torch.cat([rows, rows[:, :1].floor()], 1).to(dtype)
+        assert torch.equal(torch.from_dlpack(made), wanted)
+        assert torch.equal(interlane.matrix(rows.cpu().numpy(), out=out.zero_().T), rows.to(dtype))
+    scale = torch.arange(7)
+    scaled = interlane.convert(rows, "aos", fields=interlane.field("value", scale=scale))
+    assert torch.equal(torch.from_dlpack(scaled["value"]), (rows.double() * scale.cuda()).float())
