@@ -228,7 +228,9 @@ INTERLANE_DETAIL_HOT_LOOP void update_records(Function given, std::size_t first,
                                               bool apart, const Operands... operands) {
   constexpr std::size_t sample = 8;
   // Stretches grow while the samples agree, so that one odd sample decides little.
+  // A wrong choice of the exact loop costs more than one of the dense loop.
   constexpr std::size_t least_stretch = 4096;
+  constexpr std::size_t least_dense_stretch = 32768;
   constexpr std::size_t most_stretch = 65536;
   using updater = updater_for<Function, Operands...>;
   updater function{std::move(given)};
@@ -247,7 +249,11 @@ INTERLANE_DETAIL_HOT_LOOP void update_records(Function given, std::size_t first,
     const bool writes_often =
         any_seen<Operands...> || 4 * tally.changed >= sample * tally.candidates;
     const bool dense = apart && tally.transparent && writes_often;
-    stretch = dense != was_dense ? least_stretch : stretch < most_stretch ? 4 * stretch : stretch;
+    if (dense != was_dense) {
+      stretch = dense ? least_dense_stretch : least_stretch;
+    } else if (stretch < most_stretch) {
+      stretch *= 4;
+    }
     was_dense = dense;
     if constexpr (expands_loops && !std::is_void_v<Dense>) {
       if (!dense) continue;
