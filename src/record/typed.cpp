@@ -19,4 +19,25 @@ schema name_fields(std::vector<field> fields, std::string_view names, std::size_
   return schema(std::move(fields), {.size = size, .alignment = alignment});
 }
 
+field unnamed_field(const field_constants& type, std::size_t offset) {
+  if (type.element != nullptr) {
+    field made = unnamed_field(*type.element, offset);
+    made.extents.insert(made.extents.begin(), type.extent);
+    return made;
+  }
+  if (type.nested != nullptr) return {{}, type.nested(), {}, offset};
+  return {{},
+          leaf_type{type.kind, type.size, type.kind == scalar::bytes ? type.alignment : type.size},
+          {},
+          offset};
+}
+
+schema typed_schema(std::span<const placed_constants> fields, const char* names, std::size_t size,
+                    std::size_t alignment) {
+  std::vector<field> made;
+  made.reserve(fields.size());
+  for (const auto& [type, offset] : fields) made.push_back(unnamed_field(*type, offset));
+  return name_fields(std::move(made), names, size, alignment);
+}
+
 }  // namespace interlane::detail

@@ -56,7 +56,7 @@ ragged_member next_member(std::string_view& names) {
       copy_leaves<item>(std::vector(sizeof(item), std::byte{0xFF}).data(), made.item_mask.data());
     }
   } else {
-    made.described = unnamed_field<Field>(0);
+    made.described = unnamed_field(constants_of<Field>, 0);
   }
   made.described.name = take_name(names);
   return made;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string_view>
 #include <type_traits>
 #include <vector>
@@ -51,23 +52,44 @@ leaf_type type_of_leaf() {
                                : leaf_type::of(kind);
 }
 
+/// A field's type as constants. The library makes a `field` of it, since compiling that would take
+/// each file longer than a small kernel does.
+struct field_constants {
+  const field_constants* element;  ///< For an array, with `extent` of them.
+  std::size_t extent;
+  const schema& (*nested)();  ///< For a record.
+  scalar kind;                ///< For a leaf, like the rest.
+  std::size_t size;
+  std::size_t alignment;
+};
+
 template <class Field>
-field unnamed_field(std::size_t offset) {
-  if constexpr (array_field<Field>) {
-    field made = unnamed_field<element_of<Field>>(offset);
-    made.extents.insert(made.extents.begin(), extent_of<Field>);
-    return made;
-  } else if constexpr (record<Field>) {
-    return {{}, schema_of<Field>(), {}, offset};
-  } else {
-    return {{}, type_of_leaf<Field>(), {}, offset};
-  }
-}
+inline constexpr field_constants constants_of = {
+    nullptr, 0, nullptr, scalar_of<Field>(), sizeof(Field), alignof(Field)};
+
+template <array_field Field>
+inline constexpr field_constants constants_of<Field> = {
+    &constants_of<element_of<Field>>, extent_of<Field>, nullptr, scalar::bytes, 0, 0};
+
+template <record Field>
+  requires(!array_field<Field>)
+inline constexpr field_constants constants_of<Field> = {nullptr,       0, &schema_of<Field>,
+                                                        scalar::bytes, 0, 0};
+
+struct placed_constants {
+  const field_constants* type;
+  std::size_t offset;
+};
+
+field unnamed_field(const field_constants& type, std::size_t offset);
+
+schema typed_schema(std::span<const placed_constants> fields, const char* names, std::size_t size,
+                    std::size_t alignment);
 
 template <class T, class... Fields>
 schema make_schema(field_list<Fields...> fields) {
-  return name_fields({unnamed_field<typename Fields::type>(Fields::offset)...}, fields.names,
-                     sizeof(T), alignof(T));
+  const placed_constants all[] = {{&constants_of<typename Fields::type>, Fields::offset}...};
+  return typed_schema(all, fields.names, sizeof(T), alignof(T));
 }
 
 }  // namespace detail

@@ -111,24 +111,32 @@ const layout& layout_of() {
   return made;
 }
 
+namespace detail {
+
+/// It is compiled once for a record and a layout, whatever holds them.
+template <class T, class Layout>
+dynamic_view describe_parts(const view_parts<T, Layout>& parts, bool writable,
+                            CUstream_st* vector_stream) {
+  using map = mapping<T, Layout>;
+  static const dynamic_view model(schema_of<T>(), layout_of<T, Layout>(), std::span<std::byte>(),
+                                  0);
+  std::vector<std::byte*> groups(map::group_count);
+  std::size_t next = 0;
+  map::for_each_group(parts.bases, [&](std::byte* start, std::size_t) { groups[next++] = start; });
+  return relocate(model, std::move(groups), parts.first, parts.count, parts.where, writable,
+                  vector_stream);
+}
+
+}  // namespace detail
+
 /// The same records as a dynamic_view, for whatever takes one. It accepts a view, any of our
 /// containers, a contiguous array of records or a thrust::device_vector.
 template <detail::typed_records Records>
 dynamic_view as_dynamic(Records&& records) {
   const auto typed = detail::view_in(records);
-  using value = typename decltype(typed)::value_type;
-  using rule = typename decltype(typed)::layout_type;
-  using map = detail::mapping<value, rule>;
-  static const dynamic_view model(schema_of<value>(), layout_of<value, rule>(),
-                                  std::span<std::byte>(), 0);
-
-  const auto& parts = detail::parts_of(typed);
-  std::vector<std::byte*> groups;
-  groups.reserve(map::group_count);
-  map::for_each_group(parts.bases, [&](std::byte* start, std::size_t) { groups.push_back(start); });
-  return detail::relocate(model, std::move(groups), parts.first, parts.count, parts.where,
-                          std::is_same_v<decltype(typed), const view<value, rule>>,
-                          detail::vector_stream_of(records));
+  return detail::describe_parts(detail::parts_of(typed),
+                                !std::is_const_v<typename decltype(typed)::element_type>,
+                                detail::vector_stream_of(records));
 }
 
 }  // namespace interlane
