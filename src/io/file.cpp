@@ -13,8 +13,17 @@ namespace interlane {
 namespace {
 
 std::vector<std::string> save_source(const std::filesystem::path& path, detail::shared_source from,
-                                     const save_options& options) {
+                                     const save_options& options,
+                                     std::span<const table_view> borrowed = {}) {
   detail::file_in_progress file(path.string(), options);
+  for (const table_view& rows : borrowed) {
+    if (!rows.null_masks.empty()) {
+      detail::fail("{}: field {} has nulls; read it with a selection that has `missing`",
+                   path.string(), detail::excerpt(rows.null_masks[0].from));
+    }
+    for (const auto& [name, words] : rows.vocabularies)
+      file.output().note("the codes are saved without the vocabulary of " + detail::excerpt(name));
+  }
   from =
       detail::with_fields_to_save(std::move(from), options.fields, file.format(), options.stream);
   file.fill(*from, from->contents());
@@ -48,7 +57,7 @@ std::vector<std::string> save(const std::filesystem::path& path,
   std::map<std::string, std::string> joined = detail::join_metadata(own);
   joined.insert(metadata.begin(), metadata.end());
   return save_source(path, detail::memory_source(tables, std::move(joined), options.stream),
-                     options);
+                     options, tables);
 }
 
 std::vector<std::string> save(const std::filesystem::path& path, const table_view& rows,

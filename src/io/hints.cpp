@@ -28,8 +28,10 @@ hinted_text hint(file_option option, std::string_view value) {
   return made;
 }
 
-void refuse_field(const std::string& cause, const std::string& other) {
-  fail_with(cause + "; leave it out with " + hint(file_option::fields) +
+void refuse_field(const std::string& cause, const std::string& other, bool may_cast) {
+  const char* cast =
+      may_cast ? "name another type (with stored= in a selection that is written back), " : "";
+  fail_with(fmt::format("{}; {}leave it out with ", cause, cast) + hint(file_option::fields) +
             fmt::format(", or write a {} file", other));
 }
 

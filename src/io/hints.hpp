@@ -33,6 +33,8 @@ template <class Error = argument_error>
 }
 
 /// Throws argument_error for a field or list that only a file of the `other` kinds can hold.
-[[noreturn]] void refuse_field(const std::string& cause, const std::string& other = ".safetensors");
+/// With `may_cast`, another type would do too.
+[[noreturn]] void refuse_field(const std::string& cause, const std::string& other = ".safetensors",
+                               bool may_cast = false);
 
 }  // namespace interlane::detail

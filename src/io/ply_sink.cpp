@@ -227,13 +227,9 @@ ply_element element_for(const table_info& table, const ply_element& kept) {
     // Most readers refuse 64-bit integers, so they go only where a PLY had them.
     const bool unusual = type.kind == scalar::i64 || type.kind == scalar::u64;
     if (ply_type_name(type.kind).empty() || (unusual && (!before || before->type != type.kind))) {
-      const char* const change =
-          type.kind == scalar::bytes
-              ? ""
-              : "; give it another in a selection (with stored= in one that is written back)";
-      refuse_field(fmt::format("PLY has no type for field {}, which is {}{}", excerpt(name),
-                               to_string(type), change),
-                   ".safetensors or .npy");
+      refuse_field(
+          fmt::format("PLY has no type for field {}, which is {}", excerpt(name), to_string(type)),
+          ".safetensors or .npy", /*may_cast=*/type.kind != scalar::bytes);
     }
     element.properties.push_back({checked(name), type.kind});
     return before;

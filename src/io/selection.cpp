@@ -120,7 +120,7 @@ class some_fields final : public source {
   }
 
   void remember(const table_selection& chosen) {
-    if (auto text = text_to_remember(chosen.fields.entries(), chosen.stored.record))
+    if (auto text = text_to_remember(chosen.fields, chosen.stored.record))
       contents_.metadata[table_key(chosen.stored.name, selection_key)] = *std::move(text);
   }
 

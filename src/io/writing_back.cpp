@@ -159,8 +159,10 @@ void check_guess(const selection_entry& entry, const selection_defaults& default
     refuse(fmt::format("{} may not hold the unscaled values", traits_of(*defaults.type).name));
 }
 
-/// Tables may have been read from different types, so each gets entries of its own.
+/// Tables may have been read from different types, so each gets entries of its own. Entries that
+/// `were_reversed` also undo the default type, if that is the one that they read with.
 std::vector<selection_entry> with_stored_types(const std::vector<selection_entry>& entries,
+                                               bool were_reversed,
                                                const selection_defaults& defaults,
                                                const table_finder& finder, file_format format) {
   std::vector<selection_entry> typed;
@@ -168,9 +170,12 @@ std::vector<selection_entry> with_stored_types(const std::vector<selection_entry
     const table_outline& table = finder.tables()[index];
     const remembered_entries remembered(table);
     for (selection_entry& entry : own) {
-      if (lacks_stored_type(entry)) {
-        if (const field_change* read = remembered.find(results_of(entry), entry.change))
-          entry.change.stored = read->stored;
+      const field_change* read = remembered.find(results_of(entry), entry.change);
+      const bool undoes_default =
+          were_reversed && read && read->type && read->type == defaults.type;
+      if (read && !entry.change.stored && (lacks_stored_type(entry) || undoes_default)) {
+        entry.change.stored = read->stored;
+        entry.change.undo = true;
       }
       if (lacks_stored_type(entry)) check_guess(entry, defaults, format);
       if (finder.tables().size() > 1) {
@@ -184,12 +189,20 @@ std::vector<selection_entry> with_stored_types(const std::vector<selection_entry
 
 }  // namespace
 
-std::optional<std::string> text_to_remember(std::span<const selection_entry> entries,
+std::optional<std::string> text_to_remember(const selection& fields,
                                             const std::optional<schema>& record) {
+  const std::optional<scalar> for_all = fields.defaults().type;
   std::vector<selection_entry> changing;
-  for (const selection_entry& entry : entries) {
-    if (entry.change.undo || !(entry.change.type || changes_again(entry.change))) continue;
-    changing.emplace_back(entry).change.stored = shared_type(entry.sources, record);
+  for (const selection_entry& entry : fields.entries()) {
+    const bool has_own = entry.change.type || changes_again(entry.change);
+    if (entry.change.undo || !(has_own || for_all)) continue;
+    const std::optional<scalar> stored = shared_type(entry.sources, record);
+    const bool takes_default = !entry.change.type && for_all && stored &&
+                               (is_float(*for_all) ? is_float(*stored) : is_integer(*stored));
+    if (!has_own && !takes_default) continue;
+    field_change& change = changing.emplace_back(entry).change;
+    change.stored = stored;
+    if (takes_default) change.type = for_all;
   }
   if (changing.empty()) return std::nullopt;
   return selection(std::move(changing)).text();
@@ -207,8 +220,8 @@ saving_selection choose_direction(const selection& fields, std::vector<table_out
   const table_finder finder(std::move(tables));
   const bool is_reversed = is_for_writing_back(finder, entries);
   if (is_reversed) entries = reversed(entries, finder, format);
-  if (std::ranges::any_of(entries, lacks_stored_type))
-    entries = with_stored_types(entries, defaults, finder, format);
+  if ((is_reversed && defaults.type) || std::ranges::any_of(entries, lacks_stored_type))
+    entries = with_stored_types(entries, is_reversed, defaults, finder, format);
   return {selection(std::move(entries), defaults), is_reversed};
 }
 

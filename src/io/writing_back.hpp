@@ -8,9 +8,9 @@
 
 namespace interlane::detail {
 
-/// What a table's metadata keeps under selection_key once these entries have read it from `record`:
-/// those that change values, with the types that they found. Nothing if there are none.
-std::optional<std::string> text_to_remember(std::span<const selection_entry> entries,
+/// What a table's metadata keeps under selection_key once `fields` has read it from `record`: the
+/// entries that change values, with the types that they found. Nothing if there are none.
+std::optional<std::string> text_to_remember(const selection& fields,
                                             const std::optional<schema>& record);
 
 struct saving_selection {
