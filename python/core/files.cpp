@@ -4,6 +4,7 @@
 #include "interlane/io/file.hpp"
 #include "interlane/io/reader.hpp"
 #include "interlane/io/text.hpp"
+#include "interlane/io/writing_back.hpp"
 #include "tables.hpp"
 
 namespace interlane::python {
@@ -91,6 +92,27 @@ class open_file {
   reader file_;
 };
 
+std::optional<scalar> only_number_type(const field& member) {
+  if (const auto* type = std::get_if<leaf_type>(&member.element))
+    return type->kind == scalar::bytes ? std::nullopt : std::optional(type->kind);
+  const std::span<const field> inside = std::get<schema>(member.element).fields();
+  const std::optional<scalar> first = only_number_type(inside[0]);
+  const auto agrees = [&](const field& next) { return only_number_type(next) == first; };
+  return std::ranges::all_of(inside.subspan(1), agrees) ? first : std::nullopt;
+}
+
+/// Casts the lists of a table whose fields of fixed size have been selected already. Each of those
+/// that has one type names it, and the others have none that the defaults would change.
+selection for_lists_alone(const csr_view& rows, const selection_defaults& defaults) {
+  if (rows.lists.empty() || !defaults.type) return {};
+  std::vector<selection_entry> entries;
+  for (const field& member :
+       rows.records ? rows.records->schema().fields() : std::span<const field>())
+    entries.push_back({.sources = {member.name}, .change = {.type = only_number_type(member)}});
+  for (const csr_list& list : rows.lists) entries.push_back({{list.name}});
+  return selection(std::move(entries), {.type = defaults.type, .overflow = defaults.overflow});
+}
+
 /// A file to be written, whose options fit its format.
 class output {
  public:
@@ -109,9 +131,24 @@ class output {
 
   std::string format() const { return to_string(*options_.format); }
 
-  /// Each table comes with whether its layout is its own, and not just how an array lies.
+  /// What saving applies in place of `given`, unless that is the same.
+  std::optional<selection> other_selection(const selection& given, std::string table,
+                                           std::optional<schema> record,
+                                           std::vector<std::string> untyped,
+                                           metadata_map metadata) const {
+    const table_outline outline{.name = std::move(table),
+                                .record = std::move(record),
+                                .untyped = std::move(untyped),
+                                .metadata = std::move(metadata)};
+    selection applied = selection_to_save(given, {outline}, *options_.format);
+    return applied == given ? std::nullopt : std::optional(std::move(applied));
+  }
+
+  /// Each table comes with whether its layout is its own, and not just how an array lies. The
+  /// records of an only table have been through `applied`, and its lists have not.
   void save_tables(const std::vector<std::pair<table_view, bool>>& given,
-                   const metadata_map& metadata, nb::handle review, const work& call) const {
+                   const metadata_map& metadata, const std::optional<selection>& applied,
+                   nb::handle review, const work& call) const {
     const gpu_scope scope(call.gpu);
     std::vector<table_view> tables;
     tables.reserve(given.size());
@@ -120,7 +157,9 @@ class output {
       std::optional<dynamic_view>& first = tables.emplace_back(table).batches[0].records;
       if (first && !has_layout) first = first->select(selection().resolve(first->schema()));
     }
-    save(path_, tables, options_for(review, call), metadata);
+    save_options options = options_for(review, call);
+    if (applied) options.fields = for_lists_alone(tables.at(0).batches[0], applied->defaults());
+    save(path_, tables, options, metadata);
   }
 
   void save_packed(const dynamic_packed& packed, const std::string& name,
@@ -169,7 +208,9 @@ void bind_files(nb::module_& module) {
                     std::size_t, std::optional<unsigned>>(),
            arg(), arg().none(), arg().none(), arg().none(), arg(), arg().none())
       .def_prop_ro("format", &output::format)
-      .def("save", &output::save_tables, until_interrupted())
+      .def("other_selection", &output::other_selection, arg(), arg(), arg().none(), arg(), arg())
+      .def("save", &output::save_tables, arg(), arg(), arg().none(), arg(), arg(),
+           until_interrupted())
       .def("save_packed", &output::save_packed, until_interrupted());
 }
 

@@ -197,10 +197,20 @@ class Output:
         index_base: int | None,
         /,
     ) -> None: ...
+    def other_selection(
+        self,
+        given: Selection,
+        table: str,
+        record: Schema | None,
+        untyped: Sequence[str],
+        metadata: Mapping[str, str],
+        /,
+    ) -> Selection | None: ...
     def save(
         self,
         tables: Sequence[tuple[TableView, bool]],
         metadata: Mapping[str, str],
+        applied: Selection | None,
         review: Callable[[list[str]], None],
         work: Work,
         /,

@@ -6,14 +6,14 @@ from typing import Any
 
 from . import _core
 from ._arguments import CPU, choice, kind_of, layout_text, listed, text, whole_number
-from ._describe import describe
 from ._errors import FileError, warn
-from ._fields import Choice, Fields, parse_choice, selection_of
+from ._fields import Choice, Fields, parse_choice, selection_of, takes_all
 from ._kinds import is_mapping
-from ._packing import Origin, Packed, in_rising_order
+from ._packing import Origin, Packed, in_rising_order, warn_of_vocabularies
 from ._ragged import view_of_table
 from ._record_type import (
     LABELS,
+    PLAIN_FIELD,
     Dtype,
     RecordType,
     given_type,
@@ -24,6 +24,7 @@ from ._record_type import (
 from ._records import Records, adopt
 from ._table import Table
 from ._work import Work
+from ._writing_back import SELECTION, describe_to_save
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
@@ -55,14 +56,18 @@ def _open(path: Path, format: str | None, work: Work, raw: RecordType | None = N
 
 
 def _type_of(
-    path: Path, schema: _core.Schema, metadata: Mapping[str, str], whole: bool = True
+    path: Path,
+    schema: _core.Schema,
+    metadata: Mapping[str, str],
+    whole: bool = True,
+    bfloat16: Dtype | None = None,
 ) -> RecordType:
     """A selection has fields, even if the `whole` table is a plain array."""
     try:
         if _FORM not in metadata:
-            return type_of_schema(schema)
+            return type_of_schema(schema, bfloat16=bfloat16)
         declared, plain, titles = _core.numpy_form(schema, {_FORM: metadata[_FORM]})
-        return type_of_schema(declared, plain and whole, titles)
+        return type_of_schema(declared, plain and whole, titles, bfloat16)
     except ValueError as fault:
         raise FileError(
             f"{os.fsdecode(path)}: NumPy cannot describe its records: {fault}"
@@ -74,14 +79,24 @@ def _read(
     file: _core.File,
     layout: str | None,
     work: Work,
-    known: RecordType | None = None,
+    raw: RecordType | None = None,
+    chosen: Choice | None = None,
     whole: bool = True,
 ) -> dict[str, Records]:
+    """`raw` is the record that a file of raw bytes was opened with."""
     tables, shared, notes = file.read(None if layout is None else layout_text(layout), work)
+    bfloat16 = chosen.bfloat16 if chosen else None
     loaded = {}
     for name, table, own in tables:
-        record = known or (_type_of(path, table[1][0], shared | own, whole) if table[1] else None)
-        loaded[name] = adopt(table, record, work.gpu, name, shared | own, {})
+        record = None if chosen else raw
+        if record is None and table[1]:
+            form = shared | own
+            if raw and raw.plain and whole:
+                form = _core.numpy_metadata(table[1][0], True, {})
+            record = _type_of(path, table[1][0], form, whole, bfloat16)
+        lists = () if bfloat16 is None else table[2]
+        items = {n: type_of_schema(item, bfloat16=bfloat16).dtype[0] for n, item, *_ in lists}
+        loaded[name] = adopt(table, record, work.gpu, name, shared | own, items)
     _warn_of(notes)
     return loaded
 
@@ -92,6 +107,8 @@ def load(
     *,
     device: Any = "cpu",
     fields: Fields | None = None,
+    dtype: Any = None,
+    overflow: str | None = None,
     table: str | None = None,
     record: Any = None,
     format: str | None = None,
@@ -108,19 +125,23 @@ def load(
         record: What a file of raw bytes holds, as a dtype or record text.
         format: "ply", "npy", "safetensors", "raw", "libsvm" or "mtx". Without one the ending
             decides, or else the content.
-        device, fields, threads: As for `convert`.
+        device, fields, dtype, overflow, threads: As for `convert`.
 
     >>> interlane.save("scan.ply", {"x": np.ones(3, "f4"), "y": np.zeros(3, "f4")})
     >>> interlane.load("scan.ply", "columns", fields={"xy": ["x", "y"]})["xy"].shape
     (3, 2)
+    >>> interlane.load("scan.ply", dtype="f2").schema
+    'x:f16 y:f16'
     """
-    chosen, raw = parse_choice(fields), None if record is None else given_type(record)
+    chosen = parse_choice(fields, dtype, overflow)
+    raw = None if record is None else given_type(record)
     with Work(None, threads) as work:
         work.target(device, CPU)
         file = _open(path, format, work, raw)
-        selection = selection_of(chosen, file.names()) if chosen else None
+        selection = selection_of(chosen, file.names() if chosen.entries else ()) if chosen else None
         file.choose(None if table is None else text("table", table), selection)
-        (loaded,) = _read(path, file, layout, work, None if chosen else raw, not chosen).values()
+        whole = takes_all(chosen) or bool(selection and selection.defaults.matrix)
+        (loaded,) = _read(path, file, layout, work, raw, chosen, whole).values()
         return loaded
 
 
@@ -172,18 +193,25 @@ def _output(
     return output
 
 
-def _table_to_save(data: Any, chosen: Choice | None, format: str, work: Work) -> Table:
-    if format == "mtx" and isinstance(data := in_rising_order(data), dict):
+def _table_to_save(
+    data: Any, chosen: Choice | None, output: _core.Output, work: Work
+) -> tuple[Table, _core.Selection | None]:
+    """As `describe_to_save`, with what the format needs."""
+    if output.format == "mtx" and isinstance(data := in_rising_order(data), dict):
         data = {name: in_rising_order(column) for name, column in data.items()}
-    table = describe(data, chosen, work)
-    if format not in ("ply", "libsvm") or (isinstance(data, Records) and not chosen):
-        return table
+    table, selection = describe_to_save(data, chosen, output, work)
+    if selection and selection.defaults.matrix == PLAIN_FIELD and table.record:
+        table.record = type_of_schema(table.record.schema, plain=True)
+    if not takes_all(chosen):
+        table.metadata = {key: value for key, value in table.metadata.items() if key != SELECTION}
+    if output.format not in ("ply", "libsvm") or (isinstance(data, Records) and takes_all(chosen)):
+        return table, selection
     # An n x 1 tensor would give `opacity[0]` or `label[0]`, where these formats want plain names.
     fields = table.record.schema.fields() if table.record else []
     ones = {name for name, _, shape, _ in fields if set(shape) == {1}}
     names = [*(name for name, *_ in fields), *table.lists]
     split = Choice(tuple(((n,), (n,) * (n in ones), False, n in ones, None) for n in names))
-    return table.selected(split) if ones else table
+    return table.selected(split) if ones else table, selection
 
 
 def _titles(held: Dtype, path: str) -> Iterator[tuple[str, str]]:
@@ -218,9 +246,16 @@ def _metadata_to_save(
     return kept | _core.numpy_metadata(record.declared, record.plain, titles)
 
 
-def _write(output: _core.Output, tables: Mapping[str, Table], work: Work) -> None:
+def _write(
+    output: _core.Output,
+    tables: Mapping[str, Table],
+    work: Work,
+    selection: _core.Selection | None = None,
+) -> None:
+    """The defaults of `selection` are for the lists of the only table."""
     metadata = []
     for table in tables.values():
+        warn_of_vocabularies(table, "saved")
         items = {name: held.values.dtype for name, held in table.lists.items()}
         metadata.append(_metadata_to_save(table.record, items, table.metadata))
     # What all tables have is passed once, since a PLY's header grows with their number.
@@ -233,7 +268,7 @@ def _write(output: _core.Output, tables: Mapping[str, Table], work: Work) -> Non
         view.name = text("the name of a table", name)
         view.metadata = {key: value for key, value in held.items() if key not in shared}
         views.append((view, table.layout is not None))
-    output.save(views, shared, _warn_of, work.start())
+    output.save(views, shared, selection, _warn_of, work.start())
 
 
 def save(
@@ -242,6 +277,9 @@ def save(
     layout: str | None = None,
     *,
     fields: Fields | None = None,
+    dtype: Any = None,
+    overflow: str | None = None,
+    missing: Any = None,
     format: str | None = None,
     ply_encoding: str | None = None,
     symmetry: str = "general",
@@ -262,7 +300,10 @@ def save(
         ply_encoding: For .ply: "ascii", "binary_little_endian" or "binary_big_endian".
         symmetry: For .mtx: "general", "symmetric", "skew-symmetric" or "hermitian".
         index_base: For LIBSVM: 1 adds one to each index. Without one they stay as they are.
-        fields, stream, threads: As for `convert`.
+        fields: As for `convert`; or those that `load` was given, to write back what they read.
+            The stored types are then the file's, for Records from `load`. For other data, name
+            them with `field(..., stored=)`.
+        dtype, overflow, missing, stream, threads: As for `convert`.
 
     >>> tensors = {"xyz": np.zeros((5, 3), "f4"), "rest": np.ones((5, 2), "f4")}
     >>> interlane.save("splats.ply", tensors, fields={("x", "y", "z"): "xyz", "f_rest_*": "rest"})
@@ -270,14 +311,15 @@ def save(
     'x:f32 y:f32 z:f32 f_rest_0:f32 f_rest_1:f32'
     """
     output = _output(path, layout, format, ply_encoding, symmetry, index_base)
+    chosen = parse_choice(fields, dtype, overflow, missing)
     with Work(stream, threads) as work:
         if output.format == "mtx" and isinstance(data, Packed):
             data = in_rising_order(data)
         if not isinstance(data, Packed):
-            table = _table_to_save(data, parse_choice(fields), output.format, work)
-            return _write(output, {table.name: table}, work)
-        if fields is not None:
-            raise ValueError("packed records are saved whole; give fields= to pack()")
+            table, selection = _table_to_save(data, chosen, output, work)
+            return _write(output, {table.name: table}, work, selection)
+        if chosen is not None:
+            raise ValueError("packed records are saved whole; give fields= and dtype= to pack()")
         work.use_gpu(data._gpu)
         origin = data._origin
         metadata = _metadata_to_save(origin.record, origin.items, origin.metadata)
@@ -307,4 +349,4 @@ def save_tables(
     output = _output(path, layout, format, ply_encoding)
     with Work(stream, threads) as work:
         given = dict(tables).items()
-        _write(output, {n: _table_to_save(d, None, output.format, work) for n, d in given}, work)
+        _write(output, {n: _table_to_save(d, None, output, work)[0] for n, d in given}, work)

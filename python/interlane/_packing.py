@@ -12,13 +12,14 @@ from ._array import AnyArray, lend
 from ._borrow import as_numpy, of_items
 from ._columns import index_of, note_dropped_index
 from ._describe import describe
-from ._fields import Fields, parse_choice
+from ._errors import warn
+from ._fields import Fields, parse_choice, takes_all
 from ._kinds import Kind, recognize
-from ._ragged import LIST_FIELD, holds_objects, join_rows, view_of_table
+from ._ragged import LIST_FIELD, cast_lists, holds_objects, join_rows, view_of_table
 from ._record_type import Dtype, RecordType
 from ._records import Records, adopt
 from ._sparse import canonical
-from ._table import dense_copy, in_one_view
+from ._table import Table, dense_copy, in_one_view
 from ._work import Work
 
 
@@ -109,6 +110,11 @@ def unpickle_packed(state: dict[str, Any]) -> Packed:
     return Packed(made._packed, made._gpu, replace(made._origin, kind=state["kind"]))
 
 
+def warn_of_vocabularies(table: Table, done: str) -> None:
+    for name in table.vocabularies or ():
+        warn(f"the codes are {done} without the vocabulary of {name!r}, which convert() gives")
+
+
 def _to_pack(data: Any) -> tuple[Any, str]:
     """The data as `describe` takes it, and what `unpack` makes of it."""
     kind = recognize(data)
@@ -137,6 +143,9 @@ def pack(
     sort_window: int | str | None = None,
     device: Any = None,
     fields: Fields | None = None,
+    dtype: Any = None,
+    overflow: str | None = None,
+    missing: Any = None,
     stream: Any = None,
     threads: int = 0,
 ) -> Packed:
@@ -148,7 +157,7 @@ def pack(
         lanes: The records in a tile: 32 or 64 for GPUs, 8 or 16 for CPUs.
         sort_window: Each run of this many records is ordered from long to short. 1 keeps the
             order, "all" sorts everything, and None picks the smallest that keeps the padding low.
-        device, fields, stream, threads: As for `convert`.
+        device, fields, dtype, overflow, missing, stream, threads: As for `convert`.
 
     >>> rows = [np.array([1, 2], "i4"), np.array([3, 4, 5], "i4")]
     >>> packed = interlane.pack(rows, lanes=8, sort_window=1)
@@ -164,9 +173,12 @@ def pack(
     window = 2**64 - 1 if sort_window == "all" else 0
     if sort_window not in (None, "all"):
         window = whole_number("sort_window", sort_window, least=1)
+    chosen = parse_choice(fields, dtype, overflow, missing)
     data, kind = _to_pack(data)
     with Work(stream, threads) as work:
-        table = in_one_view(describe(data, parse_choice(fields), work, rows_are_lists=True), work)
+        table = in_one_view(describe(data, chosen, work, rows_are_lists=True), work)
+        cast_lists(table, chosen, work)
+        warn_of_vocabularies(table, "packed")
         items = {}
         for name, held in table.lists.items():
             if held.offsets.gpu != held.values.gpu:
@@ -177,7 +189,7 @@ def pack(
         packed = _core.pack(view_of_table(table, work), lanes, window, work.start())
         if gpu != table.gpu:
             packed = packed.to(gpu, work)
-    kind = kind if fields is None else "records"
+    kind = kind if takes_all(chosen) else "records"
     return Packed(packed, gpu, Origin(kind, table.record, items, table.name, dict(table.metadata)))
 
 
