@@ -135,5 +135,31 @@ TEST(zipped_algorithms, change_nothing_when_they_refuse) {
   EXPECT_TRUE((grown == std::vector<double>{9}) && (shorter == id_list{1, 0}));
 }
 
+TEST(zipped_algorithms, keys_may_be_narrow_floats) {
+  const std::vector<f16> keys = {0.5, -2, 0.25};
+  std::vector<int> values = {0, 1, 2};
+  sort_by_key(keys, zip(values));
+  EXPECT_EQ(values, (std::vector{1, 2, 0}));
+}
+
+/// As a row of one of Eigen's matrices is.
+struct every_other_key {
+  int keys[4] = {2, 9, 1, 9};
+
+  const int* data() const { return keys; }
+  static std::size_t size() { return 2; }
+  // NOLINTBEGIN(readability-identifier-naming): Eigen's names
+  static int innerStride() { return 2; }
+  static int innerSize() { return 2; }
+  static int outerStride() { return 4; }
+  static int outerSize() { return 1; }
+  // NOLINTEND(readability-identifier-naming)
+};
+
+TEST(zipped_algorithms, keys_with_gaps_are_refused) {
+  std::vector<int> values = {0, 1};
+  EXPECT_THROW(sort_by_key(every_other_key(), zip(values)), argument_error);
+}
+
 }  // namespace
 }  // namespace interlane::test

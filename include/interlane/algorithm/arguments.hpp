@@ -59,6 +59,7 @@ dynamic_view describe_numbers(Numbers& numbers, device beside) {
   } else if constexpr (thrust_numbers<Numbers>) {
     return view_of_numbers(numbers.data().get(), numbers.size(), device::cuda);
   } else {
+    require_no_gaps(numbers);
     const device where = beside == device::cuda ? device_of(std::data(numbers)) : device::cpu;
     return view_of_numbers(std::data(numbers), std::size(numbers), where);
   }

@@ -26,4 +26,15 @@ INTERLANE_HOST_DEVICE inline void require([[maybe_unused]] bool condition,
 #endif
 }
 
+/// Eigen's rows, blocks and maps have data() and size() as an array does, but may skip values.
+template <class Array>
+void require_no_gaps([[maybe_unused]] const Array& values) {
+  if constexpr (requires { values.innerStride(); }) {
+    const bool outer_follows =
+        values.outerSize() == 1 || values.outerStride() == values.innerSize();
+    require(values.size() <= 1 || (values.innerStride() == 1 && outer_follows),
+            "these values have gaps between them; copy them to a plain array");
+  }
+}
+
 }  // namespace interlane::detail

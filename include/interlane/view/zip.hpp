@@ -82,12 +82,7 @@ auto operand_in(Records& records) {
   } else if constexpr (std::is_bounded_array_v<Records>) {
     return detail::array_operand<false>(records + 0, std::extent_v<Records>);
   } else {
-    if constexpr (requires { records.innerStride(); }) {  // Eigen's rows, blocks and maps.
-      require(records.size() <= 1 ||
-                  (records.innerStride() == 1 &&
-                   (records.outerSize() == 1 || records.outerStride() == records.innerSize())),
-              "these values have gaps between them; copy them to a plain array");
-    }
+    detail::require_no_gaps(records);
     return detail::array_operand<false>(records.data(), records.size());
   }
 }
