@@ -18,11 +18,13 @@
 #endif
 
 /// For a function that holds a loop around the user's. At -O2, GCC would not unroll `for (k < 3)`
-/// in there, and so not vectorise the loop. Before GCC 12 the attribute would reset other options,
+/// in there, and so not vectorise the loop. A short loop that crosses a cache line can take twice
+/// as long. Before GCC 12 the attribute would reset other options,
 /// and it would undo -Ofast.
 #if __GNUC__ >= 12 && !defined(__clang__) && defined(__OPTIMIZE__) && \
     !defined(__OPTIMIZE_SIZE__) && !defined(__FAST_MATH__)
-#define INTERLANE_DETAIL_HOT_LOOP __attribute__((noinline, flatten, optimize("O3")))
+#define INTERLANE_DETAIL_HOT_LOOP \
+  __attribute__((noinline, flatten, optimize("O3", "align-loops=64")))
 #else
 #define INTERLANE_DETAIL_HOT_LOOP __attribute__((noinline, flatten))
 #endif
