@@ -86,7 +86,9 @@ TEST(as, stands_in_a_zip_on_either_side) {
   EXPECT_EQ(plain[4], 4);
 
   transform(as<wide_grain>(view(grains.data(), 5)), zip(plain, as<double>(scales)),
-            [](std::size_t i, const wide_grain& g) { return std::pair(int(i) + 1, g.pos.x + 1); });
+            [](std::size_t i, const wide_grain& g) {
+              return std::pair(static_cast<int>(i) + 1, g.pos.x + 1);
+            });
   EXPECT_EQ(plain[4], 5);
   EXPECT_EQ(scales[4], 21.0F);
 }

@@ -42,7 +42,7 @@ inline constexpr float_format format_of = std::is_same_v<Float, f16>     ? float
 inline exact decoded(unsigned bits, float_format format) {
   const int exponent = static_cast<int>((bits & 0x7FFF) >> format.fraction_bits);
   const exact fraction =
-      std::ldexp(exact(bits % (1U << format.fraction_bits)), -format.fraction_bits);
+      std::ldexp(static_cast<exact>(bits % (1U << format.fraction_bits)), -format.fraction_bits);
   exact size = std::ldexp(fraction + (exponent > 0 ? 1 : 0), std::max(exponent, 1) - format.bias);
   if (exponent > 2 * format.bias) size = fraction == 0 ? INFINITY : NAN;
   return bits >= 0x8000 ? -size : size;
@@ -84,7 +84,9 @@ std::vector<From> hard_numbers() {
     const auto around = [&](exact size) {
       for (const exact edge : {size, -size}) {
         if constexpr (std::is_integral_v<From>) {
-          if (edge <= exact(limits::min()) || edge >= exact(limits::max())) continue;
+          if (edge <= static_cast<exact>(limits::min()) ||
+              edge >= static_cast<exact>(limits::max()))
+            continue;
           const auto near = static_cast<From>(edge);
           made.insert(made.end(), {near - 1, near, near + 1});
         } else {
@@ -99,10 +101,10 @@ std::vector<From> hard_numbers() {
       for (unsigned bits = 0; std::isfinite(decoded(bits + 1, format)); ++bits) {
         if ((bits + 3) % 128 < 6) around((decoded(bits, format) + decoded(bits + 1, format)) / 2);
       }
-      around(std::ldexp(2 - std::ldexp(exact(1), -format.fraction_bits - 1), format.bias));
+      around(std::ldexp(2 - std::ldexp(1.0L, -format.fraction_bits - 1), format.bias));
     }
     for (int power = -152; power <= 128; ++power) {
-      const exact base = std::ldexp(exact(1), power);
+      const exact base = std::ldexp(1.0L, power);
       for (const exact step : {-1.5, -1.0, -0.5, 0.0, 0.5, 1.0, 1.5}) around(base + step);
       for (const int bit : {-24, -53}) around(base + std::ldexp(base, bit));
     }

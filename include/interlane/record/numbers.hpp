@@ -37,6 +37,7 @@ struct narrow_base {  // NOLINT(bugprone-crtp-constructor-accessibility): it mus
     return __builtin_bit_cast(Narrow, given);
   }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators.
 #define INTERLANE_DETAIL_NARROW_ASSIGNMENT(assign, operation)                                   \
   template <class Other>                                                                        \
     requires std::is_convertible_v<const Other&, float>                                         \
@@ -44,6 +45,7 @@ struct narrow_base {  // NOLINT(bugprone-crtp-constructor-accessibility): it mus
     using wide = std::conditional_t<std::is_same_v<Other, double>, double, float>;              \
     return a = Narrow(static_cast<wide>(a) operation static_cast<wide>(b));                     \
   }
+  // NOLINTEND(bugprone-macro-parentheses)
   INTERLANE_DETAIL_NARROW_ASSIGNMENT(+=, +)
   INTERLANE_DETAIL_NARROW_ASSIGNMENT(-=, -)
   INTERLANE_DETAIL_NARROW_ASSIGNMENT(*=, *)
@@ -96,12 +98,14 @@ inline constexpr int digits_of = std::numeric_limits<Number>::digits;
 
 #ifdef __CUDA_ARCH__
 // One instruction, such as "cvt.rn.f16.f32", with the register classes of its result and its input.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names.
 #define INTERLANE_DETAIL_CVT(name, instruction, To, to_class, From, from_class) \
   __attribute__((device)) inline To name(From value) {                          \
     To result;                                                                  \
     asm(instruction " %0, %1;" : "=" to_class(result) : from_class(value));     \
     return result;                                                              \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 INTERLANE_DETAIL_CVT(cvt_float, "cvt.f32.f16", float, "f", std::uint16_t, "h")
 INTERLANE_DETAIL_CVT(cvt_f16, "cvt.rn.f16.f32", std::uint16_t, "h", float, "f")
 INTERLANE_DETAIL_CVT(cvt_f16, "cvt.rn.f16.f64", std::uint16_t, "h", double, "d")
@@ -177,7 +181,7 @@ INTERLANE_DETAIL_INLINE constexpr float round_to_odd(double value) {
   const bool below = lost < 0;
   const bool above = lost > 0;
   const auto bits = __builtin_bit_cast(std::int32_t, nearest);
-  const std::int32_t too_far = blend<std::int32_t>(bits < 0, above, below);
+  const auto too_far = blend<std::int32_t>(bits < 0, above, below);
   return __builtin_bit_cast(float, (bits - too_far) | std::int32_t{below} | std::int32_t{above});
 }
 
