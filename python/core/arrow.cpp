@@ -55,15 +55,28 @@ nb::tuple describe_arrow(const nb::tuple& capsules) {
   return nb::make_tuple(names, arrow_metadata(type));
 }
 
+/// Throws what reading the stream and selecting from it would, as far as its type tells.
+void check_selection(ArrowArrayStream* stream, arrow_options options) {
+  arrow_handle<ArrowSchema> type;
+  if (stream->release == nullptr || stream->get_schema(stream, type.get()) != 0) return;
+  ArrowArray no_rows = {};
+  no_rows.release = [](ArrowArray* self) { self->release = nullptr; };
+  options.applies_fields = true;
+  from_arrow(type.get(), &no_rows, options);
+}
+
 /// From a stream, or from a type and an array. The producer's threads may need the GIL.
-/// The caller applies `fields`, since it keeps what they resolve to from call to call.
-table_view read_arrow(const nb::tuple& capsules, const selection* fields, std::string column) {
+/// The caller applies `fields`, since it keeps what they resolve to from call to call. A stream
+/// that can be read only `once` is left unread if they are refused.
+table_view read_arrow(const nb::tuple& capsules, const selection* fields, std::string column,
+                      bool once) {
   const arrow_options options{.fields = fields == nullptr ? selection() : *fields,
                               .column = std::move(column),
                               .applies_fields = fields == nullptr};
   if (capsules.size() == 1) {
     auto* stream = struct_in<ArrowArrayStream>(capsules[0]);
     const gil_released released;
+    if (once && fields != nullptr) check_selection(stream, options);
     return from_arrow(stream, options);
   }
   const auto* type = struct_in<ArrowSchema>(capsules[0]);
@@ -141,7 +154,7 @@ nb::tuple write_arrow(table_view rows, nb::handle owner, const work& call) {
 
 void bind_arrow(nb::module_& module) {
   module.def("describe_arrow", describe_arrow);
-  module.def("read_arrow", read_arrow, nb::arg(), nb::arg().none(), nb::arg());
+  module.def("read_arrow", read_arrow, nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
   module.def("is_unread", [](nb::handle stream) {
     return struct_in<ArrowArrayStream>(stream)->release != nullptr;
   });

@@ -1,6 +1,7 @@
 // Selections, and the changes of values in them.
 
 #include <algorithm>
+#include <set>
 
 #include "binding.hpp"
 #include "interlane/arrow/arrow.hpp"
@@ -114,6 +115,20 @@ std::optional<scalar> only_type(const std::optional<schema>& record) {
   return first;
 }
 
+bool has_star(const std::string& name) { return name.find('*') != std::string::npos; }
+
+/// An entry keeps its `missing`, which tells split_for() that a destination may lack the field.
+selection inverse_of(const selection& chosen) {
+  const selection inverse = chosen.inverse();
+  std::vector entries(inverse.entries().begin(), inverse.entries().end());
+  for (std::size_t i = 0; i < chosen.entries().size(); ++i) {
+    const field_change& change = chosen.entries()[i].change;
+    entries[i].change.missing = change.missing;
+    if (change.missing) entries[i].change.undo = !change.undo;
+  }
+  return selection(std::move(entries), inverse.defaults());
+}
+
 /// An entry that undoes a change becomes that change, selected from the destination. The conversion
 /// then knows the stored types, and leaves the other bits alone. Gives the selections for the
 /// source and for the destination, or nothing if no entry undoes anything.
@@ -125,25 +140,32 @@ std::optional<std::pair<selection, selection>> split_for(const selection& chosen
   if (std::ranges::none_of(chosen.entries(), undoes)) return std::nullopt;
   std::vector<selection_entry> reads;
   std::vector<selection_entry> writes;
-  std::vector<selection_entry> others;
+  std::set<std::string> taken;
+  std::ranges::remove_copy_if(chosen.entries(), std::back_inserter(reads), undoes);
+  if (!reads.empty()) {
+    const selected made = selection(reads, chosen.defaults()).resolve(source, table);
+    for (const field& member : made.record() ? made.record()->fields() : std::span<const field>())
+      writes.push_back({{*taken.insert(member.name).first}});
+  }
   for (const selection_entry& entry : chosen.entries()) {
-    if (!undoes(entry)) {
-      others.push_back(entry);
-      continue;
-    }
+    if (!undoes(entry)) continue;
+    selection_entry forward = selection(std::vector{entry}).inverse().entries()[0];
+    const auto is_there = [&](const std::string& name) {
+      return has_star(name) || destination.find(name);
+    };
+    if (entry.change.missing && std::ranges::none_of(forward.sources, is_there)) continue;
     // Both sides name the data's own type, so that nothing is cast before it is undone.
     const auto type = only_type(selection(entry.sources).resolve(source, table).record());
+    if (type) forward.change.type = type;
     reads.push_back({.sources = entry.sources, .change = {.type = type}});
-    writes.push_back(selection(std::vector{entry}).inverse().entries()[0]);
-    if (type) writes.back().change.type = type;
-  }
-  if (!others.empty()) {
-    reads.insert(reads.end(), others.begin(), others.end());
-    const selected made = selection(std::move(others), chosen.defaults()).resolve(source, table);
-    for (const field& member : made.record() ? made.record()->fields() : std::span<const field>()) {
-      if (destination.find_field(member.name)) writes.push_back({{member.name}});
+    // One field of the data may be written to several.
+    if (forward.names.size() == 1 && !has_star(forward.names[0])) {
+      while (!taken.insert(forward.names[0]).second) forward.names[0] += '\'';
+      reads.back().names = forward.names;
     }
+    writes.push_back(std::move(forward));
   }
+  if (writes.empty()) throw argument_error("out has none of the fields that fields= writes");
   return std::pair(selection(std::move(reads), chosen.defaults()),
                    selection(std::move(writes), {.overflow = chosen.defaults().overflow}));
 }
@@ -164,7 +186,8 @@ void bind_selections(nb::module_& module) {
       .def_prop_ro("text", &selection::text)
       .def_prop_ro("defaults", &selection::defaults, nb::rv_policy::copy)
       .def("entries", entry_tuples)
-      .def("inverse", &selection::inverse)
+      .def("inverse", inverse_of)
+      .def("cast_columns", cast_columns)
       .def("needs", &selection::needs)
       .def("coded_columns", coded_columns)
       .def("split_for", split_for)

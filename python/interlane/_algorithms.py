@@ -89,7 +89,8 @@ def _check_pair(source: Table, target: Table) -> None:
 def _gather_into(source: Table, rows: _core.View, target: Table, is_new: bool, work: Work) -> None:
     """Only the chosen rows cross the bus, after their values have changed."""
     if source.gpu == target.gpu:
-        check_match(source, target)
+        if source.record is not target.record:
+            check_match(source, target)
         return _core.gather(source.views[0], rows, target.views[0], is_new, work.start())
     assert source.record is not None
     arranged = source.record.arranged(source.record.layout_like("columns"))
@@ -158,8 +159,6 @@ def gather(
     with Work(stream, threads) as work:
         choice = parse_choice(fields, dtype, overflow, missing)
         source = describe(data, choice, work, copies=isinstance(indices, str), selects=False)
-        if choice is None:
-            _without_lists(source)
         # Batches are joined as they are stored, since only the values that are taken must fit.
         source = in_one_view(source, work)
         if source.scattered:  # Of channel-first frames, say, only the wanted ones are copied.
@@ -172,14 +171,19 @@ def gather(
             holder = in_one_view(holder, work)
         chosen = _numbers(indices, "indices", holder, work)
         if target is not None:
-            if work.target(device, target.gpu) != target.gpu:
+            if device is not None and work.target(device, target.gpu) != target.gpu:
                 raise ValueError(f"out is on {device_name(target.gpu)}, but device is {device}")
-            source, target = selected_pair(source, target)
+            if choice is not None:
+                source, target = selected_pair(source, target)
             _without_lists(source)
             _gather_into(source, chosen, target, False, work)
             return out
-        source = source.selected(source.choice)
-        record, gpu = _without_lists(source), work.target(device, source.gpu)
+        if choice is not None:
+            source = source.selected(source.choice)
+        record, gpu = (
+            _without_lists(source),
+            source.gpu if device is None else work.target(device, source.gpu),
+        )
         arranged = record.arranged(rule or record.layout_like(source.layout))
         stored = record, arranged, work.allocate(arranged, len(chosen), gpu), len(chosen)
         _gather_into(source, chosen, table_of_block(*stored), True, work)

@@ -11,17 +11,21 @@ import numpy as np
 
 from . import _core
 from ._arguments import CPU, listed
-from ._borrow import as_numpy, borrow, of_items, of_numpy, view_at
+from ._borrow import as_numpy, of_items, of_numpy, view_at
 from ._changes import defaults_of
 from ._columns import is_matrix
 from ._errors import warn
 from ._fields import Choice, keeping, needed, selection_of, takes_all
 from ._kinds import is_instance, is_pandas_array
-from ._nulls import Column
 from ._ragged import from_zero, of_blocks, view_of_table
 from ._record_type import PLAIN_FIELD, type_of_schema
 from ._table import List, Table, copy_to_block
 from ._work import Work
+
+_WHOLE_DATA = frozenset(["Table", "ChunkedArray", "DataFrame", "Series"])
+"""Classes that give a new stream of all their rows each time."""
+_AS_IT_IS = Choice(())
+_WITH_CODES = Choice((), defaults_of(None, None, None, codes=True))
 
 _emptied: "weakref.WeakSet[Any]" = weakref.WeakSet()
 """The readers whose batches an earlier call took."""
@@ -97,16 +101,17 @@ def read_arrow(data: Any, choice: Choice | None, column: str, work: Work) -> tup
     names, metadata = (None, {}) if column else _core.describe_arrow(capsules)
     if is_instance(data, "polars", "Series"):
         _refuse_objects(data.dtype, column or PLAIN_FIELD)
-    elif is_instance(data, "polars", "DataFrame"):
+    elif is_instance(data, "polars", "DataFrame") and not all(t.is_numeric() for t in data.dtypes):
         types = data.schema
         for name in needed(types, choice):
             _refuse_objects(types[name], name)
     if names and "pandas" in metadata and takes_all(choice):
         choice = _minding_index(choice, names, metadata)
     fields = None if choice is None else selection_of(choice, names or [column or PLAIN_FIELD])
+    once = type(data).__name__ not in _WHOLE_DATA
     view = None
     try:
-        view = _core.read_arrow(capsules, fields, column)
+        view = _core.read_arrow(capsules, fields, column, once)
     finally:
         if is_reader and (not _core.is_unread(capsules[0]) if view is None else len(view)):
             _emptied.add(data)
@@ -116,7 +121,8 @@ def read_arrow(data: Any, choice: Choice | None, column: str, work: Work) -> tup
     table = Table(len(view), CPU, record, views, "columns", {}, view.name, view.metadata)
     if choice is not None:
         table.choice, table.null_masks = choice, _core.null_masks(view)
-        table.vocabularies = {k: _vocabulary(v) for k, v in _core.vocabularies(view).items()}
+        if words := _core.vocabularies(view):
+            table.vocabularies = {name: _vocabulary(held) for name, held in words.items()}
     for name, was_short, item, offsets, values in _core.join_lists(view):
         table.lists[name] = of_blocks(offsets, values, type_of_schema(item).dtype[0], was_short)
     return table, view
@@ -144,14 +150,17 @@ def column_of_arrow(data: Any, name: str, work: Work) -> np.ndarray[Any, Any] | 
     return _field_of(table, table.record.names[0], owner, work)
 
 
-def arrow_column_with_nulls(data: Any, name: str, gives_codes: bool, work: Work) -> Column:
-    choice = Choice((), defaults_of(None, None, None, codes=gives_codes))
-    table, owner = read_arrow(data, choice, name or PLAIN_FIELD, work)
+def column_with_masks(
+    data: Any, name: str, gives_codes: bool, work: Work
+) -> tuple[np.ndarray[Any, Any] | List, dict[str, np.ndarray[Any, Any]], Table]:
+    """As `column_of_arrow`, with the mask of each part that has nulls, and its table."""
+    table, owner = read_arrow(
+        data, _WITH_CODES if gives_codes else _AS_IT_IS, name or PLAIN_FIELD, work
+    )
     if table.record is None:
-        return Column(table.lists.popitem()[1])
-    values = borrow(_field_of(table, table.record.names[0], owner, work), work, name)
+        return table.lists.popitem()[1], {}, table
     masks = {part: _field_of(table, mask, owner, work) for part, mask in table.null_masks}
-    return Column(values, masks, table.vocabularies or {})
+    return _field_of(table, table.record.names[0], owner, work), masks, table
 
 
 def array_of_arrow(data: Any, label: str, work: Work) -> np.ndarray[Any, Any]:

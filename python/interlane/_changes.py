@@ -10,7 +10,7 @@ import numpy as np
 from . import _core
 from ._arguments import bare_text, choice, kind_of, whole_number
 from ._cache import Cache
-from ._kinds import is_instance
+from ._kinds import has_length, is_instance
 from ._record_type import BFLOAT16, Dtype, is_bfloat16, is_foreign
 
 _OVERFLOWS = ("error", "clamp")  # In the order of the library's enum.
@@ -33,8 +33,9 @@ def names_in(value: Any) -> tuple[str, ...]:
     )
 
 
-def is_number_type(dtype: Dtype) -> bool:
-    return dtype in _NUMBER_TYPES or is_bfloat16(dtype)
+def spelled(dtype: Dtype) -> str | None:
+    """As the extension takes it. None unless values can change to and from this type."""
+    return _NUMBER_TYPES.get(dtype) or ("bf16" if is_bfloat16(dtype) else None)
 
 
 def number_type(given: Any, label: str = "dtype") -> Dtype:
@@ -53,16 +54,12 @@ def number_type(given: Any, label: str = "dtype") -> Dtype:
         dtype: Dtype | None = np.dtype(given)
     except (TypeError, ValueError, SyntaxError):
         dtype = None
-    if dtype is None or not is_number_type(dtype):
+    if dtype is None or not spelled(dtype):
         raise TypeError(
             f"{label} must be bool, an integer type, float16, bfloat16, float32 or float64, in "
             f"this machine's byte order, not {given!r}"
         )
     return dtype
-
-
-def _spelled(dtype: Dtype) -> str:
-    return _NUMBER_TYPES.get(dtype, "bf16")
 
 
 def own_bfloat16(dtype: Dtype | None) -> Dtype | None:
@@ -82,7 +79,7 @@ def _number(given: Any) -> int | float:
 
 
 def _whole_numbers(label: str, given: Any, least: int) -> tuple[int, ...]:
-    items = given if np.ndim(given) == 1 else [given]
+    items = given if has_length(given) else [given]
     if not len(items):
         raise ValueError(f"{label} cannot be empty")
     return tuple(whole_number(label, item, least, 2**31) for item in items)
@@ -116,7 +113,7 @@ def _arrangement(shape: Any, axes: Any) -> dict[str, tuple[int, ...]]:
     if shape is not None:
         given["shape"] = _whole_numbers("shape", shape, -1)
     if axes is not None:
-        order = _whole_numbers("axes", axes, -np.size(axes))
+        order = _whole_numbers("axes", axes, -len(axes) if has_length(axes) else -1)
         given["axes"] = tuple(axis + len(order) if axis < 0 else axis for axis in order)
     return given
 
@@ -148,7 +145,7 @@ def defaults_of(
     dtype: Dtype | None, overflow: Any, missing: Any, matrix: str = "", codes: bool = False
 ) -> _core.Defaults:
     given = (
-        None if dtype is None else _spelled(dtype),
+        None if dtype is None else spelled(dtype),
         None if missing is None else _number(missing),
         None if overflow is None else choice("overflow", overflow, _OVERFLOWS),
         matrix,
@@ -223,7 +220,7 @@ class field:  # noqa: N801 - It reads as a function where it is used.
             raise TypeError("field() needs the name of a source")
         options: dict[str, Any] = {}
         if dtype is not None:
-            options["dtype"] = _spelled(dtype := number_type(dtype))
+            options["dtype"] = spelled(dtype := number_type(dtype))
         arrangement = _arrangement(shape, axes)
         for name, factors in ("scale", scale), ("offset", offset):
             if factors is not None:
@@ -240,7 +237,7 @@ class field:  # noqa: N801 - It reads as a function where it is used.
         if flag("codes", codes):
             options["codes"] = True
         if stored is not None:
-            options["stored"] = _spelled(number_type(stored, "stored"))
+            options["stored"] = spelled(number_type(stored, "stored"))
 
         self = super().__new__(cls)
         key, put = repr(options), super(field, self).__setattr__

@@ -2,6 +2,7 @@
 
 import numbers
 import operator
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,6 +10,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from . import _core
 from ._arguments import bare_text, listed
 from ._errors import warn
 from ._fields import Choice, needed, selection_of, takes_all
@@ -134,9 +136,23 @@ def _labels(fetch: Callable[[], Any]) -> Any:
     return values
 
 
+def _stored_column(frame: Any, place: int, key: str) -> Any:
+    """Making a Series takes several times as long as all else that a column costs."""
+    array = frame._get_column_array(place)
+    return array if array.dtype.kind in "biuf" else frame[key]
+
+
+def _frame_columns(frame: Any) -> _Getters:
+    if type(frame) is getattr(sys.modules.get("pandas"), "DataFrame", None):
+        keys = frame.columns.tolist()
+        if _ONLY_TEXT.issuperset(map(type, keys)) and len(set(keys)) == len(keys):
+            return {key: partial(_stored_column, frame, i, key) for i, key in enumerate(keys)}
+    return _getters(frame, frame.keys(), _frame_name)
+
+
 def _of_frame(frame: Any) -> tuple[_Getters, _Getters]:
     """The named levels of the index, and the columns."""
-    columns = _getters(frame, frame.keys(), _frame_name)
+    columns = _frame_columns(frame)
     levels: _Getters = {}
     for level, key in enumerate(frame.index.names):
         if key is None:
@@ -144,7 +160,7 @@ def _of_frame(frame: Any) -> tuple[_Getters, _Getters]:
         name, values = _frame_name(key), partial(frame.index.get_level_values, level)
         if name not in columns and name not in levels:
             levels[name] = values
-        elif not np.array_equal(values().to_numpy(), (columns | levels)[name]().to_numpy()):
+        elif not np.array_equal(np.asarray(values()), np.asarray((columns | levels)[name]())):
             raise ValueError(
                 f"the index and a column are both named {name!r}, and differ; rename one"
             )
@@ -173,7 +189,10 @@ def _of_points(points: Any, choice: Choice | None) -> tuple[_Getters, dict[str, 
     entries = selection_of(choice, stored).entries() if choice else []
     asked = dict.fromkeys(name for entry in entries for name in entry[0] if name in computed)
     getters = _getters(points, [*stored, *asked])
-    return getters, scaling if {"X", "Y", "Z"} & set(needed(getters, choice)) else {}
+    taken = set(needed(getters, choice))
+    if scaled := [entry for entry in entries if entry[4] and (entry[4].scale or entry[4].offset)]:
+        taken -= set(_core.Selection(scaled, None).needs([*getters], ()))
+    return getters, scaling if {"X", "Y", "Z"} & taken else {}
 
 
 def _attributes(table: Any) -> dict[str, str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _core
 from ._arguments import device_name, kind_of, listed
-from ._arrow import arrow_column_with_nulls, column_of_arrow, read_arrow
+from ._arrow import column_of_arrow, read_arrow
 from ._borrow import Memory, borrow
 from ._columns import (
     Columns,
@@ -17,7 +17,7 @@ from ._columns import (
     note_dropped_index,
     notes_losses,
 )
-from ._fields import Choice, NullMasks, choice_of, needed, selection_of, takes_all
+from ._fields import Choice, choice_of, needed, selection_of, takes_all
 from ._kinds import (
     Kind,
     has_length,
@@ -28,7 +28,7 @@ from ._kinds import (
     not_an_array,
     recognize,
 )
-from ._nulls import Column, column_with_nulls, has_nulls_to_fill
+from ._nulls import ColumnReader, has_nulls_to_fill
 from ._ragged import LIST_FIELD, Ragged, borrow_list, joined_if_rows
 from ._record_type import (
     PLAIN_FIELD,
@@ -101,57 +101,29 @@ def _table_of_array(
     return table_of_rows(memory, None, writing)
 
 
-def _chosen_column(column: Any, name: str, gives_codes: bool, work: Work) -> Column | None:
-    """For a call with a choice, which says what becomes of nulls and categories."""
-    if recognize(column) is Kind.ARROW:
-        return arrow_column_with_nulls(column, name, gives_codes, work)
-    return column_with_nulls(column, name, gives_codes, work)
-
-
-def _add_masks(
-    arrays: dict[str, Memory], masks: dict[str, np.ndarray[Any, Any]], columns: Columns, work: Work
-) -> NullMasks:
-    """Makes each mask a field, under a name that is free."""
-    pairs = []
-    for part, mask in masks.items():
-        name = f"nulls of {part}"
-        while name in arrays or name in columns.arrays:
-            name += "'"
-        arrays[name] = borrow(mask, work, name)
-        pairs.append((part, name))
-    return tuple(pairs)
-
-
 def _table_of_columns(columns: Columns, work: Work, writing: bool = False) -> Table:
     arrays: dict[str, Memory] = {}
     lists: dict[str, List] = {}
     extents: dict[str, tuple[int, int]] = {}
-    masks: dict[str, np.ndarray[Any, Any]] = {}
-    vocabularies: dict[str, np.ndarray[Any, Any]] = {}
-    choice, coded = columns.choice, None
+    reader = None
     for name, column in columns.arrays.items():
-        memory = None
         if type(column) is not np.ndarray:
             if isinstance(column, Records):
                 raise not_an_array(column, f"field {name!r}")
             if isinstance(column, Ragged):
                 column = borrow_list(name, column, work)
-            elif choice is not None:
-                if coded is None:
-                    names = [*columns.arrays]
-                    coded = set(selection_of(choice, names).coded_columns(names))
-                if found := _chosen_column(column, name, name in coded, work):
-                    column = found.values
-                    memory = column if isinstance(column, Memory) else None
-                    masks |= found.masks
-                    vocabularies |= found.vocabularies
+            elif columns.choice is not None:
+                reader = reader or ColumnReader(columns.choice, [*columns.arrays], work)
+                column = reader.read(name, column)
             elif not writing and recognize(column) is Kind.ARROW:
                 column = column_of_arrow(column, name, work)
             if isinstance(column, List):
                 lists[name] = column
                 extents[name] = column.offsets.shape[0] - 1, column.values.gpu
                 continue
-        memory = memory or borrow(column, work, f"field {name!r}", writing)
+        memory = (
+            column if type(column) is Memory else borrow(column, work, f"field {name!r}", writing)
+        )
         if not memory.shape:
             raise ValueError(f"field {name!r} is one value, and needs one for each record")
         arrays[name], extents[name] = memory, (memory.shape[0], memory.gpu)
@@ -164,13 +136,13 @@ def _table_of_columns(columns: Columns, work: Work, writing: bool = False) -> Ta
             raise ValueError(
                 f"field {first!r} is on {device_name(gpu)}, but {name!r} is on {device_name(where)}"
             )
-    null_masks = _add_masks(arrays, masks, columns, work) if masks else ()
+    null_masks = reader.add_masks(arrays) if reader else ()
     record = type_of_arrays(arrays) if arrays else None
     is_long = record is not None and record.dtype.itemsize > _core.max_leaves
     scattered = is_long and not writing and is_scattered(*arrays.values())
     views = [view_of_arrays(arrays, record)] if record and not scattered else []
     rest = lists, "", columns.metadata, columns.index, arrays if scattered else None
-    chosen = columns.labels, null_masks, vocabularies
+    chosen = columns.labels, null_masks, reader.vocabularies if reader else None
     return Table(count, gpu, record, views, None if writing else "columns", *rest, *chosen)
 
 

@@ -32,6 +32,8 @@ class Choice(NamedTuple):
 
 
 def _entry(old: Any, names: tuple[str, ...], splits: bool) -> Entry:
+    if type(old) is str:
+        return (old,), names, False, splits, None
     if isinstance(old, field):
         return old._sources, names, old._stacks and bool(names), splits, old._change
     return names_in(old), names, not isinstance(old, str) and bool(names), splits, None
@@ -50,10 +52,18 @@ def _named_entry(new: Any, old: Any) -> Entry:
     return _inverse(_named_entry(old, new))
 
 
+def _listed_entries(items: list[Any]) -> tuple[Entry, ...]:
+    return tuple(
+        [keeping(item) if type(item) is str else _entry(item, (), False) for item in items]
+    )
+
+
 def _entries(fields: Fields) -> tuple[tuple[Entry, ...] | str, Iterable[object]]:
     """They, and the items that say what becomes of each."""
     if isinstance(fields, str):
         return bare_text(fields), ()
+    if type(fields) is list:  # The checks below take longer than a few names do.
+        return _listed_entries(fields), fields
     if isinstance(fields, Mapping):
         return tuple([_named_entry(new, old) for new, old in fields.items()]), fields.values()
     if isinstance(fields, field):
@@ -62,7 +72,7 @@ def _entries(fields: Fields) -> tuple[tuple[Entry, ...] | str, Iterable[object]]
         raise TypeError(f"fields must be a list of names, a dict or text, not {kind_of(fields)}")
     # A set's own order differs from run to run.
     items = sorted(fields, key=str) if isinstance(fields, set | frozenset) else list(fields)
-    return tuple([_entry(item, (), False) for item in items]), items
+    return _listed_entries(items), items
 
 
 def parse_choice(
@@ -79,7 +89,7 @@ def parse_choice(
     if not entries:
         raise ValueError("fields= names no field")
     for item in items:
-        if type(item) is field and item._bfloat16 is not None:
+        if isinstance(item, field) and item._bfloat16 is not None:
             bfloat16 = item._bfloat16
     return Choice(entries, defaults, bfloat16)
 
@@ -160,7 +170,8 @@ def _record_made(resolved: _core.Selected, record: RecordType | None, choice: Ch
     assert schema is not None
     olds = [_find(record, origin) for origin in resolved.origins]
     fields = []
-    if resolved.changes_values:
+    # A time that becomes an integer keeps its bits.
+    if resolved.changes_values or any(old and old[0].kind in "mM" for old in olds):
         changed = members(dtype_of(schema, bfloat16=choice.bfloat16))
         for (name, new, shape, _), old in zip(changed, olds, strict=True):
             fields.append((name, old[0] if old and _keeps_type(old[0], new) else new, shape))

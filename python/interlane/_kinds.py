@@ -108,6 +108,10 @@ def _has_buffer(value: Any) -> bool:
     return True
 
 
+def _exports_arrow(data: object) -> bool:
+    return hasattr(data, "__arrow_c_array__") or hasattr(data, "__arrow_c_stream__")
+
+
 def recognize(data: Any) -> Kind | None:
     """Many objects speak several protocols, so the one that loses least is asked first."""
     if type(data) in BARE_ARRAYS:
@@ -118,6 +122,8 @@ def recognize(data: Any) -> Kind | None:
         return Kind.SEQUENCE
     if isinstance(data, np.ndarray):
         return Kind.COLUMNS if computes_its_fields(data) and data.ndim == 1 else Kind.ARRAY
+    if type(data).__module__ == "pyarrow.lib" and _exports_arrow(data):  # For speed only.
+        return Kind.ARROW
     if is_instance(data, "torch", "Tensor") or isinstance(data, np.generic):
         return Kind.ARRAY
     if is_xarray(data):  # Its export to Arrow is a table of every cell.
@@ -132,8 +138,7 @@ def recognize(data: Any) -> Kind | None:
         return Kind.ARROW if hasattr(data.dtype, "pyarrow_dtype") else Kind.ARRAY
     if is_mapping(data) or is_named_tuple(data) or is_point_record(data):
         return Kind.COLUMNS
-    exports_arrow = hasattr(data, "__arrow_c_array__") or hasattr(data, "__arrow_c_stream__")
-    if exports_arrow and not hasattr(data, "isna"):
+    if _exports_arrow(data) and not hasattr(data, "isna"):
         return Kind.ARROW
     if any(hasattr(data, protocol) for protocol in _ARRAY_PROTOCOLS) or _has_buffer(data):
         return Kind.ARRAY

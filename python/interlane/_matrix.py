@@ -59,7 +59,9 @@ def matrix(
         # The first array's library decides the stream, so `out` is only peeked at for its type.
         if dtype is None and out is not None:
             with Work(stream) as peek:
-                dtype = _memory_of(out, peek).dtype.newbyteorder("=")
+                dtype = number_type(
+                    _memory_of(out, peek).dtype.newbyteorder("="), "the type of out"
+                )
         dtype = number_type("f4" if dtype is None else dtype)
         if dtype.kind in "biu" and isinstance(missing, float | np.floating) and math.isnan(missing):
             missing = None

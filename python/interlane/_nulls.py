@@ -1,25 +1,22 @@
 """Columns with nulls or categories, as plain arrays that a selection can read."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ._borrow import Memory, borrow, borrow_unmasked, of_numpy
-from ._kinds import is_instance, is_pandas_array
+from ._arguments import CPU
+from ._arrow import column_with_masks
+from ._borrow import Memory, borrow, borrow_unmasked, host_array
+from ._fields import Choice, NullMasks, selection_of
+from ._kinds import Kind, is_instance, is_pandas_array, recognize
 from ._table import List
 from ._work import Work
 
 _Ndarray = np.ndarray[Any, Any]
 
-
-@dataclass(slots=True)
-class Column:
-    values: Memory | List
-    masks: dict[str, _Ndarray] = field(default_factory=dict)
-    """True where a value is null, by the name of the column or of a part of it such as `pos.x`."""
-    vocabularies: dict[str, _Ndarray] = field(default_factory=dict)
+_MASKED_IN_PANDAS = "IntegerArray", "FloatingArray", "BooleanArray"
 
 
 def _has_mask(array: Any) -> bool:
@@ -44,30 +41,63 @@ def has_nulls_to_fill(array: Any) -> bool:
     return is_pandas_array(array) and not isinstance(array.dtype, np.dtype)
 
 
-def _of_categories(values: Any, name: str, gives_codes: bool, work: Work) -> Column:
-    label, codes = f"field {name!r}", np.asarray(values.codes)
-    masks = dict(_masks_in(codes < 0, name))
-    if gives_codes:
-        work.held.append(codes := codes.astype(np.int32))
-        return Column(of_numpy(codes), masks, {name: values.categories.to_numpy(copy=True)})
-    if masks and len(values.categories):
-        values = values.fillna(values.categories[0])
-    return Column(borrow(values, work, label), masks)
+class ColumnReader:
+    """Reads the columns of one table for a choice, and collects what they have beside values."""
 
+    def __init__(self, choice: Choice, names: list[str], work: Work) -> None:
+        self._selection = selection_of(choice, names)
+        self._names = names
+        self._work = work
+        self._coded = set(self._selection.coded_columns(names))
+        self._masks: dict[str, _Ndarray] = {}
+        """True where a value is null, by the name of a column or of a part such as `pos.x`."""
+        self.vocabularies: dict[str, _Ndarray] = {}
 
-def column_with_nulls(column: Any, name: str, gives_codes: bool, work: Work) -> Column | None:
-    """None for a column that has neither a mask nor categories."""
-    if _has_mask(column):
-        values = borrow_unmasked(column, work, f"field {name!r}")
-        return Column(values, dict(_masks_in(column.mask, name)))
-    if not is_pandas_array(column):
-        return None
-    array = getattr(column, "array", column)
-    if is_instance(array, "pandas", "Categorical"):
-        return _of_categories(array, name, gives_codes, work)
-    kinds = "IntegerArray", "FloatingArray", "BooleanArray"
-    if any(is_instance(array, "pandas.arrays", kind) for kind in kinds):
-        # Its public methods all copy the values.
-        values = borrow(array._data, work, f"field {name!r}")
-        return Column(values, dict(_masks_in(array._mask, name)))
-    return None
+    def read(self, name: str, column: Any) -> Memory | List:
+        label = f"field {name!r}"
+        if _has_mask(column):
+            self._masks.update(_masks_in(column.mask, name))
+            return borrow_unmasked(column, self._work, label)
+        if recognize(column) is Kind.ARROW:
+            column, masks, table = column_with_masks(column, name, name in self._coded, self._work)
+            self._masks |= masks
+            self.vocabularies |= table.vocabularies or {}
+            if isinstance(column, List):
+                return column
+        elif is_pandas_array(column):
+            column = self._of_pandas(name, column)
+        memory = borrow(column, self._work, label)
+        if memory.dtype.kind in "mM" and memory.gpu == CPU and name in self._cast:
+            self._masks.update(_masks_in(np.isnat(host_array(column, label)), name))
+        return memory
+
+    def add_masks(self, arrays: dict[str, Memory]) -> NullMasks:
+        """Makes each mask a field, under a name that is free."""
+        pairs = []
+        for part, mask in self._masks.items():
+            name = f"nulls of {part}"
+            while name in arrays or name in self._names:
+                name += "'"
+            arrays[name] = borrow(mask, self._work, name)
+            pairs.append((part, name))
+        return tuple(pairs)
+
+    @cached_property
+    def _cast(self) -> set[str]:
+        return set(self._selection.cast_columns(self._names))
+
+    def _of_pandas(self, name: str, column: Any) -> Any:
+        array = getattr(column, "array", column)
+        if any(is_instance(array, "pandas.arrays", kind) for kind in _MASKED_IN_PANDAS):
+            # Its public methods all copy the values.
+            self._masks.update(_masks_in(array._mask, name))
+            return array._data
+        if not is_instance(array, "pandas", "Categorical"):
+            return column
+        self._masks.update(_masks_in(array.codes < 0, name))
+        if name in self._coded:
+            self.vocabularies[name] = array.categories.to_numpy(copy=True)
+            return array.codes.astype(np.int32)
+        if name not in self._masks:
+            return array
+        return array.fillna(array.categories[0]) if len(array.categories) else np.zeros(len(array))

@@ -11,16 +11,15 @@ import numpy as np
 from . import _core
 from ._arguments import CPU, kind_of
 from ._array import AnyArray, Array, lend
-from ._borrow import Memory, as_numpy, borrow, host_array, of_items, of_numpy
+from ._borrow import Memory, as_numpy, borrow, host_array, of_block, of_items, of_numpy
 from ._cache import cached
-from ._casts import changed_rows
 from ._errors import RangeError
 from ._fields import Choice, selection_of
 from ._kinds import Kind, has_length, is_on_gpu, recognize
 from ._meaning import UNIT, has_meaning, meaning_of
-from ._record_type import Dtype, plain_type
+from ._record_type import Dtype, dense_type, plain_type
 from ._sequences import cast_exactly
-from ._table import List, Table, dense_copy, download, is_scattered, table_of_rows
+from ._table import List, Table, copy_to_block, dense_copy, download, is_scattered, table_of_rows
 from ._work import Work
 
 LIST_FIELD = "values"
@@ -227,6 +226,17 @@ def _only_defaults(chosen: _core.Selection, bfloat16: Dtype | None) -> Choice | 
     return Choice((), chosen.defaults, bfloat16) if chosen.defaults.has_type else None
 
 
+def _changed_values(values: Memory, name: str, choice: Choice, work: Work) -> Memory:
+    """A dense copy, or `values` if the choice changes nothing in them."""
+    record = dense_type([(name, values.dtype, values.shape[1:])], plain=True)
+    table = table_of_rows(values, record).selected(choice)
+    if not table.views[0].changes_values:
+        return values
+    assert table.record is not None
+    block = copy_to_block(table, table.record.arranged("aos"), values.gpu, work)
+    return of_block(block, values.shape, table.record.fields[name][0].newbyteorder("="))
+
+
 def cast_lists(table: Table, choice: Choice | None, work: Work) -> None:
     """Gives the lists of a selected table the call's dtype, where their values are of its kind."""
     if choice is None or not table.lists:
@@ -235,11 +245,13 @@ def cast_lists(table: Table, choice: Choice | None, work: Work) -> None:
     if (defaults := _only_defaults(selection_of(choice, names), choice.bfloat16)) is None:
         return
     for name, held in table.lists.items():
+        if name == "comment" and held.values.dtype == np.uint8:  # LIBSVM's comments are text.
+            continue
         starts, values = from_zero(name, held, work)
         if len(values.shape) > 1 and is_scattered(values):
             values = dense_copy(values, values.gpu, work)
         try:
-            changed = changed_rows(values, name, defaults, work)
+            changed = _changed_values(values, name, defaults, work)
         except RangeError as fault:  # It counts the values.
             row = int(np.searchsorted(starts, fault.record, "right")) - 1
             rest = str(fault).removeprefix(f"record {fault.record}")

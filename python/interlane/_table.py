@@ -164,8 +164,10 @@ def copy_to_block(source: Table, arranged: _core.Arrangement, gpu: int, work: Wo
 
 def in_one_view(table: Table, work: Work) -> Table:
     """The table itself, or with a copy of its records if they are in batches or change."""
-    if table.record is None or (
-        len(table.views) <= 1 and not any(view.changes_values for view in table.views)
+    if (
+        table.record is None
+        or not table.views
+        or (len(table.views) == 1 and not table.views[0].changes_values)
     ):
         return table
     arranged = table.record.arranged(table.record.layout_like("columns"))

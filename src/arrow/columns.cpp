@@ -108,8 +108,8 @@ class column_reader {
                              excerpt(extension_)));
     }
     if (type.dictionary != nullptr && !options.codes) {
-      refuse_column<unsupported_type_error>(
-          path_, "is dictionary-encoded; ask for its codes wherever it is named, decode it");
+      refuse_column<unsupported_type_error>(path_,
+                                            "is dictionary-encoded; take its `codes`, decode it");
     }
   }
 
@@ -138,8 +138,13 @@ class column_reader {
     if (const auto size = number_after("+w:", format_)) return fixed_list(*size);
     if (depth_ == 0 && (format_ == "+l" || format_ == "+L"))
       return with_items(arrow_storage::list, format_ == "+l" ? 4 : 8);
-    if (const auto time = time_type(format_))
-      return {path_, arrow_storage::times, {{}, *time}, is_narrow_time(format_) ? 4U : 8U};
+    if (const auto time = time_type(format_)) {
+      return {.path = path_,
+              .storage = arrow_storage::times,
+              .type = {{}, *time},
+              .number_size = is_narrow_time(format_) ? 4U : 8U,
+              .has_null_value = !options_.casts_times};
+    }
     const std::string lowered = lower_case(format_);
     if (const auto length = number_after("", entry(string_length_key));
         length && (lowered == "u" || lowered == "z")) {

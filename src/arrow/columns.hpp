@@ -34,15 +34,17 @@ struct arrow_column {
   field type;                   ///< For a list, that of an item.
   std::size_t number_size = 0;  ///< Of Arrow's times or offsets: 4 or 8.
   std::vector<arrow_column> children = {};
-  scalar index_type = {};   ///< Of a dictionary column.
-  bool is_ordered = false;  ///< Whether the order of its dictionary has a meaning.
-  bool is_in_list = false;  ///< Also of the list itself.
+  scalar index_type = {};       ///< Of a dictionary column.
+  bool is_ordered = false;      ///< Whether the order of its dictionary has a meaning.
+  bool has_null_value = false;  ///< Whether its leaves can hold a null, as times do.
+  bool is_in_list = false;      ///< Also of the list itself.
 };
 
 /// What the caller can take besides plain values.
 struct column_options {
   bool codes = false;
   bool nulls = false;
+  bool casts_times = false;
 };
 
 /// Throws unsupported_type_error if no field or list can hold it.

@@ -54,7 +54,7 @@ class table_importer {
     fields.reserve(fixed_.size());
     for (const indexed_column& each : fixed_) fields.push_back(each.column.type);
     if (!fields.empty()) record_ = schema::dense(std::move(fields));
-    chosen_ = options.fields.resolve(record_, table_);
+    if (options.applies_fields) chosen_ = options.fields.resolve(record_, table_);
     if (has_columns_) metadata_ = users_metadata(arrow_metadata(&type));
   }
 
@@ -92,14 +92,17 @@ class table_importer {
     const std::vector<std::string> coded = coded_columns(options_.fields, names);
     const std::set<std::string_view> is_needed(needed.begin(), needed.end());
     const std::set<std::string_view> is_coded(coded.begin(), coded.end());
+    const std::vector<std::string> cast = cast_columns(options_.fields, names);
+    const std::set<std::string_view> is_cast(cast.begin(), cast.end());
     for (std::size_t i = 0; i < names.size(); ++i) {
       if (!is_needed.contains(names[i])) continue;
       if (names[i].empty()) fail("a field's name cannot be empty");
       if (!names_.insert(names[i]).second)
         fail("two fields have the same name, {}; rename one", quote(names[i]));
-      arrow_column column =
-          read_column(has_columns_ ? *type.children[i] : type, names[i],
-                      {.codes = is_coded.contains(names[i]), .nulls = takes_nulls_});
+      arrow_column column = read_column(has_columns_ ? *type.children[i] : type, names[i],
+                                        {.codes = is_coded.contains(names[i]),
+                                         .nulls = takes_nulls_,
+                                         .casts_times = is_cast.contains(names[i])});
       if (column.storage == arrow_storage::list) {
         list_numbers_[names[i]] = lists_.size();
         table_.lists.push_back(names[i]);
@@ -191,6 +194,7 @@ class table_importer {
     const std::vector<const arrow_column*> columns = columns_with_nulls(batches);
     if (columns.empty()) return;
     std::vector<field> fields;
+    fields.reserve(fixed_.size() + columns.size());
     for (const indexed_column& each : fixed_) fields.push_back(each.column.type);
     const std::size_t longest = std::ranges::max_element(batches, {}, &located_batch::count)->count;
     std::size_t offset = record_->size();
@@ -277,6 +281,17 @@ std::vector<std::string> coded_columns(const selection& fields,
   const std::set<std::string_view> is_plain(plain.begin(), plain.end());
   std::erase_if(coded, [&](const std::string& name) { return is_plain.contains(name); });
   return coded;
+}
+
+std::vector<std::string> cast_columns(const selection& fields,
+                                      const std::vector<std::string>& names) {
+  std::vector<selection_entry> casts;
+  for (const selection_entry& entry : fields.entries()) {
+    const field_change& change = entry.change;
+    if (change.type || change.bits || !change.scale.empty() || !change.offset.empty())
+      casts.push_back(entry);
+  }
+  return casts.empty() ? std::vector<std::string>() : selection(std::move(casts)).needs(names);
 }
 
 table_view from_arrow(const ArrowSchema* type, ArrowArray* array, const arrow_options& options) {

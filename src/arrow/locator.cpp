@@ -86,10 +86,10 @@ void column_locator::locate(std::vector<located_run>& runs, const arrow_column& 
   const auto refuse_if_unwanted = [&] {
     if (nulls == nullptr && !around_.empty()) refuse_nulls(column);
   };
-  // A null time has a value of its own, and codes() finds the nulls of a dictionary column.
+  // codes() finds the nulls of a dictionary column.
   if (column.storage == arrow_storage::nothing) {
     around_.push_back({nullptr, 0, values.size()});
-  } else if (column.storage != arrow_storage::times && column.storage != arrow_storage::codes &&
+  } else if (!column.has_null_value && column.storage != arrow_storage::codes &&
              values.has_nulls()) {
     around_.push_back({values.buffer(0), values.first(), values.size()});
   }

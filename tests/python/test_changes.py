@@ -181,6 +181,26 @@ def test_the_inverse_takes_data_of_any_type_beside_plain_entries():
     assert out["flags"] == 28
 
 
+def test_out_may_lack_only_what_was_missing_when_it_was_read():
+    rows, time = survey(), field("t", missing=0.0, dtype="f4")
+    points = interlane.convert(rows, fields=READ | {"time": time})
+    assert np.array_equal(
+        interlane.convert(points, fields=WRITE | {time: "time"}, out=survey()), rows
+    )
+    assert interlane.convert(points, fields={time: "time"}, out={"t": np.ones(300)})["t"].max() == 0
+    for typo in {"gian": "kind"}, {field("gian", dtype="u1"): "kind"}:
+        with pytest.raises(interlane.UnknownFieldError, match="gian"):
+            interlane.convert(points, fields=WRITE | typo, out=rows)
+    with pytest.raises(ValueError, match="out has none of the fields"):
+        interlane.convert(points, fields={time: "time"}, out=rows)
+
+
+def test_one_field_may_be_written_to_several():
+    fields = {"X": "n", field("Y", scale=0.5): "n", field("flags", bits=(1, 2)): "n"}
+    out = interlane.convert({"n": np.array([3], "i4")}, fields=fields, out=np.zeros(1, SURVEY))
+    assert out.tolist() == [(3, 6, 6, 0)]
+
+
 def test_without_out_the_inverse_makes_the_stored_type():
     x = field("X", scale=0.5, stored="i2")
     assert interlane.convert({"x": [1.5]}, fields={x: "x"}).to_numpy().tolist() == [(3,)]
@@ -226,3 +246,14 @@ def test_a_range_error_is_pickled_whole():
         interlane.convert([1, -1], dtype="u1")
     again = pickle.loads(pickle.dumps(caught.value))
     assert isinstance(again, ValueError) and (again.record, str(again)) == (1, str(caught.value))
+
+
+def test_points_that_were_scaled_do_not_ask_to_be_scaled_again():
+    laspy = pytest.importorskip("laspy")
+    header = laspy.LasHeader(point_format=0)
+    points = laspy.ScaleAwarePointRecord.zeros(3, header=header)
+    points.X = [1, 2, 3]
+    xyz = field("X", "Y", "Z", scale=points.scales, offset=points.offsets)
+    scaled = interlane.convert(points, fields={"xyz": xyz})
+    assert np.array_equal(scaled["xyz"][:, 0], points.x) and not scaled.metadata
+    assert "scales" in interlane.convert(points, fields=field("X", dtype="i8")).metadata

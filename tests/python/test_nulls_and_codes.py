@@ -106,6 +106,24 @@ def test_a_nan_is_a_value_and_a_column_of_only_nulls_is_of_floats():
     assert str(made["x"].tolist()) == "[nan, 0.5]" and made["none"].tolist() == [0.5, 0.5]
 
 
+def test_a_null_time_is_nat_unless_it_becomes_a_number():
+    table = pa.table({"t": pa.array([7, None], pa.timestamp("ms"))})
+    for data in table, table.to_pandas(), {"t": table["t"]}:
+        assert np.isnat(interlane.convert(data, missing=0)["t"]).tolist() == [False, True]
+        counted = interlane.convert(data, fields=field("t", dtype="i8", missing=-1))
+        assert counted["t"].tolist() == [7, -1]
+        with pytest.raises(ValueError, match="has nulls"):
+            interlane.convert(data, fields=field("t", dtype="f8"))
+    assert interlane.convert(table[:1], fields=field("t", dtype="i8"))["t"].tolist() == [7]
+
+
+def test_a_reader_is_unread_if_its_types_make_no_matrix():
+    reader = pa.table({"n": [1, None], "t": pa.array([7, 8], pa.date32())}).to_reader()
+    with pytest.raises(TypeError, match='"t" is'):
+        interlane.matrix(reader)
+    assert interlane.matrix(reader, missing=0, fields="n").tolist() == [[1], [0]]
+
+
 def test_a_null_struct_is_a_row_of_nulls():
     rows = pa.array([{"x": 1, "y": 2}, None])
     assert interlane.convert(rows, missing=0).to_numpy().tolist() == [(1, 2), (0, 0)]

@@ -49,7 +49,7 @@ struct arrow_options {
   std::string column = {};
   /// Without it the table has the columns that `fields` needs as they are, and a field of bools for
   /// each that has nulls: see table_view::null_masks. That is for a caller that adds other columns
-  /// before it selects, or that keeps what `fields` resolves to.
+  /// before it selects, or that keeps what `fields` resolves to. Only its names are checked here.
   bool applies_fields = true;
 };
 
@@ -80,6 +80,11 @@ void to_arrow(const table_view& rows, ArrowSchema* type, ArrowArray* array,
 /// Those of these columns that `fields` takes only through entries with `codes`, in their order.
 std::vector<std::string> coded_columns(const selection& fields,
                                        const std::vector<std::string>& names);
+
+/// Those that an entry gives a type, a scale, an offset or bits. A null time in them needs
+/// `missing`, since it becomes a number.
+std::vector<std::string> cast_columns(const selection& fields,
+                                      const std::vector<std::string>& names);
 
 /// All of a type's metadata. A table_view gets the text, less other libraries' notes on types.
 std::map<std::string, std::string> arrow_metadata(const ArrowSchema* type);

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "interlane/base/checks.hpp"
 #include "interlane/container/dynamic_vector.hpp"
 #include "interlane/convert/convert.hpp"
 #include "interlane/record/schema_of.hpp"
@@ -59,6 +60,7 @@ template <class Array>
 dynamic_view view_of_array(const Array& array, device where) {
   using item = std::remove_cvref_t<decltype(*array.data())>;
   static_assert(copies_as_bytes<item>, "interlane: these items cannot be copied as bytes");
+  require_no_gaps(array);
   return view_of_array(type_of_leaf<item>(), array.data(), array.size(), where);
 }
 
