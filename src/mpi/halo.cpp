@@ -79,6 +79,8 @@ void mpi::halo::refresh(const dynamic_view& records, const std::vector<std::stri
     }
     if (!fields.empty()) chosen = records.select(fields);
     check_writable(chosen, "records");
+    // Here every rank learns of it, before any message is on its way.
+    if (chosen.changes_values()) refuse_changing_view();
     on = processor_for(chosen, options);
     const held_numbers indices(state_->indices_for(*on), ghost_index_role, *on);
     rows = borrow_rows(row_geometry(chosen.schema()), indices.list().count, *on);

@@ -65,6 +65,8 @@ TEST_P(halo_plan, fails_alike_on_every_rank) {
             "rank 1: there are 2 records, but the halo needs 2 owned ones and then 1 ghosts");
   EXPECT_EQ(message_of([&] { plan.refresh(records, {rank == 1 ? "b" : "a"}); }),
             "rank 1: the record is `b:f32`, but on rank 0 it is `a:u32`");
+  EXPECT_THAT(message_of([&] { plan.refresh(records.view().select("a:f16")); }),
+              testing::HasSubstr("changes values"));
   EXPECT_THAT(message_of([&] { plan.refresh(records, {rank == 0 ? "z" : "a"}); }),
               testing::StartsWith("rank 0: there is no field \"z\""));
   EXPECT_TRUE(records.is_unchanged());
