@@ -33,7 +33,9 @@ std::size_t space_size(std::string_view text) {
 
 std::size_t word_size(std::string_view text) {
   std::size_t size = 0;
-  while (size < text.size() && is_word_character(text[size]) && space_size(text.substr(size)) == 0)
+  // Every schema prints its names, so ASCII is spared the search among the spaces.
+  while (size < text.size() && is_word_character(text[size]) &&
+         (static_cast<unsigned char>(text[size]) < 0x80 || space_size(text.substr(size)) == 0))
     ++size;
   return size;
 }

@@ -256,7 +256,9 @@ class ply_file final : public source {
     if (!stored.lists.empty()) {
       return std::make_unique<ply_reader<ply_binary_decoder>>(table, stored, wanted);
     }
-    const schema record = *ply_record(table.element, table.encoding);
+    const schema record = table.encoding == ply_encoding::binary_little_endian
+                              ? *stored.record
+                              : *ply_record(table.element, table.encoding);
     return read_block(file_, {arrange(record, "aos"), stored.count, {table.start.offset}},
                       *wanted.record);
   }

@@ -39,11 +39,13 @@ schema needed_fields(const table_info& stored, const selected& result) {
   const bool by_leaf = stored.record->leaf_count() <= max_leaves &&
                        (stored.layout == layout("soa") || stored.layout.width() > 1);
   std::vector<field> needed;
+  std::size_t whole_fields = 0;
   for (const field& member : stored.record->fields()) {
     const std::size_t end = *member.offset + member.size();
     if (reach_before(end) <= *member.offset) continue;
     if (!by_leaf || reach_before(*member.offset + 1) >= end) {
       needed.push_back({member.name, member.element, member.extents});
+      ++whole_fields;
       continue;
     }
     std::vector<leaf> leaves;
@@ -52,6 +54,7 @@ schema needed_fields(const table_info& stored, const selected& result) {
       if (reach_before(value.offset + 1) > value.offset) needed.push_back({value.name, value.type});
     }
   }
+  if (whole_fields == stored.record->fields().size()) return *stored.record;
   return schema::dense(std::move(needed));
 }
 

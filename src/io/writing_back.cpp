@@ -36,11 +36,15 @@ std::optional<scalar> shared_type(const std::vector<std::string>& sources,
   std::set<scalar> types;
   for (const std::string& source : sources) {
     try {
-      const std::optional<schema> taken = selection{source}.resolve(record).record();
+      // As one array, since a record of many fields takes long to make.
+      const selection stacked({{.sources = {source}, .names = {"all"}}}, {});
       for_each_declared_leaf(
-          *taken, [&](const std::string&, const leaf_type& type) { types.insert(type.kind); });
+          *stacked.resolve(record).record(),
+          [&](const std::string&, const leaf_type& type) { types.insert(type.kind); });
     } catch (const unknown_field_error&) {
       continue;
+    } catch (const argument_error&) {
+      return std::nullopt;  // The fields that a star stands for are not alike.
     }
   }
   if (types.size() != 1 || types.contains(scalar::bytes)) return std::nullopt;
