@@ -28,7 +28,7 @@ struct load_options {
   /// Only these tables.
   std::vector<std::string> tables = {};
   /// Only these fields and lists, and only the tables that have one of them. `vertex.x` names a
-  /// field of one table.
+  /// field of one table. A default type, as in `:f32`, also applies to the values of lists.
   selection fields = {};
   /// What a file of raw bytes holds, one record after another.
   std::optional<schema> record = {};
@@ -61,7 +61,7 @@ struct save_options {
   std::optional<unsigned> index_base = {};
   /// Without one, the ending decides.
   std::optional<file_format> format = {};
-  /// As in load_options.
+  /// As in load_options. The selection that loaded the data writes it back: see writing_back.hpp.
   selection fields = {};
   /// Is told the fraction of the data that is written, after each few megabytes.
   std::function<void(double)> progress = {};
@@ -76,8 +76,8 @@ file_format format_to_save(const std::filesystem::path& path, const save_options
 /// Reads a file. Values arrive in this machine's byte order, and are in place on return. Packed
 /// tables arrive unpacked.
 ///
-/// Throws file_error if the file is unreadable, is malformed or changes meanwhile, and
-/// argument_error if the options do not fit it.
+/// Throws file_error if the file is unreadable, is malformed or changes meanwhile, argument_error
+/// if the options do not fit it, and value_error for a value that `fields` cannot change.
 dataset load(const std::filesystem::path& path, const load_options& options = {});
 
 /// Writes a file through buffers of bounded size. It appears whole or not at all. Returns a

@@ -93,7 +93,8 @@ class batch_reader {
 /// give another reader, which shares the file.
 ///
 /// Any function throws file_error if the file is unreadable, is malformed or changes meanwhile, and
-/// argument_error if its arguments do not fit the file.
+/// argument_error if its arguments do not fit the file. A value_error has the record's index in the
+/// file's table, and not in the slice or the batch.
 class reader {
  public:
   /// Reads the header, and checks it against the file's size. The body is read only where that is

@@ -61,7 +61,7 @@ class writer {
 /// be the same file, unless it would lose a table. Without a layout in the options, a
 /// `.safetensors` file gets `columns`, or that of a `.safetensors` input.
 ///
-/// With `through` as `cuda`, each batch changes its layout on the GPU. The file is the same.
+/// With `through` as `cuda`, each batch passes through the GPU. The file is the same.
 file_contents convert_file(const reader& from, const std::filesystem::path& to,
                            const save_options& options = {}, device through = device::cpu);
 
