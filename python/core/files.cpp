@@ -113,6 +113,19 @@ selection for_lists_alone(const csr_view& rows, const selection_defaults& defaul
   return selection(std::move(entries), {.type = defaults.type, .overflow = defaults.overflow});
 }
 
+/// What saving applies in place of `given`, unless that is the same.
+std::optional<selection> other_selection_to_save(const selection& given, std::size_t format,
+                                                 std::string table, std::optional<schema> record,
+                                                 std::vector<std::string> untyped,
+                                                 metadata_map metadata) {
+  const table_outline outline{.name = std::move(table),
+                              .record = std::move(record),
+                              .untyped = std::move(untyped),
+                              .metadata = std::move(metadata)};
+  selection applied = selection_to_save(given, {outline}, file_formats().at(format));
+  return applied == given ? std::nullopt : std::optional(std::move(applied));
+}
+
 /// A file to be written, whose options fit its format.
 class output {
  public:
@@ -130,19 +143,6 @@ class output {
   }
 
   std::string format() const { return to_string(*options_.format); }
-
-  /// What saving applies in place of `given`, unless that is the same.
-  std::optional<selection> other_selection(const selection& given, std::string table,
-                                           std::optional<schema> record,
-                                           std::vector<std::string> untyped,
-                                           metadata_map metadata) const {
-    const table_outline outline{.name = std::move(table),
-                                .record = std::move(record),
-                                .untyped = std::move(untyped),
-                                .metadata = std::move(metadata)};
-    selection applied = selection_to_save(given, {outline}, *options_.format);
-    return applied == given ? std::nullopt : std::optional(std::move(applied));
-  }
 
   /// Each table comes with whether its layout is its own, and not just how an array lies. The
   /// records of an only table have been through `applied`, and its lists have not.
@@ -203,12 +203,13 @@ void bind_files(nb::module_& module) {
       .def("read", &open_file::read, arg().none(), arg())
       .def("packed", &open_file::packed, arg().none());
 
+  module.def("other_selection_to_save", other_selection_to_save, arg(), arg(), arg(), arg().none(),
+             arg(), arg());
   nb::class_<output>(module, "Output")
       .def(nb::init<std::string, const std::optional<std::string>&, output::index, output::index,
                     std::size_t, std::optional<unsigned>>(),
            arg(), arg().none(), arg().none(), arg().none(), arg(), arg().none())
       .def_prop_ro("format", &output::format)
-      .def("other_selection", &output::other_selection, arg(), arg(), arg().none(), arg(), arg())
       .def("save", &output::save_tables, arg(), arg(), arg().none(), arg(), arg(),
            until_interrupted())
       .def("save_packed", &output::save_packed, until_interrupted());

@@ -186,6 +186,16 @@ class File:
         self, table: str | None, /
     ) -> tuple[str, Schema | None, Packed, dict[str, str], list[str]]: ...
 
+def other_selection_to_save(
+    given: Selection,
+    format: int,
+    table: str,
+    record: Schema | None,
+    untyped: Sequence[str],
+    metadata: Mapping[str, str],
+    /,
+) -> Selection | None: ...
+
 class Output:
     format: Final[str]
     def __init__(
@@ -198,15 +208,6 @@ class Output:
         index_base: int | None,
         /,
     ) -> None: ...
-    def other_selection(
-        self,
-        given: Selection,
-        table: str,
-        record: Schema | None,
-        untyped: Sequence[str],
-        metadata: Mapping[str, str],
-        /,
-    ) -> Selection | None: ...
     def save(
         self,
         tables: Sequence[tuple[TableView, bool]],

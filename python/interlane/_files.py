@@ -194,17 +194,17 @@ def _output(
 
 
 def _table_to_save(
-    data: Any, chosen: Choice | None, output: _core.Output, work: Work
+    data: Any, chosen: Choice | None, format: str, work: Work
 ) -> tuple[Table, _core.Selection | None]:
     """As `describe_to_save`, with what the format needs."""
-    if output.format == "mtx" and isinstance(data := in_rising_order(data), dict):
+    if format == "mtx" and isinstance(data := in_rising_order(data), dict):
         data = {name: in_rising_order(column) for name, column in data.items()}
-    table, selection = describe_to_save(data, chosen, output, work)
+    table, selection = describe_to_save(data, chosen, format, work)
     if selection and selection.defaults.matrix == PLAIN_FIELD and table.record:
         table.record = type_of_schema(table.record.schema, plain=True)
     if not takes_all(chosen):
         table.metadata = {key: value for key, value in table.metadata.items() if key != SELECTION}
-    if output.format not in ("ply", "libsvm") or (isinstance(data, Records) and takes_all(chosen)):
+    if format not in ("ply", "libsvm") or (isinstance(data, Records) and takes_all(chosen)):
         return table, selection
     # An n x 1 tensor would give `opacity[0]` or `label[0]`, where these formats want plain names.
     fields = table.record.schema.fields() if table.record else []
@@ -316,7 +316,7 @@ def save(
         if output.format == "mtx" and isinstance(data, Packed):
             data = in_rising_order(data)
         if not isinstance(data, Packed):
-            table, selection = _table_to_save(data, chosen, output, work)
+            table, selection = _table_to_save(data, chosen, output.format, work)
             return _write(output, {table.name: table}, work, selection)
         if chosen is not None:
             raise ValueError("packed records are saved whole; give fields= and dtype= to pack()")
@@ -349,4 +349,4 @@ def save_tables(
     output = _output(path, layout, format, ply_encoding)
     with Work(stream, threads) as work:
         given = dict(tables).items()
-        _write(output, {n: _table_to_save(d, None, output, work)[0] for n, d in given}, work)
+        _write(output, {n: _table_to_save(d, None, output.format, work)[0] for n, d in given}, work)

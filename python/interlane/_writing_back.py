@@ -1,11 +1,11 @@
 """Describes data under the selection that `save` applies, which may be its argument's inverse."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from . import _core
+from ._cache import cached
 from ._columns import is_frame
 from ._describe import describe
 from ._fields import Choice, choice_of, selection_of
@@ -19,7 +19,7 @@ SELECTION = "interlane.selection"
 """The metadata in which loading notes what it changed."""
 
 
-def _names_in(data: Any) -> list[str] | None:
+def _names_in(data: Any) -> tuple[str, ...] | None:
     """Without fetching a column. None where `describe` takes every field in any case."""
     kind = None if isinstance(data, Records) else recognize(data)
     keys: Any = None
@@ -38,36 +38,44 @@ def _names_in(data: Any) -> list[str] | None:
         keys = data.variables
     elif kind is Kind.COLUMNS:
         keys = [*data.keys(), *(data.index.names if is_frame(data) else ())]
-    return None if keys is None else [str(key) for key in keys if key is not None]
+    return None if keys is None else tuple([str(key) for key in keys if key is not None])
 
 
+def _turned_bytes(made: Choice, chosen: Choice, format: str, *table: Any) -> int:
+    names, record, _, noted = table
+    return 8 * len(str((made, chosen, names, noted))) + (record.footprint if record else 0)
+
+
+@cached(_turned_bytes)
 def _turned(
     chosen: Choice,
-    output: _core.Output,
-    names: list[str],
-    record: RecordType | None = None,
-    name: str = "",
-    metadata: Mapping[str, str] | None = None,
+    format: str,
+    names: tuple[str, ...],
+    record: RecordType | None,
+    table: str,
+    noted: str | None,
 ) -> Choice:
-    """`names` are those of the lists and fields that `record` lacks."""
-    given = selection_of(chosen, [*names, *(record.names if record else ())])
-    noted = {SELECTION: metadata[SELECTION]} if metadata and SELECTION in metadata else {}
-    other = output.other_selection(given, name, record.schema if record else None, names, noted)
+    """`names` are those of the lists and fields that `record` lacks. `noted` is SELECTION's text."""
+    given = selection_of(chosen, (*names, *(record.names if record else ())))
+    outline = table, record.schema if record else None, names, {SELECTION: noted} if noted else {}
+    other = _core.other_selection_to_save(
+        given, _core.file_choices["format"].index(format), *outline
+    )
     return chosen if other is None else choice_of(other, chosen)
 
 
 def describe_to_save(
-    data: Any, chosen: Choice | None, output: _core.Output, work: Work
+    data: Any, chosen: Choice | None, format: str, work: Work
 ) -> tuple[Table, _core.Selection | None]:
     """The selected table, and the selection. Its lists have yet to be cast."""
     if chosen is None:
         return describe(data, None, work), None
     # The names decide which columns are fetched, and then their types may still turn it round.
     if chosen.entries and (names := _names_in(data)):
-        chosen = _turned(chosen, output, names)
+        chosen = _turned(chosen, format, names, None, "", None)
     table = describe(data, chosen, work, selects=False)
     if table.choice is not None:
-        held = [*table.lists], table.record, table.name, table.metadata
-        table.choice = chosen = _turned(table.choice, output, *held)
+        held = (*table.lists,), table.record, table.name, table.metadata.get(SELECTION)
+        table.choice = chosen = _turned(table.choice, format, *held)
     selection = selection_of(chosen, [*table.lists, *(table.record.names if table.record else ())])
     return table.selected(table.choice), selection
