@@ -1,5 +1,7 @@
 // Loading and saving.
 
+#include <algorithm>
+
 #include "interlane/device/gpu_scope.hpp"
 #include "interlane/io/file.hpp"
 #include "interlane/io/reader.hpp"

@@ -55,7 +55,7 @@ def _turned(
     table: str,
     noted: str | None,
 ) -> Choice:
-    """`names` are those of the lists and fields that `record` lacks. `noted` is SELECTION's text."""
+    """`names` are the table's lists, and its fields outside `record`. `noted` is its SELECTION."""
     given = selection_of(chosen, (*names, *(record.names if record else ())))
     outline = table, record.schema if record else None, names, {SELECTION: noted} if noted else {}
     other = _core.other_selection_to_save(

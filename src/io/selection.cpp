@@ -107,9 +107,8 @@ class some_fields final : public source {
   }
 
  private:
-  const table_selection& add(const table_info& stored, selection fields) {
-    const table_selection& chosen =
-        chosen_.try_emplace(stored.name, stored, std::move(fields)).first->second;
+  const table_selection& add(const table_info& stored, const selection& fields) {
+    const table_selection& chosen = chosen_.try_emplace(stored.name, stored, fields).first->second;
     const selection_defaults& defaults = chosen.fields.defaults();
     table_info& made = contents_.tables.emplace_back(table_info{stored.name, stored.count});
     made.record = chosen.result.record();
