@@ -53,7 +53,7 @@ Layouts (only .safetensors holds one other than aos):
   aosoa:K           tiles of K records, soa inside each; aosoa alone is aosoa:32
   groups:x,y/z[@K]  the listed fields together and the rest in a last group, in tiles of K
 
-Fields are separated by commas, and each is [NEW=]OLD[:TYPE][(OPTIONS)]:
+Fields are separated by commas, and each is [NEW=]OLD[:[TYPE][(OPTIONS)]]:
   xyz=(x,y,z), rest=f_rest_*                 one array of several
   (x,y,z)=xyz, f_*=rest                      a field for each element
   id:u16, level:u8(overflow=clamp)           another type, rounded to nearest
