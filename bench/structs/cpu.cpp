@@ -234,8 +234,8 @@ void run_other_updates() {
       "mixed, all",
       [dt](mixed& m) {
         m.t += dt;
-        for (float& value : m.p) value += dt;
-        ++m.id, ++m.a, ++m.b, ++m.n;
+        for (float& value : m.q) value += dt;
+        ++m.id, ++m.a, ++m.b, ++m.count;
       },
       [dt](auto r) {
         r.template leaf<double>(0, 0) += dt;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The records of the benchmark of the algorithms on structs, and raw access to their leaves.
+// Raw access to the leaves of the benchmark's records, and a record that only the CPU runs.
 
 #include <cstddef>
 #include <cstdint>
@@ -8,43 +8,9 @@
 
 #include "interlane/core.hpp"
 #include "interlane/view/typed.hpp"
+#include "records.hpp"
 
 namespace interlane::bench::structs {
-
-struct particle {
-  float pos[3], vel[3], mass;
-};
-INTERLANE_RECORD(particle, pos, vel, mass);
-
-struct mixed {
-  double t;
-  float p[4];
-  std::uint16_t id;
-  std::uint8_t a, b;
-  std::int32_t n;
-};
-INTERLANE_RECORD(mixed, t, p, id, a, b, n);
-
-struct __attribute__((packed)) xyzrgb {
-  float x, y, z;
-  std::uint8_t rgb[3];
-};
-INTERLANE_RECORD(xyzrgb, x, y, z, rgb);
-
-struct pair6 {
-  double f[6];
-};
-INTERLANE_RECORD(pair6, f);
-
-struct wide16 {
-  float f[16];
-};
-INTERLANE_RECORD(wide16, f);
-
-struct splat {
-  float f[62];
-};
-INTERLANE_RECORD(splat, f);
 
 /// A vector type of another library, which is one leaf.
 struct foreign3 {

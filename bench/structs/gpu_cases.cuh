@@ -16,10 +16,10 @@
 #include <string>
 #include <vector>
 
-#include "gpu_records.cuh"
 #include "interlane/advise/timing.hpp"
 #include "interlane/algorithm/structs_cuda.cuh"
 #include "interlane/container/device_vector.hpp"
+#include "records.hpp"
 
 namespace interlane::bench::structs {
 
@@ -94,6 +94,34 @@ struct noise {
   __device__ Leaf operator()(Leaf) {
     state = state * 1664525 + 1013904223;
     return static_cast<Leaf>(state >> 22);
+  }
+};
+
+// The copy has a cost for the next three functions.
+
+/// Writes all leaves but the first without reading them. They get new values in each call, since
+/// update would otherwise store nothing.
+template <class T>
+struct overwrite {
+  template <class Record>
+  __device__ void operator()(Record&& p) const {
+    const float step = p.f[0] += 1;
+    unrolled<std::extent_v<decltype(T::f)> - 1>(
+        [&](int k) { p.f[k + 1] = step + static_cast<float>(k); });
+  }
+};
+
+struct bump_by_index {
+  template <class Record>
+  __device__ void operator()(Record&& p) const {
+    p.f[gridDim.y] += 1;  // That is 1, which the compiler does not know.
+  }
+};
+
+struct bump_in_a_call {
+  template <class Record>
+  __device__ __noinline__ void operator()(Record&& p) const {
+    p.f[1] += 1;
   }
 };
 
@@ -278,8 +306,14 @@ void run_layout(const char* record, const char* layout) {
       updates("last", bump<leaves - 1, leaves>());
       if constexpr (leaves > 3) updates("three", bump<0, leaves, (leaves + 2) / 3>());
       if constexpr (leaves > 3) updates("half", bump<0, leaves / 2>());
+      if constexpr (leaves > 3) updates("most", bump<1, leaves>());
       updates("arithmetic", churn());
       all.template updates<rare_write<T>>("rare", bytes_taken<T, bump<0, 1>>());
+    }
+    if constexpr (std::is_same_v<T, splat> && !std::is_same_v<Layout, columns>) {
+      all.template updates<bump_by_index>("indexed", 2 * sizeof(float));
+      all.template updates<bump_in_a_call>("not inlined", 2 * sizeof(float));
+      all.template updates<overwrite<T>>("overwrite", sizeof(T));
     }
     all.makes();
   }

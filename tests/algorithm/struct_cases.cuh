@@ -11,7 +11,7 @@
 
 #include "interlane/algorithm/structs_cuda.cuh"
 #include "interlane/container/device_vector.hpp"
-#include "structs/gpu_records.cuh"
+#include "structs/records.hpp"
 
 namespace interlane::test {
 
@@ -127,7 +127,7 @@ class struct_case {
   void check() {
     constexpr unsigned every = 65536;
     for (const unsigned share : {0U, 300U, 20000U, 65400U, every}) {
-      if (count_ > 100'000 && share != 65400 && share != every) continue;
+      if (count_ > 100'000 && (share == 0 || share == 300)) continue;
       SCOPED_TRACE(share);
       check_update(share);
       update(reset(), flip_both_ways<T, Layout>{records(), share});
@@ -181,13 +181,21 @@ class struct_case {
   device_vector<T, Layout> all_;
 };
 
-/// `large` is a count that the kernels' other form takes, or 0.
+/// `large` is a count for which a launch takes its large form, or 0.
 template <class T, class... Layouts>
 void check_structs(std::size_t large) {
   const auto check = [large]<class Layout>(Layout) {
     SCOPED_TRACE(schema_of<T>().text() + " in " + (layout_of<T, Layout>().text()));
-    for (const auto& [first, count] : std::vector<std::pair<std::size_t, std::size_t>>{
-             {0, 0}, {0, 1}, {2, 31}, {0, 64}, {1, 700}, {32, 257}, {3, 333}, {1, large}}) {
+    for (const auto& [first, count] :
+         std::vector<std::pair<std::size_t, std::size_t>>{{0, 0},
+                                                          {0, 1},
+                                                          {2, 31},
+                                                          {0, 64},
+                                                          {1, 700},
+                                                          {32, 257},
+                                                          {3, 333},
+                                                          {1, large},
+                                                          {16, large}}) {
       SCOPED_TRACE(testing::Message() << count << " from " << first);
       struct_case<T, Layout>(first, count).check();
     }

@@ -1,7 +1,7 @@
 #pragma once
 
-// The suite's records and some others, as real structs. `each` replaces every leaf `n` that
-// `op.takes(n)` by `op(leaf)`, alike for a struct and for a reference into a container.
+// The suite's records and some others, as real structs. On the GPU, `each` replaces every leaf `n`
+// that `op.takes(n)` by `op(leaf)`, alike for a struct and for a reference into a container.
 
 #include <cstdint>
 #include <utility>
@@ -10,6 +10,8 @@
 
 namespace interlane::bench::structs {
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names.
+#ifdef __CUDACC__
 template <int Count, class Step>
 __device__ __forceinline__ void unrolled(const Step& step) {
   [&]<int... Each>(std::integer_sequence<int, Each...>) {
@@ -17,7 +19,6 @@ __device__ __forceinline__ void unrolled(const Step& step) {
   }(std::make_integer_sequence<int, Count>());
 }
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names.
 #define BENCH_LEAF(Type, leaf) \
   if (op.takes(n++)) leaf = op(static_cast<Type>(leaf))
 #define BENCH_ARRAY(Type, array, count) unrolled<count>([&](int k) { BENCH_LEAF(Type, array[k]); })
@@ -27,6 +28,9 @@ __device__ __forceinline__ void unrolled(const Step& step) {
     int n = 0;                                                       \
     __VA_ARGS__;                                                     \
   }
+#else
+#define BENCH_EACH(...)
+#endif
 
 #define BENCH_ARRAY_RECORD(name, Type, count) \
   struct name {                               \
@@ -46,6 +50,7 @@ BENCH_ARRAY_RECORD(words37, float, 37);
 BENCH_ARRAY_RECORD(kilobyte, double, 128);
 BENCH_ARRAY_RECORD(bytes4, std::uint8_t, 4);
 BENCH_ARRAY_RECORD(halves2, std::uint16_t, 2);
+BENCH_ARRAY_RECORD(halves7, std::uint16_t, 7);
 
 struct __attribute__((packed)) xyzrgb {
   float x, y, z;
@@ -85,6 +90,14 @@ struct __attribute__((packed)) lidar {
              BENCH_LEAF(double, p.time); BENCH_ARRAY(std::uint16_t, p.rgb, 3))
 };
 INTERLANE_RECORD(lidar, xyz, intensity, flags, source, time, rgb);
+
+/// Its floats are misaligned within the struct.
+struct __attribute__((packed)) packed73 {
+  std::uint8_t kind;
+  float values[18];
+  BENCH_EACH(BENCH_LEAF(std::uint8_t, p.kind); BENCH_ARRAY(float, p.values, 18))
+};
+INTERLANE_RECORD(packed73, kind, values);
 
 struct padded {
   std::uint8_t alive;
