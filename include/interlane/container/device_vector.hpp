@@ -118,10 +118,11 @@ class device_vector {
   }
   void assign(std::size_t count, const T& value) {
     if (count > capacity_) return replace_by(count, value);
+    if (count > 0) fill_from(0, count, value);
     resize(count, uninitialized);
-    fill(value);
   }
-  /// Anything that convert() takes, which may be a part of this vector.
+  /// Anything that convert() takes, which may be a part of this vector. The records go to a new
+  /// allocation, which ends all views; convert() overwrites them where they are.
   template <detail::any_records Records>
   void assign(const Records& source) {
     replace_by(source);

@@ -7,6 +7,7 @@
 
 #include "interlane/device/cuda_memory.hpp"
 #include "interlane/device/gpu_scope.hpp"
+#include "interlane/view/address.hpp"
 #include "interlane/view/typed.hpp"
 
 namespace interlane::detail {
@@ -21,12 +22,22 @@ optional_stream own_stream([[maybe_unused]] const Records& records) {
   }
 }
 
+/// An empty container may have memory, and an empty slice may lie past its end.
+template <class T, class Layout>
+const void* address_in(const view<T, Layout>& records) {
+  using map = mapping<std::remove_const_t<T>, Layout>;
+  const auto& parts = parts_of(records);
+  if (records.empty()) return parts.bases.pointers[0];
+  return first_leaf(map::place(parts.bases, parts.first / map::width, parts.first % map::width));
+}
+
 /// The GPU of the records' memory, or while they have none, that of their stream.
 template <class Records>
 int gpu_holding(const Records& records) {
   if constexpr (typed_records<const Records>) {
-    if (view_in(records).device() == device::cpu || !has_several_gpus()) return any_gpu;
-    const int gpu = gpu_of_records(as_dynamic(records));
+    const auto all = view_in(records);
+    if (all.device() == device::cpu || !has_several_gpus()) return any_gpu;
+    const int gpu = gpu_of_memory(address_in(all));
     return gpu == any_gpu ? gpu_of_stream(own_stream(records).value_or(nullptr)) : gpu;
   } else {
     return gpu_of_records(records);

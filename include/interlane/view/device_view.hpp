@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <type_traits>
 
 #include "interlane/view/view.hpp"
 
 #ifdef __CUDACC__
-// Thrust's own header for these two would double the time that a small file takes to compile.
+// Thrust's own header for these two declarations would double the time that a small file takes to
+// compile.
 #include <thrust/detail/config/namespace.h>
 
 THRUST_NAMESPACE_BEGIN
@@ -44,6 +46,9 @@ class device_view : public view<T, Layout> {
   INTERLANE_HOST_DEVICE device_view(T* structs, std::size_t count)
     requires std::is_same_v<Layout, aos>
       : base(structs, count, device::cuda) {}
+  explicit device_view(std::span<T> structs)
+    requires std::is_same_v<Layout, aos>
+      : device_view(structs.data(), structs.size()) {}
 
   INTERLANE_HOST_DEVICE device_view(const pointer<T, Layout>& first, std::size_t count)
       : base(first, count, device::cuda) {}
@@ -87,6 +92,8 @@ class device_view : public view<T, Layout> {
 
 template <class T>
 device_view(T*, std::size_t) -> device_view<T, aos>;
+template <class T, std::size_t Extent>
+device_view(std::span<T, Extent>) -> device_view<T, aos>;
 template <class T, class Layout>
 device_view(pointer<T, Layout>, std::size_t) -> device_view<T, Layout>;
 
