@@ -3,6 +3,7 @@
 #include <thrust/device_vector.h>
 
 #include <bit>
+#include <span>
 #include <tuple>
 
 #include "algorithm/struct_cases.cuh"
@@ -131,6 +132,63 @@ TEST_F(structs_on_gpu, follow_streams_and_finish_with_managed_memory) {
     ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
   expect_order_of_streams(streams[0], streams[1]);
   for (cudaStream_t stream : streams) cudaStreamDestroy(stream);
+}
+
+struct counts_its_calls {
+  mutable float calls = 0;
+
+  __device__ void operator()(abc& p) const { p.f[0] += ++calls; }
+};
+
+struct first_leaf {
+  __device__ double operator()(const abc& p) const { return p.f[0]; }
+};
+
+TEST_F(structs_on_gpu, give_each_record_a_fresh_function) {
+  device_vector<abc, soa> all(3'000'000);  // So many that a thread takes several.
+  update(all, counts_its_calls());
+  EXPECT_EQ(transform_reduce(all, 0.0, std::plus<>(), first_leaf()), 3'000'000);
+}
+
+TEST_F(structs_on_gpu, go_into_a_graph_unless_they_wait) {
+  cudaStream_t stream = nullptr;
+  ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
+  {
+    device_vector<abc, soa> all(3'000'001, stream);
+    const auto sum = [&] { return transform_reduce(all, 0.0, std::plus<>(), first_leaf()); };
+    ASSERT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
+    update(all, counts_its_calls());
+    EXPECT_THROW(sum(), argument_error);
+    cudaGraph_t graph = nullptr;
+    ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
+    cudaGraphExec_t steps = nullptr;
+    ASSERT_EQ(cudaGraphInstantiate(&steps, graph), cudaSuccess);
+    for (int step = 0; step < 2; ++step) EXPECT_EQ(cudaGraphLaunch(steps, stream), cudaSuccess);
+    EXPECT_EQ(sum(), 6'000'002);
+    cudaGraphExecDestroy(steps);
+    cudaGraphDestroy(graph);
+  }
+  cudaStreamDestroy(stream);
+}
+
+void expect_indices_past_32_bits(std::size_t count) {
+  thrust::device_vector<std::uint8_t> memory(count);
+  const device_view bytes(std::span(memory.data().get(), count));
+  generate(bytes, [] __device__(std::size_t i) { return static_cast<std::uint8_t>(i >> 26); });
+  update(bytes, [] __device__(std::size_t i, std::uint8_t& byte) { byte += i >> 32; });
+  const auto is_right = [] __device__(std::size_t i, std::uint8_t byte) {
+    return byte == (i >> 26) + (i >> 32);
+  };
+  EXPECT_EQ(transform_reduce(bytes, std::size_t{0}, std::plus<>(), is_right), count);
+}
+
+TEST_F(structs_on_gpu, count_past_32_bits) {
+  constexpr std::size_t count = (std::size_t{1} << 32) + 4099;
+  std::size_t free = 0;
+  std::size_t total = 0;
+  ASSERT_EQ(cudaMemGetInfo(&free, &total), cudaSuccess);
+  if (free < count + count / 8) GTEST_SKIP() << "the GPU has too little memory";
+  expect_indices_past_32_bits(count);
 }
 
 TEST_F(structs_on_gpu, a_device_vector_is_filled_assigned_and_read) {

@@ -18,10 +18,15 @@ inline void check_launch(cudaError_t status, const char* name) {
   throw device_error(std::string("cannot launch ") + name + ": " + cudaGetErrorString(status));
 }
 
-inline void finish_unless_captured(cuda_stream stream, const char* name) {
+/// Whether work on the stream goes into a CUDA graph.
+inline bool is_captured(cuda_stream stream, const char* name) {
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
   check_launch(cudaStreamIsCapturing(stream, &capture), name);
-  if (capture == cudaStreamCaptureStatusNone) check_launch(cudaStreamSynchronize(stream), name);
+  return capture != cudaStreamCaptureStatusNone;
+}
+
+inline void finish_unless_captured(cuda_stream stream, const char* name) {
+  if (!is_captured(stream, name)) check_launch(cudaStreamSynchronize(stream), name);
 }
 
 /// A caller who named no stream may use pinned or managed memory on return.

@@ -1,59 +1,72 @@
 #pragma once
 
 // The kernels of the algorithms on structs. A thread loads all its records, then calls the function
-// on each, and then stores. With no store in between, the compiler can move a load into the branch
-// of the function that needs it.
+// on each, and then stores, so that its loads are in flight together.
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
+#include <utility>
 
 #include "interlane/algorithm/struct_threads.cuh"
 #include "interlane/view/transform.hpp"
 
 namespace interlane::detail {
 
-/// A function that changes itself starts anew for each record, however many a thread takes.
+/// A larger function may hold a table, which would go to local memory in a copy.
+inline constexpr std::size_t most_copied_function_bytes = 128;
+
+/// A function that changes itself starts anew for each record, however many a thread takes. A small
+/// one is copied even if its call is const, since it may have a `mutable` member.
 template <class Function, class... Values>
 __device__ __forceinline__ auto call_afresh(const Function& function, std::size_t i,
                                             Values&... values) {
-  if constexpr (requires { function(values...); }) {
-    return function(values...);
-  } else if constexpr (requires { function(i, values...); }) {
-    return function(i, values...);
+  constexpr bool is_const =
+      requires { function(values...); } || requires { function(i, values...); };
+  constexpr bool is_shared = is_const && sizeof(Function) > most_copied_function_bytes;
+  std::conditional_t<is_shared, const Function&, Function> own = function;
+  // Unlike call_on_structs, these calls do not compile for a function that is only for the host.
+  if constexpr (requires { own(values...); }) {
+    return own(values...);
+  } else if constexpr (requires { own(i, values...); }) {
+    return own(i, values...);
   } else {
-    Function own = function;
-    return call_on_structs(own, i, values...);
+    return call_on_structs(own, i, values...);  // It gives the error message.
   }
 }
 
-/// For records that may not fit the registers. Without being told that one block on a
-/// multiprocessor will do, the assembler then spills nearly all.
-template <class... Packs>
-inline constexpr unsigned least_blocks = (Packs::bytes + ...) > 256 ? 1 : 0;
+/// The fewest blocks that a multiprocessor must hold. If it is not told, the assembler aims for
+/// many and saves registers. It then spills most of a large record, and in a function's own loops
+/// it waits for one load before it starts the next.
+inline constexpr unsigned least_blocks = 1;
 
+/// With more columns, their addresses and their values do not fit the registers together.
+inline constexpr std::size_t most_held_addresses = 64;
+
+/// `first_again` equals `all.first`. The compiler does not know that, so stores that start from it
+/// compute their addresses anew.
 template <class Form, class Function, class... Operands>
-__global__ void __launch_bounds__(struct_threads, least_blocks<operand_pack<Operands...>>)
-    update_kernel(index_range all, const __grid_constant__ Function function,
+__global__ void __launch_bounds__(Form::threads, least_blocks)
+    update_kernel(const __grid_constant__ index_range all, std::size_t first_again,
+                  const __grid_constant__ Function function,
                   const __grid_constant__ operand_pack<Operands...> operands) {
-  const auto at = [&](unsigned k) { return thread_index<Form>(all, k); };
-  if (((has_only_numbers<Operands> || std::is_const_v<typename Operands::element>) && ...) &&
-      !at(0).active)
-    return;
+  const auto at = [&](unsigned k) { return index_of_thread<Form>(all.first, k); };
+  if (Form::count == 1 && at(0).whole() >= all.last) return;
   with_structs<Form>(operands, [&](auto&&... structs) {
 #pragma unroll
-    for (unsigned k = 0; k < Form::count; k += Form::run) (structs.load(k, at(k).loaded), ...);
+    for (unsigned k = 0; k < Form::count; k += Form::run) (structs.load(k, at(k)), ...);
 #pragma unroll
     for (unsigned k = 0; k < Form::count; ++k) {
-      if (!at(k).active) continue;
       if constexpr (requires { typename Function::marks_changes; }) {
-        function(at(k).i, structs[k]..., structs.old_bits(k)...);
+        function(at(k).whole(), structs[k]..., structs.old_bits(k)...);
       } else {
-        call_afresh(function, at(k).i, structs[k]...);
+        call_afresh(function, at(k).whole(), structs[k]...);
       }
     }
+    const bool holds = (Operands::map::group_count + ...) <= most_held_addresses;
 #pragma unroll
     for (unsigned k = 0; k < Form::count; k += Form::run)
-      (structs.store_changes(k, at(k).i, at(k).active), ...);
+      (structs.store_changes(k, holds ? at(k) : index_of_thread<Form>(first_again, k)), ...);
   });
 }
 
@@ -74,29 +87,30 @@ __device__ __forceinline__ void set_results(unsigned k, const Made& made, Target
 
 /// Without sources, this generates.
 template <class Form, class Function, class Targets, class Sources>
-__global__ void __launch_bounds__(struct_threads, least_blocks<Targets, Sources>)
-    transform_kernel(index_range all, const __grid_constant__ Function function,
-                     const __grid_constant__ Targets to, const __grid_constant__ Sources from) {
-  const auto at = [&](unsigned k) { return thread_index<Form>(all, k); };
-  if (!at(0).active) return;
+__global__ void __launch_bounds__(Form::threads, least_blocks)
+    transform_kernel(const __grid_constant__ index_range all,
+                     const __grid_constant__ Function function, const __grid_constant__ Targets to,
+                     const __grid_constant__ Sources from) {
+  const auto at = [&](unsigned k) { return index_of_thread<Form>(all.first, k); };
+  if (Form::count == 1 && at(0).whole() >= all.last) return;
   with_structs<Form>(to, [&](auto&&... targets) {
     with_structs<Form>(from, [&](auto&&... structs) {
 #pragma unroll
-      for (unsigned k = 0; k < Form::count; k += Form::run) (structs.load(k, at(k).i), ...);
+      for (unsigned k = 0; k < Form::count; k += Form::run) (structs.load(k, at(k)), ...);
 #pragma unroll
       for (unsigned k = 0; k < Form::count; ++k)
-        set_results(k, call_afresh(function, at(k).i, structs[k]...), targets...);
+        set_results(k, call_afresh(function, at(k).whole(), structs[k]...), targets...);
     });
-    __syncwarp();  // The function may have left the lanes apart.
 #pragma unroll
-    for (unsigned k = 0; k < Form::count; k += Form::run) (targets.store_all(k, at(k).i), ...);
+    for (unsigned k = 0; k < Form::count; k += Form::run) (targets.store_all(k, at(k)), ...);
   });
 }
 
 template <class Function>
-__global__ void __launch_bounds__(struct_threads) index_kernel(index_range all, Function function) {
-  const thread_index<kernel_form<>> at(all, 0);
-  if (at.active) function(at.i);
+__global__ void __launch_bounds__(struct_threads)
+    index_kernel(const __grid_constant__ index_range all, Function function) {
+  const std::size_t i = index_of_thread<plain_form>(all.first, 0).whole();
+  if (i < all.last) function(i);
 }
 
 /// A value so far. It starts without one, since a reduction need not have an identity.
@@ -109,63 +123,48 @@ class running_total {
     memcpy(room_.bytes, &sum, sizeof(Value));
   }
 
-  __device__ __forceinline__ const Value& value() const { return room_.value; }
-
-  /// Leaves in the block's first thread the total of its first `threads`.
+  /// Leaves in the warp's first lane the total of its first `lanes`.
   template <class Reduce>
-  __device__ __forceinline__ void join_block(Reduce& reduce, unsigned threads) {
-    constexpr unsigned words = (sizeof(Value) + 3) / 4;
-    __shared__ value_bytes totals[struct_threads / warp_lanes];
+  __device__ __forceinline__ void join_warp(Reduce& reduce, std::size_t lanes) {
     const unsigned lane = threadIdx.x % warp_lanes;
     for (unsigned step = 1; step < warp_lanes; step *= 2) {
-      std::uint32_t parts[words] = {};
+      std::uint32_t parts[(sizeof(Value) + 3) / 4] = {};
       memcpy(parts, room_.bytes, sizeof(Value));
 #pragma unroll
       for (std::uint32_t& part : parts) part = __shfl_down_sync(whole_warp, part, step);
-      if (lane % (2 * step) == 0 && threadIdx.x + step < threads) add_bytes(reduce, parts);
+      value_room<Value> other;
+      memcpy(other.bytes, parts, sizeof(Value));
+      if (lane % (2 * step) == 0 && lane + step < lanes) add(reduce, other.value, false);
     }
-    if (lane == 0) memcpy(&totals[threadIdx.x / warp_lanes], room_.bytes, sizeof(Value));
-    __syncthreads();
-    for (unsigned warp = 1; threadIdx.x == 0 && warp * warp_lanes < threads; ++warp)
-      add_bytes(reduce, &totals[warp]);
+  }
+
+  __device__ __forceinline__ void store(Value* to) const {
+    memcpy(static_cast<void*>(to), &room_.value, sizeof(Value));
   }
 
  private:
-  struct alignas(Value) value_bytes {
-    unsigned char bytes[sizeof(Value)];
-  };
-
-  template <class Reduce>
-  __device__ __forceinline__ void add_bytes(Reduce& reduce, const void* bytes) {
-    value_room<Value> other;
-    memcpy(other.bytes, bytes, sizeof(Value));
-    add(reduce, other.value, false);
-  }
-
   value_room<Value> room_;
 };
 
-__device__ __forceinline__ unsigned threads_with_values(std::size_t count) {
-  const std::size_t left = count - std::size_t{blockIdx.x} * struct_threads;
-  return left < struct_threads ? static_cast<unsigned>(left) : struct_threads;
-}
-
 /// Thread `t` of the grid takes records `t`, `t + threads` and so on, in that order whatever the
-/// form is, which has no runs. Each block leaves a total.
+/// form is, which has no runs. Each warp that has records leaves a total.
 template <class Form, class Value, class Reduce, class Function, class... Operands>
-__global__ void __launch_bounds__(struct_threads, least_blocks<operand_pack<Operands...>>)
+__global__ void __launch_bounds__(Form::threads, least_blocks)
     reduce_kernel(std::size_t count, Value* totals, Reduce reduce,
                   const __grid_constant__ Function function,
                   const __grid_constant__ operand_pack<Operands...> operands) {
-  const std::size_t threads = std::size_t{gridDim.x} * struct_threads;
+  const std::size_t threads = std::size_t{gridDim.x} * blockDim.x;
+  const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
+  const unsigned warp = thread / warp_lanes;
+  if (warp * warp_lanes >= count) return;
   running_total<Value> total;
-  for (std::size_t first = blockIdx.x * struct_threads + threadIdx.x; first < count;
-       first += Form::count * threads) {
+  for (std::size_t first = thread; first < count; first += Form::count * threads) {
     with_structs<Form>(operands, [&](auto&&... structs) {
 #pragma unroll
       for (unsigned k = 0; k < Form::count; ++k) {
+        // A load without a condition can be in flight with the others.
         const std::size_t i = first + k * threads;
-        (structs.load(k, i < count ? i : first), ...);
+        (structs.load(k, {i < count ? i : first}), ...);
       }
 #pragma unroll
       for (unsigned k = 0; k < Form::count; ++k) {
@@ -176,22 +175,33 @@ __global__ void __launch_bounds__(struct_threads, least_blocks<operand_pack<Oper
       }
     });
   }
-  total.join_block(reduce, threads_with_values(count));
-  if (threadIdx.x == 0)
-    memcpy(static_cast<void*>(totals + blockIdx.x), &total.value(), sizeof(Value));
+  total.join_warp(reduce, count - warp * warp_lanes);
+  if (thread % warp_lanes == 0) total.store(totals + warp);
 }
+
+inline constexpr unsigned joining_threads = 1024;
 
 /// One block, which leaves the result in place of the first total.
 template <class Value, class Reduce>
-__global__ void __launch_bounds__(struct_threads)
-    join_totals_kernel(std::size_t count, Value* totals, Reduce reduce, const Value start) {
+__global__ void __launch_bounds__(joining_threads)
+    join_totals_kernel(unsigned count, Value* totals, Reduce reduce, const Value start) {
+  const unsigned thread = threadIdx.x;
   running_total<Value> total;
-  for (std::size_t i = threadIdx.x; i < count; i += struct_threads)
-    total.add(reduce, totals[i], i < struct_threads);
-  total.join_block(reduce, threads_with_values(count));
-  if (threadIdx.x != 0) return;
-  const Value result = reduce(start, total.value());
-  memcpy(static_cast<void*>(totals), &result, sizeof(Value));
+#pragma unroll 8
+  for (unsigned i = thread; i < count; i += joining_threads)
+    total.add(reduce, totals[i], i == thread);
+  const unsigned warp = thread / warp_lanes;
+  const unsigned warps = (min(count, joining_threads) + warp_lanes - 1) / warp_lanes;
+  if (warp < warps) total.join_warp(reduce, count - warp * warp_lanes);
+  __syncthreads();
+  if (warp < warps && thread % warp_lanes == 0) total.store(totals + warp);
+  __syncthreads();
+  if (warp > 0) return;
+  if (thread < warps) total.add(reduce, totals[thread], true);
+  total.join_warp(reduce, warps);
+  if (thread > 0) return;
+  total.add(reduce, start, false);
+  total.store(totals);
 }
 
 }  // namespace interlane::detail

@@ -6,36 +6,39 @@
 //
 //   small records or columns  Several records a thread, a block's width apart. That keeps enough
 //                             loads in flight to cover the memory's latency.
-//   leaves of 1 or 2 bytes    The same in *runs* of four neighbours, whose leaves move as one word.
-//   wide structs              A warp loads its records together, and whole.
+//   leaves of 1 or 2 bytes    The same in *runs* of neighbours, each of whose leaves move as one.
+//   wide structs              A warp *stages* its records in shared memory (struct_staging.cuh).
 //
 // Which is faster depends on how much of the record the function uses. The launch learns that from
-// a third form (structs_launch.cuh).
+// a third form, which only counts.
 
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
 #include <utility>
 
-#include "interlane/algorithm/struct_changes.cuh"
+#include "interlane/algorithm/struct_staging.cuh"
 
 namespace interlane::detail {
 
-enum class form_loads {
-  own,
-  together,
+enum class form_kind {
+  direct,
+  staged,
   /// For a kernel that is never launched. Each value comes from a variable of its own in shared
-  /// memory, and the compiler keeps those that the function uses, so their size says how many bytes
-  /// that is.
-  counted,
+  /// memory. The compiler keeps only those that the function uses, so the size of the kernel's
+  /// shared memory is the number of bytes that it uses of a record.
+  counting,
 };
 
-template <unsigned Count = 1, unsigned Run = 1, form_loads Loads = form_loads::own>
+template <form_kind Kind, unsigned Count = 1, unsigned Run = 1, unsigned Threads = struct_threads>
 struct kernel_form {
+  static constexpr form_kind kind = Kind;
   static constexpr unsigned count = Count;  ///< Records a thread. With several, blocks are whole.
   static constexpr unsigned run = Run;
-  static constexpr form_loads loads = Loads;
+  static constexpr unsigned threads = Threads;  ///< The most in a block.
 };
+
+using plain_form = kernel_form<form_kind::direct>;
 
 struct leaf_sizes {
   std::size_t least;
@@ -71,57 +74,48 @@ inline constexpr bool has_only_numbers =
      (leaves_of<typename Operand::value>.count == 1 &&
       plain_row<typename Operand::value>::is_number));
 
-/// For smaller structs the cache serves a thread's own loads at the memory's speed. Larger ones do
-/// not fit the registers twice.
+/// For smaller structs the cache serves a thread's own loads at the memory's speed.
 template <class Operand>
 inline constexpr bool is_wide = is_in_aos<Operand> && sizeof(typename Operand::value) > 64 &&
-                                sizeof(typename Operand::value) <= 256;
+                                is_unrolled<plain_row<typename Operand::value>>;
 
-/// Any use of another struct in `aos` counts as a use of all of it.
+/// Any use of a smaller struct in `aos` counts as a use of all of it.
 template <class Operand>
 inline constexpr bool is_counted = is_wide<Operand> || !is_in_aos<Operand>;
 
-template <class Operand, class Unit, unsigned Index>
+/// A value that depends on a variable of its own, through an instruction that the compiler cannot
+/// look into.
+template <class Unit, std::size_t Operand, unsigned Index>
 __device__ __forceinline__ Unit counted_value() {
   __shared__ Unit mark;
-  std::uint32_t value = 0;
-  asm("mov.u32 %0, %1;"
-      : "=r"(value)
-      : "r"(static_cast<unsigned>(__cvta_generic_to_shared(&mark))));
+  std::uint64_t value = 0;
+  asm("mov.u64 %0, %1;" : "=l"(value) : "l"(__cvta_generic_to_shared(&mark)));
   return static_cast<Unit>(value);
 }
 
-template <class Operand>
+template <class T, std::size_t Operand>
 __device__ __forceinline__ void load_counted(void* copy) {
-  using value = typename Operand::value;
-  using unit = unsigned_of < alignment_at<sizeof(value), sizes_of_leaves<value>().least<4 ? 1 : 4>>;
+  constexpr std::size_t least = sizes_of_leaves<T>().least;
+  using unit = unsigned_of<alignment_at<sizeof(T), (least < 4 ? 1 : least == 8 ? 8 : 4)>>;
   [&]<unsigned... Indices>(std::integer_sequence<unsigned, Indices...>) {
-    const unit units[] = {counted_value<Operand, unit, Indices>()...};
+    const unit units[] = {counted_value<unit, Operand, Indices>()...};
     (memcpy(static_cast<unit*>(copy) + Indices, units + Indices, sizeof(unit)), ...);
-  }(std::make_integer_sequence<unsigned, sizeof(value) / sizeof(unit)>());
+  }(std::make_integer_sequence<unsigned, sizeof(T) / sizeof(unit)>());
 }
 
+/// The records of one launch.
 struct index_range {
   std::size_t first;
   std::size_t last;
 };
 
-/// Record `k` of a thread.
+/// Record `k` of a thread, in a launch that starts at `first`.
 template <class Form>
-struct thread_index {
-  __device__ __forceinline__ thread_index(const index_range& all, unsigned k)
-      : i(all.first +
-          std::size_t{blockIdx.x} * (Form::count > 1 ? Form::count * struct_threads : blockDim.x) +
-          threadIdx.x * Form::run + (k / Form::run * Form::run * struct_threads + k % Form::run)),
-        active(Form::count > 1 || i < all.last),
-        loaded(active ? i : all.last - 1) {}
-
-  std::size_t i;
-  bool active;
-  /// Lanes past the end load the last record: the compiler can freely move and drop a load that has
-  /// no condition.
-  std::size_t loaded;
-};
+__device__ __forceinline__ record_index index_of_thread(std::size_t first, unsigned k) {
+  const unsigned block_records = Form::count > 1 ? Form::count * Form::threads : blockDim.x;
+  return {first + std::size_t{blockIdx.x} * block_records + threadIdx.x * Form::run,
+          k / Form::run * Form::run * Form::threads + k % Form::run};
+}
 
 /// Room for copies, of which only the padding is initialised.
 template <class T, unsigned Count>
@@ -136,27 +130,44 @@ struct struct_room {
   }
 };
 
-/// One narrow leaf of the records of a run.
+/// One leaf of the records of a run, which moves as one.
 template <class Row, unsigned Run>
-struct __attribute__((may_alias, aligned(Row::size* Run))) leaf_lanes {
-  unsigned_of<Row::size> lanes[Run];
+struct leaf_lanes {
+  static constexpr unsigned size = Row::size * Run;
+  using unit = std::conditional_t<size == 2, std::uint16_t, std::uint32_t>;
+  struct __attribute__((may_alias, aligned(size))) vector {
+    unit units[size / sizeof(unit)];
+  };
 
-  __device__ __forceinline__ static leaf_lanes load(const std::byte* address) {
-    const auto words = *reinterpret_cast<const word_vector<Row::size * Run>*>(address);
-    leaf_lanes loaded;
-    memcpy(&loaded, &words, sizeof loaded);
-    return loaded;
+  template <class Piece, class T>
+  __device__ __forceinline__ static void load(const Piece& piece, T* copies) {
+    const vector loaded = *reinterpret_cast<const vector*>(piece.address);
+    typename Piece::bits lanes[Run];
+    memcpy(lanes, &loaded, size);
+#pragma unroll
+    for (unsigned j = 0; j < Run; ++j) piece.put(copies + j, lanes[j]);
   }
 
-  /// Stores the leaf of each of `copies`.
   template <class Piece, class T>
   __device__ __forceinline__ static void store(const Piece& piece, const T* copies) {
-    leaf_lanes all;
+    typename Piece::bits lanes[Run];
 #pragma unroll
-    for (unsigned j = 0; j < Run; ++j) all.lanes[j] = piece.in(copies + j);
-    word_vector<Row::size * Run> words;
-    memcpy(&words, &all, sizeof all);
-    *reinterpret_cast<decltype(words)*>(piece.address) = words;
+    for (unsigned j = 0; j < Run; ++j) lanes[j] = piece.in(copies + j);
+    vector all;
+    memcpy(&all, lanes, size);
+    *reinterpret_cast<vector*>(piece.address) = all;
+  }
+
+  template <class Piece, class T>
+  __device__ __forceinline__ static void store_changes(const Piece& piece, const T* before,
+                                                       const T* after) {
+    bool all_changed = true;
+#pragma unroll
+    for (unsigned j = 0; j < Run; ++j) all_changed &= piece.in(after + j) != piece.in(before + j);
+    if (all_changed) return store(piece, after);
+#pragma unroll
+    for (unsigned j = 0; j < Run; ++j)
+      piece_storer<true>{before + j, after + j}(Piece{piece.offset, piece.address + j * Row::size});
   }
 };
 
@@ -164,7 +175,7 @@ struct __attribute__((may_alias, aligned(Row::size* Run))) leaf_lanes {
 /// function which indexes an array at run time sends only the copies to local memory.
 ///
 /// Loads and stores take the run that starts with the thread's record `k`, which is record `i`.
-template <class Operand, class Form>
+template <class Operand, class Form, std::size_t Index>
 class thread_structs {
  public:
   using value = typename Operand::value;
@@ -177,39 +188,46 @@ class thread_structs {
   /// What store_changes() compares with. A function forces a store by making these differ.
   __device__ __forceinline__ value& old_bits(unsigned k) { return before_[k]; }
 
-  __device__ __forceinline__ void load(unsigned k, std::size_t i) {
-    if constexpr (counts) load_counted<Operand>(before_);
-    for_each_row(all_, i, [&](const auto& row, std::byte* address, bool) {
-      load_old_bits(row, address, i, before_ + k);
+  __device__ __forceinline__ void load(unsigned k, record_index i) {
+    constexpr bool counts = Form::kind == form_kind::counting && is_counted<Operand>;
+    if constexpr (counts) load_counted<value, Index>(before_);
+    for_each_row(all_, i, [&]<class Row>(const Row& row, std::byte* address) {
+      if constexpr (Form::run > 1) {
+        row.pieces(address, [&](const auto& piece) {
+          leaf_lanes<Row, Form::run>::load(piece, before_ + k);
+        });
+      } else if constexpr (is_staged) {
+        staging(address, i).load(before_);
+      } else if constexpr (!counts) {
+        load_row(row, address, i.whole() > 0 && i.whole() + 1 < all_.count, before_ + k);
+      }
 #pragma unroll
       for (unsigned j = k; j < k + Form::run; ++j)
         row.pieces(address, [&](const auto& piece) { piece.put(now_ + j, piece.in(before_ + j)); });
     });
   }
 
-  /// Every lane of the warp must call it.
-  __device__ __forceinline__ void store_changes(unsigned k, std::size_t i, bool active) const {
+  /// Every lane of the warp that has not exited must call it.
+  __device__ __forceinline__ void store_changes(unsigned k, record_index i) const {
     if constexpr (!std::is_const_v<typename Operand::element>) {
-      for_each_row(
-          all_, i, [&]<class Row>(const Row& row, std::byte* address, bool follow_each_other) {
-            bool is_whole = Form::run > 1;
-#pragma unroll
-            for (unsigned j = 0; j < Form::run; ++j) {
+      for_each_row(all_, i, [&]<class Row>(const Row& row, std::byte* address) {
 #ifndef NDEBUG
-              if (active)
-                row.pieces(address + j * Row::size, piece_checker{before_ + k + j, now_ + k + j});
-#endif
-              if constexpr (Form::run > 1)
-                row.pieces(address, [&](const auto& piece) {
-                  is_whole &= piece.in(now_ + k + j) != piece.in(before_ + k + j);
-                });
-            }
-            if (is_whole) return store_run(row, address, now_ + k);
 #pragma unroll
-            for (unsigned j = 0; j < Form::run; ++j)
-              store_changed_pieces(row, address + j * Row::size, follow_each_other, active,
-                                   before_ + k + j, now_ + k + j);
+        for (unsigned j = 0; j < Form::run; ++j)
+          row.pieces(address + j * Row::size, piece_checker{before_ + k + j, now_ + k + j});
+#endif
+        if constexpr (Form::kind == form_kind::counting) {
+          row.pieces(address, piece_storer<true>{before_, now_});
+        } else if constexpr (Form::run > 1) {
+          row.pieces(address, [&](const auto& piece) {
+            leaf_lanes<Row, Form::run>::store_changes(piece, before_ + k, now_ + k);
           });
+        } else if constexpr (is_staged) {
+          staging(address, i).store_changes(before_, now_);
+        } else {
+          store_changed_pieces<Form::threads>(row, address, before_ + k, now_ + k);
+        }
+      });
     }
   }
 
@@ -217,39 +235,30 @@ class thread_structs {
     memcpy(static_cast<void*>(now_ + k), &made, sizeof(value));
   }
 
-  __device__ __forceinline__ void store_all(unsigned k, std::size_t i) const {
-    for_each_row(all_, i, [&](const auto& row, std::byte* address, bool) {
-      store_run(row, address, now_ + k);
+  /// Likewise.
+  __device__ __forceinline__ void store_all(unsigned k, record_index i) const {
+    // The function may have left the lanes apart, and then each would store its own rows.
+    if (!is_staged && k == 0) __syncwarp();
+    for_each_row(all_, i, [&]<class Row>(const Row& row, std::byte* address) {
+      if constexpr (Form::kind == form_kind::counting) {
+        row.pieces(address, piece_storer<false>{nullptr, now_});
+      } else if constexpr (Form::run > 1) {
+        row.pieces(address,
+                   [&](const auto& piece) { leaf_lanes<Row, Form::run>::store(piece, now_ + k); });
+      } else if constexpr (is_staged) {
+        staging(address, i).store_all(now_);
+      } else {
+        store_whole_row(row, address, now_ + k);
+      }
     });
   }
 
  private:
-  static constexpr bool counts = Form::loads == form_loads::counted && is_counted<Operand>;
+  static constexpr bool is_staged = Form::kind == form_kind::staged && is_wide<Operand>;
 
-  template <class Row>
-  __device__ __forceinline__ void load_old_bits(const Row& row, std::byte* address, std::size_t i,
-                                                value* copies) const {
-    if constexpr (Form::run > 1) {
-      const auto loaded = leaf_lanes<Row, Form::run>::load(address);
-#pragma unroll
-      for (unsigned j = 0; j < Form::run; ++j)
-        row.pieces(address, [&](const auto& piece) { piece.put(copies + j, loaded.lanes[j]); });
-    } else if constexpr (is_wide<Operand> && Form::loads == form_loads::together) {
-      load_row_together(row, address, copies);
-    } else if constexpr (!counts) {
-      load_row(row, address, i > 0 && i + 1 < all_.count, copies);
-    }
-  }
-
-  template <class Row>
-  __device__ __forceinline__ static void store_run(const Row& row, std::byte* address,
-                                                   const value* copies) {
-    if constexpr (Form::run > 1) {
-      row.pieces(address,
-                 [&](const auto& piece) { leaf_lanes<Row, Form::run>::store(piece, copies); });
-    } else {
-      store_whole_row(row, address, copies);
-    }
+  /// A staged launch runs to the last record.
+  __device__ __forceinline__ auto staging(std::byte* address, record_index i) const {
+    return staged_structs<value, Index, Form::threads>(address, all_.count - i.whole());
   }
 
   const Operand& all_;
@@ -259,9 +268,7 @@ class thread_structs {
 
 /// The operands as one parameter of a kernel.
 template <class... Operands>
-struct operand_pack : zip_members<std::index_sequence_for<Operands...>, Operands...> {
-  static constexpr std::size_t bytes = (0 + ... + sizeof(typename Operands::value));
-};
+struct operand_pack : zip_members<std::index_sequence_for<Operands...>, Operands...> {};
 
 template <class... Operands>
 operand_pack<Operands...> pack_operands(const Operands&... operands) {
@@ -272,8 +279,8 @@ operand_pack<Operands...> pack_operands(const Operands&... operands) {
 template <class Form, std::size_t... Indices, class... Operands, class Use>
 __device__ __forceinline__ void with_structs(
     const zip_members<std::index_sequence<Indices...>, Operands...>& all, const Use& use) {
-  use(thread_structs<Operands, Form>(static_cast<const zip_member<Indices, Operands>&>(all).records,
-                                     {}, {})...);
+  use(thread_structs<Operands, Form, Indices>(
+      static_cast<const zip_member<Indices, Operands>&>(all).records, {}, {})...);
 }
 
 }  // namespace interlane::detail

@@ -15,12 +15,22 @@
 
 namespace interlane::detail {
 
-inline constexpr unsigned narrow_run = 4;
-
+/// The longest run that an operand allows. With leaves of 4 or 8 bytes it is short: a run that
+/// changes only in part is stored record by record, and each of those stores touches every sector.
 template <class Operand>
-inline constexpr bool has_narrow_rows =
-    has_only_numbers<Operand> && sizes_of_leaves<typename Operand::value>().most <= 2 &&
-    (Operand::map::width == 1 || Operand::map::width % narrow_run == 0);
+constexpr unsigned longest_run() {
+  const unsigned run = sizes_of_leaves<typename Operand::value>().most <= 2 ? 4 : 2;
+  constexpr std::size_t width = Operand::map::width;
+  return has_only_numbers<Operand> && (width == 1 || width % run == 0) ? run : 1;
+}
+
+/// Only leaves of 1 or 2 bytes gain from runs.
+template <class... Operands>
+constexpr unsigned run_for() {
+  unsigned run = ((sizes_of_leaves<typename Operands::value>().least <= 2) || ...) ? 4 : 1;
+  for (const unsigned limit : {longest_run<Operands>()...}) run = limit < run ? limit : run;
+  return run;
+}
 
 /// Enough for 16 bytes of loads in flight, even if the function reads only the smallest leaf. In
 /// `aos` a load brings the whole sector.
@@ -40,8 +50,52 @@ constexpr unsigned records_per_thread() {
 
 /// With fewer threads than this, a large GPU is not full.
 inline constexpr std::size_t filling_threads = std::size_t{1} << 19;
-/// With more, fewer than half of a multiprocessor's threads can run.
+/// Fewer bytes come from the cache, and staging has less to gain.
+inline constexpr std::size_t least_staged_bytes = std::size_t{32} << 20;
+/// With more registers a thread, a multiprocessor runs fewer than half of its threads.
 inline constexpr int ample_registers = 64;
+/// If a function uses more of a record, one record a thread has enough loads in flight.
+inline constexpr std::size_t few_used_bytes = 8;
+
+template <class Operand>
+inline constexpr std::size_t wide_size = is_wide<Operand> ? sizeof(typename Operand::value) : 0;
+
+/// What the types say of a kernel's form for large launches. The kernel loads `Sources`, and
+/// overwrites `Targets`. update has only sources.
+template <class Targets, class Sources, bool TakesRuns = true>
+struct large_launch;
+
+template <class... Targets, class... Sources, bool TakesRuns>
+struct large_launch<operand_pack<Targets...>, operand_pack<Sources...>, TakesRuns> {
+  static constexpr std::size_t wide_targets = (0 + ... + wide_size<Targets>);
+  static constexpr std::size_t wide_sources = (0 + ... + wide_size<Sources>);
+  static constexpr std::size_t uncounted =
+      (0 + ... + (is_counted<Sources> ? 0 : sizeof(typename Sources::value)));
+
+  /// A warp's shared memory. A destination shares that of a source with its index and size.
+  static constexpr std::size_t staged = [] {
+    [[maybe_unused]] const std::size_t sources[sizeof...(Sources) + sizeof...(Targets)] = {
+        wide_size<Sources>...};
+    std::size_t bytes = (0 + ... + staging_bytes(wide_size<Sources>));
+    [[maybe_unused]] std::size_t index = 0;
+    ((bytes += sources[index++] == wide_size<Targets> ? 0 : staging_bytes(wide_size<Targets>)),
+     ...);
+    return bytes;
+  }();
+  /// A block has 48 KB of shared memory, and the other operands may need 4 KB for each warp.
+  static constexpr bool stages = staged > 0 && staged <= 44 * 1024;
+  static constexpr unsigned staging_warps = staged <= 4096 ? 4 : staged <= 8192 ? 2 : 1;
+
+  static constexpr unsigned each = staged > 0 ? 1 : records_per_thread<Targets..., Sources...>();
+  static constexpr unsigned run = TakesRuns ? run_for<Targets..., Sources...>() : 1;
+  using form =
+      std::conditional_t<stages, kernel_form<form_kind::staged, 1, 1, staging_warps * warp_lanes>,
+                         kernel_form<form_kind::direct, each, (run < each ? run : each)>>;
+
+  /// A shorter launch takes the plain form.
+  static constexpr std::size_t least_count =
+      stages ? least_staged_bytes / (wide_targets + wide_sources) : filling_threads * each;
+};
 
 template <class Kernel>
 cudaFuncAttributes attributes_of(Kernel kernel) {
@@ -50,51 +104,51 @@ cudaFuncAttributes attributes_of(Kernel kernel) {
   return found;
 }
 
-/// The plain form of a kernel, and what a large launch takes. `kernel_in(form)` gives each.
+/// Whether the large form suits the function. `kernel_in(form)` gives the kernel in each form.
+template <class Large, class KernelIn>
+bool gains_from_large_form(const KernelIn& kernel_in) {
+  using form = typename Large::form;
+  const auto used_bytes = [&](auto counting) {
+    return attributes_of(kernel_in(counting)).sharedSizeBytes;
+  };
+  using counting = kernel_form<form_kind::counting>;
+  if constexpr (Large::stages && Large::wide_sources == 0) {
+    return true;
+  } else if constexpr (Large::stages) {
+    return 4 * (used_bytes(counting()) + Large::wide_targets) >=
+           3 * (Large::wide_sources + Large::wide_targets);
+  } else if constexpr (form::count > 1 && Large::uncounted <= few_used_bytes) {
+    const cudaFuncAttributes several = attributes_of(kernel_in(form()));
+    if (several.localSizeBytes > 0) return false;
+    if constexpr (form::run == 4) {
+      return several.numRegs <= 2 * ample_registers;
+    } else {
+      return several.numRegs <= ample_registers &&
+             Large::uncounted + used_bytes(counting()) <= few_used_bytes;
+    }
+  } else {
+    return false;
+  }
+}
+
+/// How to run a large launch.
 template <class Kernel>
 struct kernel_choice {
-  Kernel plain;
-  Kernel large = plain;
-  unsigned count = 1;  ///< The records that a thread of `large` takes.
-  unsigned threads = struct_threads;
+  Kernel large;  ///< Null if the plain form is better.
+  unsigned plain_threads;
 };
 
-/// What the types say of the operands that a kernel loads.
-template <class... Operands>
-struct loaded_bytes {
-  static constexpr std::size_t wide =
-      (0 + ... + (is_wide<Operands> ? sizeof(typename Operands::value) : 0));
-  static constexpr std::size_t uncounted =
-      (0 + ... + (is_counted<Operands> ? 0 : sizeof(typename Operands::value)));
-};
-
-/// If a function uses more of a record, one record a thread has enough loads in flight. A load that
-/// only a rare branch needs is then made only there.
-inline constexpr std::size_t few_used_bytes = 8;
-
-template <class Loaded, class Several, class KernelIn>
+template <class Large, class KernelIn>
 auto choose_for_large_launch(const KernelIn& kernel_in) {
   static const auto chosen = [&] {
-    kernel_choice<decltype(kernel_in(kernel_form<>()))> choice{kernel_in(kernel_form<>())};
-    const auto used_bytes = [&](auto counted) {
-      return attributes_of(kernel_in(counted)).sharedSizeBytes -
-             attributes_of(choice.plain).sharedSizeBytes;
-    };
-    using counted = kernel_form<1, 1, form_loads::counted>;
-    if constexpr (Loaded::wide > 0) {
-      if (4 * used_bytes(counted()) >= 3 * Loaded::wide)
-        choice.large = kernel_in(kernel_form<1, 1, form_loads::together>());
-    } else if constexpr (Several::count > 1 && Loaded::uncounted <= few_used_bytes) {
-      const cudaFuncAttributes several = attributes_of(kernel_in(Several()));
-      bool gains = several.localSizeBytes == 0 && several.numRegs <= 2 * ample_registers;
-      if constexpr (Several::run == 1) {
-        gains = gains && several.numRegs <= ample_registers &&
-                Loaded::uncounted + used_bytes(counted()) <= few_used_bytes;
-      }
-      if (gains) return decltype(choice){choice.plain, kernel_in(Several()), Several::count};
+    const auto plain = kernel_in(plain_form());
+    // With many registers, few threads fit. In small blocks, some of them load while others store.
+    const bool is_heavy = attributes_of(plain).numRegs > ample_registers;
+    kernel_choice<std::remove_const_t<decltype(plain)>> choice{
+        nullptr, is_heavy ? 2 * warp_lanes : struct_threads};
+    if constexpr (Large::stages || Large::uncounted <= few_used_bytes) {
+      if (gains_from_large_form<Large>(kernel_in)) choice.large = kernel_in(typename Large::form());
     }
-    // Small blocks then fill the registers, and some load while others store.
-    if (attributes_of(choice.large).numRegs > ample_registers) choice.threads = 2 * warp_lanes;
     return choice;
   }();
   return chosen;
@@ -112,42 +166,49 @@ void launch_blocks(void (*kernel)(Parameters...), std::size_t blocks, unsigned t
       name);
 }
 
-/// Whether the leaves of the run that starts at record `i` are aligned for moving as one.
-template <class Operand>
-bool starts_run(const Operand& all, std::size_t i) {
-  constexpr std::size_t width = Operand::map::width;
-  bool aligned = width == 1 || (all.first + i) % narrow_run == 0;
-  visit_pieces<1>(all.place(i), 0, [&](const auto& piece) {
-    aligned &= reinterpret_cast<std::uintptr_t>(piece.address) % (piece.size * narrow_run) == 0;
-  });
-  return aligned;
+/// Whether record `i` has the alignment that the form needs of its first.
+template <class Form, class Operand>
+bool can_start_at(const Operand& all, std::size_t i) {
+  const auto is_aligned = [](const std::byte* address, std::size_t alignment) {
+    return reinterpret_cast<std::uintptr_t>(address) % alignment == 0;
+  };
+  if constexpr (Form::kind == form_kind::staged && is_wide<Operand>) {
+    return is_aligned(all.place(i).address(), chunk_bytes);
+  } else if constexpr (Form::run > 1) {
+    bool aligned = Operand::map::width == 1 || (all.first + i) % Form::run == 0;
+    visit_pieces<1>(all.place(i), 0, [&](const auto& piece) {
+      aligned &= is_aligned(piece.address, piece.size * Form::run);
+    });
+    return aligned;
+  } else {
+    return true;
+  }
 }
 
-/// Covers all records with calls of `start(kernel, blocks, threads, range)`.
-template <class Loaded, class KernelIn, class Start, class... Operands>
+/// Covers all records with calls of `start(kernel, blocks, threads, range)`. The plain form takes
+/// those before and after the large form's.
+template <class Large, class KernelIn, class Start, class... Operands>
 void launch_on_records(const KernelIn& kernel_in, const Start& start, std::size_t count,
                        const Operands&... operands) {
-  constexpr unsigned each = records_per_thread<Operands...>();
-  constexpr unsigned run =
-      each >= narrow_run && (has_narrow_rows<Operands> && ...) ? narrow_run : 1;
+  using form = typename Large::form;
   const auto launch = [&](auto kernel, index_range range, unsigned threads, unsigned per_thread) {
     const auto blocks = divide_up<std::size_t>(range.last - range.first, threads * per_thread);
     if (blocks > 0) start(kernel, blocks, threads, range);
   };
-  const auto plain = kernel_in(kernel_form<>());
-  if (count < (Loaded::wide > 0 ? 1 : each) * filling_threads)
-    return launch(plain, {0, count}, struct_threads, 1);
+  const auto plain = kernel_in(plain_form());
+  if (count < Large::least_count) return launch(plain, {0, count}, struct_threads, 1);
 
-  const auto choice = choose_for_large_launch<Loaded, kernel_form<each, run>>(kernel_in);
-  if (choice.count == 1) return launch(choice.large, {0, count}, choice.threads, 1);
+  const auto choice = choose_for_large_launch<Large>(kernel_in);
+  // Alignments repeat after at most this many records.
+  constexpr std::size_t period = chunk_bytes;
   std::size_t first = 0;
-  if constexpr (run > 1) {
-    while (first < run && !(starts_run(operands, first) && ...)) ++first;
-    if (first == run) first = count;
-  }
-  const std::size_t last = count - (count - first) % (each * struct_threads);
+  while (first < period && !(can_start_at<form>(operands, first) && ...)) ++first;
+  if (choice.large == nullptr || first == period)
+    return launch(plain, {0, count}, choice.plain_threads, 1);
+  const std::size_t unit = form::count > 1 ? form::count * form::threads : 1;
+  const std::size_t last = count - (count - first) % unit;
   launch(plain, {0, first}, struct_threads, 1);
-  launch(choice.large, {first, last}, struct_threads, each);
+  launch(choice.large, {first, last}, form::threads, form::count);
   launch(plain, {last, count}, struct_threads, 1);
 }
 
@@ -158,10 +219,11 @@ void launch_update(cuda_stream stream, std::size_t count, const Function& functi
     return &update_kernel<Form, Function, Operands...>;
   };
   const auto start = [&](auto kernel, std::size_t blocks, unsigned threads, index_range range) {
-    launch_blocks(kernel, blocks, threads, stream, "update", range, function,
+    launch_blocks(kernel, blocks, threads, stream, "update", range, range.first, function,
                   pack_operands(operands...));
   };
-  launch_on_records<loaded_bytes<Operands...>>(kernel_in, start, count, operands...);
+  using large = large_launch<operand_pack<>, operand_pack<Operands...>>;
+  launch_on_records<large>(kernel_in, start, count, operands...);
 }
 
 template <class Function, class... Targets, class... Sources>
@@ -177,31 +239,38 @@ void launch_transform(cuda_stream stream, const char* name, std::size_t count,
     launch_blocks(kernel, blocks, threads, stream, name, range, function, to,
                   pack_operands(sources...));
   };
+  using large = large_launch<operand_pack<Targets...>, operand_pack<Sources...>>;
   to.apply([&](const Targets&... targets) {
-    launch_on_records<loaded_bytes<Sources...>>(kernel_in, start, count, targets..., sources...);
+    launch_on_records<large>(kernel_in, start, count, targets..., sources...);
   });
 }
 
 template <class Value, class Reduce, class Function, class... Operands>
 void reduce_on_gpu(cuda_stream stream, std::size_t count, Value& total, const Reduce& reduce,
                    const Function& function, const Operands&... operands) {
-  // The order of the sums follows from this number and the count, whatever the GPU and the layout.
-  constexpr std::size_t most_blocks = 2048;
   constexpr const char* name = "transform_reduce";
+  require(!is_captured(stream, name),
+          "transform_reduce waits for its result, so a CUDA graph cannot capture it");
   const auto kernel_in = []<class Form>(Form) {
     return &reduce_kernel<Form, Value, Reduce, Function, Operands...>;
   };
-  const auto needed = divide_up<std::size_t>(count, struct_threads);
-  const std::size_t blocks = needed < most_blocks ? needed : most_blocks;
-  using several = kernel_form<records_per_thread<Operands...>()>;
-  const auto kernel =
-      needed > blocks ? choose_for_large_launch<loaded_bytes<Operands...>, several>(kernel_in).large
-                      : kernel_in(kernel_form<>());
-  const auto memory = borrow_memory(blocks * sizeof(Value), device::cuda, stream);
+  using large = large_launch<operand_pack<>, operand_pack<Operands...>, false>;
+  auto kernel = kernel_in(plain_form());
+  unsigned block_threads = struct_threads;
+  if (count >= large::least_count && (can_start_at<typename large::form>(operands, 0) && ...)) {
+    if (const auto chosen = choose_for_large_launch<large>(kernel_in).large) {
+      kernel = chosen;
+      block_threads = large::form::threads;
+    }
+  }
+  // The order of the sums follows from this number and the count, whatever the GPU and the layout.
+  const auto threads = static_cast<unsigned>(count < filling_threads ? count : filling_threads);
+  const unsigned warps = divide_up(threads, warp_lanes);
+  const auto memory = borrow_memory(warps * sizeof(Value), device::cuda, stream);
   auto* totals = reinterpret_cast<Value*>(memory.get());
-  launch_blocks(kernel, blocks, struct_threads, stream, name, count, totals, reduce, function,
-                pack_operands(operands...));
-  launch_blocks(join_totals_kernel<Value, Reduce>, 1, struct_threads, stream, name, blocks, totals,
+  launch_blocks(kernel, divide_up(threads, block_threads), block_threads, stream, name, count,
+                totals, reduce, function, pack_operands(operands...));
+  launch_blocks(join_totals_kernel<Value, Reduce>, 1, joining_threads, stream, name, warps, totals,
                 reduce, total);
   check_launch(cudaMemcpyAsync(&total, totals, sizeof(Value), cudaMemcpyDeviceToHost, stream),
                name);

@@ -42,18 +42,23 @@ class warp_records {
   __device__ __forceinline__ void store(const T& value) const {
     std::uint32_t all[words + 1] = {};
     memcpy(all, &value, size);
+    store_words(all);
+  }
+
+  /// `all` has the record and then zeros, and is overwritten.
+  __device__ __forceinline__ void store_words(std::uint32_t (&all)[words + 1]) const {
     if constexpr (!whole_words) {
       const std::uint32_t next = __shfl_down_sync(whole_warp, all[0], 1);
       all[size / 4] |= next << size % 4 * 8;
       if constexpr (size % 4 != 0) all[words] = next >> (32 - size % 4 * 8);
       for_each_edge_byte([&](unsigned i) {
-        first_[lane_ * size + i] = reinterpret_cast<const unsigned char*>(&value)[i];
+        first_[lane_ * size + i] = static_cast<unsigned char>(all[i / 4] >> i % 4 * 8);
       });
 #pragma unroll
       for (unsigned i = 0; i < words; ++i)
         all[i] = __funnelshift_r(all[i], all[i + 1], 8 * head(lane_));
     }
-    if constexpr (!whole_words && words <= 4) {
+    if constexpr (size % 4 != 0 && words <= 4) {
       store_few_words(all);
     } else {
       move_pieces<true>(all);
@@ -138,8 +143,10 @@ class warp_records {
 #pragma unroll
     for (unsigned j = 0; j < count; ++j) {
       const unsigned index = j * warp_lanes + lane_;
-      unsigned offset = 4 * index;
-      if constexpr (!whole_words || count != words) {
+      unsigned offset = head(0) + 4 * index;
+      if constexpr (size % 4 == 0 && count == words) {
+        if (!whole_words && j + 1 == count && offset + 4 > warp_lanes * size) continue;
+      } else {
         const unsigned owner = index / count;
         const unsigned within = head(owner) + 4 * (First + index % count);
         offset = owner * size + within;
