@@ -2,6 +2,8 @@
 
 #include "interlane/io/numpy_form.hpp"
 
+#include <fmt/core.h>
+
 #include <set>
 
 #include "io/contents.hpp"

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "interlane/io/file.hpp"
 #include "interlane/io/reader.hpp"
 #include "interlane/io/writing_back.hpp"
 #include "io/input_file.hpp"

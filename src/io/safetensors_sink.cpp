@@ -5,6 +5,7 @@
 #include "interlane/base/arithmetic.hpp"
 #include "io/block.hpp"
 #include "io/formats.hpp"
+#include "io/json.hpp"
 #include "io/list_arrays.hpp"
 #include "io/safetensors_header.hpp"
 #include "io/safetensors_tensors.hpp"
