@@ -46,7 +46,8 @@ struct mapping<T, aos> {
 
   INTERLANE_DETAIL_INLINE static struct_place<T> place(const bases& all, std::size_t tile,
                                                        std::size_t /*lane*/) {
-    return {all.pointers[0] + tile * sizeof(T)};
+    // nvcc counts a product of bytes as an instruction, and then unrolls a loop over records less.
+    return {reinterpret_cast<std::byte*>(reinterpret_cast<T*>(all.pointers[0]) + tile)};
   }
 
   INTERLANE_DETAIL_INLINE static bases bases_of(const struct_place<T>& at) { return {{at.start}}; }
