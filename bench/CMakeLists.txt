@@ -43,7 +43,7 @@ if(INTERLANE_BUILD_EXTRAS)
     set_target_properties(narrow_bench_cuda PROPERTIES EXCLUDE_FROM_ALL ON)
     add_dependencies(structs_benches narrow_bench_cuda)
     foreach(record abc xyzrgb particle mixed lidar pair6 wide16 splat
-        bytes4 halves2 halves7 words11 padded packed73 words37 kilobyte)
+        bytes3 bytes4 halves2 halves3 halves7 words11 padded packed73 words37 gaussian kilobyte)
       interlane_add_access_bench(structs_bench_cuda_${record} structs/gpu.cu)
       target_compile_definitions(structs_bench_cuda_${record} PRIVATE BENCH_RECORD=${record})
       interlane_compile_for_async_copies(structs_bench_cuda_${record})

@@ -43,6 +43,7 @@ run_tests() {
   "$build/algorithm_device_tests" --gtest_brief=1
   "$build/struct_device_tests" --gtest_brief=1
   "$build/struct_debug_tests" --gtest_brief=1
+  "$build/as_device_tests" --gtest_brief=1
   "$build/gpu_allocation_sweep"
   "$build/several_gpus_test" --gtest_brief=1
   on_ranks 4 mpi_tests --gtest_brief=1
@@ -120,6 +121,7 @@ run_bench() {
   cmake --build "$build" --target structs_benches
   local program
   for program in "$build"/structs_bench_cuda_*; do "$program"; done
+  "$build/narrow_bench_cuda"
   step "variable-length records"
   "$build/ragged_bench" cuda "${sparse_files[@]}"
   step "sorting, compacting and converting in place"
@@ -157,8 +159,9 @@ run_bench_cpu() {
   step "typed access"
   "$build/access_bench"
   step "algorithms on structs"
-  cmake --build "$build" --target structs_bench
+  cmake --build "$build" --target structs_bench narrow_bench
   "$build/structs_bench"
+  "$build/narrow_bench"
   step "variable-length records"
   "$build/ragged_bench" cpu "${sparse_files[@]}"
   step "sorting, converting in place and migrating"

@@ -48,8 +48,10 @@ BENCH_ARRAY_RECORD(splat, float, 62);
 BENCH_ARRAY_RECORD(words11, float, 11);
 BENCH_ARRAY_RECORD(words37, float, 37);
 BENCH_ARRAY_RECORD(kilobyte, double, 128);
+BENCH_ARRAY_RECORD(bytes3, std::uint8_t, 3);
 BENCH_ARRAY_RECORD(bytes4, std::uint8_t, 4);
 BENCH_ARRAY_RECORD(halves2, std::uint16_t, 2);
+BENCH_ARRAY_RECORD(halves3, std::uint16_t, 3);
 BENCH_ARRAY_RECORD(halves7, std::uint16_t, 7);
 
 struct __attribute__((packed)) xyzrgb {
@@ -98,6 +100,15 @@ struct __attribute__((packed)) packed73 {
   BENCH_EACH(BENCH_LEAF(std::uint8_t, p.kind); BENCH_ARRAY(float, p.values, 18))
 };
 INTERLANE_RECORD(packed73, kind, values);
+
+/// A Gaussian splat by its fields, one of which is a wide row in `columns`.
+struct gaussian {
+  float pos[3], harmonics[48], opacity, scale[3], rotation[4];
+  BENCH_EACH(BENCH_ARRAY(float, p.pos, 3); BENCH_ARRAY(float, p.harmonics, 48);
+             BENCH_LEAF(float, p.opacity); BENCH_ARRAY(float, p.scale, 3);
+             BENCH_ARRAY(float, p.rotation, 4))
+};
+INTERLANE_RECORD(gaussian, pos, harmonics, opacity, scale, rotation);
 
 struct padded {
   std::uint8_t alive;

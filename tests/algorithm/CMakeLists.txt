@@ -20,7 +20,8 @@ if(INTERLANE_HAS_CUDA AND INTERLANE_BUILD_GPU_CHECKS)
   interlane_compile_for_async_copies(algorithm_device_tests)
 
   interlane_add_test(struct_device_tests AS_USER
-    structs_api_test.cu structs_narrow_test.cu structs_packed_test.cu structs_wide_test.cu structs_words_test.cu)
+    structs_api_test.cu structs_eigen_test.cu structs_narrow_test.cu structs_packed_test.cu
+    structs_wide_test.cu structs_words_test.cu)
   target_include_directories(struct_device_tests PRIVATE ${PROJECT_SOURCE_DIR}/bench)
   interlane_compile_for_few_gpus(struct_device_tests)
   # Without it, a check of every store would keep the compiler from dropping any.

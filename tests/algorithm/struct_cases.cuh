@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cstring>
 #include <functional>
 #include <random>
@@ -67,6 +68,17 @@ struct flip_in_copy {
   __device__ void operator()(std::size_t i, T& p) const { T::each(p, flip_some{i, share, false}); }
 };
 
+/// Uses only leaf `Leaf`, which is so little of a record that a thread takes several.
+template <class T, int Leaf>
+struct flip_one_leaf {
+  struct only : flip_some {
+    __device__ bool takes(int n) const { return n == Leaf && flip_some::takes(n); }
+  };
+  unsigned share;
+
+  __device__ void operator()(std::size_t i, T& p) const { T::each(p, only{{i, share, false}}); }
+};
+
 template <class T>
 struct flipped {
   __device__ T operator()(T p) const {
@@ -102,6 +114,28 @@ struct weighed_bytes {
   }
 };
 
+/// Which leaves of which records should differ from the original.
+struct expected_flips {
+  std::size_t first;
+  std::size_t count;
+  unsigned share;
+  int only_leaf;  ///< Or -1.
+};
+
+/// A thread takes one byte of an array of structs. `leaf_at` has its leaf, or -1 for padding.
+template <class T>
+__global__ void count_wrong_bytes(const unsigned char* original, const unsigned char* result,
+                                  std::size_t size, const int* leaf_at, expected_flips expected,
+                                  unsigned* wrong) {
+  const std::size_t at = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  const int n = leaf_at[at % sizeof(T)];
+  if (at >= size || n < 0) return;
+  const std::size_t i = at / sizeof(T) - expected.first;
+  const bool flips = i < expected.count && (expected.only_leaf < 0 || n == expected.only_leaf) &&
+                     mix(i, n) < expected.share;
+  if (result[at] != (original[at] ^ flips)) atomicAdd(wrong, 1U);
+}
+
 template <class T, class Layout>
 class struct_case {
  public:
@@ -124,8 +158,22 @@ class struct_case {
     expect_flipped(share);
   }
 
+  template <int Leaf>
+  void check_one_leaf() {
+    constexpr unsigned share = 50000;
+    update(reset(), flip_one_leaf<T, Leaf>{share});
+    expect_flipped(share, Leaf);
+  }
+
+  void check_made() {
+    const auto structs = source_.view().slice(first_, count_);
+    generate(reset(), flipped_at<T>{structs.as_span().data()});
+    expect_flipped(every);
+    transform(reset(), records(), flipped<T>());
+    expect_flipped(every);
+  }
+
   void check() {
-    constexpr unsigned every = 65536;
     for (const unsigned share : {0U, 300U, 20000U, 65400U, every}) {
       if (count_ > 100'000 && (share == 0 || share == 300)) continue;
       SCOPED_TRACE(share);
@@ -133,11 +181,7 @@ class struct_case {
       update(reset(), flip_both_ways<T, Layout>{records(), share});
       expect_flipped(every);
     }
-    const auto structs = source_.view().slice(first_, count_);
-    generate(reset(), flipped_at<T>{structs.as_span().data()});
-    expect_flipped(every);
-    transform(reset(), records(), flipped<T>());
-    expect_flipped(every);
+    check_made();
 
     std::size_t sum = 5;
     for (const leaf& value : schema_of<T>().leaves()) {
@@ -148,6 +192,8 @@ class struct_case {
   }
 
  private:
+  static constexpr unsigned every = 65536;
+
   view<T, aos> host_view(std::vector<unsigned char>& bytes) const {
     return {bytes.data(), bytes.size() / sizeof(T)};
   }
@@ -158,20 +204,30 @@ class struct_case {
     return records();
   }
 
-  void expect_flipped(unsigned share) {
-    std::vector<unsigned char> result(original_.size());
-    convert(all_, host_view(result));
-    std::size_t wrong = 0;
-    const auto leaves = schema_of<T>().leaves();
-    for (std::size_t i = 0; i < all_.size(); ++i) {
-      for (std::size_t n = 0; n < leaves.size(); ++n) {
-        const bool flips = i - first_ < count_ && mix(i - first_, static_cast<int>(n)) < share;
-        const std::size_t start = i * sizeof(T) + leaves[n].offset;
-        for (std::size_t at = start; at < start + leaves[n].type.size; ++at)
-          wrong += result[at] != (original_[at] ^ flips);
-      }
-    }
-    EXPECT_EQ(wrong, 0U);
+  static const unsigned char* bytes_of(const device_vector<T, aos>& structs) {
+    return reinterpret_cast<const unsigned char*>(structs.view().as_span().data());
+  }
+
+  void expect_flipped(unsigned share, int only_leaf = -1) {
+    struct tally {
+      unsigned wrong;
+      int leaf_at[sizeof(T)];
+    } on_host{};
+    std::ranges::fill(on_host.leaf_at, -1);
+    int n = 0;
+    for (const leaf& value : schema_of<T>().leaves())
+      std::fill_n(on_host.leaf_at + value.offset, value.type.size, n++);
+    tally* on_gpu = nullptr;
+    ASSERT_EQ(cudaMalloc(&on_gpu, sizeof(tally)), cudaSuccess);
+    cudaMemcpy(on_gpu, &on_host, sizeof(tally), cudaMemcpyDefault);
+    const device_vector<T, aos> result(all_);
+    count_wrong_bytes<T><<<static_cast<unsigned>(original_.size() / 256 + 1), 256>>>(
+        bytes_of(source_), bytes_of(result), original_.size(), on_gpu->leaf_at,
+        {first_, count_, share, only_leaf}, &on_gpu->wrong);
+    EXPECT_EQ(cudaGetLastError(), cudaSuccess);
+    EXPECT_EQ(cudaMemcpy(&on_host, on_gpu, sizeof(tally), cudaMemcpyDefault), cudaSuccess);
+    EXPECT_EQ(on_host.wrong, 0U);
+    cudaFree(on_gpu);
   }
 
   std::size_t first_;

@@ -1,3 +1,4 @@
+#include "algorithm/as_cases.hpp"
 #include "algorithm/struct_cases.cuh"
 
 namespace interlane::test {
@@ -15,6 +16,17 @@ struct changes_both_ways {
 TEST_F(structs_on_gpu, unoptimised_and_with_assertions) {
   check_structs<xyzrgb, aos, soa>(0);
   check_structs<mixed, aos>(0);
+}
+
+TEST_F(structs_on_gpu, narrow_storage_with_assertions) {
+  device_vector<stored_grain, soa> grains(numbered_grains(100));
+  update(as<wide_grain>(grains), grain_step());
+  std::vector<stored_grain> found(100);
+  convert(grains, found);
+  EXPECT_TRUE(found == stepped_grains(100));
+  generate(as<wide_grain>(grains), grain_maker());
+  convert(grains, found);
+  EXPECT_TRUE(found == made_grains(100));
 }
 
 // A failed assertion ends all use of the GPU, so this test comes last.

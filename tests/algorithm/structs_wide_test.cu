@@ -24,6 +24,21 @@ TEST_F(structs_on_gpu, wide_and_up_to_a_kilobyte) {
   }
 }
 
+/// In `columns`, two of its groups are wide, and of one size.
+struct two_wide {
+  float a[17];
+  std::uint16_t small[3];
+  float b[17];
+  BENCH_EACH(BENCH_ARRAY(float, p.a, 17); BENCH_ARRAY(std::uint16_t, p.small, 3);
+             BENCH_ARRAY(float, p.b, 17))
+};
+INTERLANE_RECORD(two_wide, a, small, b);
+
+TEST_F(structs_on_gpu, with_wide_columns) {
+  struct_case<two_wide, columns>(1, 250'001).check_made();
+  struct_case<words37, columns>(3, 230'001).check_update(60000);
+}
+
 BENCH_ARRAY_RECORD(words17, float, 17);
 
 void expect_wide_structs_side_by_side() {

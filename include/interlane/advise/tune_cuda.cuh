@@ -25,7 +25,7 @@ struct if_for_structs {
   Function function;
 
   __device__ void operator()([[maybe_unused]] std::size_t i, [[maybe_unused]] T& record) const {
-    if constexpr (!takes_references<T, Layout, Function>) call_afresh(function, i, record);
+    if constexpr (!takes_references<T, Layout, Function>) afresh<Function>{function}(i, record);
   }
 };
 

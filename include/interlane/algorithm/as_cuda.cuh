@@ -43,7 +43,7 @@ struct gpu_updater {
   }
   __device__ __forceinline__ void run(std::size_t i, seen_element<Operands>&&... copies,
                                       marker_for<Operands>... markers) const {
-    call_afresh(function, i, copies.value()...);
+    afresh<Function>{function}(i, copies.value()...);
     (copies.store_changes(markers), ...);
   }
 };
@@ -56,7 +56,8 @@ struct gpu_reader {
 
   __device__ __forceinline__ Value operator()(std::size_t i,
                                               const typename Operands::value&... stored) const {
-    return static_cast<Value>(call_afresh(function, i, seen_value<Operands>(stored).value()...));
+    return static_cast<Value>(
+        afresh<Function>{function}(i, seen_value<Operands>(stored).value()...));
   }
 };
 
@@ -92,8 +93,9 @@ struct gpu_narrower {
   __device__ __forceinline__ auto operator()(std::size_t i,
                                              const typename Sources::value&... sources) const {
     value_room<typename Target::value> made;
-    set_stored<Target>(
-        made.value, call_afresh(function, i, seen_value<Sources>(sources).value()...), no_notice());
+    set_stored<Target>(made.value,
+                       afresh<Function>{function}(i, seen_value<Sources>(sources).value()...),
+                       no_notice());
     return made.value;
   }
 };
@@ -123,7 +125,7 @@ struct gpu_assigner<Function, operand_pack<Targets...>, Sources...> {
                                              const typename Sources::value&... sources,
                                              typename Targets::value&... old,
                                              typename Sources::value&... /*unused*/) const {
-    run(call_afresh(function, i, seen_value<Sources>(sources).value()...),
+    run(afresh<Function>{function}(i, seen_value<Sources>(sources).value()...),
         setter<Targets>{targets, {raw_bytes(targets), raw_bytes(old)}}...);
   }
   template <class Made>

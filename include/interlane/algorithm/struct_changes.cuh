@@ -104,6 +104,13 @@ __device__ __forceinline__ segment_scratch<Pitch>& own_segment_scratch() {
   return scratch[threadIdx.x / warp_lanes];
 }
 
+/// With a bit for each byte, a segment's mask has a second word.
+template <unsigned Threads>
+__device__ __forceinline__ std::uint32_t* own_upper_masks() {
+  __shared__ std::uint32_t masks[Threads / warp_lanes][warp_lanes];
+  return masks[threadIdx.x / warp_lanes];
+}
+
 /// The aligned words that a lane's row touches, and which of their bytes changed.
 template <class Row, unsigned Threads>
 class changed_words {
@@ -137,7 +144,10 @@ class changed_words {
     }
     const unsigned sharing = __ballot_sync(lanes, any != 0);
     if (any != 0) store_segment<First, count>(sharing, own);
-    if constexpr (First + count < words) store_together<First + count>(lanes);
+    if constexpr (First + count < words) {
+      __syncwarp(lanes);  // Other lanes may write the next segment over this one.
+      store_together<First + count>(lanes);
+    }
   }
 
  private:
@@ -145,11 +155,11 @@ class changed_words {
   static constexpr unsigned words =
       (Row::size + (Row::alignment < 4 ? 4 - Row::alignment : 0) + 3) / 4;
 
-  /// Of a segment and its mask. It is odd, so that the lanes' banks differ.
+  /// Of a segment and the first word of its mask. It is odd, so that the lanes' banks differ.
   __host__ __device__ static constexpr unsigned pitch_for(unsigned count) {
-    return (count + (count * word_bits + 31) / 32) | 1;
+    return (count + 1) | 1;
   }
-  /// Each size is an array of its own, so the rows of a kernel share a few sizes.
+  /// Each size is an array of its own, and a block has room for two.
   static constexpr unsigned scratch_pitch = pitch_for(words < 8 ? 7 : segment_words);
 
   template <unsigned First, unsigned Count, unsigned Masks>
@@ -164,8 +174,8 @@ class changed_words {
       if (Row::grain < 4 || (own[0] >> k & 1) != 0)
         scratch.words[rank * pitch + k] = image_.words[First + k];
     }
-#pragma unroll
-    for (unsigned k = 0; k < Masks; ++k) scratch.words[rank * pitch + Count + k] = own[k];
+    scratch.words[rank * pitch + Count] = own[0];
+    if constexpr (Masks > 1) own_upper_masks<Threads>()[rank] = own[1];
     __syncwarp(lanes);
 #pragma unroll 4
     for (unsigned j = 0; j < Count; ++j) {
@@ -174,10 +184,12 @@ class changed_words {
       const std::uint32_t* segment = scratch.words + owner * pitch;
       std::byte* to = scratch.addresses[owner] + 4 * (First + k);
       __builtin_assume(__isGlobal(to));
-      change_mask<Row>::store_word(to, segment[k],
-                                   segment[Count + k * word_bits / 32] >> k * word_bits % 32);
+      const std::uint32_t* mask = segment + Count;
+      if constexpr (Masks > 1) {
+        if (k * word_bits >= 32) mask = own_upper_masks<Threads>() + owner;
+      }
+      change_mask<Row>::store_word(to, segment[k], *mask >> k * word_bits % 32);
     }
-    __syncwarp(lanes);
   }
 
   row_image<Row::size> image_;
@@ -207,10 +219,11 @@ __device__ __forceinline__ bool gains_together(const Row& row, const change_mask
 }
 
 /// Stores the pieces of `after` that differ from `before`. Every lane of the warp that has not
-/// exited must call it, in a block of at most `Threads`.
+/// exited must call it, in a block of at most `Threads`. `is_first` is for a thread's first row.
 template <unsigned Threads, class Row>
 __device__ __forceinline__ void store_changed_pieces(const Row& row, std::byte* address,
-                                                     const void* before, const void* after) {
+                                                     const void* before, const void* after,
+                                                     bool is_first) {
   if constexpr (!is_unrolled<Row> || Row::size < 4) {
     row.pieces(address, piece_storer<true>{before, after});
   } else {
@@ -219,6 +232,7 @@ __device__ __forceinline__ void store_changed_pieces(const Row& row, std::byte* 
     // A row that is one vector needs no other lane.
     const bool is_whole = (is_one_vector<Row> || __all_sync(whole_warp, is_full)) && is_full;
     if constexpr (Row::size > 8) {
+      if (!is_first) __syncwarp();  // An earlier row may still be in shared memory.
       const bool gains = !is_whole && gains_together(row, changes);
       const unsigned lanes = __ballot_sync(whole_warp, gains);
       if (gains)

@@ -17,23 +17,39 @@ namespace interlane::detail {
 inline constexpr std::size_t most_copied_function_bytes = 128;
 
 /// A function that changes itself starts anew for each record, however many a thread takes. A small
-/// one is copied even if its call is const, since it may have a `mutable` member.
-template <class Function, class... Values>
-__device__ __forceinline__ auto call_afresh(const Function& function, std::size_t i,
-                                            Values&... values) {
-  constexpr bool is_const =
-      requires { function(values...); } || requires { function(i, values...); };
-  constexpr bool is_shared = is_const && sizeof(Function) > most_copied_function_bytes;
-  std::conditional_t<is_shared, const Function&, Function> own = function;
-  // Unlike call_on_structs, these calls do not compile for a function that is only for the host.
-  if constexpr (requires { own(values...); }) {
-    return own(values...);
-  } else if constexpr (requires { own(i, values...); }) {
-    return own(i, values...);
-  } else {
-    return call_on_structs(own, i, values...);  // It gives the error message.
+/// one is copied even if its call is const, since it may have a `mutable` member. A result may
+/// refer to what the function captured, and so must be used in the expression that makes this.
+template <class Function>
+class afresh {
+ public:
+  __device__ __forceinline__ explicit afresh(const Function& given) : given_(given), copy_(given) {}
+
+  template <class... Values>
+  __device__ __forceinline__ auto operator()(std::size_t i, Values&... values) {
+    constexpr bool is_const = requires { given_(values...); } || requires { given_(i, values...); };
+    if constexpr (is_const && sizeof(Function) > most_copied_function_bytes) {
+      return call(given_, i, values...);
+    } else {
+      return call(copy_, i, values...);
+    }
   }
-}
+
+ private:
+  template <class Own, class... Values>
+  __device__ __forceinline__ static auto call(Own& own, std::size_t i, Values&... values) {
+    // Unlike call_on_structs, these calls do not compile for a function that is only for the host.
+    if constexpr (requires { own(values...); }) {
+      return own(values...);
+    } else if constexpr (requires { own(i, values...); }) {
+      return own(i, values...);
+    } else {
+      return call_on_structs(own, i, values...);  // It gives the error message.
+    }
+  }
+
+  const Function& given_;
+  Function copy_;
+};
 
 /// The fewest blocks that a multiprocessor must hold. If it is not told, the assembler aims for
 /// many and saves registers. It then spills most of a large record, and in a function's own loops
@@ -60,7 +76,7 @@ __global__ void __launch_bounds__(Form::threads, least_blocks)
       if constexpr (requires { typename Function::marks_changes; }) {
         function(at(k).whole(), structs[k]..., structs.old_bits(k)...);
       } else {
-        call_afresh(function, at(k).whole(), structs[k]...);
+        afresh<Function>{function}(at(k).whole(), structs[k]...);
       }
     }
     const bool holds = (Operands::map::group_count + ...) <= most_held_addresses;
@@ -99,7 +115,7 @@ __global__ void __launch_bounds__(Form::threads, least_blocks)
       for (unsigned k = 0; k < Form::count; k += Form::run) (structs.load(k, at(k)), ...);
 #pragma unroll
       for (unsigned k = 0; k < Form::count; ++k)
-        set_results(k, call_afresh(function, at(k).whole(), structs[k]...), targets...);
+        set_results(k, afresh<Function>{function}(at(k).whole(), structs[k]...), targets...);
     });
 #pragma unroll
     for (unsigned k = 0; k < Form::count; k += Form::run) (targets.store_all(k, at(k)), ...);
@@ -170,7 +186,7 @@ __global__ void __launch_bounds__(Form::threads, least_blocks)
       for (unsigned k = 0; k < Form::count; ++k) {
         const std::size_t i = first + k * threads;
         if (i < count)
-          total.add(reduce, static_cast<Value>(call_afresh(function, i, structs[k]...)),
+          total.add(reduce, static_cast<Value>(afresh<Function>{function}(i, structs[k]...)),
                     i < threads);
       }
     });

@@ -45,7 +45,10 @@ struct plain_row {
   static constexpr unsigned alignment = alignof(Field);
   /// Every piece starts and ends at a multiple of this: 1, 2 or 4 bytes.
   static constexpr unsigned grain = alignment_at<4 | alignment, piece_boundaries<Field>()>;
-  static constexpr bool is_number = leaves_of<Field>.count == 1 && size == alignment && size <= 8;
+  static constexpr bool is_number = leaves_of<Field>.count == 1 && leaves_of<Field>.bytes == size &&
+                                    size == alignment && size <= 8;
+
+  static constexpr std::size_t group = 0;
 
   std::size_t offset;  ///< In the copy.
 
@@ -70,6 +73,7 @@ struct group_row<T, Map, Group, field_list<Fields...>> {
       alignment_at<4 | alignment,
                    ((has<Fields> ? piece_boundaries<typename Fields::type>() : 0) | ...)>;
   static constexpr bool is_number = size == alignment && size <= 8;
+  static constexpr std::size_t group = Group;
 
   template <class Visit>
   __device__ __forceinline__ void pieces(std::byte* start, const Visit& visit) const {
@@ -82,6 +86,25 @@ struct group_row<T, Map, Group, field_list<Fields...>> {
   __device__ __forceinline__ static void pieces_of(const Place& place, const Visit& visit) {
     if constexpr (has<Field>)
       detail::visit_pieces<1>(place.template member<Field::offset>(), Field::offset, visit);
+  }
+};
+
+/// The rows of `Run` neighbouring records as one. Their copies are `Stride` bytes apart.
+template <class Row, unsigned Run, std::size_t Stride>
+struct run_row {
+  static constexpr unsigned size = Row::size * Run;
+  static constexpr unsigned alignment = alignment_at<size, 16>;
+  static constexpr unsigned grain = Row::grain;
+  static constexpr bool is_number = false;
+  static constexpr std::size_t group = Row::group;
+
+  template <unsigned J = 0, class Visit>
+  __device__ __forceinline__ void pieces(std::byte* start, const Visit& visit) const {
+    Row().pieces(start + J * Row::size, [&](auto piece) {
+      piece.offset += J * Stride;
+      visit(piece);
+    });
+    if constexpr (J + 1 < Run) pieces<J + 1>(start, visit);
   }
 };
 

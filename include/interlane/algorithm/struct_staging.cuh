@@ -1,7 +1,8 @@
 #pragma once
 
-// Wide structs of which a function uses most. A warp's records are one stretch of memory, which it
-// copies to shared memory and back in chunks of 16 bytes, so that both directions coalesce:
+// Wide structs, or wide groups of fields, of which a function uses most. A warp's are one stretch
+// of memory, which it copies to shared memory and back in chunks of 16 bytes, so that both
+// directions coalesce:
 //
 //   global:  a a a b b b c c c  <-->  shared:  a a a .  <-->  lane 0's registers
 //                                              b b b .        lane 1's
@@ -31,9 +32,10 @@ constexpr std::size_t staging_bytes(std::size_t size) {
   return size == 0 ? 0 : warp_lanes * (staged_pitch(size) + size / 8 + 12);
 }
 
-/// The calling warp's `Bytes` for the operand at this index in a zip. A source and a destination of
-/// one size get the same, which is safe since a lane's struct has the same place in both.
-template <unsigned Bytes, std::size_t Index, unsigned Threads>
+/// The calling warp's `Bytes` for a group of the operand at this index in a zip. A source and a
+/// destination of one size get the same, which is safe since a lane's struct has the same place in
+/// both.
+template <unsigned Bytes, std::size_t Index, std::size_t Group, unsigned Threads>
 __device__ __forceinline__ std::byte* own_staging_area() {
   __shared__ word_vector<chunk_bytes> area[Threads / warp_lanes][Bytes / chunk_bytes];
   return reinterpret_cast<std::byte*>(area[threadIdx.x / warp_lanes]);
@@ -41,7 +43,7 @@ __device__ __forceinline__ std::byte* own_staging_area() {
 
 /// The structs of a warp's first `lanes`, which must all make each call. The first struct must be
 /// aligned for a chunk.
-template <class T, std::size_t Index, unsigned Threads>
+template <class Row, std::size_t Index, unsigned Threads>
 class staged_structs {
  public:
   /// `own` is this lane's struct, and `left` counts the structs from it to the end of the array.
@@ -49,7 +51,7 @@ class staged_structs {
       : lane_(threadIdx.x % warp_lanes),
         lanes_(left + lane_ < warp_lanes ? static_cast<unsigned>(left) + lane_ : warp_lanes),
         global_(own - lane_ * size),
-        shared_(own_staging_area<warp_lanes * pitch, Index, Threads>()) {}
+        shared_(own_staging_area<warp_lanes * pitch, Index, Row::group, Threads>()) {}
 
   __device__ __forceinline__ void load(void* copy) const {
     __syncwarp(members());
@@ -61,6 +63,8 @@ class staged_structs {
     __pipeline_wait_prior(0);
     __syncwarp(members());
     load_row(row(), shared_ + lane_ * pitch, true, copy);
+    // The words at both ends hold bytes of the neighbours, which may write them next.
+    if constexpr (row::alignment < 4) __syncwarp(members());
   }
 
   __device__ __forceinline__ void store_all(const void* copy) const {
@@ -77,12 +81,12 @@ class staged_structs {
   }
 
  private:
-  static constexpr unsigned size = sizeof(T);
+  static constexpr unsigned size = Row::size;
   static constexpr unsigned pitch = staged_pitch(size);
 
   /// A struct has this alignment in shared memory.
-  struct row : plain_row<T> {
-    static constexpr unsigned alignment = alignment_at<size, chunk_bytes>;
+  struct row : Row {
+    static constexpr unsigned alignment = alignment_at<Row::size, chunk_bytes>;
   };
   using mask = change_mask<row>;
 

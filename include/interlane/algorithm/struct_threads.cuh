@@ -7,6 +7,7 @@
 //   small records or columns  Several records a thread, a block's width apart. That keeps enough
 //                             loads in flight to cover the memory's latency.
 //   leaves of 1 or 2 bytes    The same in *runs* of neighbours, each of whose leaves move as one.
+//   short rows                Runs too, where a row is no whole number of words and a run is.
 //   wide structs              A warp *stages* its records in shared memory (struct_staging.cuh).
 //
 // Which is faster depends on how much of the record the function uses. The launch learns that from
@@ -18,6 +19,7 @@
 #include <utility>
 
 #include "interlane/algorithm/struct_staging.cuh"
+#include "interlane/algorithm/struct_survey.cuh"
 
 namespace interlane::detail {
 
@@ -40,48 +42,10 @@ struct kernel_form {
 
 using plain_form = kernel_form<form_kind::direct>;
 
-struct leaf_sizes {
-  std::size_t least;
-  /// The largest, where a leaf that is not aligned to its size counts as larger than any number.
-  std::size_t most;
-};
-
-template <class Field>
-constexpr leaf_sizes sizes_of_leaves() {
-  if constexpr (array_field<Field>) {
-    return sizes_of_leaves<element_of<Field>>();
-  } else if constexpr (record<Field>) {
-    return []<class... Fields>(field_list<Fields...>) {
-      leaf_sizes all{sizeof(Field), 0};
-      for (const leaf_sizes& each : {sizes_of_leaves<typename Fields::type>()...})
-        all = {each.least < all.least ? each.least : all.least,
-               each.most > all.most ? each.most : all.most};
-      return all;
-    }(fields_of<Field>{});
-  } else {
-    return {sizeof(Field), sizeof(Field) == alignof(Field) ? sizeof(Field) : SIZE_MAX};
-  }
-}
-
+/// Any use of another struct in `aos` counts as a use of all of it.
 template <class Operand>
-inline constexpr bool is_in_aos = std::is_same_v<typename Operand::layout, aos>;
-
-/// Whether each row is one number, so that a thread needs no other to store it.
-template <class Operand>
-inline constexpr bool has_only_numbers =
-    sizes_of_leaves<typename Operand::value>().most <= 8 &&
-    (std::is_same_v<typename Operand::layout, soa> || Operand::map::width > 1 ||
-     (leaves_of<typename Operand::value>.count == 1 &&
-      plain_row<typename Operand::value>::is_number));
-
-/// For smaller structs the cache serves a thread's own loads at the memory's speed.
-template <class Operand>
-inline constexpr bool is_wide = is_in_aos<Operand> && sizeof(typename Operand::value) > 64 &&
-                                is_unrolled<plain_row<typename Operand::value>>;
-
-/// Any use of a smaller struct in `aos` counts as a use of all of it.
-template <class Operand>
-inline constexpr bool is_counted = is_wide<Operand> || !is_in_aos<Operand>;
+inline constexpr bool is_counted =
+    !is_in_aos<Operand> || is_wide<Operand> || rows_of<Operand>.longest_short > 8;
 
 /// A value that depends on a variable of its own, through an instruction that the compiler cannot
 /// look into.
@@ -191,18 +155,18 @@ class thread_structs {
   __device__ __forceinline__ void load(unsigned k, record_index i) {
     constexpr bool counts = Form::kind == form_kind::counting && is_counted<Operand>;
     if constexpr (counts) load_counted<value, Index>(before_);
-    for_each_row(all_, i, [&]<class Row>(const Row& row, std::byte* address) {
-      if constexpr (Form::run > 1) {
+    visit_rows(i, [&]<class Row>(const Row& row, std::byte* address) {
+      if constexpr (lanes<Row> > 1) {
         row.pieces(address, [&](const auto& piece) {
           leaf_lanes<Row, Form::run>::load(piece, before_ + k);
         });
-      } else if constexpr (is_staged) {
-        staging(address, i).load(before_);
+      } else if constexpr (is_staged<Row>) {
+        staging<Row>(address, i).load(before_);
       } else if constexpr (!counts) {
-        load_row(row, address, i.whole() > 0 && i.whole() + 1 < all_.count, before_ + k);
+        load_row(row, address, i.whole() > 0 && i.whole() + Form::run < all_.count, before_ + k);
       }
 #pragma unroll
-      for (unsigned j = k; j < k + Form::run; ++j)
+      for (unsigned j = k; j < k + lanes<Row>; ++j)
         row.pieces(address, [&](const auto& piece) { piece.put(now_ + j, piece.in(before_ + j)); });
     });
   }
@@ -210,22 +174,24 @@ class thread_structs {
   /// Every lane of the warp that has not exited must call it.
   __device__ __forceinline__ void store_changes(unsigned k, record_index i) const {
     if constexpr (!std::is_const_v<typename Operand::element>) {
-      for_each_row(all_, i, [&]<class Row>(const Row& row, std::byte* address) {
+      visit_rows(i, [&]<class Row>(const Row& row, std::byte* address) {
 #ifndef NDEBUG
 #pragma unroll
-        for (unsigned j = 0; j < Form::run; ++j)
+        for (unsigned j = 0; j < lanes<Row>; ++j)
           row.pieces(address + j * Row::size, piece_checker{before_ + k + j, now_ + k + j});
 #endif
         if constexpr (Form::kind == form_kind::counting) {
           row.pieces(address, piece_storer<true>{before_, now_});
-        } else if constexpr (Form::run > 1) {
+        } else if constexpr (lanes<Row> > 1) {
           row.pieces(address, [&](const auto& piece) {
             leaf_lanes<Row, Form::run>::store_changes(piece, before_ + k, now_ + k);
           });
-        } else if constexpr (is_staged) {
-          staging(address, i).store_changes(before_, now_);
+        } else if constexpr (is_staged<Row>) {
+          staging<Row>(address, i).store_changes(before_, now_);
         } else {
-          store_changed_pieces<Form::threads>(row, address, before_ + k, now_ + k);
+          const bool is_first =
+              Index == 0 && k == 0 && has_whole_groups<Operand> && Row::group == 0;
+          store_changed_pieces<Form::threads>(row, address, before_ + k, now_ + k, is_first);
         }
       });
     }
@@ -238,15 +204,15 @@ class thread_structs {
   /// Likewise.
   __device__ __forceinline__ void store_all(unsigned k, record_index i) const {
     // The function may have left the lanes apart, and then each would store its own rows.
-    if (!is_staged && k == 0) __syncwarp();
-    for_each_row(all_, i, [&]<class Row>(const Row& row, std::byte* address) {
+    if (!stages && k == 0) __syncwarp();
+    visit_rows(i, [&]<class Row>(const Row& row, std::byte* address) {
       if constexpr (Form::kind == form_kind::counting) {
         row.pieces(address, piece_storer<false>{nullptr, now_});
-      } else if constexpr (Form::run > 1) {
+      } else if constexpr (lanes<Row> > 1) {
         row.pieces(address,
                    [&](const auto& piece) { leaf_lanes<Row, Form::run>::store(piece, now_ + k); });
-      } else if constexpr (is_staged) {
-        staging(address, i).store_all(now_);
+      } else if constexpr (is_staged<Row>) {
+        staging<Row>(address, i).store_all(now_);
       } else {
         store_whole_row(row, address, now_ + k);
       }
@@ -254,11 +220,28 @@ class thread_structs {
   }
 
  private:
-  static constexpr bool is_staged = Form::kind == form_kind::staged && is_wide<Operand>;
+  static constexpr bool stages = Form::kind == form_kind::staged && is_wide<Operand>;
+  template <class Row>
+  static constexpr bool is_staged = stages && is_wide_row<Row>;
+  /// In a run, a number has a lane for each record. Other rows join into one.
+  template <class Row>
+  static constexpr unsigned lanes = Row::is_number ? Form::run : 1;
+
+  template <class Visit>
+  __device__ __forceinline__ void visit_rows(record_index i, const Visit& visit) const {
+    for_each_row(all_, i, [&]<class Row>(const Row& row, std::byte* address) {
+      if constexpr (lanes<Row> < Form::run) {
+        visit(run_row<Row, Form::run, sizeof(value)>(), address);
+      } else {
+        visit(row, address);
+      }
+    });
+  }
 
   /// A staged launch runs to the last record.
+  template <class Row>
   __device__ __forceinline__ auto staging(std::byte* address, record_index i) const {
-    return staged_structs<value, Index, Form::threads>(address, all_.count - i.whole());
+    return staged_structs<Row, Index, Form::threads>(address, all_.count - i.whole());
   }
 
   const Operand& all_;

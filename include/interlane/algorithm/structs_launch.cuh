@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <type_traits>
 
 #include "interlane/algorithm/for_each.hpp"
@@ -15,25 +16,44 @@
 
 namespace interlane::detail {
 
-/// The longest run that an operand allows. With leaves of 4 or 8 bytes it is short: a run that
-/// changes only in part is stored record by record, and each of those stores touches every sector.
-template <class Operand>
-constexpr unsigned longest_run() {
-  const unsigned run = sizes_of_leaves<typename Operand::value>().most <= 2 ? 4 : 2;
-  constexpr std::size_t width = Operand::map::width;
-  return has_only_numbers<Operand> && (width == 1 || width % run == 0) ? run : 1;
+/// Whether a run is aligned in every tile if it is in one. Narrow tiles of mixed leaves may be only
+/// as far apart as their largest leaf needs.
+template <class Map>
+constexpr bool tiles_keep_alignment(std::size_t run_bytes) {
+  if constexpr (Map::width > 1) {
+    constexpr auto table = Map::table();
+    for (const std::size_t stride : table.tile_stride) {
+      if (stride % run_bytes != 0) return false;
+    }
+  }
+  return true;
 }
 
-/// Only leaves of 1 or 2 bytes gain from runs.
+/// The longest run that an operand allows.
+template <class Operand>
+constexpr unsigned longest_run() {
+  if (has_whole_groups<Operand>) return rows_of<Operand>.longest_run;
+  using map = typename Operand::map;
+  constexpr std::size_t largest = sizes_of_leaves<typename Operand::value>().most;
+  constexpr unsigned run = run_of_numbers(largest);
+  const bool fits = largest <= 8 && (map::width == 1 || map::width % run == 0) &&
+                    tiles_keep_alignment<map>(largest * run);
+  return fits ? run : 1;
+}
+
+/// Only short rows and leaves of 1 or 2 bytes gain from runs.
 template <class... Operands>
 constexpr unsigned run_for() {
-  unsigned run = ((sizes_of_leaves<typename Operands::value>().least <= 2) || ...) ? 4 : 1;
+  const bool gains = ((rows_of<Operands>.short_bytes > 0 ||
+                       sizes_of_leaves<typename Operands::value>().least <= 2) ||
+                      ...);
+  unsigned run = gains ? 4 : 1;
   for (const unsigned limit : {longest_run<Operands>()...}) run = limit < run ? limit : run;
   return run;
 }
 
-/// Enough for 16 bytes of loads in flight, even if the function reads only the smallest leaf. In
-/// `aos` a load brings the whole sector.
+/// Enough for 8 to 16 bytes of loads in flight, even if the function reads only the smallest leaf.
+/// In `aos` a load brings the whole sector.
 template <class... Operands>
 constexpr unsigned records_per_thread() {
   constexpr std::size_t bytes = (sizeof(typename Operands::value) + ...);
@@ -42,7 +62,7 @@ constexpr unsigned records_per_thread() {
        {is_in_aos<Operands> ? sizeof(typename Operands::value)
                             : sizes_of_leaves<typename Operands::value>().least...})
     least = size < least ? size : least;
-  unsigned count = least <= 2 ? 8 : least <= 4 ? 4 : least < 16 ? 2 : 1;
+  unsigned count = least == 1 ? 8 : least <= 4 ? 4 : least < 16 ? 2 : 1;
   // The function is inlined once for each, which takes the compiler's time.
   while (count > 2 && count * bytes > 512) count /= 2;
   return bytes > 1024 ? 1 : count;
@@ -57,9 +77,6 @@ inline constexpr int ample_registers = 64;
 /// If a function uses more of a record, one record a thread has enough loads in flight.
 inline constexpr std::size_t few_used_bytes = 8;
 
-template <class Operand>
-inline constexpr std::size_t wide_size = is_wide<Operand> ? sizeof(typename Operand::value) : 0;
-
 /// What the types say of a kernel's form for large launches. The kernel loads `Sources`, and
 /// overwrites `Targets`. update has only sources.
 template <class Targets, class Sources, bool TakesRuns = true>
@@ -67,30 +84,51 @@ struct large_launch;
 
 template <class... Targets, class... Sources, bool TakesRuns>
 struct large_launch<operand_pack<Targets...>, operand_pack<Sources...>, TakesRuns> {
-  static constexpr std::size_t wide_targets = (0 + ... + wide_size<Targets>);
-  static constexpr std::size_t wide_sources = (0 + ... + wide_size<Sources>);
+  static constexpr std::size_t wide_targets = (0 + ... + rows_of<Targets>.wide_bytes);
+  static constexpr std::size_t wide_sources = (0 + ... + rows_of<Sources>.wide_bytes);
   static constexpr std::size_t uncounted =
       (0 + ... + (is_counted<Sources> ? 0 : sizeof(typename Sources::value)));
+
+  /// A function may well use only a narrow group beside a wide one, and then wants the other form.
+  static constexpr bool may_stage = wide_targets > 0 || ((rows_of<Sources>.only_wide() > 0) || ...);
 
   /// A warp's shared memory. A destination shares that of a source with its index and size.
   static constexpr std::size_t staged = [] {
     [[maybe_unused]] const std::size_t sources[sizeof...(Sources) + sizeof...(Targets)] = {
-        wide_size<Sources>...};
-    std::size_t bytes = (0 + ... + staging_bytes(wide_size<Sources>));
-    [[maybe_unused]] std::size_t index = 0;
-    ((bytes += sources[index++] == wide_size<Targets> ? 0 : staging_bytes(wide_size<Targets>)),
-     ...);
+        rows_of<Sources>.only_wide()...};
+    std::size_t bytes = (0 + ... + rows_of<Sources>.staged_bytes);
+    std::size_t index = 0;
+    for (const row_survey& target : {rows_of<Targets>..., row_survey()}) {
+      if (target.only_wide() == 0 || target.only_wide() != sources[index])
+        bytes += target.staged_bytes;
+      ++index;
+    }
     return bytes;
   }();
   /// A block has 48 KB of shared memory, and the other operands may need 4 KB for each warp.
-  static constexpr bool stages = staged > 0 && staged <= 44 * 1024;
+  static constexpr bool stages = may_stage && staged <= 44 * 1024;
   static constexpr unsigned staging_warps = staged <= 4096 ? 4 : staged <= 8192 ? 2 : 1;
 
-  static constexpr unsigned each = staged > 0 ? 1 : records_per_thread<Targets..., Sources...>();
   static constexpr unsigned run = TakesRuns ? run_for<Targets..., Sources...>() : 1;
+  static constexpr std::size_t source_bytes = (0 + ... + sizeof(typename Sources::value));
+  static constexpr bool joins_short_rows =
+      run > 1 &&
+      2 * ((0 + ... + rows_of<Targets>.short_bytes) + ... + rows_of<Sources>.short_bytes) >=
+          (source_bytes + ... + sizeof(typename Targets::value));
+  static constexpr unsigned each = [] {
+    const unsigned count = may_stage ? 1 : records_per_thread<Targets..., Sources...>();
+    return joins_short_rows && count < run ? run : count;
+  }();
   using form =
       std::conditional_t<stages, kernel_form<form_kind::staged, 1, 1, staging_warps * warp_lanes>,
                          kernel_form<form_kind::direct, each, (run < each ? run : each)>>;
+  /// Such runs save instructions, even if the function uses all of a record.
+  static constexpr bool saves_instructions = form::run == 4 || joins_short_rows;
+  /// A few changes in a run of rows of over 8 bytes touch twice the sectors that they would alone.
+  static constexpr bool needs_most =
+      sizeof...(Targets) == 0 && ((rows_of<Sources>.longest_short > 8) || ...);
+  static constexpr bool may_gain =
+      stages || saves_instructions || (form::count > 1 && uncounted <= few_used_bytes);
 
   /// A shorter launch takes the plain form.
   static constexpr std::size_t least_count =
@@ -117,17 +155,18 @@ bool gains_from_large_form(const KernelIn& kernel_in) {
   } else if constexpr (Large::stages) {
     return 4 * (used_bytes(counting()) + Large::wide_targets) >=
            3 * (Large::wide_sources + Large::wide_targets);
-  } else if constexpr (form::count > 1 && Large::uncounted <= few_used_bytes) {
+  } else {
     const cudaFuncAttributes several = attributes_of(kernel_in(form()));
     if (several.localSizeBytes > 0) return false;
-    if constexpr (form::run == 4) {
+    if constexpr (Large::saves_instructions) {
+      if constexpr (Large::needs_most) {
+        if (4 * (Large::uncounted + used_bytes(counting())) < 3 * Large::source_bytes) return false;
+      }
       return several.numRegs <= 2 * ample_registers;
     } else {
       return several.numRegs <= ample_registers &&
              Large::uncounted + used_bytes(counting()) <= few_used_bytes;
     }
-  } else {
-    return false;
   }
 }
 
@@ -146,7 +185,7 @@ auto choose_for_large_launch(const KernelIn& kernel_in) {
     const bool is_heavy = attributes_of(plain).numRegs > ample_registers;
     kernel_choice<std::remove_const_t<decltype(plain)>> choice{
         nullptr, is_heavy ? 2 * warp_lanes : struct_threads};
-    if constexpr (Large::stages || Large::uncounted <= few_used_bytes) {
+    if constexpr (Large::may_gain) {
       if (gains_from_large_form<Large>(kernel_in)) choice.large = kernel_in(typename Large::form());
     }
     return choice;
@@ -172,8 +211,15 @@ bool can_start_at(const Operand& all, std::size_t i) {
   const auto is_aligned = [](const std::byte* address, std::size_t alignment) {
     return reinterpret_cast<std::uintptr_t>(address) % alignment == 0;
   };
-  if constexpr (Form::kind == form_kind::staged && is_wide<Operand>) {
-    return is_aligned(all.place(i).address(), chunk_bytes);
+  constexpr bool stages = Form::kind == form_kind::staged && is_wide<Operand>;
+  if constexpr (stages || (Form::run > 1 && has_whole_groups<Operand>)) {
+    bool aligned = true;
+    Operand::map::for_each_group(all.bases, [&](const std::byte* start, std::size_t row_size) {
+      if (stages && row_size <= most_direct_row_bytes) return;
+      aligned &= is_aligned(start + (all.first + i) * row_size,
+                            stages ? chunk_bytes : std::gcd(row_size * Form::run, chunk_bytes));
+    });
+    return aligned;
   } else if constexpr (Form::run > 1) {
     bool aligned = Operand::map::width == 1 || (all.first + i) % Form::run == 0;
     visit_pieces<1>(all.place(i), 0, [&](const auto& piece) {
@@ -212,12 +258,38 @@ void launch_on_records(const KernelIn& kernel_in, const Start& start, std::size_
   launch(plain, {last, count}, struct_threads, 1);
 }
 
+// These give a kernel in each form. A lambda would also be compiled for the device, where nvcc 13.0
+// fails at the address of a kernel if a parameter has its own copy constructor, as Eigen's types
+// do.
+
+template <class Function, class... Operands>
+struct update_kernels {
+  template <class Form>
+  auto operator()(Form /*form*/) const {
+    return &update_kernel<Form, Function, Operands...>;
+  }
+};
+
+template <class Function, class Targets, class Sources>
+struct transform_kernels {
+  template <class Form>
+  auto operator()(Form /*form*/) const {
+    return &transform_kernel<Form, Function, Targets, Sources>;
+  }
+};
+
+template <class Value, class Reduce, class Function, class... Operands>
+struct reduce_kernels {
+  template <class Form>
+  auto operator()(Form /*form*/) const {
+    return &reduce_kernel<Form, Value, Reduce, Function, Operands...>;
+  }
+};
+
 template <class Function, class... Operands>
 void launch_update(cuda_stream stream, std::size_t count, const Function& function,
                    const Operands&... operands) {
-  const auto kernel_in = []<class Form>(Form) {
-    return &update_kernel<Form, Function, Operands...>;
-  };
+  const update_kernels<Function, Operands...> kernel_in;
   const auto start = [&](auto kernel, std::size_t blocks, unsigned threads, index_range range) {
     launch_blocks(kernel, blocks, threads, stream, "update", range, range.first, function,
                   pack_operands(operands...));
@@ -232,9 +304,7 @@ void launch_transform(cuda_stream stream, const char* name, std::size_t count,
                       const Sources&... sources) {
   static_assert(!(std::is_const_v<typename Targets::element> || ...),
                 "interlane: the destination is read-only");
-  const auto kernel_in = []<class Form>(Form) {
-    return &transform_kernel<Form, Function, operand_pack<Targets...>, operand_pack<Sources...>>;
-  };
+  const transform_kernels<Function, operand_pack<Targets...>, operand_pack<Sources...>> kernel_in;
   const auto start = [&](auto kernel, std::size_t blocks, unsigned threads, index_range range) {
     launch_blocks(kernel, blocks, threads, stream, name, range, function, to,
                   pack_operands(sources...));
@@ -251,9 +321,7 @@ void reduce_on_gpu(cuda_stream stream, std::size_t count, Value& total, const Re
   constexpr const char* name = "transform_reduce";
   require(!is_captured(stream, name),
           "transform_reduce waits for its result, so a CUDA graph cannot capture it");
-  const auto kernel_in = []<class Form>(Form) {
-    return &reduce_kernel<Form, Value, Reduce, Function, Operands...>;
-  };
+  const reduce_kernels<Value, Reduce, Function, Operands...> kernel_in;
   using large = large_launch<operand_pack<>, operand_pack<Operands...>, false>;
   auto kernel = kernel_in(plain_form());
   unsigned block_threads = struct_threads;
