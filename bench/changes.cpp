@@ -9,7 +9,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdio>
 #include <cstring>
+#include <ctime>
 #include <random>
 #include <span>
 #include <string>
@@ -67,6 +69,10 @@ std::vector<change> named_changes() {
        "label:i32 frame:u8[96][96][3]",
        "label, frame:f16(scale=0.00392)",
        {{"aos", "columns"}, {"columns", "columns"}}},
+      {"frames to f16 planes",
+       "frame:u8[224][224][3]",
+       "frame:f16(axes=(2,0,1) scale=0.00392)",
+       {{"aos", "aos"}}},
   };
 }
 
@@ -124,6 +130,13 @@ bool samples_agree(const il::dynamic_view& stored, const il::selection& fields,
   });
 }
 
+/// The time on a core, which other programs' turns do not add to.
+double core_stopwatch(const std::function<void()>& call, std::size_t repeats) {
+  const std::clock_t start = std::clock();
+  for (std::size_t i = 0; i < repeats; ++i) call();
+  return 1e6 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+}
+
 class change_timer {
  public:
   change_timer(il::device where, std::size_t bytes)
@@ -148,7 +161,7 @@ class change_timer {
     if (where_ == il::device::cpu)
       contenders.push_back({[&] { std::memcpy(copy_.data(), original_.data(), copy_.size()); }});
     const std::vector<il::timing> times = il::time_in_turns(
-        contenders, {.clock = where_ == il::device::cpu ? il::wall_stopwatch : il::gpu_stopwatch(),
+        contenders, {.clock = where_ == il::device::cpu ? core_stopwatch : il::gpu_stopwatch(),
                      .rounds = 7,
                      .least_sample_us = 2000});
     if (!samples_agree(source, fields, target)) throw il::error(task.name + " gave a wrong result");
@@ -196,6 +209,7 @@ int main(int count, char** words) try {
       ++cells;
     }
     fmt::print("\n");
+    std::fflush(stdout);
   }
   fmt::print("geometric mean {:.2f}, worst {:.2f}\n", std::exp(logarithms / cells), worst);
 } catch (const std::exception& failure) {

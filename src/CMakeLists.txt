@@ -54,6 +54,7 @@ target_sources(interlane PRIVATE
   record/name_patterns.cpp
   record/number_bits.cpp
   record/pieces.cpp
+  record/pixel_map.cpp
   record/reshaping.cpp
   record/rules.cpp
   record/schema.cpp
@@ -81,6 +82,7 @@ target_sources(interlane PRIVATE
   device/host_memory.cpp
   device/scratch.cpp
   device/threads.cpp
+  convert/cpu/block_changer.cpp
   convert/cpu/calls.cpp
   convert/cpu/change_kernels.cpp
   convert/cpu/changer.cpp
@@ -100,6 +102,7 @@ target_sources(interlane PRIVATE
   convert/converter.cpp
   convert/misfit.cpp
   convert/overlap.cpp
+  convert/pixel_routes.cpp
   convert/plan.cpp
   convert/routes.cpp
   convert/simd.cpp

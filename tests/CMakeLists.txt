@@ -21,6 +21,7 @@ function(interlane_add_test name)
 endfunction()
 
 interlane_add_test(model_tests
+  record/field_change_test.cpp
   record/numbers_test.cpp
   record/schema_test.cpp
   record/selection_test.cpp

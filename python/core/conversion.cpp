@@ -81,9 +81,11 @@ void transfer(const std::vector<dynamic_view>& batches, const dynamic_view& to, 
       plans[i]->check(batches[i], part, call.options());
     });
   }
+  convert_options options = call.options(is_new || checks_first);
+  options.whole_count = to.size();
   for_each_batch([&](std::size_t i, const dynamic_view& part) {
     if (i > 0 && released && fate == unfinished_output::discarded) poll_interruption();
-    plans[i]->run(batches[i], part, call.options(is_new || checks_first));
+    plans[i]->run(batches[i], part, options);
     plans[i].reset();
   });
   if (!batches.empty() && batches[0].device() != to.device()) synchronize(call.stream());

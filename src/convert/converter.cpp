@@ -53,9 +53,10 @@ bool converter::try_run(const dynamic_view& from, const dynamic_view& to,
   }
   const records source = view_access::records_of(from);
   const records target = view_access::records_of(to);
-  if (routes_.changes_values) return changer().run(source, target, from.size(), options.threads);
+  if (routes_.changes_values)
+    return changer().run(source, target, from.size(), options.threads, options.whole_count);
   on_host_.get([&] { return cpu::engine(routes_); })
-      .run(source, target, from.size(), options.threads);
+      .run(source, target, from.size(), options.threads, options.whole_count);
   return true;
 }
 

@@ -171,7 +171,7 @@ void check_apart(const routing& routes, const records& from, const records& to, 
 }
 
 void check_distinct(const shared_geometry& shape, const records& to, std::size_t count) {
-  if (count > 0 && !shape->rule) check_extents(find_routes(shape, shape), nullptr, to, count);
+  if (count > 0 && !shape->rule) check_extents(copying_routes(shape), nullptr, to, count);
 }
 
 }  // namespace interlane::detail

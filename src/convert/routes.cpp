@@ -12,13 +12,18 @@ bool are_neighbours(const leaf_place& first, std::size_t size, const leaf_place&
   return first.group == second.group && first.offset + size == second.offset;
 }
 
+bool is_one_run(const geometry& shape, std::size_t offset, std::size_t size) {
+  const leaf_run& first = shape.runs_from(offset)[0];
+  return first.offset + first.size >= offset + size;
+}
+
 }  // namespace
 
 void append_route(std::vector<route>& routes, const route& next, bool untiled) {
   route* last = routes.empty() ? nullptr : &routes.back();
   if (untiled && last && are_neighbours(last->to, last->size, next.to) &&
       are_neighbours(last->from, last->source_size(), next.from) && last->change == next.change &&
-      !next.change.is_solitary()) {
+      next.change.can_join()) {
     last->size += next.size;
   } else {
     routes.push_back(next);
@@ -38,6 +43,7 @@ routing join_routes(shared_geometry from, shared_geometry to, std::vector<route>
     result.changes_values = true;
     result.is_checked |= next.change.is_checked();
     result.has_nulls |= next.change.has_nulls;
+    result.has_pixels |= static_cast<bool>(next.change.pixels);
     result.puts_bits |= next.change.puts_bits();
   }
   return result;
@@ -46,7 +52,7 @@ routing join_routes(shared_geometry from, shared_geometry to, std::vector<route>
 routing find_routes(shared_geometry from, shared_geometry to, std::span<const piece> pieces) {
   std::vector<route> routes;
   routes.reserve(std::max(from->runs.size(), to->runs.size()));
-  for (const piece& bytes : pieces) {
+  const auto add = [&](const piece& bytes) {
     const route_change change{bytes.change,
                               bytes.change.has_nulls ? from->place_at(bytes.mask) : leaf_place{}};
     to->for_each_run(bytes.to, bytes.size, [&](const leaf_run& target) {
@@ -58,6 +64,14 @@ routing find_routes(shared_geometry from, shared_geometry to, std::span<const pi
             {source.place, target.place_of(offset), change.result_bytes(source.size), change});
       });
     });
+  };
+  for (const piece& bytes : pieces) {
+    if (!bytes.change.pixels || (is_one_run(*from, bytes.from, bytes.source_size()) &&
+                                 is_one_run(*to, bytes.to, bytes.size))) {
+      add(bytes);
+    } else {
+      std::ranges::for_each(one_by_one(bytes, bytes.to, bytes.to + bytes.size), add);
+    }
   }
   return join_routes(std::move(from), std::move(to), std::move(routes));
 }
@@ -79,6 +93,13 @@ routing find_routes(const dynamic_view& from, const dynamic_view& to, std::vecto
 
 routing find_routes(const dynamic_view& from, const dynamic_view& to) {
   return find_routes(from, to, match_records(from.schema(), to.schema()).pieces);
+}
+
+routing copying_routes(const shared_geometry& shape) {
+  std::vector<route> routes;
+  routes.reserve(shape->runs.size());
+  for (const leaf_run& run : shape->runs) routes.push_back({run.place, run.place, run.size});
+  return join_routes(shape, shape, std::move(routes));
 }
 
 routing find_routes(shared_geometry from, shared_geometry to) {

@@ -37,6 +37,7 @@ struct routing {
   bool is_checked = false;
   bool has_nulls = false;
   bool puts_bits = false;
+  bool has_pixels = false;
 };
 
 /// Where there are no tiles, joins `next` to the last route if it continues that on both sides.
@@ -45,7 +46,11 @@ void append_route(std::vector<route>& routes, const route& next, bool untiled);
 /// Sorts the routes, and joins those that are neighbours on both sides.
 routing join_routes(shared_geometry from, shared_geometry to, std::vector<route> routes);
 
+/// A piece with pixels stays one route if it is one run on both sides.
 routing find_routes(shared_geometry from, shared_geometry to, std::span<const piece> pieces);
+
+/// Each run to the same place in other memory. The geometry's record need not describe them.
+routing copying_routes(const shared_geometry& shape);
 
 /// Matches the fields by name.
 routing find_routes(shared_geometry from, shared_geometry to);

@@ -164,7 +164,7 @@ void check_guess(const selection_entry& entry, const selection_defaults& default
 }
 
 /// Tables may have been read from different types, so each gets entries of its own. Entries that
-/// `were_reversed` also undo the default type, if that is the one that they read with.
+/// `were_reversed` also undo the default type that they read with, unless this call names another.
 std::vector<selection_entry> with_stored_types(const std::vector<selection_entry>& entries,
                                                bool were_reversed,
                                                const selection_defaults& defaults,
@@ -176,7 +176,7 @@ std::vector<selection_entry> with_stored_types(const std::vector<selection_entry
     for (selection_entry& entry : own) {
       const field_change* read = remembered.find(results_of(entry), entry.change);
       const bool undoes_default =
-          were_reversed && read && read->type && read->type == defaults.type;
+          were_reversed && read && read->type && read->type == defaults.type.value_or(*read->type);
       if (read && !entry.change.stored && (lacks_stored_type(entry) || undoes_default)) {
         entry.change.stored = read->stored;
         entry.change.undo = true;
@@ -224,7 +224,7 @@ saving_selection choose_direction(const selection& fields, std::vector<table_out
   const table_finder finder(std::move(tables));
   const bool is_reversed = is_for_writing_back(finder, entries);
   if (is_reversed) entries = reversed(entries, finder, format);
-  if ((is_reversed && defaults.type) || std::ranges::any_of(entries, lacks_stored_type))
+  if (is_reversed || std::ranges::any_of(entries, lacks_stored_type))
     entries = with_stored_types(entries, is_reversed, defaults, finder, format);
   return {selection(std::move(entries), defaults), is_reversed};
 }

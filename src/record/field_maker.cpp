@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <numeric>
@@ -247,12 +248,17 @@ class field_maker::job {
     const std::size_t leaves = results.back().first + results.back().count;
     check_operands(change_.scale, "scale", leaves, order.last_extent());
     check_operands(change_.offset, "offset", leaves, order.last_extent());
-    const bool one_by_one =
-        order.moves_elements() || change_.scale.size() > 1 || change_.offset.size() > 1 ||
+    const bool goes_by_index =
+        order.moves_elements() || change_.scale.size() > 1 || change_.offset.size() > 1;
+    const bool any_nulls =
         std::ranges::any_of(parts_, [&](const part& one) { return one.offset && has_nulls(one); });
+    if (goes_by_index && !any_nulls && sources.size() == 1 && add_pixels(made, sources[0], order))
+      return;
+    const bool one_by_one = goes_by_index || any_nulls;
 
     for (std::size_t leaf = 0, count = 0; leaf < leaves; leaf += count) {
-      const std::size_t origin = order.moves_elements() ? order.source_of(leaf) : leaf;
+      const std::size_t origin =
+          order.moves_elements() ? reshaping::source_of(order.axes(), leaf) : leaf;
       const leaf_row& from = row_with(sources, origin);
       const leaf_row& to = row_with(results, leaf);
       piece next{from.offset.value_or(0) + (origin - from.first) * from.type->size,
@@ -272,6 +278,30 @@ class field_maker::job {
       }
       append_piece(made.pieces, next);
     }
+  }
+
+  /// Takes a long array of numbers as one piece with a pixel map, if it can.
+  bool add_pixels(made_field& made, const leaf_row& source, const reshaping& order) const {
+    const auto* result = std::get_if<leaf_type>(&made.member.element);
+    const std::size_t size = source.type->size;
+    if (!result || !source.offset || change_.bits || size != source.type->number_size() ||
+        size > sizeof(std::uint64_t) || !std::has_single_bit(size))
+      return false;
+    const std::array<std::span<const double>, 2> operands = {change_.scale, change_.offset};
+    std::optional<pixel_map> map = find_pixels(order.axes(), operands, change_.undo);
+    if (!map) return false;
+    piece whole{*source.offset, 0, made.member.size()};
+    for (std::size_t i = 0; i < map->channels.size(); ++i) {
+      describe_change(whole, source, *result,
+                      change_.undo ? map->source_element(i, 0) : map->result_element(i, 0));
+      map->channels[i].scale = whole.change.scale;
+      map->channels[i].offset = whole.change.offset;
+    }
+    whole.change.from_size = static_cast<std::uint8_t>(size);
+    whole.change.to_size = static_cast<std::uint8_t>(result->size);
+    whole.change.pixels = share(std::move(*map));
+    made.pieces.push_back(std::move(whole));
+    return true;
   }
 
   void check_operands(const std::vector<double>& numbers, const char* name, std::size_t leaves,

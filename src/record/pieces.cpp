@@ -1,6 +1,7 @@
 #include "record/pieces.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/fail.hpp"
 #include "base/scanner.hpp"
@@ -16,7 +17,7 @@ void check_piece_count(std::size_t count) {
 }
 
 void append_piece(std::vector<piece>& pieces, const piece& next) {
-  if (!pieces.empty() && !next.change.is_solitary()) {
+  if (!pieces.empty() && next.change.can_join()) {
     piece& last = pieces.back();
     if (last.from + last.source_size() == next.from && last.to + last.size == next.to &&
         last.change == next.change) {
@@ -28,25 +29,73 @@ void append_piece(std::vector<piece>& pieces, const piece& next) {
   pieces.push_back(next);
 }
 
+std::vector<piece> one_by_one(const piece& array, std::size_t begin, std::size_t end) {
+  const value_change& change = array.change;
+  const pixel_map& map = *change.pixels;
+  std::vector<piece> each;
+  for (std::size_t to = begin; to < end; to += change.to_size) {
+    const std::size_t element = (to - array.to) / change.to_size;
+    const std::size_t channel = map.channel_of(element);
+    const std::size_t source = map.source_element(channel, map.pixel_of(element));
+    append_piece(each, {array.from + source * change.from_size, to, change.to_size,
+                        change.of_channel(channel)});
+  }
+  return each;
+}
+
 std::vector<piece> pieces_within(std::span<const piece> pieces, std::size_t begin,
                                  std::size_t size) {
   std::vector<piece> within;
   auto next = std::ranges::partition_point(
       pieces, [&](const piece& one) { return one.to + one.size <= begin; });
   for (; size > 0 && next != pieces.end() && next->to < begin + size; ++next) {
-    within.push_back(
-        next->filling(std::max(next->to, begin), std::min(next->to + next->size, begin + size)));
-    within.back().to -= begin;
+    const std::size_t first = std::max(next->to, begin);
+    const std::size_t end = std::min(next->to + next->size, begin + size);
+    if (next->change.pixels && end - first < next->size) {
+      std::ranges::move(one_by_one(*next, first, end), std::back_inserter(within));
+    } else {
+      within.push_back(next->filling(first, end));
+    }
   }
+  for (piece& part : within) part.to -= begin;
   return within;
 }
+
+namespace {
+
+std::vector<piece> without_pixel_maps(std::span<const piece> pieces) {
+  std::vector<piece> plain;
+  for (const piece& next : pieces) {
+    if (!next.change.pixels) plain.push_back(next);
+    if (next.change.pixels)
+      std::ranges::move(one_by_one(next, next.to, next.to + next.size), std::back_inserter(plain));
+  }
+  return plain;
+}
+
+bool scales_by_zero(const value_change& change) {
+  const auto is_zero = [](const auto& scaled) { return scaled.scale << 1 == 0; };
+  return change.scaling != scaling::none &&
+         (change.pixels ? std::ranges::any_of(change.pixels->channels, is_zero) : is_zero(change));
+}
+
+}  // namespace
 
 std::vector<piece> chain_pieces(std::span<const piece> first, std::span<const piece> second,
                                 const schema& middle) {
   std::vector<piece> whole;
   for (const piece& late : second) {
     if (late.change.is_constant()) append_piece(whole, late);
-    for (const piece& early : pieces_within(first, late.from, late.source_size())) {
+    std::vector<piece> sources = pieces_within(first, late.from, late.source_size());
+    // An array with pixels stays one piece only if the other step moves it whole and unchanged.
+    if (late.change.pixels && (sources.size() != 1 || !sources[0].change.is_none())) {
+      for (const piece& one :
+           chain_pieces(first, one_by_one(late, late.to, late.to + late.size), middle))
+        append_piece(whole, one);
+      continue;
+    }
+    if (!late.change.is_none()) sources = without_pixel_maps(sources);
+    for (const piece& early : sources) {
       const std::optional<value_change> change = chained(early.change, late.change);
       if (!change || late.change.has_nulls) {
         fail("two selections would both change field {}; convert the records between them",
@@ -64,7 +113,7 @@ std::vector<piece> undo_pieces(std::span<const piece> pieces, const schema& show
   for (const piece& ahead : pieces) {
     const value_change& change = ahead.change;
     if (change.is_constant()) continue;
-    if (change.has_nulls || (change.scaling != scaling::none && change.scale << 1 == 0)) {
+    if (change.has_nulls || scales_by_zero(change)) {
       fail("field {} cannot be written, because its {}", excerpt(name_at(shown, ahead.to)),
            change.has_nulls ? "source has nulls" : "scale is 0");
     }

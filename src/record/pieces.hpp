@@ -27,7 +27,7 @@ struct piece {
   std::size_t mask = 0;  ///< If the change has nulls, the offset of their bool in the source.
 
   std::size_t source_size() const { return change.source_bytes(size); }
-  /// What fills a range of the destination that lies inside it.
+  /// What fills a range of the destination that lies inside it. With pixels, that must be all.
   piece filling(std::size_t begin, std::size_t end) const {
     return {from + change.source_bytes(begin - to), begin, end - begin, change, mask};
   }
@@ -40,6 +40,9 @@ void check_piece_count(std::size_t count);
 
 /// Joins `next` to the last piece if it continues it. Throws argument_error past max_pieces.
 void append_piece(std::vector<piece>& pieces, const piece& next);
+
+/// For a piece with pixels, a piece for each number that fills a range of the destination.
+std::vector<piece> one_by_one(const piece& array, std::size_t begin, std::size_t end);
 
 /// What fills a range of the destination, counted from its start. `pieces` are in its order.
 std::vector<piece> pieces_within(std::span<const piece> pieces, std::size_t begin,

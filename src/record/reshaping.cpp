@@ -38,8 +38,8 @@ extent_list fitted_shape(const std::vector<std::ptrdiff_t>& shape, std::size_t e
 }  // namespace
 
 reshaping::reshaping(extent_list source, const field_change& change, const std::string& name)
-    : extents_(std::move(source)), last_extent_(extents_.empty() ? 1 : extents_.back()) {
-  if (change.shape.empty() && change.axes.empty()) return;
+    : extents_(std::move(source)) {
+  if (extents_.empty() && change.shape.empty() && change.axes.empty()) return;
   const std::size_t elements = product_of(extents_);
   // The stored array has the extents `before`, and `axes` makes `after` of them.
   extent_list before = change.shape.empty() ? extents_ : fitted_shape(change.shape, elements, name);
@@ -60,12 +60,13 @@ reshaping::reshaping(extent_list source, const field_change& change, const std::
     fail("field {} has the shape ({}), but the selection reads and writes ({})", excerpt(name),
          fmt::join(extents_, ","), fmt::join(after, ","));
   }
-  last_extent_ = after.back();
+  if (!after.empty()) last_extent_ = after.back();
 
   const auto step_along = [](const extent_list& array, std::size_t axis) {
     return product_of({array.begin() + static_cast<std::ptrdiff_t>(axis) + 1, array.end()});
   };
-  if (!std::ranges::is_sorted(axes)) walk_.resize(axes.size());
+  moves_elements_ = !std::ranges::is_sorted(axes);
+  walk_.resize(axes.size());
   for (std::size_t i = 0; i < walk_.size(); ++i) {
     walk_[change.undo ? axes[i] : i] = {
         after[i], change.undo ? step_along(after, i) : step_along(before, axes[i])};
@@ -73,10 +74,10 @@ reshaping::reshaping(extent_list source, const field_change& change, const std::
   extents_ = !change.undo ? after : change.shape.empty() ? before : extent_list{elements};
 }
 
-std::size_t reshaping::source_of(std::size_t element) const {
+std::size_t reshaping::source_of(std::span<const axis> axes, std::size_t element) {
   std::size_t source = 0;
-  for (std::size_t i = walk_.size(); i-- > 0; element /= walk_[i].extent)
-    source += element % walk_[i].extent * walk_[i].source_step;
+  for (std::size_t i = axes.size(); i-- > 0; element /= axes[i].extent)
+    source += element % axes[i].extent * axes[i].source_step;
   return source;
 }
 

@@ -250,7 +250,9 @@ class field_collector {
     for (std::size_t i = 0, in_origin = 0; i < count; ++i) {
       add_field(entry.splits ? entry.names[i] : numbered(entry.names[0], i), origin->name,
                 {each, pieces_within(whole.pieces, i * each.size(), each.size())});
-      if ((in_origin += each.element_count()) < origin->element_count()) continue;
+      // An absent part has as many elements as the shape asks for.
+      in_origin += each.element_count();
+      if (in_origin < origin->element_count() || std::next(origin) == parts.end()) continue;
       in_origin = 0;
       ++origin;
     }

@@ -18,6 +18,11 @@ value_change value_change::reversal(std::size_t size) {
   return change;
 }
 
+value_change value_change::of_channel(std::size_t channel) const {
+  if (!computes() && !reverses_source) return {};
+  return {*this, pixels->channels[channel].scale, pixels->channels[channel].offset};
+}
+
 bool value_change::is_checked() const {
   if (clamps || is_constant() || !is_integer(to)) return false;
   if (scaling != scaling::none || is_float(from)) return true;
@@ -47,6 +52,7 @@ std::optional<value_change> chained(value_change first, value_change second) {
 }
 
 value_change undone(value_change change) {
+  if (change.pixels) change.pixels = share(change.pixels->inverse());
   if (!change.computes()) return change;
   std::swap(change.from, change.to);
   std::swap(change.from_size, change.to_size);

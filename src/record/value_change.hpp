@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "interlane/record/scalar.hpp"
+#include "record/pixel_map.hpp"
 
 namespace interlane::detail {
 
@@ -50,16 +51,23 @@ struct value_change : change_steps {
   std::uint64_t scale = 0;
   std::uint64_t offset = 0;
   std::uint64_t missing = 0;  ///< Of the type `to`, before any reversal.
+  /// With this, the numbers are an array that cannot be cut, and each channel has its own `scale`
+  /// and `offset`.
+  shared_pixel_map pixels = {};
 
   /// Reverses the bytes of each number of this size. With 1, nothing changes.
   static value_change reversal(std::size_t size);
 
   bool computes() const { return to != scalar::bytes; }
-  bool is_none() const { return !computes() && !reverses_source; }
+  bool is_none() const { return !computes() && !reverses_source && !pixels; }
   bool is_constant() const { return from_size == 0; }
   bool puts_bits() const { return bits == bit_use::puts; }
   /// Whether each piece and route with this change has just one number.
   bool is_solitary() const { return is_constant() || puts_bits() || has_nulls; }
+  /// Whether two neighbours with this change may become one.
+  bool can_join() const { return !is_solitary() && !pixels; }
+  /// What a change with pixels does to each number of a channel.
+  value_change of_channel(std::size_t channel) const;
   /// Whether some value would not fit, and that is an error.
   bool is_checked() const;
 
@@ -111,7 +119,7 @@ constexpr integer_range result_range(const change_steps& steps) {
                                      : range_of_type(steps.to);
 }
 
-/// One change after another. Nothing if both compute.
+/// One change after another. Nothing if both compute. With pixels, the other must be none.
 std::optional<value_change> chained(value_change first, value_change second);
 
 /// The change that gives back the source of this one, which is no constant.

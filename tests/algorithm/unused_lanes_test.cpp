@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "device/cuda.hpp"
+#include "interlane/interlane.hpp"
 #include "interlane/view/pyfr.hpp"
 #include "support/samples.hpp"
 

@@ -1,4 +1,4 @@
-interlane_add_test(convert_tests ../support/scenario.cpp change_cases.cpp changers_test.cpp
+interlane_add_test(convert_tests ../support/scenario.cpp change_cases.cpp image_cases.cpp changers_test.cpp
   convert_test.cpp emulator.cpp engines_test.cpp matching_test.cpp)
 if(CMAKE_CROSSCOMPILING)
   target_compile_definitions(convert_tests PRIVATE INTERLANE_TESTS_EMULATED)

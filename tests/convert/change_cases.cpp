@@ -280,8 +280,8 @@ void expect_changes_undone(const changing_engine& convert) {
       "high=flags:f32(bits=(3,13)), m:f64(shape=(2,3) axes=(1,0) stored=i16), "
       "kind=other:(bits=(6,5))");
   const schema record("packed X:i32 Y:>i32 flags:u16 m:i16[6] other:>u16 rest:u8");
-  constexpr std::size_t count = 700;
-  for (const char* rule : {"aos", "soa", "aosoa:8"}) {
+  constexpr std::size_t count = 2700;
+  for (const char* rule : {"aos", "soa", "aosoa:8", "aosoa:32"}) {
     SCOPED_TRACE(rule);
     random_engine random(5);
     const host_copy original(block_side(random, record, rule, count));

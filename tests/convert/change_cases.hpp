@@ -35,4 +35,7 @@ void expect_every_change_of_type(const changing_engine& convert, std::size_t eve
 /// Writes scaled numbers and bit fields back into records of several layouts.
 void expect_changes_undone(const changing_engine& convert);
 
+/// Transposes long arrays and scales them by channel, forwards and back.
+void expect_images_changed(const changing_engine& convert, std::uint64_t rounds);
+
 }  // namespace interlane::test

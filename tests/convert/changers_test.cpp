@@ -3,6 +3,10 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
+#include <cstring>
+#include <numeric>
+
 #include "convert/change_cases.hpp"
 #include "convert/cpu/changer.hpp"
 #include "convert/cuda/changer.hpp"
@@ -58,7 +62,7 @@ class changing_target : public testing::TestWithParam<const detail::cpu::kernel_
 
 TEST_P(changing_target, changes_random_records) {
   for (std::uint64_t seed = 0; seed < random_rounds(150); ++seed) {
-    const change_case task = random_change(seed, seed % 8 == 1 ? 400'000 : 20'000, true);
+    const change_case task = random_change(seed, seed % 4 == 1 ? 400'000 : 20'000, true);
     for (const auto kind : {detail::cpu::stores::cached, detail::cpu::stores::streamed})
       ASSERT_EQ(fault_of_change(task, changer_on_cpu(kind)), "") << "seed " << seed;
   }
@@ -68,8 +72,34 @@ TEST_P(changing_target, changes_every_type_to_every_other) {
   expect_every_change_of_type(changer_on_cpu(detail::cpu::stores::streamed));
 }
 
+// Bytes are scaled in f32 only where that gives the same bits.
+TEST_P(changing_target, scales_every_byte) {
+  std::vector<std::uint8_t> bytes(256);
+  std::iota(bytes.begin(), bytes.end(), 0);
+  random_engine random(3);
+  std::uniform_real_distribution<double> any(-3, 3);
+  for (int round = 0; round < 300; ++round) {
+    const double scale = round == 0 ? 1.0 / 255 : any(random) * std::pow(10, 6 * any(random));
+    const double offset = round % 3 == 0 ? 0 : 100 * scale * any(random);
+    const selection fields(
+        {{.sources = {"v"}, .change = {.type = scalar::f32, .scale = {scale}, .offset = {offset}}}},
+        {});
+    std::vector<float> results(bytes.size());
+    convert(dynamic_view(round % 2 == 0 ? "v:u8" : "v:i8", "aos", bytes.data(), 256).select(fields),
+            dynamic_view("v:f32", "aos", results.data(), 256));
+    for (const int i : bytes) {
+      const volatile double product = scale * (round % 2 == 0 || i < 128 ? i : i - 256);
+      ASSERT_EQ(results[i], static_cast<float>(product + offset)) << fields.text() << " of " << i;
+    }
+  }
+}
+
 TEST_P(changing_target, undoes_changes) {
   expect_changes_undone(changer_on_cpu(detail::cpu::stores::cached));
+}
+
+TEST_P(changing_target, changes_images) {
+  expect_images_changed(changer_on_cpu(detail::cpu::stores::streamed), random_rounds(25));
 }
 
 INSTANTIATE_TEST_SUITE_P(each, changing_target, testing::ValuesIn(detail::cpu::supported_kernels()),
@@ -82,8 +112,53 @@ TEST(changing_kernel, changes_random_records) {
   }
 }
 
+TEST(changing_kernel, packs_the_jobs_of_a_large_conversion) {
+  const selection fields(
+      "a:f32(scale=3), b:i16, c:u8(bits=(1,4)), d:f64(offset=(1,2)), e:u16(missing=7)");
+  const schema record("packed a:u8 b:i8 c:u8 d:u8[2]");
+  constexpr std::size_t count = 1536 * 2048 + 77;
+  for (const auto& [from, to] : {std::pair{"soa", "aos"}, {"aos", "aosoa:8"}}) {
+    random_engine random(1);
+    const host_copy source(block_side(random, record, from, count));
+    const dynamic_view changing = source.view().select(fields.resolve(record));
+    dynamic_vector result(changing.schema(), to, count);
+    dynamic_vector right = result;
+    emulator gpu;
+    detail::cuda::changer(detail::find_routes(changing, result))
+        .run(gpu, detail::view_access::stored_records(changing),
+             detail::view_access::records_of(result), count, nullptr);
+    convert(changing, right);
+    EXPECT_GE(gpu.counts().launches, 2);
+    EXPECT_EQ(std::memcmp(result.data(), right.data(), right.size_bytes()), 0) << from;
+  }
+}
+
+TEST(changing_kernel, spreads_the_lanes_over_columns_that_start_inside_a_vector) {
+  const selection fields("a:f16, b:u8(overflow=clamp), c:f64");
+  const schema record("a:u8 b:i16 c:f32");
+  constexpr std::size_t count = 1536 * 2048 + 77;
+  for (const char* from : {"aos", "soa"}) {
+    random_engine random(1);
+    const host_copy source(block_side(random, record, from, count));
+    const dynamic_view changing = source.view().select(fields);
+    dynamic_vector result(changing.schema(), "soa", count + 1);
+    dynamic_vector right = result;
+    emulator gpu;
+    detail::cuda::changer(detail::find_routes(changing, result))
+        .run(gpu, detail::view_access::stored_records(changing),
+             detail::view_access::records_of(result).from(1), count, nullptr);
+    convert(changing, right.view().slice(1, count));
+    EXPECT_EQ(gpu.counts().launches, 2);
+    EXPECT_EQ(std::memcmp(result.data(), right.data(), right.size_bytes()), 0) << from;
+  }
+}
+
 TEST(changing_kernel, changes_every_type_to_every_other) {
   expect_every_change_of_type(change_in_emulator, 7);
+}
+
+TEST(changing_kernel, changes_images) {
+  expect_images_changed(change_in_emulator, random_rounds(25));
 }
 
 TEST(changing_kernel, undoes_changes) { expect_changes_undone(change_in_emulator); }

@@ -6,6 +6,8 @@
 #include <future>
 #include <thread>
 
+#include "convert/change_cases.hpp"
+#include "convert/converter.hpp"
 #include "device/cuda_runtime.hpp"
 #include "support/errors.hpp"
 #include "support/scenario.hpp"
@@ -103,6 +105,98 @@ TEST_F(gpu, uploads_and_downloads_random_records) {
     ASSERT_EQ(fault_between(task, host, memory::gpu, threads), "") << "seed " << seed;
     ASSERT_EQ(fault_between(task, memory::gpu, host, threads), "") << "seed " << seed;
   }
+}
+
+/// Also that a value which does not fit leaves the destination as it was, if that was asked for.
+std::string fault_of_change_between(const change_case& task, memory source, memory target,
+                                    const convert_options& options) {
+  const placed_copy from(task.stored, source);
+  const placed_copy to(task.expected.to, target);
+  bool all_fit = true;
+  try {
+    convert(changing_view(task, from.view()), to.view(), options);
+  } catch (const value_error&) {
+    all_fit = false;
+  }
+  if (target == memory::pinned) synchronize(options.stream);
+  const std::vector<std::byte> result = to.bytes(options.stream);
+  if (!all_fit && options.keeps_destination && result != task.expected.to.bytes)
+    return "the destination changed";
+  return task.fault_in(result, all_fit);
+}
+
+TEST_F(gpu, changes_random_records) {
+  for (std::uint64_t seed = 0; seed < random_rounds(1000); ++seed) {
+    const change_case task = random_change(seed, seed % 30 == 0 ? 2'000'000 : 30'000, false);
+    const convert_options options{.stream = stream(), .keeps_destination = seed % 4 != 0};
+    ASSERT_EQ(fault_of_change_between(task, memory::gpu, memory::gpu, options), "")
+        << "seed " << seed;
+  }
+}
+
+TEST_F(gpu, changes_random_records_across_the_bus) {
+  for (std::uint64_t seed = 0; seed < random_rounds(300); ++seed) {
+    const bool uploads = seed % 2 == 0;
+    const change_case task = random_change(seed, seed % 15 == 0 ? 3'000'000 : 30'000, uploads);
+    const memory host = seed % 7 < 2 ? memory::pinned : memory::ordinary;
+    const convert_options options{static_cast<unsigned>(seed % 5), stream(), seed % 3 != 0};
+    ASSERT_EQ(fault_of_change_between(task, uploads ? host : memory::gpu,
+                                      uploads ? memory::gpu : host, options),
+              "")
+        << "seed " << seed;
+  }
+}
+
+/// By way of plain copies of the stored records on the GPU.
+bool change_on_gpu(const dynamic_view& from, const dynamic_view& to) {
+  const detail::routing routes = detail::find_routes(from, to);
+  const auto copy_of = [](const dynamic_view& view) {
+    const detail::records all = detail::view_access::stored_records(view);
+    std::vector<std::byte*> bases;
+    std::vector<std::shared_ptr<std::byte>> blocks;
+    for (std::size_t i = 0; i < all.shape->groups.size(); ++i) {
+      const std::size_t size =
+          all.tile(i, view.size() - 1) + all.shape->groups[i].end - all.bases[i];
+      bases.push_back(blocks.emplace_back(detail::allocate_cuda(size, 1)).get());
+      detail::copy_and_wait(bases[i], all.bases[i], size, nullptr);
+    }
+    return std::pair(detail::view_access::make(detail::view_access::stored_shape(view), bases,
+                                               all.first + view.size(), device::cuda)
+                         .slice(all.first, view.size()),
+                     blocks);
+  };
+  const auto [source, source_blocks] = copy_of(from);
+  const auto [target, target_blocks] = copy_of(to);
+  const bool all_fit = detail::converter(routes).try_run(source, target, {});
+  convert(target, detail::view_access::stored(to));
+  return all_fit;
+}
+
+TEST_F(gpu, changes_every_type_to_every_other) { expect_every_change_of_type(change_on_gpu); }
+
+TEST_F(gpu, changes_images) { expect_images_changed(change_on_gpu, random_rounds(100)); }
+
+TEST_F(gpu, undoes_changes) { expect_changes_undone(change_on_gpu); }
+
+TEST_F(gpu, captures_a_change_unless_it_is_checked) {
+  dynamic_vector from("x:f32", "aos", 10, device::cuda);
+  dynamic_vector to("x:u8", "aos", 10, device::cuda);
+  const auto narrow = [&](const char* fields) {
+    convert(from.view().select(fields), to, {.stream = stream()});
+  };
+  cudaGraph_t graph = nullptr;
+  ASSERT_EQ(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeGlobal), cudaSuccess);
+  EXPECT_THAT(message_of([&] { narrow("x:u8"); }), testing::HasSubstr("set overflow to clamp"));
+  narrow("x:u8(offset=300 overflow=clamp)");
+  ASSERT_EQ(cudaStreamEndCapture(stream(), &graph), cudaSuccess);
+  cudaGraphExec_t runnable = nullptr;
+  ASSERT_EQ(cudaGraphInstantiate(&runnable, graph), cudaSuccess);
+  ASSERT_EQ(cudaGraphLaunch(runnable, stream()), cudaSuccess);
+  std::uint8_t last = 0;
+  detail::copy_and_wait(&last, to.data() + 9, 1, stream());
+  EXPECT_EQ(last, 255);
+  cudaGraphExecDestroy(runnable);
+  cudaGraphDestroy(graph);
 }
 
 TEST_F(gpu, transfers_records_larger_than_a_chunk) {

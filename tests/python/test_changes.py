@@ -257,3 +257,20 @@ def test_points_that_were_scaled_do_not_ask_to_be_scaled_again():
     scaled = interlane.convert(points, fields={"xyz": xyz})
     assert np.array_equal(scaled["xyz"][:, 0], points.x) and not scaled.metadata
     assert "scales" in interlane.convert(points, fields=field("X", dtype="i8")).metadata
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("side", [32, 224])
+def test_frames_become_normalised_planes(device, side):
+    frames = np.zeros(3, [("label", "i4"), ("frame", "u1", (side, side, 3))])
+    frames["frame"] = np.random.default_rng(1).integers(0, 256, frames["frame"].shape)
+    scale, offset = np.array([[0.017, 0.018, 0.019], [-2.1, -2.0, -1.8]])[:, :, None, None]
+    planes = field(
+        "frame", shape=(side, side, 3), axes=(2, 0, 1), scale=scale, offset=offset, dtype="f4"
+    )
+    fields = {"label": "label", "planes": planes}
+    read = interlane.convert(frames, "columns", fields=fields, device=device)
+    expected = frames["frame"].transpose(0, 3, 1, 2) * scale + offset
+    assert np.array_equal(on_host(read, "planes"), expected.astype("f4"))
+    back = {old: new for new, old in fields.items()}
+    assert np.array_equal(interlane.convert(read, fields=back, out=np.zeros_like(frames)), frames)

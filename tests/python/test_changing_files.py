@@ -10,7 +10,7 @@ import pytest
 import safetensors.numpy
 import scipy.sparse
 from interlane import field
-from oracle import shared_file
+from oracle import DEVICES, on_host, shared_file
 
 SPLATS = {
     "xyz": ("x", "y", "z"),
@@ -68,13 +68,13 @@ def test_splats_that_were_read_as_halves_are_written_back_as_floats(tmp_path):
     halves = interlane.load(path, fields=SPLATS, dtype="f2")
     expected = interlane.convert(interlane.load(path, dtype="f2"), dtype="f4").to_numpy()
     tensors = {name: np.array(halves[name]) for name in SPLATS}
-    for data, dtype in (halves, "f2"), (halves, "f4"), (tensors, "f4"):
+    for data, dtype in (halves, None), (halves, "f2"), (halves, "f4"), (tensors, "f4"):
         interlane.save(tmp_path / "b.ply", data, fields=SPLATS, dtype=dtype)
         assert (
             plyfile.PlyData.read(tmp_path / "b.ply")["vertex"].data.tobytes() == expected.tobytes()
         )
     with pytest.raises(ValueError, match=r"is f16.*stored="):
-        interlane.save(tmp_path / "b.ply", halves, fields=SPLATS)
+        interlane.save(tmp_path / "b.ply", tensors, fields=SPLATS)
 
 
 def test_a_matrix_is_saved_and_loaded_as_a_plain_array(tmp_path):
@@ -251,3 +251,14 @@ def test_nulls_and_categories_are_saved(tmp_path):
     with pytest.warns(interlane.DataWarning, match="vocabulary of 'city'"):
         interlane.save(tmp_path / "a.npy", table, fields=fields)
     assert np.load(tmp_path / "a.npy").tolist() == [(1, 0), (-1, 1)]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_selection_reads_and_writes_back_on_any_device(tmp_path, device):
+    path = generated_splats(tmp_path / "a.ply", 15)
+    on_cpu = interlane.load(path, "columns", fields=SPLATS, dtype="f2")
+    splats = interlane.load(path, "columns", fields=SPLATS, dtype="f2", device=device)
+    assert np.array_equal(on_host(splats, "rest"), on_cpu["rest"])
+    interlane.save(tmp_path / "b.ply", splats, fields=SPLATS)
+    stored, again = (plyfile.PlyData.read(tmp_path / name)["vertex"] for name in ("a.ply", "b.ply"))
+    assert np.array_equal(again["f_rest_17"], stored["f_rest_17"].astype("f2"))

@@ -24,6 +24,9 @@ struct convert_options {
   /// Whether the destination stays as it was if a value does not fit. That takes a pass over the
   /// source first, which a new destination can do without.
   bool keeps_destination = true;
+  /// If the call converts one batch of many, the records in all. A CPU then treats the batch as
+  /// the large output that it is a part of, and writes it past the cache.
+  std::size_t whole_count = 0;
 };
 
 /// A conversion worked out once, to run on any records of the same schemas and layouts, of any

@@ -2,6 +2,7 @@
 
 // What a selection does to the values of a field on their way.
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -14,7 +15,21 @@
 namespace interlane {
 
 /// A constant of any numeric type. An integer of 64 bits stays exact.
-using missing_value = std::variant<double, std::int64_t, std::uint64_t>;
+struct missing_value : std::variant<double, std::int64_t, std::uint64_t> {
+  using variant::variant;
+
+  /// By their bits, so that a NaN equals itself.
+  friend bool operator==(const missing_value& a, const missing_value& b) noexcept {
+    return a.index() == b.index() && a.bits() == b.bits();
+  }
+
+ private:
+  std::uint64_t bits() const noexcept {
+    if (const auto* real = std::get_if<double>(this)) return std::bit_cast<std::uint64_t>(*real);
+    const auto* whole = std::get_if<std::int64_t>(this);
+    return whole ? static_cast<std::uint64_t>(*whole) : *std::get_if<std::uint64_t>(this);
+  }
+};
 
 /// What becomes of a NaN, or of a value out of range, that goes to an integer type.
 enum class overflow {

@@ -71,7 +71,7 @@ block next_block(const records& from, const records& to, std::size_t count) {
 }
 
 void call_list::bind(const step_list& steps, std::size_t pitch, const records& from,
-                     const records& to, bool reuse_target) {
+                     const records& to, owner reused) {
   const auto place_of = [&](const records& side, bool advances) {
     const std::size_t width = side.shape->width;
     return owner_place{side.bases, tile_distance::of(side.first, width),
@@ -81,7 +81,7 @@ void call_list::bind(const step_list& steps, std::size_t pitch, const records& f
   for (std::size_t i = 0; i < segment_words; ++i) columns[i] = scratch_.bytes[i];
   columns[panel_group] = scratch_.panel;
   const std::array<owner_place, 3> places = {
-      place_of(from, true), place_of(to, !reuse_target),
+      place_of(from, reused != owner::source), place_of(to, reused != owner::target),
       owner_place{columns.data(), {0, 0}, tile_distance::of(pitch, 1), false}};
   steps_ = &steps;
   cursors_.resize(steps.operands.size());
@@ -102,6 +102,24 @@ void call_list::run(const block& part, memory_work& work) const {
   }
   if (!steps_->copies.empty()) kernels_.copy(steps_->copies, next, part, work);
   if (!steps_->merges.parts.empty()) kernels_.merge(steps_->merges, next, part, work);
+}
+
+void call_list::run(const block& part, std::uintptr_t lookahead, pacer& pace) const {
+  memory_work work{.lookahead = lookahead};
+  const cursor* next = cursors_.data();
+  for (const segment_step& step : steps_->segments) {
+    run_step(kernels_, step, next, part, work);
+    next += 1 + step.shape.slots;
+    pace.spend(part.size() * (step.kind == step_kind::words
+                                  ? 2 * scratch_word_bytes
+                                  : 2 * segment_bytes >> step.shape.fold));
+  }
+  for (const copy_shape& copy : steps_->copies) {
+    kernels_.copy({&copy, 1}, next, part, work);
+    next += 2;
+    const bool is_of_lanes = copy.from_step == copy.bytes && copy.to_step == copy.bytes;
+    pace.spend(part.size() * copy.bytes + (is_of_lanes ? part.runs : part.size()) * segment_bytes);
+  }
 }
 
 }  // namespace interlane::detail::cpu

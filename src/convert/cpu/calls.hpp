@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "convert/cpu/pacer.hpp"
 #include "convert/cpu/program.hpp"
 #include "view/storage.hpp"
 
@@ -27,12 +28,15 @@ class call_list {
       : kernels_(kernels), scratch_(scratch) {}
 
   /// Fills in the steps' addresses from the first record of each side, for runs that start `pitch`
-  /// records apart. With `reuse_target`, every block is written to the same place.
+  /// records apart. Every block has the same scratch memory, and the same on the side `reused`.
   void bind(const step_list& steps, std::size_t pitch, const records& from, const records& to,
-            bool reuse_target = false);
+            owner reused = owner::scratch);
 
   /// If the steps include segments, a run may be shorter than the pitch only in a block of one run.
   void run(const block& part, memory_work& work) const;
+
+  /// The same without merges. It tells `pace` of each step, instead of sharing the work with it.
+  void run(const block& part, std::uintptr_t lookahead, pacer& pace) const;
 
  private:
   const kernel_set& kernels_;

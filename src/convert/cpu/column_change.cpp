@@ -3,25 +3,30 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <numeric>
 
 namespace interlane::detail::cpu {
 namespace {
 
-/// The numbers that go down the chain together. Longer stretches would leave the memory idle
-/// between their bursts of prefetches and streamed lines.
-constexpr std::size_t stretch_numbers = 256;
 /// Only a reversal has numbers of 16 bytes.
-constexpr std::size_t stretch_bytes = stretch_numbers * segment_bytes;
+constexpr std::size_t packet_bytes = packet_numbers * segment_bytes;
+constexpr std::size_t stretch_numbers = stretch_packets * packet_numbers;
 constexpr std::size_t prefetch_distance = 2048;
+/// Longer bursts of prefetches and streamed lines would leave the memory idle in between.
+constexpr std::size_t burst_bytes = 1024;
 
-template <std::uint8_t change_steps::* Size>
-bool reverse_step(const std::byte* from, std::byte* to, std::size_t count,
-                  const value_change& change) {
-  reverse_numbers(change.*Size, from, to, count * (change.*Size));
-  return true;
+/// The offsets of packets that follow each other, by the logarithm of the number's size.
+constexpr auto array_offsets = [] {
+  std::array<std::array<std::uintptr_t, stretch_packets>, 5> made{};
+  for (std::size_t log = 0; log < made.size(); ++log) {
+    for (std::size_t i = 0; i < stretch_packets; ++i) made[log][i] = i * packet_numbers << log;
+  }
+  return made;
+}();
+
+packet_list array_at(const std::byte* first, std::size_t size) {
+  return {address_of(first), first ? array_offsets[std::countr_zero(size)].data() : nullptr};
 }
-
-constexpr std::size_t type_index(scalar kind) { return static_cast<std::size_t>(kind); }
 
 }  // namespace
 
@@ -33,95 +38,121 @@ void reverse_numbers(std::size_t size, const std::byte* from, std::byte* to, std
 column_change::column_change(const value_change& change, const kernel_set& kernels)
     : change_(change), kernels_(&kernels), is_checked_(change.is_checked()) {
   const change_kernel_set& loops = change_kernels_beside(kernels);
+  const int from_log = std::countr_zero(change.from_size);
   const int to_log = std::countr_zero(change.to_size);
   if (change.is_constant()) {
     add(loops.fill[to_log]);
     return;
   }
   if (change.has_nulls) fill_nulls_ = loops.fill_nulls[to_log];
-  if (change.reverses_source) add(reverse_step<&change_steps::from_size>);
+  if (change.reverses_source) add(loops.reverse[from_log]);
   scalar type = change.from;
+  const scalar result = change.puts_bits() ? unsigned_scalar(change.to_size) : change.to;
   if (change.bits == bit_use::takes) {
-    add(loops.take_bits[std::countr_zero(change.from_size)]);
+    add(loops.take_bits[from_log]);
     type = change.bit_count < 32 && change.from_size == 4 ? scalar::i32
                                                           : unsigned_scalar(change.from_size);
   }
-  if (change.scaling == scaling::forwards) {
-    const scalar wide = loops.scale[type_index(type)] ? type
-                        : traits_of(type).size < 4    ? scalar::f32
-                                                      : scalar::f64;
-    add_cast(loops, type, wide);
-    add(loops.scale[type_index(wide)]);
-  } else if (change.scaling == scaling::backwards) {
-    add_cast(loops, type, scalar::f64);
-    add(loops.unscale);
+  if (change.scaling != scaling::none) {
+    const bool forwards = change.scaling == scaling::forwards;
+    const scalar loaded = forwards && loops.scale(type, scalar::f64) ? type : scalar::f64;
+    add_cast(loops, type, loaded);
+    type = forwards && loops.scale(loaded, result) ? result : scalar::f64;
+    add(forwards ? loops.scale(loaded, type) : loops.unscale);
+    if (forwards && length_ == 1) prefer(loops.scale_roughly(loaded, type));
   }
-  add_cast(loops, change.scaling == scaling::none ? type : scalar::f64,
-           change.puts_bits() ? unsigned_scalar(change.to_size) : change.to);
+  add_cast(loops, type, result);
   if (change.puts_bits()) add(loops.place_bits[to_log]);
-  if (change.reverses_result) add(reverse_step<&change_steps::to_size>);
+  if (change.reverses_result) add(loops.reverse[to_log]);
+  if (length_ == 0) add(loops.copy[to_log]);
+  const bool is_wide = change.scaling != scaling::none || std::max(from_log, to_log) > 2;
+  packet_cost_ = packet_numbers * length_ * (is_wide ? sizeof(double) : sizeof(float));
 }
 
 void column_change::add_cast(const change_kernel_set& loops, scalar from, scalar to) {
   if (from == to) return;
-  if (const change_kernel direct = loops.casts[type_index(from)][type_index(to)])
-    return add(direct);
+  if (const change_kernel direct = loops.cast(from, to)) return add(direct);
   const scalar between = is_float(from) || is_float(to) ? scalar::f32 : scalar::i32;
-  from == scalar::f64 ? add(loops.round_to_odd) : add_cast(loops, from, between);
+  add_cast(loops, from, between);
   add_cast(loops, between, to);
 }
 
-bool column_change::run_chain(const std::byte* from, std::byte* to, std::size_t count) const {
-  if (length_ == 0) std::memcpy(to, from, count * change_.to_size);
-  alignas(line_bytes) std::byte between[2][stretch_bytes];
+/// Replaces the first kernel, which takes bytes, if the other gives the same for each of the 256.
+void column_change::prefer(change_kernel quicker) {
+  if (quicker == nullptr) return;
+  std::array<std::uint8_t, 256> inputs;
+  std::iota(inputs.begin(), inputs.end(), 0);
+  const auto results_of = [&](change_kernel kernel) {
+    std::array<std::byte, sizeof(float) * inputs.size()> results{};
+    kernel(array_at(reinterpret_cast<const std::byte*>(inputs.data()), 1),
+           array_at(results.data(), sizeof(float)), inputs.size() / packet_numbers, change_);
+    return results;
+  };
+  if (results_of(quicker) == results_of(chain_[0])) chain_[0] = quicker;
+}
+
+bool column_change::run_chain(packet_list from, packet_list to, std::size_t count) const {
+  alignas(line_bytes) std::byte between[2][stretch_numbers * sizeof(double)];
   bool all_fit = true;
   for (std::size_t i = 0; i < length_; ++i) {
-    std::byte* out = i + 1 == length_ ? to : between[i % 2];
+    const packet_list out =
+        i + 1 == length_ && to.offsets ? to : array_at(between[i % 2], sizeof(double));
     all_fit &= chain_[i](from, out, count, change_);
     from = out;
   }
   return all_fit || !is_checked_;
 }
 
-bool column_change::run_stretch(number_column from, std::byte* to, std::size_t count) const {
-  bool all_fit = run_chain(from.numbers, to, count);
+bool column_change::run(packet_list from, packet_list nulls, packet_list to,
+                        std::size_t count) const {
+  bool all_fit = run_chain(from, to, count);
   if (fill_nulls_ == nullptr) return all_fit;
-  // What lies under a null need not fit, so the numbers between the nulls are tried again.
-  for (std::size_t first = 0, end = 0; !all_fit; first = end + 1) {
-    end = first;
-    while (end < count && from.nulls[end] == std::byte{0}) ++end;
-    if (!run_chain(after(from, first).numbers, to + first * change_.to_size, end - first)) break;
-    all_fit = end + 1 >= count;
+  if (!all_fit) {
+    // What lies under a null need not fit.
+    all_fit = true;
+    for (std::size_t i = 0; i < count; ++i)
+      all_fit &= run_some({from[i], nulls[i]}, nullptr, packet_numbers);
   }
-  fill_nulls_(from.nulls, to, count, change_);
+  if (to.offsets) fill_nulls_(nulls, to, count, change_);
   return all_fit;
 }
 
-number_column column_change::after(number_column from, std::size_t count) const {
-  return {from.numbers + count * change_.from_size, from.nulls ? from.nulls + count : nullptr};
+/// At most a packet. One of its numbers stands in for the nulls, and fills it up.
+bool column_change::run_some(number_column from, std::byte* to, std::size_t count) const {
+  const std::size_t size = change_.from_size;
+  std::array<std::byte, packet_numbers> nulls{};
+  if (from.nulls) std::memcpy(nulls.data(), from.nulls, count);
+  const std::size_t present = std::ranges::find(nulls, std::byte{0}) - nulls.begin();
+  alignas(line_bytes) std::byte numbers[packet_bytes] = {};
+  for (std::size_t i = 0; size > 0 && present < count && i < packet_numbers; ++i) {
+    const std::size_t taken = i < count && nulls[i] == std::byte{0} ? i : present;
+    std::memcpy(numbers + i * size, from.numbers + taken * size, size);
+  }
+  alignas(line_bytes) std::byte results[packet_bytes];
+  const bool all_fit = run_chain(array_at(numbers, 1), array_at(results, 1), 1) || present >= count;
+  if (fill_nulls_) fill_nulls_(array_at(nulls.data(), 1), array_at(results, 1), 1, change_);
+  if (to) std::memcpy(to, results, count * change_.to_size);
+  return all_fit;
 }
 
-bool column_change::run(number_column from, std::byte* to, std::size_t count,
-                        memory_work& work) const {
-  const std::size_t size = std::max(change_.from_size, change_.to_size);
-  // Plain bytes have no numbers to count.
-  const std::size_t most = change_.is_none() ? stretch_bytes / 2 : stretch_numbers;
+bool column_change::run(number_column from, std::byte* to, std::size_t count) const {
+  if (to == nullptr && !is_checked_) return true;
+  const auto source = [&](std::size_t done) -> number_column {
+    return {from.numbers + done * change_.from_size, from.nulls ? from.nulls + done : nullptr};
+  };
+  const auto target = [&](std::size_t done) { return to ? to + done * change_.to_size : nullptr; };
+  if (count < packet_numbers) return count == 0 || run_some(from, to, count);
   bool all_fit = true;
-  for (std::size_t done = 0; done < count; done += most) {
-    const std::size_t now = std::min(most, count - done);
-    if (work.streams) kernels_->advance(work, now * size / line_bytes);
-    all_fit &= run_stretch(after(from, done), to + done * change_.to_size, now);
+  for (std::size_t done = 0; done < count;) {
+    // The last packet ends with the array, and so may repeat some numbers of the one before.
+    done = std::min(done, count - packet_numbers);
+    const std::size_t packets = std::min(stretch_numbers, count - done) / packet_numbers;
+    const auto [numbers, nulls] = source(done);
+    all_fit &= run(array_at(numbers, change_.from_size), array_at(nulls, 1),
+                   array_at(target(done), change_.to_size), packets);
+    done += packets * packet_numbers;
   }
   return all_fit;
-}
-
-bool column_change::fits(number_column from, std::size_t count) const {
-  alignas(line_bytes) std::byte unused[stretch_bytes];
-  for (std::size_t done = 0; is_checked_ && done < count; done += stretch_numbers) {
-    if (!run_stretch(after(from, done), unused, std::min(stretch_numbers, count - done)))
-      return false;
-  }
-  return true;
 }
 
 bool column_change::stream(const std::byte* from, std::byte* to, std::size_t count) const {
@@ -129,12 +160,12 @@ bool column_change::stream(const std::byte* from, std::byte* to, std::size_t cou
   const std::size_t to_size = change_.to_size;
   const std::size_t to_line = -address_of(to) % line_bytes;
   const std::size_t head = to_line % to_size == 0 ? std::min(count, to_line / to_size) : count;
-  memory_work idle;
-  bool all_fit = run({from}, to, head, idle);
+  bool all_fit = run({from}, to, head);
+  const auto target = [&](std::size_t done) { return to ? to + done * to_size : nullptr; };
 
   // While one image is filled, the other is streamed.
-  alignas(line_bytes) std::byte images[2][stretch_bytes];
-  const std::size_t most = std::max(stretch_numbers, 1024 / std::max(from_size, to_size));
+  alignas(line_bytes) std::byte images[2][burst_bytes];
+  const std::size_t most = std::min(stretch_numbers, burst_bytes / std::max(from_size, to_size));
   const line_span no_more{};
   memory_work work{true, {&no_more}, {&no_more}};
   std::size_t done = head;
@@ -142,12 +173,13 @@ bool column_change::stream(const std::byte* from, std::byte* to, std::size_t cou
     const std::uintptr_t ahead = address_of(from + done * from_size) + prefetch_distance;
     work.prefetches.current = {ahead, ahead + most * from_size};
     kernels_->drain(work, true);
-    all_fit &= run({from + done * from_size}, images[turn], most, idle);
+    all_fit &= run_chain(array_at(from + done * from_size, from_size),
+                         array_at(images[turn], to_size), most / packet_numbers);
     const std::uintptr_t image = address_of(images[turn]);
-    work.writes.current = {image, image + most * to_size, address_of(to + done * to_size) - image};
+    if (to) work.writes.current = {image, image + most * to_size, address_of(target(done)) - image};
   }
   kernels_->drain(work, false);
-  return run({from + done * from_size}, to + done * to_size, count - done, idle) && all_fit;
+  return run({from + done * from_size}, target(done), count - done) && all_fit;
 }
 
 }  // namespace interlane::detail::cpu

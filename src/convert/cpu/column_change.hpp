@@ -1,7 +1,7 @@
 #pragma once
 
-// A change of values as a short chain of kernels (change_kernels.hpp). A few hundred numbers at a
-// time go down the chain, and between two kernels they stay in the first-level cache.
+// A change of values as a short chain of kernels (change_kernels.hpp). A few packets at a time go
+// down the chain, and between two kernels they stay in the first-level cache.
 
 #include <array>
 #include <cstddef>
@@ -10,32 +10,40 @@
 
 namespace interlane::detail::cpu {
 
+/// The most packets that go down the chain together.
+inline constexpr std::size_t stretch_packets = 16;
+
 /// Numbers that follow each other, and if the change has nulls, a bool for each.
 struct number_column {
   const std::byte* numbers;
   const std::byte* nulls = nullptr;
 };
 
+/// Each call returns false if the change is checked and a number does not fit. Where the change
+/// puts bits, `to` gets just those bits.
 class column_change {
  public:
   column_change(const value_change& change, const kernel_set& kernels);
 
-  /// Returns false if the change is checked and a number does not fit. Where the change puts bits,
-  /// `to` gets just those bits. If `work` streams, it advances by as many lines as are converted.
-  bool run(number_column from, std::byte* to, std::size_t count, memory_work& work) const;
+  /// Changes one stretch of packets. Without offsets in `to`, it keeps no result.
+  bool run(packet_list from, packet_list nulls, packet_list to, std::size_t count) const;
 
-  /// The same with non-temporal stores, for a long array. The caller finishes the streaming.
+  /// How long a packet takes, as bytes that the cache could move meanwhile.
+  std::size_t packet_cost() const { return packet_cost_; }
+
+  /// Changes an array of any length. If `to` is null, it keeps no result.
+  bool run(number_column from, std::byte* to, std::size_t count) const;
+
+  /// The same with prefetches and non-temporal stores, for a long array. The caller finishes the
+  /// streaming.
   bool stream(const std::byte* from, std::byte* to, std::size_t count) const;
-
-  /// The same, but it keeps no result.
-  bool fits(number_column from, std::size_t count) const;
 
  private:
   void add(change_kernel next) { chain_.at(length_++) = next; }
   void add_cast(const change_kernel_set& loops, scalar from, scalar to);
-  bool run_chain(const std::byte* from, std::byte* to, std::size_t count) const;
-  bool run_stretch(number_column from, std::byte* to, std::size_t count) const;
-  number_column after(number_column from, std::size_t count) const;
+  void prefer(change_kernel quicker);
+  bool run_chain(packet_list from, packet_list to, std::size_t count) const;
+  bool run_some(number_column from, std::byte* to, std::size_t count) const;
 
   value_change change_;
   const kernel_set* kernels_;
@@ -43,6 +51,7 @@ class column_change {
   change_kernel fill_nulls_ = nullptr;
   std::array<change_kernel, 8> chain_{};
   std::size_t length_ = 0;
+  std::size_t packet_cost_ = 0;
 };
 
 /// Copies `bytes`, and reverses those of each number of `size` bytes. `to` may be `from`.

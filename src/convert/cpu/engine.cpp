@@ -27,6 +27,8 @@ constexpr std::size_t least_block_records = 32;
 constexpr std::size_t block_bytes_for_small_route = 1024;
 // Smaller output is not streamed, since its next reader may well find it in the last-level cache.
 constexpr std::size_t least_streamed_bytes = std::size_t{8} << 20;
+// A smaller part of large output would not repay the start of its stream.
+constexpr std::size_t least_streamed_part_bytes = std::size_t{256} << 10;
 // Merges are done with a line once they have passed it, so the images of their blocks may spill to
 // the last-level cache.
 constexpr std::size_t largest_merged_block_bytes = std::size_t{1536} << 10;
@@ -56,16 +58,6 @@ std::size_t footprint(const routing& routes, std::span<const std::size_t> dense)
 std::size_t small_routes(const routing& routes) {
   return std::ranges::count_if(routes.routes,
                                [](const route& path) { return path.size < scratch_word_bytes; });
-}
-
-/// How many records come before both sides start a tile, or SIZE_MAX if they never do.
-std::size_t records_to_common_tile(const records& from, const records& to) {
-  const std::size_t width = from.shape->width;
-  for (std::size_t i = 0; i < to.shape->width; ++i) {
-    const std::size_t skipped = from.room_in_tile() % width + i * width;
-    if ((to.first + skipped) % to.shape->width == 0) return skipped;
-  }
-  return SIZE_MAX;
 }
 
 /// A streamed block is whole tiles on both sides and whole lines in each group of the destination.
@@ -124,8 +116,18 @@ void copy_each_value(const routing& routes, const records& from, const records& 
 
 }  // namespace
 
-stores stores_for(std::size_t bytes) {
+stores stores_for(std::size_t bytes, std::size_t whole_bytes) {
+  if (bytes >= least_streamed_part_bytes) bytes = std::max(bytes, whole_bytes);
   return bytes >= least_streamed_bytes ? stores::streamed : stores::cached;
+}
+
+std::size_t records_to_common_tile(const records& from, const records& to) {
+  const std::size_t width = from.shape->width;
+  for (std::size_t i = 0; i < to.shape->width; ++i) {
+    const std::size_t skipped = from.room_in_tile() % width + i * width;
+    if ((to.first + skipped) % to.shape->width == 0) return skipped;
+  }
+  return SIZE_MAX;
 }
 
 engine::engine(routing routes, const stream_tuning& tuning)
@@ -168,11 +170,10 @@ engine::engine(routing routes, const stream_tuning& tuning)
 }
 
 void engine::run_cached(const kernel_set& kernels, const records& from, const records& to,
-                        std::size_t count, bool exact, memory_work* beside) const {
+                        std::size_t count, bool exact) const {
   scratch_columns scratch;
   call_list calls(kernels, scratch);
-  memory_work idle;
-  memory_work& work = beside ? *beside : idle;
+  memory_work work;
   const auto steps_for = [&](std::size_t length) {
     return exact ? &program_.exact : &steps(kernels, length);
   };
@@ -205,9 +206,11 @@ void engine::run_cached(const kernel_set& kernels, const records& from, const re
   }
 }
 
-void engine::run_beside(const records& from, const records& to, std::size_t count,
-                        memory_work& work) const {
-  run_cached(active_kernels(), from, to, count, false, &work);
+block engine::bind(const kernel_set& kernels, call_list& calls, const records& from,
+                   const records& to, std::size_t count, owner reused) const {
+  const block shape = next_block(from, to, count);
+  calls.bind(steps(kernels, shape.length), shape.length, from, to, reused);
+  return shape;
 }
 
 std::size_t engine::run_merges(const kernel_set& kernels, const records& from, const records& to,
@@ -287,10 +290,10 @@ void engine::run_kernels(const records& from, const records& to, std::size_t cou
   if (safe < count) run_cached(kernels, from.from(safe), to.from(safe), count - safe, true);
 }
 
-void engine::run(const records& from, const records& to, std::size_t count,
-                 unsigned thread_limit) const {
+void engine::run(const records& from, const records& to, std::size_t count, unsigned thread_limit,
+                 std::size_t whole_count) const {
   const std::size_t bytes = count * routes_.record_bytes;
-  const stores kind = stores_for(bytes);
+  const stores kind = stores_for(bytes, whole_count * routes_.record_bytes);
   const unsigned threads = threads_for(bytes, thread_limit);
   const std::size_t chunk_bytes = threads == 1 ? lone_chunk_bytes : thread_chunk_bytes;
   if (threads == 1 && bytes <= chunk_bytes) return run_serial(from, to, count, kind);

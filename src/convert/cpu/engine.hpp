@@ -22,7 +22,7 @@
 #include <vector>
 
 #include "base/lazy.hpp"
-#include "convert/cpu/program.hpp"
+#include "convert/cpu/calls.hpp"
 #include "convert/cpu/tuning.hpp"
 #include "convert/routes.hpp"
 #include "view/storage.hpp"
@@ -34,7 +34,11 @@ enum class stores {
   streamed,  ///< Non-temporal, which saves reading each line before it is overwritten.
 };
 
-stores stores_for(std::size_t bytes);
+/// For output of this size, which may be a part of `whole_bytes`.
+stores stores_for(std::size_t bytes, std::size_t whole_bytes = 0);
+
+/// How many records come before both sides start a tile, or SIZE_MAX if they never do.
+std::size_t records_to_common_tile(const records& from, const records& to);
 
 /// Moves bytes between two geometries in host memory; changer.hpp changes values. Only the
 /// constructor can fail: a call that cannot allocate what its kernels need copies value by value
@@ -43,16 +47,19 @@ class engine {
  public:
   explicit engine(routing routes, const stream_tuning& tuning = processor_tuning());
 
-  /// Chooses the threads, up to `thread_limit`, and the kind of stores from the size of the data.
-  void run(const records& from, const records& to, std::size_t count, unsigned thread_limit) const;
+  /// Chooses the threads, up to `thread_limit`, and the kind of stores from the size of the data,
+  /// or of the `whole_count` records that it is a part of.
+  void run(const records& from, const records& to, std::size_t count, unsigned thread_limit,
+           std::size_t whole_count = 0) const;
 
   /// On the calling thread alone.
   void run_serial(const records& from, const records& to, std::size_t count, stores kind) const;
 
-  /// As a part of a streamed block, whose work it shares. It may touch a segment past the last
-  /// record on each side, and throws if it cannot allocate.
-  void run_beside(const records& from, const records& to, std::size_t count,
-                  memory_work& work) const;
+  /// For a caller that runs one block of `count` records after another, each of whole tiles. They
+  /// all have the same memory on the side `reused`, and may touch a segment past their last record.
+  block bind(const kernel_set& kernels, call_list& calls, const records& from, const records& to,
+             std::size_t count, owner reused) const;
+  std::size_t most_bound_records() const { return program_.most_records; }
 
  private:
   struct merging {
@@ -66,7 +73,7 @@ class engine {
   void run_kernels(const records& from, const records& to, std::size_t count, stores kind) const;
   /// With `exact`, no byte outside these records is touched.
   void run_cached(const kernel_set& kernels, const records& from, const records& to,
-                  std::size_t count, bool exact, memory_work* beside = nullptr) const;
+                  std::size_t count, bool exact) const;
   const step_list& steps(const kernel_set& kernels, std::size_t run_length) const;
 
   routing routes_;

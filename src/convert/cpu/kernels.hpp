@@ -122,8 +122,8 @@ struct kernel_set {
   void (*copy)(std::span<const copy_shape>, const cursor*, const block&, memory_work&);
   /// Reverses the bytes of each number of `size` bytes. `to` may be `from`.
   void (*reverse)(const std::byte* from, std::byte* to, std::size_t bytes, std::size_t size);
-  /// Takes this many lines from each queue.
-  void (*advance)(memory_work&, std::size_t lines);
+  /// Takes so many lines from each queue.
+  void (*advance)(memory_work&, std::size_t prefetches, std::size_t writes);
   /// Empties the queue of writes, and on request that of prefetches.
   void (*drain)(memory_work&, bool prefetches_too);
   /// Makes streamed lines visible to other threads.

@@ -44,7 +44,7 @@ class block_images {
  public:
   block_images(const records& to, std::size_t block, const stream_tuning& tuning)
       : shape_(to.shape) {
-    const std::size_t groups = to.shape->groups.size();
+    const std::size_t groups = to.bases ? to.shape->groups.size() : 0;
     // A spare line before each group holds those bytes of the previous block, and one after it
     // absorbs stores that pass the last record.
     std::size_t bytes = 0;
@@ -181,7 +181,7 @@ void stream_blocks(const kernel_set& kernels, const step_list& steps, block shap
   std::array<call_list, 2> calls = {call_list(kernels, scratch), call_list(kernels, scratch)};
   stream_blocks(kernels, shape.size(), blocks, from, to, prefetched_groups, tuning,
                 [&](std::size_t n, const records& image, memory_work& work) {
-                  if (n < 2) calls[n].bind(steps, shape.length, from, image, true);
+                  if (n < 2) calls[n].bind(steps, shape.length, from, image, owner::target);
                   calls[n % 2].run(shape, work);
                   shape.first_run += static_cast<std::ptrdiff_t>(shape.runs);
                 });

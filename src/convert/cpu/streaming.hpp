@@ -36,7 +36,7 @@ void stream_blocks(const kernel_set& kernels, const step_list& steps, block shap
                    std::span<const std::size_t> prefetched_groups, const stream_tuning& tuning);
 
 /// The same with the caller's own code, which converts block `n` into an image while it takes lines
-/// from the work.
+/// from the work. A destination without bases has images without any, so this only prefetches.
 using block_converter = function_ref<void(std::size_t n, const records& image, memory_work&)>;
 void stream_blocks(const kernel_set& kernels, std::size_t block_records, std::size_t blocks,
                    const records& from, const records& to,

@@ -7,6 +7,8 @@ namespace {
 
 /// Fewer numbers do not repay a second launch.
 constexpr std::size_t least_tiled_numbers = std::size_t{1} << 16;
+/// Up to here, a route for each element is quicker than a launch for each record.
+constexpr std::size_t most_separate_elements = max_pieces;
 constexpr std::size_t contiguous_leaves = 2 * moves_at_once;
 
 shared_geometry lane_geometry(const schema& record, std::size_t size, std::size_t width,
@@ -28,6 +30,23 @@ changer::changer(const routing& routes, output kind) {
   }
   std::vector<route> others;
   for (const route& path : routes.routes) {
+    if (!path.change.pixels) continue;
+    const bool spans_records = pixel_routes::can_span_records(routes, path);
+    if (spans_records || path.size / path.change.to_size > most_separate_elements) {
+      const pixel_routes inner(routes, path, spans_records);
+      pixels_.push_back({inner, spans_records, engine(inner.routes(), kind)});
+      continue;
+    }
+    for (const piece& one : one_by_one({0, 0, path.size, path.change}, 0, path.size)) {
+      others.push_back({{path.from.group, path.from.offset + one.from},
+                        {path.to.group, path.to.offset + one.to},
+                        one.size,
+                        {one.change}});
+    }
+  }
+  const routing plain = without_pixels(routes);
+  for (const route& path : plain.routes) {
+    if (kind == output::dropped && !path.change.is_checked()) continue;
     const bool is_array = std::max(path.size, path.source_size()) > longest_cut_route ||
                           (routes.routes.size() == 1 && is_contiguous(routes, path));
     if (path.change.puts_bits() && kind == output::stored) {
@@ -42,7 +61,9 @@ changer::changer(const routing& routes, output kind) {
       others.push_back(path);
     }
   }
-  if (!others.empty()) main_.emplace(join_routes(routes.from, routes.to, std::move(others)), kind);
+  if (!others.empty())
+    main_.emplace(
+        join_routes(routes.from, pixels_.empty() ? routes.to : plain.to, std::move(others)), kind);
 }
 
 void changer::add_array(const routing& routes, const route& path, output kind) {
@@ -101,6 +122,15 @@ void changer::run(launcher& kernels, const records& from, const records& to, std
     }
     if (main) run_part(*main, 0, count);
     if (rest) run_part(*rest, in_main, count);
+  }
+  for (const auto& [inner, spans_records, mover] : pixels_) {
+    std::vector<std::byte*> sources(inner.routes().from->groups.size());
+    std::vector<std::byte*> targets(inner.routes().to->groups.size());
+    const std::size_t together = spans_records ? count : 1;
+    for (std::size_t i = 0; i < count; i += together) {
+      mover.run(kernels, inner.source(from.from(i), sources), inner.target(to.from(i), targets),
+                together * inner.pixels(), misfit);
+    }
   }
   for (const engine& one : bits_) one.run(kernels, from, to, count, misfit);
 }

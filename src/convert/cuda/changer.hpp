@@ -1,10 +1,13 @@
 #pragma once
 
 // Converts on the GPU along routes that may change values. The engine's kernel does all changes.
-// Two kinds of route get launches of their own, after the others:
+// Three kinds of route get launches of their own, after the others:
 //
 //   arrays  A long array of numbers is given to the kernel as if each number were a record's, in a
 //           tile, since neighbouring lanes then take neighbouring numbers.
+//   pixels  An array with a pixel map is a conversion of its own. That is one launch for all
+//   records
+//           if their pixels form one row, and otherwise one for each.
 //   bits    Putting bits into a number reads it first, so no two such routes run at once.
 
 #include <cstddef>
@@ -12,6 +15,7 @@
 #include <vector>
 
 #include "convert/cuda/engine.hpp"
+#include "convert/pixel_routes.hpp"
 
 namespace interlane::detail::cuda {
 
@@ -39,10 +43,17 @@ class changer {
     std::optional<lane_part> rest = {};
   };
 
+  struct pixel_route {
+    pixel_routes inner;
+    bool spans_records;
+    engine mover;
+  };
+
   void add_array(const routing& routes, const route& path, output kind);
 
   std::optional<engine> main_;
   std::vector<array_route> arrays_;
+  std::vector<pixel_route> pixels_;
   std::vector<engine> bits_;
 };
 

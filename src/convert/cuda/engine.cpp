@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "base/cache.hpp"
 #include "convert/cuda/table_builder.hpp"
 #include "interlane/base/arithmetic.hpp"
 
@@ -17,16 +18,25 @@ constexpr std::size_t least_blocks = 768;
 // costs a warp some set-up, so a pass with more batches gets a larger block to repay that.
 constexpr std::size_t base_block_bytes = std::size_t{16} << 10;
 constexpr std::size_t block_bytes_per_batch = std::size_t{5} << 10;
+constexpr std::size_t changing_batch_bytes = std::size_t{12} << 10;  // For each after the first.
 constexpr std::size_t most_bytes_per_thread = 96;
+// Eight blocks of this size fit a multiprocessor's shared memory, so half the threads fill it.
+constexpr std::size_t most_small_changing_bytes = std::size_t{25} << 10;
+// Packing and spreading need a second launch for the last records.
+constexpr std::size_t least_split_blocks = 2 * least_blocks;
+// A packed table lists up to four times the jobs.
+constexpr std::size_t most_packed_moves = 56;
 
 /// Doubles the granule while a block stays small and there are enough blocks to fill the GPU.
 u32 choose_block_records(const routing& routes, std::span<const pass_plan> passes,
                          std::size_t granule, std::size_t count) {
+  const std::size_t per_batch =
+      routes.changes_values ? changing_batch_bytes : block_bytes_per_batch;
+  const std::size_t base = base_block_bytes + block_bytes_per_batch - per_batch;
   const auto fits = [&](std::size_t records) {
     return count * passes.size() >= least_blocks * records &&
            std::all_of(passes.begin(), passes.end(), [&](const pass_plan& part) {
-             return records * part.record_bytes <=
-                        base_block_bytes + block_bytes_per_batch * part.batches.size() &&
+             return records * part.record_bytes <= base + per_batch * part.batches.size() &&
                     part.shared_bytes(routes, records) <= most_shared_bytes;
            });
   };
@@ -35,25 +45,50 @@ u32 choose_block_records(const routing& routes, std::span<const pass_plan> passe
   return static_cast<u32>(records);
 }
 
+bool has_misaligned_column(const routing& routes, const records& to) {
+  return std::ranges::any_of(routes.routes, [&](const route& path) {
+    return in_lanes(*routes.to, path.to, path.size) &&
+           address_of(value_at(to, path.to, path.size, 0)) % quad_bytes != 0;
+  });
+}
+
+block_shape choose_blocks(const routing& routes, std::span<const pass_plan> passes,
+                          std::size_t granule, const records& to, std::size_t count) {
+  const u32 records = choose_block_records(routes, passes, granule, count);
+  const pass_plan& first = passes[0];
+  const std::size_t bytes = records * first.record_bytes;
+  if (!routes.changes_values) {
+    const bool small = bytes <= most_bytes_per_thread * most_threads / 2;
+    return {records, (small ? most_threads / 2 : most_threads) / warp_lanes};
+  }
+  const bool small =
+      std::max(bytes, first.shared_bytes(routes, records)) <= most_small_changing_bytes;
+  const bool may_split = std::has_single_bit(records) && count >= least_split_blocks * records;
+  const auto has_room = [](const batch_plan& kind) { return (kind.moves + 3) % moves_at_once < 2; };
+  return {records, (small ? most_changing_threads / 2 : most_changing_threads) / warp_lanes,
+          may_split && passes.size() == 1 && first.moves.size() <= most_packed_moves &&
+              std::ranges::any_of(first.batches, has_room),
+          may_split && routes.from->width == 1 && routes.to->width == 1 &&
+              has_misaligned_column(routes, to)};
+}
+
 void launch_passes(launcher& kernels, const routing& routes, std::span<const pass_plan> passes,
                    std::size_t granule, const records& from, const records& to, std::size_t count,
                    const u32* misfit) {
-  const u32 block_records = choose_block_records(routes, passes, granule, count);
-  const bool small =
-      block_records * passes[0].record_bytes <= most_bytes_per_thread * most_threads / 2;
-  const u32 threads = routes.changes_values ? most_changing_threads
-                      : small               ? most_threads / 2
-                                            : most_threads;
-  const std::size_t most = most_launch_items / passes.size() / block_records * block_records;
-  for (std::size_t first = 0; first < count; first += most) {
-    const auto now = static_cast<u32>(std::min(most, count - first));
+  block_shape shape = choose_blocks(routes, passes, granule, to, count);
+  const std::size_t most = most_launch_items / passes.size() / shape.records * shape.records;
+  for (std::size_t first = 0; first < count;) {
+    auto now = static_cast<u32>(std::min(most, count - first));
+    shape.is_packed &= now >= shape.records;
+    shape.may_spread &= now >= shape.records;
+    if (shape.is_packed || shape.may_spread) now -= now % shape.records;
     const launch_side source(from.from(first), now);
     const launch_side target(to.from(first), now);
-    const table_builder built(passes, source, target, now, block_records, threads / warp_lanes,
-                              misfit);
-    const auto blocks = static_cast<u32>(divide_up(now, block_records) * passes.size());
+    const table_builder built(passes, source, target, now, shape, misfit);
+    const auto blocks = static_cast<u32>(divide_up(now, shape.records) * passes.size());
     kernels.launch(built.head(), built.bytes(),
-                   {blocks, threads, built.shared_bytes(), routes.changes_values});
+                   {blocks, shape.warps * warp_lanes, built.shared_bytes(), routes.changes_values});
+    first += now;
   }
 }
 

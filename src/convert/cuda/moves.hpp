@@ -191,23 +191,32 @@ INTERLANE_KERNEL_PART void run_moves_of_any_size(Memory& memory, const thread_co
   }
 }
 
-/// `first` is the warp's first record in the block. The vector code for all atom sizes is kept
+/// Calls `run` with whether the lane takes a vector of records, and with the first of them. `first`
+/// is the warp's first record in the block. The vector code for all atom sizes is kept
 /// contiguous, apart from the scalar code, so that its parts do not compete for the same sets of
 /// the instruction cache.
-template <class Memory>
-INTERLANE_KERNEL_PART void run_job(Memory& memory, const thread_context& self, const job& task,
-                                   u32 first) {
+template <class Run>
+INTERLANE_KERNEL_PART void run_lanes(const thread_context& self, const job& task, u32 first,
+                                     const Run& run) {
   const u32 records = task.lane_records;
   if (records != 1) {
     const u32 record = first + self.lane * records;
-    if (record + records <= self.count) run_moves_of_any_size<true>(memory, self, task, record);
+    if (record + records <= self.count) run(std::true_type(), record);
     // If the block ends within this warp's records, those after the last whole vector go one to a
     // lane.
     if (self.count - first >= warp_lanes * records) return;
     first = self.count & ~(records - 1);
   }
   const u32 single = first + self.lane;
-  if (single < self.count) run_moves_of_any_size<false>(memory, self, task, single);
+  if (single < self.count) run(std::false_type(), single);
+}
+
+template <class Memory>
+INTERLANE_KERNEL_PART void run_job(Memory& memory, const thread_context& self, const job& task,
+                                   u32 first) {
+  run_lanes(self, task, first, [&]<bool Vectors>(std::bool_constant<Vectors>, u32 record) {
+    run_moves_of_any_size<Vectors>(memory, self, task, record);
+  });
 }
 
 }  // namespace interlane::detail::cuda

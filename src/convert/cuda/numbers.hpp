@@ -6,39 +6,24 @@
 //   reverse -> widen to a float, a signed or an unsigned word -> scale -> convert -> clamp ->
 //   reverse
 
-#include <bit>
+#include <type_traits>
 
 #include "convert/cuda/thread.hpp"
 #include "interlane/record/numbers.hpp"
 
 namespace interlane::detail::cuda {
 
-/// The numbers of up to `moves_at_once` moves. `Word` is u64 if either type has 8 bytes, or else
-/// u32. Above a number's own bytes a word holds zeros when it is loaded, and anything when it is
-/// stored.
-template <class Word, u32 Moves = moves_at_once, u32 Records = quad_bytes / sizeof(Word)>
+/// The numbers of a job's moves. `Word` is u32 or u64: see word_bytes(). Above a
+/// number's own bytes a word holds zeros when it is loaded, and anything when it is stored.
+template <class Word, u32 Records, u32 Moves = moves_at_once>
 struct lane_numbers {
-  static constexpr u32 records = Records;
-
   Word at[Moves][Records];
-  u32 moves;
-
-  template <class Visit>
-  INTERLANE_KERNEL_PART void for_each_move(const Visit& visit) const {
-    INTERLANE_UNROLL
-    for (u32 move = 0; move < Moves; ++move) {
-      if (move > 0 && move >= moves) break;
-      visit(move);
-    }
-  }
 
   /// Calls `visit(move, record)`.
   template <class Visit>
-  INTERLANE_KERNEL_PART void for_each(const Visit& visit) const {
-    for_each_move([&](u32 move) {
-      INTERLANE_UNROLL
-      for (u32 i = 0; i < Records; ++i) visit(move, i);
-    });
+  INTERLANE_KERNEL_PART static void for_each(const Visit& visit) {
+    INTERLANE_UNROLL
+    for (u32 i = 0; i < Moves * Records; ++i) visit(i / Records, i % Records);
   }
 
   template <class Change>
@@ -82,31 +67,34 @@ INTERLANE_KERNEL_PART double scaled(double value, const move_operands& by) {
 #endif
 }
 
-template <class Word>
+INTERLANE_KERNEL_PART double unscaled(double value, const move_operands& by) {
+  return (value - __builtin_bit_cast(double, by.offset)) / __builtin_bit_cast(double, by.scale);
+}
+
+template <class Word, u32 Records>
 class number_changer {
  public:
-  using numbers = lane_numbers<Word>;
+  using numbers = lane_numbers<Word, Records>;
 
-  INTERLANE_KERNEL_PART explicit number_changer(const changing_batch& batch)
-      : batch_(batch), steps_(batch.steps) {}
+  INTERLANE_KERNEL_PART number_changer(const changing_batch& batch, number_steps steps)
+      : batch_(batch), steps_(steps) {}
 
-  INTERLANE_KERNEL_PART const number_steps& steps() const { return steps_; }
-  INTERLANE_KERNEL_PART bool all_fit() const { return all_fit_; }
-
-  /// `operands` has an item for each move, if the numbers are scaled.
-  INTERLANE_KERNEL_PART void change(numbers& held, const move_operands* operands) {
-    if (steps_.reverses_source) reverse(held, steps_.from_size);
-    widen(held);
-    if (steps_.scaling != scaling::none) {
+  /// Returns whether all of them fit. `operands` has an item for each move, if they are scaled.
+  INTERLANE_KERNEL_PART bool change(numbers& held, const move_operands* operands) {
+    if (steps_.has(step::reverses_source | step::widens)) widen(held);
+    if (steps_.has(step::scales | step::unscales)) {
       scale(held, operands);
-    } else if (steps_.result != number_kind::same) {
+    } else if (steps_.has(step::converts)) {
       with_wide_numbers(held, [&](const auto& number_at) { convert(held, number_at); });
     }
-    if (steps_.clamps) clamp(held);
-    if (steps_.reverses_result) reverse(held, steps_.to_size);
+    if (!steps_.has(step::clamps | step::reverses_result)) return all_fit_;
+    if (steps_.has(step::clamps)) clamp(held);
+    if (steps_.has(step::reverses_result)) reverse(held, steps_.to_size());
+    return all_fit_;
   }
 
  private:
+  using step = number_steps::step;
   using signed_word = std::make_signed_t<Word>;
   using real = std::conditional_t<sizeof(Word) == 4, float, double>;
 
@@ -124,53 +112,63 @@ class number_changer {
   }
 
   INTERLANE_KERNEL_PART void widen(numbers& held) const {
-    const number_kind kind = steps_.source;
-    if (kind == number_kind::same) return;
-    if (kind == number_kind::f16) return widen_float<f16>(held);
-    if (kind == number_kind::bf16) return widen_float<bf16>(held);
-    if (kind == number_kind::f32) return widen_float<float>(held);
-    if (kind == number_kind::boolean)
-      return held.replace([](Word word) { return Word{word != 0}; });
+    if (steps_.has(step::reverses_source)) reverse(held, steps_.from_size());
+    if (steps_.has(step::from_f16)) return widen_float<f16>(held);
+    if (steps_.has(step::from_bf16)) return widen_float<bf16>(held);
+    if (sizeof(Word) == 8 && steps_.has(step::from_f32)) return widen_float<float>(held);
+    if (steps_.has(step::from_bool)) return held.replace([](Word word) { return Word{word != 0}; });
+    if (!steps_.has(step::widens)) return;
     const u32 up = batch_.bits_above;
     const u32 down = up + batch_.bits_below;
-    if (kind == number_kind::unsigned_word)
+    if (steps_.has(step::from_unsigned_bits))
       return held.replace([&](Word word) { return word << up >> down; });
     held.replace(
         [&](Word word) { return static_cast<Word>(static_cast<signed_word>(word << up) >> down); });
   }
 
   /// Calls `use` with a function that gives each widened number in its own type.
-  template <class Use>
-  INTERLANE_KERNEL_PART void with_wide_numbers(const numbers& held, const Use& use) const {
-    if (steps_.wide == number_kind::signed_word) {
+  template <class Numbers, class Use>
+  INTERLANE_KERNEL_PART void with_wide_numbers(const Numbers& held, const Use& use) const {
+    if (steps_.has(step::is_signed_word)) {
       use([&](u32 move, u32 i) { return static_cast<signed_word>(held.at[move][i]); });
-    } else if (steps_.wide == number_kind::unsigned_word) {
+    } else if (steps_.has(step::is_unsigned_word)) {
       use([&](u32 move, u32 i) { return held.at[move][i]; });
     } else {
       use([&](u32 move, u32 i) { return __builtin_bit_cast(real, held.at[move][i]); });
     }
   }
 
+  /// Eight at a time, since each f64 takes two registers.
   INTERLANE_KERNEL_PART void scale(numbers& held, const move_operands* operands) {
-    double wide[moves_at_once][numbers::records] = {};
+    constexpr u32 moves = Records <= 2 ? moves_at_once : moves_at_once / 2;
+    INTERLANE_UNROLL
+    for (u32 first = 0; first < moves_at_once; first += moves) {
+      lane_numbers<Word, Records, moves> some;
+      some.for_each([&](u32 move, u32 i) { some.at[move][i] = held.at[first + move][i]; });
+      scale_some(some, operands + first);
+      some.for_each([&](u32 move, u32 i) { held.at[first + move][i] = some.at[move][i]; });
+    }
+  }
+
+  template <class Numbers>
+  INTERLANE_KERNEL_PART void scale_some(Numbers& held, const move_operands* operands) {
+    double wide[sizeof held.at / sizeof held.at[0]][Records];
     with_wide_numbers(held, [&](const auto& number_at) {
       held.for_each(
           [&](u32 move, u32 i) { wide[move][i] = static_cast<double>(number_at(move, i)); });
     });
-    if (steps_.scaling == scaling::forwards) {
+    if (sizeof(Word) == 4 || steps_.has(step::scales)) {
       held.for_each(
           [&](u32 move, u32 i) { wide[move][i] = scaled(wide[move][i], operands[move]); });
     } else {
-      held.for_each([&](u32 move, u32 i) {
-        wide[move][i] = (wide[move][i] - __builtin_bit_cast(double, operands[move].offset)) /
-                        __builtin_bit_cast(double, operands[move].scale);
-      });
+      held.for_each(
+          [&](u32 move, u32 i) { wide[move][i] = unscaled(wide[move][i], operands[move]); });
     }
     convert(held, [&](u32 move, u32 i) { return wide[move][i]; });
   }
 
-  template <class To, class NumberAt>
-  INTERLANE_KERNEL_PART void convert_to(numbers& held, const NumberAt& number_at) {
+  template <class To, class Numbers, class NumberAt>
+  INTERLANE_KERNEL_PART void convert_to(Numbers& held, const NumberAt& number_at) {
     held.for_each([&](u32 move, u32 i) {
       const auto value = number_at(move, i);
       all_fit_ &= number_fits<To>(value);
@@ -178,15 +176,14 @@ class number_changer {
     });
   }
 
-  template <class NumberAt>
-  INTERLANE_KERNEL_PART void convert(numbers& held, const NumberAt& number_at) {
-    const number_kind kind = steps_.result;
-    if (kind == number_kind::f16) return convert_to<f16>(held, number_at);
-    if (kind == number_kind::f32) return convert_to<float>(held, number_at);
-    if (kind == number_kind::bf16) return convert_to<bf16>(held, number_at);
-    if (kind == number_kind::signed_word) return convert_to<signed_word>(held, number_at);
-    if (kind == number_kind::unsigned_word) return convert_to<Word>(held, number_at);
-    if (sizeof(Word) == 8 && kind == number_kind::f64) return convert_to<real>(held, number_at);
+  template <class Numbers, class NumberAt>
+  INTERLANE_KERNEL_PART void convert(Numbers& held, const NumberAt& number_at) {
+    if (steps_.has(step::to_f16)) return convert_to<f16>(held, number_at);
+    if (steps_.has(step::to_f32)) return convert_to<float>(held, number_at);
+    if (sizeof(Word) == 8 && steps_.has(step::to_f64)) return convert_to<real>(held, number_at);
+    if (steps_.has(step::to_signed_word)) return convert_to<signed_word>(held, number_at);
+    if (steps_.has(step::to_bf16)) return convert_to<bf16>(held, number_at);
+    if (steps_.has(step::to_unsigned_word)) return convert_to<Word>(held, number_at);
     convert_to<bool>(held, number_at);
   }
 

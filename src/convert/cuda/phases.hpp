@@ -31,7 +31,9 @@ INTERLANE_KERNEL_PART void move_phase(Memory& memory, thread_context& self) {
   INTERLANE_NO_UNROLL
   for (u32 turn = self.warp; turn < self.part.jobs << shift; turn += self.warps) {
     const job& task = self.work.array_at<job>(self.part.jobs_at)[turn >> shift];
-    const u32 first = (turn & ((1U << shift) - 1)) * slice_records + task.first_record;
+    const u32 first =
+        (turn & ((1U << shift) - 1)) * (Changes ? self.work.slice_size : slice_records) +
+        task.first_warpful * warp_lanes;
     if constexpr (Changes) {
       run_changing_job(memory, self, task, first);
     } else {

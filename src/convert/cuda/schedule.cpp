@@ -13,7 +13,7 @@ namespace interlane::detail::cuda {
 namespace {
 
 constexpr std::size_t most_pass_moves = 288;
-constexpr std::size_t most_pass_changes = 160;
+constexpr std::size_t most_pass_changes = 104;
 constexpr std::size_t most_pass_stages = 64;
 // Excerpts this wide still fit shared memory. Fewer and wider ones are better, since each may end
 // inside a sector, which two passes then touch.
@@ -36,7 +36,8 @@ static_assert(table_overhead + pass_table_bytes(most_pass_stages, most_pass_move
                                                 most_pass_moves, false) <=
               largest_table_bytes);
 static_assert(table_overhead + pass_table_bytes(most_pass_stages, most_pass_changes,
-                                                most_pass_changes, most_pass_changes, true) <=
+                                                most_pass_changes* moves_at_once, most_pass_changes,
+                                                true) <=
               largest_table_bytes);
 
 struct atom_end {
@@ -317,6 +318,8 @@ class scheduler {
           batch_plan{part.moves.size(), moves.size(), waits ? load_depth(quad_bytes) : moves.size(),
                      std::get<2>(to_way), size, vectors});
       if (part.changes_values) {
+        made.most_job_moves = moves_at_once;
+        made.size = word_bytes(steps);
         made.change = batch_of({steps});
         made.change->source_lane_step = std::get<2>(from_way);
       }
@@ -339,8 +342,12 @@ std::size_t stage_plan::shared_bytes(std::size_t tiles) const {
 
 std::size_t pass_plan::table_bytes() const {
   std::size_t jobs = 0;
-  for (const batch_plan& kind : batches) jobs += divide_up(kind.moves, kind.most_job_moves);
-  return pass_table_bytes(stages.size(), batches.size(), moves.size(), jobs, changes_values);
+  std::size_t listed = 0;
+  for (const batch_plan& kind : batches) {
+    jobs += divide_up(kind.moves, kind.most_job_moves);
+    listed += kind.listed_moves();
+  }
+  return pass_table_bytes(stages.size(), batches.size(), listed, jobs, changes_values);
 }
 
 std::size_t pass_plan::shared_bytes(const routing& routes, std::size_t block_records) const {

@@ -3,12 +3,14 @@
 // The part of a kernel's table that depends only on the two geometries: which atoms each pass
 // carries, and which groups it stages.
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <vector>
 
 #include "convert/cuda/table.hpp"
 #include "convert/routes.hpp"
+#include "interlane/base/arithmetic.hpp"
 
 namespace interlane::detail::cuda {
 
@@ -60,6 +62,12 @@ struct batch_plan {
   bool vectors;  ///< Whether the geometries allow them; the addresses may not.
   /// Only in a pass that changes values, where it also has each atom's sizes.
   std::optional<changing_batch> change = {};
+
+  /// A batch that changes values lists its last move again to fill its last job.
+  std::size_t listed_moves() const {
+    return change ? round_up<std::size_t>(moves, moves_at_once) : moves;
+  }
+  std::size_t listed_move(std::size_t i) const { return first_move + std::min(i, moves - 1); }
 };
 
 struct pass_plan {

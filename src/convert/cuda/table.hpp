@@ -9,7 +9,6 @@
 
 #include "interlane/base/annotations.hpp"
 #include "interlane/device/cuda.hpp"
-#include "record/value_change.hpp"
 
 namespace interlane::detail::cuda {
 
@@ -90,15 +89,18 @@ INTERLANE_HOST_DEVICE constexpr u32 vector_records(u32 atom_bytes) {
 
 /// How a job reaches one end of its moves. `global_by_word` reads a column of words that starts
 /// inside a quad, as most rows of an F x n array do: the first-level cache joins the four loads.
-/// Only jobs that change values have the last two.
+/// Only jobs that change values have `global_spread`, `merged` and `none`.
 enum class access : u8 {
   global,
   global_by_word,
   global_misaligned,
-  staged,
-  staged_misaligned,
+  /// A lane's records lie a warp apart, so that a column which starts inside a vector is still
+  /// written in whole runs. It is the job's `to`, and unless staged also its `from`.
+  global_spread,
   merged,  ///< Into some bits of a number in global memory.
   none,    ///< The source of a constant, or the destination of a check.
+  staged,
+  staged_misaligned,
 };
 
 /// What the moves of a batch have in common at one end.
@@ -113,24 +115,47 @@ struct batch {
   batch_end to;
 };
 
-/// A lane that changes values takes this many moves through each step together.
+/// The most moves in a job that changes values. A lane takes them through each step together.
 inline constexpr u32 moves_at_once = 4;
 
-/// A type as the kernel knows it. An integer is a word of 4 bytes, or of 8 if either type has 8.
-enum class number_kind : u8 { same, boolean, signed_word, unsigned_word, f16, bf16, f32, f64 };
+/// Which code of numbers.hpp runs, as the bits of one register. A word has 4 or 8 bytes,
+/// and a real is the float of that size.
+struct number_steps {
+  // NOLINTNEXTLINE(performance-enum-size)
+  enum step : u32 {
+    reverses_source = 1U << 8,
+    // At most one of these widens the source.
+    from_f16 = 1U << 9,
+    from_bf16 = 1U << 10,
+    from_f32 = 1U << 11,
+    from_bool = 1U << 12,
+    from_signed_bits = 1U << 13,
+    from_unsigned_bits = 1U << 14,
+    widens = (1U << 15) - from_f16,
+    // With neither of these, the wide number is a real.
+    is_signed_word = 1U << 15,
+    is_unsigned_word = 1U << 16,
+    scales = 1U << 17,
+    unscales = 1U << 18,
+    // At most one of these converts it.
+    to_f16 = 1U << 19,
+    to_f32 = 1U << 20,
+    to_bf16 = 1U << 21,
+    to_f64 = 1U << 22,
+    to_signed_word = 1U << 23,
+    to_unsigned_word = 1U << 24,
+    to_bool = 1U << 25,
+    converts = (1U << 26) - to_f16,
+    clamps = 1U << 26,
+    reverses_result = 1U << 27,
+    checks = 1U << 28,
+  };
 
-/// Which code of numbers.hpp runs, in one register. `same` skips a step.
-struct alignas(4) number_steps {
-  u8 from_size : 4;
-  u8 to_size : 4;
-  number_kind source : 4;
-  number_kind wide : 4;  ///< What widening makes of the source.
-  number_kind result : 4;
-  detail::scaling scaling : 4;
-  bool reverses_source : 1;
-  bool reverses_result : 1;
-  bool clamps : 1;
-  bool is_checked : 1;
+  u32 bits;  ///< The lowest 8 hold the two sizes.
+
+  INTERLANE_HOST_DEVICE bool has(u32 any_of) const { return (bits & any_of) != 0; }
+  INTERLANE_HOST_DEVICE u32 from_size() const { return bits & 0xF; }
+  INTERLANE_HOST_DEVICE u32 to_size() const { return bits >> 4 & 0xF; }
 };
 
 /// The batch of a kernel that changes values.
@@ -164,10 +189,10 @@ struct alignas(4) job {
   u16 batch_at;  ///< Like `moves_at`, an offset from the start of the table.
   u16 moves_at;
   u16 moves;
-  u16 lane_step;    ///< From lane to lane in a tile.
-  u8 first_record;  ///< In a slice.
-  u8 size;          ///< Where values change, the larger of the two.
-  u8 lane_records;  ///< Above 1, a lane takes neighbouring records in one global access.
+  u16 lane_step;     ///< From lane to lane in a tile.
+  u8 first_warpful;  ///< Its first record in a slice, over 32.
+  u8 size;           ///< Where values change, that of a word.
+  u8 lane_records;   ///< Above 1, a lane takes neighbouring records in one global access.
   access from : 4;
   access to : 4;
 };
@@ -209,7 +234,8 @@ struct pass {
 struct alignas(16) table {
   u32 count;
   u32 block_records;
-  u32 slice_shift;  ///< A block has at most 2^slice_shift slices.
+  u16 slice_shift;  ///< A block has at most 2^slice_shift slices.
+  u16 slice_size;   ///< slice_records, unless the table is packed (table_builder.hpp).
   divisor passes;
   side from;
   side to;

@@ -5,6 +5,13 @@
 #include <utility>
 
 namespace interlane::detail::cuda {
+namespace {
+
+bool has_operands(const changing_batch& common) {
+  return common.steps.has(number_steps::scales | number_steps::unscales);
+}
+
+}  // namespace
 
 /// What the addresses at one end of a batch have in common.
 struct table_builder::end_survey {
@@ -26,9 +33,9 @@ const T& table_builder::append(u32& next, const T& value) {
 }
 
 table_builder::table_builder(std::span<const pass_plan> passes, const launch_side& from,
-                             const launch_side& to, u32 count, u32 block_records, u32 warps,
+                             const launch_side& to, u32 count, const block_shape& blocks,
                              const u32* misfit)
-    : from_(from), to_(to), warps_(warps) {
+    : from_(from), to_(to), blocks_(blocks) {
   std::size_t stages = 0;
   std::size_t batch_bytes = 0;
   std::size_t moves = 0;
@@ -37,17 +44,20 @@ table_builder::table_builder(std::span<const pass_plan> passes, const launch_sid
     batch_bytes +=
         part.batches.size() * (part.changes_values ? sizeof(changing_batch) : sizeof(batch));
     for (const batch_plan& kind : part.batches)
-      moves += kind.moves * (kind.change && kind.change->steps.scaling != scaling::none ? 2 : 1);
+      moves += kind.listed_moves() * (kind.change && has_operands(*kind.change) ? 2 : 1);
   }
   next_stage_ =
       static_cast<u32>(round_up(sizeof(table) + passes.size() * sizeof(pass), alignof(stage)));
   next_batch_ = static_cast<u32>(next_stage_ + stages * sizeof(stage));
   next_move_ = static_cast<u32>(next_batch_ + batch_bytes);
   next_job_ = static_cast<u32>(next_move_ + moves * sizeof(move));
-  const u32 slices = divide_up(block_records, slice_records);
+  const u32 slice_size =
+      blocks.is_packed ? std::min(blocks.records, moves_at_once * slice_records) : slice_records;
+  const u32 slices = divide_up(blocks.records, slice_size);
   head_ = new (buffer_) table{count,
-                              block_records,
-                              static_cast<u32>(std::bit_width(slices - 1)),
+                              blocks.records,
+                              static_cast<u16>(std::bit_width(slices - 1)),
+                              static_cast<u16>(slice_size),
                               divisor::of(static_cast<u32>(passes.size())),
                               from.tiles(),
                               to.tiles(),
@@ -93,11 +103,12 @@ std::pair<table_builder::end_survey, table_builder::end_survey> table_builder::a
     found.alignment |= owner.alignment(at, lane_step);
     return at.address;
   };
-  const bool is_constant = kind.change && kind.change->steps.from_size == 0;
+  const bool is_constant = kind.change && kind.change->steps.from_size() == 0;
   const u32 source_step = kind.change ? kind.change->source_lane_step : kind.lane_step;
   end_survey from;
   end_survey to;
-  for (const move_plan& ends : std::span(part.moves).subspan(kind.first_move, kind.moves)) {
+  for (std::size_t i = 0; i < kind.listed_moves(); ++i) {
+    const move_plan& ends = part.moves[kind.listed_move(i)];
     append(next_move_,
            move{is_constant ? ends.operands.scale : locate(from_, ends.from, source_step, from),
                 part.results == output::dropped ? 0 : locate(to_, ends.to, kind.lane_step, to)});
@@ -118,10 +129,19 @@ void table_builder::add_batch(const pass_plan& part, const stage* stages, const 
   const u32 lane_records = vectors ? vector_records(kind.size) : 1;
   const auto batch_at = static_cast<u16>(next_batch_);
   append(next_batch_, batch{from.common, to.common});
-  add_jobs(part, kind,
-           job{batch_at, moves_at, 0, kind.lane_step, 0, kind.size, static_cast<u8>(lane_records),
-               source, to.kind(kind.size, vectors)},
-           lane_records, 1);
+
+  // Long jobs cost least, but every warp wants its share of the pass.
+  const std::size_t tasks = (part.moves.size() * 4 / lane_records) << head_->slice_shift;
+  const std::size_t jobs = divide_up(
+      kind.moves, std::min(divide_up<std::size_t>(tasks, blocks_.warps), kind.most_job_moves));
+  for (std::size_t i = 0; i < jobs; ++i) {
+    const std::size_t begin = kind.moves * i / jobs;
+    const std::size_t end = kind.moves * (i + 1) / jobs;
+    add_job(job{batch_at, static_cast<u16>(moves_at + begin * sizeof(move)),
+                static_cast<u16>(end - begin), kind.lane_step, 0, kind.size,
+                static_cast<u8>(lane_records), source, to.kind(kind.size, vectors)},
+            warp_lanes * lane_records);
+  }
 }
 
 void table_builder::add_changing_batch(const pass_plan& part, const stage* stages,
@@ -132,49 +152,66 @@ void table_builder::add_changing_batch(const pass_plan& part, const stage* stage
   common.from = from.common;
   common.to = to.common;
   common.operands_after = static_cast<u16>(next_move_ - moves_at);
-  for (std::size_t i = 0; common.steps.scaling != scaling::none && i < kind.moves; ++i)
-    append(next_move_, part.moves[kind.first_move + i].operands);
+  for (std::size_t i = 0; has_operands(common) && i < kind.listed_moves(); ++i)
+    append(next_move_, part.moves[kind.listed_move(i)].operands);
   const auto batch_at = static_cast<u16>(next_batch_);
   append(next_batch_, common);
 
-  const u32 from_size = std::max<u32>(common.steps.from_size, 1);
-  const u32 to_size = common.steps.to_size;
+  const u32 from_size = std::max<u32>(common.steps.from_size(), 1);
+  const u32 to_size = common.steps.to_size();
   const u32 lane_records = vector_records(kind.size);
   // Neighbouring records of a tile must lie in the same one.
   const auto is_whole = [&](const launch_side& owner) { return owner.tiles().first_lane % 4 == 0; };
-  const bool vectors = kind.vectors && is_whole(from_) && is_whole(to_) &&
-                       to.vector_alignment % (lane_records * to_size) == 0;
+  const bool fits_vectors = to.vector_alignment % (lane_records * to_size) == 0;
+  const bool vectors = kind.vectors && is_whole(from_) && is_whole(to_) && common.bits_put == 0 &&
+                       (from.staged || from.alignment % from_size == 0) &&
+                       (fits_vectors || (blocks_.may_spread && to.alignment % to_size == 0));
   const auto access_to = [&](const end_survey& end, u32 size) {
-    const bool is_vector = vectors && end.vector_alignment % (lane_records * size) == 0;
-    const access found = end.kind(size, is_vector);
-    return found == access::global && !is_vector ? access::global_by_word : found;
+    if (vectors && !fits_vectors && !end.staged) return access::global_spread;
+    const bool is_split = vectors && end.vector_alignment % (lane_records * size) != 0;
+    return is_split ? access::global_by_word : end.kind(size, vectors);
   };
-  const access source = common.steps.from_size == 0 ? access::none : access_to(from, from_size);
+  const access source = common.steps.from_size() == 0 ? access::none : access_to(from, from_size);
   const access target = part.results == output::dropped ? access::none
                         : common.bits_put != 0          ? access::merged
                                                         : access_to(to, to_size);
-  add_jobs(part, kind,
-           job{batch_at, moves_at, 0, kind.lane_step, 0, kind.size,
-               static_cast<u8>(vectors ? lane_records : 1), source, target},
-           lane_records, moves_at_once);
+  for (std::size_t begin = 0; begin < kind.moves; begin += moves_at_once) {
+    job task{batch_at,
+             static_cast<u16>(moves_at + begin * sizeof(move)),
+             static_cast<u16>(std::min<std::size_t>(moves_at_once, kind.moves - begin)),
+             kind.lane_step,
+             0,
+             kind.size,
+             static_cast<u8>(vectors ? lane_records : 1),
+             source,
+             target};
+    const u32 spread = pack_job(task, common);
+    task.moves *= static_cast<u16>(spread);
+    add_job(task, spread * warp_lanes * task.lane_records);
+  }
 }
 
-void table_builder::add_jobs(const pass_plan& part, const batch_plan& kind, job whole,
-                             u32 lane_records, u32 unit) {
-  // Long jobs cost least, but every warp wants its share of the pass.
-  const std::size_t tasks = (part.moves.size() * 4 / lane_records) << head_->slice_shift;
-  const std::size_t share = std::min(divide_up<std::size_t>(tasks, warps_), kind.most_job_moves);
-  const auto units = divide_up<std::size_t>(kind.moves, unit);
-  const std::size_t jobs = divide_up(units, divide_up<std::size_t>(share, unit));
-  for (std::size_t i = 0; i < jobs; ++i) {
-    const std::size_t begin = units * i / jobs * unit;
-    job next = whole;
-    next.moves_at += static_cast<u16>(begin * sizeof(move));
-    next.moves = static_cast<u16>(std::min(units * (i + 1) / jobs * unit, kind.moves) - begin);
-    for (u32 record = 0; record < slice_records; record += warp_lanes * lane_records) {
-      next.first_record = static_cast<u8>(record);
-      append(next_job_, next);
-    }
+u32 table_builder::pack_job(const job& task, const changing_batch& common) {
+  const u32 records = warp_lanes * task.lane_records;
+  if (!blocks_.is_packed || records % from_.width() != 0 || records % to_.width() != 0) return 1;
+  const u32 spread = std::min(moves_at_once / task.moves, head_->slice_size / records);
+  const i64 from_step =
+      task.from == access::none ? 0 : common.from.stride * (records / from_.width());
+  const i64 to_step = common.to.stride * (records / to_.width());
+  auto* moves = reinterpret_cast<move*>(buffer_ + task.moves_at);
+  auto* operands = const_cast<move_operands*>(operands_of(moves, common));
+  for (u32 i = task.moves; i < spread * task.moves; ++i) {
+    const move& before = moves[i - task.moves];
+    moves[i] = {before.from + from_step, before.to + to_step};
+    if (has_operands(common)) operands[i] = operands[i - task.moves];
+  }
+  return spread;
+}
+
+void table_builder::add_job(job task, u32 records) {
+  for (u32 first = 0; first < head_->slice_size; first += records) {
+    task.first_warpful = static_cast<u8>(first / warp_lanes);
+    append(next_job_, task);
   }
 }
 

@@ -8,11 +8,22 @@
 
 namespace interlane::detail::cuda {
 
+/// How a launch's records are shared out.
+struct block_shape {
+  u32 records;
+  u32 warps;
+  /// Whether a job that changes values, and has room for more moves, takes its one or two moves
+  /// for further records instead. Slices are then longer, and every block must be full.
+  bool is_packed = false;
+  /// Whether a job may have access::global_spread. That too needs full blocks, and no tiles.
+  bool may_spread = false;
+};
+
 /// Fills the table of one launch: a schedule's passes with their addresses, cut into jobs.
 class table_builder {
  public:
   table_builder(std::span<const pass_plan> passes, const launch_side& from, const launch_side& to,
-                u32 count, u32 block_records, u32 warps, const u32* misfit);
+                u32 count, const block_shape& blocks, const u32* misfit);
 
   const table& head() const { return *head_; }
   std::size_t bytes() const { return next_job_; }
@@ -30,13 +41,14 @@ class table_builder {
   /// Lists the batch's moves, and surveys their two ends.
   std::pair<end_survey, end_survey> add_moves(const pass_plan& part, const stage* stages,
                                               const batch_plan& kind);
-  /// `whole` has all the moves of a batch. Each job gets a multiple of `unit` of them, if it can.
-  void add_jobs(const pass_plan& part, const batch_plan& kind, job whole, u32 lane_records,
-                u32 unit);
+  /// Returns over how many times a warp's records it has spread a job's moves.
+  u32 pack_job(const job& task, const changing_batch& common);
+  /// Lists a job for each of a slice's stretches of `records`.
+  void add_job(job task, u32 records);
 
   const launch_side& from_;
   const launch_side& to_;
-  u32 warps_;
+  block_shape blocks_;
   table* head_;
   u32 shared_bytes_ = 0;
   u32 next_pass_ = sizeof(table);

@@ -105,7 +105,7 @@ transfer::transfer(const routing& routes, direction way)
       chunk_shape_(steps_                     ? steps_->chunk
                    : way == direction::upload ? routes.from
                                               : routes.to),
-      on_host_(host_mover(!steps_                    ? find_routes(chunk_shape_, chunk_shape_)
+      on_host_(host_mover(!steps_                    ? copying_routes(chunk_shape_)
                           : way == direction::upload ? steps_->in
                                                      : steps_->out)),
       on_device_(!steps_                    ? routes

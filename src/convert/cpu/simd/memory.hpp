@@ -144,7 +144,11 @@ struct idle_memory {
   HWY_INLINE void take_line() {}
 };
 
-inline void advance(memory_work& work, size_t lines) { busy_memory(work).take_lines(lines); }
+inline void advance(memory_work& work, size_t prefetches, size_t writes) {
+  busy_memory memory(work);
+  for (size_t i = 0; i < prefetches; ++i) memory.prefetch_line();
+  for (size_t i = 0; i < writes; ++i) memory.write_line();
+}
 
 inline void drain(memory_work& work, bool prefetches_too) {
   busy_memory memory(work);

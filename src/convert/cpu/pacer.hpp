@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+
+#include "convert/cpu/kernels.hpp"
+#include "interlane/base/arithmetic.hpp"
+
+namespace interlane::detail::cpu {
+
+/// Spreads a block's prefetches and streamed writes evenly between its steps, where the steps
+/// differ too much for each to take a line for each that it converts. The first block only counts.
+class pacer {
+ public:
+  explicit pacer(const kernel_set& kernels) : kernels_(kernels) {}
+
+  /// From now on, each block like those counted takes so many bytes from the queues of `work`.
+  void start(memory_work& work, std::size_t prefetched, std::size_t written) {
+    work_ = &work;
+    prefetch_rate_ = divide_up(prefetched * (one / line_bytes), counted_);
+    write_rate_ = divide_up(written * (one / line_bytes), counted_);
+  }
+  void stop() { work_ = nullptr; }
+
+  /// Follows a step that took about as long as moving so many bytes in the cache.
+  void spend(std::size_t bytes) {
+    if (work_ == nullptr) {
+      counted_ += bytes;
+      return;
+    }
+    prefetches_ += bytes * prefetch_rate_;
+    writes_ += bytes * write_rate_;
+    if (prefetches_ + writes_ < least_burst_lines * one) return;
+    kernels_.advance(*work_, prefetches_ / one, writes_ / one);
+    prefetches_ %= one;
+    writes_ %= one;
+  }
+
+ private:
+  static constexpr std::size_t one = std::size_t{1} << 24;  ///< A line, in the members below.
+  static constexpr std::size_t least_burst_lines = 8;
+
+  const kernel_set& kernels_;
+  memory_work* work_ = nullptr;
+  std::size_t counted_ = 1;
+  std::size_t prefetch_rate_ = 0;
+  std::size_t write_rate_ = 0;
+  std::size_t prefetches_ = 0;
+  std::size_t writes_ = 0;
+};
+
+}  // namespace interlane::detail::cpu
