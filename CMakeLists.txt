@@ -7,6 +7,7 @@ include(cmake/options.cmake)
 include(cmake/cuda.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/mpi.cmake)
+include(cmake/collector.cmake)
 
 if(INTERLANE_BUILD_TESTS)
   enable_testing()

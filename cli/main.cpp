@@ -13,6 +13,7 @@
 
 #include "advise/options.hpp"
 #include "commands.hpp"
+#include "interlane/profile/trace.hpp"
 #include "interlane/ragged/dynamic_packed.hpp"
 #include "json.hpp"
 #include "options.hpp"
@@ -34,6 +35,7 @@ Examples:
   interlane convert scan.ply scan.safetensors --layout soa
   interlane pack train.libsvm train.safetensors
   interlane advise scan.ply --kernel 'read=x,y,z'
+  interlane profile -- ./my_cuda_program
   interlane bench scan.ply
   interlane convert --help)";
 
@@ -283,7 +285,7 @@ std::string list_endings() {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-void run_command(int argc, char** argv) {
+void run_command(int argc, char** argv, profiled_program& program) {
   CLI::App app("Convert files of records between layouts and formats.", "interlane");
   app.set_version_flag("--version", "interlane " INTERLANE_VERSION, "Print the version and exit");
   app.require_subcommand(0, 1);
@@ -291,7 +293,7 @@ void run_command(int argc, char** argv) {
   add_convert(app);
   add_pack(app);
   add_unpack(app);
-  add_advice_commands(app);
+  add_advice_commands(app, program);
   add_bench(app);
   app.footer(fmt::format(general_footer, list_endings()));
   try {
@@ -317,14 +319,17 @@ int report_failure(std::string_view message, int status, bool as_json) {
 }
 
 int run(int argc, char** argv) {
+  profiled_program program(argc, argv);
   // Looked for here, since a failure to parse the other arguments is reported as JSON too.
   const bool json = std::find(argv, argv + argc, std::string_view("--json")) != argv + argc;
   try {
     tidy_up_on_signals();
-    run_command(argc, argv);
+    run_command(argc, argv, program);
     if (std::fflush(stdout) != 0)
       throw error(fmt::format("cannot print: {}", std::strerror(errno)));
-    return 0;
+    return program.exit_status;
+  } catch (const no_trace_error& fault) {
+    return report_failure(fault.what(), std::max(fault.exit_status(), exit_failure), json);
   } catch (const usage_error& fault) {
     return report_failure(with_flags(fault), exit_usage, json);
   } catch (const error& fault) {

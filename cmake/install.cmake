@@ -14,6 +14,10 @@ if(TARGET interlane_mpi)
     NAMESPACE interlane:: FILE interlane-mpi-targets.cmake DESTINATION ${package_folder})
 endif()
 
+if(TARGET interlane_collector)
+  install(TARGETS interlane_collector LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
+
 if(TARGET interlane_cli)
   if(INTERLANE_SHARED)
     # A relative path, so that the installed tree can move.

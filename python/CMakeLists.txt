@@ -41,6 +41,9 @@ endforeach()
 set(in_wheel DESTINATION interlane COMPONENT python EXCLUDE_FROM_ALL)
 install(TARGETS interlane_python interlane_cli ${in_wheel})
 install(TARGETS interlane LIBRARY ${in_wheel} NAMELINK_SKIP)
+if(TARGET interlane_collector)
+  install(TARGETS interlane_collector LIBRARY ${in_wheel})
+endif()
 
 # Installed copies of Highway and fmt may be shared libraries, which the next machine may lack.
 foreach(dependency hwy::hwy fmt::fmt)

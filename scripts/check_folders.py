@@ -9,7 +9,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 ORDER = [
     *("base", "record", "layout", "view"),  # The header-only core.
-    *("device", "convert", "container", "algorithm", "ragged", "io", "arrow", "advise", "mpi"),
+    *("device", "convert", "container", "algorithm", "ragged", "io", "arrow", "advise"),
+    *("profile", "mpi"),
 ]
 INCLUDE = re.compile(r'^\s*#\s*include\s*(?:"|<(?=interlane/))([^">]+)', re.MULTILINE)
 # `interlane bench` is in bench/, whose subfolders hold other programs.

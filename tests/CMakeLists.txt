@@ -75,6 +75,7 @@ add_subdirectory(arrow)
 add_subdirectory(fuzz)
 add_subdirectory(faults)
 add_subdirectory(advise)
+add_subdirectory(profile)
 add_subdirectory(mpi)
 
 # These spend far longer compiling than running.

@@ -1,1 +1,1 @@
-target_sources(interlane_cli PRIVATE advise.cpp explain.cpp subject.cpp)
+target_sources(interlane_cli PRIVATE advise.cpp explain.cpp profile.cpp subject.cpp)

@@ -7,7 +7,7 @@
 
 namespace interlane::cli {
 
-/// What explain and advise share: where the record comes from, and the GPU.
+/// What explain, advise and profile share: where the record comes from, and the GPU.
 struct subject_arguments {
   std::string path;
   std::string table;
@@ -44,8 +44,21 @@ struct advise_arguments {
   bool measure = false;
   bool calibrate = false;
   std::string save;
+  std::string trace;
 };
 
 void run_advise(const advise_arguments& arguments);
+
+void advise_from_trace(const std::string& path, const subject_arguments& arguments);
+
+struct profile_arguments {
+  subject_arguments subject;
+  std::string save;
+  std::vector<std::string> command;    ///< What follows `--`.
+  std::vector<std::string> misplaced;  ///< Words before it that are no option's.
+};
+
+/// Returns the program's exit status.
+int run_profile(const profile_arguments& arguments);
 
 }  // namespace interlane::cli

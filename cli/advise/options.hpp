@@ -1,7 +1,8 @@
 #pragma once
 
-// The options of explain and advise. They are inline so that only main.cpp parses CLI11.
+// The options of explain, advise and profile. They are inline so that only main.cpp parses CLI11.
 
+#include <algorithm>
 #include <memory>
 
 #include "../options.hpp"
@@ -22,7 +23,9 @@ Examples:
 inline constexpr const char* advise_footer = R"(
 A kernel has one thread a record, and these settings:
   read=A,B  write=A,B  fields, parts of them like pos.x and f[2], patterns like f_*, or all
-  order=linear|random  whether neighbouring threads take neighbouring records; by default linear
+  order=ORDER          which records a warp's threads take: linear (the default), random, strided:K
+                       for every Kth, uniform for one and the same, or clustered for nearby ones
+  visits=N             how many records a thread reads, in that order; it then writes only its own
   weight=N             how often it is called in one round of all the kernels; by default 1
 
 Only --measure and --calibrate need a GPU.
@@ -32,7 +35,46 @@ Examples:
   interlane advise scan.ply --kernel 'read=x,y,z order=random' --measure
   interlane advise --header particle.hpp --type sim::Particle --count 1e7 --html advice.html \
       --kernel 'read=pos,vel write=pos weight=10' --kernel 'read=pos,mass order=random'
+  interlane advise --trace run.trace.json
   interlane advise --calibrate)";
+
+inline constexpr const char* profile_footer = R"(
+The program runs twice: to time its kernels, and to sample their accesses. Both runs get the same
+input, and whatever else the program does, such as writing files, happens twice. You see the output
+of the first run, on standard error with --json, and get its exit status. Ctrl-C ends a long run
+early, and you still get advice.
+
+The program needs no change. Built with -g its fields have names, and with -lineinfo source lines.
+This needs an NVIDIA GPU, and NVIDIA's Sanitizer and CUPTI libraries, from a CUDA toolkit or from
+pip install nvidia-cuda-sanitizer-api nvidia-cuda-cupti.
+
+Examples:
+  interlane profile -- ./simulate --steps 100
+  interlane profile --save run.trace.json --html run.html -- ./simulate
+  interlane profile --header particle.hpp --type sim::Particle -- ./simulate)";
+
+/// Returns --header.
+inline CLI::Option* add_header_options(CLI::App& command, subject_arguments& subject) {
+  CLI::Option* header = add_text_option(command, "--header", subject.header, "FILE",
+                                        "Take the record from this C++ or CUDA file");
+  header->needs(
+      add_text_option(command, "--type", subject.type, "NAME", "The struct's name in C++"));
+  add_text_option(command, "-I", subject.include_folders, "DIR", "Look here for what it includes")
+      ->needs(header);
+  add_text_option(command, "-D", subject.macros, "NAME[=VALUE]", "Define a macro for it")
+      ->needs(header);
+  command.add_flag("--host", subject.host_only, "Read it as a host compiler does, not as nvcc")
+      ->needs(header)
+      ->option_text(" ");
+  return header;
+}
+
+inline void add_report_options(CLI::App& command, subject_arguments& subject) {
+  add_text_option(command, "--gpu", subject.gpu, "h100|FILE",
+                  "The GPU to predict for; by default the calibrated one, or else h100");
+  add_text_option(command, "--html", subject.html, "FILE", "Also write a page with pictures");
+  add_json_flag(command, subject.json);
+}
 
 inline void add_subject_options(CLI::App& command, subject_arguments& subject,
                                 const char* layout_help) {
@@ -43,25 +85,11 @@ inline void add_subject_options(CLI::App& command, subject_arguments& subject,
   add_format_option(command, subject.format)->needs(file);
   CLI::Option* record = add_text_option(command, "--record", subject.record, "TEXT",
                                         "The record, like 'id:u32 pos:f32[3]'");
-  CLI::Option* header = add_text_option(command, "--header", subject.header, "FILE",
-                                        "Take the record from this C++ or CUDA file");
-  header->excludes(record)->excludes(file);
-  header->needs(
-      add_text_option(command, "--type", subject.type, "NAME", "The struct's name in C++"));
-  add_text_option(command, "-I", subject.include_folders, "DIR", "Look here for what it includes")
-      ->needs(header);
-  add_text_option(command, "-D", subject.macros, "NAME[=VALUE]", "Define a macro for it")
-      ->needs(header);
-  command.add_flag("--host", subject.host_only, "Read it as a host compiler does, not as nvcc")
-      ->needs(header)
-      ->option_text(" ");
+  add_header_options(command, subject)->excludes(record)->excludes(file);
   add_text_option(command, "--layout", subject.layout, "LAYOUT", layout_help);
   add_text_option(command, "--count", subject.count, "N",
                   "The number of records, like 250000 or 1e7");
-  add_text_option(command, "--gpu", subject.gpu, "h100|FILE",
-                  "The GPU to predict for; by default the calibrated one, or else h100");
-  add_text_option(command, "--html", subject.html, "FILE", "Also write a page with pictures");
-  add_json_flag(command, subject.json);
+  add_report_options(command, subject);
 }
 
 inline void add_explain(CLI::App& app) {
@@ -98,12 +126,49 @@ inline void add_advise(CLI::App& app) {
   add_text_option(command, "--save", arguments->save, "FILE",
                   "Put the calibration here instead, for --gpu")
       ->needs(calibrate);
+  CLI::Option* trace =
+      add_text_option(command, "--trace", arguments->trace, "FILE",
+                      "Take the records and kernels from what profile --save wrote");
+  for (const char* other :
+       {"FILE", "--record", "--kernel", "--layout", "--count", "--measure", "--calibrate"})
+    trace->excludes(other);
   command.footer(advise_footer)->callback([=] { run_advise(*arguments); });
 }
 
-inline void add_advice_commands(CLI::App& app) {
+/// The words after `--` are the program's, and must reach it as they are. So CLI11 never sees them.
+struct profiled_program {
+  /// Shortens `argc` to our own words.
+  profiled_program(int& argc, char** argv) {
+    if (argc < 2 || std::string_view(argv[1]) != "profile") return;
+    char** dashes = std::find(argv, argv + argc, std::string_view("--"));
+    if (dashes != argv + argc) command.assign(dashes + 1, argv + argc);
+    argc = static_cast<int>(dashes - argv);
+  }
+
+  std::vector<std::string> command;
+  int exit_status = 0;
+};
+
+inline void add_profile(CLI::App& app, profiled_program& program) {
+  const auto arguments = std::make_shared<profile_arguments>();
+  CLI::App& command = *app.add_subcommand(
+      "profile", "Run a CUDA program twice, and say which layouts it should use");
+  arguments->command = program.command;
+  command.add_option("PROGRAM", arguments->misplaced, "After --, the program and its arguments")
+      ->option_text(" ");
+  add_header_options(command, arguments->subject);
+  add_text_option(command, "--save", arguments->save, "FILE",
+                  "Keep the trace, for advise --trace on any machine");
+  add_report_options(command, arguments->subject);
+  command.positionals_at_end()->footer(profile_footer)->callback([=, &program] {
+    program.exit_status = run_profile(*arguments);
+  });
+}
+
+inline void add_advice_commands(CLI::App& app, profiled_program& program) {
   add_explain(app);
   add_advise(app);
+  add_profile(app, program);
 }
 
 }  // namespace interlane::cli

@@ -39,6 +39,7 @@
 #include "interlane/io/writer.hpp"
 #include "interlane/io/writing_back.hpp"
 #include "interlane/layout/layout.hpp"
+#include "interlane/profile/program_advice.hpp"
 #include "interlane/ragged/packed_vector.hpp"
 #include "interlane/ragged/reduce.hpp"
 #include "interlane/ragged/sliced_ell.hpp"

@@ -3,6 +3,7 @@
 #include "binding.hpp"
 #include "interlane/advise/advise.hpp"
 #include "interlane/advise/explain.hpp"
+#include "interlane/profile/program_advice.hpp"
 
 namespace interlane::python {
 namespace {
@@ -13,23 +14,26 @@ auto explain_warp(const schema& record, const std::string& rule, const selection
                     cost.shared_passes, cost.shared_conflicts);
 }
 
-std::string kernel_text(selection read, selection write, bool random, double weight) {
-  kernel_pattern kernel;
+/// `settings` is kernel text for the order and the visits.
+std::string kernel_text(selection read, selection write, const std::string& settings,
+                        double weight) {
+  kernel_pattern kernel("read=all " + settings);
   kernel.read = std::move(read);
   kernel.write = std::move(write);
-  kernel.order = random ? access_order::random : access_order::linear;
   kernel.weight = weight;
   return kernel.text();
 }
 
-/// An empty `calibration` stands for the H100.
+/// An empty path stands for the H100.
+gpu_model model_in(const std::string& calibration) {
+  return calibration.empty() ? gpu_model::h100() : gpu_model::load(calibration);
+}
+
 auto rank_layouts(const schema& record, std::size_t count, const std::vector<std::string>& kernels,
                   const std::string& current, const std::string& calibration, bool measure) {
   const advice given =
       advise(record, count, {kernels.begin(), kernels.end()},
-             {.gpu = calibration.empty() ? gpu_model::h100() : gpu_model::load(calibration),
-              .current = current,
-              .measure = measure});
+             {.gpu = model_in(calibration), .current = current, .measure = measure});
   std::vector<std::tuple<std::string, double, std::optional<double>, bool, std::optional<double>,
                          std::string>>
       layouts;
@@ -45,12 +49,31 @@ auto rank_layouts(const schema& record, std::size_t count, const std::vector<std
   return std::tuple(std::move(layouts), given.launch_bound, given.notes, given.text(), update);
 }
 
+/// As JSON, as text and as a page. The struct counts unless its name is empty.
+auto advise_on_trace(const std::string& path, const std::string& calibration,
+                     const std::string& header, const std::string& type_name) {
+  trace_options options{model_in(calibration)};
+  if (!type_name.empty())
+    options.structs.push_back({type_name, record_from_header(header, type_name)});
+  const program_advice given = advise(trace::load(path), options);
+  return std::tuple(given.json(), given.text(), given.html());
+}
+
+/// Returns the program's exit status.
+int save_trace(const std::vector<std::string>& command, const std::string& path) {
+  const auto [traced, exit_status] = trace_program(command);
+  traced.save(path);
+  return exit_status;
+}
+
 }  // namespace
 
 void bind_advice(nb::module_& module) {
   module.def("explain", explain_warp, without_gil());
   module.def("kernel_text", kernel_text);
   module.def("advise", rank_layouts, until_interrupted());
+  module.def("advise_on_trace", advise_on_trace, until_interrupted());
+  module.def("save_trace", save_trace, without_gil());
 }
 
 }  // namespace interlane::python

@@ -7,7 +7,7 @@ True
 """
 
 from . import _cache, _core
-from ._advice import Advice, LayoutAdvice, UpdateAdvice, WarpCost, advise, explain
+from ._advice import Advice, LayoutAdvice, UpdateAdvice, WarpCost, advise, explain, profile
 from ._algorithms import (
     bin_by_key,
     convert_in_place,
@@ -24,6 +24,7 @@ from ._errors import DataWarning, DeviceError, FileError, RangeError, UnknownFie
 from ._files import load, load_packed, load_tables, save, save_tables
 from ._matrix import matrix
 from ._packing import Packed, pack, unpack
+from ._program_advice import ArrayAdvice, ArrayUse, KernelAdvice, ProgramAdvice
 from ._pyfr import PyfrMatrix
 from ._ragged import Ragged
 from ._records import Records
@@ -33,11 +34,15 @@ __version__: str = _core.version
 __all__ = [
     "Advice",
     "Array",
+    "ArrayAdvice",
+    "ArrayUse",
     "DataWarning",
     "DeviceError",
     "FileError",
+    "KernelAdvice",
     "LayoutAdvice",
     "Packed",
+    "ProgramAdvice",
     "PyfrMatrix",
     "Ragged",
     "RangeError",
@@ -61,6 +66,7 @@ __all__ = [
     "load_tables",
     "matrix",
     "pack",
+    "profile",
     "release_memory",
     "save",
     "save_tables",

@@ -2,9 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, overload
 
 import numpy as np
 
@@ -12,9 +13,12 @@ from . import _core
 from ._arguments import choice, kind_of, layout_text, listed, text, whole_number
 from ._fields import Choice, Fields, parse_choice, selection_of
 from ._files import Path, encoded_path
+from ._program_advice import ProgramAdvice, program_advice
 from ._record_type import RecordType, given_type
 
 Kernel = str | Mapping[str, Any]
+Struct = tuple[Path, str]
+_KERNEL_KEYS = ("read", "write", "order", "visits", "weight")
 
 
 @dataclass(frozen=True)
@@ -89,8 +93,15 @@ def _selection(fields: Fields | None, record: RecordType) -> _core.Selection:
 def _kernel_text(kernel: Kernel, record: RecordType) -> str:
     if not isinstance(kernel, Mapping):
         return text("a kernel that is no dict", kernel)
-    if extra := [str(key) for key in kernel if key not in ("read", "write", "order", "weight")]:
-        raise ValueError(f"a kernel has 'read', 'write', 'order' and 'weight', not {listed(extra)}")
+    if extra := [str(key) for key in kernel if key not in _KERNEL_KEYS]:
+        raise ValueError(
+            f"a kernel has 'read', 'write', 'order', 'visits' and 'weight', not {listed(extra)}"
+        )
+    order, colon, stride = text("order", kernel.get("order", "linear")).partition(":")
+    choice("order", order, ("linear", "random", "strided", "uniform", "clustered"))
+    if colon and not stride.isdecimal():
+        raise ValueError(f"order has the stride {stride!r}; give a number, as in 'strided:4'")
+    visits = whole_number("visits", kernel.get("visits", 1))
     weight = kernel.get("weight", 1)
     if not hasattr(weight, "__float__") or np.ndim(weight) > 0:
         raise TypeError(f"weight must be a number, not {kind_of(weight)}")
@@ -99,7 +110,7 @@ def _kernel_text(kernel: Kernel, record: RecordType) -> str:
     return _core.kernel_text(
         _selection(kernel.get("read"), record),
         _selection(kernel.get("write"), record),
-        bool(choice("order", kernel.get("order", "linear"), ("linear", "random"))),
+        f"order={order}{colon}{stride} visits={visits}",
         float(weight),
     )
 
@@ -117,6 +128,48 @@ def explain(record: Any, layout: str = "aos", *, fields: Fields | None = None) -
     return WarpCost(*_core.explain(given.schema, layout_text(layout), _selection(fields, given)))
 
 
+def _calibration(gpu: Path) -> bytes:
+    if isinstance(gpu, str) and gpu.lower() == "h100":
+        return b""
+    if not os.path.exists(encoded_path(gpu)):
+        raise ValueError(f"gpu must be 'h100' or a file of constants, and there is no file {gpu!r}")
+    return encoded_path(gpu)
+
+
+def _named(struct: Struct | None) -> tuple[bytes, str]:
+    if struct is None:
+        return b"", ""
+    if not isinstance(struct, tuple | list) or len(struct) != 2 or not struct[1]:
+        raise TypeError("struct must be a header and a name, like ('body.hpp', 'sim::body')")
+    return encoded_path(struct[0]), text("a struct's name", struct[1])
+
+
+def profile(
+    command: Sequence[Path],
+    *,
+    save: Path | None = None,
+    gpu: Path = "h100",
+    struct: Struct | None = None,
+) -> ProgramAdvice:
+    """Runs a CUDA program twice, and predicts what other layouts would gain it.
+
+    Args:
+        command: The program and its arguments, as for `subprocess.run`.
+        save: Where to keep the trace, for `advise(trace=...)` on any machine.
+        gpu, struct: As for `advise`.
+    """
+    if isinstance(command, str | bytes) or not isinstance(command, Sequence):
+        raise TypeError(f"command must be a list like ['./simulate'], not {kind_of(command)}")
+    options = _calibration(gpu), *_named(struct)
+    with tempfile.TemporaryDirectory() as folder:
+        path = encoded_path(os.path.join(folder, "run.trace.json") if save is None else save)
+        status = _core.save_trace([encoded_path(word) for word in command], path)
+        return replace(program_advice(*_core.advise_on_trace(path, *options)), exit_status=status)
+
+
+@overload
+def advise(*, trace: Path, gpu: Path = "h100", struct: Struct | None = None) -> ProgramAdvice: ...
+@overload
 def advise(
     record: Any,
     count: int,
@@ -125,7 +178,18 @@ def advise(
     current: str = "aos",
     gpu: Path = "h100",
     measure: bool = False,
-) -> Advice:
+) -> Advice: ...
+def advise(
+    record: Any = None,
+    count: int | None = None,
+    kernels: Kernel | Iterable[Kernel] | None = None,
+    *,
+    current: str = "aos",
+    gpu: Path = "h100",
+    measure: bool = False,
+    trace: Path | None = None,
+    struct: Struct | None = None,
+) -> Advice | ProgramAdvice:
     """Predicts which layout is fastest for some kernels, by how much, and why.
 
     Args:
@@ -136,23 +200,35 @@ def advise(
         current: The layout that the records have now, from which a conversion would start.
         gpu: "h100", or a file that `interlane advise --calibrate` wrote.
         measure: Also compiles the kernels and times them on the current GPU.
+        trace: A file that `interlane profile --save` wrote, which has the records and the kernels
+            of a real program. The result is then a `ProgramAdvice`.
+        struct: With `trace`, a C++ header and the name of a struct in it, which names the fields.
 
     >>> interlane.advise("f:f32[62]", 10**7, [{"read": "all", "order": "random"}]).best
     'aos'
     """
+    if trace is not None:
+        if measure or current != "aos" or any(x is not None for x in (record, count, kernels)):
+            raise TypeError(
+                "a trace has the records and the kernels, so give only gpu= and struct="
+            )
+        found = _core.advise_on_trace(encoded_path(trace), _calibration(gpu), *_named(struct))
+        return program_advice(*found)
+    if struct is not None:
+        raise TypeError("struct= names the fields of a trace, so it needs trace=")
+    if record is None:
+        raise TypeError("advise needs a record, a count and kernels, or else trace=")
     if not isinstance(kernels, Iterable):
         raise TypeError(f"kernels must be a list of kernels, not {kind_of(kernels)}")
     each = [kernels] if isinstance(kernels, str | Mapping) else kernels
-    built_in = isinstance(gpu, str) and gpu.lower() == "h100"
-    if not built_in and not os.path.exists(encoded_path(gpu)):
-        raise ValueError(f"gpu must be 'h100' or a file of constants, and there is no file {gpu!r}")
+    calibration = _calibration(gpu)
     given = given_type(record)
     layouts, launch_bound, notes, table, update = _core.advise(
         given.schema,
         whole_number("count", count),
         [_kernel_text(kernel, given) for kernel in each],
         layout_text(current),
-        b"" if built_in else encoded_path(gpu),
+        calibration,
         bool(measure),
     )
     through_update = None

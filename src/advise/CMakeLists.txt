@@ -12,6 +12,7 @@ add_library(interlane_advise OBJECT
   page_figures.cpp
   picture.cpp
   picture_text.cpp
+  places.cpp
   reasons.cpp
   stopwatch.cpp
   traffic.cpp

@@ -20,22 +20,6 @@ namespace {
 constexpr double tie_margin = 1.05;
 constexpr std::size_t most_kernels = 256;
 
-bool differ_only_in_name(const geometry& a, const geometry& b) {
-  if (a.width != b.width || a.groups.size() != b.groups.size()) return false;
-  std::vector<std::optional<std::size_t>> partner(a.groups.size());
-  for (std::size_t leaf = 0; leaf < a.record.leaves().size(); ++leaf) {
-    const auto [group, offset] = a.place_of_leaf(leaf);
-    const leaf_place other = b.place_of_leaf(leaf);
-    if (!partner[group]) partner[group] = other.group;
-    if (other != leaf_place{*partner[group], offset} ||
-        a.groups[group].tile_stride != b.groups[*partner[group]].tile_stride ||
-        piece_bytes(a, leaf) != piece_bytes(b, leaf)) {
-      return false;
-    }
-  }
-  return true;
-}
-
 class advisor {
  public:
   advisor(const schema& record, std::size_t count, const std::vector<kernel_pattern>& kernels,
@@ -56,8 +40,8 @@ class advisor {
     const double current_us =
         std::ranges::find(ranked_.layouts, options_.current, &layout_advice::layout)->predicted_us;
     offer("columns");
-    // Only a kernel that picks records at random gains from having fields side by side.
-    if (std::ranges::count(kernels_, access_order::random, &kernel_use::order) > 0) {
+    // Only a kernel that picks records out of order gains from having fields side by side.
+    if (!are_all_linear(kernels_)) {
       offer(search_groups(record_, count_, kernels_, gpu_, 1));
       offer_narrow_tiles();
     }
@@ -107,6 +91,7 @@ class advisor {
     std::vector<kernel_estimate> estimates = in_aos_;
     std::vector<std::string> calls(kernels_.size());
     for (std::size_t i = 0; i < kernels_.size(); ++i) {
+      if (kernels_[i].visits > 1) continue;
       const std::optional<traffic> moved = traffic_through_update(record_, kernels_[i]);
       if (!moved) continue;
       const kernel_estimate through = estimate(kernels_[i], *moved);

@@ -38,7 +38,8 @@ class trial_kernels {
       modules_.emplace_back(loaded, driver().unload_module);
     }
     for (std::size_t i = 0; i < trials.size(); ++i) {
-      kernels_.push_back({find(i / share, fmt::format("trial_{}", i % share)), trials[i].count});
+      kernels_.push_back({find(i / share, fmt::format("trial_{}", i % share)),
+                          divide_up(trials[i].count, trials[i].kernel.stride)});
     }
   }
 
@@ -91,6 +92,13 @@ gpu_facts describe_gpu() {
   const auto multiprocessors = static_cast<std::size_t>(device.multiProcessorCount);
   return {device.name, multiprocessors, multiprocessors * device.maxThreadsPerMultiProcessor,
           static_cast<std::size_t>(device.l2CacheSize), free};
+}
+
+std::string gpu_name() {
+  if (int count = 0; cudaGetDeviceCount(&count) != cudaSuccess || count == 0) require_cuda();
+  cudaDeviceProp device{};
+  check_cuda(cudaGetDeviceProperties(&device, current_gpu()), "describe the GPU");
+  return device.name;
 }
 
 std::vector<timing> measure_trials(std::span<const trial> trials, unsigned rounds) {

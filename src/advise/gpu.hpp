@@ -23,6 +23,9 @@ struct gpu_facts {
 
 gpu_facts describe_gpu();
 
+/// The name alone. It makes no context, and so leaves the whole GPU to another process.
+std::string gpu_name();
+
 /// Compiles each trial's kernel, and times launches that follow each other on random data.
 std::vector<timing> measure_trials(std::span<const trial> trials, unsigned rounds = 5);
 

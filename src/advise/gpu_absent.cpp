@@ -8,6 +8,8 @@ gpu_facts describe_gpu() {
   return {};
 }
 
+std::string gpu_name() { return describe_gpu().name; }
+
 std::vector<timing> measure_trials(std::span<const trial> /*trials*/, unsigned /*rounds*/) {
   require_cuda();
   return {};

@@ -100,7 +100,7 @@ class group_search {
 
     std::vector<partition> starts = {apart};
     for (const kernel_use& kernel : kernels_) {
-      if (kernel.order != access_order::random) continue;
+      if (kernel.order == access_order::linear) continue;
       units_.push_back(fields_used_by(record_, kernel));
       starts.push_back(gathered(apart, units_.back()));
     }
@@ -162,6 +162,7 @@ class group_search {
     effort_ += 1 + groups.size() * sums.size() / 64;
     double time = 0;
     for (std::size_t k = 0; k < sums.size(); ++k) {
+      sums[k].threads = 1 / static_cast<double>(kernels_[k].stride);
       time += kernels_[k].weight * predict(gpu_, sums[k], kernels_[k].order, count_).microseconds;
     }
     return time;
@@ -194,8 +195,8 @@ class group_search {
     };
     effort_ += leaves.size();
     for (const kernel_use& kernel : kernels_) {
-      known.push_back(
-          traffic_of(*shape, {within(kernel.read), within(kernel.written), kernel.order}));
+      known.push_back(traffic_of(*shape, {within(kernel.read), within(kernel.written), kernel.order,
+                                          1, kernel.visits, kernel.stride}));
     }
     return known;
   }
@@ -211,6 +212,27 @@ class group_search {
 };
 
 }  // namespace
+
+bool differ_only_in_name(const geometry& a, const geometry& b) {
+  if (a.width != b.width || a.groups.size() != b.groups.size()) return false;
+  std::vector<std::optional<std::size_t>> partner(a.groups.size());
+  for (std::size_t leaf = 0; leaf < a.record.leaves().size(); ++leaf) {
+    const auto [group, offset] = a.place_of_leaf(leaf);
+    const leaf_place other = b.place_of_leaf(leaf);
+    if (!partner[group]) partner[group] = other.group;
+    if (other != leaf_place{*partner[group], offset} ||
+        a.groups[group].tile_stride != b.groups[*partner[group]].tile_stride ||
+        piece_bytes(a, leaf) != piece_bytes(b, leaf)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool are_all_linear(std::span<const kernel_use> kernels) {
+  return std::ranges::all_of(
+      kernels, [](const kernel_use& each) { return each.order == access_order::linear; });
+}
 
 layout group_by_use(const schema& record, std::span<const kernel_use> kernels) {
   return layout_of_groups(record, sets_by_use(record, kernels), 1);

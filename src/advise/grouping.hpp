@@ -9,6 +9,11 @@
 
 namespace interlane::detail {
 
+/// Whether two layouts of a record put everything in the same places, as `soa` and `columns` may.
+bool differ_only_in_name(const geometry& a, const geometry& b);
+
+bool are_all_linear(std::span<const kernel_use> kernels);
+
 /// A group for the fields that the same kernels use.
 layout group_by_use(const schema& record, std::span<const kernel_use> kernels);
 

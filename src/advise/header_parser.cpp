@@ -11,6 +11,7 @@
 
 #include "advise/found.hpp"
 #include "advise/header_preludes.hpp"
+#include "advise/places.hpp"
 #include "io/input_file.hpp"
 
 namespace interlane::detail {
@@ -23,11 +24,9 @@ constexpr const char* builtin_folder = "/interlane-builtin";
 
 /// Our own headers, which a user's may include for INTERLANE_RECORD, if they lie near this code.
 std::string own_include_folder() {
-  static const char marker = 0;
-  Dl_info found{};
-  if (dladdr(&marker, &found) == 0) return {};
   std::error_code ignored;
-  const fs::path folder = fs::canonical(found.dli_fname, ignored).parent_path();
+  const fs::path folder = own_folder();
+  if (folder.empty()) return {};
   for (const char* way : {"../include", "../../include"}) {
     if (fs::exists(folder / way / "interlane", ignored)) return folder / way;
   }
@@ -44,17 +43,9 @@ std::string toolkit_folder() {
          {"include", "targets/x86_64-linux/include", "targets/sbsa-linux/include"})
       folders.push_back(top / way);
   };
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    if (const char* top = std::getenv(variable)) add_toolkit(top);
-  }
-  const char* path = std::getenv("PATH");
-  std::istringstream programs(path != nullptr ? path : "");
-  for (std::string folder; std::getline(programs, folder, ':');) {
-    const fs::path nvcc = fs::canonical(fs::path(folder) / "nvcc", ignored);
-    if (!nvcc.empty()) add_toolkit(nvcc.parent_path().parent_path());
-  }
+  for (const fs::path& top : chosen_toolkits()) add_toolkit(top);
   folders.emplace_back(INTERLANE_CUDA_INCLUDE_FOLDER);
-  add_toolkit("/usr/local/cuda");
+  add_toolkit(usual_toolkit);
   for (const fs::path& folder : folders) {
     if (!folder.empty() && fs::exists(folder / "cuda_runtime.h", ignored)) return folder;
   }

@@ -12,10 +12,23 @@ namespace interlane {
 namespace detail {
 namespace {
 
-access_order read_order(scanner& in) {
-  const std::string word = lower_case(in.word());
-  if (word != "linear" && word != "random") in.fail("expected linear or random");
-  return word == "linear" ? access_order::linear : access_order::random;
+/// In the order of `access_order`.
+constexpr std::string_view order_names[] = {"linear", "random", "strided", "uniform", "clustered"};
+
+std::size_t read_repeats(scanner& in, const char* subject, std::size_t least) {
+  const std::size_t number = parse_count(in.unspaced()).value_or(0);
+  if (number < least || number > most_repeats)
+    in.fail(fmt::format("{} must be a whole number from {} to 1e9", subject, least));
+  return number;
+}
+
+void read_order(scanner& in, kernel_pattern& kernel) {
+  const auto* name = std::ranges::find(order_names, lower_case(in.word()));
+  if (name == std::end(order_names))
+    in.fail("expected strided, uniform, clustered, linear or random");
+  kernel.order = static_cast<access_order>(name - std::begin(order_names));
+  if (kernel.order == access_order::strided && in.accept_adjacent(':'))
+    kernel.stride = read_repeats(in, "the stride", 2);
 }
 
 double read_weight(scanner& in) {
@@ -32,7 +45,7 @@ double read_weight(scanner& in) {
 
 bool is_setting(std::string_view word) {
   const std::string key = lower_case(word);
-  return key == "read" || key == "write" || key == "order" || key == "weight";
+  return key == "read" || key == "write" || key == "order" || key == "weight" || key == "visits";
 }
 
 selection read_kernel_fields(scanner& in) {
@@ -60,6 +73,10 @@ std::string print_kernel_fields(const selection& fields) {
 }  // namespace
 }  // namespace detail
 
+std::string_view to_string(access_order order) {
+  return detail::order_names[static_cast<std::size_t>(order)];
+}
+
 kernel_pattern kernel_pattern::parse(std::string_view text) {
   using namespace detail;
   scanner in("kernel text", text);
@@ -70,14 +87,16 @@ kernel_pattern kernel_pattern::parse(std::string_view text) {
     if (!is_setting(key)) {
       const bool after_name = !given.empty() && (given.back() == "read" || given.back() == "write");
       in.fail(fmt::format(
-          "expected read=, write=, order= or weight={}",
+          "expected read=, write=, order=, visits= or weight={}",
           after_name ? "; commas separate names, and one with spaces goes in double quotes" : ""));
     }
     if (std::count(given.begin(), given.end(), key) > 0) in.fail("this is given twice");
     given.push_back(key);
     in.expect('=', fmt::format("after {}", key));
     if (key == "order") {
-      kernel.order = read_order(in);
+      read_order(in, kernel);
+    } else if (key == "visits") {
+      kernel.visits = read_repeats(in, "the visits", 1);
     } else if (key == "weight") {
       kernel.weight = read_weight(in);
     } else {
@@ -92,7 +111,9 @@ std::string kernel_pattern::text() const {
   std::string printed;
   if (!read.empty()) printed += "read=" + detail::print_kernel_fields(read) + ' ';
   if (!write.empty()) printed += "write=" + detail::print_kernel_fields(write) + ' ';
-  printed += order == access_order::linear ? "order=linear" : "order=random";
+  printed += fmt::format("order={}", to_string(order));
+  if (order == access_order::strided) printed += fmt::format(":{}", stride);
+  if (visits != 1) printed += fmt::format(" visits={}", visits);
   return weight == 1 ? printed : fmt::format("{} weight={}", printed, weight);
 }
 

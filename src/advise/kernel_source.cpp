@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "advise/warp.hpp"
 #include "base/fail.hpp"
 
 namespace interlane::detail {
@@ -60,6 +61,29 @@ void append_accesses(std::string& source, const trial& each, bool stores) {
   }
 }
 
+/// The record of thread `i`'s visit `k`.
+std::string visited_record(const trial& each) {
+  const auto shuffled = [](const std::string& index, std::size_t count) {
+    const auto bits = std::max<std::size_t>(1, std::bit_width(count - 1));
+    return fmt::format("shuffled<b{}>({}, {}ull, {})", bits <= 32 ? 4 : 8, index, count, bits);
+  };
+  const auto wrapped = [&](const std::string& index) {
+    return fmt::format("b{}({}) % {}u", each.count >> 30 == 0 ? 4 : 8, index, each.count);
+  };
+  const bool loops = each.kernel.visits > 1;
+  switch (each.kernel.order) {
+    case access_order::random:
+      return shuffled(loops ? wrapped("i + k * 1000003") : "i", each.count);
+    case access_order::uniform:
+      return loops ? wrapped("blockIdx.x * " + std::to_string(block_threads) + " + k") : "i / 32";
+    case access_order::clustered:
+      return wrapped(fmt::format(
+          "i / {0} * {0} + {1}", cluster_records,
+          shuffled(fmt::format("(i + k * 331) % {}", cluster_records), cluster_records)));
+    default: return loops ? wrapped("i + k") : "i";
+  }
+}
+
 void append_kernel(std::string& source, const trial& each, std::size_t number) {
   const std::size_t pieces =
       count_pieces(*each.shape, each.kernel.read) + count_pieces(*each.shape, each.kernel.written);
@@ -70,16 +94,25 @@ void append_kernel(std::string& source, const trial& each, std::size_t number) {
   source += fmt::format(
       "\nextern \"C\" __global__ void __launch_bounds__({0}) trial_{1}(char* block, b8 rare) {{\n"
       "  b8 i = b8(blockIdx.x) * {0} + threadIdx.x;\n"
-      "  if (i >= {2}ull) return;\n",
-      block_threads, number, each.count);
-  if (each.kernel.order == access_order::random) {
-    const auto bits = std::max<std::size_t>(1, std::bit_width(each.count - 1));
+      "  i *= {2};\n  if (i >= {3}ull) return;\n",
+      block_threads, number, each.kernel.stride, each.count);
+  const auto take = [&](const std::string& record) {
+    source += fmt::format("  const b8 j = {0}, tile = j / {1}, lane = j % {1};\n", record,
+                          each.shape->width);
+  };
+  if (each.kernel.writes_apart()) {
     source +=
-        fmt::format("  i = shuffled<b{}>(i, {}ull, {});\n", bits <= 32 ? 4 : 8, each.count, bits);
+        fmt::format("  b4 sum = b4(i);\n  for (b8 k = 0; k < {}; ++k) {{\n", each.kernel.visits);
+    take(visited_record(each));
+    append_accesses(source, each, false);
+    source += "  }\n";
+    take("i");
+  } else {
+    source += "  constexpr b8 k = 0;\n";
+    take(visited_record(each));
+    source += "  b4 sum = b4(j);\n";
+    append_accesses(source, each, false);
   }
-  source += fmt::format("  const b8 tile = i / {0}, lane = i % {0};\n  b4 sum = b4(i);\n",
-                        each.shape->width);
-  append_accesses(source, each, false);
   append_accesses(source, each, true);
   // Without a use for the sum, the compiler would drop the loads.
   if (each.kernel.written.empty()) source += "  if (sum == b4(rare)) unused = 1;\n";

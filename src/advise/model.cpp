@@ -7,15 +7,6 @@
 namespace interlane::detail {
 namespace {
 
-/// The largest of the times, and somewhat more where another comes near it: units that work side by
-/// side never overlap perfectly. A greater `sharpness` is nearer to the plain maximum.
-double overlapped(std::initializer_list<double> times, double sharpness) {
-  const double longest = std::max(times);
-  double sum = 0;
-  for (const double time : times) sum += std::pow(time / longest, sharpness);
-  return longest * std::pow(sum, 1 / sharpness);
-}
-
 /// The shares of the reads and of the writes that reach DRAM.
 struct miss_rates {
   double reads;
@@ -24,7 +15,7 @@ struct miss_rates {
 
 /// `fullness` is the footprint over the size of L2.
 miss_rates misses(double fullness, access_order order) {
-  if (order == access_order::linear) {
+  if (order != access_order::random) {
     // A sweep that nearly fills the cache evicts each line before it comes back to it.
     const double rate = ramp(fullness, 0.56, 0.86);
     return {rate, rate};
@@ -49,16 +40,48 @@ random_updates rate_updates(const gpu_constants& gpu, const traffic& moved, doub
           moved.updated_sectors * rivals / (rivals + 1.5)};
 }
 
+constexpr double busy_times::* busy_units[] = {&busy_times::threads,     &busy_times::l1,
+                                               &busy_times::l2_tags,     &busy_times::l2_loads,
+                                               &busy_times::l2_stores,   &busy_times::dram_bytes,
+                                               &busy_times::dram_scatter};
+
 }  // namespace
 
-prediction predict(const gpu_constants& gpu, const traffic& moved, access_order order,
-                   std::size_t count) {
-  const auto records = static_cast<double>(count);
-  const miss_rates miss = misses(moved.footprint * records / gpu.l2_bytes, order);
-  // A few blocks have only their own multiprocessors' share of the caches' rates.
-  const double crowded =
-      std::max(records, std::min<double>(records, block_threads) * gpu.multiprocessors / 2);
+double overlapped(std::initializer_list<double> times, double sharpness) {
+  const double longest = std::max(times);
+  if (longest <= 0) return 0;
+  double sum = 0;
+  for (const double time : times) sum += std::pow(time / longest, sharpness);
+  return longest * std::pow(sum, 1 / sharpness);
+}
 
+busy_times& busy_times::operator+=(const busy_times& other) {
+  for (const auto unit : busy_units) this->*unit += other.*unit;
+  return *this;
+}
+
+busy_times& busy_times::operator*=(double factor) {
+  for (const auto unit : busy_units) this->*unit *= factor;
+  return *this;
+}
+
+prediction busy_times::together() const {
+  const double l2 = l2_tags + l2_loads + l2_stores;
+  const std::pair<double, bottleneck> limits[] = {
+      {threads, bottleneck::threads},
+      {l1, bottleneck::l1},
+      {l2, l2_loads > l2_stores ? bottleneck::l2_loads : bottleneck::l2_stores},
+      {dram_bytes, bottleneck::dram_bytes},
+      {dram_scatter, bottleneck::dram_scatter}};
+  return {overlapped({threads, l1, l2, dram_bytes, dram_scatter}, 4.5) / 1e6,
+          std::max_element(std::begin(limits), std::end(limits))->second};
+}
+
+busy_times time_units(const gpu_constants& gpu, const traffic& moved, access_order order,
+                      const traffic_scale& scale) {
+  const double records = scale.records;
+  const double crowded = records * scale.crowding;
+  const miss_rates miss = misses(scale.cached_bytes / gpu.l2_bytes, order);
   const random_updates updates =
       order == access_order::random ? rate_updates(gpu, moved, records) : random_updates{};
   const double dropped = miss.writes * updates.dropped;
@@ -72,26 +95,27 @@ prediction predict(const gpu_constants& gpu, const traffic& moved, access_order 
   const double l2_stores = crowded * (moved.stored_sectors * gpu.l2_store_ps +
                                       moved.stored_lines * gpu.l2_line_ps + 0.4 * stalls) +
                            records * updates.contended * gpu.contended_store_ps;
-  const double l2 = l2_tags + l2_loads + l2_stores;
   const double dram_bytes = records * gpu.dram_byte_ps *
                             (miss.reads * moved.read_bytes + miss.writes * moved.written_bytes);
   const double dram_scatter =
       records * (miss.reads * (moved.scattered_reads * gpu.scattered_read_ps +
                                (1 - dropped) * moved.scattered_updates * gpu.scattered_update_ps) +
                  miss.writes * moved.scattered_writes * gpu.scattered_write_ps + stalls);
+  return {threads, l1, l2_tags, l2_loads, l2_stores, dram_bytes, dram_scatter};
+}
 
-  const double work_us = overlapped({threads, l1, l2, dram_bytes, dram_scatter}, 4.5) / 1e6;
+prediction predict(const gpu_constants& gpu, const traffic& moved, access_order order,
+                   std::size_t count) {
+  const auto records = static_cast<double>(count);
+  const double blocks = std::max(1.0, records / block_threads);
+  const auto [work_us, limit] =
+      time_units(
+          gpu, moved, order,
+          {records, std::max(1.0, gpu.multiprocessors / 2 / blocks), moved.footprint * records})
+          .together();
   // About half of a launch is the GPU's, and adds to the work. The host's half overlaps it.
-  const double microseconds = overlapped({gpu.launch_us, gpu.launch_us / 2 + work_us}, 12);
-  if (work_us < gpu.launch_us / 2) return {microseconds, bottleneck::launch};
-
-  const std::pair<double, bottleneck> limits[] = {
-      {threads, bottleneck::threads},
-      {l1, bottleneck::l1},
-      {l2, l2_loads > l2_stores ? bottleneck::l2_loads : bottleneck::l2_stores},
-      {dram_bytes, bottleneck::dram_bytes},
-      {dram_scatter, bottleneck::dram_scatter}};
-  return {microseconds, std::max_element(std::begin(limits), std::end(limits))->second};
+  return {overlapped({gpu.launch_us, gpu.launch_us / 2 + work_us}, 12),
+          work_us < gpu.launch_us / 2 ? bottleneck::launch : limit};
 }
 
 }  // namespace interlane::detail

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <initializer_list>
 #include <string>
 
 #include "advise/traffic.hpp"
@@ -66,6 +67,37 @@ struct prediction {
   double microseconds;
   bottleneck limit;
 };
+
+/// The largest of the times, and somewhat more where another comes near it: units that work side by
+/// side never overlap perfectly. A greater `sharpness` is nearer to the plain maximum.
+double overlapped(std::initializer_list<double> times, double sharpness);
+
+/// How long each unit of the GPU is busy, in picoseconds. The times of several arrays add up.
+struct busy_times {
+  double threads = 0;
+  double l1 = 0;
+  double l2_tags = 0;
+  double l2_loads = 0;
+  double l2_stores = 0;
+  double dram_bytes = 0;
+  double dram_scatter = 0;
+
+  busy_times& operator+=(const busy_times& other);
+  busy_times& operator*=(double factor);
+  /// Without the launch.
+  prediction together() const;
+};
+
+struct traffic_scale {
+  double records;
+  /// Above 1 for a few blocks, which have only their own multiprocessors' share of the caches'
+  /// rates.
+  double crowding;
+  double cached_bytes;  ///< All that competes for L2.
+};
+
+busy_times time_units(const gpu_constants& gpu, const traffic& moved, access_order order,
+                      const traffic_scale& scale);
 
 /// For one call among many, so that data which fits in L2 is found there.
 prediction predict(const gpu_constants& gpu, const traffic& moved, access_order order,

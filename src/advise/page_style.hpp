@@ -36,6 +36,17 @@ footer { margin-top: 20px; font-size: 13px; }
 .notes { margin-top: 12px; }
 .paste { display: block; margin-top: 10px; padding: 9px 12px; border-radius: 8px;
   background: var(--page); user-select: all; }
+header .verdict { font-size: 19px; font-weight: 700; color: var(--good); }
+.map { margin-bottom: 10px; overflow-x: auto; }
+.map table { border-spacing: 3px; white-space: nowrap; }
+.map th { padding: 0 8px; font-weight: 400; }
+.map th[scope=row] { padding-left: 0; text-align: left; }
+.map th small { display: block; }
+.map td { min-width: 52px; padding: 3px 8px; border-radius: 6px; font-size: 13px; text-align: center; }
+.map .how { text-align: left; }
+.read, .written, .both { color: #fff; }
+.read { background: #2f6fdd; } .written { background: #b8560b; } .both { background: #8443c0; }
+.idle { background: var(--page); }
 dl { display: flex; justify-content: space-between; gap: 12px; margin: 0; }
 dl div { display: flex; flex-direction: column-reverse; justify-content: flex-end; }
 dt { font-size: 12px; color: var(--soft); }

@@ -87,8 +87,8 @@ picture_state picture_of(const strided_load& load) {
 }
 
 picture_state picture_of(const geometry& shape, std::span<const std::size_t> leaves,
-                         access_order order) {
-  const lane_values records = records_of_warp(order, 0);
+                         access_order order, std::size_t stride) {
+  const lane_values records = records_of_warp(order, 0, stride);
   const std::vector<std::size_t> starts = shape.block_offsets(records.back() + 1);
   picture_state picture = picture_of_loads(loads_of(shape, starts, leaves, records));
   std::vector<placed_leaf> places;

@@ -49,6 +49,6 @@ struct picture_state {
 
 picture_state picture_of(const strided_load& load);
 picture_state picture_of(const geometry& shape, std::span<const std::size_t> leaves,
-                         access_order order);
+                         access_order order, std::size_t stride = 2);
 
 }  // namespace interlane::detail

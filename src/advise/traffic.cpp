@@ -4,8 +4,6 @@
 #include <cmath>
 #include <map>
 
-#include "advise/warp.hpp"
-
 namespace interlane::detail {
 namespace {
 
@@ -31,9 +29,6 @@ constexpr double joinable_loaded_lines = 7.5;
 constexpr double uncrowded_lines = 0.4;
 constexpr double crowded_lines = 1.7;
 
-/// Numbers of sectors, in order. One that several requests touch is there for each.
-using sector_list = std::vector<std::size_t>;
-
 double count_units(const sector_list& sectors, std::size_t unit_bytes) {
   double units = 0;
   std::size_t last = SIZE_MAX;
@@ -45,37 +40,8 @@ double count_units(const sector_list& sectors, std::size_t unit_bytes) {
   return units;
 }
 
-/// The sample's loads, or its stores, in one group.
-struct sampled_requests {
-  double scale = 0;  ///< From these sums to the average of a record.
-  double requests = 0;
-  double passes = 0;
-  double lines = 0;
-  double bytes = 0;
-  sector_list sectors;
-  /// Each sector that a request does not cover, with the bytes that it does.
-  std::vector<std::pair<std::size_t, std::size_t>> partial;
-
-  void add(const request& each) {
-    const auto tags = static_cast<double>(each.distinct(gpu_line_bytes));
-    requests += 1;
-    passes += std::max(static_cast<double>(each.bank_passes()), tags / tags_per_pass);
-    lines += tags;
-    bytes += static_cast<double>(warp_lanes * each.size);
-    std::size_t covered = 0;
-    for (std::size_t lane = 0; lane < warp_lanes; ++lane) {
-      const std::size_t sector = each.addresses[lane] / sector_bytes;
-      covered += each.size;
-      if (lane + 1 < warp_lanes && each.addresses[lane + 1] / sector_bytes == sector) continue;
-      sectors.push_back(sector);
-      if (covered < sector_bytes) partial.emplace_back(sector, covered);
-      covered = 0;
-    }
-  }
-};
-
 sampled_requests sample(const geometry& shape, std::span<const std::size_t> leaves,
-                        access_order order) {
+                        access_order order, std::size_t stride) {
   sampled_requests all;
   std::size_t pieces = 0;
   for (const std::size_t leaf : leaves) {
@@ -86,7 +52,7 @@ sampled_requests sample(const geometry& shape, std::span<const std::size_t> leav
     pieces += taken;
     const placed_leaf place(shape, leaf);
     for (std::size_t warp = 0; warp < sample_warps; ++warp) {
-      request each{records_of_warp(order, warp), piece};
+      request each{records_of_warp(order, warp, stride), piece};
       for (std::size_t& at : each.addresses) at = place.offset_of(at);
       for (std::size_t i = 0; i < taken; ++i) {
         all.add(each);
@@ -94,7 +60,7 @@ sampled_requests sample(const geometry& shape, std::span<const std::size_t> leav
       }
     }
   }
-  std::sort(all.sectors.begin(), all.sectors.end());
+  all.finish();
   if (pieces > 0) {
     all.scale = static_cast<double>(count_pieces(shape, leaves)) / static_cast<double>(pieces) /
                 sample_records;
@@ -118,16 +84,10 @@ struct partial_stores {
   double stalls() const { return std::sqrt(stores * sectors()); }
 };
 
-/// The traffic of one group.
 class group_counter {
  public:
-  group_counter(const geometry& shape, std::size_t group, const kernel_use& kernel)
-      : shape_(shape),
-        kernel_(kernel),
-        record_bytes_(static_cast<double>(shape.groups[group].tile_stride) /
-                      static_cast<double>(shape.width)),
-        loads_(sample(shape, kernel.read, kernel.order)),
-        stores_(sample(shape, kernel.written, kernel.order)) {}
+  explicit group_counter(const group_sample& seen)
+      : seen_(seen), loads_(seen.loads), stores_(seen.stores) {}
 
   traffic count() const {
     const double bursts = count_units(loads_.sectors, burst_bytes);
@@ -138,19 +98,18 @@ class group_counter {
         .read_bytes = loads_.scale * bursts * burst_bytes,
         .scattered_reads = loads_.scale * bursts * scattered_share(loads_.sectors, bursts),
         .lines = lines_touched(),
-        .footprint = footprint(),
         .used_bytes = loads_.scale * loads_.bytes + stores_.scale * stores_.bytes,
     };
-    if (!kernel_.written.empty()) add_stores(sum);
+    if (!stores_.sectors.empty()) add_stores(sum);
     return sum;
   }
 
  private:
   /// The share of some accesses to DRAM that cannot follow on from another.
   double scattered_share(const sector_list& sectors, double accesses) const {
-    if (kernel_.order == access_order::random || accesses == 0) return 1;
+    if (seen_.is_random || accesses == 0) return 1;
     const double bytes = std::min(count_units(sectors, stretch_bytes) * stretch_bytes,
-                                  record_bytes_ * sample_records);
+                                  seen_.record_bytes * seen_.spanned_records);
     return std::min(1.0, bytes / bytes_per_opening / accesses);
   }
 
@@ -159,14 +118,6 @@ class group_counter {
     std::merge(loads_.sectors.begin(), loads_.sectors.end(), stores_.sectors.begin(),
                stores_.sectors.end(), std::back_inserter(both));
     return std::max(loads_.scale, stores_.scale) * count_units(both, gpu_line_bytes);
-  }
-
-  double footprint() const {
-    if (kernel_.order == access_order::linear)
-      return std::min(record_bytes_, lines_touched() * gpu_line_bytes);
-    const sampled_requests all = sample(shape_, kernel_.touched(), access_order::linear);
-    return std::min(record_bytes_,
-                    all.scale * count_units(all.sectors, gpu_line_bytes) * gpu_line_bytes);
   }
 
   void add_stores(traffic& sum) const {
@@ -206,15 +157,82 @@ class group_counter {
     sum.stalled_stores = scale * stalling * (1 - joined) * to_unread.stalls();
     sum.late_stores = scale * to_loaded.stalls();
     sum.updated_sectors = scale * (sectors - writes);
-    sum.line_sharers = sum.updated_sectors * gpu_line_bytes / record_bytes_;
+    sum.line_sharers = sum.updated_sectors * gpu_line_bytes / seen_.record_bytes;
   }
 
-  const geometry& shape_;
-  const kernel_use& kernel_;
-  double record_bytes_;
-  sampled_requests loads_;
-  sampled_requests stores_;
+  const group_sample& seen_;
+  const sampled_requests& loads_;
+  const sampled_requests& stores_;
 };
+
+/// For one visit of each thread.
+traffic one_visit(const geometry& shape, std::size_t group, const kernel_use& kernel) {
+  const double record_bytes = record_bytes_in(shape, group);
+  const auto stride = static_cast<double>(kernel.stride);
+  traffic moved =
+      count_traffic({sample(shape, kernel.read, kernel.order, kernel.stride),
+                     sample(shape, kernel.written, kernel.order, kernel.stride), record_bytes,
+                     sample_records * stride, kernel.order == access_order::random});
+  moved *= 1 / stride;
+  double lines = moved.lines;
+  if (kernel.order == access_order::random) {
+    const sampled_requests all = sample(shape, kernel.touched(), access_order::linear, 1);
+    lines = all.scale * count_units(all.sectors, gpu_line_bytes);
+  }
+  moved.footprint = std::min(record_bytes, lines * gpu_line_bytes);
+  return moved;
+}
+
+/// For all of a thread's visits, where its loads and stores are in one order.
+traffic all_visits(const geometry& shape, std::size_t group, const kernel_use& kernel) {
+  const traffic once = one_visit(shape, group, kernel);
+  const auto visits = static_cast<double>(kernel.visits);
+  traffic moved = once;
+  if (kernel.order == access_order::linear || kernel.order == access_order::strided) {
+    // A thread goes on to the records of its neighbours, which L1 holds.
+    moved.requests *= visits;
+    moved.l1_passes *= visits;
+    return moved;
+  }
+  moved *= visits;
+  moved.footprint = once.footprint;
+  if (kernel.order == access_order::random) return moved;
+
+  // Each record comes from DRAM once, whoever asks first.
+  traffic sweep = one_visit(shape, group, {kernel.read, kernel.written});
+  if (kernel.order == access_order::uniform) {
+    // A block goes through the records together, and L1 serves all but its first warp.
+    const double sharers = kernel.visits > 1 ? block_threads : warp_lanes;
+    moved.loaded_sectors = sweep.loaded_sectors * visits / sharers;
+    moved.lines = sweep.lines * visits / sharers;
+    if (kernel.visits == 1) sweep *= 1 / sharers;
+  } else if (kernel.written.empty() && !kernel.read.empty()) {
+    // L1 keeps the cluster for a block, whose visits come upon more and more of its sectors.
+    const double whole = sweep.loaded_sectors * cluster_records / block_threads;
+    const double needed = whole * (1 - std::exp(-moved.loaded_sectors / whole));
+    moved.lines *= needed / moved.loaded_sectors;
+    moved.loaded_sectors = needed;
+  }
+  moved.take_dram_of(sweep);
+  return moved;
+}
+
+traffic group_traffic(const geometry& shape, std::size_t group, const kernel_use& kernel) {
+  if (!kernel.writes_apart()) return all_visits(shape, group, kernel);
+  kernel_use loads = kernel;
+  loads.written.clear();
+  traffic moved = all_visits(shape, group, loads);
+  if (kernel.written.empty()) return moved;
+  // A thread's own record is in L2 as far as anybody reads it.
+  kernel_use own{kernel.read, kernel.written};
+  if (kernel.visits == 1) own.read.clear();
+  if (kernel.order == access_order::strided) own.order = kernel.order, own.stride = kernel.stride;
+  traffic stores = one_visit(shape, group, own);
+  own.written.clear();
+  traffic unmade_loads = one_visit(shape, group, own);
+  stores += unmade_loads *= -1;
+  return moved += stores;
+}
 
 /// Everything that a group's traffic depends on, within one layout and kernel.
 std::vector<std::size_t> signature_of(const geometry& shape, std::size_t group,
@@ -251,8 +269,42 @@ traffic& traffic::operator*=(double groups) {
   return *this;
 }
 
+void traffic::take_dram_of(const traffic& other) {
+  for (const auto part : {&traffic::read_bytes, &traffic::written_bytes, &traffic::scattered_reads,
+                          &traffic::scattered_updates, &traffic::scattered_writes,
+                          &traffic::stalled_stores, &traffic::footprint})
+    this->*part = other.*part;
+}
+
+void sampled_requests::add(const request& each) {
+  const auto tags = static_cast<double>(each.distinct(gpu_line_bytes));
+  requests += 1;
+  passes += std::max(static_cast<double>(each.bank_passes()), tags / tags_per_pass);
+  lines += tags;
+  std::size_t covered = 0;
+  for (std::size_t lane = 0; lane < warp_lanes; ++lane) {
+    const bool is_last = lane + 1 == warp_lanes;
+    if (!is_last && each.addresses[lane + 1] == each.addresses[lane]) continue;
+    const std::size_t sector = each.addresses[lane] / sector_bytes;
+    bytes += static_cast<double>(each.size);
+    covered += each.size;
+    if (!is_last && each.addresses[lane + 1] / sector_bytes == sector) continue;
+    sectors.push_back(sector);
+    if (covered < sector_bytes) partial.emplace_back(sector, covered);
+    covered = 0;
+  }
+}
+
+double record_bytes_in(const geometry& shape, std::size_t group) {
+  return static_cast<double>(shape.groups[group].tile_stride) / static_cast<double>(shape.width);
+}
+
+traffic count_traffic(const group_sample& seen) { return group_counter(seen).count(); }
+
 traffic traffic_of(const geometry& shape, const kernel_use& kernel) {
-  std::vector<kernel_use> parts(shape.groups.size(), {.order = kernel.order});
+  std::vector<kernel_use> parts(
+      shape.groups.size(),
+      {.order = kernel.order, .visits = kernel.visits, .stride = kernel.stride});
   for (const std::size_t leaf : kernel.read)
     parts[shape.place_of_leaf(leaf).group].read.push_back(leaf);
   for (const std::size_t leaf : kernel.written) {
@@ -264,9 +316,10 @@ traffic traffic_of(const geometry& shape, const kernel_use& kernel) {
   for (std::size_t group = 0; group < parts.size(); ++group) {
     if (parts[group].read.empty() && parts[group].written.empty()) continue;
     const auto [kind, is_new] = counted.try_emplace(signature_of(shape, group, parts[group]));
-    if (is_new) kind->second = group_counter(shape, group, parts[group]).count();
+    if (is_new) kind->second = group_traffic(shape, group, parts[group]);
     sum += kind->second;
   }
+  sum.threads = 1 / static_cast<double>(kernel.stride);
   return sum;
 }
 

@@ -8,7 +8,7 @@
 
 #include <algorithm>
 
-#include "advise/workload.hpp"
+#include "advise/warp.hpp"
 
 namespace interlane::detail {
 
@@ -37,12 +37,47 @@ struct traffic {
   traffic& operator+=(const traffic& other);
   /// As for this many groups that are alike.
   traffic& operator*=(double groups);
+  /// Replaces what reaches DRAM, and the footprint.
+  void take_dram_of(const traffic& other);
 };
 
 /// 0 up to `from`, 1 from `to` on, and a straight line between.
 inline double ramp(double value, double from, double to) {
   return std::clamp((value - from) / (to - from), 0.0, 1.0);
 }
+
+/// Numbers of sectors, in order. One that several requests touch is there for each.
+using sector_list = std::vector<std::size_t>;
+
+/// Some warps' loads, or their stores, in one group.
+struct sampled_requests {
+  double scale = 0;  ///< From these sums to the average of a record.
+  double requests = 0;
+  double passes = 0;
+  double lines = 0;
+  double bytes = 0;
+  sector_list sectors;
+  /// Each sector that a request does not cover, with the bytes that it does.
+  std::vector<std::pair<std::size_t, std::size_t>> partial;
+
+  void add(const request& each);
+  /// Follows the last add().
+  void finish() { std::ranges::sort(sectors); }
+};
+
+/// Requests whose addresses may be made up, or traced in a real kernel.
+struct group_sample {
+  sampled_requests loads;
+  sampled_requests stores;
+  double record_bytes = 0;     ///< In this group.
+  double spanned_records = 0;  ///< Those that the requests touch, and those that they step over.
+  bool is_random = false;
+};
+
+double record_bytes_in(const geometry& shape, std::size_t group);
+
+/// All but the footprint.
+traffic count_traffic(const group_sample& seen);
 
 traffic traffic_of(const geometry& shape, const kernel_use& kernel);
 

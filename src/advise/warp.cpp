@@ -78,7 +78,7 @@ leaf_load load_of(const strided_load& load) {
   return lanes;
 }
 
-lane_values records_of_warp(access_order order, std::size_t warp) {
+lane_values records_of_warp(access_order order, std::size_t warp, std::size_t stride) {
   lane_values records;
   for (std::size_t lane = 0; lane < warp_lanes; ++lane) {
     const std::size_t thread = warp * warp_lanes + lane;
@@ -86,8 +86,17 @@ lane_values records_of_warp(access_order order, std::size_t warp) {
     std::size_t mixed = (thread * 45 + 17) % 128;
     mixed = (mixed ^ mixed >> 3) * 109 % 128;
     mixed ^= mixed >> 4;
-    records[lane] = order == access_order::linear ? thread : thread * 37 * 128 + mixed;
+    switch (order) {
+      case access_order::linear: records[lane] = thread; break;
+      case access_order::random: records[lane] = thread * 37 * 128 + mixed; break;
+      case access_order::strided: records[lane] = thread * stride; break;
+      case access_order::uniform: records[lane] = warp * 129; break;
+      case access_order::clustered:
+        records[lane] = warp * cluster_records + mixed * (cluster_records / 128) + thread * 5 % 8;
+        break;
+    }
   }
+  std::ranges::sort(records);
   return records;
 }
 

@@ -15,6 +15,9 @@ namespace interlane::detail {
 inline constexpr std::size_t shared_banks = 32;
 inline constexpr std::size_t bank_bytes = 4;
 
+/// Clustered lanes pick among this many records.
+inline constexpr std::size_t cluster_records = 1024;
+
 using lane_values = std::array<std::size_t, warp_lanes>;
 
 /// One instruction, in which each lane moves `size` aligned bytes. No lane's address is below that
@@ -47,7 +50,7 @@ leaf_load load_of(const strided_load& load);
 
 /// The records that the lanes of the `warp`th warp take. Random ones rise by thousands, and those
 /// of four warps have every remainder by 128, so that every alignment occurs.
-lane_values records_of_warp(access_order order, std::size_t warp);
+lane_values records_of_warp(access_order order, std::size_t warp, std::size_t stride = 2);
 
 /// `starts` has the address of each group.
 std::vector<leaf_load> loads_of(const geometry& shape, std::span<const std::size_t> starts,

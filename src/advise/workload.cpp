@@ -54,10 +54,16 @@ kernel_use resolve(const schema& record, const kernel_pattern& kernel) {
   if (!is_weight(kernel.weight)) {
     fail("a kernel's weight is {}; it must be from 1e-9 to 1e12", kernel.weight);
   }
+  const bool strides = kernel.order == access_order::strided;
+  if (kernel.visits == 0 || kernel.visits > most_repeats ||
+      (strides && (kernel.stride < 2 || kernel.stride > most_repeats))) {
+    fail("a kernel's visits must be from 1, and its stride from 2, to 1e9");
+  }
   const auto leaves_of = [&](const selection& fields) {
     return fields.empty() ? std::vector<std::size_t>() : chosen_leaves(record, fields);
   };
-  return {leaves_of(kernel.read), leaves_of(kernel.write), kernel.order, kernel.weight};
+  return {leaves_of(kernel.read), leaves_of(kernel.write), kernel.order,
+          kernel.weight,          kernel.visits,           strides ? kernel.stride : 1};
 }
 
 std::size_t piece_bytes(const geometry& shape, std::size_t leaf) {

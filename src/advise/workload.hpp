@@ -20,6 +20,9 @@ inline constexpr std::size_t widest_access = 16;
 /// As in for_each.
 inline constexpr std::size_t block_threads = 256;
 
+/// Of a stride, and of visits.
+inline constexpr std::size_t most_repeats = 1'000'000'000;
+
 constexpr bool is_weight(double weight) { return weight >= 1e-9 && weight <= 1e12; }
 
 /// The indices of the leaves that a selection takes, in order and each once. It may use the name
@@ -32,6 +35,11 @@ struct kernel_use {
   std::vector<std::size_t> written = {};
   access_order order = access_order::linear;
   double weight = 1;
+  std::size_t visits = 1;
+  std::size_t stride = 1;  ///< 1 unless the order is `strided`.
+
+  /// Whether its stores go to each thread's own record, and not to those that it reads.
+  bool writes_apart() const { return visits > 1 || order == access_order::uniform; }
 
   /// The leaves that are read or written, in order.
   std::vector<std::size_t> touched() const;

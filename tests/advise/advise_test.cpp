@@ -38,6 +38,18 @@ TEST(advise, whole_records_want_soa_in_order_and_aos_at_random) {
   EXPECT_FALSE(picking.launch_bound);
 }
 
+TEST(advise, orders_and_visits_count) {
+  const auto time = [](const std::string& settings, const layout& rule) {
+    return entry_for(advise("f:f32[8]", many, {"read=all " + settings}), rule).predicted_us;
+  };
+  EXPECT_NEAR(time("order=random visits=4", "aos") / time("order=random", "aos"), 4, 0.2);
+  EXPECT_GT(time("visits=100", "aos"), 10 * time("", "aos"));
+  EXPECT_LT(time("order=clustered", "soa"), time("order=random", "soa") / 2);
+  EXPECT_GT(time("order=clustered visits=8", "soa"), time("visits=8", "soa"));
+  EXPECT_LT(time("order=strided:16", "aos"), time("order=strided:16", "soa") / 2);
+  EXPECT_LT(time("order=uniform visits=100", "aos"), time("visits=100", "aos") / 2);
+}
+
 TEST(advise, a_mix_gets_groups_of_what_is_picked_together) {
   const advice ranked =
       advise(particle_text, many, {"read=pos,mass order=random", "read=id write=id weight=20"},

@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # The advisor's checks that need a GPU, on programs that are already built:
 #
-#   tests/advise/gpu.sh [tests] [sanitizer] [counters] [study]      by default all four
+#   tests/advise/gpu.sh [tests] [sanitizer] [counters] [study] [profile] [profile-study]
+#
+# Without arguments it runs them all.
 #
 # INTERLANE_BUILD_PREFIX (default: build) holds the programs, and PYTHON (default: python3) must have
 # pytest, NumPy and safetensors. The study calibrates this GPU, and keeps its times in
@@ -45,13 +47,25 @@ run_study() {
   "$python" scripts/advice_study.py score "$times" --gpu "$model"
 }
 
+run_profile() {
+  step "interlane profile"
+  # The tests would skip themselves if NVIDIA's libraries were missing.
+  "$INTERLANE" profile -- "$build/9_a_program_to_profile"
+  "$python" -m pytest -q -rs -p no:cacheprovider tests/cli/test_profile_gpu.py
+}
+
+run_profile_study() {
+  step "interlane profile against ports"
+  "$python" scripts/profile_study.py "$build/profile-study" build trace port time score
+}
+
 # Without this, every test would skip itself and the run would look clean.
 "$INTERLANE" advise --gpu h100 --record x:f32 --count 1 --kernel read=x --measure >/dev/null
 
-(($#)) || set -- tests sanitizer counters study
+(($#)) || set -- tests sanitizer counters study profile profile-study
 for part in "$@"; do
   case $part in
-    tests | sanitizer | counters | study) "run_$part" ;;
+    tests | sanitizer | counters | study | profile | profile-study) "run_${part/-/_}" ;;
     *)
       echo "gpu.sh: no part is called $part; see the top of this file" >&2
       exit 2

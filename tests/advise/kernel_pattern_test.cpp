@@ -31,6 +31,9 @@ TEST(kernel_pattern, its_text_parses_back) {
       (random() % 2 == 0 ? kernel.read : kernel.write).push_back(name);
     }
     kernel.weight = std::exp(std::uniform_real_distribution(-20.0, 27.0)(random));
+    kernel.order = static_cast<access_order>(random() % 5);
+    kernel.visits = 1 + random() % 3;
+    if (kernel.order == access_order::strided) kernel.stride = 2 + random() % 3;
     ASSERT_TRUE(kernel_pattern(kernel.text()) == kernel) << kernel.text();
   }
 }
@@ -55,7 +58,10 @@ TEST(kernel_pattern, bad_text_is_refused_with_its_cause) {
            {"read=x,", "expected a field's name"},
            {"read=x, Write=y", "name is missing"},
            {"read=(x,y", "expected ')'"},
-           {"read=x order=strided", "linear or random"},
+           {"read=x order=sorted", "linear or random"},
+           {"read=x order=strided:1", "stride must be"},
+           {"read=x visits=0", "visits must be"},
+           {"read=x visits=1e10", "visits must be"},
            {"read=x weight=", "weight must be"},
            {"read=x weight=0", "weight must be"},
            {"read=x weight=-1", "weight must be"},

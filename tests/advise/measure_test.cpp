@@ -76,8 +76,11 @@ TEST(gpu_measure, kernels_visit_each_record_once_and_touch_only_their_fields) {
 
 TEST(gpu_measure, every_layout_gets_a_time) {
   if (!cuda_available()) GTEST_SKIP() << "there is no GPU";
-  const advice ranked = advise("a:>f32[3] b:u8 c:datetime(unit=ns)", 1001,
-                               {"read=a order=random", "write=b,c weight=3"}, {.measure = true});
+  const advice ranked =
+      advise("a:>f32[3] b:u8 c:datetime(unit=ns)", 1001,
+             {"read=a order=random", "write=b,c weight=3", "read=a write=b order=strided:3",
+              "read=a write=c order=uniform visits=9", "read=a,b order=clustered visits=4"},
+             {.measure = true});
   for (const layout_advice& each : ranked.layouts) EXPECT_GT(each.measured.value().median_us, 0);
   EXPECT_THAT(ranked.notes.back(), testing::StartsWith("Measured"));
   EXPECT_FALSE(ranked.measured_on.empty());

@@ -1,3 +1,3 @@
 import pytest
 
-pytest.register_assert_rewrite("program", "sparse")
+pytest.register_assert_rewrite("program", "sparse", "traced")

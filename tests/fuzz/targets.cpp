@@ -17,7 +17,9 @@
 #include "interlane/convert/convert.hpp"
 #include "interlane/io/file.hpp"
 #include "interlane/io/reader.hpp"
+#include "interlane/profile/program_advice.hpp"
 #include "interlane/record/selection.hpp"
+#include "io/json.hpp"
 #include "io/mtx_header.hpp"
 #include "record/pieces.hpp"
 
@@ -273,9 +275,23 @@ bool fuzz_gpu_model(std::string_view input) {
   return true;
 }
 
+bool fuzz_trace(std::string_view input) {
+  const temporary_file given(".json", input);
+  const auto traced = unless_refused<file_error>([&] { return trace::load(given.path); });
+  if (!traced) return false;
+  traced->save(given.path);
+  ensure(trace::load(given.path).json() == traced->json(), "a trace survives saving");
+  const program_advice advised = advise(*traced);
+  ensure(advised.predicted_speedup >= 1 && advised.predicted_speedup < 1e300, "advice is no loss");
+  ensure(!detail::json_document(advised.json()).fault(), "advice is JSON");
+  ensure(advised.text().find('\x1b') == std::string::npos, "names do not reach the terminal");
+  ensure(advised.html().find("<script") == std::string::npos, "names stay text");
+  return true;
+}
+
 using namespace std::string_view_literals;
 
-constexpr std::array<fuzz_target, 11> all_targets{{
+constexpr std::array<fuzz_target, 12> all_targets{{
     {"record", fuzz_record},
     {"selection", fuzz_selection},
     {"layout", fuzz_layout},
@@ -289,6 +305,7 @@ constexpr std::array<fuzz_target, 11> all_targets{{
     {"libsvm", [](std::string_view input) { return fuzz_file(".libsvm", input); }},
     {"mtx", [](std::string_view input) { return fuzz_file(".mtx", input); }},
     {"gpu_model", fuzz_gpu_model},
+    {"trace", fuzz_trace},
 }};
 
 }  // namespace

@@ -1,5 +1,6 @@
 """explain() and advise() say what the command says."""
 
+import dataclasses
 import json
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import sys
 import interlane
 import numpy as np
 import pytest
+from oracle import ROOT
 
 PARTICLE = np.dtype([("pos", "f4", 3), ("vel", "f4", 3), ("the mass", "f4")])
 TEXT = 'pos:f32[3] vel:f32[3] "the mass":f32'
@@ -97,3 +99,47 @@ def test_staying_with_aos():
 def test_wrong_input_is_refused_with_its_cause(options, error, cause):
     with pytest.raises(error, match=cause):
         interlane.advise(**{"record": PARTICLE, "count": 100, "kernels": "read=pos"} | options)
+
+
+TRACE = ROOT / "tests" / "fixtures" / "traces" / "example.trace.json"
+
+
+def test_advice_from_a_trace():
+    advice = interlane.advise(trace=TRACE)
+    arguments = ["advise", "--gpu", "h100", "--trace", TRACE]
+    expected = command(*arguments)
+    found = json.loads(json.dumps(dataclasses.asdict(advice)))
+    assert {key: found[key] for key in expected} == expected
+    assert str(advice) == printed(*arguments).rstrip()
+    assert advice.arrays[0].uses[0].order == "clustered" and "<table>" in advice.html()
+
+
+def test_a_header_names_the_fields_of_a_trace(tmp_path):
+    header = tmp_path / "a.hpp"
+    header.write_text("struct particle { float rest[7], q; double more[2]; };")
+    try:
+        advice = interlane.advise(trace=TRACE, struct=(header, "particle"))
+    except RuntimeError as fault:
+        assert "install libclang" in str(fault)
+        pytest.skip("libclang is not installed")
+    assert advice.arrays[0].uses[0].read == ("q",)
+
+
+def test_mistakes_with_traces_are_named(tmp_path):
+    with pytest.raises(TypeError, match="only gpu= and struct="):
+        interlane.advise(PARTICLE, trace=TRACE)
+    with pytest.raises(TypeError, match="a header and a name"):
+        interlane.advise(trace=TRACE, struct="a.hpp")
+    with pytest.raises(interlane.FileError, match="missing"):
+        interlane.advise(trace=tmp_path / "missing.json")
+    with pytest.raises(TypeError, match="must be a list"):
+        interlane.profile("./simulate --steps 1")
+    with pytest.raises(RuntimeError, match=r"needs an NVIDIA GPU|never started CUDA"):
+        interlane.profile(["true"])
+
+
+def test_a_kernel_has_an_order_and_visits():
+    kernel = {"read": "pos", "order": "strided:3", "visits": 4}
+    assert interlane.advise(PARTICLE, 10**7, kernel) == interlane.advise(
+        PARTICLE, 10**7, "read=pos order=strided:3 visits=4"
+    )

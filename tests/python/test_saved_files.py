@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from oracle import ROOT, bits
 
-RELEASES = sorted((ROOT / "tests" / "fixtures").iterdir())
+RELEASES = sorted((ROOT / "tests" / "fixtures").glob("[0-9]*"))
 LAYOUTS = ["aos", "soa", "columns", "aosoa:4", "groups:id/pos@2"]
 
 POINTS = np.zeros(

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <string>
 #include <string_view>
 
@@ -8,8 +9,17 @@
 
 namespace interlane {
 
-/// Which record a thread takes: that of its own index, or one that no neighbour's is near.
-enum class access_order { linear, random };
+/// Which records the threads of a warp take at one time.
+enum class access_order {
+  linear,     ///< Neighbouring ones.
+  random,     ///< Any, and none near another.
+  strided,    ///< Every second, or every `stride`th.
+  uniform,    ///< One record for the whole warp.
+  clustered,  ///< Any among a few that lie together, as in a list of neighbours.
+};
+
+/// Its name, as kernel text has it.
+std::string_view to_string(access_order order);
 
 /// What a kernel with one thread a record does to memory.
 struct kernel_pattern {
@@ -26,6 +36,10 @@ struct kernel_pattern {
   access_order order = access_order::linear;
   /// How often it is called in one round of all the kernels.
   double weight = 1;
+  /// How many records a thread reads. With several, or in `uniform` order, it writes only its own.
+  std::size_t visits = 1;
+  /// For `strided`: thread i takes record `stride * i`, so there are fewer threads than records.
+  std::size_t stride = 2;
 
   /// Text that parses back to an equal pattern.
   std::string text() const;
