@@ -122,6 +122,8 @@ run_bench() {
   local program
   for program in "$build"/structs_bench_cuda_*; do "$program"; done
   "$build/narrow_bench_cuda"
+  step "changing values"
+  "$build/changes_bench" cuda
   step "variable-length records"
   "$build/ragged_bench" cuda "${sparse_files[@]}"
   step "sorting, compacting and converting in place"
@@ -139,8 +141,10 @@ run_python() {
   fi
   "$python" -m pytest -q -rs -p no:cacheprovider \
     tests/python/test_{gpu,algorithms,tensors,several_gpus}.py
-  "$python" -m pytest -q -rs -p no:cacheprovider -k cuda tests/python/test_{casts,changes,matrix}.py
+  "$python" -m pytest -q -rs -p no:cacheprovider -k cuda \
+    tests/python/test_{casts,changes,changing_files,matrix,nulls_and_codes}.py
   "$python" bench/python/speed.py upload transpose frames
+  "$python" bench/python/changes.py narrow
 }
 
 run_bench_cpu() {
@@ -162,6 +166,8 @@ run_bench_cpu() {
   cmake --build "$build" --target structs_bench narrow_bench
   "$build/structs_bench"
   "$build/narrow_bench"
+  step "changing values"
+  "$build/changes_bench" cpu
   step "variable-length records"
   "$build/ragged_bench" cpu "${sparse_files[@]}"
   step "sorting, converting in place and migrating"

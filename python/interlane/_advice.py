@@ -217,7 +217,7 @@ def advise(
     if struct is not None:
         raise TypeError("struct= names the fields of a trace, so it needs trace=")
     if record is None:
-        raise TypeError("advise needs a record, a count and kernels, or else trace=")
+        raise TypeError("advise needs a dtype or record text, a count and kernels; or else trace=")
     if not isinstance(kernels, Iterable):
         raise TypeError(f"kernels must be a list of kernels, not {kind_of(kernels)}")
     each = [kernels] if isinstance(kernels, str | Mapping) else kernels

@@ -79,8 +79,7 @@ tracing_tools find_tools() {
   if (INTERLANE_HAS_COLLECTOR == 0) {
     fail<device_error>(
         "this interlane was built without the headers of NVIDIA's Sanitizer API or of CUPTI, and "
-        "so "
-        "cannot profile; pip install nvidia-cuda-sanitizer-api nvidia-cuda-cupti in a virtual "
+        "so cannot profile; pip install nvidia-cuda-sanitizer-api nvidia-cuda-cupti in a virtual "
         "environment, and build again while that is active");
   }
   tools.collector = find_collector();

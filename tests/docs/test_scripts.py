@@ -43,6 +43,7 @@ def sample_files(tmp_path, monkeypatch):
     shutil.copy("mesh.ply", "scan.ply")
     run("interlane convert mesh.ply text.ply --ply-encoding ascii")
     run("interlane convert mesh.ply mesh.safetensors && tutorial")
+    shutil.copy(ROOT / "tests/fixtures/traces/example.trace.json", "run.trace.json")
     (tmp_path / "dump.bin").write_bytes(bytes(88))
     (tmp_path / "train.libsvm").write_text("1 1:0.5 3:2\n" * 270)
     (tmp_path / "particle.hpp").write_text("struct particle { float pos[3], vel[3], mass; };")

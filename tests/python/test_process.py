@@ -122,7 +122,8 @@ time.sleep(0.1)
 
 
 def test_numpy_is_all_that_it_needs():
-    assert [re.match(r"\w+", need)[0] for need in metadata.requires("interlane")] == ["numpy"]
+    needs = [need for need in metadata.requires("interlane") if "extra ==" not in need]
+    assert [re.match(r"\w+", need)[0] for need in needs] == ["numpy"]
     code = "import sys, interlane; print(*{name.split('.')[0] for name in sys.modules})"
     assert not {"scipy", "pyarrow", "torch", "pandas"} & set(run_python(code).split())
 
