@@ -304,7 +304,9 @@ struct idle_gpu {
 
 void sweep_tuning() {
   sweep("tune", [](subject& s) {
-    s.numbers = {detail::tune_on<idle_gpu, grain, aos, soa>(few, 0, {.rounds = 3}).layouts.size()};
+    s.numbers = {
+        detail::tune_on<idle_gpu, aos, soa>(detail::tune_input<grain>(few), 0, {.rounds = 3})
+            .layouts.size()};
   });
 }
 

@@ -32,7 +32,7 @@ struct if_for_structs {
 /// It is never launched, and has shared memory if the function takes references.
 template <class T, class Layout, class Function>
 __global__ void reference_marker([[maybe_unused]] unsigned* value) {
-  if constexpr (takes_references<T, Layout, Function>) *value = counted_value<T, unsigned, 0>();
+  if constexpr (takes_references<T, Layout, Function>) *value = counted_value<unsigned, 0, 0>();
 }
 
 struct gpu_side {
