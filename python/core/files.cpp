@@ -207,6 +207,13 @@ void bind_files(nb::module_& module) {
 
   module.def("other_selection_to_save", other_selection_to_save, arg(), arg(), arg(), arg().none(),
              arg(), arg());
+  module.def(
+      "metadata_after",
+      [](const selection& fields, std::optional<schema> record, metadata_map metadata) {
+        return metadata_after(fields,
+                              {.record = std::move(record), .metadata = std::move(metadata)});
+      },
+      arg(), arg().none(), arg());
   nb::class_<output>(module, "Output")
       .def(nb::init<std::string, const std::optional<std::string>&, output::index, output::index,
                     std::size_t, std::optional<unsigned>>(),

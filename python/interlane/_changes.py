@@ -94,17 +94,16 @@ def _factors(label: str, given: Any, shape: Sequence[int] | None) -> float | tup
     if values.size == 1:
         return float(values.item())
     if values.size > values.shape[-1]:  # The library takes them flat, and cannot check their axes.
-        if shape is not None:
-            try:
-                values = np.broadcast_to(values, shape)
-            except ValueError:
-                raise ValueError(
-                    f"{label} has the shape {values.shape}, and the field will have {tuple(shape)}"
-                ) from None
-        elif 1 in values.shape:
+        if shape is None:
             raise ValueError(
                 f"{label} has the shape {values.shape}; to broadcast it, give the field's shape="
             )
+        try:
+            values = np.broadcast_to(values, shape)
+        except ValueError:
+            raise ValueError(
+                f"{label} has the shape {values.shape}, and the field will have {tuple(shape)}"
+            ) from None
     return tuple(values.ravel().tolist())
 
 

@@ -186,6 +186,9 @@ class File:
         self, table: str | None, /
     ) -> tuple[str, Schema | None, Packed, dict[str, str], list[str]]: ...
 
+def metadata_after(
+    fields: Selection, record: Schema | None, metadata: Mapping[str, str]
+) -> dict[str, str]: ...
 def other_selection_to_save(
     given: Selection,
     format: int,

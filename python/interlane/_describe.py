@@ -28,7 +28,7 @@ from ._kinds import (
     not_an_array,
     recognize,
 )
-from ._nulls import ColumnReader, has_nulls_to_fill
+from ._nulls import ColumnReader, casts_a_nat, has_nulls_to_fill
 from ._ragged import LIST_FIELD, Ragged, borrow_list, joined_if_rows
 from ._record_type import (
     PLAIN_FIELD,
@@ -68,7 +68,7 @@ def _is_masked_by_field(data: Any) -> bool:
 
 
 def _table_of_masked(data: Any, choice: Choice, work: Work) -> Table:
-    if _is_masked_by_field(data):
+    if isinstance(data, np.ndarray) and data.ndim == 1 and data.dtype.names:
         return _table_of_columns(columns_of(data, choice), work)
     table = _table_of_columns(Columns({PLAIN_FIELD: data}, choice), work)
     assert table.record is not None
@@ -107,7 +107,7 @@ def _table_of_columns(columns: Columns, work: Work, writing: bool = False) -> Ta
     extents: dict[str, tuple[int, int]] = {}
     reader = None
     for name, column in columns.arrays.items():
-        if type(column) is not np.ndarray:
+        if type(column) is not np.ndarray or column.dtype.kind in "mM":
             if isinstance(column, Records):
                 raise not_an_array(column, f"field {name!r}")
             if isinstance(column, Ragged):
@@ -210,6 +210,8 @@ def describe(
     """
     if type(data) is np.ndarray:
         table = _table_of_array(data, choice, work, "the data", False)
+        if choice and table.record and casts_a_nat(data, table.record, choice):
+            table = _table_of_masked(data, choice, work)
     elif isinstance(data, Records):
         table = data._table(work)
     elif (kind := recognize(data)) is Kind.COLUMNS:

@@ -24,7 +24,7 @@ from ._record_type import (
 from ._records import Records, adopt
 from ._table import Table
 from ._work import Work
-from ._writing_back import SELECTION, describe_to_save
+from ._writing_back import describe_to_save
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
@@ -202,8 +202,6 @@ def _table_to_save(
     table, selection = describe_to_save(data, chosen, format, work)
     if selection and selection.defaults.matrix == PLAIN_FIELD and table.record:
         table.record = type_of_schema(table.record.schema, plain=True)
-    if not takes_all(chosen):
-        table.metadata = {key: value for key, value in table.metadata.items() if key != SELECTION}
     if format not in ("ply", "libsvm") or (isinstance(data, Records) and takes_all(chosen)):
         return table, selection
     # An n x 1 tensor would give `opacity[0]` or `label[0]`, where these formats want plain names.

@@ -9,8 +9,10 @@ import numpy as np
 from ._arguments import CPU
 from ._arrow import column_with_masks
 from ._borrow import Memory, borrow, borrow_unmasked, host_array
+from ._cache import cached
 from ._fields import Choice, NullMasks, selection_of
 from ._kinds import Kind, is_instance, is_pandas_array, recognize
+from ._record_type import RecordType
 from ._table import List
 from ._work import Work
 
@@ -32,6 +34,21 @@ def _masks_in(mask: _Ndarray, path: str) -> Iterator[tuple[str, _Ndarray]]:
         yield from _masks_in(mask[name], f"{path}.{name}")
     if not mask.dtype.names and mask.any():
         yield path, mask
+
+
+@cached(lambda _, record, choice: record.footprint + 8 * len(str(choice)))
+def _cast_times(record: RecordType, choice: Choice) -> list[str]:
+    times = [name for name, (element, _) in record.fields.items() if element.kind in "mM"]
+    cast = selection_of(choice, record.names).cast_columns([*record.names]) if times else ()
+    return [name for name in times if name in cast]
+
+
+def casts_a_nat(array: _Ndarray, record: RecordType, choice: Choice) -> bool:
+    """`record` is that of the array."""
+    return any(
+        np.isnat(array if record.plain else array[name]).any()
+        for name in _cast_times(record, choice)
+    )
 
 
 def has_nulls_to_fill(array: Any) -> bool:

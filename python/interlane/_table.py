@@ -12,7 +12,7 @@ from ._arguments import CPU
 from ._borrow import Memory, as_numpy, of_block, of_numpy
 from ._cache import cached
 from ._errors import warn
-from ._fields import Choice, NullMasks, for_both_sides, select
+from ._fields import Choice, NullMasks, for_both_sides, select, selection_of
 from ._record_type import (
     MOST_RECORD_BYTES,
     RecordType,
@@ -22,6 +22,9 @@ from ._record_type import (
     structured_type,
 )
 from ._work import Work
+
+SELECTION = "interlane.selection"
+"""The metadata in which loading notes what it changed."""
 
 
 @dataclass(slots=True)
@@ -71,7 +74,13 @@ class Table:
         # Groups name fields that a selection may lack.
         layout = "columns" if self.layout and self.layout.startswith("groups") else self.layout
         lists = {new: self.lists[old] for new, old in old_names}
-        rest = self.name, self.metadata, self.index
+        metadata = self.metadata
+        if SELECTION in metadata:
+            chosen = selection_of(
+                choice, (*(self.record.names if self.record else ()), *self.lists)
+            )
+            metadata = _core.metadata_after(chosen, stored, metadata)
+        rest = self.name, metadata, self.index
         table = Table(self.count, self.gpu, record, views, layout, lists, *rest)
         table.vocabularies = self.vocabularies
         return table

@@ -12,11 +12,8 @@ from ._fields import Choice, choice_of, selection_of
 from ._kinds import Kind, is_instance, is_named_tuple, is_point_record, recognize
 from ._record_type import RecordType
 from ._records import Records
-from ._table import Table
+from ._table import SELECTION, Table
 from ._work import Work
-
-SELECTION = "interlane.selection"
-"""The metadata in which loading notes what it changed."""
 
 
 def _names_in(data: Any) -> tuple[str, ...] | None:

@@ -277,9 +277,14 @@ std::vector<std::string> coded_columns(const selection& fields,
     (has_codes(entry) ? with : without).push_back(entry);
   std::vector<std::string> coded = selection(std::move(with)).needs(names);
   if (without.empty()) return coded;
-  const std::vector<std::string> plain = selection(std::move(without)).needs(names);
-  const std::set<std::string_view> is_plain(plain.begin(), plain.end());
-  std::erase_if(coded, [&](const std::string& name) { return is_plain.contains(name); });
+  // Entries whose sources are all absent take the first name, to count the rows.
+  std::vector<std::string> after_a_blank = {""};
+  after_a_blank.insert(after_a_blank.end(), names.begin(), names.end());
+  const std::set<std::string_view> is_coded(coded.begin(), coded.end());
+  for (const std::string& name : selection(std::move(without)).needs(after_a_blank)) {
+    if (is_coded.contains(name))
+      detail::fail("column {} is taken both as codes and as values", detail::excerpt(name));
+  }
   return coded;
 }
 

@@ -68,12 +68,14 @@ class some_fields final : public source {
     const detail::contents& held = all_->contents();
     contents_ = {{}, held.metadata, held.read_from_libsvm, held.first_record};
     outdate_metadata(contents_.metadata, fields);
+    const std::vector<table_outline> outlines = outlines_of(held);
     bool changes_values = false;
     for (auto& [index, entries] : entries_by_table(held, fields)) {
       const table_selection& chosen =
           add(held.tables[index], selection(std::move(entries), fields.defaults()));
       changes_values |= chosen.result.changes_values();
-      if (use == purpose::reading && fields.defaults().matrix.empty()) remember(chosen);
+      if (auto text = text_to_remember(chosen.fields, outlines[index], use == purpose::reading))
+        contents_.metadata[table_key(chosen.stored.name, selection_key)] = *std::move(text);
     }
     if (changes_values) drop_byte_orders();
     narrow_metadata(contents_);
@@ -119,11 +121,6 @@ class some_fields final : public source {
       made.lists.emplace_back(cast_list(stored.lists[index_of(stored.lists, from)], defaults))
           .name = to;
     return chosen;
-  }
-
-  void remember(const table_selection& chosen) {
-    if (auto text = text_to_remember(chosen.fields, chosen.stored.record))
-      contents_.metadata[table_key(chosen.stored.name, selection_key)] = *std::move(text);
   }
 
   /// Computed numbers have this machine's byte order, whatever the file's had.

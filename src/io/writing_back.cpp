@@ -3,6 +3,7 @@
 #include "io/writing_back.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 #include <utility>
 
@@ -51,39 +52,103 @@ std::optional<scalar> shared_type(const std::vector<std::string>& sources,
   return *types.begin();
 }
 
+bool keeps_names(const selection_entry& entry) {
+  return entry.names.empty() || (entry.names == entry.sources && !entry.stacks && !entry.splits);
+}
+
+/// The names, with each pattern replaced by the table's fields and lists that fit it.
+std::vector<std::string> expanded(const std::vector<std::string>& names,
+                                  const table_outline& table) {
+  std::vector<std::string> all;
+  for (const std::string& name : names) {
+    std::vector<std::string> fitting = {name};
+    try {
+      if (name.find('*') != std::string::npos) {
+        const selected found = selection{name}.resolve(table.record, {.lists = table.lists});
+        fitting = found.origins();
+        for (const field_pair& list : found.lists()) fitting.push_back(list.from);
+      }
+    } catch (const unknown_field_error&) {  // NOLINT(bugprone-empty-catch): it stays a pattern.
+    }
+    all.insert(all.end(), fitting.begin(), fitting.end());
+  }
+  return all;
+}
+
+/// An entry that keeps its fields' names, as one for each field. How they were spelled is then
+/// gone.
+std::vector<selection_entry> field_by_field(const selection_entry& entry,
+                                            const table_outline& table) {
+  if (!keeps_names(entry)) return {entry};
+  std::vector<selection_entry> each;
+  for (std::string& name : expanded(entry.sources, table))
+    each.push_back({.sources = {std::move(name)}, .change = entry.change});
+  return each;
+}
+
 /// The entries that read a table, as its metadata has them.
+std::vector<selection_entry> noted_entries(const table_outline& table) {
+  const auto text = table.metadata.find(selection_key);
+  if (text == table.metadata.end()) return {};
+  std::vector<selection_entry> noted;
+  try {
+    const selection read = text->second;
+    for (const selection_entry& entry : read.entries())
+      std::ranges::move(field_by_field(entry, table), std::back_inserter(noted));
+  } catch (const argument_error& fault) {
+    fail("the metadata {} is damaged: {}", selection_key, fault.what());
+  }
+  return noted;
+}
+
+/// Those of them that are still true once `fields` has been applied.
+std::vector<selection_entry> lasting_entries(const selection& fields, const table_outline& table) {
+  if (!fields.defaults().matrix.empty()) return {};
+  std::vector<selection_entry> noted = noted_entries(table);
+  if (noted.empty() || fields.entries().empty()) return noted;
+  std::set<std::string> kept;
+  for (const selection_entry& entry : fields.entries()) {
+    if (!keeps_names(entry) || changes_again(entry.change) || entry.change.undo) continue;
+    for (std::string& name : expanded(entry.sources, table)) kept.insert(std::move(name));
+  }
+  std::erase_if(noted, [&](const selection_entry& entry) {
+    return !std::ranges::all_of(expanded(results_of(entry), table),
+                                [&](const std::string& name) { return kept.contains(name); });
+  });
+  return noted;
+}
+
 class remembered_entries {
  public:
   explicit remembered_entries(const table_outline& table) {
-    const auto text = table.metadata.find(selection_key);
-    if (text == table.metadata.end()) return;
-    try {
-      const selection read = text->second;
-      for (const selection_entry& entry : read.entries())
-        changes_.emplace(entry.sources, entry.change);
-    } catch (const argument_error& fault) {
-      fail("the metadata {} is damaged: {}", selection_key, fault.what());
-    }
+    for (const selection_entry& entry : noted_entries(table))
+      entries_.emplace(entry.sources, entry);
   }
 
-  /// The change that took these fields of the file, if it computed as this one does.
-  const field_change* find(const std::vector<std::string>& fields, const field_change& like) const {
-    for (auto [next, end] = changes_.equal_range(fields); next != end; ++next) {
-      const field_change& read = next->second;
-      if (read.scale == like.scale && read.offset == like.offset && read.bits == like.bits &&
-          read.axes == like.axes)
+  bool empty() const { return entries_.empty(); }
+
+  /// The change that took these fields of the file, if it computed as this entry does.
+  const field_change* find(const std::vector<std::string>& fields,
+                           const selection_entry& like) const {
+    for (auto [next, end] = entries_.equal_range(fields); next != end; ++next) {
+      const field_change& read = next->second.change;
+      if (read.scale == like.change.scale && read.offset == like.change.offset &&
+          read.bits == like.change.bits && read.axes == like.change.axes &&
+          (keeps_names(next->second) || !keeps_names(like)))
         return &read;
     }
     return nullptr;
   }
 
  private:
-  std::multimap<std::vector<std::string>, field_change> changes_;
+  std::multimap<std::vector<std::string>, selection_entry> entries_;
 };
 
 /// For tables that have both the sources and the results, as they do if no name changes: whether
 /// an entry's type or the metadata shows that the entries have been applied.
 bool has_been_applied(const table_finder& finder, std::span<const selection_entry> entries) {
+  std::vector<std::string> noted;
+  std::vector<std::string> others;
   for (const auto& [index, own] : entries_by_table(finder, entries)) {
     const table_outline& table = finder.tables()[index];
     const remembered_entries remembered(table);
@@ -93,10 +158,18 @@ bool has_been_applied(const table_finder& finder, std::span<const selection_entr
       const std::optional<scalar> type =
           change.stored ? shared_type(entry.sources, table.record) : std::nullopt;
       if (type && type != change.stored && type == change.type.value_or(*type)) return true;
-      if (changes_again(change) && remembered.find(entry.sources, change)) return true;
+      if (!changes_again(change)) continue;
+      for (const selection_entry& each : field_by_field(entry, table))
+        (remembered.find(each.sources, each) ? noted : others).push_back(each.sources[0]);
     }
   }
-  return false;
+  if (!noted.empty() && !others.empty()) {
+    fail(
+        "the data was loaded with this change of {}, but not with that of {}, so the selection "
+        "would have to go both ways; give its inverse for the first",
+        list_names(noted), list_names(others));
+  }
+  return !noted.empty();
 }
 
 bool is_for_writing_back(const table_finder& finder, std::span<const selection_entry> entries) {
@@ -173,8 +246,12 @@ std::vector<selection_entry> with_stored_types(const std::vector<selection_entry
   for (auto& [index, own] : entries_by_table(finder, entries)) {
     const table_outline& table = finder.tables()[index];
     const remembered_entries remembered(table);
+    if (!remembered.empty()) {
+      for (const selection_entry& entry : std::exchange(own, {}))
+        std::ranges::move(field_by_field(entry, table), std::back_inserter(own));
+    }
     for (selection_entry& entry : own) {
-      const field_change* read = remembered.find(results_of(entry), entry.change);
+      const field_change* read = remembered.find(results_of(entry), entry);
       const bool undoes_default =
           were_reversed && read && read->type && read->type == defaults.type.value_or(*read->type);
       if (read && !entry.change.stored && (lacks_stored_type(entry) || undoes_default)) {
@@ -191,25 +268,37 @@ std::vector<selection_entry> with_stored_types(const std::vector<selection_entry
   return typed;
 }
 
+/// Adds the entry if it changes values, with the type that it finds.
+void note_entry(std::vector<selection_entry>& noted, const selection_entry& entry,
+                std::optional<scalar> for_all, const table_outline& table) {
+  const bool has_own = entry.change.type || changes_again(entry.change);
+  if (entry.change.undo || !(has_own || for_all)) return;
+  const std::optional<scalar> stored = shared_type(entry.sources, table.record);
+  if (!stored) {
+    if (const auto each = field_by_field(entry, table); each.size() > 1) {
+      for (const selection_entry& one : each) note_entry(noted, one, for_all, table);
+      return;
+    }
+  }
+  const bool takes_default = !entry.change.type && for_all && stored &&
+                             (is_float(*for_all) ? is_float(*stored) : is_integer(*stored));
+  if (!has_own && !takes_default) return;
+  field_change& change = noted.emplace_back(entry).change;
+  change.stored = stored;
+  if (takes_default) change.type = for_all;
+}
+
 }  // namespace
 
-std::optional<std::string> text_to_remember(const selection& fields,
-                                            const std::optional<schema>& record) {
-  const std::optional<scalar> for_all = fields.defaults().type;
-  std::vector<selection_entry> changing;
-  for (const selection_entry& entry : fields.entries()) {
-    const bool has_own = entry.change.type || changes_again(entry.change);
-    if (entry.change.undo || !(has_own || for_all)) continue;
-    const std::optional<scalar> stored = shared_type(entry.sources, record);
-    const bool takes_default = !entry.change.type && for_all && stored &&
-                               (is_float(*for_all) ? is_float(*stored) : is_integer(*stored));
-    if (!has_own && !takes_default) continue;
-    field_change& change = changing.emplace_back(entry).change;
-    change.stored = stored;
-    if (takes_default) change.type = for_all;
+std::optional<std::string> text_to_remember(const selection& fields, const table_outline& table,
+                                            bool is_loading) {
+  std::vector<selection_entry> noted = lasting_entries(fields, table);
+  if (is_loading && fields.defaults().matrix.empty()) {
+    for (const selection_entry& entry : fields.entries())
+      note_entry(noted, entry, fields.defaults().type, table);
   }
-  if (changing.empty()) return std::nullopt;
-  return selection(std::move(changing)).text();
+  if (noted.empty()) return std::nullopt;
+  return selection(std::move(noted)).text();
 }
 
 saving_selection choose_direction(const selection& fields, std::vector<table_outline> tables,
@@ -234,6 +323,15 @@ saving_selection choose_direction(const selection& fields, std::vector<table_out
 selection selection_to_save(const selection& fields, const std::vector<table_outline>& tables,
                             file_format format) {
   return detail::choose_direction(fields, tables, format).fields;
+}
+
+std::map<std::string, std::string> metadata_after(const selection& fields,
+                                                  const table_outline& table) {
+  std::map<std::string, std::string> kept = table.metadata;
+  kept.erase(detail::selection_key);
+  if (auto text = detail::text_to_remember(fields, table, false))
+    kept[detail::selection_key] = *std::move(text);
+  return kept;
 }
 
 }  // namespace interlane

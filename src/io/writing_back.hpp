@@ -8,10 +8,11 @@
 
 namespace interlane::detail {
 
-/// What a table's metadata keeps under selection_key once `fields` has read it from `record`: the
-/// entries that change values, with the types that they found. Nothing if there are none.
-std::optional<std::string> text_to_remember(const selection& fields,
-                                            const std::optional<schema>& record);
+/// What a table's metadata keeps under selection_key once `fields` has been applied: the earlier
+/// entries that still hold, and when loading those that change values, with the types that they
+/// found. Nothing if there are none.
+std::optional<std::string> text_to_remember(const selection& fields, const table_outline& table,
+                                            bool is_loading);
 
 struct saving_selection {
   selection fields;

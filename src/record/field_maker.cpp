@@ -195,6 +195,10 @@ class field_maker::job {
     const scalar kind = number_in(old);
     if (change_.stored && !change_.undo && change_.stored != kind)
       refuse(fmt::format("but the selection says stored={}", traits_of(*change_.stored).name));
+    if (change_.type && change_.type != wanted_ && !defaults_.matrix.empty() && !is_time(old)) {
+      fail("field {} cannot be {} in a matrix of {}", excerpt(name), traits_of(*change_.type).name,
+           traits_of(*wanted_).name);
+    }
     const scalar result = result_kind(kind);
     if (change_.bits) {
       const scalar holder = change_.undo ? result : kind;
@@ -223,6 +227,8 @@ class field_maker::job {
     if (wanted_) return *wanted_;
     if (change_.undo && change_.bits)
       return unsigned_scalar((change_.bits->first + change_.bits->count + 7) / 8);
+    if (change_.bits && is_integer(kind) && change_.bits->count == 8 * traits_of(kind).size)
+      kind = unsigned_scalar(traits_of(kind).size);
     if (scales_ && (change_.undo || !is_float(kind))) kind = scalar::f64;
     if (change_.undo && change_.type == kind && is_half(kind)) kind = scalar::f32;
     return is_of_default_kind(kind) ? *defaults_.type : kind;
@@ -363,7 +369,11 @@ class field_maker::job {
         change_.missing ? change_.missing : defaults_.missing;
     if (!given)
       fail("field {} has nulls; say with `missing` what takes their place", excerpt(name));
-    if (number_in(type) == scalar::bytes || change_.undo) {
+    if (change_.undo) {
+      fail<unsupported_type_error>("field {} has nulls, which cannot be filled while writing back",
+                                   excerpt(name));
+    }
+    if (number_in(type) == scalar::bytes) {
       fail<unsupported_type_error>("field {} has nulls, and no number can take their place in {}",
                                    excerpt(name), to_string(type));
     }

@@ -184,6 +184,12 @@ void refuse_unknown_field(std::string_view name, const std::vector<std::string>&
         "array first",
         excerpt(name), excerpt(row), excerpt(row + '.' + std::string(name)));
   }
+  if (const std::size_t colon = name.rfind(':');
+      colon != std::string_view::npos && std::ranges::count(names, name.substr(0, colon)) > 0) {
+    fail<unknown_field_error>(
+        "there is no field {}; in the text of a selection, a type is written like f32, i16 or u8",
+        excerpt(name));
+  }
   std::vector<std::string> candidates = names;
   if (record) append_nested_names(candidates, *record, "");
   const std::string_view nearest = nearest_name(candidates, name);

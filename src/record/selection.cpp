@@ -113,7 +113,8 @@ bool may_be_absent(const selection_entry& entry, const std::string& source) {
   const field_change& change = entry.change;
   return change.missing && !change.undo &&
          (source.find('*') == std::string::npos ||
-          (!entry.names.empty() && entry.sources.size() == 1 && !change.shape.empty()));
+          (!entry.names.empty() && entry.sources.size() == 1 && !change.shape.empty() &&
+           std::ranges::count(change.shape, -1) == 0));
 }
 
 std::string numbered(std::string_view pattern, std::size_t number) {

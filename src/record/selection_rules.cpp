@@ -66,6 +66,7 @@ selection::selection(std::vector<selection_entry> entries, selection_defaults de
 selection selection::inverse() const {
   if (!defaults_.matrix.empty())
     detail::fail("a matrix has no inverse, since it keeps neither the names nor the types");
+  if (defaults_.codes) detail::fail("codes have no inverse without their vocabulary");
   std::vector<selection_entry> entries = entries_;
   if (entries.empty() && defaults_.type) entries.push_back({{"*"}});
   for (selection_entry& entry : entries) {

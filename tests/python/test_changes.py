@@ -274,3 +274,22 @@ def test_frames_become_normalised_planes(device, side):
     assert np.array_equal(on_host(read, "planes"), expected.astype("f4"))
     back = {old: new for new, old in fields.items()}
     assert np.array_equal(interlane.convert(read, fields=back, out=np.zeros_like(frames)), frames)
+
+
+def test_all_bits_of_a_signed_field_are_an_unsigned_number():
+    taken = interlane.convert({"a": np.array([-2], "i2")}, fields="a:(bits=(0,16))")["a"]
+    assert (taken.dtype, taken.tolist()) == ("u2", [65534])
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda _: field("m", axes=(1, 0), scale=np.ones((2, 3))), "give the field's shape="),
+        (lambda data: interlane.matrix(data, fields="m:bool"), "cannot be bool in a matrix"),
+        (lambda data: interlane.convert(data, fields="m:float32"), "a type is written like f32"),
+        (lambda data: interlane.convert(data, fields="r=f_*:(missing=0 shape=(3,-1))"), "no field"),
+    ],
+)
+def test_a_change_that_cannot_hold_is_refused(call, cause):
+    with pytest.raises(ValueError, match=cause):
+        call({"m": np.ones((1, 2, 3))})

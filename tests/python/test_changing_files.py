@@ -262,3 +262,51 @@ def test_a_selection_reads_and_writes_back_on_any_device(tmp_path, device):
     interlane.save(tmp_path / "b.ply", splats, fields=SPLATS)
     stored, again = (plyfile.PlyData.read(tmp_path / name)["vertex"] for name in ("a.ply", "b.ply"))
     assert np.array_equal(again["f_rest_17"], stored["f_rest_17"].astype("f2"))
+
+
+SCALED_X = {"X": field("X", scale=0.01)}
+
+
+@pytest.fixture
+def stored(tmp_path):
+    points = np.array([(150, -20, 97), (3, 4, 255)], [("X", "i4"), ("Y", "i2"), ("n", "u1")])
+    np.save(tmp_path / "stored.npy", points)
+    return tmp_path / "stored.npy"
+
+
+def saved(data, fields, beside):
+    interlane.save(beside.with_name("saved.npy"), data, fields=fields)
+    return np.load(beside.with_name("saved.npy"))
+
+
+def test_a_field_that_was_unscaled_in_memory_is_scaled_again(stored):
+    unscaled = interlane.convert(interlane.load(stored, fields=SCALED_X), fields=inverted(SCALED_X))
+    assert saved(unscaled, SCALED_X, stored)["X"].tolist() == [1.5, 0.03]
+
+
+@pytest.mark.parametrize("pick", [["X"], "X:f32", "*"])
+def test_picking_or_casting_a_field_keeps_the_way_back(stored, pick):
+    middle = stored.with_name("middle.safetensors")
+    loaded = interlane.load(stored, fields=SCALED_X)
+    interlane.save(middle, loaded, fields=pick)
+    for data in interlane.load(middle, fields=pick), interlane.convert(loaded, fields=pick):
+        back = saved(data, SCALED_X, stored)["X"]
+        assert (back.dtype, back.tolist()) == ("i4", [150, 3])
+
+
+@pytest.mark.parametrize("read", ["*:(scale=0.5)", [field("X", "Y", "n", scale=0.5)]])
+@pytest.mark.parametrize("write", ["*:(scale=0.5)", "X:(scale=0.5), Y:(scale=0.5), n:(scale=0.5)"])
+def test_the_way_back_does_not_depend_on_spelling(stored, read, write):
+    back = saved(interlane.load(stored, fields=read), write, stored)
+    assert back.dtype == np.load(stored).dtype and np.array_equal(back, np.load(stored))
+
+
+def test_a_field_beside_its_scaled_copy_is_not_taken_for_scaled(stored):
+    loaded = interlane.load(stored, fields="x=X:(scale=0.01), X")
+    assert saved(loaded, SCALED_X, stored)["X"].tolist() == [1.5, 0.03]
+
+
+def test_a_selection_that_would_go_both_ways_is_refused(stored):
+    loaded = interlane.load(stored, fields="X:(scale=0.01), Y")
+    with pytest.raises(ValueError, match='change of "X", but not with that of "Y"'):
+        saved(loaded, "X:(scale=0.01), Y:(scale=10)", stored)

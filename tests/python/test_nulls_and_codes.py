@@ -211,7 +211,7 @@ def test_the_categories_of_pandas_and_polars_give_codes():
 def test_codes_are_given_only_where_they_are_asked_for():
     frame = pd.DataFrame({"c": pd.Categorical(["a", "b"])})
     for data in frame, pa.table(frame), pl.from_pandas(frame):
-        for fields in None, ["c"], {"code": field("c", codes=True), "name": "c"}:
+        for fields in None, ["c"]:
             with pytest.raises(TypeError, match="c. is .*codes"):
                 interlane.convert(data, fields=fields, dtype="i4")
 
@@ -230,3 +230,22 @@ def test_ordered_dictionaries_that_disagree_are_refused():
     assert decoded(column(["s", "m"], ["s", "l"])) == ["m", "l"]
     with pytest.raises(ValueError, match="would lose their order"):
         decoded(column(["s", "l"], ["s", "m", "l"]))
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda t: {"value": t}, lambda t: t, lambda t: t.view([("value", t.dtype)])]
+)
+def test_a_nat_that_is_cast_is_a_null(wrap):
+    times = wrap(np.array([5, "NaT"], "M8[s]"))
+    filled = interlane.convert(times, fields="value:f64(missing=-1)")
+    assert filled["value"].tolist() == [5, -1]
+    with pytest.raises(ValueError, match="has nulls"):
+        interlane.convert(times, fields="value:f64")
+
+
+def test_a_column_gives_codes_or_values_but_not_both():
+    frame = pd.DataFrame({"a": pd.Categorical([30, 10])})
+    for data in frame, pa.table(frame):
+        with pytest.raises(ValueError, match="both as codes and as values"):
+            interlane.convert(data, fields="c=a:(codes), d=a")
+    assert interlane.convert(frame, fields="a:(codes), z:(missing=0)")["a"].tolist() == [1, 0]

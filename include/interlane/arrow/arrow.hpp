@@ -77,7 +77,8 @@ void to_arrow(const table_view& rows, ArrowArrayStream* stream,
 void to_arrow(const table_view& rows, ArrowSchema* type, ArrowArray* array,
               const convert_options& options = {});
 
-/// Those of these columns that `fields` takes only through entries with `codes`, in their order.
+/// Those of these columns that `fields` takes through entries with `codes`, in their order. Throws
+/// argument_error if another entry takes one of them too.
 std::vector<std::string> coded_columns(const selection& fields,
                                        const std::vector<std::string>& names);
 

@@ -38,4 +38,9 @@ struct table_outline {
 selection selection_to_save(const selection& fields, const std::vector<table_outline>& tables,
                             file_format format);
 
+/// The table's metadata, without what loading noted of fields that `fields` drops, renames or
+/// computes anew.
+std::map<std::string, std::string> metadata_after(const selection& fields,
+                                                  const table_outline& table);
+
 }  // namespace interlane
