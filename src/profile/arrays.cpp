@@ -275,9 +275,11 @@ class allocation_splitter {
                                 std::ranges::any_of(part.touches, [&](const touch* each) {
                                   return mentions_type(each->kernel->name, type.name);
                                 });
-      if (size != guess && !(is_mentioned && size > seen.widest && step != 0 && step % size == 0))
-        continue;
+      const bool divides_step = size > seen.widest && step != 0 && step % size == 0;
+      if (size != guess && (!is_mentioned || !divides_step)) continue;
       const int rank = &type < types_.data() + given_ ? 3 : is_mentioned ? 2 : 1;
+      // A small table may be anyone's, such as that of CUDA's sine.
+      if (rank < 3 && block_.bytes < fewest_guessed_records * size) continue;
       if (rank > best_rank) {
         best = &type;
         best_rank = rank;

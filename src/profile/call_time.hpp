@@ -37,7 +37,8 @@ struct array_load {
   std::span<const reuse> reuses;
 };
 
-call_time with_memory(call_time arithmetic, std::span<const array_load> arrays,
-                      const launch_shape& shape, const gpu_constants& gpu);
+/// Adds the other parts to those of arithmetic_of().
+call_time with_memory(call_time time, std::span<const array_load> arrays, const launch_shape& shape,
+                      const gpu_constants& gpu);
 
 }  // namespace interlane::detail

@@ -31,6 +31,7 @@ struct line_table {
 line_table read_line_table(const dwarf_sections& sections, std::size_t offset, bool with_rows);
 
 enum class dwarf_tag : std::uint64_t {
+  none = 0x00,
   array = 0x01,
   class_type = 0x02,
   enumeration = 0x04,

@@ -76,7 +76,7 @@ tracing_tools find_tools() {
         "that trace anywhere with advise --trace",
         fault.what());
   }
-  if (INTERLANE_HAS_COLLECTOR == 0) {
+  if (std::string_view(INTERLANE_SANITIZER_INCLUDE).empty()) {
     fail<device_error>(
         "this interlane was built without the headers of NVIDIA's Sanitizer API or of CUPTI, and "
         "so cannot profile; pip install nvidia-cuda-sanitizer-api nvidia-cuda-cupti in a virtual "

@@ -148,7 +148,7 @@ std::size_t elements_together(const part& array) {
 }
 
 void append_elements(std::vector<piece>& pieces, const part& from, std::size_t to,
-                     value_change change) {
+                     const value_change& change) {
   const std::size_t size = from.element_size();
   const std::size_t together = elements_together(from);
   for (std::size_t first = 0, count = from.element_count(); first < count; first += together)

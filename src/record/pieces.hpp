@@ -62,7 +62,7 @@ std::size_t elements_together(const part& array);
 
 /// Appends the elements of a part, in row-major order, as an array that starts at `to`.
 void append_elements(std::vector<piece>& pieces, const part& from, std::size_t to,
-                     value_change change = {});
+                     const value_change& change = {});
 
 /// A whole field as a part. `start` is the offset of the record that holds it.
 part part_of(const field& member, std::size_t start = 0);

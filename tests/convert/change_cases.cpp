@@ -243,6 +243,7 @@ void expect_every_change_of_type(const changing_engine& convert, std::size_t eve
     const dynamic_view source(schema(field_text("v", from, false, "")),
                               {{inputs.data(), static_cast<std::ptrdiff_t>(step)}}, count);
     std::vector<exact> values;
+    values.reserve(count);
     for (std::size_t i = 0; i < count; ++i) values.push_back(from.read(&inputs[i * step]));
     for (const number_type& to : number_types()) {
       const std::string text = fmt::format("v:{}", traits_of(to.kind).name);

@@ -16,6 +16,7 @@ inline constexpr unsigned for_each_threads = 256;
 
 template <class T, class Layout, class Function>
 __global__ void __launch_bounds__(for_each_threads)
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): a kernel takes copies.
     for_each_kernel(const view<T, Layout> records, Function function) {
   const std::size_t i = std::size_t{blockIdx.x} * for_each_threads + threadIdx.x;
   if constexpr (check_takes_references<T, Layout, Function>()) {

@@ -124,6 +124,7 @@ __global__ void __launch_bounds__(Form::threads, least_blocks)
 
 template <class Function>
 __global__ void __launch_bounds__(struct_threads)
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): a kernel takes copies.
     index_kernel(const __grid_constant__ index_range all, Function function) {
   const std::size_t i = index_of_thread<plain_form>(all.first, 0).whole();
   if (i < all.last) function(i);
@@ -136,7 +137,7 @@ class running_total {
   template <class Reduce>
   __device__ __forceinline__ void add(Reduce& reduce, const Value& next, bool is_first) {
     const Value sum = is_first ? next : static_cast<Value>(reduce(room_.value, next));
-    memcpy(room_.bytes, &sum, sizeof(Value));
+    memcpy(room_.bytes, static_cast<const void*>(&sum), sizeof(Value));
   }
 
   /// Leaves in the warp's first lane the total of its first `lanes`.
@@ -155,7 +156,7 @@ class running_total {
   }
 
   __device__ __forceinline__ void store(Value* to) const {
-    memcpy(static_cast<void*>(to), &room_.value, sizeof(Value));
+    memcpy(static_cast<void*>(to), room_.bytes, sizeof(Value));
   }
 
  private:
@@ -200,6 +201,7 @@ inline constexpr unsigned joining_threads = 1024;
 /// One block, which leaves the result in place of the first total.
 template <class Value, class Reduce>
 __global__ void __launch_bounds__(joining_threads)
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): a kernel takes copies.
     join_totals_kernel(unsigned count, Value* totals, Reduce reduce, const Value start) {
   const unsigned thread = threadIdx.x;
   running_total<Value> total;

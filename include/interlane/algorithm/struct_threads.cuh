@@ -198,7 +198,7 @@ class thread_structs {
   }
 
   __device__ __forceinline__ void set(unsigned k, const value& made) {
-    memcpy(static_cast<void*>(now_ + k), &made, sizeof(value));
+    memcpy(static_cast<void*>(now_ + k), static_cast<const void*>(&made), sizeof(value));
   }
 
   /// Likewise.

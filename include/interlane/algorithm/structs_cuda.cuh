@@ -105,7 +105,7 @@ inline constexpr on_gpu_t on_gpu;
 /// Calls `function(i)` in a thread for each index from `first` up to `last`, on the stream's GPU or
 /// else the current one. It only launches, since it cannot know what memory the function uses.
 template <class Function>
-void parallel_for(on_gpu_t /*where*/, std::size_t first, std::size_t last, Function function,
+void parallel_for(on_gpu_t /*where*/, std::size_t first, std::size_t last, const Function& function,
                   const for_each_options& options = {}) {
   if (!detail::has_indices(first, last)) return;
   const gpu_scope scope(any_gpu, options.stream);

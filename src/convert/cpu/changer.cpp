@@ -204,7 +204,7 @@ bool changer::run(const records& from, const records& to, std::size_t count, uns
                   std::size_t whole_count) const {
   if (count == 0) return true;
   const std::size_t record_bytes = std::max(source_bytes_, result_bytes_);
-  const std::size_t mean_bytes = divide_up<std::size_t>(source_bytes_ + result_bytes_, 2);
+  const auto mean_bytes = divide_up<std::size_t>(source_bytes_ + result_bytes_, 2);
   const stores kind = stores_for(count * mean_bytes, whole_count * mean_bytes);
   const unsigned threads = threads_for(count * record_bytes, thread_limit);
   // A lone thread has chunks only so that it can be interrupted between them.

@@ -78,6 +78,7 @@ void changer::add_array(const routing& routes, const route& path, output kind) {
     const shared_geometry from = side(*routes.from, path.from, path.change.from_size);
     const shared_geometry to = side(*routes.to, path.to, path.change.to_size);
     std::vector<route> each;
+    each.reserve(leaves);
     for (std::size_t i = 0; i < leaves; ++i) {
       each.push_back({{0, i * width * path.change.from_size},
                       {0, i * width * path.change.to_size},

@@ -36,7 +36,7 @@ bool travels_whole(const routing& routes, const geometry& host) {
 }
 
 std::variant<cpu::engine, cpu::changer> host_mover(routing routes) {
-  if (routes.changes_values) return cpu::changer(std::move(routes));
+  if (routes.changes_values) return cpu::changer(routes);
   return cpu::engine(std::move(routes));
 }
 

@@ -34,9 +34,9 @@ class allocation_table {
       for (const logged_request& request : warp.requests) {
         for (std::uint32_t lanes = request.lanes; lanes != 0; lanes &= lanes - 1) {
           const std::uint64_t address = request.addresses[std::countr_zero(lanes)];
-          auto holder = live_.upper_bound(address);
-          if (holder != live_.begin() && address < end_of((--holder)->second))
-            touched.insert(*holder);
+          const auto next = live_.upper_bound(address);
+          if (next != live_.begin() && address < end_of(std::prev(next)->second))
+            touched.insert(*std::prev(next));
         }
       }
     }
