@@ -37,7 +37,7 @@ TEST(field_change, gives_the_record) {
            {"v=(m[0],gone):(missing=0)", "v:f32[2]"},
            {"(a,b)=gone:(missing=3 shape=2)", "a:i64 b:i64"},
            {"when:i64", "when:i64(unit=s)"},
-           {"X, pos, m:f64, ok, :f32(matrix=all)", "all:f32[10]"}}) {
+           {"X, pos, m:f32, ok, :f32(matrix=all)", "all:f32[10]"}}) {
     EXPECT_EQ(changed_record(fields), record) << fields;
   }
 }
@@ -52,6 +52,7 @@ TEST(field_change, changes_nothing_that_is_not_named) {
 TEST(field_change, names_what_is_wrong) {
   for (const auto& [fields, cause] : std::initializer_list<std::pair<const char*, const char*>>{
            {"v=(X,w)", "never cast"},
+           {"X, m:f64, :f32(matrix=all)", "cannot be f64 in a matrix of f32"},
            {"name:f32", "not a number"},
            {"X, when, :f32(matrix=m)", R"(field "when" is datetime)"},
            {"w:(bits=(0,1))", "need an integer type"},
