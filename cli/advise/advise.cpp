@@ -86,6 +86,8 @@ json json_of_advice(const advice& ranked, std::vector<std::string> notes) {
 void run_advise(const advise_arguments& arguments) {
   const subject_arguments& given = arguments.subject;
   if (!arguments.trace.empty()) return advise_from_trace(arguments.trace, given);
+  if (given.path.ends_with(".trace.json"))
+    throw usage_error("a trace needs --trace before its name");
   const bool wants_advice = given.names_a_record() || !arguments.kernels.empty() ||
                             arguments.measure || !given.html.empty() || !given.count.empty();
   if (arguments.calibrate && !wants_advice) {

@@ -40,6 +40,8 @@ void report_on_trace(const trace& traced, const trace_options& options,
 /// A mistake in a path should not cost two runs of the program.
 void check_folder_of(const char* option, const std::filesystem::path& path) {
   std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored))
+    throw file_error(fmt::format("{} is {}, which is a folder", option, in_quotes(path.string())));
   if (path.has_parent_path() && !std::filesystem::is_directory(path.parent_path(), ignored))
     throw file_error(
         fmt::format("{} is {}, but there is no such folder", option, in_quotes(path.string())));

@@ -49,21 +49,32 @@ auto rank_layouts(const schema& record, std::size_t count, const std::vector<std
   return std::tuple(std::move(layouts), given.launch_bound, given.notes, given.text(), update);
 }
 
-/// As JSON, as text and as a page. The struct counts unless its name is empty.
-auto advise_on_trace(const std::string& path, const std::string& calibration,
-                     const std::string& header, const std::string& type_name) {
+/// The struct counts unless its name is empty.
+trace_options options_of(const std::string& calibration, const std::string& header,
+                         const std::string& type_name) {
   trace_options options{model_in(calibration)};
   if (!type_name.empty())
     options.structs.push_back({type_name, record_from_header(header, type_name)});
-  const program_advice given = advise(trace::load(path), options);
+  return options;
+}
+
+auto json_text_and_page(const program_advice& given) {
   return std::tuple(given.json(), given.text(), given.html());
 }
 
-/// Returns the program's exit status.
-int save_trace(const std::vector<std::string>& command, const std::string& path) {
+auto advise_on_trace(const std::string& path, const std::string& calibration,
+                     const std::string& header, const std::string& type_name) {
+  return json_text_and_page(advise(trace::load(path), options_of(calibration, header, type_name)));
+}
+
+/// Also returns the program's exit status. An empty `path` keeps no trace.
+auto profile(const std::vector<std::string>& command, const std::string& path,
+             const std::string& calibration, const std::string& header,
+             const std::string& type_name) {
+  const trace_options options = options_of(calibration, header, type_name);
   const auto [traced, exit_status] = trace_program(command);
-  traced.save(path);
-  return exit_status;
+  if (!path.empty()) traced.save(path);
+  return std::tuple(json_text_and_page(advise(traced, options)), exit_status);
 }
 
 }  // namespace
@@ -73,7 +84,7 @@ void bind_advice(nb::module_& module) {
   module.def("kernel_text", kernel_text);
   module.def("advise", rank_layouts, until_interrupted());
   module.def("advise_on_trace", advise_on_trace, until_interrupted());
-  module.def("save_trace", save_trace, without_gil());
+  module.def("profile", profile, without_gil());
 }
 
 }  // namespace interlane::python

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, overload
@@ -144,6 +143,18 @@ def _named(struct: Struct | None) -> tuple[bytes, str]:
     return encoded_path(struct[0]), text("a struct's name", struct[1])
 
 
+def _trace_path(save: Path) -> bytes:
+    """A mistake should cost neither two runs, nor the program's own file."""
+    path = encoded_path(save)
+    if not path.lower().endswith(b".json"):
+        raise ValueError(f"save is {save!r}; it must end in .json, like run.trace.json")
+    if os.path.isdir(path):
+        raise IsADirectoryError(f"save is {save!r}, which is a folder")
+    if not os.path.isdir(os.path.dirname(path) or b"."):
+        raise FileNotFoundError(f"save is {save!r}, but there is no such folder")
+    return path
+
+
 def profile(
     command: Sequence[Path],
     *,
@@ -160,11 +171,10 @@ def profile(
     """
     if isinstance(command, str | bytes) or not isinstance(command, Sequence):
         raise TypeError(f"command must be a list like ['./simulate'], not {kind_of(command)}")
-    options = _calibration(gpu), *_named(struct)
-    with tempfile.TemporaryDirectory() as folder:
-        path = encoded_path(os.path.join(folder, "run.trace.json") if save is None else save)
-        status = _core.save_trace([encoded_path(word) for word in command], path)
-        return replace(program_advice(*_core.advise_on_trace(path, *options)), exit_status=status)
+    words = [encoded_path(word) for word in command]
+    path = b"" if save is None else _trace_path(save)
+    forms, status = _core.profile(words, path, _calibration(gpu), *_named(struct))
+    return replace(program_advice(*forms), exit_status=status)
 
 
 @overload

@@ -290,7 +290,9 @@ def kernel_text(read: Selection, write: Selection, settings: str, weight: float,
 def advise_on_trace(
     path: bytes, calibration: bytes, header: bytes, type_name: str, /
 ) -> tuple[str, str, str]: ...
-def save_trace(command: list[bytes], path: bytes, /) -> int: ...
+def profile(
+    command: list[bytes], path: bytes, calibration: bytes, header: bytes, type_name: str, /
+) -> tuple[tuple[str, str, str], int]: ...
 def advise(
     schema: Schema,
     count: int,

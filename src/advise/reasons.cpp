@@ -14,8 +14,8 @@ std::string dram_bytes_clause(const traffic& moved) {
   if (bytes < 1.05 * moved.used_bytes) {
     return fmt::format("streams {} a record through DRAM and wastes none", amount(bytes, "byte"));
   }
-  return fmt::format("moves {} a record through DRAM to use {:.0f}", amount(bytes, "byte"),
-                     moved.used_bytes);
+  return fmt::format("moves {} a record through DRAM to use {:g}", amount(bytes, "byte"),
+                     rounded_amount(moved.used_bytes));
 }
 
 std::string dram_scatter_clause(const traffic& moved) {
@@ -45,9 +45,9 @@ std::string clause_for(const kernel_estimate& kernel) {
     return fmt::format("streams {} a record through L2 and wastes none",
                        amount(moved.used_bytes, "byte"));
   }
-  return fmt::format("{} parts of sectors, and so moves {} a record through L2 to use {:.0f}",
+  return fmt::format("{} parts of sectors, and so moves {} a record through L2 to use {:g}",
                      kernel.one_call.limit == bottleneck::l2_loads ? "loads" : "stores",
-                     amount(sectors * sector_bytes, "byte"), moved.used_bytes);
+                     amount(sectors * sector_bytes, "byte"), rounded_amount(moved.used_bytes));
 }
 
 /// The groups of a wide record would drown a sentence.

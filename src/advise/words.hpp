@@ -33,9 +33,13 @@ inline std::string count_of_records(std::size_t count) {
   return digits + (count == 1 ? " record" : " records");
 }
 
+inline double rounded_amount(double value) {
+  return value < 9.95 ? std::round(value * 10) / 10 : std::round(value);
+}
+
 /// Like `1 sector`, `2.5 sectors` and `12 passes`.
 inline std::string amount(double value, std::string_view noun) {
-  const double rounded = value < 9.95 ? std::round(value * 10) / 10 : std::round(value);
+  const double rounded = rounded_amount(value);
   const char* ending = rounded == 1 ? "" : noun.ends_with('s') ? "es" : "s";
   return fmt::format("{:.15g} {}{}", rounded, noun, ending);
 }

@@ -11,6 +11,7 @@ add_library(interlane_profile OBJECT
   debug_types.cpp
   dwarf.cpp
   elf_file.cpp
+  paste.cpp
   plan.cpp
   program_advice.cpp
   program_model.cpp

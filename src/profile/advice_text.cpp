@@ -154,9 +154,10 @@ std::string update_sentence(const program_advice& given) {
                                   each.measured_us / *each.through_update_us));
   }
   if (gains.empty()) return {};
-  return fmt::format(
-      "With no change of layout, il::update would speed up {}, and so all kernels {:.2f}x.",
-      some_names(gains), measured / updated);
+  const double gain = measured / updated;
+  return fmt::format("With no change of layout, il::update would speed up {}{}.", some_names(gains),
+                     gain < 1.005 ? ", which the total would not show"
+                                  : fmt::format(", and so all kernels {:.2f}x", gain));
 }
 
 }  // namespace detail

@@ -131,11 +131,18 @@ struct stretch {
   found_array array = {};
 };
 
+/// By the name of a struct whose members are not known.
+using guessed_sizes = std::map<std::string, std::uint64_t>;
+
 class allocation_splitter {
  public:
   allocation_splitter(touched_allocation& touched, std::span<const traced_type> types,
-                      std::size_t given)
-      : block_(touched.block), touches_(touched.touches), types_(types), given_(given) {}
+                      std::size_t given, const guessed_sizes& least)
+      : block_(touched.block),
+        touches_(touched.touches),
+        types_(types),
+        given_(given),
+        least_(least) {}
 
   void split(std::vector<found_array>& arrays) {
     std::ranges::stable_sort(touches_, {}, &touch::low);
@@ -294,7 +301,10 @@ class allocation_splitter {
     const steps seen = steps_of(part);
     const std::string declared = declared_type(part);
     const bool is_plain = !declared.empty() && is_plain_type(declared);
-    const std::uint64_t guess = guessed_size(part, seen, is_plain);
+    std::uint64_t guess = guessed_size(part, seen, is_plain);
+    if (const auto least = least_.find(declared);
+        guess != 0 && least != least_.end() && guess % least->second == 0)
+      guess = least->second;
     found_array& array = part.array;
     if (!declared.empty() && !is_plain) {
       array.type_name = declared;
@@ -363,6 +373,7 @@ class allocation_splitter {
   std::vector<touch>& touches_;
   std::span<const traced_type> types_;
   std::size_t given_;
+  const guessed_sizes& least_;
 };
 
 }  // namespace
@@ -373,9 +384,20 @@ std::vector<found_array> find_arrays(const trace_data& traced, std::span<const t
   for (const traced_kernel& kernel : traced.kernels) {
     for (const traced_launch& launch : kernel.launches) add_touches(kernel, launch, touched);
   }
-  std::vector<found_array> arrays;
-  for (auto& [serial, each] : touched) allocation_splitter(each, types, given).split(arrays);
-  return arrays;
+  guessed_sizes least;
+  const auto split_all = [&] {
+    std::vector<found_array> arrays;
+    for (auto& [serial, each] : touched)
+      allocation_splitter(each, types, given, least).split(arrays);
+    return arrays;
+  };
+  // An array of which threads take every other record gets its size from another of its struct.
+  for (const found_array& each : split_all()) {
+    if (!each.holds_structs || each.type != nullptr || each.type_name.empty()) continue;
+    std::uint64_t& size = least.try_emplace(each.type_name, each.record_bytes).first->second;
+    size = std::min(size, each.record_bytes);
+  }
+  return split_all();
 }
 
 std::optional<std::size_t> array_at(std::span<const found_array> arrays,

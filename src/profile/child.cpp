@@ -102,6 +102,9 @@ signal_relay::signal_relay() {
     // Under nohup, a signal that is ignored must stay so.
     if (before_[signal].sa_handler != SIG_IGN) sigaction(signal, &noting, nullptr);
   }
+  // While this one is ignored, the system discards the program's exit status.
+  sigaction(SIGCHLD, nullptr, &before_[SIGCHLD]);
+  if (before_[SIGCHLD].sa_handler == SIG_IGN) static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
 }
 
 signal_relay::~signal_relay() {

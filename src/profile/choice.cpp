@@ -1,6 +1,7 @@
 #include "profile/choice.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "advise/grouping.hpp"
 #include "profile/records.hpp"
@@ -81,6 +82,22 @@ std::vector<layout> candidates_for(program_model& model, std::size_t family,
   return kept;
 }
 
+/// In the model's order.
+std::vector<std::size_t> busiest_families(const program_model& model) {
+  const std::vector<double> bytes = model.bytes_by_array();
+  std::vector<double> totals;
+  for (const array_family& family : model.families()) {
+    double& total = totals.emplace_back();
+    for (const std::size_t array : family.arrays) total += bytes[array];
+  }
+  std::vector<std::size_t> families(totals.size());
+  std::iota(families.begin(), families.end(), 0);
+  std::ranges::stable_sort(families, std::greater(), [&](std::size_t i) { return totals[i]; });
+  families.resize(std::min(families.size(), most_ranked_families));
+  std::ranges::sort(families);
+  return families;
+}
+
 /// The time of all kernels if gains are only half as large as predicted, and losses half as large
 /// again.
 double cautious_us(program_model& model, const layout_choice& choice) {
@@ -96,23 +113,24 @@ double cautious_us(program_model& model, const layout_choice& choice) {
 }  // namespace
 
 chosen_layouts choose_layouts(program_model& model, const gpu_constants& gpu) {
-  chosen_layouts chosen{{}, model.as_it_is()};
-  for (std::size_t family = 0; family < model.families().size(); ++family)
-    chosen.candidates.push_back(candidates_for(model, family, gpu));
+  chosen_layouts chosen{{model.families().size(), {layout("aos")}}, model.as_it_is()};
+  const std::vector<std::size_t> ranked = busiest_families(model);
+  for (const std::size_t family : ranked)
+    chosen.candidates[family] = candidates_for(model, family, gpu);
   const double measured = model.total_us(chosen.advised);
 
   // A kernel may gain only when two of its arrays change. So the first round takes any gain, and
   // the second keeps only what is clear.
   for (const bool is_strict : {false, true}) {
-    for (std::size_t family = 0; family < chosen.advised.size(); ++family) {
+    for (const std::size_t family : ranked) {
       layout_choice trial = chosen.advised;
       trial[family] = chosen.advised[family] = "aos";
       const double cautious_before = cautious_us(model, trial);
       double best_us = model.total_us(trial);
-      const double step_us =
-          std::max((1 - 1 / least_step) * std::min(best_us, model.measured_us_on(family)),
-                   least_share * best_us);
+      const double others_us = std::max(0.0, best_us - model.measured_us_on(family));
       for (const layout& rule : chosen.candidates[family]) {
+        const double step_us =
+            std::max((1 - 1 / least_step) * (best_us - others_us), least_share * best_us);
         trial[family] = rule;
         const double us = model.total_us(trial);
         const bool takes_any_gain = !is_strict && chosen.advised[family] == "aos";

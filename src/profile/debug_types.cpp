@@ -31,6 +31,10 @@ std::vector<const dwarf_entry*> parts_of(const dwarf_entry& type) {
   return parts;
 }
 
+bool is_public(const dwarf_entry& part, const dwarf_entry& owner) {
+  return part.access == 1 || (part.access == 0 && owner.tag != dwarf_tag::class_type);
+}
+
 bool is_from_a_library(const dwarf_entry& type, const dwarf_unit& unit) {
   const std::string file = type.file < unit.files.size() ? unit.files[type.file] : "";
   const std::size_t headers = file.rfind("/include/");
@@ -57,6 +61,7 @@ class debug_record_reader {
   }
 
   std::vector<std::string> lines;
+  bool has_hidden_members = false;
 
  private:
   /// Of a member or an array's items, without aliases and `const`.
@@ -107,8 +112,8 @@ class debug_record_reader {
   bool is_nested_record(const dwarf_entry& type) const {
     const std::vector<const dwarf_entry*> parts = parts_of(type);
     return is_struct(type) && !is_from_a_library(type, unit_) && !parts.empty() &&
-           std::ranges::none_of(parts, [](const dwarf_entry* part) {
-             return part->name.empty() || part->is_bit_field;
+           std::ranges::none_of(parts, [&](const dwarf_entry* part) {
+             return part->name.empty() || part->is_bit_field || !is_public(*part, type);
            });
   }
 
@@ -117,6 +122,8 @@ class debug_record_reader {
     if (depth > max_nesting) fail("records nest too deep");
     for (const dwarf_entry* part : parts_of(owner)) {
       if (part->is_bit_field) fail("a member is a bit-field");
+      if (part->name.starts_with("_vptr")) fail("it has virtual functions");
+      has_hidden_members = has_hidden_members || !is_public(*part, owner);
       const dwarf_entry* type = &type_of(*part);
       if (part->name.empty()) {
         if (!is_struct(*type)) fail("a member is an anonymous union");
@@ -200,6 +207,7 @@ struct debug_type_search {
     try {
       debug_record_reader reader(unit);
       const schema record = reader.record_of(type, name, 0);
+      if (reader.has_hidden_members) reader.lines = {"// Its members are not all public."};
       found.push_back({name, record, reader.lines});
     } catch (const argument_error&) {  // NOLINT(bugprone-empty-catch): its fields go by offset.
     }

@@ -183,6 +183,7 @@ void set_attribute(dwarf_entry& entry, std::uint64_t key, const dwarf_value& val
     case 0x0b: entry.size = value.number; break;
     case 0x0d: entry.is_bit_field = true; break;
     case 0x2f: entry.count = value.number + 1; break;
+    case 0x32: entry.access = value.number; break;
     case 0x37: entry.count = value.number; break;
     // Version 2 has an expression that adds the offset.
     case 0x38:

@@ -59,6 +59,7 @@ struct dwarf_entry {
   std::uint64_t count = 0;      ///< Of an extent.
   std::uint64_t encoding = 0;   ///< Of a scalar.
   std::uint64_t file = 0;       ///< That declares it.
+  std::uint64_t access = 0;     ///< 1 is public, and 0 the default of its struct or class.
   bool is_declaration = false;
   bool is_bit_field = false;
   std::vector<const dwarf_entry*> children = {};

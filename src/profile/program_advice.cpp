@@ -5,10 +5,11 @@
 
 #include "advise/type_name.hpp"
 #include "advise/words.hpp"
+#include "base/fail.hpp"
 #include "base/names.hpp"
 #include "base/scanner.hpp"
-#include "interlane/base/error.hpp"
 #include "profile/choice.hpp"
+#include "profile/paste.hpp"
 #include "profile/records.hpp"
 #include "profile/signature.hpp"
 
@@ -17,16 +18,6 @@ namespace detail {
 namespace {
 
 constexpr double least_update_gain = 1.1;
-
-/// A name from a trace reaches the code to paste only if it can be a type's.
-std::string type_to_paste(const std::string& name) {
-  try {
-    check_type_name(name);
-    return name;
-  } catch (const argument_error&) {
-    return "Record";
-  }
-}
 
 /// `file:9` comes before `file:10`.
 bool is_earlier_line(const std::string& a, const std::string& b) {
@@ -62,6 +53,7 @@ class program_advisor {
       }
     }
     std::ranges::stable_sort(made.arrays, std::greater(), &array_advice::traffic_share);
+    add_code(made.arrays);
     made.predicted_speedup = to_digits(model_.total_us(model_.as_it_is()) / advised_us_, 3);
     made.verdict = verdict_on(made);
     made.notes = notes_on(made);
@@ -84,12 +76,7 @@ class program_advisor {
   }
 
   std::vector<double> traffic_shares() const {
-    std::vector<double> shares(model_.arrays().size());
-    for (const modelled_launch& launch : model_.launches()) {
-      for (const access_stream& stream : launch.streams)
-        shares[stream.array] +=
-            stream.bytes * launch.calls() * launch.shape.warps / launch.shape.sampled_warps;
-    }
+    std::vector<double> shares = model_.bytes_by_array();
     const double all = std::accumulate(shares.begin(), shares.end(), 0.0);
     for (double& share : shares) share = share > 0 ? to_digits(share / all, 3) : 0;
     return shares;
@@ -133,14 +120,17 @@ class program_advisor {
       each.ties_with_best = each.predicted_us <= made.layouts[0].predicted_us * least_advised_gain;
     made.best = chosen_.advised[family];
     made.predicted_speedup = to_digits(model_.total_us(base) / advised_us_, 3);
-    if (made.best == "aos") return made;
-    made.code = type.lines;
-    // Only a layout that splits arrays tells a vector's numbers apart.
-    if (arrange(type.record, made.best)->width == 1 && made.best != "soa")
-      std::erase_if(made.code,
-                    [](const std::string& line) { return line.starts_with("INTERLANE_SPLIT"); });
-    made.code.push_back(cpp_type(type.record, made.best, name));
     return made;
+  }
+
+  void add_code(std::vector<array_advice>& arrays) const {
+    std::vector<std::size_t> shown;
+    std::set<std::size_t> seen;
+    for (const array_advice& each : arrays) {
+      if (seen.insert(each.family).second) shown.push_back(each.family);
+    }
+    const auto code = code_to_paste(model_.families(), chosen_.advised, shown);
+    for (array_advice& each : arrays) each.code = code[each.family];
   }
 
   std::vector<array_use> uses_of(std::size_t array, const schema& record) const {
@@ -229,6 +219,9 @@ class program_advisor {
           }))
         notes.push_back(fmt::format("No array has the records of {}.", name));
     }
+    if (model_.families().size() > most_ranked_families)
+      notes.push_back(fmt::format("Of {} structs, only the {} with the most traffic were ranked.",
+                                  model_.families().size(), most_ranked_families));
     if (traced_.gpu != gpu_.name)
       notes.push_back(
           fmt::format("It ran on the {}, but the model is of the {}; interlane advise --calibrate "
@@ -253,6 +246,11 @@ program_advice advise(const trace& traced, const trace_options& options) {
   std::vector<traced_type> given;
   for (const named_record& each : options.structs) {
     check_type_name(each.type_name);
+    for (const traced_type& own : trace_data::of(traced).types) {
+      if (own.name == each.type_name && own.record.size() != each.found.record.size())
+        fail("{} has {} in the header, but {} in the traced program", own.name,
+             count_of(each.found.record.size(), "byte"), own.record.size());
+    }
     given.push_back({each.type_name, each.found.record, each.found.missing_lines});
   }
   return program_advisor(trace_data::of(traced), std::move(given), gpu_constants::of(options.gpu))

@@ -190,21 +190,32 @@ std::optional<stream_traffic> program_model::updated(std::size_t launch, std::si
   return stream_traffic{*moved, stream.order, visits, 0};
 }
 
-cache_claim program_model::claim_of(std::size_t launch, const layout_choice& choice) {
-  cache_claim all;
+std::vector<double> program_model::bytes_by_array() const {
+  std::vector<double> bytes(arrays_.size());
+  for (const modelled_launch& launch : launches_) {
+    for (const access_stream& stream : launch.streams)
+      bytes[stream.array] +=
+          stream.bytes * launch.calls() * launch.shape.warps / launch.shape.sampled_warps;
+  }
+  return bytes;
+}
+
+call_claims program_model::claims_of(std::size_t launch, const layout_choice& choice) {
+  call_claims all;
+  all.reserve(streams_[launch].size());
   for (const auto& [array, streams] : streams_[launch])
-    add_claim(all, traffic_on(launch, array, choice).claim);
+    all.emplace_back(array, &traffic_on(launch, array, choice).claim);
   return all;
 }
 
 std::map<std::size_t, std::vector<reuse>> program_model::reuses_in(std::size_t launch,
                                                                    const layout_choice& choice) {
   const std::size_t kernel = launches_[launch].kernel;
-  const cache_claim own = claim_of(launch, choice);
-  std::vector<cache_claim> earlier;
+  const call_claims own = claims_of(launch, choice);
+  std::vector<call_claims> earlier;
   std::size_t siblings = 0;
   for (const std::size_t other : earlier_[launch]) {
-    earlier.push_back(claim_of(other, choice));
+    earlier.push_back(claims_of(other, choice));
     if (launches_[other].kernel == kernel) ++siblings;
   }
   const double repeating = static_cast<double>(traced_.kernels[kernel].repeats) /

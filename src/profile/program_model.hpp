@@ -45,6 +45,9 @@ class program_model {
   /// Nothing for an array of numbers.
   std::optional<std::size_t> family_of(std::size_t array) const { return family_of_[array]; }
 
+  /// What all calls load and store.
+  std::vector<double> bytes_by_array() const;
+
   layout_choice as_it_is() const { return layout_choice(families_.size(), "aos"); }
 
   std::size_t kernel_count() const { return traced_.kernels.size(); }
@@ -75,7 +78,7 @@ class program_model {
                                   const layout_choice& choice);
   std::optional<stream_traffic> updated(std::size_t launch, std::size_t array) const;
   std::vector<std::size_t> calls_before(const modelled_launch& own) const;
-  cache_claim claim_of(std::size_t launch, const layout_choice& choice);
+  call_claims claims_of(std::size_t launch, const layout_choice& choice);
   std::map<std::size_t, std::vector<reuse>> reuses_in(std::size_t launch,
                                                       const layout_choice& choice);
 

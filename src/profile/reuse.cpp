@@ -19,44 +19,48 @@ void add_claim(cache_claim& claim, const access_stream& stream, const geometry& 
     const std::size_t end = place.offset + place.size * place.width;
     for (std::size_t line = place.offset / gpu_line_bytes; line * gpu_line_bytes < end; ++line) {
       const auto size = static_cast<double>(std::min(gpu_line_bytes, tile - line * gpu_line_bytes));
-      if (stripes.try_emplace({stream.array, place.group, line}, size).second) total += size;
+      if (stripes.try_emplace({place.group, line}, size).second) total += size;
     }
   }
-  for (auto& [stripe, size] : stripes) size *= bytes / total;
-  add_claim(claim, stripes);
+  for (const auto& [stripe, size] : stripes)
+    claim[stripe] = std::max(claim[stripe], size * (bytes / total));
 }
 
-void add_claim(cache_claim& claim, const cache_claim& other) {
-  for (const auto& [stripe, bytes] : other) claim[stripe] = std::max(claim[stripe], bytes);
-}
-
-std::map<std::size_t, std::vector<reuse>> reuses_of(const cache_claim& own,
-                                                    std::span<const cache_claim> earlier) {
-  std::map<std::size_t, double> totals;
-  for (const auto& [stripe, bytes] : own) totals[std::get<0>(stripe)] += bytes;
-  std::map<std::size_t, std::vector<reuse>> reuses;
-  cache_claim passed;
-  cache_claim found;
-  for (std::size_t step = 0; step <= earlier.size(); ++step) {
-    const cache_claim& call = step < earlier.size() ? earlier[step] : own;
-    add_claim(passed, call);
+std::map<std::size_t, std::vector<reuse>> reuses_of(const call_claims& own,
+                                                    std::span<const call_claims> earlier) {
+  struct stripe_state {
+    double own = 0;
+    double passed = 0;  ///< The most that one of the calls so far has claimed.
     // A line in the middle of a sweep has seen half of the call that used it, and half of this one.
-    cache_claim both = passed;
-    add_claim(both, own);
-    double distance = 0;
-    for (const auto& [stripe, bytes] : both) {
-      const auto before = passed.find(stripe);
-      distance += before == passed.end() ? bytes / 2 : (bytes + before->second) / 2;
+    double distance() const { return (std::max(own, passed) + passed) / 2; }
+  };
+  struct array_state {
+    double own = 0;
+    std::map<cache_claim::key_type, stripe_state> stripes = {};
+  };
+  std::map<std::size_t, array_state> arrays;
+  double distance = 0;
+  for (const auto& [array, claim] : own) {
+    array_state& state = arrays[array];
+    for (const auto& [stripe, bytes] : *claim) state.own += state.stripes[stripe].own = bytes;
+    distance += state.own / 2;
+  }
+  std::map<std::size_t, std::vector<reuse>> reuses;
+  for (std::size_t step = 0; step <= earlier.size(); ++step) {
+    std::vector<std::pair<std::size_t, double>> shares;
+    for (const auto& [array, claim] : step < earlier.size() ? earlier[step] : own) {
+      array_state& state = arrays[array];
+      double met = 0;
+      for (const auto& [stripe, bytes] : *claim) {
+        stripe_state& now = state.stripes[stripe];
+        const stripe_state before = now;
+        now.passed = std::max(now.passed, bytes);
+        distance += now.distance() - before.distance();
+        met += std::min(now.own, now.passed) - std::min(now.own, before.passed);
+      }
+      if (met > 0) shares.emplace_back(array, met / state.own);
     }
-    std::map<std::size_t, double> met;
-    for (const auto& [stripe, bytes] : own) {
-      const auto used = call.find(stripe);
-      if (used == call.end() || std::min(bytes, used->second) <= found[stripe]) continue;
-      met[std::get<0>(stripe)] += std::min(bytes, used->second) - found[stripe];
-      found[stripe] = std::min(bytes, used->second);
-    }
-    for (const auto& [array, bytes] : met)
-      reuses[array].push_back({bytes / totals[array], distance});
+    for (const auto& [array, share] : shares) reuses[array].push_back({share, distance});
   }
   return reuses;
 }

@@ -10,16 +10,15 @@
 
 namespace interlane::detail {
 
-/// The bytes of L2 that some calls fill, by array and by *stripe*: one line of each tile of a
-/// group.
-using cache_claim = std::map<std::tuple<std::size_t, std::size_t, std::size_t>, double>;
+/// The bytes of L2 that a call fills with one array, by *stripe*: one line of each tile of a group.
+using cache_claim = std::map<std::pair<std::size_t, std::size_t>, double>;
+
+/// Of each array that a call uses.
+using call_claims = std::vector<std::pair<std::size_t, const cache_claim*>>;
 
 /// Adds a stream whose lines take `bytes` in all.
 void add_claim(cache_claim& claim, const access_stream& stream, const geometry& shape,
                double bytes);
-
-/// Each stripe gets the larger of its two sizes.
-void add_claim(cache_claim& claim, const cache_claim& other);
 
 struct reuse {
   double share;     ///< Of an array's lines.
@@ -28,8 +27,8 @@ struct reuse {
 
 /// For each array in `own`, shares that add up to 1. `earlier` are the calls since the last that
 /// was like this one, the latest first.
-std::map<std::size_t, std::vector<reuse>> reuses_of(const cache_claim& own,
-                                                    std::span<const cache_claim> earlier);
+std::map<std::size_t, std::vector<reuse>> reuses_of(const call_claims& own,
+                                                    std::span<const call_claims> earlier);
 
 /// The kernels that run between most calls of one, the latest first. They are taken to keep the
 /// order of their first calls.

@@ -30,6 +30,11 @@ def advice_on(path, *options):
     return json.loads(run("advise", "--gpu", "h100", "--json", "--trace", path, *options).stdout)
 
 
+def compiles(source):
+    command = ["c++", "-std=c++20", "-fsyntax-only", f"-I{ROOT / 'include'}", "-xc++", "-"]
+    subprocess.run(command, input=source, text=True, check=True)
+
+
 def test_every_fixture_has_a_check():
     assert {path.name for path in TRACES.iterdir()} == {f"{name}.trace.json" for name in CHECKS}
 
@@ -65,6 +70,9 @@ def test_a_header_names_the_fields(tmp_path, saved):
     assert uses(advice)["move"][:2] == (["at[0]", "speed[0]"], ["at[0]"])
     assert advice["arrays"][0]["code"][0] == "INTERLANE_RECORD(body, at, speed, mass);"
     assert "No array has the records of other." in advice_on(path, *options, "other")["notes"]
+    header.write_text("struct body { double at[3], speed[3], mass; };")
+    message = refusal("advise", "--trace", TRACES / "managed.trace.json", *options, "body")
+    assert "body has 56 bytes in the header, but 28 in the traced program" in message
 
 
 @pytest.mark.parametrize("has_type_names", [True, False])
@@ -81,8 +89,75 @@ def test_the_code_to_paste_compiles(has_type_names, saved):
         {"".join(lines)}
         {container.replace("device_vector", "vector")} particles(1);
         float& first = particles[0].vel[0];"""
-    command = ["c++", "-std=c++20", "-fsyntax-only", f"-I{ROOT / 'include'}", "-xc++", "-"]
-    subprocess.run(command, input=source, text=True, check=True)
+    compiles(source)
+
+
+def with_structs(names):
+    """The kernel of "managed" once for each name, on arrays of its own."""
+    trace = stored("managed")
+    types, kernel = json.dumps(trace["types"][0]), json.dumps(trace["kernels"][0])
+    trace["types"] = [json.loads(types.replace("body", name)) for name in dict.fromkeys(names)]
+    trace["kernels"] = [json.loads(kernel.replace("body", name)) for name in names]
+    for i, each in enumerate(trace["kernels"]):
+        for launch in each["launches"]:
+            for allocation in launch["allocations"]:
+                allocation["serial"] += 100 * i
+    return trace
+
+
+def test_the_code_for_several_structs_compiles_together(saved):
+    trace = with_structs(["sim::body", "other"])
+    for each in trace["types"]:
+        each["record"] = "x:f32 y:f32 z:f32 vx:f32 vy:f32 vz:f32 mass:{kg:f32}"
+        each["lines"].insert(0, "INTERLANE_RECORD(weight, kg);")
+    arrays = advice_on(saved(trace))["arrays"]
+    assert len(arrays) == 2
+    source = """
+        #include <interlane/core.hpp>
+        namespace il = interlane;
+        struct weight { float kg; };
+        namespace sim { struct body { float x, y, z, vx, vy, vz; weight mass; }; }
+        struct other { float x, y, z, vx, vy, vz; weight mass; };"""
+    for i, array in enumerate(arrays):
+        *lines, container = array["code"]
+        source += "\n".join([*lines, container.replace("device_vector", "vector") + f" v{i}(1);"])
+    compiles(source)
+
+
+@pytest.mark.parametrize(
+    "line", ['#include "x"', "INTERLANE_RECORD(a); f(b);", "INTERLANE_RECORD(body, x)(y);"]
+)
+def test_only_our_macros_reach_the_code(line, saved):
+    trace = stored("managed")
+    trace["types"][0]["lines"] = [line]
+    comment, container = advice_on(saved(trace))["arrays"][0]["code"]
+    assert comment.startswith("// First list the members of body")
+    assert container == "il::device_vector<body, il::soa>"
+
+
+def test_only_the_busiest_structs_are_ranked(saved):
+    advice = advice_on(saved(with_structs([f"kind{i}" for i in range(20)])))
+    assert sum(len(array["layouts"]) > 1 for array in advice["arrays"]) == 16
+    assert "Of 20 structs, only the 16 with the most traffic were ranked." in advice["notes"]
+
+
+def test_a_struct_has_one_size_without_debug_information(saved):
+    trace = with_structs(["body", "body"]) | {"types": []}
+    for launch in trace["kernels"][1]["launches"]:
+        start = launch["pointers"][0]["address"]
+        launch["allocations"][0]["bytes"] *= 2
+
+        def doubled(address, start=start):
+            return address + (address - start) // 28 * 28
+
+        for each in launch["instructions"]:
+            each["low"], each["high"] = doubled(each["low"]), doubled(each["high"])
+        for warp in launch["warps"]:
+            for i, request in enumerate(warp["requests"]):
+                words = request.replace("+28", "+56").split()
+                words[2] = f"{doubled(int(words[2], 16)):x}"
+                warp["requests"][i] = " ".join(words)
+    assert [shape[1] for shape in shapes(advice_on(saved(trace)))] == [28, 28]
 
 
 def test_a_kernel_that_takes_far_longer_than_its_accesses_gains_little(saved):
@@ -175,6 +250,7 @@ def test_a_trace_that_is_cut_short_is_refused(size, tmp_path):
         (["profile", "--html", "simulate", "--", "true"], "must end in .html"),
         (["profile", "--type", "body", "--", "true"], "--header"),
         (["advise", "--trace", "a.json", "--kernel", "read=x"], "--kernel"),
+        (["advise", "run.trace.json"], "--trace"),
     ],
 )
 def test_wrong_usage_is_named(arguments, cause):

@@ -26,6 +26,16 @@ TEST(debug_types, a_struct_becomes_its_record_unless_it_has_bit_fields) {
             "INTERLANE_RECORD(shapes::tile, kind, tint, corners, middle, next);");
 }
 
+TEST(debug_types, no_macro_lists_a_private_member) {
+  const auto lines_of = [](const std::string& wanted) {
+    const auto is_it = [&](const std::string& name, std::size_t, bool) { return name == wanted; };
+    return debug_types(INTERLANE_STAND_IN, is_it).at(0).lines;
+  };
+  EXPECT_THAT(lines_of("shapes::holder"),
+              testing::ElementsAre("INTERLANE_RECORD(shapes::holder, part, count);"));
+  EXPECT_THAT(lines_of("shapes::sealed"), testing::ElementsAre(testing::StartsWith("//")));
+}
+
 TEST(debug_types, damage_is_refused_or_harmless) {
   const test::scratch_folder folder;
   std::filesystem::copy(INTERLANE_STAND_IN, folder / "whole");

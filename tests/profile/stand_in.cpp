@@ -34,12 +34,23 @@ struct tile : base {
 struct flags {
   unsigned low : 3;
 };
+class sealed {
+  float inner_ = 0;
+
+ public:
+  float inner() const { return inner_; }
+};
+struct holder {
+  sealed part;
+  int count = 0;
+};
 }  // namespace shapes
 
 // The compiler describes only the types that are used.
 body a_body;
 shapes::tile a_tile;
 shapes::flags some_flags;
+shapes::holder a_holder;
 
 namespace {
 

@@ -84,6 +84,12 @@ TEST(trace_program, both_runs_get_the_input_and_the_first_is_shown) {
   }
 }
 
+TEST(trace_program, the_exit_status_arrives_where_children_are_ignored) {
+  const auto before = std::signal(SIGCHLD, SIG_IGN);
+  EXPECT_EQ(trace_part("crash", std::to_string(SIGKILL)).exit_status, 128 + SIGKILL);
+  EXPECT_EQ(std::signal(SIGCHLD, before), SIG_IGN);
+}
+
 TEST(trace_program, a_crash_or_ctrl_c_gives_partial_advice) {
   for (const auto& [part, signal, note] :
        {std::tuple("crash", SIGKILL, "ended by a signal"), {"endless", SIGINT, "interrupted"}}) {

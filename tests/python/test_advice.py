@@ -136,6 +136,10 @@ def test_mistakes_with_traces_are_named(tmp_path):
         interlane.profile("./simulate --steps 1")
     with pytest.raises(RuntimeError, match=r"needs an NVIDIA GPU|never started CUDA"):
         interlane.profile(["true"])
+    with pytest.raises(ValueError, match=r"must end in \.json"):
+        interlane.profile(["true"], save="simulate")
+    with pytest.raises(FileNotFoundError, match="no such folder"):
+        interlane.profile(["true"], save="no/such/run.trace.json")
 
 
 def test_a_kernel_has_an_order_and_visits():
