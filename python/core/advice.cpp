@@ -50,8 +50,8 @@ auto rank_layouts(const schema& record, std::size_t count, const std::vector<std
 }
 
 /// The struct counts unless its name is empty.
-trace_options options_of(const std::string& calibration, const std::string& header,
-                         const std::string& type_name) {
+trace_options options_for_trace(const std::string& calibration, const std::string& header,
+                                const std::string& type_name) {
   trace_options options{model_in(calibration)};
   if (!type_name.empty())
     options.structs.push_back({type_name, record_from_header(header, type_name)});
@@ -64,14 +64,15 @@ auto json_text_and_page(const program_advice& given) {
 
 auto advise_on_trace(const std::string& path, const std::string& calibration,
                      const std::string& header, const std::string& type_name) {
-  return json_text_and_page(advise(trace::load(path), options_of(calibration, header, type_name)));
+  return json_text_and_page(
+      advise(trace::load(path), options_for_trace(calibration, header, type_name)));
 }
 
 /// Also returns the program's exit status. An empty `path` keeps no trace.
 auto profile(const std::vector<std::string>& command, const std::string& path,
              const std::string& calibration, const std::string& header,
              const std::string& type_name) {
-  const trace_options options = options_of(calibration, header, type_name);
+  const trace_options options = options_for_trace(calibration, header, type_name);
   const auto [traced, exit_status] = trace_program(command);
   if (!path.empty()) traced.save(path);
   return std::tuple(json_text_and_page(advise(traced, options)), exit_status);
