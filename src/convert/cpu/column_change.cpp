@@ -128,7 +128,7 @@ bool column_change::run_some(number_column from, std::byte* to, std::size_t coun
     const std::size_t taken = i < count && nulls[i] == std::byte{0} ? i : present;
     std::memcpy(numbers + i * size, from.numbers + taken * size, size);
   }
-  alignas(line_bytes) std::byte results[packet_bytes];
+  alignas(line_bytes) std::byte results[packet_bytes] = {};
   const bool all_fit = run_chain(array_at(numbers, 1), array_at(results, 1), 1) || present >= count;
   if (fill_nulls_) fill_nulls_(array_at(nulls.data(), 1), array_at(results, 1), 1, change_);
   if (to) std::memcpy(to, results, count * change_.to_size);
