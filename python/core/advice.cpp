@@ -72,9 +72,13 @@ auto advise_on_trace(const std::string& path, const std::string& calibration,
 auto profile(const std::vector<std::string>& command, const std::string& path,
              const std::string& calibration, const std::string& header,
              const std::string& type_name) {
+  // Ctrl-C stops the analysis, but only once the trace is saved.
+  std::optional<gil_released> running(std::in_place);
   const trace_options options = options_for_trace(calibration, header, type_name);
   const auto [traced, exit_status] = trace_program(command);
   if (!path.empty()) traced.save(path);
+  running.reset();
+  const interruptible analysing;
   return std::tuple(json_text_and_page(advise(traced, options)), exit_status);
 }
 
@@ -85,7 +89,7 @@ void bind_advice(nb::module_& module) {
   module.def("kernel_text", kernel_text);
   module.def("advise", rank_layouts, until_interrupted());
   module.def("advise_on_trace", advise_on_trace, until_interrupted());
-  module.def("profile", profile, without_gil());
+  module.def("profile", profile);
 }
 
 }  // namespace interlane::python
