@@ -14,7 +14,7 @@ std::string dram_bytes_clause(const traffic& moved) {
   if (bytes < 1.05 * moved.used_bytes) {
     return fmt::format("streams {} a record through DRAM and wastes none", amount(bytes, "byte"));
   }
-  return fmt::format("moves {} a record through DRAM to use {:g}", amount(bytes, "byte"),
+  return fmt::format("moves {} a record through DRAM to use {:.15g}", amount(bytes, "byte"),
                      rounded_amount(moved.used_bytes));
 }
 
@@ -45,7 +45,7 @@ std::string clause_for(const kernel_estimate& kernel) {
     return fmt::format("streams {} a record through L2 and wastes none",
                        amount(moved.used_bytes, "byte"));
   }
-  return fmt::format("{} parts of sectors, and so moves {} a record through L2 to use {:g}",
+  return fmt::format("{} parts of sectors, and so moves {} a record through L2 to use {:.15g}",
                      kernel.one_call.limit == bottleneck::l2_loads ? "loads" : "stores",
                      amount(sectors * sector_bytes, "byte"), rounded_amount(moved.used_bytes));
 }
