@@ -392,12 +392,13 @@ std::vector<found_array> find_arrays(const trace_data& traced, std::span<const t
     return arrays;
   };
   // An array of which threads take every other record gets its size from another of its struct.
-  for (const found_array& each : split_all()) {
+  const std::vector<found_array> guessed = split_all();
+  for (const found_array& each : guessed) {
     if (!each.holds_structs || each.type != nullptr || each.type_name.empty()) continue;
     std::uint64_t& size = least.try_emplace(each.type_name, each.record_bytes).first->second;
     size = std::min(size, each.record_bytes);
   }
-  return split_all();
+  return least.empty() ? guessed : split_all();
 }
 
 std::optional<std::size_t> array_at(std::span<const found_array> arrays,
