@@ -55,6 +55,8 @@ void run_info(const info_arguments& arguments);
 
 struct convert_arguments {
   std::string input;
+  std::vector<std::string> appended;
+  std::string rows;
   std::string output;
   std::string layout;
   std::vector<std::string> tables;

@@ -191,6 +191,10 @@ void add_convert(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("convert", "Write a file in another layout or format");
   add_output_options(command, *arguments);
   add_record_option(command, arguments->record);
+  add_text_option(command, "--append", arguments->appended, "FILE",
+                  "Its records follow those of IN; it may be repeated");
+  add_text_option(command, "--rows", arguments->rows, "A:B",
+                  "Only the records from A up to B, as in Python: :1000, 5e6: or -10:");
   add_device_option(command, arguments->device, "Where the layout is changed; by default cpu");
   add_files(command, *arguments);
   command.footer(convert_footer)->callback([=] { run_convert(*arguments); });

@@ -99,7 +99,9 @@ target_sources(interlane PRIVATE
   convert/cuda/number_steps.cpp
   convert/cuda/schedule.cpp
   convert/cuda/table_builder.cpp
+  convert/concat.cpp
   convert/converter.cpp
+  convert/kept_plans.cpp
   convert/misfit.cpp
   convert/overlap.cpp
   convert/pixel_routes.cpp
@@ -109,6 +111,7 @@ target_sources(interlane PRIVATE
   convert/staged_plan.cpp
   convert/staging.cpp
   convert/unused_lanes.cpp
+  container/block_to_fill.cpp
   container/buffer.cpp
   container/device_vector.cpp
   container/dynamic_vector.cpp)

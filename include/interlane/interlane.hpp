@@ -42,6 +42,7 @@
 #include "interlane/profile/program_advice.hpp"
 #include "interlane/ragged/packed_vector.hpp"
 #include "interlane/ragged/reduce.hpp"
+#include "interlane/ragged/rows.hpp"
 #include "interlane/ragged/sliced_ell.hpp"
 #include "interlane/ragged/unpack.hpp"
 #include "interlane/record/schema.hpp"

@@ -1,5 +1,6 @@
 target_sources(interlane PRIVATE
   append.cpp
+  batch_gather.cpp
   block_conversion.cpp
   chain_tracer.cpp
   compact.cpp

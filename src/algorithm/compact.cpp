@@ -5,6 +5,7 @@
 
 #include "algorithm/operands.hpp"
 #include "base/fail.hpp"
+#include "container/block_to_fill.hpp"
 #include "device/cuda.hpp"
 #include "interlane/algorithm/typed.hpp"
 #include "interlane/algorithm/zipped.hpp"
@@ -28,9 +29,12 @@ std::size_t replace_by_selection(const dynamic_view& from, dynamic_vector& to,
                                  const dynamic_view& mask, bool marked,
                                  const convert_options& options) {
   const auto on = processor_for(from, to, options);
-  routes_between(from, to);
+  kept_plan(from, to);
   const index_list chosen = select_records(from, mask, marked, *on);
-  dynamic_vector copies(to.schema(), to.layout(), chosen.indices.count, to.device());
+  const std::size_t count = chosen.indices.count;
+  dynamic_vector copies = to.device() == device::cpu
+                              ? vector_to_fill(view_access::shape(to), count, device::cpu, nullptr)
+                              : dynamic_vector(to.schema(), to.layout(), count, to.device());
   gather_unchecked(from, chosen.indices, copies, *on);
   if (to.device() == device::cuda) synchronize(options.stream);  // The old block may be the source.
   to = std::move(copies);
@@ -44,7 +48,7 @@ std::size_t copy_zipped(view_list from, view_list to,
                         const dynamic_view& mask, const convert_options& options, bool marked) {
   const trace_range traced("copy_if");
   const auto on = processor_for_zip(from, to, options);
-  for (std::size_t k = 0; k < from.size(); ++k) routes_between(from[k], to[k]);
+  for (std::size_t k = 0; k < from.size(); ++k) kept_plan(from[k], to[k]);
   const index_list chosen = select_records(from[0], mask, marked, *on);
   const std::size_t count = chosen.indices.count;
   if (count == 0) return 0;

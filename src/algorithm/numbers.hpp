@@ -53,6 +53,7 @@ struct ordering : index_list {
   /// Each key's code minus the least code, in sorted order. The GPU leaves this empty if the
   /// differences need more than 32 bits.
   number_list digits;
+  bool was_sorted = false;  ///< Whether the keys are known to be in order already.
 };
 
 }  // namespace interlane::detail

@@ -1,10 +1,10 @@
 #include "algorithm/operands.hpp"
 
 #include <algorithm>
-#include <deque>
 #include <string>
 #include <vector>
 
+#include "algorithm/cpu/numbers.hpp"
 #include "algorithm/indexed_move.hpp"
 #include "base/fail.hpp"
 #include "convert/overlap.hpp"
@@ -159,38 +159,29 @@ shared_geometry row_geometry(const schema& record) {
   return arrange(record, closes_holes ? "aosoa:1" : "aos");
 }
 
+shared_geometry row_geometry(const dynamic_view& all) {
+  if (all.changes_values()) return row_geometry(all.schema());
+  return kept_plan(all, all)->rows([&] { return row_geometry(all.schema()); });
+}
+
 held_records borrow_rows(const shared_geometry& rows, std::size_t count, const processor& on) {
   return borrow_block(rows, count, on.where, on.options.stream);
 }
 
 held_records copy_as_rows(const dynamic_view& all, const processor& on) {
-  held_records rows = borrow_rows(row_geometry(all.schema()), all.size(), on);
+  held_records rows = borrow_rows(row_geometry(all), all.size(), on);
   convert(all, rows.view, on.options);
   return rows;
 }
 
 routing routes_between(const dynamic_view& from, const dynamic_view& to) {
-  routing found = find_routes(from, to);
-  const geometry& shape = *found.to;
-  if (shape.width != 1 || from.changes_values() || to.changes_values() || *found.from != shape)
-    return found;
-  const auto is_padded = [&](std::size_t index) {
-    const group_geometry& group = shape.groups[index];
-    return group.owned && static_cast<std::ptrdiff_t>(group.leaf_bytes) < group.tile_stride;
-  };
-  std::erase_if(found.routes, [&](const route& path) { return is_padded(path.to.group); });
-  for (std::size_t i = 0; i < shape.groups.size(); ++i) {
-    if (is_padded(i))
-      found.routes.push_back(
-          {{i, 0}, {i, 0}, static_cast<std::size_t>(shape.groups[i].tile_stride)});
-  }
-  return found;
+  return kept_plan(from, to)->by_index().routes();
 }
 
 void gather_unchecked(const dynamic_view& from, const number_list& indices, const dynamic_view& to,
                       const processor& on) {
   if (indices.count == 0) return;
-  indexed_move(routes_between(from, to), from, indices, on).run(to, in_order, indices.count, false);
+  indexed_move(from, indices, to, on).run(to, in_order, indices.count, false);
 }
 
 zipped_move::zipped_move(std::span<const dynamic_view> from, std::span<const dynamic_view> written,
@@ -204,10 +195,10 @@ zipped_move::zipped_move(std::span<const dynamic_view> from, std::span<const dyn
 
 void zipped_move::run(const number_list& from_indices, std::span<const dynamic_view> to,
                       const number_list& to_indices, std::size_t count, bool is_checked) const {
-  std::deque<indexed_move> moves;
+  std::vector<indexed_move> moves;
+  moves.reserve(to.size());
   for (std::size_t k = 0; k < to.size(); ++k)
-    moves.emplace_back(routes_between(sources_[k].view, to[k]), sources_[k].view, from_indices,
-                       on_);
+    moves.emplace_back(sources_[k].view, from_indices, to[k], on_);
   if (count == 0) return;
   const bool checks_first = on_.options.keeps_destination;
   for (std::size_t k = 0; k < to.size() && checks_first && !is_checked; ++k) moves[k].check(count);
@@ -219,13 +210,13 @@ void zipped_move::check(const number_list& from_indices, std::span<const dynamic
   for (std::size_t k = 0; k < to.size() && on_.options.keeps_destination; ++k) {
     const dynamic_view& from = sources_[k].view;
     if (from.changes_values() || to[k].changes_values())
-      indexed_move(routes_between(from, to[k]), from, from_indices, on_).check(count);
+      indexed_move(from, from_indices, to[k], on_).check(count);
   }
 }
 
 held_records borrow_wave(const dynamic_view& all, const processor& on) {
   const std::size_t wave = std::min(all.size(), divide_up(wave_bytes, all.schema().size()));
-  return borrow_rows(row_geometry(all.schema()), wave, on);
+  return borrow_rows(row_geometry(all), wave, on);
 }
 
 void keep_only(const dynamic_view& all, const number_list& indices, const held_records& buffer,
@@ -237,18 +228,20 @@ void keep_only(std::span<const dynamic_view> all, const number_list& indices,
                std::span<const held_records> buffers, const processor& on) {
   if (indices.count == 0 || indices.count == all[0].size()) return;
   std::size_t wave = indices.count;
-  std::vector<routing> routes;
-  std::deque<ready_plan> ways_back;
+  std::vector<shared_plan> plans;
+  std::vector<const converter*> steps;
+  std::vector<ready_plan> ways_back;
   for (std::size_t k = 0; k < all.size(); ++k) {
     wave = std::min(wave, buffers[k].view.size());
-    routes.push_back(routes_between(all[k], buffers[k].view));
+    plans.push_back(kept_plan(all[k], buffers[k].view));
+    steps.push_back(&plans.back()->by_index());
     ways_back.emplace_back(buffers[k].view, all[k]);
   }
   // Each wave is read from every container before it is written to any, as two may share memory.
   for (std::size_t first = 0; first < indices.count; first += wave) {
     const std::size_t count = std::min(wave, indices.count - first);
     for (std::size_t k = 0; k < all.size(); ++k) {
-      on.move(routes[k], view_access::records_of(all[k]), indices.slice(first, count),
+      on.move(*steps[k], view_access::records_of(all[k]), indices.slice(first, count),
               view_access::records_of(buffers[k].view), in_order, count);
     }
     for (std::size_t k = 0; k < all.size(); ++k)
@@ -305,6 +298,13 @@ void held_numbers::require_count(std::size_t count, const char* counted) const {
 
 std::vector<std::uint64_t> held_numbers::bits_on_host() const {
   std::vector<std::uint64_t> bits(list_.count);
+  if (on_.where == device::cpu) {
+    cpu::for_each_batch(list_, 0, list_.count,
+                        [&](std::size_t first, std::size_t count, const cpu::number_batch& read) {
+                          std::copy_n(read.begin(), count, bits.data() + first);
+                        });
+    return bits;
+  }
   const std::vector<strided> low_bytes{{bits.data(), sizeof(std::uint64_t)}};
   convert(held_.view, dynamic_view(held_.view.schema(), low_bytes, bits.size()), on_.options);
   return bits;

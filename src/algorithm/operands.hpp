@@ -44,11 +44,11 @@ struct held_records {
 
 /// Whole records one after another, which is what a random access reads fastest.
 shared_geometry row_geometry(const schema& record);
+shared_geometry row_geometry(const dynamic_view& all);
 held_records borrow_rows(const shared_geometry& rows, std::size_t count, const processor& on);
 held_records copy_as_rows(const dynamic_view& all, const processor& on);
 
-/// Matches fields by name. Between equal geometries the routes include the padding, since whole
-/// records move faster than their parts.
+/// Those of plan_state::by_index().
 routing routes_between(const dynamic_view& from, const dynamic_view& to);
 
 /// Into a new destination, which a value that does not fit leaves half written.
@@ -96,6 +96,8 @@ struct number_role {
   bool written_back = false;  ///< Unless the view is read-only.
 };
 
+inline constexpr number_role index_role{"index", "indices"};
+
 /// A caller's numbers, where they are if the processor can use them there, or else as a copy.
 class held_numbers {
  public:
@@ -105,6 +107,8 @@ class held_numbers {
 
   const number_list& list() const { return list_; }
   const dynamic_view& view() const { return held_.view; }
+
+  std::vector<std::uint64_t> bits_on_host() const;
 
   void require_count(std::size_t count, const char* counted) const;
 
@@ -118,7 +122,6 @@ class held_numbers {
 
  private:
   void prepare_way_back();
-  std::vector<std::uint64_t> bits_on_host() const;
 
   dynamic_view given_;
   number_role role_;

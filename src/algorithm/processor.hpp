@@ -17,7 +17,7 @@
 #include <optional>
 
 #include "algorithm/numbers.hpp"
-#include "convert/routes.hpp"
+#include "convert/converter.hpp"
 #include "device/cuda.hpp"
 #include "interlane/convert/convert.hpp"
 #include "view/storage.hpp"
@@ -50,7 +50,7 @@ class processor {
                             const number_list& offsets) const = 0;
 
   /// `to[to_indices[i]] = from[from_indices[i]]` for `count` records that do not overlap.
-  virtual void move(const routing& routes, const records& from, const number_list& from_indices,
+  virtual void move(const converter& steps, const records& from, const number_list& from_indices,
                     const records& to, const number_list& to_indices, std::size_t count) const = 0;
 
   /// remove_if in a single pass, if it can be done so.

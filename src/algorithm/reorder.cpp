@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "algorithm/indexed_move.hpp"
 #include "algorithm/operands.hpp"
 #include "base/fail.hpp"
 #include "convert/unused_lanes.hpp"
@@ -13,7 +14,6 @@ namespace interlane {
 namespace detail {
 namespace {
 
-constexpr number_role index_role{"index", "indices"};
 constexpr number_role sort_key_role{"key", "keys", true, true, true};
 constexpr number_role bin_role{"key", "keys", false, true, true};
 constexpr number_role offset_role{"offset", "offsets", false, false, true};
@@ -24,21 +24,18 @@ constexpr std::size_t most_bins = std::size_t{1} << 32;
 /// The keys may be a field of the records. They are then written twice, with the same values.
 void apply_order(const ordering& order, const key_range& range, const held_numbers& keys,
                  bool sorts_keys, view_list all, const processor& on) {
-  if (range.least == range.greatest) return;
+  if (range.least == range.greatest || order.was_sorted) return;
   const zipped_move rows(all, all, on);
   const bool decodes = order.digits.data != nullptr && !range.loses_bits;
   std::optional<held_records> old_keys;
-  routing key_routes;
+  std::optional<indexed_move> key_move;
   if (sorts_keys && !decodes) {
     old_keys = copy_as_rows(keys.view(), on);
-    key_routes = routes_between(old_keys->view, keys.view());
+    key_move.emplace(old_keys->view, order.indices, keys.view(), on);
   }
   // Once the records move, nothing may fail for lack of memory.
   rows.run(order.indices, all, in_order, all[0].size());
-  if (old_keys) {
-    on.move(key_routes, view_access::records_of(old_keys->view), order.indices,
-            view_access::records_of(keys.view()), in_order, all[0].size());
-  }
+  if (key_move) key_move->run(keys.view(), in_order, all[0].size(), true);
   if (sorts_keys && decodes) on.decode(order, range, keys.list());
   if (sorts_keys) keys.write_back();
 }
@@ -52,7 +49,9 @@ void check_bins(std::size_t bins) {
 void gather_zipped(view_list from, const dynamic_view& indices, view_list to,
                    const convert_options& options) {
   const trace_range traced("gather");
-  const auto on = processor_for_zip(from, to, options);
+  const bool crosses = from.size() == 1 && from[0].device() != to[0].device();
+  const auto on = crosses ? processor_for(from[0], options) : processor_for_zip(from, to, options);
+  if (crosses) check_writable(to[0], "destination");
   check_one_count(to);
   const held_numbers held(indices, index_role, *on, find_overlap(indices, to));
   held.require_count(to[0].size(), "records in the destination");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "container/block_to_fill.hpp"
 #include "device/host_memory.hpp"
 #include "device/sharing.hpp"
 #include "interlane/base/arithmetic.hpp"
@@ -37,6 +38,15 @@ buffer::buffer(const arrangement& records, std::size_t count, interlane::device 
     const std::size_t tile = shape.groups[group].tile_stride;
     detail::clear_on_gpu(data() + starts[group] + count / shape.width * tile, tile, stream);
   }
+}
+
+buffer buffer::to_fill(const arrangement& records, std::size_t count, interlane::device where,
+                       cuda_stream stream) {
+  if (where == device::cuda) return {records, count, where, stream};
+  buffer made(detail::host_block_to_fill(*detail::view_access::shape(records), count),
+              records.size_bytes(count), where);
+  made.capacity_ = detail::allocation_bytes(made.size_);
+  return made;
 }
 
 buffer::buffer(dynamic_vector records)

@@ -23,6 +23,13 @@ dynamic_vector::dynamic_vector(const interlane::schema& record, const interlane:
   view_ = view_access::make_block(shape, memory_.get(), count, where);
 }
 
+dynamic_vector::dynamic_vector(std::shared_ptr<std::byte> memory, std::size_t bytes,
+                               const dynamic_view& records)
+    : size_bytes_(bytes),
+      allocated_bytes_(detail::allocation_bytes(bytes)),
+      memory_(std::move(memory)),
+      view_(records) {}
+
 dynamic_vector::dynamic_vector(const dynamic_vector& other) : view_(other.view_) {
   const gpu_scope scope(detail::gpu_of_records(other));
   *this = dynamic_vector(other.schema(), other.layout(), other.size(), other.device());

@@ -20,6 +20,10 @@ void refuse_capture(cuda_stream stream) {
 
 }  // namespace
 
+const cpu::engine& converter::host_engine() const {
+  return on_host_.get([&] { return cpu::engine(routes_); });
+}
+
 const cpu::changer& converter::changer() const {
   return changing_on_host_.get([&] { return cpu::changer(routes_); });
 }
@@ -55,8 +59,7 @@ bool converter::try_run(const dynamic_view& from, const dynamic_view& to,
   const records target = view_access::records_of(to);
   if (routes_.changes_values)
     return changer().run(source, target, from.size(), options.threads, options.whole_count);
-  on_host_.get([&] { return cpu::engine(routes_); })
-      .run(source, target, from.size(), options.threads, options.whole_count);
+  host_engine().run(source, target, from.size(), options.threads, options.whole_count);
   return true;
 }
 

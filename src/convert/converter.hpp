@@ -29,6 +29,9 @@ class converter {
                bool is_known_to_fit = false) const;
   bool fits(const dynamic_view& from, const convert_options& options) const;
 
+  /// For routes that change no value.
+  const cpu::engine& host_engine() const;
+
  private:
   /// For just the routes that are checked, into plain columns that need not exist.
   const converter& checker() const;

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <map>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "base/fail.hpp"
@@ -32,8 +33,11 @@ std::string name_of(const extent& range) {
 
 template <class Visit>
 void for_each_extent(const records& side, std::size_t count, const Visit& visit) {
-  const auto first_tile = static_cast<std::ptrdiff_t>(side.first / side.shape->width);
-  const auto last_tile = static_cast<std::ptrdiff_t>((side.first + count - 1) / side.shape->width);
+  const auto tile_of = [width = side.shape->width](std::size_t record) {
+    return static_cast<std::ptrdiff_t>(width == 1 ? record : record / width);
+  };
+  const std::ptrdiff_t first_tile = tile_of(side.first);
+  const std::ptrdiff_t last_tile = tile_of(side.first + count - 1);
   std::size_t group = 0;
   for (const group_geometry& shape : side.shape->groups) {
     const auto base = reinterpret_cast<std::uintptr_t>(side.bases[group]);
@@ -44,20 +48,50 @@ void for_each_extent(const records& side, std::size_t count, const Visit& visit)
   }
 }
 
-/// The usual case, which needs no sorting: the destination's groups follow each other, and the
-/// source lies outside them all.
-bool plainly_apart(const records& from, const records& to, std::size_t count) {
-  bool apart = true;
-  std::uintptr_t begin = UINTPTR_MAX;
-  std::uintptr_t end = 0;
-  for_each_extent(to, count, [&](const extent& range) {
-    apart &= range.shape().owned && range.begin >= end;
-    begin = std::min(begin, range.begin);
-    end = range.end;
+void sort_by_begin(std::span<extent> extents) { std::ranges::sort(extents, {}, &extent::begin); }
+
+/// From the lowest address in use to the highest.
+std::pair<std::uintptr_t, std::uintptr_t> bounds_of(const records& side, std::size_t count) {
+  std::pair<std::uintptr_t, std::uintptr_t> all{UINTPTR_MAX, 0};
+  for_each_extent(side, count, [&](const extent& range) {
+    all = {std::min(all.first, range.begin), std::max(all.second, range.end)};
   });
-  for_each_extent(from, count,
-                  [&](const extent& range) { apart &= range.end <= begin || range.begin >= end; });
-  return apart;
+  return all;
+}
+
+/// Whether an extent of `a` meets one of `b`.
+bool extents_meet(const records& a, std::size_t a_count, const records& b, std::size_t b_count) {
+  const auto [begin, end] = bounds_of(b, b_count);
+  std::vector<extent> extents;
+  for_each_extent(a, a_count, [&, begin = begin, end = end](const extent& range) {
+    if (range.begin < end && begin < range.end) extents.push_back(range);
+  });
+  if (extents.empty()) return false;
+  for_each_extent(b, b_count, [&](const extent& range) { extents.push_back(range); });
+  sort_by_begin(extents);
+  std::uintptr_t ends[] = {0, 0};
+  for (const extent& range : extents) {
+    const std::size_t side = range.side == &a ? 0 : 1;
+    if (range.begin < ends[1 - side]) return true;
+    ends[side] = std::max(ends[side], range.end);
+  }
+  return false;
+}
+
+/// The usual case of a destination, which needs no look at its routes: no two of its groups meet,
+/// nor do two records of one group.
+bool is_plainly_distinct(const records& to, std::size_t count) {
+  if (to.shape->rule) return true;
+  std::vector<extent> extents;
+  extents.reserve(to.shape->groups.size());
+  for_each_extent(to, count, [&](const extent& range) { extents.push_back(range); });
+  sort_by_begin(extents);
+  std::uintptr_t end = 0;
+  return std::ranges::all_of(extents, [&](const extent& range) {
+    const group_geometry& shape = range.shape();
+    return range.begin >= std::exchange(end, range.end) &&
+           static_cast<std::size_t>(std::abs(shape.tile_stride)) >= shape.end - shape.begin;
+  });
 }
 
 /// The bytes of a tile that a conversion reads or writes in one group.
@@ -114,11 +148,6 @@ bool interleave(const extent& written, std::span<const tile_run> writes, const e
   });
 }
 
-void sort_by_begin(std::vector<extent>& extents) {
-  std::sort(extents.begin(), extents.end(),
-            [](const extent& a, const extent& b) { return a.begin < b.begin; });
-}
-
 /// `from` may be null.
 void check_extents(const routing& routes, const records* from, const records& to,
                    std::size_t count) {
@@ -167,29 +196,20 @@ void check_extents(const routing& routes, const records* from, const records& to
 }  // namespace
 
 void check_apart(const routing& routes, const records& from, const records& to, std::size_t count) {
-  if (!plainly_apart(from, to, count)) check_extents(routes, &from, to, count);
+  if (!is_plainly_distinct(to, count) || extents_meet(from, count, to, count))
+    check_extents(routes, &from, to, count);
 }
 
 void check_distinct(const shared_geometry& shape, const records& to, std::size_t count) {
-  if (count > 0 && !shape->rule) check_extents(copying_routes(shape), nullptr, to, count);
+  if (count > 0 && !is_plainly_distinct(to, count))
+    check_extents(copying_routes(shape), nullptr, to, count);
 }
 
 }  // namespace interlane::detail
 
 bool interlane::may_overlap(const dynamic_view& a, const dynamic_view& b) {
   using namespace detail;
-  if (a.empty() || b.empty()) return false;
-  const records sides[] = {view_access::stored_records(a), view_access::stored_records(b)};
-  std::vector<extent> extents;
-  const auto add = [&](const extent& range) { extents.push_back(range); };
-  for_each_extent(sides[0], a.size(), add);
-  for_each_extent(sides[1], b.size(), add);
-  sort_by_begin(extents);
-  std::uintptr_t ends[] = {0, 0};
-  for (const extent& range : extents) {
-    const std::ptrdiff_t side = range.side - sides;
-    if (range.begin < ends[1 - side]) return true;
-    ends[side] = std::max(ends[side], range.end);
-  }
-  return false;
+  return !a.empty() && !b.empty() &&
+         extents_meet(view_access::stored_records(a), a.size(), view_access::stored_records(b),
+                      b.size());
 }

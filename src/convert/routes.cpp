@@ -77,9 +77,9 @@ routing find_routes(shared_geometry from, shared_geometry to, std::span<const pi
 }
 
 routing find_routes(const dynamic_view& from, const dynamic_view& to, std::vector<piece> pieces) {
-  if (const shown_record* source = view_access::shown(from))
+  if (const auto& source = view_access::shown(from))
     pieces = chain_pieces(source->pieces, pieces, source->record);
-  if (const shown_record* target = view_access::shown(to)) {
+  if (const auto& target = view_access::shown(to)) {
     std::ranges::stable_sort(pieces, {}, &piece::to);
     pieces = chain_pieces(pieces, undo_pieces(target->pieces, target->record), target->record);
     if (pieces.empty()) fail("the destination has none of the selection's fields to write");

@@ -109,6 +109,13 @@ std::shared_ptr<std::byte> allocate_lendable(std::size_t bytes, std::size_t alig
           stream_ordered_deleter{frees, block, lender.home, true}};
 }
 
+std::shared_ptr<CUstream_st> make_side_stream() {
+  const auto destroy = [home = resource_home()](cudaStream_t stream) {
+    home.release([stream] { cudaStreamDestroy(stream); });
+  };
+  return {make_stream().release(), destroy};
+}
+
 void set_last_use(const std::shared_ptr<std::byte>& memory, const stream_point& point) noexcept {
   if (auto* frees = std::get_deleter<stream_ordered_deleter>(memory)) frees->last_use = point;
 }

@@ -21,6 +21,9 @@ std::shared_ptr<std::byte> borrow_gpu_memory(std::size_t bytes, cuda_stream stre
 
 void clear_on_gpu(std::byte* start, std::size_t bytes, cuda_stream stream);
 
+/// A stream of the current GPU that does not wait for the default one.
+std::shared_ptr<CUstream_st> make_side_stream();
+
 /// Lets memory from allocate_lendable() be freed after this point, whatever else the GPU does.
 void set_last_use(const std::shared_ptr<std::byte>& memory, const stream_point& point) noexcept;
 

@@ -12,6 +12,11 @@ void clear_on_gpu(std::byte* /*start*/, std::size_t /*bytes*/, cuda_stream /*str
   require_cuda();
 }
 
+std::shared_ptr<CUstream_st> make_side_stream() {
+  require_cuda();
+  return nullptr;
+}
+
 void set_last_use(const std::shared_ptr<std::byte>& /*memory*/,
                   const stream_point& /*point*/) noexcept {}
 

@@ -1,4 +1,5 @@
 add_library(interlane_io OBJECT
+  batches.cpp
   block.cpp
   contents.cpp
   cursor.cpp

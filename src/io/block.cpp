@@ -229,6 +229,13 @@ std::unique_ptr<table_reader> read_block(const input_file& file, file_block bloc
   return std::make_unique<block_reader>(file, std::move(block), wanted);
 }
 
+dynamic_view view_of_block(const file_block& block, std::byte* file) {
+  std::vector<std::byte*> bases;
+  bases.reserve(block.starts.size());
+  for (const std::size_t start : block.starts) bases.push_back(file + start);
+  return view_access::make(block.shape, std::move(bases), block.count);
+}
+
 std::unique_ptr<table_writer> write_block(output_file& file, file_block block) {
   return std::make_unique<block_writer>(file, std::move(block));
 }

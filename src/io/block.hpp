@@ -25,6 +25,9 @@ struct file_block {
 std::unique_ptr<table_reader> read_block(const input_file& file, file_block block,
                                          const schema& wanted);
 
+/// In a mapping of the file that starts at `file`.
+dynamic_view view_of_block(const file_block& block, std::byte* file);
+
 /// The file must already extend over the block. Padding and unused lanes become zero.
 std::unique_ptr<table_writer> write_block(output_file& file, file_block block);
 

@@ -1,6 +1,7 @@
 #include "io/input_file.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -55,6 +56,18 @@ void input_file::check_unchanged() const {
   if (fstat(descriptor_.get(), &now) != 0) fail("cannot read it: {}", system_cause());
   if (was_written(path_, status_, now))
     fail("the file changed while it was being read; try again once its writer has finished");
+}
+
+std::shared_ptr<std::byte> input_file::map() const {
+  const std::size_t length = std::max<std::size_t>(size(), 1);
+  // Without MAP_NORESERVE, a file larger than memory could not be mapped for writing.
+  void* start = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
+                     descriptor_.get(), 0);
+  if (start == MAP_FAILED) fail("cannot map it: {}", system_cause());
+  std::shared_ptr<std::byte> pages(static_cast<std::byte*>(start),
+                                   [length](std::byte* first) { munmap(first, length); });
+  check_unchanged();
+  return pages;
 }
 
 std::string input_file::read_text(std::size_t offset, std::size_t most) const {

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <string>
 #include <utility>
@@ -15,8 +16,8 @@
 
 namespace interlane::detail {
 
-/// A regular file, read at any offset. It is not mapped: its pages would count as our memory, and
-/// a file that shrinks would raise SIGBUS.
+/// A regular file, read at any offset. It is mapped only on request: its pages would count as our
+/// memory, and a file that shrinks would raise SIGBUS.
 class input_file {
  public:
   explicit input_file(std::string path);
@@ -32,6 +33,9 @@ class input_file {
   /// The two halves of read(), so that many small reads can share one check.
   void read_unchecked(std::size_t offset, std::span<std::byte> bytes) const;
   void check_unchanged() const;
+
+  /// The whole file. Writes to the memory change a private copy of its pages.
+  std::shared_ptr<std::byte> map() const;
 
   /// Up to `most` bytes; fewer where the file ends first.
   std::string read_text(std::size_t offset, std::size_t most) const;

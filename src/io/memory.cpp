@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "container/block_to_fill.hpp"
 #include "device/cuda.hpp"
 #include "interlane/convert/convert.hpp"
 #include "interlane/device/cuda_memory.hpp"
@@ -313,7 +314,10 @@ dataset allocate_dataset(const contents& wanted, device where) {
   dataset data{.tables = {}, .metadata = wanted.metadata};
   for (const table_info& info : wanted.tables) {
     table& held = data.tables.emplace_back(table{info.name, std::nullopt});
-    if (info.record) held.records.emplace(info.record->native(), info.layout, info.count, where);
+    if (info.record) {
+      held.records =
+          vector_to_fill(arrange(info.record->native(), info.layout), info.count, where, nullptr);
+    }
     for (const list_info& list : info.lists) {
       held.lists.push_back(make_list(list, info.count, where));
     }

@@ -33,7 +33,7 @@ std::unique_ptr<source> owning_source(dataset data);
 /// Writes into an array on any device, and waits until that is done.
 array_writer vector_writer(dynamic_vector& array);
 
-/// Tables of the right sizes and layouts, all zero.
+/// Tables of the right sizes and layouts, to be filled.
 dataset allocate_dataset(const contents& wanted, device where);
 
 /// Fills a dataset that was allocated for `wanted`. It borrows both.

@@ -135,6 +135,10 @@ class npy_file final : public source {
     return read_block(file_, block_, *wanted.record);
   }
 
+  std::optional<csr_view> mapped(const std::string& /*table*/, std::byte* file) const override {
+    return csr_view{view_of_block(block_, file)};
+  }
+
  private:
   const input_file& file_;
   file_block block_{};

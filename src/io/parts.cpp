@@ -1,11 +1,13 @@
 #include "io/parts.hpp"
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <utility>
 
 #include "base/fail.hpp"
 #include "interlane/base/interruption.hpp"
+#include "interlane/ragged/rows.hpp"
 #include "io/memory.hpp"
 #include "io/sparse_rows.hpp"
 #include "io/table_metadata.hpp"
@@ -16,6 +18,17 @@
 namespace interlane::detail {
 namespace {
 
+/// A stored table, with only the fields and lists of `wanted`.
+table_info with_parts_of(table_info whole, const table_info& wanted) {
+  std::vector<list_info> lists;
+  lists.reserve(wanted.lists.size());
+  for (const list_info& list : wanted.lists)
+    lists.push_back(whole.lists[index_of(whole.lists, list.name)]);
+  whole.lists = std::move(lists);
+  whole.record = wanted.record;
+  return whole;
+}
+
 /// Starts with the contents of another source, and passes reads on to it.
 class derived_source : public source {
  public:
@@ -25,6 +38,10 @@ class derived_source : public source {
 
   std::unique_ptr<table_reader> read(const table_info& wanted) const override {
     return all_->read(wanted);
+  }
+
+  std::optional<csr_view> mapped(const std::string& table, std::byte* file) const override {
+    return all_->mapped(table, file);
   }
 
  protected:
@@ -68,14 +85,13 @@ class some_rows final : public derived_source {
   }
 
   std::unique_ptr<table_reader> read(const table_info& wanted) const override {
-    table_info whole = all_->contents().tables[0];
-    std::vector<list_info> lists;
-    lists.reserve(wanted.lists.size());
-    for (const list_info& list : wanted.lists)
-      lists.push_back(whole.lists[index_of(whole.lists, list.name)]);
-    whole.lists = std::move(lists);
-    whole.record = wanted.record;
+    const table_info whole = with_parts_of(all_->contents().tables[0], wanted);
     return std::make_unique<range_reader>(all_->read(whole), first_, wanted.count);
+  }
+
+  std::optional<csr_view> mapped(const std::string& table, std::byte* file) const override {
+    const std::optional<csr_view> rows = all_->mapped(table, file);
+    return rows ? std::optional(slice(*rows, first_, contents_.tables[0].count)) : std::nullopt;
   }
 
   /// Some of these rows, straight from their source. A chain of slices would need a buffer for
@@ -127,6 +143,37 @@ class some_rows final : public derived_source {
   std::size_t first_;
 };
 
+/// The only tables of two sources, as one.
+class joined_rows final : public source {
+ public:
+  joined_rows(shared_source first, shared_source second)
+      : parts_{std::move(first), std::move(second)} {
+    contents_ = parts_[0]->contents();
+    const detail::contents& more = parts_[1]->contents();
+    table_info& table = contents_.tables[0];
+    keep_comments(kept_comments(more.metadata), contents_.metadata, table.count);
+    const auto columns_of = [](const detail::contents& held) {
+      return file_contents{.path = {}, .metadata = held.metadata}.columns();
+    };
+    if (columns_of(contents_) && columns_of(more) > columns_of(contents_))
+      contents_.metadata[columns_key] = more.metadata.at(columns_key);
+    contents_.read_from_libsvm &= more.read_from_libsvm;
+    table.packed.reset();
+    add_batch(table, more.tables[0]);
+  }
+
+  std::unique_ptr<table_reader> read(const table_info& wanted) const override {
+    const auto open = [parts = parts_, wanted](std::size_t i) {
+      return parts[i]->read(with_parts_of(parts[i]->contents().tables[0], wanted));
+    };
+    return read_batches(
+        {parts_[0]->contents().tables[0].count, parts_[1]->contents().tables[0].count}, open);
+  }
+
+ private:
+  std::array<shared_source, 2> parts_;
+};
+
 class unpacking_source final : public derived_source {
  public:
   unpacking_source(shared_source all, unsigned threads)
@@ -157,6 +204,10 @@ shared_source with_rows(shared_source all, std::size_t first, std::size_t count,
   if (const auto* rows = dynamic_cast<const some_rows*>(all.get()))
     return rows->narrowed(first, count, path);
   return std::make_shared<some_rows>(std::move(all), first, count, path);
+}
+
+shared_source joined(shared_source first, shared_source second) {
+  return std::make_shared<joined_rows>(std::move(first), std::move(second));
 }
 
 shared_source with_unpacking(shared_source all, unsigned threads) {

@@ -30,6 +30,9 @@ shared_source with_fields_to_save(shared_source all, const selection& fields, fi
 shared_source with_rows(shared_source all, std::size_t first, std::size_t count,
                         const std::string& path);
 
+/// The records of one source of one table, and then those of another with the same fields.
+shared_source joined(shared_source first, shared_source second);
+
 /// The same source, which can also read the tables that it holds packed.
 shared_source with_unpacking(shared_source all, unsigned threads);
 

@@ -256,14 +256,26 @@ class ply_file final : public source {
     if (!stored.lists.empty()) {
       return std::make_unique<ply_reader<ply_binary_decoder>>(table, stored, wanted);
     }
-    const schema record = table.encoding == ply_encoding::binary_little_endian
-                              ? *stored.record
-                              : *ply_record(table.element, table.encoding);
-    return read_block(file_, {arrange(record, "aos"), stored.count, {table.start.offset}},
-                      *wanted.record);
+    return read_block(file_, block_of(index), *wanted.record);
+  }
+
+  std::optional<csr_view> mapped(const std::string& table, std::byte* file) const override {
+    const std::size_t index = index_of(contents_.tables, table);
+    const table_info& stored = contents_.tables[index];
+    if (is_text() || !stored.lists.empty() || !stored.record) return std::nullopt;
+    return csr_view{view_of_block(block_of(index), file)};
   }
 
  private:
+  /// Of a binary table without lists.
+  file_block block_of(std::size_t index) const {
+    const table_info& stored = contents_.tables[index];
+    const schema record = header_.encoding == ply_encoding::binary_little_endian
+                              ? *stored.record
+                              : *ply_record(header_.elements[index], header_.encoding);
+    return {arrange(record, "aos"), stored.count, {starts_[index].offset}};
+  }
+
   bool is_text() const { return header_.encoding == ply_encoding::ascii; }
 
   /// Returns where the body starts.

@@ -1,19 +1,17 @@
 #include "io/reader.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <iterator>
 #include <utility>
 
 #include "interlane/base/trace.hpp"
-#include "interlane/device/gpu_scope.hpp"
 #include "interlane/device/streams.hpp"
+#include "io/batches.hpp"
 #include "io/formats.hpp"
-#include "io/list_arrays.hpp"
 #include "io/memory.hpp"
 #include "io/table_choice.hpp"
 #include "io/text.hpp"
 #include "io/transfer.hpp"
-#include "ragged/table.hpp"
 
 namespace interlane {
 namespace detail {
@@ -21,6 +19,7 @@ namespace detail {
 std::vector<std::string> reader_state::notes() const {
   std::vector<std::string> all = file->notes();
   if (note) all.insert(all.begin(), *note);
+  for (const auto& next : followers) std::ranges::move(next->notes(), std::back_inserter(all));
   return all;
 }
 
@@ -40,16 +39,6 @@ contents reader_state::readable() const {
   for (table_info& table : data.tables) table.packed.reset();
   return data;
 }
-
-struct batch_state {
-  std::shared_ptr<const reader_state> file;
-  table_info rows;  ///< Its count is that of the records that are left.
-  std::size_t batch_size;
-  device where;
-  int gpu;
-  batch_plan steps;
-  std::unique_ptr<table_reader> stored = nullptr;
-};
 
 namespace {
 
@@ -88,57 +77,6 @@ contents in_layout(const reader_state& state, const read_options& options) {
   if (options.layout) naming_file(state, [&] { set_layout(wanted, *options.layout); });
   return wanted;
 }
-
-/// Fills one batch. How many values its lists have shows only as they come.
-class batch_writer final : public table_writer {
- public:
-  batch_writer(const table_info& rows, std::size_t count, device where)
-      : rows_(rows), where_(where), lists_(rows.lists.size()) {
-    if (rows.record) records_.emplace(rows.record->native(), rows.layout, count, where);
-  }
-
-  std::optional<dynamic_view> room() override {
-    if (!records_) return std::nullopt;
-    return records_->view().slice(done_, records_->size() - done_);
-  }
-
-  void commit(const batch& read) override {
-    done_ += read.count;
-    for (std::size_t k = 0; k < lists_.size(); ++k) {
-      growing_list& list = lists_[k];
-      for (const std::size_t length : read.lists[k].lengths)
-        list.offsets.push_back(list.offsets.back() + length);
-      take_values(read.lists[k], rows_.lists[k].type.size, [&](std::span<const std::byte> bytes) {
-        list.values.insert(list.values.end(), bytes.begin(), bytes.end());
-      });
-    }
-  }
-
-  table finish() && {
-    table made{rows_.name, std::move(records_)};
-    for (std::size_t k = 0; k < lists_.size(); ++k) {
-      list_info info = rows_.lists[k];
-      info.values = lists_[k].offsets.back();
-      list_field& list = made.lists.emplace_back(make_list(info, done_, where_));
-      vector_writer(list.offsets)(0, std::as_bytes(std::span(lists_[k].offsets)));
-      vector_writer(list.values)(0, lists_[k].values);
-    }
-    if (where_ == device::cuda) synchronize(nullptr);
-    return made;
-  }
-
- private:
-  struct growing_list {
-    std::vector<std::size_t> offsets = {0};
-    std::vector<std::byte> values = {};
-  };
-
-  const table_info& rows_;
-  device where_;
-  std::optional<dynamic_vector> records_;
-  std::vector<growing_list> lists_;
-  std::size_t done_ = 0;
-};
 
 }  // namespace
 }  // namespace detail
@@ -230,6 +168,25 @@ reader reader::slice(std::size_t first, std::size_t count) const {
   });
 }
 
+reader reader::followed_by(const reader& next) const {
+  using namespace detail;
+  const auto only_table = [](const reader_state& state) {
+    state.require_readable();
+    return naming_file(state, [&] { return only_table_of(state); });
+  };
+  const shared_source first = only_table(*state_);
+  const shared_source second = only_table(*next.state_);
+  const auto made =
+      narrowed(*state_, naming_file(*next.state_, [&] { return joined(first, second); }));
+  made->followers.push_back(next.state_);
+  const auto& kept = first->contents().metadata;
+  for (const auto& [key, value] : second->contents().metadata) {
+    if (!describes_origin(key) && (!kept.contains(key) || kept.at(key) != value))
+      next.state_->file->note("its metadata " + excerpt(key) + " is left out");
+  }
+  return reader(made);
+}
+
 dataset reader::read(const read_options& options) const& {
   using namespace detail;
   const trace_range traced("load");
@@ -261,38 +218,27 @@ dataset reader::read(const read_options& options) && {
 
 batch_reader reader::batches(std::size_t count, const read_options& options) const {
   using namespace detail;
-  if (count == 0) fail("a batch needs at least one record");
   const auto one = narrowed(*state_, naming_file(*state_, [&] { return only_table_of(*state_); }));
-  auto state = std::make_unique<batch_state>(
-      batch_state{one, in_layout(*one, options).tables[0], count, options.device,
-                  options.device == device::cuda ? current_gpu() : any_gpu,
-                  batch_plan({.threads = one->options.threads})});
-  if (!state->rows.empty()) state->stored = one->part->read(state->rows);
-  return batch_reader(std::move(state));
+  return read_in_batches({one, one->part, one->file->path(), one->options.threads},
+                         in_layout(*one, options).tables[0], count, options.device);
 }
 
-batch_reader::batch_reader(std::unique_ptr<detail::batch_state> state) : state_(std::move(state)) {}
-batch_reader::batch_reader(batch_reader&& other) noexcept = default;
-batch_reader& batch_reader::operator=(batch_reader&& other) noexcept = default;
-batch_reader::~batch_reader() = default;
-
-std::optional<table> batch_reader::next() {
-  // It is put back only on success, since a failure leaves the file at an unknown place.
-  std::unique_ptr<detail::batch_state> state = std::move(state_);
-  if (!state || state->rows.empty()) return std::nullopt;
-  const trace_range traced("load");
-  const gpu_scope scope(state->gpu);
-  const std::size_t count = std::min(state->batch_size, state->rows.count);
-  detail::batch_writer filling(state->rows, count, state->where);
-  const detail::contents& held = state->file->part->contents();
-  const std::size_t first = held.first_record + held.tables[0].count - state->rows.count;
-  detail::counting_in_file(state->file->file->path(), state->rows, first, [&] {
-    detail::move_records(*state->stored, filling, count, state->steps);
+table_view reader::map() const {
+  using namespace detail;
+  state_->require_readable();
+  const std::shared_ptr<std::byte> pages = state_->file->map();
+  return naming_file(*state_, [&] {
+    const shared_source one = only_table_of(*state_);
+    const table_info& table = one->contents().tables[0];
+    const std::optional<csr_view> rows = one->mapped(table.name, pages.get());
+    if (!rows) {
+      fail(
+          "{} cannot be mapped, since it has to be decoded; only records of binary files can, and "
+          "unpacked lists of a .safetensors file in their own type",
+          table_label(table));
+    }
+    return table_view{table.name, {*rows}, one->contents().metadata, pages};
   });
-  table made = std::move(filling).finish();
-  state->rows.count -= count;
-  state_ = std::move(state);
-  return made;
 }
 
 }  // namespace interlane

@@ -25,6 +25,8 @@ struct reader_state {
   std::optional<hinted_text> obstacle = {};
   std::optional<std::string> note = {};  ///< From main_table().
   bool is_spent = false;                 ///< Whether reading has taken what `whole` held.
+  /// The files whose records `part` has after this one's.
+  std::vector<std::shared_ptr<const reader_state>> followers = {};
 
   std::vector<std::string> notes() const;
   /// Throws file_error if there is an obstacle, or it is spent.

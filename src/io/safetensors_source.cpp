@@ -114,11 +114,30 @@ class safetensors_file final : public source {
     std::vector<list_arrays<array_reader>> lists;
     lists.reserve(wanted.lists.size());
     for (const list_info& list : wanted.lists) {
-      lists.push_back(place.lists[index_of(contents_.tables[index].lists, list.name)]);
+      const auto [offsets, values] =
+          place.lists[index_of(contents_.tables[index].lists, list.name)];
+      lists.push_back({reader_at(offsets), reader_at(values)});
     }
     return read_lists_beside(
         wanted.record ? read_block(file_, place.records, *wanted.record) : nullptr, wanted,
         std::move(lists));
+  }
+
+  std::optional<csr_view> mapped(const std::string& table, std::byte* file) const override {
+    const std::size_t index = index_of(contents_.tables, table);
+    const table_info& stored = contents_.tables[index];
+    const table_place& place = places_[index];
+    if (stored.packed) return std::nullopt;
+    csr_view rows;
+    if (stored.record) rows.records = view_of_block(place.records, file);
+    for (std::size_t k = 0; k < stored.lists.size(); ++k) {
+      const list_info& list = stored.lists[k];
+      rows.lists.emplace_back(
+          list.name,
+          dynamic_view("offset:i64", "aos", file + place.lists[k].offsets, stored.count + 1),
+          dynamic_view(list.values_schema(), "aos", file + place.lists[k].values, list.values));
+    }
+    return rows;
   }
 
  private:
@@ -126,7 +145,7 @@ class safetensors_file final : public source {
 
   struct table_place {
     file_block records{};
-    std::vector<list_arrays<array_reader>> lists;
+    std::vector<list_arrays<std::size_t>> lists;  ///< Where their arrays start in the file.
   };
 
   void try_plain_table(const std::vector<tensor>& tensors, std::string_view way_out) {
@@ -176,8 +195,8 @@ class safetensors_file final : public source {
       const tensor& values = claim(list.values, unclaimed);
       info.values = values.bytes / info.type.size;
       check_tensor(values, info.values_schema().leaf_at(0).type, info.values * info.type.size);
-      place.lists.push_back({tensor_reader(offsets), tensor_reader(values)});
-      info.longest = check_offsets(info, table.count, place.lists.back().offsets);
+      place.lists.push_back({data_start_ + offsets.begin, data_start_ + values.begin});
+      info.longest = check_offsets(info, table.count, tensor_reader(offsets));
     }
     contents_.tables.push_back(std::move(table));
   }
@@ -242,11 +261,14 @@ class safetensors_file final : public source {
     }
   }
 
+  array_reader reader_at(std::size_t start) const {
+    return [this, start](std::size_t offset, std::span<std::byte> bytes) {
+      file_.read(start + offset, bytes);
+    };
+  }
+
   array_reader tensor_reader(const tensor& array) const {
-    return
-        [this, start = data_start_ + array.begin](std::size_t offset, std::span<std::byte> bytes) {
-          file_.read(start + offset, bytes);
-        };
+    return reader_at(data_start_ + array.begin);
   }
 
   const input_file& file_;

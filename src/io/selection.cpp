@@ -108,6 +108,22 @@ class some_fields final : public source {
     return selecting_records(std::move(stored), chosen, stream_);
   }
 
+  std::optional<csr_view> mapped(const std::string& table, std::byte* file) const override {
+    const table_selection& chosen = chosen_.at(table);
+    const std::optional<csr_view> stored = all_->mapped(table, file);
+    if (!stored || (chosen.result.record() && !stored->records)) return std::nullopt;
+    csr_view rows;
+    if (chosen.result.record())
+      rows.records = stored->records->select(chosen.resolve(stored->records->schema()));
+    for (const auto& [from, to] : chosen.result.lists()) {
+      const list_info& list = chosen.stored.lists[index_of(chosen.stored.lists, from)];
+      if (cast_list(list, chosen.fields.defaults()).values_schema() != list.values_schema())
+        return std::nullopt;
+      rows.lists.emplace_back(stored->lists[index_of(stored->lists, from)]).name = to;
+    }
+    return rows;
+  }
+
  private:
   const table_selection& add(const table_info& stored, const selection& fields) {
     const table_selection& chosen = chosen_.try_emplace(stored.name, stored, fields).first->second;

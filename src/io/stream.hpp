@@ -93,6 +93,12 @@ class source {
   /// least its leaves.
   virtual std::unique_ptr<table_reader> read(const table_info& wanted) const = 0;
 
+  /// The table of this name where it lies in a mapping of the file that starts at `file`, with all
+  /// its fields and lists. Nothing if it would have to be decoded.
+  virtual std::optional<csr_view> mapped(const std::string& /*table*/, std::byte* /*file*/) const {
+    return std::nullopt;
+  }
+
   /// The tensors of a .safetensors file, and the names of those that belong to no table. While
   /// there are any such, obstacle() says why the file cannot be read whole, and what to do.
   virtual std::vector<tensor_info> tensors() const { return {}; }

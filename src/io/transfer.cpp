@@ -11,24 +11,22 @@
 #include "interlane/base/arithmetic.hpp"
 
 namespace interlane::detail {
-namespace {
 
-/// Fills `room`, which is for the whole table, with each thread reading a part of the file. Copying
-/// from the page cache is half the work, and one thread would do all of that. Returns false, with
-/// nothing done, if the reader has no parts.
-bool read_in_parts(const table_reader& reader, const dynamic_view& room,
-                   const convert_options& options) {
+bool read_in_parts(const table_reader& reader, std::size_t start,
+                   std::span<const dynamic_view> rooms, const convert_options& options) {
+  const dynamic_view& room = rooms[0];
+  const std::size_t count = (rooms.size() - 1) * room.size() + rooms.back().size();
   // Each has a buffer of up to 32 MiB.
   constexpr unsigned most_threads = 8;
   // Whole tiles of the usual widths, and whole cache lines of any column, unless records are large.
   const std::size_t unit = std::bit_floor(batch_capacity(room.schema().size(), 1024));
-  const std::size_t bytes = room.size() * room.schema().size();
+  const std::size_t bytes = count * room.schema().size();
   if (bytes < 2 * batch_bytes) return false;
   const unsigned threads = std::min(threads_for(bytes, options.threads), most_threads);
-  const std::size_t each = round_up(divide_up<std::size_t>(room.size(), threads), unit);
+  const std::size_t each = round_up(divide_up<std::size_t>(count, threads), unit);
   std::vector<std::unique_ptr<table_reader>> parts;
-  for (std::size_t first = 0; first < room.size(); first += each) {
-    parts.push_back(reader.part(first, std::min(each, room.size() - first)));
+  for (std::size_t first = 0; first < count; first += each) {
+    parts.push_back(reader.part(start + first, std::min(each, count - first)));
     if (!parts.back()) return false;
   }
   const int gpu = room.device() == device::cuda ? current_gpu() : -1;
@@ -39,12 +37,14 @@ bool read_in_parts(const table_reader& reader, const dynamic_view& room,
   std::atomic<std::size_t> faulty_part = parts.size();
   const auto read_part = [&](unsigned index) {
     const gpu_scope scope(gpu);
-    const std::size_t end = std::min((index + 1) * each, room.size());
-    batch_plan steps({.threads = 1, .stream = options.stream});
+    const std::size_t end = std::min((index + 1) * each, count);
+    batch_plan steps({.threads = 1, .stream = options.stream, .whole_count = count});
     for (std::size_t first = index * each; first < end && !abandoned && index < faulty_part;) {
       counting_from(first, [&] {
-        const dynamic_view from = *parts[index]->next(end - first).records;
-        steps.run(from, room.slice(first, from.size()));
+        const std::size_t inside = first % room.size();
+        const dynamic_view from =
+            *parts[index]->next(std::min(end - first, room.size() - inside)).records;
+        steps.run(from, rooms[first / room.size()].slice(inside, from.size()));
         first += from.size();
       });
     }
@@ -66,13 +66,12 @@ bool read_in_parts(const table_reader& reader, const dynamic_view& room,
   return true;
 }
 
-}  // namespace
-
 void counting_in_file(const std::string& path, const table_info& table, std::size_t first,
                       function_ref<void()> action) {
   try {
     action();
   } catch (const value_error& fault) {
+    if (path.empty()) throw fault.at(first + fault.record());
     throw fault.at(first + fault.record(),
                    path + ": " + (table.name.empty() ? "" : table_label(table) + ": "));
   }
@@ -81,10 +80,10 @@ void counting_in_file(const std::string& path, const table_info& table, std::siz
 void batch_plan::run(const dynamic_view& from, const dynamic_view& to) {
   if (!direct_ || !direct_->fits(from, to)) {
     through_gpu_.reset();
-    direct_.emplace(from, to);
+    direct_ = kept_plan(from, to);
   }
-  if (through_ == device::cpu) return direct_->run(from, to, options_);
-  if (!through_gpu_) through_gpu_ = std::make_unique<staged_plan>(find_routes(from, to));
+  if (through_ == device::cpu) return direct_->run_fitting(from, to, options_);
+  if (!through_gpu_) through_gpu_ = std::make_unique<staged_plan>(direct_->in_order().routes());
   const bool all_fit =
       through_gpu_->run(view_access::stored(from), view_access::stored(to), device::cuda, options_);
   synchronize(options_.stream);
@@ -125,7 +124,8 @@ void transfer(const source& from, const contents& wanted, sink& to,
     counting_in_file(options.path, table, from.contents().first_record, [&] {
       if (const auto room = writer->room();
           room && room->size() == table.count && table.lists.empty() && !options.progress &&
-          options.through == device::cpu && read_in_parts(*reader, *room, options.convert)) {
+          options.through == device::cpu &&
+          read_in_parts(*reader, 0, {&*room, 1}, options.convert)) {
         writer->commit({table.count});
         return;
       }

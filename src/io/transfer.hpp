@@ -5,7 +5,7 @@
 #include <numeric>
 #include <optional>
 
-#include "convert/staged_plan.hpp"
+#include "convert/plan_state.hpp"
 #include "interlane/base/device.hpp"
 #include "interlane/convert/convert.hpp"
 #include "io/stream.hpp"
@@ -51,7 +51,7 @@ class batch_plan {
  private:
   convert_options options_;
   device through_;
-  std::optional<plan> direct_;
+  shared_plan direct_;
   std::unique_ptr<staged_plan> through_gpu_;
 };
 
@@ -59,6 +59,13 @@ class batch_plan {
 /// each batch.
 void move_records(table_reader& from, table_writer& to, std::size_t count, batch_plan& steps,
                   const std::function<void(std::size_t)>& moved = {});
+
+/// Fills `rooms` with the records from `start` on, with each thread reading a part of the file.
+/// Copying from the page cache is half the work, and one thread would do all of that. All rooms but
+/// the last are equally long. Returns false, with nothing done, if they are small or the reader has
+/// no parts.
+bool read_in_parts(const table_reader& reader, std::size_t start,
+                   std::span<const dynamic_view> rooms, const convert_options& options);
 
 /// Passes all values of a batch's list to `use`, some at a time. Each has `size` bytes.
 template <class Use>

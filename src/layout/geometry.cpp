@@ -110,15 +110,23 @@ std::size_t geometry::block_alignment() const {
   return std::max({group_alignment, record.alignment(), state_of(record).leaf_alignment});
 }
 
+std::size_t geometry::group_pitch(std::size_t group, std::size_t count,
+                                  std::size_t alignment) const {
+  const std::size_t bytes = group_bytes(group, count);
+  return count == 0 || group + 1 == groups.size() ? bytes
+                                                  : round_up(staggered_size(bytes), alignment);
+}
+
 std::vector<std::size_t> geometry::block_offsets(std::size_t count) const {
   const std::size_t alignment = block_alignment();
   std::vector<std::size_t> offsets(groups.size() + 1, 0);
-  if (count == 0) return offsets;
+  std::size_t pitch = 0;
   for (std::size_t group = 0; group < groups.size(); ++group) {
-    const std::size_t bytes = group_bytes(group, count);
-    const bool last = group + 1 == groups.size();
-    offsets[group + 1] =
-        checked_add(offsets[group], last ? bytes : round_up(staggered_size(bytes), alignment));
+    // Neighbouring columns are mostly alike, and a pitch takes several divisions.
+    if (group == 0 || group + 1 == groups.size() ||
+        groups[group].tile_stride != groups[group - 1].tile_stride)
+      pitch = group_pitch(group, count, alignment);
+    offsets[group + 1] = checked_add(offsets[group], pitch);
   }
   return offsets;
 }

@@ -88,6 +88,8 @@ struct geometry {
   /// Where each group starts in one block of `count` records, then the size of the block.
   std::vector<std::size_t> block_offsets(std::size_t count) const;
   std::size_t block_bytes(std::size_t count) const { return block_offsets(count).back(); }
+  /// The distance from a group's start in that block to the next group's, or to the end.
+  std::size_t group_pitch(std::size_t group, std::size_t count, std::size_t alignment) const;
 
   /// The largest alignment that the block's start must have for every leaf to be aligned.
   std::size_t block_alignment() const;

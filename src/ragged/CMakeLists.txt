@@ -4,11 +4,13 @@ target_sources(interlane PRIVATE
   cpu/kernels.cpp
   cpu/packer.cpp
   cpu/prefetch.cpp
+  cpu/row_copier.cpp
   cpu/sort.cpp
   cpu/struct_source.cpp
   cpu/tiles.cpp
   csr.cpp
   dynamic_packed.cpp
+  rows.cpp
   sliced_ell.cpp
   state.cpp
   table.cpp
@@ -16,7 +18,7 @@ target_sources(interlane PRIVATE
   window.cpp)
 
 if(INTERLANE_HAS_CUDA)
-  target_sources(interlane PRIVATE pack_cuda.cpp kernels.cu)
+  target_sources(interlane PRIVATE pack_cuda.cpp kernels.cu row_kernels.cu)
 else()
-  target_sources(interlane PRIVATE pack_cuda_absent.cpp)
+  target_sources(interlane PRIVATE cuda_absent.cpp)
 endif()

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/scanner.hpp"
+#include "interlane/ragged/rows.hpp"
 #include "interlane/ragged/unpack.hpp"
 #include "ragged/numbers.hpp"
 #include "ragged/packers.hpp"
@@ -21,13 +22,14 @@ std::size_t count_records(const auto& rows) {
 
 }  // namespace
 
+csr_list list_field::view() const { return {name, offsets.view(), values.view()}; }
+
 std::size_t table::size() const noexcept { return count_records(*this); }
 
 csr_view table::view() const {
   csr_view borrowed;
   if (records) borrowed.records = records->view();
-  for (const list_field& list : lists)
-    borrowed.lists.emplace_back(list.name, list.offsets.view(), list.values.view());
+  for (const list_field& list : lists) borrowed.lists.push_back(list.view());
   return borrowed;
 }
 
@@ -79,29 +81,6 @@ table_fields fields_of_batch(const csr_view& batch) {
   return held;
 }
 
-/// List number `k` of all batches.
-list_field joined_list(const table_view& rows, std::size_t k, const convert_options& options) {
-  const csr_list& model = rows.batches[0].lists[k];
-  const list_info info = list_info::of(model.name, model.values.schema().native());
-  list_field joined = make_list(info, rows.size());
-  auto* next = items_of<std::int64_t>(joined.offsets);
-  std::vector<dynamic_view> parts;
-  for (const csr_view& batch : rows.batches) {
-    const csr_list& list = batch.lists[k];
-    const std::vector<std::int64_t> offsets = checked_offsets(list, batch.size(), options);
-    const std::int64_t shift = *next - offsets.front();
-    for (std::size_t i = 1; i < offsets.size(); ++i) *++next = offsets[i] + shift;
-    parts.push_back(list.values.slice(offsets.front(), offsets.back() - offsets.front()));
-  }
-  joined.values = dynamic_vector(info.values_schema(), "aos", *next);
-  std::size_t first = 0;
-  for (const dynamic_view& part : parts) {
-    convert(as_items(part), joined.values.view().slice(first, part.size()), options);
-    first += part.size();
-  }
-  return joined;
-}
-
 }  // namespace
 
 void require_same_fields(std::string_view subject, const table_fields& table,
@@ -115,6 +94,28 @@ void require_same_fields(std::string_view subject, const table_fields& table,
     return;
   fail("{} has `{}`, but a batch of it has `{}`", subject, text_of_fields(table),
        text_of_fields(batch));
+}
+
+void require_like_batches(const table_view& rows) {
+  if (rows.batches.empty()) fail("a table_view needs a batch, which may be empty");
+  if (rows.batches.size() == 1) return;
+  const table_fields fields = fields_of_batch(rows.batches[0]);
+  for (const csr_view& batch : std::span(rows.batches).subspan(1))
+    require_same_fields("the table", fields, fields_of_batch(batch));
+}
+
+std::vector<dynamic_view> records_in(const table_view& rows) {
+  std::vector<dynamic_view> all;
+  all.reserve(rows.batches.size());
+  for (const csr_view& batch : rows.batches) all.push_back(*batch.records);
+  return all;
+}
+
+std::vector<csr_list> lists_in(const table_view& rows, std::size_t k) {
+  std::vector<csr_list> all;
+  all.reserve(rows.batches.size());
+  for (const csr_view& batch : rows.batches) all.push_back(batch.lists[k]);
+  return all;
 }
 
 dynamic_view view_of_array(const leaf_type& type, const void* data, std::size_t count,
@@ -196,6 +197,8 @@ const std::byte* array_start(const dynamic_view& array) {
 
 dynamic_view as_items(const dynamic_view& values) {
   const std::span<const field> fields = values.schema().fields();
+  if (fields.size() == 1 && fields[0].name == "value" && fields[0].size() == values.schema().size())
+    return values;
   const schema record(std::vector{item_field(values.schema())});
   if (record == values.schema()) return values;
   const piece bytes{fields.size() > 1 ? 0 : *fields[0].offset, 0, record.size()};
@@ -245,29 +248,17 @@ table_view share(table rows) {
 }
 
 table to_table(const table_view& rows, const layout& rule, const convert_options& options) {
-  if (rows.batches.empty()) detail::fail("a table_view needs a batch, which may be empty");
+  detail::require_like_batches(rows);
   const csr_view& model = rows.batches[0];
-  if (rows.batches.size() > 1) {
-    const detail::table_fields fields = detail::fields_of_batch(model);
-    for (const csr_view& batch : std::span(rows.batches).subspan(1))
-      detail::require_same_fields("the table", fields, detail::fields_of_batch(batch));
-  }
   table made{.name = rows.name, .records = {}};
-  if (model.records) made.records.emplace(model.records->schema().native(), rule, rows.size());
   convert_options into_new = options;
   into_new.keeps_destination = false;
-  std::size_t first = 0;
-  for (const csr_view& batch : rows.batches) {
-    try {
-      if (batch.records)
-        convert(*batch.records, made.records->view().slice(first, batch.size()), into_new);
-    } catch (const value_error& fault) {
-      throw fault.at(first + fault.record());
-    }
-    first += batch.size();
+  if (model.records) {
+    made.records.emplace(model.records->schema().native(), rule, rows.size());
+    concat(detail::records_in(rows), *made.records, into_new);
   }
   for (std::size_t k = 0; k < model.lists.size(); ++k)
-    made.lists.push_back(detail::joined_list(rows, k, into_new));
+    made.lists.push_back(concat(detail::lists_in(rows, k), device::cpu, into_new));
   return made;
 }
 

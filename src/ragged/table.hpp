@@ -20,6 +20,13 @@ struct table_fields {
 void require_same_fields(std::string_view subject, const table_fields& table,
                          const table_fields& batch);
 
+/// The same for all batches of a table, of which there must be one.
+void require_like_batches(const table_view& rows);
+
+/// Of each batch: its fields of fixed size, and its list number `k`.
+std::vector<dynamic_view> records_in(const table_view& rows);
+std::vector<csr_list> lists_in(const table_view& rows, std::size_t k);
+
 /// Zeros of one leaf, which is named `value`.
 dynamic_vector make_array(const leaf_type& type, std::size_t count, device where = device::cpu);
 

@@ -114,6 +114,19 @@ dynamic_view dynamic_view::slice(std::size_t first, std::size_t count) const {
   return {storage_, first_ + first, count, writable_};
 }
 
+dynamic_view dynamic_view::moved(detail::function_ref<std::byte*(std::byte*)> move,
+                                 std::size_t count) const {
+  if (first_ != 0 || (layout() && storage_->bases.size() > 1))
+    fail("a slice, or a block with several groups, cannot be moved; make a new view");
+  detail::storage held{storage_->shape, storage_->bases, storage_->where};
+  for (std::byte*& base : held.bases) base = move(base);
+  if (storage_->shown) {
+    held.stored = std::make_shared<const detail::storage>(held);
+    held.shown = storage_->shown;
+  }
+  return view_access::make(std::move(held), count, writable_);
+}
+
 dynamic_view dynamic_view::select(const selection& fields) const {
   if (fields.empty()) fail("the selection names no field");
   const bool padded = !detail::is_packed(schema().fields(), schema().alignment());
@@ -162,8 +175,8 @@ dynamic_view view_access::show_as(const dynamic_view& view, const schema& record
     for (group_geometry& group : shape.groups) group.owned = false;
     held.shape = std::make_shared<const geometry>(std::move(shape));
   }
-  held.shown = std::make_shared<const shown_record>(
-      shown_record{record, std::move(pieces), std::make_shared<const storage>(held)});
+  held.stored = std::make_shared<const storage>(held);
+  held.shown = std::make_shared<const shown_record>(shown_record{record, std::move(pieces)});
   return make(std::move(held), view.first_ + view.count_, view.writable_)
       .slice(view.first_, view.count_);
 }

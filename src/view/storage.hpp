@@ -21,13 +21,10 @@ struct CUstream_st;  // NOLINT(readability-identifier-naming): CUDA's own name
 
 namespace interlane::detail {
 
-struct storage;
-
 /// The record that a view shows in place of the one that its memory holds.
 struct shown_record {
   schema record;
   std::vector<piece> pieces;  ///< From the stored record, in the order of `record`.
-  std::shared_ptr<const storage> stored;
 
   friend bool operator==(const shown_record& a, const shown_record& b) {
     return a.pieces == b.pieces && a.record == b.record;
@@ -43,6 +40,7 @@ struct storage {
   /// number of records before them.
   std::optional<std::pair<byte_box, std::size_t>> zero_lanes = {};
   std::shared_ptr<const shown_record> shown = nullptr;  ///< Null unless values change.
+  std::shared_ptr<const storage> stored = nullptr;      ///< If they do, the same without `shown`.
 };
 
 /// Records `first` onwards of some groups. It borrows from a storage, or from the like.
@@ -117,8 +115,8 @@ struct view_access {
 
   /// The memory of a view that may change values, as the record that it holds.
   static dynamic_view stored(const dynamic_view& view) noexcept {
-    const auto& shown = view.storage_->shown;
-    return {shown ? shown->stored : view.storage_, view.first_, view.count_, view.writable_};
+    const auto& plain = view.storage_->stored;
+    return {plain ? plain : view.storage_, view.first_, view.count_, view.writable_};
   }
   static const shared_geometry& stored_shape(const dynamic_view& view) noexcept {
     return view.storage_->shape;
@@ -126,8 +124,8 @@ struct view_access {
   static records stored_records(const dynamic_view& view) noexcept {
     return {view.storage_->shape.get(), view.storage_->bases.data(), view.first_};
   }
-  static const shown_record* shown(const dynamic_view& view) noexcept {
-    return view.storage_->shown.get();
+  static const std::shared_ptr<const shown_record>& shown(const dynamic_view& view) noexcept {
+    return view.storage_->shown;
   }
 
   /// Like records_of(), it throws argument_error if the view changes values.

@@ -137,7 +137,7 @@ TEST_P(reordering, refuses_bad_indices_and_writes_nothing) {
   EXPECT_THAT(message_of([&] { gather(from, numbers_in(good), crowded); }), HasSubstr("overlap"));
   const dynamic_view elsewhere("a:u32", "aos", good.data(), 3,
                                where == device::cpu ? device::cuda : device::cpu);
-  EXPECT_THAT(message_of([&] { gather(from, numbers_in(good), elsewhere); }),
+  EXPECT_THAT(message_of([&] { scatter(from, numbers_in(good), elsewhere); }),
               HasSubstr("convert one of them first"));
   EXPECT_TRUE(to.is_unchanged());
 }

@@ -127,6 +127,12 @@ void require(bool holds, const char* otherwise) {
   if (!holds) throw std::runtime_error(otherwise);
 }
 
+/// Without the plans and the scratch memory that the library keeps.
+long blocks_after_release() {
+  release_memory();
+  return live_blocks();
+}
+
 struct outcome {
   bool refused;
   bool threw;
@@ -135,6 +141,7 @@ struct outcome {
 template <class Work, class Object>
 outcome run_in_shortage(long granted, bool lasting, const Work& work, Object& tried) {
   bool threw = false;
+  release_memory();  // So that the allocations of planning fail in turn too.
   start_shortage(granted, lasting);
   try {
     work(tried);
@@ -165,14 +172,14 @@ void sweep(const std::string& name, const subject& before, const call& work) {
   // The name is out before a call that terminates.
   std::printf("%s: ", name.c_str());
   std::fflush(stdout);
-  // This run also sets up what the library keeps: its threads and its scratch memory.
+  // This run also sets up what the library keeps for good, such as its threads.
   subject after = before;
   work(after);
   const std::string saved = before.file.empty() ? "" : read_file(before.file);
   if (!before.file.empty()) write_file(before.file, "old");
   const long descriptors = entries_in("/proc/self/fd");
   const long files = entries_in(".");
-  const long blocks = live_blocks();
+  const long blocks = blocks_after_release();
   long granted = 0;
   try {
     require(!before.file.empty() || !same(before, after), "it has no effect to check");
@@ -180,7 +187,7 @@ void sweep(const std::string& name, const subject& before, const call& work) {
       // With many records, a second round would take seconds.
       if (!lasting && before.records.size() > few) break;
       for (granted = 0; attempt(before, after, saved, work, granted, lasting); ++granted)
-        require(live_blocks() <= blocks, "it leaked memory");
+        require(blocks_after_release() <= blocks, "it leaked memory");
     }
     require(granted > 0, "it allocated nothing, so the heap is not the test's");
     require(entries_in("/proc/self/fd") == descriptors, "it leaked a descriptor");

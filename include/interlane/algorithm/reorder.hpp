@@ -8,6 +8,7 @@
 // the records queued.
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "interlane/convert/convert.hpp"
@@ -15,12 +16,16 @@
 
 namespace interlane {
 
-/// `to[i] = from[indices[i]]`, with fields matched as by convert(). Both lie on one device, and may
-/// overlap.
+/// `to[i] = from[indices[i]]`, with fields matched as by convert(). The two may overlap. If they
+/// lie on different devices, only the records that are taken cross the bus.
 void gather(const dynamic_view& from, const dynamic_view& indices, const dynamic_view& to,
             const convert_options& options = {});
 
-/// `to[indices[i]] = from[i]` likewise. No index may come twice.
+/// The same from records that lie in several batches, without joining those.
+void gather(std::span<const dynamic_view> batches, const dynamic_view& indices,
+            const dynamic_view& to, const convert_options& options = {});
+
+/// `to[indices[i]] = from[i]` likewise, on one device. No index may come twice.
 void scatter(const dynamic_view& from, const dynamic_view& indices, const dynamic_view& to,
              const convert_options& options = {});
 

@@ -29,6 +29,10 @@ class buffer {
   /// their unused lanes.
   buffer(const arrangement& records, std::size_t count, interlane::device where = device::cpu,
          cuda_stream stream = nullptr);
+  /// The same for records that are all about to be written. Their values are not cleared on the
+  /// host either, and a large block of an earlier call may be used again.
+  static buffer to_fill(const arrangement& records, std::size_t count,
+                        interlane::device where = device::cpu, cuda_stream stream = nullptr);
   /// Takes over a vector's memory.
   explicit buffer(dynamic_vector records);
   /// Holds memory from elsewhere. On a GPU its deleter must wait for queued work, as cudaFree()

@@ -12,7 +12,8 @@ namespace interlane {
 
 namespace detail {
 struct dynamic_vector_access;
-}
+struct vector_filler;
+}  // namespace detail
 
 /// Records whose schema and layout are known at run time, in one allocation on the host or the GPU.
 /// Its groups are aligned to 128 bytes and staggered. Views of it last until it is destroyed or
@@ -49,6 +50,9 @@ class dynamic_vector {
  private:
   friend class buffer;
   friend detail::dynamic_vector_access;
+  friend detail::vector_filler;
+
+  dynamic_vector(std::shared_ptr<std::byte> memory, std::size_t bytes, const dynamic_view& records);
 
   std::size_t size_bytes_ = 0;
   std::size_t allocated_bytes_ = 0;

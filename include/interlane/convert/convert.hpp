@@ -13,7 +13,7 @@
 namespace interlane {
 
 namespace detail {
-struct plan_state;
+class plan_state;
 }
 
 struct convert_options {
@@ -74,13 +74,18 @@ class plan {
 /// unless that is pinned or managed and the options name a stream. A missing or differently typed
 /// field, unequal counts or overlapping buffers throw argument_error before anything is written,
 /// and a value that does not fit throws value_error. A call that must check values waits for its
-/// stream, and so cannot be captured in a graph.
+/// stream, and so cannot be captured in a graph. The latest plans are kept until release_memory().
 void convert(const dynamic_view& from, const dynamic_view& to, const convert_options& options = {});
 
 /// The same, with the fields in `map` matched as it says and the others by name. The options have
 /// no default, since GCC 12 would then find `{.threads = 1}` ambiguous.
 void convert(const dynamic_view& from, const dynamic_view& to, const field_map& map,
              const convert_options& options);
+
+/// Fills `to` from several views, one after another, each as by convert(). They may differ in their
+/// layouts and devices.
+void concat(std::span<const dynamic_view> parts, const dynamic_view& to,
+            const convert_options& options = {});
 
 /// Whether two views could share a byte. It compares the ranges that their fields span, so it is
 /// also true of two fields of the same structs.

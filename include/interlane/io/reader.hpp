@@ -23,7 +23,7 @@
 namespace interlane {
 
 namespace detail {
-struct batch_state;
+class batch_state;
 struct reader_access;
 struct reader_state;
 }  // namespace detail
@@ -46,7 +46,8 @@ struct read_options {
   interlane::device device = interlane::device::cpu;
 };
 
-/// One pass over a table. Each batch owns its memory, and stays valid while it is held.
+/// One pass over a table. Each batch owns its memory, and stays valid while it is held. Batches for
+/// a GPU are read ahead, up to 64 MiB or one batch at a time, by a thread with a stream of its own.
 class batch_reader {
  public:
   /// Nothing after the last batch, and after a call that threw.
@@ -82,7 +83,7 @@ class batch_reader {
   ~batch_reader();
 
  private:
-  friend class reader;
+  friend detail::batch_state;
   explicit batch_reader(std::unique_ptr<detail::batch_state> state);
 
   std::unique_ptr<detail::batch_state> state_;
@@ -123,6 +124,10 @@ class reader {
   /// Text, and a PLY with lists, must be parsed up to there; other files are not.
   reader slice(std::size_t first, std::size_t count) const;
 
+  /// The only table that has records, and then that of another file, which has the same fields.
+  /// The name and the metadata are this file's, and a note names what that leaves out.
+  reader followed_by(const reader& next) const;
+
   /// Values arrive in this machine's byte order, and are in place on return. Packed tables arrive
   /// unpacked.
   dataset read(const read_options& options = {}) const&;
@@ -133,11 +138,24 @@ class reader {
   /// The only table that has records, `count` at a time. The last batch may have fewer.
   batch_reader batches(std::size_t count, const read_options& options = {}) const;
 
+  /// The only table that has records, where it lies in the file: in the file's layout and byte
+  /// order, and with a selection's changes still to be made. The system reads a page when it is
+  /// first used. Writes change the memory, and never the file. The owner points to the file's first
+  /// byte. Text, a PLY's lists and packed tables cannot be mapped.
+  ///
+  /// As with any mapping, the process ends with SIGBUS if the file is cut short meanwhile. Saving
+  /// over it with this library is safe, since that replaces the file.
+  table_view map() const;
+
  private:
   friend detail::reader_access;
   explicit reader(std::shared_ptr<const detail::reader_state> state);
 
   std::shared_ptr<const detail::reader_state> state_;
 };
+
+/// The same for records in memory, on either device, which must stay as they are meanwhile.
+batch_reader batches(const table_view& rows, std::size_t count, const read_options& options = {},
+                     unsigned threads = 0);
 
 }  // namespace interlane

@@ -18,6 +18,7 @@
 
 namespace interlane {
 
+struct csr_list;
 struct csr_view;
 
 /// A field whose length differs from record to record, such as the corners of a PLY face. Record
@@ -26,6 +27,9 @@ struct list_field {
   std::string name;
   dynamic_vector offsets;  ///< One `i64` leaf; one more than there are records, the first being 0.
   dynamic_vector values;   ///< In `aos`. Their one field is the item: a leaf, array or struct.
+
+  /// Read-only.
+  csr_list view() const;
 };
 
 /// Records of one kind: a PLY element, the array of a `.npy` file, or the rows of a matrix.

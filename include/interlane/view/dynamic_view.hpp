@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "interlane/base/device.hpp"
+#include "interlane/base/function_ref.hpp"
 #include "interlane/layout/layout.hpp"
 #include "interlane/record/schema.hpp"
 #include "interlane/record/selection.hpp"
@@ -91,6 +92,11 @@ class dynamic_view {
 
   /// Records `first` to `first + count`.
   dynamic_view slice(std::size_t first, std::size_t count) const;
+
+  /// `count` records that are arranged alike in other memory, without the cost of describing them.
+  /// The view has the address of a first record for each array that it spans, and `move` gives the
+  /// new one for each of those. A slice, or a block with several groups, cannot be moved.
+  dynamic_view moved(detail::function_ref<std::byte*(std::byte*)> move, std::size_t count) const;
 
   /// The same records, which cannot be written through the result.
   dynamic_view read_only() const noexcept {

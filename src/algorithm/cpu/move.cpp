@@ -17,6 +17,8 @@ constexpr std::size_t batch_bytes = std::size_t{12} << 10;
 // one lets its misses overlap the work on the next batch's indices.
 constexpr std::size_t row_batch_bytes = 1536;
 constexpr std::size_t least_engine_routes = 3;
+// With fewer values in all, an engine that is planned already does not repay its buffer.
+constexpr std::size_t least_engine_values = 1024;
 constexpr std::size_t least_batch_records = 8;
 // A buffer of rows stays in the second-level cache.
 constexpr std::size_t chunk_bytes = std::size_t{256} << 10;
@@ -173,33 +175,35 @@ bool gains_from_engine(const routing& routes, std::size_t count) {
   return routes.routes.size() >= least_engine_routes && count >= chunk_records(routes);
 }
 
-mover::mover(const routing& routes, const number_list& sources, const number_list& targets,
+mover::mover(const converter& planned, const number_list& sources, const number_list& targets,
              std::size_t count)
-    : routes_(routes),
+    : routes_(planned.routes()),
       sources_(sources),
       targets_(targets),
-      chunk_(chunk_records(routes)),
-      kind_(stores_for(count * routes.record_bytes)) {
+      chunk_(std::min(count, chunk_records(routes_))),
+      kind_(stores_for(count * routes_.record_bytes)) {
+  const routing& routes = routes_;
   const shared_geometry& rows = sources.data != nullptr ? routes.from : routes.to;
   const group_geometry& group = rows->groups[0];
   const auto stride = static_cast<std::size_t>(group.tile_stride);
   const bool streams_records = has_long_routes(routes) && kind_ == stores::streamed;
   if (!streams_records &&
       ((sources.data != nullptr && targets.data != nullptr) || !is_rows(*rows) || !group.owned ||
-       stride > 2 * routes.record_bytes || !gains_from_engine(routes, count)))
+       stride > 2 * routes.record_bytes || routes.routes.size() < least_engine_routes ||
+       count * routes.routes.size() < least_engine_values))
     return;
   const leaf_place start{0, group.begin};
   try {
     if (!streams_records)
       whole_rows_ = {rows, rows, {{start, start, group.end - group.begin}}, stride};
-    engine_.emplace(routes);
+    engine_ = &planned.host_engine();
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
     // The records then move without it.
   }
 }
 
 std::shared_ptr<std::byte> mover::borrow_buffer() const {
-  if (!engine_) return nullptr;
+  if (engine_ == nullptr) return nullptr;
   try {
     return borrow_memory(whole_rows_.from->groups[0].end + chunk_ * whole_rows_.record_bytes,
                          device::cpu, nullptr);
@@ -212,7 +216,7 @@ void mover::run(const records& from, const records& to, std::size_t first,
                 std::size_t count) const {
   const bool gathers = sources_.data != nullptr;
   const bool scatters = targets_.data != nullptr;
-  if (engine_ && whole_rows_.routes.empty()) {
+  if (engine_ != nullptr && whole_rows_.routes.empty()) {
     const auto index = [](const number_list& listed, std::size_t i) {
       if (listed.data == nullptr) return i;
       number_batch read;

@@ -9,11 +9,10 @@
 
 #include <cstddef>
 #include <memory>
-#include <optional>
 
 #include "algorithm/cpu/lookahead.hpp"
 #include "algorithm/cpu/numbers.hpp"
-#include "convert/cpu/engine.hpp"
+#include "convert/converter.hpp"
 
 namespace interlane::detail::cpu {
 
@@ -44,7 +43,7 @@ bool gains_from_engine(const routing& routes, std::size_t count);
 /// no buffer: the engine streams each to its place.
 class mover {
  public:
-  mover(const routing& routes, const number_list& sources, const number_list& targets,
+  mover(const converter& planned, const number_list& sources, const number_list& targets,
         std::size_t count);
 
   /// Records `first` to `first + count` of the lists.
@@ -59,7 +58,7 @@ class mover {
   std::size_t chunk_;
   stores kind_;
   routing whole_rows_;
-  std::optional<engine> engine_;
+  const engine* engine_ = nullptr;
 };
 
 }  // namespace interlane::detail::cpu

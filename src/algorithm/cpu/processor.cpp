@@ -138,9 +138,10 @@ class thread_processor final : public processor {
     start_bins(offsets.count - 1, order.digits.count);
   }
 
-  void move(const routing& routes, const records& from, const number_list& from_indices,
+  void move(const converter& planned, const records& from, const number_list& from_indices,
             const records& to, const number_list& to_indices, std::size_t count) const override {
-    const mover steps(routes, from_indices, to_indices, count);
+    const routing& routes = planned.routes();
+    const mover steps(planned, from_indices, to_indices, count);
     const unsigned threads = threads_for(count * routes.record_bytes, options.threads);
     const std::size_t turn = threads == 1 ? chunks_per_lone_turn : chunks_per_turn;
     run_chunks(threads, count, turn * chunk_records(routes),

@@ -1,6 +1,9 @@
 #include "algorithm/cpu/sort.hpp"
 
+#include <algorithm>
 #include <bit>
+#include <functional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -12,6 +15,7 @@ namespace {
 
 // A line for each of 2,048 buckets still fits the second-level cache.
 constexpr unsigned most_pass_bits = 11;
+constexpr unsigned least_pass_bits = 4;
 
 template <class Word>
 struct sort_item {
@@ -43,6 +47,17 @@ void sort_pass(const sort_item<Word>* from, sort_item<Word>* to, unsigned shift,
       });
 }
 
+/// Sorts items whose digits never rise, and keeps equal ones in order.
+template <class Item>
+void reverse_runs(std::span<Item> items) {
+  std::ranges::reverse(items);
+  for (auto run = items.begin(); run != items.end();) {
+    const auto end = std::find_if(run, items.end(),
+                                  [&](const Item& next) { return next.digits != run->digits; });
+    std::reverse(std::exchange(run, end), end);
+  }
+}
+
 template <class Word>
 ordering sort_items(const number_list& keys, const key_range& range, unsigned thread_limit) {
   using item = sort_item<Word>;
@@ -64,8 +79,17 @@ ordering sort_items(const number_list& keys, const key_range& range, unsigned th
     for_each_batch(keys, first, count, make_items);
   });
 
-  const auto bits = static_cast<unsigned>(std::bit_width(range.greatest - range.least));
-  for (unsigned done = 0, passes = divide_up(bits, most_pass_bits); passes > 0; --passes) {
+  // Keys in no order end both of these searches at once.
+  const std::span all(items_in(sorted), keys.count);
+  const bool rises = std::ranges::is_sorted(all, {}, &item::digits);
+  const bool falls = !rises && std::ranges::is_sorted(all, std::greater(), &item::digits);
+  if (falls) reverse_runs(all);
+  const auto bits =
+      static_cast<unsigned>(rises || falls ? 0 : std::bit_width(range.greatest - range.least));
+  // Counting into more buckets than there are keys would take longer than another pass.
+  const auto pass_bits = std::clamp(static_cast<unsigned>(std::bit_width(keys.count)) + 1,
+                                    least_pass_bits, most_pass_bits);
+  for (unsigned done = 0, passes = divide_up(bits, pass_bits); passes > 0; --passes) {
     const unsigned taken = divide_up(bits - done, passes);
     sort_pass(items_in(sorted), items_in(other), done, taken, parts);
     std::swap(sorted, other);
@@ -73,7 +97,8 @@ ordering sort_items(const number_list& keys, const key_range& range, unsigned th
   }
   item* first = items_in(sorted);
   return {{number_list::of(&first->index, keys.count, 2), std::move(sorted)},
-          number_list::of(&first->digits, keys.count, 2)};
+          number_list::of(&first->digits, keys.count, 2),
+          rises};
 }
 
 }  // namespace

@@ -110,8 +110,9 @@ class stream_processor final : public processor {
     find_bin_offsets(order.digits, least, offsets, options.stream);
   }
 
-  void move(const routing& routes, const records& from, const number_list& from_indices,
+  void move(const converter& steps, const records& from, const number_list& from_indices,
             const records& to, const number_list& to_indices, std::size_t count) const override {
+    const routing& routes = steps.routes();
     indexed_move work{count, from_indices, to_indices, {}, {}, {}};
     const bool has_spans = std::ranges::any_of(routes.routes, is_span);
     if (has_spans) load_span_kernel();
