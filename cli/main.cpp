@@ -73,6 +73,8 @@ Examples:
   interlane convert scan.ply scan.safetensors --layout soa
   interlane convert scan.safetensors again.ply
   interlane convert mesh.ply points.npy --fields x,y,z
+  interlane convert scan.ply sample.ply --rows :1000
+  interlane convert monday.npy both.npy --append tuesday.npy
   interlane convert splats.ply splats.safetensors --fields 'xyz=(x,y,z), rest=f_rest_*'
   interlane convert scan.ply half.safetensors --dtype f16
   interlane convert scan.ply features.npy --matrix

@@ -4,17 +4,35 @@
 //   batch 0 --+
 //   batch 1 --+--> rows, by batch --> destination
 
+#include <algorithm>
 #include <numeric>
 #include <vector>
 
 #include "algorithm/batch_index.hpp"
 #include "algorithm/operands.hpp"
 #include "base/fail.hpp"
+#include "device/sharing.hpp"
 #include "interlane/algorithm/arguments.hpp"
 #include "interlane/algorithm/reorder.hpp"
 #include "interlane/base/trace.hpp"
 
 namespace interlane {
+namespace detail {
+namespace {
+
+/// A move by index takes the padding along, which must not bring what the scratch held before.
+void clear_if_padded(const held_records& rows, cuda_stream stream) {
+  const geometry& shape = *view_access::shape(rows.view);
+  if (static_cast<std::ptrdiff_t>(shape.groups[0].leaf_bytes) == shape.groups[0].tile_stride)
+    return;
+  const std::size_t bytes = shape.group_bytes(0, rows.view.size());
+  std::byte* start = view_access::records_of(rows.view).bases[0];
+  if (rows.view.device() == device::cuda) return clear_on_gpu(start, bytes, stream);
+  std::fill_n(start, bytes, std::byte{0});
+}
+
+}  // namespace
+}  // namespace detail
 
 void gather(std::span<const dynamic_view> batches, const dynamic_view& indices,
             const dynamic_view& to, const convert_options& options) {
@@ -46,6 +64,7 @@ void gather(std::span<const dynamic_view> batches, const dynamic_view& indices,
   const held_records rows =
       borrow_rows(record == to.schema() ? row_geometry(to) : row_geometry(to.schema().native()),
                   to.size(), *on);
+  clear_if_padded(rows, options.stream);
   const auto numbers = [](const std::uint64_t* first, std::size_t count) {
     return view_of_numbers(first, count, device::cpu);
   };
@@ -61,7 +80,13 @@ void gather(std::span<const dynamic_view> batches, const dynamic_view& indices,
       throw fault.at(table.first_of(batch) + fault.record());
     }
   }
-  gather(rows.view, numbers(places.data(), places.size()), to, options);
+  try {
+    gather(rows.view, numbers(places.data(), places.size()), to, options);
+  } catch (const value_error& fault) {
+    const std::size_t row = fault.record();
+    const auto batch = std::upper_bound(ends.begin(), ends.end() - 1, row) - ends.begin();
+    throw fault.at(table.first_of(batch) + in_batch[row]);
+  }
 }
 
 }  // namespace interlane

@@ -2,6 +2,7 @@
 
 #include "base/fail.hpp"
 #include "base/interruption.hpp"
+#include "convert/overlap.hpp"
 #include "convert/plan_state.hpp"
 #include "interlane/convert/convert.hpp"
 
@@ -23,6 +24,7 @@ void concat(std::span<const dynamic_view> parts, const dynamic_view& to,
   }
   if (count != to.size())
     fail("the source has {} records, but the destination has {}", count, to.size());
+  check_distinct(view_access::stored_shape(to), view_access::stored_records(to), count);
   const auto for_each_part = [&](const auto& step) {
     for (std::size_t i = 0, done = 0; i < parts.size(); done += parts[i++].size()) {
       try {

@@ -8,6 +8,7 @@
 #include "convert/cpu/kernels.hpp"
 #include "convert/plan_state.hpp"
 #include "device/kept_memory.hpp"
+#include "interlane/device/gpu_scope.hpp"
 
 namespace interlane::detail {
 namespace {
@@ -55,6 +56,7 @@ shared_plan find_plan(plan_shelf& shelf, const dynamic_view& from, const dynamic
 }
 
 void keep_plan(plan_shelf& shelf, const shared_plan& made) {
+  if (made->size_bytes() > most_kept_bytes) return;  // It would push out all the others.
   const std::scoped_lock lock(shelf.mutex);
   shelf.plans.insert(shelf.plans.begin(), made);
   std::size_t count = 0;

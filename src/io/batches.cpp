@@ -10,6 +10,7 @@
 #include <chrono>
 #include <deque>
 #include <future>
+#include <system_error>
 #include <tuple>
 #include <utility>
 
@@ -202,8 +203,12 @@ class batch_state {
  private:
   void read_ahead() {
     if (!reads_ahead_ || current_.failure || rounds_.is_finished()) return;
-    ahead_ = std::make_unique<std::future<batch_round>>(
-        std::async(std::launch::async, [this] { return rounds_.next(); }));
+    try {
+      ahead_ = std::make_unique<std::future<batch_round>>(
+          std::async(std::launch::async, [this] { return rounds_.next(); }));
+    } catch (const std::system_error&) {
+      reads_ahead_ = false;  // No thread can start, so each round is read when it is asked for.
+    }
   }
 
   void take_round() {

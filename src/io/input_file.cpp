@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <new>
 
 namespace interlane::detail {
 
@@ -63,6 +65,7 @@ std::shared_ptr<std::byte> input_file::map() const {
   // Without MAP_NORESERVE, a file larger than memory could not be mapped for writing.
   void* start = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
                      descriptor_.get(), 0);
+  if (start == MAP_FAILED && errno == ENOMEM) throw std::bad_alloc();
   if (start == MAP_FAILED) fail("cannot map it: {}", system_cause());
   std::shared_ptr<std::byte> pages(static_cast<std::byte*>(start),
                                    [length](std::byte* first) { munmap(first, length); });

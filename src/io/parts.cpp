@@ -14,6 +14,7 @@
 #include "io/text.hpp"
 #include "io/transfer.hpp"
 #include "layout/geometry.hpp"
+#include "ragged/table.hpp"
 
 namespace interlane::detail {
 namespace {
@@ -68,10 +69,11 @@ class some_rows final : public derived_source {
   some_rows(shared_source all, std::size_t first, std::size_t count, const std::string& path)
       : derived_source(std::move(all)), first_(first) {
     table_info& table = contents_.tables[0];
-    table.count = count;
+    const bool has_all = count == std::exchange(table.count, count);
     table.packed.reset();
     contents_.first_record += first;
-    counting_in_file(path, table, contents_.first_record, [&] { count_values(table); });
+    if (!has_all)
+      counting_in_file(path, table, contents_.first_record, [&] { count_values(table); });
     if (!contents_.metadata.contains(comments_key)) return;
     // A comment line belongs to the record after it, and those at the end to the last.
     const bool has_last = first + count == all_->contents().tables[0].count;
@@ -151,6 +153,8 @@ class joined_rows final : public source {
     contents_ = parts_[0]->contents();
     const detail::contents& more = parts_[1]->contents();
     table_info& table = contents_.tables[0];
+    require_same_fields("the file before it", {table.record, table.lists},
+                        {more.tables[0].record, more.tables[0].lists}, "this one");
     keep_comments(kept_comments(more.metadata), contents_.metadata, table.count);
     const auto columns_of = [](const detail::contents& held) {
       return file_contents{.path = {}, .metadata = held.metadata}.columns();

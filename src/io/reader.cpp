@@ -226,6 +226,8 @@ batch_reader reader::batches(std::size_t count, const read_options& options) con
 table_view reader::map() const {
   using namespace detail;
   state_->require_readable();
+  if (!state_->followers.empty())
+    fail("the records of several files cannot be mapped as one; map each file");
   const std::shared_ptr<std::byte> pages = state_->file->map();
   return naming_file(*state_, [&] {
     const shared_source one = only_table_of(*state_);

@@ -122,6 +122,7 @@ class list_source {
 csr_view slice(const csr_view& rows, std::size_t first, std::size_t count) {
   if (first > rows.size() || count > rows.size() - first)
     detail::fail("cannot take {} records from record {} of {}", count, first, rows.size());
+  for (const csr_list& list : rows.lists) detail::offset_type(list, rows.size());
   csr_view some = rows;
   if (some.records) some.records = some.records->slice(first, count);
   for (csr_list& list : some.lists) list.offsets = list.offsets.slice(first, count + 1);

@@ -84,7 +84,7 @@ table_fields fields_of_batch(const csr_view& batch) {
 }  // namespace
 
 void require_same_fields(std::string_view subject, const table_fields& table,
-                         const table_fields& batch) {
+                         const table_fields& batch, std::string_view other) {
   const auto without_padding = [](table_fields rows) {
     if (rows.record) rows.record = dense_record(*rows.record);
     return text_of_fields(rows);
@@ -92,12 +92,15 @@ void require_same_fields(std::string_view subject, const table_fields& table,
   if (text_of_fields(table) == text_of_fields(batch) ||
       without_padding(table) == without_padding(batch))
     return;
-  fail("{} has `{}`, but a batch of it has `{}`", subject, text_of_fields(table),
+  fail("{} has `{}`, but {} has `{}`", subject, text_of_fields(table), other,
        text_of_fields(batch));
 }
 
 void require_like_batches(const table_view& rows) {
   if (rows.batches.empty()) fail("a table_view needs a batch, which may be empty");
+  for (const csr_view& batch : rows.batches) {
+    for (const csr_list& list : batch.lists) offset_type(list, batch.size());
+  }
   if (rows.batches.size() == 1) return;
   const table_fields fields = fields_of_batch(rows.batches[0]);
   for (const csr_view& batch : std::span(rows.batches).subspan(1))

@@ -18,9 +18,10 @@ struct table_fields {
 /// Throws argument_error, which calls the table `subject`, unless a batch has the table's fields
 /// and lists, with the same types and labels. Padding and byte order may differ.
 void require_same_fields(std::string_view subject, const table_fields& table,
-                         const table_fields& batch);
+                         const table_fields& batch, std::string_view other = "a batch of it");
 
-/// The same for all batches of a table, of which there must be one.
+/// The same for all batches of a table, of which there must be one. Each list must have the
+/// offsets for the records of its batch.
 void require_like_batches(const table_view& rows);
 
 /// Of each batch: its fields of fixed size, and its list number `k`.

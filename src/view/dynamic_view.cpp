@@ -119,7 +119,10 @@ dynamic_view dynamic_view::moved(detail::function_ref<std::byte*(std::byte*)> mo
   if (first_ != 0 || (layout() && storage_->bases.size() > 1))
     fail("a slice, or a block with several groups, cannot be moved; make a new view");
   detail::storage held{storage_->shape, storage_->bases, storage_->where};
-  for (std::byte*& base : held.bases) base = move(base);
+  for (std::byte*& base : held.bases) {
+    base = move(base);
+    if (base == nullptr && count > 0) fail("the pointer to {} records is null", count);
+  }
   if (storage_->shown) {
     held.stored = std::make_shared<const detail::storage>(held);
     held.shown = storage_->shown;

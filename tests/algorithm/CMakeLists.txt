@@ -1,7 +1,7 @@
 if(INTERLANE_BUILD_HEADER_TESTS)
-  interlane_add_test(algorithm_tests ../container/buffer_test.cpp
+  interlane_add_test(algorithm_tests ../container/buffer_test.cpp ../ragged/rows_test.cpp
     byte_order_test.cpp changed_values_test.cpp compact_test.cpp long_arrays_test.cpp in_place_test.cpp
-    reorder_test.cpp typed_test.cpp unused_lanes_test.cpp zipped_test.cpp)
+    reorder_test.cpp several_batches_test.cpp typed_test.cpp unused_lanes_test.cpp zipped_test.cpp)
   # With assertions, and unoptimised: the loops under test are in the library.
   target_compile_options(algorithm_tests PRIVATE -UNDEBUG -O0)
 

@@ -216,6 +216,34 @@ TEST_P(reordering, sorts_keys_of_every_type) {
   check_sort("k:u32", many, std::less(), 3);
 }
 
+TEST_P(reordering, sorts_keys_that_only_rise_or_only_fall) {
+  for (const std::size_t count : {1, 2, 3, 17, 1000}) {
+    for (const std::uint64_t repeats : {1, 3}) {
+      for (const std::uint64_t step : {1UL, 1UL << 40}) {
+        std::vector<std::uint64_t> keys(count);
+        for (std::size_t i = 0; i < count; ++i) keys[i] = i / repeats * step;
+        for (int turn = 0; turn < 2; ++turn) {
+          check_sort("k:u64", keys, std::less());
+          std::vector<std::uint64_t> nearly = keys;
+          nearly.back() = keys[count / 2];
+          check_sort("k:u64", nearly, std::less());
+          std::ranges::reverse(keys);
+        }
+      }
+    }
+  }
+  // 1, 0, -0, 0 and -1: the zeros are equal, and keep their order and their signs.
+  check_sort("k:f32", {0x3F80'0000, 0, 0x8000'0000, 0, 0xBF80'0000},
+             [](std::uint32_t a, std::uint32_t b) {
+               return std::bit_cast<float>(a) < std::bit_cast<float>(b);
+             });
+
+  const sample all(random, "a:u16 b:u8", "soa", 4, where);
+  std::vector<int> rising{1, 1, 3, 3};
+  EXPECT_THAT(bin_by_key(numbers_in(rising), all, 4), testing::ElementsAre(0, 0, 2, 2, 4));
+  EXPECT_TRUE(all.is_unchanged());
+}
+
 TEST_P(reordering, sorts_by_a_field_of_the_records) {
   for (const layout& rule : sample_layouts) {
     for (const char* record : {"a:u16 b:u8", "a:u16 b:f16"}) {

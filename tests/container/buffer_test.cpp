@@ -89,6 +89,32 @@ TEST_P(buffers, refuse_a_conversion_in_place_that_cannot_be_right) {
   EXPECT_EQ(memory.size(), columns.size_bytes(2'000'000));
 }
 
+TEST_P(buffers, to_fill_keep_nothing_of_an_earlier_block) {
+  // The larger count takes a block that the library keeps, and the smaller one the heap's.
+  for (const std::size_t count : {0UL, 1UL, 1001UL, 300'001UL}) {
+    for (const schema record : {"a:u64 b:u32[2]", "a:u8 b:f64"}) {
+      for (const layout rule : {"aos", "soa", "aosoa:7"}) {
+        SCOPED_TRACE(record.text() + " " + rule.text() + " " + std::to_string(count));
+        const arrangement wanted(record, rule);
+        const std::string expected(wanted.size_bytes(count), '\0');
+        const dynamic_vector zeros(record, "soa", count);
+        if (where == device::cpu) {
+          buffer earlier = buffer::to_fill(wanted, count);
+          std::fill_n(earlier.data(), earlier.size(), std::byte{0xAB});
+        }
+        buffer memory = buffer::to_fill(wanted, count, where);
+        ASSERT_EQ(memory.size(), wanted.size_bytes(count));
+        EXPECT_EQ(memory.device(), where);
+        EXPECT_EQ(reinterpret_cast<std::uintptr_t>(memory.data()) % 128, 0U);
+        if (where == device::cuda) continue;  // There it is the constructor's.
+        convert(zeros, wanted.view(memory.data(), count));
+        EXPECT_TRUE(bytes_of(memory) == expected);
+      }
+    }
+  }
+  EXPECT_THROW(buffer::to_fill({"a:u64", "aos"}, SIZE_MAX / 4, where), argument_error);
+}
+
 TEST(streams, name_the_missing_gpu) {
   if (cuda_available()) GTEST_SKIP() << "there is a GPU";
   EXPECT_EQ(message_of<device_error>(require_cuda), cuda_unavailable_reason());

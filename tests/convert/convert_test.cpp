@@ -291,6 +291,45 @@ TEST(plan, runs_on_other_buffers_and_counts) {
   }
 }
 
+TEST(kept_plans, tell_apart_conversions_that_look_alike) {
+  std::array<std::int16_t, 4> source{1, 2, 3, 4};
+  const auto converted = [&](const char* record, std::ptrdiff_t stride, const char* fields) {
+    std::array<std::int16_t, 2> result{};
+    convert(dynamic_view(record, {strided(source.data(), stride)}, 2).select(fields),
+            dynamic_view("a:i16", "aos", result.data(), 2));
+    return result;
+  };
+  for (int turn = 0; turn < 3; ++turn) {
+    EXPECT_THAT(converted("a:i16", 2, "a"), ElementsAre(1, 2));
+    EXPECT_THAT(converted("a:i16", 4, "a"), ElementsAre(1, 3));
+    EXPECT_THAT(converted("a:>i16", 2, "a"), ElementsAre(256, 512));
+    EXPECT_THAT(converted("a:i16", 2, "a:i16(scale=2)"), ElementsAre(2, 4));
+    EXPECT_THAT(converted("a:i16", 2, "a:i16(scale=3)"), ElementsAre(3, 6));
+    EXPECT_THROW(converted("a:u16", 2, "a"), argument_error);
+    if (turn == 1) release_memory();
+  }
+}
+
+TEST(kept_plans, may_be_dropped_while_other_threads_use_them) {
+  const auto count_faults = [](int thread) {
+    int faults = 0;
+    // More shapes than are kept.
+    for (int i = 0; i < 300; ++i) {
+      const schema record = "a:u8[" + std::to_string(1 + i % 100) + "] b:u8";
+      const scenario work = simple_scenario(record, "aos", "columns", 5);
+      const host_copy from(work.from);
+      const host_copy to(work.to);
+      convert(from.view(), to.view());
+      faults += work.fault_in(to.bytes()).empty() ? 0 : 1;
+      if (thread == 0 && i % 70 == 0) release_memory();
+    }
+    return faults;
+  };
+  std::future<int> other = std::async(std::launch::async, count_faults, 1);
+  EXPECT_EQ(count_faults(0), 0);
+  EXPECT_EQ(other.get(), 0);
+}
+
 TEST(plan, fits_columns_wherever_they_lie) {
   std::array<std::array<std::int32_t, 2>, 2> columns{};
   const std::array<std::int32_t, 4> records = {1, 2, 3, 4};

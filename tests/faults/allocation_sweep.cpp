@@ -25,6 +25,8 @@
 #include "interlane/core.hpp"
 #include "interlane/device/memory.hpp"
 #include "interlane/io/file.hpp"
+#include "interlane/io/reader.hpp"
+#include "interlane/ragged/rows.hpp"
 #include "interlane/ragged/sliced_ell.hpp"
 
 namespace interlane::test {
@@ -255,6 +257,13 @@ void sweep_algorithms(const layout& rule, std::size_t count, const convert_optio
   check("convert",
         [&](subject& s) { convert(s.records, s.other, {{"y", "z"}, {"z", "y"}}, options); });
   check("scatter", [&](subject& s) { scatter(s.records, s.field("key"), s.other, options); });
+  const auto swapped_halves = [](const subject& s) {
+    const dynamic_view all = s.records;
+    return std::vector{all.slice(100, all.size() - 100), all.slice(0, 100)};
+  };
+  check("concat", [&](subject& s) { concat(swapped_halves(s), s.other, options); });
+  check("gather from batches",
+        [&](subject& s) { gather(swapped_halves(s), s.field("key"), s.other, options); });
   // Some of these keys are NaNs, whose bits the sort itself does not keep.
   check("sort_by_key with keys apart",
         [&](subject& s) { sort_by_key(s.other.view().select({"x"}), s.records, options); });
@@ -296,6 +305,22 @@ void sweep_files() {
     to_arrow({.batches = {rows.tables[0].view(), rows.tables[0].view()}}, stream.get());
     s.loaded.tables.push_back(to_table(from_arrow(stream.get()), "aos"));
   });
+  const table_view twice{.batches = {rows.tables[0].view(), rows.tables[0].view()}};
+  const std::vector<int> wanted{3, 0, 3};
+  sweep("gather of a table", start, [&](subject& s) {
+    s.loaded.tables.push_back(gather(twice, {"i:i32", "aos", wanted.data(), 3}, "soa"));
+  });
+  sweep("to_padded", start, [&](subject& s) {
+    s.other = to_padded(mesh.at("face").lists[0].view(), 4, std::int32_t{-1}).values;
+  });
+  sweep("batches", start, [&](subject& s) {
+    std::vector<table> all;
+    for (table& batch : batches(twice, 3)) all.push_back(std::move(batch));
+    s.loaded.tables = std::move(all);
+  });
+  sweep("followed_by", start, [](subject& s) {
+    s.loaded = reader("rows.libsvm").followed_by(reader("rows.libsvm")).read();
+  });
   sweep("to_sliced_ell", start, [&](subject& s) { s.other = to_sliced_ell(packed).values; });
 
   const auto save_and_load = [&](const std::string& name, const call& saves,
@@ -318,6 +343,8 @@ void sweep_files() {
   save_and_load("packed.safetensors", [&](subject& s) { save(s.file, packed); });
   save_and_load("a.libsvm", [&](subject& s) { save(s.file, rows); });
   save_and_load("a.mtx", [&](subject& s) { save(s.file, matrix); });
+  sweep("map", start,
+        [](subject& s) { s.loaded.tables.push_back(to_table(reader("a.npy").map(), "soa")); });
   sweep("load_packed", start, [](subject& s) { s.packed = load_packed("packed.safetensors"); });
 
   gpu_model::h100().save("gpu.json");

@@ -160,6 +160,42 @@ TEST(dynamic_view, slices_may_start_inside_a_tile) {
   EXPECT_THAT(message_of([&] { view.slice(2, SIZE_MAX); }), HasSubstr("cannot take"));
 }
 
+TEST(dynamic_view, moves_to_other_arrays_of_any_count) {
+  std::vector<float> xs{1, 2}, other_xs{3, 4, 5};
+  std::vector<std::int16_t> ids{6, 0, 7, 0}, other_ids{8, 0, 9, 0, 10, 0};
+  const dynamic_view first("x:f32 id:i16", {strided(xs.data(), 4), strided(ids.data(), 4)}, 2);
+  const auto to_others = [&](const std::byte* old) {
+    return static_cast<std::byte*>(old == static_cast<void*>(xs.data())
+                                       ? static_cast<void*>(other_xs.data())
+                                       : other_ids.data());
+  };
+  const dynamic_view second = first.moved(to_others, 3);
+  EXPECT_EQ(second.size(), 3U);
+  EXPECT_TRUE(second.writable());
+  EXPECT_EQ(second.address("x", 2), &other_xs[2]);
+  EXPECT_EQ(second.address("id", 2), &other_ids[4]);
+  EXPECT_EQ(first.address("id", 1), &ids[2]);
+  EXPECT_FALSE(first.read_only().moved(to_others, 3).writable());
+
+  std::vector<double> doubled(3);
+  convert(first.select("value=id:f64(scale=2)").moved(to_others, 3),
+          dynamic_view("value:f64", "aos", doubled.data(), 3));
+  EXPECT_THAT(doubled, testing::ElementsAre(16, 18, 20));
+}
+
+TEST(dynamic_view, moves_no_slice_and_no_staggered_block) {
+  std::vector<std::byte> block(4096);
+  const auto stay = [](std::byte* old) { return old; };
+  const auto nowhere = [](std::byte* /*old*/) -> std::byte* { return nullptr; };
+  const dynamic_view structs("a:u8 b:u8", "aos", std::span(block), 4);
+  const dynamic_view columns("a:u8 b:u8", "soa", std::span(block), 4);
+  EXPECT_EQ(structs.moved(stay, 9).address("b", 8), &block[17]);
+  EXPECT_THAT(message_of([&] { structs.slice(1, 2).moved(stay, 2); }), HasSubstr("a slice"));
+  EXPECT_THAT(message_of([&] { columns.moved(stay, 4); }), HasSubstr("several groups"));
+  EXPECT_THAT(message_of([&] { structs.moved(nowhere, 1); }), HasSubstr("null"));
+  EXPECT_TRUE(structs.moved(nowhere, 0).empty());
+}
+
 TEST(dynamic_view, selects_fields_in_the_order_asked) {
   std::vector<body> bodies(3);
   const dynamic_view view(body_record, "aos", bodies.data(), 3);

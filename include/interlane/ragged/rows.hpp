@@ -18,7 +18,8 @@ namespace interlane {
 /// Records `first` to `first + count`, in the same memory.
 csr_view slice(const csr_view& rows, std::size_t first, std::size_t count);
 
-/// The lists at these indices, on the device of their values. It reads only those.
+/// The lists at these indices, on the device of their values. It reads only those, unless the
+/// values must first be converted to a plain array, as big-endian ones must.
 list_field gather(const csr_list& list, const dynamic_view& indices,
                   const convert_options& options = {});
 /// The same from a list that lies in several batches.
