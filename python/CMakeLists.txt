@@ -5,30 +5,35 @@ if(NOT INTERLANE_SHARED OR NOT INTERLANE_BUILD_CLI)
   message(FATAL_ERROR "INTERLANE_PYTHON needs INTERLANE_SHARED and INTERLANE_BUILD_CLI")
 endif()
 
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy
   OPTIONAL_COMPONENTS ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(interlane_python STABLE_ABI NB_SUPPRESS_WARNINGS
+nanobind_add_module(interlane_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   core/advice.cpp
-  core/algorithms.cpp
   core/arrow.cpp
-  core/conversion.cpp
+  core/batches.cpp
   core/dlpack.cpp
   core/files.cpp
   core/in_place.cpp
+  core/jobs.cpp
   core/memory.cpp
   core/module.cpp
+  core/ndarrays.cpp
   core/numpy_form.cpp
   core/packing.cpp
+  core/recipes.cpp
   core/schemas.cpp
+  core/seen_call.cpp
   core/selections.cpp
+  core/stored.cpp
   core/views.cpp
   core/work.cpp)
 interlane_configure(interlane_python)
 target_link_libraries(interlane_python PRIVATE interlane)
+target_include_directories(interlane_python SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
 target_compile_definitions(interlane_python PRIVATE INTERLANE_VERSION="${PROJECT_VERSION}")
 set_target_properties(interlane_python PROPERTIES OUTPUT_NAME _core)
 

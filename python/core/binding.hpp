@@ -53,6 +53,9 @@ namespace nb = nanobind;
 using without_gil = nb::call_guard<gil_released>;
 using until_interrupted = nb::call_guard<interruptible>;
 
+/// DLPack's code, bits and lanes of an item.
+using dlpack_item = std::tuple<std::uint8_t, std::uint8_t, std::uint16_t>;
+
 /// Python names a device by the index of its GPU, or by this.
 inline constexpr int no_gpu = -1;
 
@@ -77,8 +80,11 @@ void bind_selections(nb::module_& module);
 void bind_work(nb::module_& module);
 void bind_memory(nb::module_& module);
 void bind_views(nb::module_& module);
-void bind_conversion(nb::module_& module);
-void bind_algorithms(nb::module_& module);
+void bind_ndarrays(nb::module_& module);
+void bind_stored(nb::module_& module);
+void bind_jobs(nb::module_& module);
+void bind_recipes(nb::module_& module);
+void bind_batches(nb::module_& module);
 void bind_in_place(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_arrow(nb::module_& module);

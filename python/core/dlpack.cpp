@@ -7,9 +7,6 @@
 namespace interlane::python {
 namespace {
 
-/// The code, the bits and the lanes of an item.
-using item_type = std::tuple<std::uint8_t, std::uint8_t, std::uint16_t>;
-
 /// How DLPack's versioned tensor begins. nanobind does not show its flags.
 struct versioned_header {
   std::uint32_t major;
@@ -51,13 +48,13 @@ nb::tuple open_capsule(nb::handle capsule) {
     delete static_cast<nb::ndarray<nb::ro>*>(kept);
   });
   return nb::make_tuple(reinterpret_cast<std::uintptr_t>(tensor.data()), nb::tuple(shape),
-                        nb::tuple(strides), item_type(type.code, type.bits, type.lanes),
+                        nb::tuple(strides), dlpack_item(type.code, type.bits, type.lanes),
                         writable.is_valid(), owner, copied);
 }
 
 /// An object whose __dlpack__() makes capsules. The strides count items.
 nb::object make_tensor(std::uintptr_t address, const std::vector<std::size_t>& shape,
-                       const std::vector<std::int64_t>& strides, const item_type& item, int gpu,
+                       const std::vector<std::int64_t>& strides, const dlpack_item& item, int gpu,
                        bool writable, nb::handle owner) {
   const auto make = [&]<class... Traits>() {
     const auto [code, bits, lanes] = item;

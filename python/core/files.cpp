@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "batches.hpp"
 #include "interlane/device/gpu_scope.hpp"
 #include "interlane/io/file.hpp"
 #include "interlane/io/reader.hpp"
@@ -54,6 +55,37 @@ class open_file {
   void choose(const std::optional<std::string>& table, const std::optional<selection>& fields) {
     const selection wanted = fields.value_or(selection());
     file_ = table ? file_.select_tables({*table}).select(wanted) : file_.main_table(wanted);
+  }
+
+  /// The name, the count, the schema and the layout of the only table; its metadata; and the notes.
+  nb::tuple outline() const {
+    file_contents held = file_.contents();
+    const table_info& table = held.tables.at(0);
+    auto own = take_table_metadata(held.metadata);
+    own[table.name].merge(held.metadata);
+    return nb::make_tuple(table.name, table.count, table.record, table.layout.text(),
+                          own[table.name], held.notes);
+  }
+
+  void slice(std::size_t first, std::size_t count) { file_ = file_.slice(first, count); }
+
+  /// The whole file as a block; the only table's fields of fixed size; and its lists.
+  nb::tuple map() const {
+    const table_view rows = file_.map();
+    auto* start = static_cast<std::byte*>(const_cast<void*>(rows.owner.get()));
+    nb::list lists;
+    for (const csr_list& list : rows.batches.at(0).lists)
+      lists.append(nb::make_tuple(list.name, list.offsets, list.values));
+    return nb::make_tuple(
+        block(std::shared_ptr<std::byte>(rows.owner, start), file_.contents().bytes, no_gpu),
+        rows.batches[0].records, lists);
+  }
+
+  std::unique_ptr<batch_source> batches(std::size_t count, const std::optional<std::string>& rule,
+                                        const work& call) const {
+    const gpu_scope scope(call.gpu);
+    return std::make_unique<batch_source>(file_.batches(count, {rule, device_of(call.gpu)}),
+                                          call.gpu);
   }
 
   /// Each table with its name and its own metadata; the metadata that they share; and the notes.
@@ -202,6 +234,10 @@ void bind_files(nb::module_& module) {
            arg(), arg().none(), arg().none(), arg(), until_interrupted())
       .def("names", &open_file::names)
       .def("choose", &open_file::choose, arg().none(), arg().none())
+      .def("outline", &open_file::outline)
+      .def("slice", &open_file::slice)
+      .def("map", &open_file::map)
+      .def("batches", &open_file::batches, arg(), arg().none(), arg(), until_interrupted())
       .def("read", &open_file::read, arg().none(), arg())
       .def("packed", &open_file::packed, arg().none());
 

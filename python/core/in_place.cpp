@@ -1,49 +1,51 @@
-// A change of layout within the block of the package's Records. Their attribute `_stored` is the
-// tuple (record, arrangement, block, count). The bytes and the tuple change in one call, so no
-// Python code, and thus no interrupt, comes between them.
+// A change of layout within the block of the package's Records. The bytes and their description
+// change in one call, so no Python code, and thus no interrupt, comes between them.
 
 #include "interlane/algorithm/in_place.hpp"
 
-#include "memory.hpp"
+#include "stored.hpp"
 #include "work.hpp"
 
 namespace interlane::python {
 namespace {
 
-constexpr const char* stored_name = "_stored";
-
-/// Whether anything but the records holds their block: an array, or a call on another thread.
+/// Whether anything but the records holds their block: an array, a slice, or a call on another
+/// thread.
 bool is_shared(nb::handle records) {
-  const nb::object stored = nb::getattr(records, stored_name, nb::none());
+  const nb::object stored = nb::getattr(records, stored_attribute(), nb::none());
   return stored.is_none() || Py_REFCNT(stored.ptr()) > 2 ||
-         Py_REFCNT(PyTuple_GetItem(stored.ptr(), 2)) > 1;
+         Py_REFCNT(nb::inst_ptr<stored_records>(stored)->memory.ptr()) > 1;
 }
 
-void change_layout(nb::handle records, nb::handle wanted, ordered_work& call) {
+void change_layout(nb::handle records, const nb::object& wanted, ordered_work& call) {
   if (is_shared(records)) {
     throw argument_error(
-        "an array shares the memory of these records, or another thread is using them, and would "
-        "find them scrambled; delete the array, or use convert()");
+        "an array shares the memory of these records, or a slice, or another thread is using them, "
+        "and would find them scrambled; delete it, or use convert()");
   }
-  const auto before = nb::cast<nb::tuple>(nb::getattr(records, stored_name));
-  const nb::tuple after = nb::make_tuple(before[0], wanted, before[2], before[3]);
-  const auto& from = nb::cast<const arrangement&>(before[1]);
+  const nb::object before = nb::getattr(records, stored_attribute());
+  const auto& old = nb::cast<const stored_records&>(before);
+  if (!old.is_whole)
+    throw argument_error("a slice or a mapped file cannot change its layout; use convert()");
+  const std::size_t count = old.view.size();
+  const nb::object after = nb::cast(stored_records::whole(old.record, wanted, old.memory, count));
+  const auto& from = nb::cast<const arrangement&>(old.arranged);
   const auto& to = nb::cast<const arrangement&>(wanted);
-  auto& held = nb::cast<block&>(before[2]);
-  const auto count = nb::cast<std::size_t>(before[3]);
+  block& held = old.held();
 
-  call.use_block(nb::object(before[2]));
-  nb::delattr(records, stored_name);  // Other threads run meanwhile, and must find no description.
+  call.use(old.memory);
+  nb::delattr(records, stored_attribute());  // Other threads run meanwhile, and must find none.
   try {
-    call.await_blocks();
+    call.start();
     const gil_released released;
     const gpu_scope scope(call.gpu);
     convert_in_place(held, from, to, count, call.options());
   } catch (const std::exception&) {
-    nb::setattr(records, stored_name, before);
+    nb::setattr(records, stored_attribute(), before);
     throw;
   }
-  nb::setattr(records, stored_name, after);
+  nb::inst_ptr<stored_records>(after)->view = to.view(held.data(), count, held.device());
+  nb::setattr(records, stored_attribute(), after);
 }
 
 }  // namespace

@@ -53,15 +53,6 @@ void bind_memory(nb::module_& module) {
            })
       .def("wait", wait_for_block);
 
-  module.def(
-      "allocate",
-      [](const arrangement& records, std::size_t count, int gpu, bool zero, const work& call) {
-        const gpu_scope scope(gpu);
-        block made = allocate_block(records, count, gpu, call.stream());
-        if (zero && gpu != no_gpu) made.fill_with_zeros(call.stream());
-        return made;
-      },
-      without_gil());
   module.def("address_of", [](nb::handle array) {
     return reinterpret_cast<std::uintptr_t>(host_array(array)->buf);
   });

@@ -57,8 +57,11 @@ NB_MODULE(_core, module) {
   bind_work(module);
   bind_memory(module);
   bind_views(module);
-  bind_conversion(module);
-  bind_algorithms(module);
+  bind_ndarrays(module);
+  bind_stored(module);
+  bind_jobs(module);
+  bind_recipes(module);
+  bind_batches(module);
   bind_in_place(module);
   bind_dlpack(module);
   bind_arrow(module);

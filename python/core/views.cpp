@@ -1,7 +1,7 @@
 // Views of our blocks and of other people's arrays.
 
 #include "binding.hpp"
-#include "interlane/ragged/table.hpp"
+#include "interlane/ragged/rows.hpp"
 #include "interlane/view/arrangement.hpp"
 #include "interlane/view/pyfr.hpp"
 
@@ -56,9 +56,9 @@ void add_first_leaves(const schema& record, const std::string& prefix,
   }
 }
 
-/// Each leaf's name, its distance from `start` and its tile stride. Where the leaves are too many
+/// Each leaf's name, its first address and its tile stride. Where the leaves are too many
 /// to list, an array's first element stands for it.
-nb::list leaf_places(const dynamic_view& view, std::uintptr_t start) {
+nb::list leaf_places(const dynamic_view& view) {
   std::vector<std::string> names;
   if (view.schema().leaf_count() > max_leaves) {
     add_first_leaves(view.schema(), "", names);
@@ -67,9 +67,10 @@ nb::list leaf_places(const dynamic_view& view, std::uintptr_t start) {
   }
   nb::list places;
   for (const std::string& name : names) {
-    const placement found = locate(view, name).value();
-    places.append(nb::make_tuple(name, reinterpret_cast<std::uintptr_t>(found.data) - start,
-                                 found.tile_stride));
+    const std::optional<placement> found = locate(view, name);
+    if (!found) throw argument_error("this slice starts inside a tile; convert() gives a copy");
+    places.append(
+        nb::make_tuple(name, reinterpret_cast<std::uintptr_t>(found->data), found->tile_stride));
   }
   return places;
 }
@@ -91,6 +92,15 @@ table_view table_of(const std::vector<dynamic_view>& batches,
   return table;
 }
 
+void keep_rows(table_view& table, std::size_t first, std::size_t count) {
+  for (csr_view& batch : table.batches) {
+    const std::size_t skipped = std::min(first, batch.size());
+    batch = slice(batch, skipped, std::min(count, batch.size() - skipped));
+    first -= skipped;
+    count -= batch.size();
+  }
+}
+
 void bind_table_view(nb::module_& module) {
   nb::class_<table_view>(module, "TableView")
       .def("__init__",
@@ -101,6 +111,19 @@ void bind_table_view(nb::module_& module) {
       .def_rw("name", &table_view::name)
       .def_rw("metadata", &table_view::metadata)
       .def("__len__", &table_view::size)
+      .def("keep_rows", keep_rows)
+      .def("lists",
+           [](const table_view& self) {
+             // For each list, its name and then its offsets and its values in each batch.
+             std::vector<std::pair<std::string, std::vector<dynamic_view>>> lists;
+             for (std::size_t k = 0; k < self.batches.at(0).lists.size(); ++k) {
+               auto& [name, views] =
+                   lists.emplace_back(self.batches[0].lists[k].name, std::vector<dynamic_view>());
+               for (const csr_view& batch : self.batches)
+                 views.insert(views.end(), {batch.lists[k].offsets, batch.lists[k].values});
+             }
+             return lists;
+           })
       .def("records", [](const table_view& self) {
         std::vector<dynamic_view> views;
         for (const csr_view& batch : self.batches) {

@@ -1,9 +1,12 @@
 #include "work.hpp"
 
 #include <algorithm>
+#include <span>
+#include <utility>
 
 #include "interlane/device/streams.hpp"
 #include "memory.hpp"
+#include "package.hpp"
 
 namespace interlane::python {
 namespace {
@@ -19,72 +22,67 @@ void wait_for_stream(const work& call) {
 }
 
 void exit_work(ordered_work& call, const nb::args& failure) {
-  call.finish();
   const auto failed_with = [&](PyObject* type) {
     return PyErr_GivenExceptionMatches(failure[0].ptr(), type) != 0;
   };
-  if (call.on_written.empty() || failed_with(PyExc_TypeError) || failed_with(PyExc_ValueError))
-    return;
-  const auto tell_all = [&] {
-    for (const nb::handle tell : call.on_written) tell();
-  };
-  try {
-    tell_all();
-  } catch (const nb::python_error&) {
-    tell_all();  // They are Python code, in which Ctrl-C may have come.
-    throw;
-  }
+  call.finish(failed_with(PyExc_TypeError) || failed_with(PyExc_ValueError));
 }
 
 }  // namespace
 
-void ordered_work::use_block(nb::handle used) {
+void ordered_work::give_stream(std::uintptr_t given) {
+  handle = given;
+  stream_is_given_ = stream_is_settled_ = true;
+}
+
+int ordered_work::use_gpu(int index) {
+  if (index == no_gpu || index == gpu) return index;
+  if (gpu != no_gpu) {
+    throw argument_error("one call uses one GPU, and this one has cuda:" + std::to_string(gpu) +
+                         " and cuda:" + std::to_string(index) + "; go through the CPU");
+  }
+  return gpu = index;
+}
+
+void ordered_work::follow(std::optional<std::uintptr_t> lender) {
+  constexpr std::uintptr_t legacy_stream = 1;  // Another name for the default stream.
+  if (lender == legacy_stream) lender = 0;
+  if (!std::exchange(stream_is_settled_, true) && lender) handle = *lender;
+  if (!lender) {
+    waits = true;
+  } else if (hold_back(*lender)) {
+    const gpu_scope scope(gpu);
+    order_streams(stream_of(*lender), stream());
+  }
+}
+
+void ordered_work::use(nb::handle used) {
   held.append(used);
-  if (block_in(used).gpu != no_gpu) blocks_.push_back(nb::borrow(used));
+  if (use_gpu(block_in(used).gpu) != no_gpu) blocks_.push_back(nb::borrow(used));
 }
 
 void ordered_work::own_block(nb::handle made) {
-  use_block(made);
+  use(made);
   awaited_blocks_ = blocks_.size();
-  if (block_in(made).gpu == no_gpu) own_buffer(made);
 }
 
-void ordered_work::own_buffer(nb::handle made) {
-  const host_array array(made);
-  held.append(made);
-  own_buffers_.emplace_back(static_cast<const std::byte*>(array->buf), array->len);
-}
-
-unfinished_output ordered_work::fate_of(const dynamic_view& destination) const {
-  if (destination.empty() || destination.changes_values()) return unfinished_output::kept;
-  const auto start = reinterpret_cast<std::uintptr_t>(destination.address(0, 0));
-  const auto holds_it = [start](std::span<const std::byte> own) {
-    return start - reinterpret_cast<std::uintptr_t>(own.data()) < own.size();
-  };
-  // The latest buffer is the likeliest, and a table of many lists has thousands.
-  return std::any_of(own_buffers_.rbegin(), own_buffers_.rend(), holds_it)
-             ? unfinished_output::discarded
-             : unfinished_output::kept;
-}
-
-bool ordered_work::await_blocks() {
+void ordered_work::start() {
+  stream_is_settled_ = true;
   const auto waiting = std::span(blocks_).subspan(awaited_blocks_);
-  if (waiting.empty()) return false;
+  if (waiting.empty()) return;
   const gpu_scope scope(gpu);
   const auto is_lent = [](nb::handle used) { return block_in(used).is_lent(); };
-  const bool follows_all = !stream_is_given && std::ranges::any_of(waiting, is_lent);
+  const bool follows_all = !stream_is_given_ && std::ranges::any_of(waiting, is_lent);
   if (follows_all) {
     const gil_released released;
     follow_all_work(stream());
   }
   for (const nb::object& used : waiting) block_in(used).last_use().precede(stream());
   awaited_blocks_ = blocks_.size();
-  return follows_all;
-}
-
-void ordered_work::await_stream(std::uintptr_t lender) const {
-  const gpu_scope scope(gpu);
-  order_streams(stream_of(lender), stream());
+  if (!follows_all) return;
+  // The caller's next step may use a tensor that shares a block.
+  for (const nb::handle lender : package.current_streams(gpu))
+    hold_back(nb::cast<std::uintptr_t>(lender));
 }
 
 bool ordered_work::hold_back(std::uintptr_t lender) {
@@ -107,12 +105,11 @@ void ordered_work::hand_back() {
   for (const std::uintptr_t lender : lenders_) order_streams(stream(), stream_of(lender));
 }
 
-void ordered_work::finish() {
+void ordered_work::end_on_gpu() {
   // A traceback may keep this object, which must not keep the memory.
   const auto let_go = [this] {
     awaited_blocks_ = 0;
     blocks_.clear();
-    own_buffers_.clear();
     held.clear();
   };
   try {
@@ -127,23 +124,41 @@ void ordered_work::finish() {
   let_go();
 }
 
+void ordered_work::finish(bool was_refused) {
+  end_on_gpu();
+  if (was_refused) return;
+  const auto tell_all = [&] {
+    for (const nb::handle tell : on_written) tell();
+  };
+  try {
+    tell_all();
+  } catch (const nb::python_error&) {
+    tell_all();  // They are Python code, in which Ctrl-C may have come.
+    throw;
+  }
+}
+
 void bind_work(nb::module_& module) {
   const nb::class_<work> settings(module, "_Settings");  // What most calls take of a Work.
   nb::class_<ordered_work, work>(module, "Work")
       .def(nb::init<>())
-      .def_rw("gpu", &work::gpu)
-      .def_rw("stream", &work::handle)
+      .def_ro("gpu", &work::gpu)
+      .def_ro("stream", &work::handle)
       .def_rw("threads", &work::threads)
-      .def_rw("stream_is_given", &ordered_work::stream_is_given)
+      .def_rw("is_repeatable", &ordered_work::is_repeatable)
       .def_rw("waits", &ordered_work::waits)
       .def_ro("held", &ordered_work::held)
       .def_ro("on_written", &ordered_work::on_written)
-      .def("use_block", &ordered_work::use_block)
-      .def("own_block", &ordered_work::own_block)
-      .def("own_buffer", &ordered_work::own_buffer)
-      .def("await_blocks", &ordered_work::await_blocks)
-      .def("await_stream", &ordered_work::await_stream)
-      .def("hold_back", &ordered_work::hold_back)
+      .def("give_stream", &ordered_work::give_stream)
+      .def("use_gpu", &ordered_work::use_gpu)
+      .def("follow", &ordered_work::follow, nb::arg().none())
+      .def("use", &ordered_work::use)
+      .def("start",
+           [](nb::pointer_and_handle<ordered_work> self) {
+             self.p->start();
+             return nb::borrow(self.h);
+           })
+      .def("__enter__", [](nb::handle self) { return nb::borrow(self); })
       .def("__exit__", exit_work);
 
   module.def("cuda_available", cuda_available, without_gil());

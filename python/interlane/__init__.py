@@ -6,30 +6,34 @@
 True
 """
 
-from . import _cache, _core
+from . import _cache, _core, _shortcuts
 from ._advice import Advice, LayoutAdvice, UpdateAdvice, WarpCost, advise, explain, profile
 from ._algorithms import (
     bin_by_key,
     convert_in_place,
     copy_if,
     erase_if,
-    gather,
     scatter,
     sort_by_key,
 )
 from ._array import Array
+from ._batches import batches
 from ._changes import field
-from ._convert import convert, zeros
+from ._convert import concat, convert, zeros
 from ._errors import DataWarning, DeviceError, FileError, RangeError, UnknownFieldError
-from ._files import load, load_packed, load_tables, save, save_tables
+from ._gather import gather
+from ._loading import load, load_packed, load_tables
 from ._matrix import matrix
 from ._packing import Packed, pack, unpack
 from ._program_advice import ArrayAdvice, ArrayUse, KernelAdvice, ProgramAdvice
 from ._pyfr import PyfrMatrix
 from ._ragged import Ragged
 from ._records import Records
+from ._saving import save, save_tables
 
 __version__: str = _core.version
+
+_shortcuts.connect()
 
 __all__ = [
     "Advice",
@@ -51,7 +55,9 @@ __all__ = [
     "UpdateAdvice",
     "WarpCost",
     "advise",
+    "batches",
     "bin_by_key",
+    "concat",
     "convert",
     "convert_in_place",
     "copy_if",

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from . import _core
+from ._libraries import is_instance, meet_torch
 
 CPU = -1
 """Inside the package a device is the index of a GPU, or this."""
@@ -57,6 +58,8 @@ def gpu_named(device: object, current: int = CPU) -> int:
     """Reads "cpu", "cuda", "cuda:1" or a torch.device. "cuda" is `current` if that is a GPU."""
     if not isinstance(device, str) and type(device).__name__ != "device":
         raise TypeError(f"device must be 'cpu', 'cuda' or 'cuda:N', not {kind_of(device)}")
+    if is_instance(device, "torch", "device"):
+        meet_torch()
     name = str(device)
     if name == "cpu":
         return CPU

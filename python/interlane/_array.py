@@ -7,14 +7,21 @@ import numpy as np
 
 from . import _core
 from ._arguments import CPU, device_name, stream_handle
-from ._borrow import DLPACK_TYPES, Lender, Memory, as_numpy
+from ._borrow import Lender, Memory, as_numpy, of_block
 from ._casts import cast
 from ._kinds import DLPACK_CPU, DLPACK_CUDA
-from ._record_type import BFLOAT16, Dtype, Shape, detached, is_bfloat16, number_size
+from ._record_type import (
+    BFLOAT16,
+    PLAIN_FIELD,
+    Dtype,
+    Shape,
+    detached,
+    dlpack_item,
+    is_bfloat16,
+    number_size,
+)
 from ._table import dense_copy, download
 from ._work import Work
-
-_DLPACK_CODES = {dtype: code for code, dtype in DLPACK_TYPES.items()}
 
 AnyArray: TypeAlias = Any
 """A numpy.ndarray on the CPU, and an Array on a GPU."""
@@ -93,7 +100,7 @@ class Array(Lender):
         copy: bool | None = None,
     ) -> Any:
         memory = self._memory
-        code = _DLPACK_CODES.get(BFLOAT16 if is_bfloat16(memory.dtype) else memory.dtype)
+        code = dlpack_item(memory.dtype)
         if code is None:
             raise BufferError(f"DLPack has no type for {memory.dtype}; take its numbers one by one")
         moves = dl_device is not None and tuple(dl_device) != self.__dlpack_device__()
@@ -149,8 +156,7 @@ def can_lend(memory: Memory) -> bool:
     """NumPy takes any strides. DLPack counts them in items, and a GPU needs aligned numbers."""
     if memory.gpu == CPU and memory.dtype != BFLOAT16:
         return True
-    is_number = memory.dtype in _DLPACK_CODES or is_bfloat16(memory.dtype)
-    unit = memory.dtype.itemsize if is_number else number_size(memory.dtype)
+    unit = memory.dtype.itemsize if dlpack_item(memory.dtype) else number_size(memory.dtype)
     return all(step % unit == 0 for step in (memory.address, *memory.strides))
 
 
@@ -159,3 +165,15 @@ def lend(memory: Memory, is_copy: bool = False) -> AnyArray:
     if memory.gpu != CPU or memory.dtype == BFLOAT16:
         return Array(memory, is_copy)
     return as_numpy(memory)
+
+
+def memory_of_rows(stored: _core.Stored, shape: Shape | None = None) -> Memory:
+    """For a new result in "aos" whose one field is the row. `shape` replaces the first axis."""
+    element, inner = stored.record.fields[PLAIN_FIELD]
+    native = element if element.isnative else element.newbyteorder("=")
+    return of_block(stored.block, (*(shape or (stored.count,)), *inner), native)
+
+
+def lend_rows(stored: _core.Stored) -> AnyArray:
+    array = stored.field(PLAIN_FIELD)
+    return lend(memory_of_rows(stored)) if array is None else array

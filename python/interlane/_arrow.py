@@ -12,20 +12,26 @@ import numpy as np
 from . import _core
 from ._arguments import CPU, listed
 from ._borrow import as_numpy, of_items, of_numpy, view_at
+from ._cache import Cache
 from ._changes import defaults_of
 from ._columns import is_matrix
 from ._errors import warn
 from ._fields import Choice, keeping, needed, selection_of, takes_all
-from ._kinds import is_instance, is_pandas_array
-from ._ragged import from_zero, of_blocks, view_of_table
+from ._kinds import is_pandas_array
+from ._libraries import is_instance
+from ._lists import from_zero, of_blocks, view_of_table
 from ._record_type import PLAIN_FIELD, type_of_schema
-from ._table import List, Table, copy_to_block
+from ._table import List, Table, new_copy
 from ._work import Work
 
 _WHOLE_DATA = frozenset(["Table", "ChunkedArray", "DataFrame", "Series"])
 """Classes that give a new stream of all their rows each time."""
 _AS_IT_IS = Choice(())
 _WITH_CODES = Choice((), defaults_of(None, None, None, codes=True))
+
+_tables: Cache[tuple[int, Choice | None], tuple[Table, object, object]] = Cache()
+"""By the id of a table of PyArrow, for as long as it lives."""
+_MOST_TABLES = 8
 
 _emptied: "weakref.WeakSet[Any]" = weakref.WeakSet()
 """The readers whose batches an earlier call took."""
@@ -83,10 +89,13 @@ def _vocabulary(words: list[Any] | tuple[_core.Schema, _core.Block]) -> np.ndarr
     return as_numpy(of_items(words[1], type_of_schema(words[0]).dtype[0]))
 
 
-def read_arrow(data: Any, choice: Choice | None, column: str, work: Work) -> tuple[Table, object]:
+def read_arrow(
+    data: Any, choice: Choice | None, column: str, work: Work, joins: bool = True
+) -> tuple[Table, object]:
     """The table, and what keeps its memory alive. With `column`, the data is that one field.
 
     The table has the columns that `choice` needs, and their masks of nulls, still to be selected.
+    Without `joins` its lists stay in their batches.
     """
     if is_pandas_array(data):
         data = getattr(data, "array", data).__arrow_array__()
@@ -123,9 +132,31 @@ def read_arrow(data: Any, choice: Choice | None, column: str, work: Work) -> tup
         table.choice, table.null_masks = choice, _core.null_masks(view)
         if words := _core.vocabularies(view):
             table.vocabularies = {name: _vocabulary(held) for name, held in words.items()}
-    for name, was_short, item, offsets, values in _core.join_lists(view):
-        table.lists[name] = of_blocks(offsets, values, type_of_schema(item).dtype[0], was_short)
+    if joins:
+        for name, was_short, item, offsets, values in _core.join_lists(view):
+            table.lists[name] = of_blocks(offsets, values, type_of_schema(item).dtype[0], was_short)
+    else:
+        for name, batches in view.lists():
+            empty = [of_numpy(np.empty(0, type_of_schema(v.schema).dtype[0])) for v in batches[:2]]
+            table.lists[name] = List(
+                empty[0], empty[1], empty[0].dtype.itemsize == 4, None, batches
+            )
     return table, view
+
+
+def read_in_place(data: Any, choice: Choice | None, work: Work) -> Table:
+    """For a call that takes few rows, and comes again. PyArrow's tables never change, so the latest
+    are read once, with their nulls and codes."""
+    if not is_instance(data, "pyarrow", "Table"):
+        return read_arrow(data, choice, "", work, joins=False)[0]
+    key = id(data), choice
+    if (known := _tables.get(key)) is None:
+        table, owner = read_arrow(data, choice, "", work, joins=False)
+        if len(_tables) >= _MOST_TABLES:
+            _tables.clear()
+        known = _tables[key] = table, owner, weakref.ref(data, lambda _: _tables.pop(key, None))
+    work.held.append(known[1])
+    return known[0]
 
 
 def _field_of(table: Table, name: str, owner: object, work: Work) -> np.ndarray[Any, Any]:
@@ -137,7 +168,7 @@ def _field_of(table: Table, name: str, owner: object, work: Work) -> np.ndarray[
         if len(table.record.names) > 1:
             table = replace(table, null_masks=()).selected(Choice((keeping(name),)))
         assert table.record is not None
-        owner = block = copy_to_block(table, table.record.arranged("aos"), CPU, work)
+        owner = block = new_copy(table, table.record.arranged("aos"), CPU, work).block
         address = block.address
     return view_at(address, (table.count, *shape), None, element, owner)
 

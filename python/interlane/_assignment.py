@@ -10,10 +10,12 @@ import numpy as np
 from ._arguments import CPU, bare_text
 from ._borrow import as_numpy, borrow, host_array
 from ._casts import cast
+from ._core import Stored
 from ._errors import warn
-from ._kinds import Kind, is_instance, is_named_tuple, is_on_gpu, is_pandas_array, recognize
+from ._kinds import Kind, is_named_tuple, is_on_gpu, is_pandas_array, recognize
+from ._libraries import is_instance
 from ._meaning import UNIT, meaning_of
-from ._placement import Part, Stored
+from ._placement import Part
 from ._record_type import Dtype, is_bfloat16, is_foreign, is_leaf, members, plain_type
 from ._table import dense_copy, download, is_scattered, table_of_numpy, table_of_rows, transfer
 from ._work import Work
@@ -321,9 +323,31 @@ def _check_units(given: Dtype, wanted: Dtype, name: str) -> None:
             )
 
 
+def item_bytes(value: Any, element: Dtype, shape: tuple[int, ...], name: str) -> bytes:
+    """One value of a field, by the rules of `assign`. 0 is all zeros for any type."""
+    item = np.zeros(shape, element)
+    if type(value) is not int or value != 0:
+        given = value if _is_plain_python(value) else _on_host(value, element, name)
+        item[...] = _fitted(given, element, name)
+    return item.tobytes()
+
+
+def assign_plainly(field: _Ndarray, values: Any) -> bool:
+    """Writes the commonest values, which need no further check. Says whether it did."""
+    if type(values) is np.ndarray:
+        fits = values.dtype == field.dtype and values.dtype.metadata is None
+    else:
+        is_number = type(values) is int or (type(values) is float and field.dtype.kind == "f")
+        least, most = _RANGES.get(field.dtype, (1, 0))
+        fits = is_number and least <= values <= most and abs(values) < 2**53
+    if fits:
+        field[...] = values
+    return fits
+
+
 def assign(stored: Stored, part: Part, values: Any) -> None:
     """Checks all values first, and then writes them in one step."""
-    name, shape, native = part.name, (stored[3], *part.shape), part.element
+    name, shape, native = part.name, (stored.count, *part.shape), part.element
     with Work() as work:
         if type(values) is np.ndarray or not _is_plain_python(values):
             if type(values) is not np.ndarray and is_on_gpu(values):
@@ -338,7 +362,7 @@ def assign(stored: Stored, part: Part, values: Any) -> None:
                 values = _on_host(values, native, name)
             _check_units(values.dtype, native, name)
         values = _fitted(values, native, name)
-        if stored[2].gpu == CPU and (shared := part.shared(stored)):
+        if stored.gpu == CPU and (shared := part.shared(stored)):
             as_numpy(shared)[...] = values
             return
         filled = np.empty(shape, native)

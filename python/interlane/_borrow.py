@@ -19,13 +19,13 @@ from ._kinds import (
     DLPACK_PINNED,
     Kind,
     computes_its_fields,
-    is_instance,
     is_pandas_array,
     not_an_array,
     recognize,
 )
+from ._libraries import is_instance, library_stream, meet_torch
 from ._meaning import UNIT, meaning_of, with_meaning, without_unit
-from ._record_type import BFLOAT16, Dtype, Shape, detached, is_leaf, split_array
+from ._record_type import DLPACK_TYPES, Dtype, Shape, detached, is_leaf, split_array
 from ._sequences import exact_array
 from ._work import Work
 from ._wrappers import (
@@ -36,15 +36,6 @@ from ._wrappers import (
     values_of_frame,
     values_of_pandas,
 )
-
-DLPACK_TYPES: dict[tuple[int, int, int], Dtype] = {
-    **{(0, bits, 1): np.dtype(f"i{bits // 8}") for bits in (8, 16, 32, 64)},
-    **{(1, bits, 1): np.dtype(f"u{bits // 8}") for bits in (8, 16, 32, 64)},
-    **{(2, bits, 1): np.dtype(f"f{bits // 8}") for bits in (16, 32, 64)},
-    (4, 16, 1): BFLOAT16,
-    **{(5, bits, 1): np.dtype(f"c{bits // 8}") for bits in (64, 128)},
-    (6, 8, 1): np.dtype(bool),
-}
 
 _FAULTS = (AttributeError, BufferError, KeyError, RuntimeError, TypeError, ValueError)
 
@@ -70,6 +61,10 @@ class Memory:
         """The owner of memory that is ours."""
         assert isinstance(self.owner, _core.Block)
         return self.owner
+
+    def rows(self, first: int, count: int) -> "Memory":
+        address, shape = self.address + first * self.strides[0], (count, *self.shape[1:])
+        return Memory(address, shape, self.strides, self.dtype, self.gpu, self.writable, self.owner)
 
     @property
     def is_dense(self) -> bool:
@@ -139,14 +134,6 @@ def view_at(
     return np.asarray(SimpleNamespace(__array_interface__=described, owner=owner)).view(dtype)
 
 
-def _library_stream(array: Any, gpu: int) -> int | None:
-    if (torch := sys.modules.get("torch")) and isinstance(array, torch.Tensor):
-        return stream_handle(torch.cuda.current_stream(gpu).cuda_stream)
-    if (cupy := sys.modules.get("cupy")) and isinstance(array, cupy.ndarray):
-        return stream_handle(cupy.cuda.get_current_stream(gpu).ptr)
-    return None
-
-
 def _capsule_of(array: Any, stream: int | None, writing: bool) -> Any:
     """Older libraries know fewer of DLPack's keywords."""
     if is_instance(array, "torch", "Tensor"):
@@ -170,7 +157,7 @@ def _from_dlpack(array: Any, work: Work, writing: bool) -> Memory:
     gpu = work.use_gpu(index if kind in (DLPACK_CUDA, DLPACK_MANAGED) else CPU)
     stream = None
     if gpu != CPU:
-        lender = _library_stream(array, gpu)
+        lender = library_stream(array, gpu)
         work.follow(lender)
         stream = (work.stream or 1) if lender is None else -1
     capsule = _capsule_of(array, stream, writing)
@@ -317,6 +304,7 @@ def _from_other_array(array: Any, work: Work, label: str, writing: bool) -> Memo
 
 def _from_foreign(array: Any, work: Work, label: str, writing: bool) -> Memory:
     if is_instance(array, "torch", "Tensor"):
+        meet_torch()
         tensor = plain_tensor(array, label, writing, work)
         memory = _shown_memory(tensor, work, label, writing, trusted=True)
         assert memory is not None

@@ -17,6 +17,10 @@ _clearers: list[Callable[[], None]] = []
 _held_bytes = 0
 
 
+def on_clearing(clear: Callable[[], None]) -> None:
+    _clearers.append(clear)
+
+
 def clear_caches() -> None:
     global _held_bytes
     _held_bytes = 0
@@ -36,7 +40,7 @@ class Cache(dict[_Key, _Value]):
     """For answers whose key is not the arguments themselves."""
 
     def __init__(self) -> None:
-        _clearers.append(self.clear)
+        on_clearing(self.clear)
 
     def keep(self, key: _Key, value: _Value, size: int) -> _Value:
         _make_room(size)
@@ -59,7 +63,7 @@ def cached(size: Callable[..., int]) -> Callable[[_Function], _Function]:
             _make_room(size(answer, *arguments))
             return answer
 
-        _clearers.append(remembering.cache_clear)
+        on_clearing(remembering.cache_clear)
         return cast(_Function, remembering)
 
     return decorate

@@ -40,5 +40,6 @@ def cast(values: np.ndarray[Any, Any], dtype: Dtype) -> np.ndarray[Any, Any]:
         _core.View.of_block(arranged, _core.address_of(array), array.size, CPU)
         for arranged, array in ((source, dense), (target, made))
     ]
-    _core.transfer([views[0].select(selected)], views[1], True, _core.Work())
+    job = _core.Job(_core.Kind.concat)
+    _core.run(job, [views[0].select(selected)], views[1], None, _core.Work(), None)
     return np.asarray(made, dtype)

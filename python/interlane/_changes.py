@@ -10,7 +10,8 @@ import numpy as np
 from . import _core
 from ._arguments import bare_text, choice, kind_of, whole_number
 from ._cache import Cache
-from ._kinds import has_length, is_instance
+from ._kinds import has_length
+from ._libraries import is_instance, meet_torch
 from ._record_type import BFLOAT16, Dtype, is_bfloat16, is_foreign
 
 _OVERFLOWS = ("error", "clamp")  # In the order of the library's enum.
@@ -41,6 +42,7 @@ def spelled(dtype: Dtype) -> str | None:
 def number_type(given: Any, label: str = "dtype") -> Dtype:
     """A type that values can change to, from NumPy's, PyTorch's or ml_dtypes' word for it."""
     if is_instance(given, "torch", "dtype"):
+        meet_torch()
         given = str(given).removeprefix("torch.")
     if isinstance(given, str):
         if given in ("bf16", "bfloat16"):

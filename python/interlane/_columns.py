@@ -14,7 +14,8 @@ from . import _core
 from ._arguments import bare_text, listed
 from ._errors import warn
 from ._fields import Choice, needed, selection_of, takes_all
-from ._kinds import is_instance, is_named_tuple, is_point_record, is_xarray
+from ._kinds import is_named_tuple, is_point_record, is_xarray
+from ._libraries import is_instance
 
 _Getters = dict[str, Callable[[], Any]]
 _ONLY_TEXT = frozenset([str])

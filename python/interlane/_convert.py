@@ -1,32 +1,23 @@
 """From any records to any layout."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, TypeVar, overload
 
 import numpy as np
 
 from . import _core
-from ._arguments import CPU, device_name, layout_text, whole_number
-from ._cache import Cache, cached
+from ._arguments import CPU, device_name, kind_of, layout_text, listed, whole_number
 from ._describe import describe, describe_output
 from ._fields import Fields, parse_choice
-from ._ragged import cast_lists
-from ._record_type import Dtype, RecordType, given_type, is_leaf, structured_type
-from ._records import Records, make_records, own
-from ._table import selected_pair, transfer
+from ._kinds import Kind, recognize
+from ._lists import cast_lists, concat_lists
+from ._record_type import given_type
+from ._records import Records, make_records, own, repeated
+from ._table import Table, check_match, new_copy, new_zeros, selected_pair, transfer
 from ._work import Work
 
 _Out = TypeVar("_Out")
-
-
-_Shortcut = tuple[RecordType, _core.Arrangement, _core.Shortcut]
-_latest: Cache[str | None, tuple[Dtype, object, _Shortcut]] = Cache()
-"""By layout: the last dtype without nested structs, the names that it had, and its shortcut."""
-
-
-@cached(lambda made, record, _: record.footprint + made[2].size_bytes)
-def _shortcut(record: RecordType, layout: str | None) -> _Shortcut:
-    arranged = record.arranged(layout)
-    return record, arranged, _core.Shortcut(record.declared, arranged)
 
 
 @overload
@@ -106,23 +97,9 @@ def convert(
     >>> interlane.convert(columns, fields=back, out=splats) is splats
     True
     """
-    # For few records the checks below would take longer than the work.
-    if (
-        type(data) is np.ndarray
-        and (type(layout) is str or layout is None)
-        and device is fields is out is stream is dtype is overflow is missing is None
-        and type(threads) is int
-        and 0 <= threads <= 4096
-    ):
-        given, last, known = data.dtype, _latest.get(layout), None
-        if last and last[0] is given and last[1] is given.names:
-            known = last[2]
-        elif not is_leaf(given):
-            known = _shortcut(structured_type(given), layout)
-            if not known[0].is_nested:
-                _latest[layout] = given, given.names, known
-        if known and (block := known[2].run(data, threads)):
-            return make_records(len(data), CPU, (known[0], known[1], block, len(data)))
+    call = "convert", (data,), out, None, layout, device, fields, dtype, overflow, missing
+    if (made := _core.repeat(call, stream, threads)) is not None:
+        return repeated(made, data) if out is None else out
 
     rule = None if layout is None else layout_text(layout)
     with Work(stream, threads) as work:
@@ -131,14 +108,85 @@ def convert(
         if out is None:
             cast_lists(source, chosen, work)
             kept = source.layout if isinstance(data, Records) else None
-            return own(source, rule or kept, work.target(device, source.gpu), work)
+            return own(source, rule or kept, work.target(device, source.gpu), work, call)
         target = describe_output(out, work, layout=rule)
         if work.target(device, target.gpu) != target.gpu:
             raise ValueError(f"out is on {device_name(target.gpu)}, but device is {device}")
         if chosen is not None:
             source, target = selected_pair(source, target)
-        transfer(source, target, work)
+        transfer(source, target, work, call)
         return out
+
+
+def _check_parts(parts: list[Table], work: Work) -> None:
+    def names_of(part: Table) -> set[str]:
+        return {*(part.record.names if part.record else ()), *(f"{n} (list)" for n in part.lists)}
+
+    first = parts[0]
+    names, words = names_of(first), first.vocabularies or {}
+    for number, part in enumerate(parts[1:], 1):
+        is_alike = part.record is first.record and part.lists.keys() == first.lists.keys()
+        if not is_alike and (others := sorted(names ^ names_of(part))):
+            raise ValueError(
+                f"parts 0 and {number} differ in the fields {listed(others)}; choose those that "
+                "all have with fields="
+            )
+        if first.record is not None:
+            check_match(part, first, work)
+        own_words = part.vocabularies or {}
+        for name in words.keys() | own_words.keys():
+            if not np.array_equal(words.get(name, ()), own_words.get(name, ())):
+                raise ValueError(
+                    f"the codes of {name!r} stand for other values in part {number} than in part "
+                    "0; join the tables first, and then take their codes"
+                )
+
+
+def concat(
+    parts: Iterable[Any],
+    layout: str | None = None,
+    *,
+    device: Any = None,
+    fields: Fields | None = None,
+    dtype: Any = None,
+    overflow: str | None = None,
+    missing: Any = None,
+    stream: Any = None,
+    threads: int = 0,
+) -> Any:
+    """The records of all parts, one after another, as Records; or of Ragged parts, as a Ragged.
+
+    A part is whatever `convert` takes, in any layout and on either device. All have the same
+    fields, in any order. The first gives the default layout and device, the name and the metadata.
+
+    >>> interlane.concat([{"x": [1, 2]}, np.array([(3,)], [("x", "i8")])])["x"]
+    array([1, 2, 3])
+    """
+    if type(parts) is not list and recognize(parts) not in (None, Kind.SEQUENCE):
+        raise TypeError(f"concat() takes a list of parts, not {kind_of(parts)}")
+    given = tuple(parts)
+    call = "concat", given, None, None, layout, device, fields, dtype, overflow, missing
+    if (stored := _core.repeat(call, stream, threads)) is not None:
+        return repeated(stored, given[0])
+
+    if not given:
+        raise ValueError("concat() needs at least one part")
+    rule = None if layout is None else layout_text(layout)
+    with Work(stream, threads) as work:
+        chosen = parse_choice(fields, dtype, overflow, missing)
+        tables = [describe(part, chosen, work) for part in given]
+        _check_parts(tables, work)
+        first, gpu = tables[0], work.target(device, tables[0].gpu)
+        made = make_records(sum(table.count for table in tables), gpu, None, first)
+        if first.record is not None:
+            arranged = first.record.arranged(rule or first.record.layout_like(first.layout))
+            joined = replace(first, views=[view for table in tables for view in table.views])
+            made._stored = new_copy(joined, arranged, gpu, work, call)
+        for table in tables:
+            cast_lists(table, chosen, work)
+        for name in first.lists:
+            made._lists[name] = concat_lists(name, [t.lists[name] for t in tables], gpu, work)
+    return made[made.keys()[0]] if recognize(given[0]) is Kind.RAGGED else made
 
 
 def zeros(
@@ -151,10 +199,10 @@ def zeros(
     >>> interlane.zeros("pos:f32[3] mass:f32", 100, "aosoa").tile_strides["mass"]
     512
     """
-    described = given_type(record)
-    arranged = described.arranged(layout)
-    count = whole_number("count", count)
-    with Work(stream) as work:
-        gpu = work.target(device, CPU)
-        block = work.allocate(arranged, count, gpu, zero=True)
-    return make_records(count, gpu, (described, arranged, block, count))
+    call = "zeros", (), None, None, layout, device, record, count
+    if (made := _core.repeat(call, stream, 0)) is None:
+        described = given_type(record)
+        count = whole_number("count", count)
+        with Work(stream) as work:
+            made = new_zeros(described, layout, count, work.target(device, CPU), work, call)
+    return repeated(made, None)

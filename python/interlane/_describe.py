@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _core
 from ._arguments import device_name, kind_of, listed
-from ._arrow import column_of_arrow, read_arrow
+from ._arrow import column_of_arrow, read_arrow, read_in_place
 from ._borrow import Memory, borrow
 from ._columns import (
     Columns,
@@ -19,15 +19,16 @@ from ._columns import (
 )
 from ._fields import Choice, choice_of, needed, selection_of, takes_all
 from ._kinds import (
+    BARE_ARRAYS,
     Kind,
     has_length,
-    is_instance,
     is_named_tuple,
     is_sparse,
     is_xarray,
     not_an_array,
     recognize,
 )
+from ._libraries import is_instance
 from ._nulls import ColumnReader, casts_a_nat, has_nulls_to_fill
 from ._ragged import LIST_FIELD, Ragged, borrow_list, joined_if_rows
 from ._record_type import (
@@ -39,7 +40,7 @@ from ._record_type import (
     plain_type,
     structured_type,
 )
-from ._records import Records
+from ._records import Records, read_only
 from ._sparse import lists_of
 from ._table import (
     List,
@@ -205,12 +206,13 @@ def describe(
     """The chosen fields of `data`, to read.
 
     With `rows_are_lists`, a column such as [[1, 2], [3, 4]] is a list, though its rows are alike.
-    Without `copies` and a choice, the table may still need `in_few_runs`.
+    Without `copies` and `selects`, the table may still need `in_few_runs`, its lists may be in
+    batches, and it must not be changed.
     Without `selects` it has the fields that the choice needs, and still needs `selected`.
     """
-    if type(data) is np.ndarray:
+    if type(data) in BARE_ARRAYS:
         table = _table_of_array(data, choice, work, "the data", False)
-        if choice and table.record and casts_a_nat(data, table.record, choice):
+        if choice and table.record and casts_a_nat(data, table.record, choice, work):
             table = _table_of_masked(data, choice, work)
     elif isinstance(data, Records):
         table = data._table(work)
@@ -221,7 +223,11 @@ def describe(
         if kind is Kind.ARRAY:
             table = _table_of_array(data, choice, work, "the data", False)
         else:
-            table = read_arrow(data, choice, "", work)[0]
+            table = (
+                read_arrow(data, choice, "", work)[0]
+                if copies
+                else read_in_place(data, choice, work)
+            )
             choice = table.choice
         table.index = index_of(data)
         if table.index is not None and notes_losses(choice):
@@ -265,6 +271,8 @@ def _refuse_fresh_columns(out: Any, columns: Columns, work: Work, label: str) ->
 def describe_output(out: Any, work: Work, label: str = "out", layout: str | None = None) -> Table:
     """`layout` is the one that the caller says it has."""
     if isinstance(out, Records):
+        if out._fixed and not out._fixed.is_writable:
+            raise read_only(label)
         table = out._table(work, writing=True)
     elif (kind := recognize(out)) is Kind.ARRAY:
         table = _table_of_array(out, None, work, label, True)

@@ -35,6 +35,11 @@ class RangeError(ValueError, OverflowError):
     def record(self) -> int:
         return int(self.args[1])
 
+    def _at(self, record: int) -> "RangeError":
+        """The same for another row."""
+        rest = str(self).removeprefix(f"record {self.record}")
+        return RangeError(f"record {record}{rest}", record)
+
     def __str__(self) -> str:
         return str(self.args[0])
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._arguments import kind_of
+from ._libraries import is_instance
 
 
 class Kind(enum.Enum):
@@ -37,12 +38,6 @@ _ARRAY_PROTOCOLS = (
     "__array_interface__",
     "__array_struct__",
 )
-
-
-def is_instance(value: object, module: str, name: str) -> bool:
-    """Imports nothing: whoever has such an object has imported its library."""
-    library = sys.modules.get(module)
-    return library is not None and isinstance(value, getattr(library, name, ()))
 
 
 def is_pandas_array(value: object) -> bool:

@@ -1,19 +1,21 @@
 """From any table to n x F."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from . import _core
 from ._arguments import device_name, kind_of
-from ._array import AnyArray, lend
-from ._borrow import Memory, borrow, of_block
+from ._array import AnyArray, lend_rows
+from ._borrow import Memory, borrow
 from ._changes import defaults_of, flag, number_type, own_bfloat16
 from ._describe import describe
 from ._fields import Choice, Fields, parse_choice
 from ._kinds import Kind, recognize
-from ._record_type import PLAIN_FIELD, is_bfloat16
-from ._table import copy_to_block, table_of_rows, transfer
+from ._record_type import PLAIN_FIELD, is_bfloat16, plain_type
+from ._table import new_copy, table_of_rows, transfer
 from ._work import Work
 
 
@@ -54,6 +56,10 @@ def matrix(
     array([[1. , 0.5, 1. ],
            [nan, 2. , 3. ]], dtype=float32)
     """
+    call = "matrix", (table,), out, None, None, device, dtype, missing, fields, codes, overflow
+    if (made := _core.repeat(call, stream, threads)) is not None:
+        return lend_rows(made) if out is None else out
+
     chosen = parse_choice(fields) or Choice(())
     with Work(stream, threads) as work:
         # The first array's library decides the stream, so `out` is only peeked at for its type.
@@ -71,8 +77,10 @@ def matrix(
         shape = source.count, *source.record.fields[PLAIN_FIELD][1]
         if out is None:
             gpu = work.target(device, source.gpu)
-            block = copy_to_block(source, source.record.arranged("aos"), gpu, work)
-            return lend(of_block(block, shape, dtype))
+            rows = plain_type(dtype, shape[1:])
+            return lend_rows(
+                new_copy(replace(source, record=rows), rows.arranged("aos"), gpu, work, call)
+            )
         memory = _memory_of(out, work)
         if memory.shape != shape:
             raise ValueError(f"the matrix has the shape {shape}, but out has {memory.shape}")
@@ -81,5 +89,5 @@ def matrix(
             raise ValueError(f"out is {own}, but dtype is {dtype}; leave dtype out")
         if work.target(device, memory.gpu) != memory.gpu:
             raise ValueError(f"out is on {device_name(memory.gpu)}, but device is {device}")
-        transfer(source, table_of_rows(memory, writing=True), work)
+        transfer(source, table_of_rows(memory, writing=True), work, call)
         return out

@@ -11,7 +11,8 @@ from ._arrow import column_with_masks
 from ._borrow import Memory, borrow, borrow_unmasked, host_array
 from ._cache import cached
 from ._fields import Choice, NullMasks, selection_of
-from ._kinds import Kind, is_instance, is_pandas_array, recognize
+from ._kinds import Kind, is_pandas_array, recognize
+from ._libraries import is_instance
 from ._record_type import RecordType
 from ._table import List
 from ._work import Work
@@ -43,12 +44,11 @@ def _cast_times(record: RecordType, choice: Choice) -> list[str]:
     return [name for name in times if name in cast]
 
 
-def casts_a_nat(array: _Ndarray, record: RecordType, choice: Choice) -> bool:
+def casts_a_nat(array: _Ndarray, record: RecordType, choice: Choice, work: Work) -> bool:
     """`record` is that of the array."""
-    return any(
-        np.isnat(array if record.plain else array[name]).any()
-        for name in _cast_times(record, choice)
-    )
+    if times := _cast_times(record, choice):
+        work.is_repeatable = False
+    return any(np.isnat(array if record.plain else array[name]).any() for name in times)
 
 
 def has_nulls_to_fill(array: Any) -> bool:
@@ -85,6 +85,7 @@ class ColumnReader:
             column = self._of_pandas(name, column)
         memory = borrow(column, self._work, label)
         if memory.dtype.kind in "mM" and memory.gpu == CPU and name in self._cast:
+            self._work.is_repeatable = False
             self._masks.update(_masks_in(np.isnat(host_array(column, label)), name))
         return memory
 

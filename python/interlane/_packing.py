@@ -15,7 +15,8 @@ from ._describe import describe
 from ._errors import warn
 from ._fields import Fields, parse_choice, takes_all
 from ._kinds import Kind, recognize
-from ._ragged import LIST_FIELD, cast_lists, holds_objects, join_rows, view_of_table
+from ._lists import cast_lists, view_of_table
+from ._ragged import LIST_FIELD, holds_objects, join_rows
 from ._record_type import Dtype, RecordType
 from ._records import Records, adopt
 from ._sparse import canonical

@@ -13,7 +13,7 @@ from ._arguments import choice, device_name, kind_of, whole_number
 from ._array import AnyArray, lend
 from ._borrow import Memory, borrow, of_block
 from ._record_type import Dtype, Shape, plain_type
-from ._table import Table, table_of_rows, transfer
+from ._table import Table, new_zeros, table_of_rows, transfer
 from ._work import Work
 
 
@@ -107,10 +107,8 @@ class PyfrMatrix(_core.PyfrMatrix):
                 raise ValueError(f"out is on {device_name(memory.gpu)}, but device is {device}")
             return memory
         gpu = work.target(device, otherwise)
-        block = work.allocate(
-            plain_type(self._dtype, ()).arranged("aos"), math.prod(shape), gpu, zero=True
-        )
-        return of_block(block, shape, self._dtype)
+        zeros = new_zeros(plain_type(self._dtype, ()), "aos", math.prod(shape), gpu, work)
+        return of_block(zeros.block, shape, self._dtype)
 
     def _plain_table(self, plain: Memory, label: str, writing: bool = False) -> Table:
         if plain.shape != self._shape or plain.dtype.newbyteorder("=") != self._dtype:

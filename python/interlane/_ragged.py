@@ -2,24 +2,27 @@
 
 import operator
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Any, ClassVar
 
 import numpy as np
 
+import interlane
+
 from . import _core
-from ._arguments import CPU, kind_of
-from ._array import AnyArray, Array, lend
-from ._borrow import Memory, as_numpy, borrow, host_array, of_block, of_items, of_numpy
-from ._cache import cached
-from ._errors import RangeError
-from ._fields import Choice, selection_of
+from ._arguments import kind_of, whole_number
+from ._array import AnyArray, Array, lend, lend_rows, memory_of_rows
+from ._assignment import item_bytes
+from ._borrow import as_numpy, borrow, host_array
+from ._changes import flag
+from ._indexing import is_mask, range_of
 from ._kinds import Kind, has_length, is_on_gpu, recognize
+from ._lists import bad_offsets, check_order, pad_list
 from ._meaning import UNIT, has_meaning, meaning_of
-from ._record_type import Dtype, dense_type, plain_type
+from ._record_type import PLAIN_FIELD
 from ._sequences import cast_exactly
-from ._table import List, Table, copy_to_block, dense_copy, download, is_scattered, table_of_rows
+from ._table import List
 from ._work import Work
 
 LIST_FIELD = "values"
@@ -40,15 +43,6 @@ def _check_values(values: Any, label: str) -> None:
         raise TypeError(f"{label} holds Python objects, which have no fixed size")
     if unit := meaning_of(values.dtype).get(UNIT):
         raise TypeError(f"{label} is in {unit!r}, and a list keeps no unit; give its bare numbers")
-
-
-def _bad_offsets(label: str, count: int) -> ValueError:
-    return ValueError(f"the offsets of {label} must never fall, and stay within its {count} values")
-
-
-def check_order(offsets: np.ndarray[Any, Any], count: int, label: str) -> None:
-    if offsets[0] < 0 or int(offsets[-1]) > count or np.count_nonzero(offsets[1:] < offsets[:-1]):
-        raise _bad_offsets(label, count)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,7 +79,14 @@ class Ragged:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def __getitem__(self, index: int) -> AnyArray:
+    def __getitem__(self, index: Any) -> Any:
+        """One list; or for a slice, indices or a mask, a Ragged. A plain slice copies nothing."""
+        if type(index) is slice:
+            return self._slice(index)
+        if has_length(index):
+            if is_mask(index := _core.integers_of(index)):
+                index = interlane.copy_if(np.arange(len(self)), index)[PLAIN_FIELD]
+            return interlane.gather(self, index)
         values = self.values
         if isinstance(values, Array) and values.device == "cpu":
             values = as_numpy(values._memory)
@@ -94,7 +95,7 @@ class Ragged:
         row = range(len(self))[operator.index(index)]
         first, last = int(self.offsets[row]), int(self.offsets[row + 1])
         if not 0 <= first <= last <= len(values):  # The caller may have changed them.
-            raise _bad_offsets("a Ragged", len(values))
+            raise bad_offsets("a Ragged", len(values))
         return values[first:last]
 
     def __iter__(self) -> Iterator[AnyArray]:
@@ -105,6 +106,58 @@ class Ragged:
 
     def __repr__(self) -> str:
         return f"<interlane.Ragged: {len(self):,} lists, {len(self.values):,} values>"
+
+    def to_padded(
+        self,
+        width: int | None = None,
+        fill: Any = 0,
+        lengths: bool = False,
+        truncate: bool = False,
+        *,
+        stream: Any = None,
+        threads: int = 0,
+    ) -> Any:
+        """A matrix with a row for each list, on the device of the values.
+
+        Args:
+            width: Without one, the length of the longest list.
+            fill: What follows a shorter list.
+            lengths: Gives a pair: the matrix, and how many values of each row are not `fill`.
+            truncate: A longer list loses its end. Otherwise it is a ValueError.
+
+        >>> interlane.Ragged(np.array([0, 1, 4]), np.arange(4)).to_padded(fill=-1, lengths=True)
+        (array([[ 0, -1, -1],
+               [ 1,  2,  3]]), array([1, 3]))
+        """
+        arrays = self.offsets, self.values
+        call = "to_padded", arrays, None, None, None, None, width, fill, truncate
+        wants_lengths = lengths if type(lengths) is bool else flag("lengths", lengths)
+        if (made := _core.repeat(call, stream, threads)) is None:
+            width = None if width is None else whole_number("width", width)
+            with Work(stream, threads) as work:
+                held = borrow_list(LIST_FIELD, self, work)
+                element, shape = held.values.dtype.newbyteorder("="), held.values.shape[1:]
+                item = item_bytes(fill, element, shape, LIST_FIELD)
+                cuts = flag("truncate", truncate)
+                made = pad_list(LIST_FIELD, held, width, item, cuts, work, call)
+        counts, items = made
+        shape = counts.count, items.count // counts.count if counts.count else width or 0
+        if (flat := items.field(PLAIN_FIELD)) is None:
+            matrix = lend(memory_of_rows(items, shape))
+        else:
+            matrix = flat.reshape(shape + flat.shape[1:])
+        return (matrix, lend_rows(counts)) if wants_lengths else matrix
+
+    def _slice(self, key: slice) -> "Ragged":
+        first, last, step = key.indices(len(self))
+        if step != 1:
+            return interlane.gather(self, range_of(first, last, step))
+        offsets, count = self.offsets, max(last - first, 0) + 1
+        if isinstance(offsets, Array):
+            offsets = Array(offsets._memory.rows(first, count))
+        else:
+            offsets = offsets[first : first + count]
+        return trusted(offsets, self.values, self._short_offsets)
 
 
 Ragged.__module__ = "interlane"
@@ -121,11 +174,6 @@ def lend_list(held: List) -> Any:
     if held.lent is None:
         held.lent = trusted(lend(held.offsets), lend(held.values), held.was_short)
     return held.lent
-
-
-def of_blocks(offsets: _core.Block, values: _core.Block, item: Dtype, short: bool = False) -> List:
-    """A list that the library made."""
-    return List(of_items(offsets, np.dtype(np.int64)), of_items(values, item), short)
 
 
 def _joined_arrays(rows: Sequence[Any], label: str) -> np.ndarray[Any, Any]:
@@ -202,95 +250,3 @@ def borrow_list(name: str, held: Ragged, work: Work) -> List:
     _check_offsets(offsets, label)
     _check_values(values, label)
     return List(offsets, values, held._short_offsets)
-
-
-def from_zero(name: str, held: List, work: Work) -> tuple[np.ndarray[Any, Any], Memory]:
-    """The offsets checked, as int64 from 0 in host memory, and only the values that they cover."""
-    starts, values = download(held.offsets, work).astype(np.int64, copy=False), held.values
-    check_order(starts, values.shape[0], f"list {name!r}")
-    first, last = int(starts[0]), int(starts[-1])
-    starts -= first
-    work.held.append(starts)
-    address = values.address + first * values.strides[0]
-    return starts, replace(values, address=address, shape=(last - first, *values.shape[1:]))
-
-
-def copy_list(name: str, held: List, gpu: int, work: Work) -> List:
-    starts, values = from_zero(name, held, work)
-    offsets = dense_copy(of_numpy(starts), gpu, work)
-    return List(offsets, dense_copy(values, gpu, work), held.was_short)
-
-
-@cached(lambda *_: 0)
-def _only_defaults(chosen: _core.Selection, bfloat16: Dtype | None) -> Choice | None:
-    return Choice((), chosen.defaults, bfloat16) if chosen.defaults.has_type else None
-
-
-def _changed_values(values: Memory, name: str, choice: Choice, work: Work) -> Memory:
-    """A dense copy, or `values` if the choice changes nothing in them."""
-    record = dense_type([(name, values.dtype, values.shape[1:])], plain=True)
-    table = table_of_rows(values, record).selected(choice)
-    if not table.views[0].changes_values:
-        return values
-    assert table.record is not None
-    block = copy_to_block(table, table.record.arranged("aos"), values.gpu, work)
-    return of_block(block, values.shape, table.record.fields[name][0].newbyteorder("="))
-
-
-def cast_lists(table: Table, choice: Choice | None, work: Work) -> None:
-    """Gives the lists of a selected table the call's dtype, where their values are of its kind."""
-    if choice is None or not table.lists:
-        return
-    names = (*(table.record.names if table.record else ()), *table.lists)
-    if (defaults := _only_defaults(selection_of(choice, names), choice.bfloat16)) is None:
-        return
-    for name, held in table.lists.items():
-        if name == "comment" and held.values.dtype == np.uint8:  # LIBSVM's comments are text.
-            continue
-        starts, values = from_zero(name, held, work)
-        if len(values.shape) > 1 and is_scattered(values):
-            values = dense_copy(values, values.gpu, work)
-        try:
-            changed = _changed_values(values, name, defaults, work)
-        except RangeError as fault:  # It counts the values.
-            row = int(np.searchsorted(starts, fault.record, "right")) - 1
-            rest = str(fault).removeprefix(f"record {fault.record}")
-            raise RangeError(f"record {row}{rest}", row) from None
-        if changed is not values:
-            offsets = dense_copy(of_numpy(starts), held.offsets.gpu, work)
-            table.lists[name] = List(offsets, changed, held.was_short)
-
-
-def _view_of_items(array: Memory, work: Work) -> _core.View:
-    """Records whose one field is an item."""
-    if len(array.shape) > 1 and is_scattered(array):
-        array = dense_copy(array, array.gpu, work)
-    work.held.append(array)
-    return table_of_rows(array, plain_type(array.dtype, array.shape[1:])).views[0]
-
-
-def view_of_table(table: Table, work: Work) -> _core.TableView:
-    """Its records and its lists, whose offsets the library checks."""
-    lists = []
-    for name, held in table.lists.items():
-        offsets = held.offsets
-        if offsets.dtype.itemsize < 4:  # The library takes no such offsets.
-            wide = download(offsets, work).astype(np.int64)
-            work.held.append(wide)
-            offsets = dense_copy(of_numpy(wide), offsets.gpu, work)
-        lists.append((name, _view_of_items(offsets, work), _view_of_items(held.values, work)))
-    return _core.TableView(table.views, lists)
-
-
-def use_list(held: List, work: Work) -> None:
-    """For a list of Records."""
-    work.use(held.offsets.block)
-    work.use(held.values.block)
-
-
-def on_host(held: List, name: str) -> tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]:
-    """Of a list of Records: checked offsets, and values that are copied only from a GPU."""
-    with Work() as work:
-        use_list(held, work)
-        offsets, values = from_zero(name, held, work)
-        return offsets, as_numpy(values) if values.gpu == CPU else download(values, work)

@@ -28,8 +28,24 @@ LABELS = ("unit", "timezone", "arrow")
 """The keys of a dtype's metadata that are labels in a schema."""
 
 
+DLPACK_TYPES: dict[tuple[int, int, int], Dtype] = {
+    **{(0, bits, 1): np.dtype(f"i{bits // 8}") for bits in (8, 16, 32, 64)},
+    **{(1, bits, 1): np.dtype(f"u{bits // 8}") for bits in (8, 16, 32, 64)},
+    **{(2, bits, 1): np.dtype(f"f{bits // 8}") for bits in (16, 32, 64)},
+    (4, 16, 1): BFLOAT16,
+    **{(5, bits, 1): np.dtype(f"c{bits // 8}") for bits in (64, 128)},
+    (6, 8, 1): np.dtype(bool),
+}
+_DLPACK_ITEMS = {dtype: item for item, dtype in DLPACK_TYPES.items()}
+
+
 def is_bfloat16(dtype: Dtype) -> bool:
     return dtype.itemsize == 2 and (dtype == BFLOAT16 or dtype.name == "bfloat16")
+
+
+def dlpack_item(dtype: Dtype) -> tuple[int, int, int] | None:
+    """Whatever its byte order."""
+    return _DLPACK_ITEMS.get(BFLOAT16 if is_bfloat16(dtype) else dtype.newbyteorder("="))
 
 
 def is_foreign(dtype: Dtype) -> bool:
@@ -219,6 +235,18 @@ class RecordType:
         return {name: (element, shape) for name, element, shape, _ in members(self.dtype)}
 
     @cached_property
+    def leaf_dtypes(self) -> dict[str, Dtype]:
+        """As Records hold them, for the fields that are no structs."""
+        elements = ((name, element) for name, (element, _) in self.fields.items())
+        return {n: e if e.isnative else e.newbyteorder("=") for n, e in elements if not e.names}
+
+    @cached_property
+    def dlpack_items(self) -> dict[str, tuple[int, int, int]]:
+        """For the fields whose type DLPack has."""
+        items = ((name, dlpack_item(element)) for name, (element, _) in self.fields.items())
+        return {name: item for name, item in items if item}
+
+    @cached_property
     def is_nested(self) -> bool:
         return any(element.names for element, _ in self.fields.values())
 
@@ -237,11 +265,12 @@ _recent: Cache[int, tuple[_NamesSeen, RecordType]] = Cache()
 _MOST_RECENT = 64
 
 
-def _structs_in(dtype: Dtype) -> _NamesSeen:
-    found = [(dtype, dtype.names)]
+def structs_in(dtype: Dtype) -> _NamesSeen:
+    dtype = split_array(dtype)[0]
+    found: _NamesSeen = [(dtype, dtype.names)] if dtype.names is not None else []
     for held in (dtype.fields or {}).values():
         if held[0].kind == "V" and (inner := split_array(held[0])[0]).names:
-            found += _structs_in(inner)
+            found += structs_in(inner)
     return found
 
 
@@ -258,7 +287,7 @@ def structured_type(dtype: Dtype) -> RecordType:
         _types.keep(key, record, record.footprint)
     if len(_recent) >= _MOST_RECENT:
         _recent.clear()
-    _recent[id(dtype)] = _structs_in(dtype) if record.is_nested else [(dtype, dtype.names)], record
+    _recent[id(dtype)] = structs_in(dtype) if record.is_nested else [(dtype, dtype.names)], record
     return record
 
 

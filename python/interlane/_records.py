@@ -1,23 +1,29 @@
 """Records that interlane owns."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
+
+import interlane
 
 from . import _core
 from ._arguments import CPU, device_name, kind_of, listed
 from ._array import AnyArray, can_lend, lend
 from ._arrow import view_for_arrow
-from ._assignment import assign
+from ._assignment import assign, assign_plainly
+from ._core import Stored
 from ._errors import warn
 from ._fields import find
-from ._placement import Part, Places, Stored
-from ._ragged import Ragged, borrow_list, copy_list, lend_list, of_blocks, on_host, use_list
+from ._indexing import is_mask, range_of
+from ._libraries import torch_stream
+from ._lists import copy_list, list_rows, of_blocks, on_host, use_list
+from ._placement import Part, Places
+from ._ragged import Ragged, borrow_list, lend_list, trusted
 from ._record_type import PLAIN_FIELD, Dtype, RecordType, detached, is_foreign, type_of_schema
 from ._sparse import matrix_of
-from ._table import List, Table, copy_to_block, table_of_block, table_of_numpy, transfer
-from ._work import Work
+from ._table import List, Table, new_copy, table_of_numpy, table_of_stored
+from ._work import Call, Work
 
 
 class Records:
@@ -46,7 +52,6 @@ class Records:
     )
 
     _stored: Stored | None
-    """One value, which is replaced whole: an interrupt or another thread finds old or new."""
     _count: int
     """Only of records that are all lists."""
     _gpu: int
@@ -64,22 +69,22 @@ class Records:
         raise TypeError("Records come from interlane.convert(), load() and zeros()")
 
     def __len__(self) -> int:
-        return stored[3] if (stored := self._fixed) else self._count
+        return stored.count if (stored := self._fixed) else self._count
 
     @property
     def layout(self) -> str:
         """Layout text, such as "soa" or "aosoa:32"."""
-        return stored[1].layout if (stored := self._fixed) else "aos"
+        return stored.arranged.layout if (stored := self._fixed) else "aos"
 
     @property
     def schema(self) -> str:
         """The fields of fixed size as record text, such as "x:f32 id:u16"."""
-        return self._fixed[0].schema.text if self._fixed else ""
+        return self._fixed.record.schema.text if self._fixed else ""
 
     @property
     def dtype(self) -> Dtype:
         """The fields of fixed size as a structured dtype."""
-        return detached(self._fixed[0].dtype) if self._fixed else np.dtype([])
+        return detached(self._fixed.record.dtype) if self._fixed else np.dtype([])
 
     @property
     def device(self) -> str:
@@ -93,8 +98,11 @@ class Records:
 
     @property
     def nbytes(self) -> int:
-        """The size of the block at `pointer`."""
-        return self._fixed[2].size if self._fixed else 0
+        """The size of the block at `pointer`; for a slice or a mapped file, of its values."""
+        if (stored := self._fixed) is None:
+            return 0
+        size: int = stored.record.schema.value_bytes
+        return stored.block.size if stored.is_whole else stored.count * size
 
     @property
     def pointer(self) -> int:
@@ -106,19 +114,19 @@ class Records:
         """
         if (stored := self._fixed) is None:
             return 0
-        block = stored[2]
-        block.wait()
-        block.lent = True
-        return block.address
+        start = self._places_in(stored).start
+        stored.block.wait()
+        stored.block.lent = True
+        return start
 
     @property
     def tile_width(self) -> int:
         """The records in a tile: K for "aosoa:K", and 1 for layouts without tiles."""
-        return self._fixed[1].width if self._fixed else 1
+        return self._fixed.arranged.width if self._fixed else 1
 
     @property
     def offsets(self) -> dict[str, int]:
-        """For each leaf, such as "pos.x" or "rgb[0]", where in the block its first value is.
+        """For each leaf, such as "pos.x" or "rgb[0]", how far from `pointer` its first value is.
 
         Past 65,536 leaves it has only the first element of each array, such as "img[0][0]".
         """
@@ -131,7 +139,7 @@ class Records:
 
     def keys(self) -> list[str]:
         """The names of the fields and then of the lists, so that `dict(records)` works."""
-        return [*(self._fixed[0].names if self._fixed else ()), *self._lists]
+        return [*(self._fixed.record.names if self._fixed else ()), *self._lists]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.keys())
@@ -139,7 +147,7 @@ class Records:
     def __contains__(self, name: object) -> bool:
         if not isinstance(name, str):
             return False
-        return name in self._lists or bool(self._fixed and self._fixed[0].schema.find(name))
+        return name in self._lists or bool(self._fixed and self._fixed.record.schema.find(name))
 
     def __repr__(self) -> str:
         lists = (f"{name if name.isidentifier() else repr(name)}:list" for name in self._lists)
@@ -150,29 +158,91 @@ class Records:
         where = f"{len(self):,} in {self.layout} on {device_name(self._gpu)}"
         return f"<interlane.Records: {where}, {self.nbytes:,} bytes: {fields}>"
 
-    def __getitem__(self, name: str) -> AnyArray:
-        """A field or a part of one, such as "pos", "pos.x" or "m[1]", for every record.
+    @overload
+    def __getitem__(self, key: str) -> AnyArray: ...
+    @overload
+    def __getitem__(self, key: slice | list[int] | np.ndarray[Any, Any]) -> "Records": ...
+    @overload
+    def __getitem__(self, key: Any) -> Any: ...
+    def __getitem__(self, key: Any) -> Any:
+        """A field or a part of one, such as "pos", "pos.x" or "m[1]"; or some of the records.
 
-        It is a numpy.ndarray on the CPU, an Array on a GPU, and a Ragged for a list. It shares the
-        records' memory wherever strides can describe it, and is otherwise a read-only copy.
+        A field is a numpy.ndarray on the CPU, an Array on a GPU, and a Ragged for a list. It shares
+        the records' memory wherever strides can describe it, and is otherwise a read-only copy.
+
+        A slice gives Records that share the memory too, or with a step a read-only copy. Indices,
+        or a mask of bools, give a copy.
+
+        >>> records = interlane.convert({"x": np.arange(5)})
+        >>> records[1:3]["x"], records[[4, 0]]["x"], records[records["x"] > 2]["x"]
+        (array([1, 2]), array([4, 0]), array([3, 4]))
         """
-        if isinstance(name, str) and name in self._lists:
-            return lend_list(self._lists[name])
-        stored, part = self._part_to_write(name)
+        if not isinstance(key, str):
+            return self._slice(key) if type(key) is slice else self._take(key)
+        if (stored := self._fixed) and (array := stored.field(key)) is not None:
+            return array
+        del stored  # It would count as sharing the block.
+        if key in self._lists:
+            return lend_list(self._lists[key])
+        stored, part = self._part_to_write(key)
         shared = part.shared(stored)
         if shared and can_lend(shared):
             return lend(shared)
         return lend(part.copied(stored), is_copy=True)
 
-    def __setitem__(self, name: str, values: Any) -> None:
-        """Fills a field in any layout. The values are broadcast, and cast to the field's type.
+    def __setitem__(self, key: Any, values: Any) -> None:
+        """Fills a field in any layout; or some of the records, from whatever `convert` takes.
 
-        A field of floats rounds. A value that would change in any other way, as 300 in a uint8 or
-        1.5 in an integer would, is a ValueError, and nothing is written.
+        A field's values are broadcast, and cast to its type. A field of floats rounds. A value that
+        would change in any other way, as 300 in a uint8 or 1.5 in an integer would, is a
+        ValueError, and nothing is written.
         """
-        if isinstance(name, str) and name in self._lists:
-            raise TypeError(f"field {name!r} is a list; write into its .values")
-        assign(*self._part_to_write(name), values)
+        if not isinstance(key, str):
+            return self._put(key, values)
+        if (stored := self._fixed) and not stored.is_writable:
+            raise read_only("the records")
+        if stored and (field := stored.field(key)) is not None and assign_plainly(field, values):
+            return None
+        stored = field = None  # They would count as sharing the block.
+        if key in self._lists:
+            raise TypeError(f"field {key!r} is a list; write into its .values")
+        return assign(*self._part_to_write(key), values)
+
+    def to_dict(self) -> dict[str, AnyArray]:
+        """Every field and list by name, as `dict(records)` gives them, but in one step."""
+        fields = stored.fields() if (stored := self._fixed) and not self._lists else None
+        del stored
+        return dict(self) if fields is None else fields
+
+    def to_torch(self) -> dict[str, Any]:
+        """Every field as a tensor of PyTorch, ready on its current stream, and lists as Ragged.
+
+        The tensors share the records' memory if strides describe them all, as they do in "columns"
+        and "soa". Otherwise they are those of a copy in "columns".
+        """
+        import torch
+
+        self._leave_arrow()
+        tensors = {}
+        if stored := self._fixed:
+            items, stream = stored.record.dlpack_items, 0
+            if len(items) < len(stored.record.names):
+                name = next(name for name in stored.record.names if name not in items)
+                raise TypeError(
+                    f"PyTorch has no type for field {name!r}; choose others, or a struct's leaves, "
+                    "with convert(records, fields=[...])"
+                )
+            if self._gpu != CPU:
+                torch.cuda.init()
+                stream = torch_stream(self._gpu)
+            if (capsules := stored.capsules(items, stream)) is None:
+                columns = interlane.convert(self, "columns", fields=[*items])
+                capsules = {name: columns[name] for name in items}
+            tensors = {name: torch.from_dlpack(held) for name, held in capsules.items()}
+        for name, held in self._lists.items():
+            lent = lend_list(held)
+            tensors[name] = trusted(torch.from_dlpack(lent.offsets), torch.from_dlpack(lent.values))
+        return tensors
 
     def tiles(self, name: str) -> AnyArray:
         """A field in tiles, without a copy: `tiles(name)[t, lane]` is of record `t * K + lane`.
@@ -191,14 +261,13 @@ class Records:
 
     def to_numpy(self, *, stream: Any = None, threads: int = 0) -> np.ndarray[Any, Any]:
         """The fields of fixed size as a structured array, or as the plain one that they were."""
-        with Work(stream, threads) as work:
-            array = self._structs(work)
+        array = self._structs(stream, threads)
         if self._lists:
             warn(
                 f"an array has no place for the lists {listed(self._lists)}, which are left out; "
                 "take them by name, and choose the other fields with convert(records, fields=[...])"
             )
-        return array[PLAIN_FIELD] if self._fixed and self._fixed[0].plain else array
+        return array[PLAIN_FIELD] if self._fixed and self._fixed.record.plain else array
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         if copy is False:
@@ -217,11 +286,10 @@ class Records:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Plain structs, since the distance between columns may change from release to release.
-        with Work() as work:
-            structs = self._structs(work) if self._fixed else None
+        structs = self._structs() if self._fixed else None
         state = {
             "structs": structs,
-            "plain": bool(self._fixed and self._fixed[0].plain),
+            "plain": bool(self._fixed and self._fixed.record.plain),
             "schema": self.schema,
             "layout": self.layout,
             "device": device_name(self._gpu),
@@ -245,39 +313,76 @@ class Records:
     def _part_to_write(self, name: object) -> tuple[Stored, Part]:
         """First it leaves to Arrow any memory that Arrow shares."""
         if not isinstance(name, str):
-            raise TypeError(
-                f"records are indexed by a field's name, not by {kind_of(name)}; to_numpy() has "
-                "them one by one, and convert(records, fields=[...]) selects fields"
-            )
+            raise TypeError(f"a field's name is a string, not {kind_of(name)}")
         self._leave_arrow()
         if (stored := self._fixed) is None:
             find(None, name, self._lists)
         assert stored is not None
         return stored, self._places_in(stored).part(name, self._lists)
 
+    def _slice(self, key: slice) -> "Records":
+        first, last, step = key.indices(len(self))
+        if step != 1:
+            made = self._take(range_of(first, last, step))
+            made._stored = made._stored and made._stored.read_only()
+            made._lists = {
+                n: list_rows(held, 0, len(made), False) for n, held in made._lists.items()
+            }
+            return made
+        count = max(last - first, 0)
+        self._leave_arrow()
+        stored = self._fixed
+        made = make_records(count, self._gpu, stored and stored.slice(first, count), self)
+        for name, held in self._lists.items():
+            made._lists[name] = list_rows(held, first, count)
+        return made
+
+    def _take(self, key: Any) -> "Records":
+        key = _core.integers_of(key)
+        if not is_mask(key):
+            return interlane.gather(self, key)
+        if self._lists:
+            return interlane.gather(self, interlane.copy_if(np.arange(len(self)), key)[PLAIN_FIELD])
+        return interlane.copy_if(self, key)
+
+    def _put(self, key: Any, values: Any) -> None:
+        if type(key) is slice:
+            first, last, step = key.indices(len(self))
+            if step == 1:
+                interlane.convert(values, out=self._slice(key))
+                return
+            key = range_of(first, last, step)
+        elif is_mask(key := _core.integers_of(key)):
+            key = interlane.copy_if(np.arange(len(self)), key)[PLAIN_FIELD]
+        interlane.scatter(values, key, self)
+
     def _leave_arrow(self) -> None:
-        if not (self._fixed and self._fixed[2].frozen):
+        if not (self._fixed and self._fixed.block.frozen):
             return
         is_in_use = _core.is_shared(self)
         stored = self._fixed
-        record, arranged, block, count = stored
+        block = stored.block
         # Whoever has read `pointer` counts on the records to stay where they are.
         if not is_in_use or block.lent:
             block.frozen = False
             return
         with Work() as work:
-            copy = copy_to_block(table_of_block(*stored), arranged, CPU, work)
+            copy = new_copy(table_of_stored(stored), stored.arranged, CPU, work)
         if self._fixed is stored and block.frozen:  # Another thread may have been faster.
-            self._stored = record, arranged, copy, count
+            self._stored = copy
 
     def _places_in(self, stored: Stored) -> Places:
         known = self._places
-        if known is None or known.key != (stored[1], stored[2].address, stored[3]):
+        if known is None or known.serial != stored.serial:
             known = self._places = Places(stored)
         return known
 
     def _leaves(self) -> list[tuple[str, int, int]]:
-        return self._places_in(stored).leaves if (stored := self._fixed) else []
+        """Each one's name, its offset and the stride of its tiles."""
+        if (stored := self._fixed) is None:
+            return []
+        places = self._places_in(stored)
+        return [(name, address - places.start, stride) for name, address, stride in places.leaves]
 
     def _table(self, work: Work, writing: bool = False) -> Table:
         if writing:
@@ -285,23 +390,26 @@ class Records:
         if (stored := self._fixed) is None:
             table = Table(self._count, work.use_gpu(self._gpu), None, [], layout="aos")
         else:
-            work.use(stored[2])
-            table = table_of_block(*stored)
-            table.layout = stored[1].layout
+            work.use(stored.block)
+            table = table_of_stored(stored)
+            table.layout = stored.arranged.layout
         for held in self._lists.values():
             use_list(held, work)
         table.lists, table.name, table.metadata = dict(self._lists), self.name, self.metadata
         table.vocabularies = self.vocabularies
         return table
 
-    def _structs(self, work: Work) -> np.ndarray[Any, Any]:
-        source = self._table(work)
-        if source.record is None:
-            raise ValueError(f"these records have only the lists {self.keys()}; take them by name")
-        array = np.zeros(source.count, self.dtype)
-        work.own_buffer(array)
-        transfer(source, table_of_numpy(array, source.record, work), work)
-        return array
+    def _structs(self, stream: Any = None, threads: int = 0) -> np.ndarray[Any, Any]:
+        call = "to_numpy", (self,), None, None, None, None
+        if (made := _core.repeat(call, stream, threads)) is None:
+            with Work(stream, threads) as work:
+                source = self._table(work)
+                if source.record is None:
+                    raise ValueError(
+                        f"these records have only the lists {self.keys()}; take them by name"
+                    )
+                made = new_copy(source, source.record.arranged("aos", True), CPU, work, call)
+        return np.ndarray(made.count, detached(made.record.dtype), made.block)
 
     def _freeze(self) -> bool:
         """Lets Arrow share the memory, if it can share every column and nobody else can write."""
@@ -309,10 +417,10 @@ class Records:
         stored = self._fixed
         if stored is None or self._lists or self._gpu != CPU:
             return False
-        record, arranged, block, _ = stored
-        if block.lent or (is_in_use and not block.frozen) or arranged.width > 1:
+        block, has_tiles = stored.block, stored.arranged.width > 1
+        if block.lent or (is_in_use and not block.frozen) or has_tiles or not stored.is_whole:
             return False
-        for name in record.names:
+        for name in stored.record.names:
             part = self._places_in(stored).part(name, ())
             is_number = part.element.kind in "iuf" and not is_foreign(part.element)
             shared = is_number and part.shared(stored)
@@ -325,12 +433,21 @@ class Records:
         """Arrow's data never changes, so it gets a copy, or memory that the records will leave."""
         stored = self._fixed if self._freeze() else None
         with Work() as work:
-            table = table_of_block(*stored) if stored else self._table(work)
+            table = table_of_stored(stored) if stored else self._table(work)
             table.metadata = self.metadata
-            return write(view_for_arrow(table, work), stored and stored[2], work.start())
+            return write(view_for_arrow(table, work), stored and stored.block, work.start())
 
 
-def make_records(count: int, gpu: int, stored: Stored | None, like: Table | None = None) -> Records:
+def read_only(label: str) -> ValueError:
+    return ValueError(
+        f"cannot write {label}: a slice with a step is read-only, and so is a mapped file whose "
+        "values or byte order change; convert() gives a copy"
+    )
+
+
+def make_records(
+    count: int, gpu: int, stored: Stored | None, like: Table | Records | None = None
+) -> Records:
     """They have no lists yet, and the name, the metadata and the vocabularies of `like`."""
     made = object.__new__(Records)
     made._count = count
@@ -338,19 +455,26 @@ def make_records(count: int, gpu: int, stored: Stored | None, like: Table | None
     made._stored = stored
     made._lists = {}
     made._places = None
-    made.name = like.name if like else ""
-    made.metadata = dict(like.metadata) if like else {}
-    made.vocabularies = dict(like.vocabularies) if like and like.vocabularies else {}
+    if like is None:
+        made.name, made.metadata, made.vocabularies = "", {}, {}
+    else:
+        made.name, made.metadata = like.name, {**like.metadata}
+        made.vocabularies = {**like.vocabularies} if like.vocabularies else {}
     return made
 
 
-def own(source: Table, layout: str | None, gpu: int, work: Work) -> Records:
+def repeated(stored: Stored, data: Any) -> Records:
+    """The result of `_core.repeat`."""
+    return make_records(0, stored.gpu, stored, data if type(data) is Records else None)
+
+
+def own(
+    source: Table, layout: str | None, gpu: int, work: Work, call: Call | None = None
+) -> Records:
     """A copy of the records and their lists."""
     made = make_records(source.count, gpu, None, source)
     if source.record is not None:
-        arranged = source.record.arranged(layout)
-        block = copy_to_block(source, arranged, gpu, work)
-        made._stored = source.record, arranged, block, source.count
+        made._stored = new_copy(source, source.record.arranged(layout), gpu, work, call)
     for name, held in source.lists.items():
         made._lists[name] = copy_list(name, held, gpu, work)
     return made
@@ -371,7 +495,7 @@ def adopt(
     if held is not None:
         schema, layout, block = held
         record = record or type_of_schema(schema)
-        made._stored = record, record.arranged(layout), block, count
+        made._stored = Stored.whole(record, record.arranged(layout), block, count)
     for label, stored, offsets, values in lists:
         item = items.get(label)
         if item is None or item.itemsize != stored.size:

@@ -7,7 +7,8 @@ import numpy as np
 
 from ._arguments import listed
 from ._errors import warn
-from ._ragged import Ragged, check_order, on_host, trusted
+from ._lists import check_order, on_host
+from ._ragged import Ragged, trusted
 from ._table import List
 
 COLUMNS_KEY = "interlane.columns"

@@ -21,7 +21,7 @@ from ._record_type import (
     plain_type,
     structured_type,
 )
-from ._work import Work
+from ._work import Call, Work
 
 SELECTION = "interlane.selection"
 """The metadata in which loading notes what it changed."""
@@ -37,6 +37,9 @@ class List:
     """Whether it came as Arrow's `list`, not `large_list`, and so goes back as that."""
     lent: Any = None
     """Its Ragged, once Records have been asked for it."""
+    batches: list[_core.View] | None = None
+    """The offsets and the values of each batch in turn, if `describe` was told not to copy. The
+    arrays above are then empty."""
 
 
 @dataclass(slots=True)
@@ -95,11 +98,8 @@ def selected_pair(source: Table, target: Table) -> tuple[Table, Table]:
     return source.selected(reads), target.selected(writes)
 
 
-def table_of_block(
-    record: RecordType, arranged: _core.Arrangement, block: _core.Block, count: int
-) -> Table:
-    view = _core.View.of_block(arranged, block.address, count, block.gpu)
-    return Table(count, block.gpu, record, [view])
+def table_of_stored(stored: _core.Stored) -> Table:
+    return Table(stored.count, stored.gpu, stored.record, [stored.view])
 
 
 def view_of_arrays(arrays: dict[str, Memory], record: RecordType) -> _core.View:
@@ -142,33 +142,42 @@ def _match_notes(source: RecordType, target: RecordType) -> list[str]:
     return _core.match_notes(source.schema, target.schema)
 
 
-def check_match(source: Table, target: Table) -> None:
+def check_match(source: Table, target: Table, work: Work) -> None:
     """Warns of lost units before anything is written, since warnings may be errors."""
     if source.record is None or target.record is None:
         raise ValueError("these records have only lists, and no field of fixed size")
-    for note in _match_notes(source.record, target.record):
-        warn(note)
+    if source.record is not target.record:
+        for note in _match_notes(source.record, target.record):
+            work.is_repeatable = False
+            warn(note)
 
 
-def transfer(source: Table, target: Table, work: Work, is_new: bool = False) -> None:
-    """Fills the target's fields of fixed size. It has finished with host memory on return.
-
-    A target that `is_new` may be left half written, which saves a checked cast one pass.
-    """
-    if source.record is not target.record or source.record is None:
-        check_match(source, target)
+def transfer(source: Table, target: Table, work: Work, call: Call | None = None) -> None:
+    """Fills the target's fields of fixed size."""
+    check_match(source, target, work)
     if source.count != target.count:
         raise ValueError(
             f"the source has {source.count} records, but the destination has {target.count}"
         )
-    _core.transfer(source.views, target.views[0], is_new, work.start())
+    _core.run(_core.Job(_core.Kind.concat), source.views, target.views[0], None, work, call)
 
 
-def copy_to_block(source: Table, arranged: _core.Arrangement, gpu: int, work: Work) -> _core.Block:
-    assert source.record is not None
-    block = work.allocate(arranged, source.count, gpu)
-    transfer(source, table_of_block(source.record, arranged, block, source.count), work, True)
-    return block
+def new_zeros(
+    record: RecordType, layout: object, count: int, gpu: int, work: Work, call: Call | None = None
+) -> _core.Stored:
+    job = _core.Job(_core.Kind.zeros, [(record, record.arranged(layout))], gpu, count)
+    made: _core.Stored = _core.run(job, (), None, None, work, call)
+    return made
+
+
+def new_copy(
+    source: Table, arranged: _core.Arrangement, gpu: int, work: Work, call: Call | None = None
+) -> _core.Stored:
+    """Of the fields of fixed size. Without `call` it is a step on the way to the call's result."""
+    job = _core.Job(_core.Kind.concat, [(source.record, arranged)], gpu)
+    made: _core.Stored = _core.run(job, source.views, None, None, work, call)
+    work.held.append(made)
+    return made
 
 
 def in_one_view(table: Table, work: Work) -> Table:
@@ -180,8 +189,7 @@ def in_one_view(table: Table, work: Work) -> Table:
     ):
         return table
     arranged = table.record.arranged(table.record.layout_like("columns"))
-    block = copy_to_block(table, arranged, table.gpu, work)
-    return replace(table, views=table_of_block(table.record, arranged, block, table.count).views)
+    return replace(table, views=[new_copy(table, arranged, table.gpu, work).view])
 
 
 def _with_fewest_axes(memory: Memory) -> Memory:
@@ -233,7 +241,7 @@ def dense_copy(memory: Memory, gpu: int, work: Work, chosen: Sequence[int] | Non
         source.views = [table_of_rows(replace(rows, address=start)).views[0] for start in starts]
     source.count *= len(starts)
     assert source.record is not None
-    block = copy_to_block(source, source.record.arranged("aos"), gpu, work)
+    block = new_copy(source, source.record.arranged("aos"), gpu, work).block
     return of_block(block, shape, memory.dtype.newbyteorder("="))
 
 

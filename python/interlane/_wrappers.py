@@ -1,14 +1,14 @@
 """What other libraries' arrays carry beside their memory: masks, units, time zones and autograd."""
 
 import sys
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ._arguments import kind_of
 from ._errors import warn
-from ._kinds import is_instance, is_xarray
+from ._kinds import is_xarray
+from ._libraries import is_instance, version_counter
 from ._meaning import ZONE, with_meaning
 from ._work import Work
 
@@ -172,7 +172,6 @@ def plain_tensor(tensor: Any, label: str, writing: bool, work: Work) -> Any:
             f"{label} requires grad, and autograd cannot follow a write to it; write under "
             "torch.no_grad(), or into its detach()"
         )
-    if writing and not tensor.is_inference():
-        # As after PyTorch's own writes, backward() then refuses values that it had saved.
-        work.on_written.append(partial(torch.autograd.graph.increment_version, tensor))
+    if writing and (count_write := version_counter(tensor)):
+        work.on_written.append(count_write)
     return tensor.detach() if tensor.requires_grad else tensor

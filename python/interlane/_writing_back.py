@@ -9,7 +9,8 @@ from ._cache import cached
 from ._columns import is_frame
 from ._describe import describe
 from ._fields import Choice, choice_of, selection_of
-from ._kinds import Kind, is_instance, is_named_tuple, is_point_record, recognize
+from ._kinds import Kind, is_named_tuple, is_point_record, recognize
+from ._libraries import is_instance
 from ._record_type import RecordType
 from ._records import Records
 from ._table import SELECTION, Table

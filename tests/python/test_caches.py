@@ -57,7 +57,7 @@ def test_the_caches_forget_records_when_their_bytes_add_up(monkeypatch):
     types = []
     for width in range(2000, 2020):
         records = interlane.convert(np.zeros((2, width), "i2"), "soa")
-        types.append(weakref.ref(records._fixed[0]))
+        types.append(weakref.ref(records._fixed.record))
     del records
     gc.collect()
     assert 1 <= sum(held() is not None for held in types) <= 4

@@ -230,7 +230,7 @@ def test_gather_can_leave_a_list_out():
     data = {"x": np.arange(2), "hits": interlane.Ragged(np.array([0, 1, 3]), np.ones(3))}
     assert interlane.gather(interlane.convert(data), [1], fields=["x"])["x"].tolist() == [1]
     with pytest.raises(ValueError, match="the list 'hits' cannot move"):
-        interlane.gather(data, [1], dtype="f4")
+        interlane.copy_if(data, [0, 1])
 
 
 def test_a_calls_dtype_reaches_the_values_of_lists():

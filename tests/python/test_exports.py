@@ -143,7 +143,7 @@ def test_names_are_escaped_in_reprs_and_messages(name):
         lambda: lists.to_numpy(),
         lambda: lists.__setitem__(name, 1),
         lambda: fields.__setitem__(name, 300),
-        lambda: interlane.gather(lists, [0]),
+        lambda: interlane.copy_if(lists, [True]),
         lambda: interlane.convert({"other": [1]}, out=fields),
     ):
         with pytest.raises((TypeError, ValueError)) as refusal:

@@ -313,7 +313,8 @@ def test_every_reader_is_awaited(streams, monkeypatch, overwrite, rounds):
         end_call(work, *failure)
 
     def read(holder, stream):
-        result = interlane.convert(holder[0], "aos", stream=stream)
+        # A call with NumPy's integer is never repeated in the extension, so it ends in __exit__.
+        result = interlane.convert(holder[0], "aos", stream=stream, threads=np.int64(0))
         if stream is busy:
             busy_has_ended.set()
         return result

@@ -143,11 +143,8 @@ def test_the_wheel_brings_the_command_and_its_libraries(tmp_path):
 
 def test_the_stub_names_what_the_extension_has():
     def names(body):
-        return {
-            node.name if hasattr(node, "name") else node.target.id
-            for node in body
-            if hasattr(node, "name") or hasattr(node, "target")
-        }
+        nodes = [getattr(node, "targets", [getattr(node, "target", node)])[0] for node in body]
+        return {getattr(node, "name", None) or getattr(node, "id", "_") for node in nodes}
 
     def public(every):
         return {name for name in every if not name.startswith("_")}
@@ -156,7 +153,8 @@ def test_the_stub_names_what_the_extension_has():
     assert public(names(stub)) == public(vars(interlane._core))
     for node in stub:
         if isinstance(node, ast.ClassDef):
-            assert public(names(node.body)) == public(vars(getattr(interlane._core, node.name)))
+            made = getattr(interlane._core, node.name)
+            assert public(names(node.body)) == public(getattr(made, "__members__", vars(made)))
 
 
 def test_the_examples_in_the_docstrings(tmp_path, monkeypatch):

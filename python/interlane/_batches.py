@@ -1,0 +1,109 @@
+"""A file or records in memory, some at a time."""
+
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._arguments import CPU, layout_text, whole_number
+from ._describe import describe
+from ._fields import Fields, parse_choice
+from ._files import warn_of
+from ._lists import cast_lists, view_of_table
+from ._loading import Source, range_of_rows
+from ._records import Records, adopt
+from ._table import Table
+from ._work import Work
+
+
+def _each(
+    reader: _core.Batches, make: Callable[["_core._OwnedTable"], Records]
+) -> Iterator[Records]:
+    while (table := reader.next()) is not None:
+        # A batch that the caller has dropped must not stay here while the next is read.
+        made, table = [make(table)], None
+        yield made.pop()
+
+
+def _of_file(source: Source, count: int, rule: str | None, work: Work) -> Iterator[Records]:
+    name, _, schema, _, metadata, notes = source.file.outline()
+    warn_of(notes)
+    record = source.record_type(schema.native(), metadata) if schema else None
+    gpu, item_types = work.gpu, source.item_types
+    return _each(
+        source.file.batches(count, rule, work),
+        lambda table: adopt(table, record, gpu, name, metadata, item_types(table[2])),
+    )
+
+
+def _of_table(
+    source: Table, count: int, rule: str | None, rows: slice | None, gpu: int, work: Work
+) -> Iterator[Records]:
+    record, name, metadata = source.record, source.name, dict(source.metadata)
+    vocabularies = dict(source.vocabularies or {})
+    items = {
+        label: np.dtype((held.values.dtype.newbyteorder("="), held.values.shape[1:]))
+        for label, held in source.lists.items()
+    }
+
+    def make(table: "_core._OwnedTable") -> Records:
+        made = adopt(table, record, gpu, name, metadata, items)
+        made.vocabularies |= vocabularies
+        return made
+
+    view = view_of_table(source, work)
+    if rows is not None:
+        view.keep_rows(*range_of_rows(rows, source.count))
+    rule = rule or (record.layout_like(source.layout) if record else None)
+    return _each(_core.batches_of(view, count, rule, gpu, work.start()), make)
+
+
+def batches(
+    source: Any,
+    count: int,
+    layout: str | None = None,
+    *,
+    device: Any = None,
+    fields: Fields | None = None,
+    dtype: Any = None,
+    overflow: str | None = None,
+    missing: Any = None,
+    rows: slice | None = None,
+    table: str | None = None,
+    record: Any = None,
+    format: str | None = None,
+    stream: Any = None,
+    threads: int = 0,
+) -> Iterator[Records]:
+    """One pass over a file or over data, `count` records at a time. The last batch may have fewer.
+
+    Each batch owns its memory, is in place when it is given, and stays valid while it is held.
+    Batches for a GPU are uploaded ahead, up to 64 MiB or one batch, while the last is used.
+
+    Args:
+        source: A path, as for `load`; or whatever `convert` takes, which must not change meanwhile.
+        layout: Without one, as for `load` or for `gather`.
+        rows: Only these records, such as one worker's share.
+        table, record, format: For a file, as for `load`.
+        missing, stream: For data, as for `convert`.
+        device, fields, dtype, overflow, threads: As for `convert`.
+
+    >>> [batch["x"].tolist() for batch in interlane.batches({"x": np.arange(5)}, 2)]
+    [[0, 1], [2, 3], [4]]
+    """
+    count = whole_number("count", count, least=1)
+    rule = None if layout is None else layout_text(layout)
+    chosen = parse_choice(fields, dtype, overflow, missing)
+    with Work(stream, threads) as work:
+        if isinstance(source, str | bytes | os.PathLike):
+            work.target(device, CPU)
+            opened = Source(source, format, work, record)
+            opened.choose(table, chosen, rows)
+            return _of_file(opened, count, rule, work)
+        if not (table is record is format is None):
+            raise TypeError("table, record and format are for a file, and this is data in memory")
+        described = describe(source, chosen, work)
+        cast_lists(described, chosen, work)
+        return _of_table(described, count, rule, rows, work.target(device, described.gpu), work)
