@@ -1,6 +1,8 @@
 """Random structured arrays, and NumPy's own view of their leaves."""
 
 import os
+from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import interlane
@@ -120,3 +122,60 @@ def on_device(data, device):
 
 def on_host(records, name):
     return np.ascontiguousarray(records.to_numpy()[name])
+
+
+def numbered(count, dtype=PARTICLE):
+    """Every leaf of record `i` is a small whole number, so that `==` and any cast are exact."""
+    array = np.zeros(count, dtype)
+    for k, values in enumerate(leaves(array).values()):
+        values[...] = (np.arange(count) + 7 * k) % 2000
+    return array
+
+
+def ragged(rows, dtype="i4", offsets="i8"):
+    starts = np.cumsum([0, *map(len, rows)]).astype(offsets)
+    return interlane.Ragged(starts, np.array([value for row in rows for value in row], dtype))
+
+
+def rows_of(lists):
+    """A Ragged on either device as Python's lists."""
+    starts, values = np.asarray(lists.offsets).tolist(), np.asarray(lists.values).tolist()
+    return [values[first:last] for first, last in pairwise(starts)]
+
+
+def contents(records):
+    """Every field and list on either device as Python's lists."""
+    return {
+        name: rows_of(held) if isinstance(held, interlane.Ragged) else np.asarray(held).tolist()
+        for name, held in records.to_dict().items()
+    }
+
+
+ROWS = [[1, 2], [], [3], [4, 5, 6], [], [7, 8, 9, 10], [11]]
+
+
+def with_lists(chosen=None):
+    """What `contents` gives for these rows of `listed_records`."""
+    chosen = range(len(ROWS)) if chosen is None else chosen
+    return {"id": list(chosen), "tokens": [ROWS[i] for i in chosen]}
+
+
+def listed_records(device="cpu"):
+    columns = {"id": np.arange(len(ROWS), dtype="i4"), "tokens": ragged(ROWS)}
+    return interlane.convert(columns, device=device)
+
+
+@contextmanager
+def shortcuts(allowed=True):
+    """Gives a list that says of each call within whether the extension repeated it."""
+    taken, repeat = [], interlane._core.repeat
+
+    def watched(*arguments):
+        taken.append(True)  # Only a call that it knows can raise.
+        made = repeat(*arguments) if allowed else None
+        taken[-1] = made is not None
+        return made
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(interlane._core, "repeat", watched)
+        yield taken
