@@ -38,7 +38,8 @@ class job_runner {
         out_(views.out ? &*views.out : nullptr),
         numbers_(views.numbers ? &*views.numbers : nullptr),
         options_(call.options(out_ == nullptr)) {
-    if (!what.results.empty()) wanted_ = nb::inst_ptr<arrangement>(what.results.back().second);
+    if (!what.results.empty())
+      wanted_ = nb::inst_ptr<known_arrangement>(what.results.back().second);
   }
 
   /// The length of a list's rows shows only in the work.

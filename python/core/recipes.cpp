@@ -159,6 +159,10 @@ nb::object repeat(const nb::tuple& call, nb::handle stream, nb::handle threads) 
   if (found == cookbook::get().recipes.end() || !found->second->is_current()) return nb::none();
   const std::shared_ptr<const recipe> known = found->second;
 
+  // The package has its own words for that.
+  if (known->what.kind == job_kind::concat && seen.out && seen.out->count != seen.sources[0].count)
+    return nb::none();
+
   job_views views;
   auto next = known->views.begin();
   for (const seen_operand& source : seen.sources)

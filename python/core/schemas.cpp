@@ -1,8 +1,7 @@
 // Schemas and layouts.
 
-#include "binding.hpp"
 #include "interlane/io/numpy_form.hpp"
-#include "interlane/view/arrangement.hpp"
+#include "stored.hpp"
 
 namespace interlane::python {
 namespace {
@@ -97,7 +96,8 @@ void bind_schemas(nb::module_& module) {
       .def("fields", field_tuples)
       .def("find", find_part);
 
-  nb::class_<arrangement>(module, "Arrangement")
+  const nb::class_<arrangement> base(module, "_Arrangement");
+  nb::class_<known_arrangement, arrangement>(module, "Arrangement")
       .def(nb::init<const schema&, const std::string&>())
       .def_prop_ro("layout", [](const arrangement& self) { return self.layout().text(); })
       .def_prop_ro("width", &arrangement::width)

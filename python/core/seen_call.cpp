@@ -186,11 +186,13 @@ bool seen_call::add_records(nb::handle records, bool is_written, seen_operand& o
   const stored_records& stored = *nb::inst_ptr<stored_records>(held);
   block& memory = stored.held();
   if (is_written && (memory.frozen || !stored.view.writable())) return false;
-  // The package rewrites the note of a selection, and compares the vocabularies of parts.
+  // The package rewrites the note of a selection, and compares what parts say beside their values.
   if (selects_ &&
       PyMapping_HasKey(nb::getattr(records, metadata).ptr(), package.selection_key.ptr()) != 0)
     return false;
-  if (joins_ && nb::len(nb::getattr(records, vocabularies)) != 0) return false;
+  if (joins_ &&
+      nb::len(nb::getattr(records, vocabularies)) + nb::len(nb::getattr(records, metadata)) != 0)
+    return false;
 
   owners_.push_back(held);
   blocks_.push_back(stored.memory);

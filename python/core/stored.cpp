@@ -15,23 +15,15 @@
 namespace interlane::python {
 namespace {
 
-/// A field with an axis of records in front of its own.
-struct field_array {
-  static constexpr std::size_t most_axes = 8;
-
-  std::byte* data = nullptr;
-  std::size_t axes = 0;
-  std::array<std::ptrdiff_t, most_axes> shape;
-  std::array<std::ptrdiff_t, most_axes> strides;
-};
-
 /// Nothing if no strides describe the field.
 std::optional<field_array> array_of(const stored_records& stored, nb::handle name,
                                     std::size_t item_size) {
   Py_ssize_t size = 0;
   const char* text = PyUnicode_AsUTF8AndSize(name.ptr(), &size);
-  if (text == nullptr) PyErr_Clear();
-  if (text == nullptr || stored.view.empty() || !stored.is_plain()) return std::nullopt;
+  if (text == nullptr) {
+    PyErr_Clear();
+    return std::nullopt;
+  }
   const std::optional<placement> found = locate(stored.view, std::string_view(text, size));
   if (!found || found->extents.size() >= field_array::most_axes) return std::nullopt;
   const auto width = static_cast<std::ptrdiff_t>(found->width);
@@ -51,26 +43,58 @@ nb::object leaf_dtypes(const stored_records& stored) {
   return nb::getattr(stored.record, name);
 }
 
-nb::object ndarray_of(const stored_records& stored, nb::handle name, nb::handle dtype) {
-  if (stored.held().gpu != no_gpu || stored.held().frozen) return nb::none();
-  const std::optional<field_array> found = array_of(stored, name, item_size_of(dtype));
-  if (!found) return nb::none();
-  return make_ndarray({found->data, dtype, 0, std::span(found->shape).first(found->axes),
-                       std::span(found->strides).first(found->axes), stored.view.writable()},
+/// As array_of(), for the field at `position`, which is asked for after all those before it.
+std::optional<field_array> array_at(const stored_records& stored, std::size_t position,
+                                    nb::handle name, std::size_t item_size) {
+  auto& known = nb::inst_ptr<known_arrangement>(stored.arranged)->fields;
+  const dynamic_view& view = stored.view;
+  if (!view.layout()) return array_of(stored, name, item_size);
+  if (position < known.size() && known[position].second) {
+    std::optional<field_array> made = known[position].second;
+    made->data = static_cast<std::byte*>(view.address(known[position].first, 0));
+    made->shape[0] = static_cast<std::ptrdiff_t>(view.size());
+    return made;
+  }
+  const std::optional<field_array> made = array_of(stored, name, item_size);
+  if (made && position == known.size()) {
+    const field& member = view.schema().fields()[position];
+    const bool is_one_run = nb::inst_ptr<known_arrangement>(stored.arranged)->width() == 1 &&
+                            made->strides[0] >= static_cast<std::ptrdiff_t>(member.size());
+    known.emplace_back(view.schema().find(member.name).value().first_leaf,
+                       is_one_run ? made : std::nullopt);
+  }
+  return made;
+}
+
+nb::object ndarray_of(const stored_records& stored, const field_array& found, nb::handle dtype) {
+  return make_ndarray({found.data, dtype, 0, std::span(found.shape).first(found.axes),
+                       std::span(found.strides).first(found.axes), stored.view.writable()},
                       stored.memory);
 }
 
-nb::object shared_field(const stored_records& stored, const nb::str& name) {
-  const nb::handle dtype = PyDict_GetItem(leaf_dtypes(stored).ptr(), name.ptr());
-  return dtype.is_valid() ? ndarray_of(stored, name, dtype) : nb::none();
+/// Arrow's memory is left to it before anybody can write.
+bool can_share(const stored_records& stored) {
+  return !stored.held().frozen && !stored.view.empty() && stored.is_plain();
 }
 
-/// A dict of what `share` gives for each item of `by_name`, if that has all fields.
-nb::object share_all(const stored_records& stored, const nb::dict& by_name, const auto& share) {
-  if (by_name.size() != stored.view.schema().fields().size()) return nb::none();
-  nb::dict made;
-  for (const auto [name, type] : by_name) {
-    const nb::object shared = share(name, type);
+nb::object shared_field(const stored_records& stored, const nb::str& name) {
+  if (stored.held().gpu != no_gpu || !can_share(stored)) return nb::none();
+  const nb::handle dtype = PyDict_GetItem(leaf_dtypes(stored).ptr(), name.ptr());
+  const auto found = dtype.is_valid() ? array_of(stored, name, item_size_of(dtype)) : std::nullopt;
+  return found ? ndarray_of(stored, *found, dtype) : nb::none();
+}
+
+/// A dict of what `share` makes of each field and its item of `types`, if that has them all.
+nb::object share_all(const stored_records& stored, const nb::dict& types, const auto& size_of,
+                     const auto& share) {
+  if (types.size() != stored.view.schema().fields().size() || !can_share(stored)) return nb::none();
+  // A copy has its room at once.
+  auto made = nb::steal<nb::dict>(PyDict_Copy(types.ptr()));
+  if (!made.is_valid()) throw nb::python_error();
+  std::size_t position = 0;
+  for (const auto [name, type] : types) {
+    const std::optional<field_array> found = array_at(stored, position++, name, size_of(type));
+    const nb::object shared = found ? share(*found, type) : nb::none();
     if (shared.is_none()) return nb::none();
     made[name] = shared;
   }
@@ -78,24 +102,24 @@ nb::object share_all(const stored_records& stored, const nb::dict& by_name, cons
 }
 
 nb::object shared_fields(const stored_records& stored) {
+  if (stored.held().gpu != no_gpu) return nb::none();
   return share_all(
-      stored, nb::borrow<nb::dict>(leaf_dtypes(stored)),
-      [&](nb::handle name, nb::handle dtype) { return ndarray_of(stored, name, dtype); });
+      stored, nb::borrow<nb::dict>(leaf_dtypes(stored)), item_size_of,
+      [&](const field_array& found, nb::handle dtype) { return ndarray_of(stored, found, dtype); });
 }
 
-nb::object capsule_of(const stored_records& stored, nb::handle name, nb::handle item) {
+nb::object capsule_of(const stored_records& stored, field_array found, nb::handle item) {
   const auto [code, bits, lanes] = nb::cast<dlpack_item>(item);
   const std::ptrdiff_t size = bits / 8;
-  std::optional<field_array> found = array_of(stored, name, size);
-  if (!found || reinterpret_cast<std::uintptr_t>(found->data) % size != 0) return nb::none();
+  if (reinterpret_cast<std::uintptr_t>(found.data) % size != 0) return nb::none();
   std::array<std::size_t, field_array::most_axes> shape{};
-  for (std::size_t axis = 0; axis < found->axes; ++axis) {
-    if (found->strides[axis] % size != 0) return nb::none();
-    found->strides[axis] /= size;
-    shape[axis] = found->shape[axis];
+  for (std::size_t axis = 0; axis < found.axes; ++axis) {
+    if (found.strides[axis] % size != 0) return nb::none();
+    found.strides[axis] /= size;
+    shape[axis] = found.shape[axis];
   }
   const int gpu = stored.held().gpu;
-  return nb::ndarray<>(found->data, found->axes, shape.data(), stored.memory, found->strides.data(),
+  return nb::ndarray<>(found.data, found.axes, shape.data(), stored.memory, found.strides.data(),
                        {code, bits, lanes},
                        gpu == no_gpu ? nb::device::cpu::value : nb::device::cuda::value,
                        std::max(gpu, 0))
@@ -104,11 +128,11 @@ nb::object capsule_of(const stored_records& stored, nb::handle name, nb::handle 
 
 /// A DLPack capsule for each field, whose type `items` gives, for a consumer on `stream`.
 nb::object capsules_of(const stored_records& stored, const nb::dict& items, std::uintptr_t stream) {
+  if (!stored.view.writable()) return nb::none();
+  nb::object made = share_all(
+      stored, items, [](nb::handle item) { return std::get<1>(nb::cast<dlpack_item>(item)) / 8U; },
+      [&](const field_array& found, nb::handle item) { return capsule_of(stored, found, item); });
   block& held = stored.held();
-  if (!stored.view.writable() || held.frozen) return nb::none();
-  nb::object made = share_all(stored, items, [&](nb::handle name, nb::handle item) {
-    return capsule_of(stored, name, item);
-  });
   if (made.is_none() || held.gpu == no_gpu) return made;
   held.set_lent(true);
   const gpu_scope scope(held.gpu);

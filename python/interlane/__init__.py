@@ -19,7 +19,8 @@ from ._algorithms import (
 from ._array import Array
 from ._batches import batches
 from ._changes import field
-from ._convert import concat, convert, zeros
+from ._concat import concat
+from ._convert import convert, zeros
 from ._errors import DataWarning, DeviceError, FileError, RangeError, UnknownFieldError
 from ._gather import gather
 from ._loading import load, load_packed, load_tables

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from . import _core
-from ._arguments import device_name, kind_of, layout_text, whole_number
+from ._arguments import kind_of, layout_text, whole_number
 from ._array import AnyArray, lend_rows
 from ._borrow import borrow
 from ._columns import check_aligned
@@ -14,7 +14,7 @@ from ._describe import describe, describe_output
 from ._fields import as_value
 from ._record_type import RecordType, is_bfloat16, plain_type
 from ._records import Records, make_records, repeated
-from ._table import Table, check_match, in_one_view, table_of_rows
+from ._table import Table, check_match, in_one_view, new_copy, table_of_rows
 from ._work import Work
 
 _Out = TypeVar("_Out")
@@ -71,6 +71,8 @@ def numbers_of(given: Any, label: str, records: Table, work: Work) -> _core.View
 def scatter(data: Any, indices: Any, out: _Out, *, stream: Any = None, threads: int = 0) -> _Out:
     """`out[indices[i]] = data[i]`, and returns `out`. No index may be out of range or come twice.
 
+    The data may be on another device than `out`.
+
     >>> interlane.scatter(np.array([7, 8]), [2, 0], np.zeros(3, int))
     array([8, 0, 7])
     """
@@ -79,14 +81,12 @@ def scatter(data: Any, indices: Any, out: _Out, *, stream: Any = None, threads: 
     if _core.repeat(call, stream, threads):
         return out
     with Work(stream, threads) as work:
-        source, _ = _readable(data, work)
+        source, record = _readable(data, work)
         target = describe_output(out, work)
-        if source.gpu != target.gpu:
-            raise ValueError(
-                f"the data is on {device_name(source.gpu)}, but out is on "
-                f"{device_name(target.gpu)}; convert() moves records between devices"
-            )
         check_match(source, target, work)
+        if source.gpu != target.gpu:
+            source.views = [new_copy(source, record.arranged("aos"), target.gpu, work).view]
+            source.gpu = target.gpu
         check_aligned(source.index, indices, "indices")
         chosen = numbers_of(indices, "indices", source, work)
         _core.run(Job(Kind.scatter), source.views, target.views[0], chosen, work, call)

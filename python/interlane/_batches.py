@@ -9,7 +9,8 @@ import numpy as np
 from . import _core
 from ._arguments import CPU, layout_text, whole_number
 from ._describe import describe
-from ._fields import Fields, parse_choice
+from ._errors import RangeError
+from ._fields import Choice, Fields, parse_choice
 from ._files import warn_of
 from ._lists import cast_lists, view_of_table
 from ._loading import Source, range_of_rows
@@ -19,12 +20,31 @@ from ._work import Work
 
 
 def _each(
-    reader: _core.Batches, make: Callable[["_core._OwnedTable"], Records]
+    reader: _core.Batches, make: Callable[["_core._OwnedTable"], Records], first: int = 0
 ) -> Iterator[Records]:
-    while (table := reader.next()) is not None:
+    """The reader counts its records from `first`."""
+    while True:
+        try:
+            table = reader.next()
+        except RangeError as fault:
+            raise (fault._at(first + fault.record) if first else fault) from None
+        if table is None:
+            return
         # A batch that the caller has dropped must not stay here while the next is read.
         made, table = [make(table)], None
         yield made.pop()
+
+
+def _with_cast_lists(batches: Iterator[Records], choice: Choice, first: int) -> Iterator[Records]:
+    for batch in batches:
+        with Work() as work:
+            table = batch._table(work)
+            try:
+                cast_lists(table, choice, work)
+            except RangeError as fault:
+                raise fault._at(first + fault.record) from None
+        batch._lists, first = table.lists, first + len(batch)
+        yield batch
 
 
 def _of_file(source: Source, count: int, rule: str | None, work: Work) -> Iterator[Records]:
@@ -54,10 +74,12 @@ def _of_table(
         return made
 
     view = view_of_table(source, work)
+    first, length = (0, source.count) if rows is None else range_of_rows(rows, source.count)
     if rows is not None:
-        view.keep_rows(*range_of_rows(rows, source.count))
+        view.keep_rows(first, length)
     rule = rule or (record.layout_like(source.layout) if record else None)
-    return _each(_core.batches_of(view, count, rule, gpu, work.start()), make)
+    each = _each(_core.batches_of(view, count, rule, gpu, work.start()), make, first)
+    return _with_cast_lists(each, source.choice, first) if source.choice and items else each
 
 
 def batches(
@@ -105,5 +127,5 @@ def batches(
         if not (table is record is format is None):
             raise TypeError("table, record and format are for a file, and this is data in memory")
         described = describe(source, chosen, work)
-        cast_lists(described, chosen, work)
+        described.choice = chosen
         return _of_table(described, count, rule, rows, work.target(device, described.gpu), work)

@@ -41,6 +41,8 @@ _FAULTS = (AttributeError, BufferError, KeyError, RuntimeError, TypeError, Value
 
 
 def dense_strides(shape: Shape, size: int) -> Shape:
+    if len(shape) == 1:
+        return (size,)
     return tuple(size * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
@@ -69,6 +71,8 @@ class Memory:
     @property
     def is_dense(self) -> bool:
         step = self.dtype.itemsize
+        if len(self.shape) == 1:
+            return self.strides[0] == step or self.shape[0] <= 1
         for extent, stride in zip(reversed(self.shape), reversed(self.strides), strict=True):
             if extent > 1 and stride != step:
                 return False

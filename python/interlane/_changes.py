@@ -129,6 +129,7 @@ _changes: Cache[str, _core.Change] = Cache()
 _defaults: Cache[str, _core.Defaults] = Cache()
 """Other caches know these objects by identity. The key is a repr, which unlike `==` tells 0.0 from
 -0.0 and 1 from 1.0, and finds a NaN again."""
+_fields: Cache[object, "field"] = Cache()
 
 
 def _change_of(options: dict[str, Any], key: str) -> _core.Change:
@@ -248,7 +249,9 @@ class field:  # noqa: N801 - It reads as a function where it is used.
         put("_key", key)
         put("_change", _change_of(options, key) if options else None)
         put("_bfloat16", own_bfloat16(dtype))
-        return self
+        # The extension knows a repeated call's fields by identity.
+        identity = cls, self._identity()
+        return _fields.get(identity) or _fields.keep(identity, self, 2 * len(str(identity)))
 
     def __setattr__(self, name: str, value: object = None) -> NoReturn:
         raise AttributeError("a field cannot be changed; make another")

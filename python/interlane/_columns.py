@@ -19,6 +19,8 @@ from ._libraries import is_instance
 
 _Getters = dict[str, Callable[[], Any]]
 _ONLY_TEXT = frozenset([str])
+SCALING = "scales", "offsets"
+"""The metadata that says what the stored coordinates of laspy's points mean."""
 
 
 @dataclass(slots=True)
@@ -183,7 +185,7 @@ def _of_points(points: Any, choice: Choice | None) -> tuple[_Getters, dict[str, 
     stored = points.array.dtype.names
     scaling = {
         name: " ".join(map(repr, np.asarray(getattr(points, name)).tolist()))
-        for name in ("scales", "offsets")
+        for name in SCALING
         if hasattr(points, name)
     }
     computed = {*points.point_format.dimension_names, *("xyz" if scaling else "")} - set(stored)

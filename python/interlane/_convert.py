@@ -1,23 +1,31 @@
 """From any records to any layout."""
 
-from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any, TypeVar, overload
 
 import numpy as np
 
 from . import _core
-from ._arguments import CPU, device_name, kind_of, layout_text, listed, whole_number
+from ._arguments import CPU, device_name, layout_text, whole_number
 from ._describe import describe, describe_output
 from ._fields import Fields, parse_choice
-from ._kinds import Kind, recognize
-from ._lists import cast_lists, concat_lists
+from ._libraries import exporters
+from ._lists import cast_lists
 from ._record_type import given_type
-from ._records import Records, make_records, own, repeated
-from ._table import Table, check_match, new_copy, new_zeros, selected_pair, transfer
+from ._records import Records, own, repeated
+from ._table import new_zeros, selected_pair, transfer
 from ._work import Work
 
 _Out = TypeVar("_Out")
+
+
+def _are_few_long_rows(data: Any, out: Any) -> bool:
+    """Of a transposition. Its columns make better records, since each leaf has a cost."""
+    if type(data) is not type(out) or not (type(data) is np.ndarray or type(data) in exporters):
+        return False
+    if data.ndim != 2 or data.shape != out.shape or data.dtype != out.dtype:
+        return False
+    steps = [held.stride() if hasattr(held, "stride") else held.strides for held in (data, out)]
+    return data.shape[1] >= max(1024, 4 * data.shape[0]) and any(s[0] < s[1] for s in steps)
 
 
 @overload
@@ -101,6 +109,10 @@ def convert(
     if (made := _core.repeat(call, stream, threads)) is not None:
         return repeated(made, data) if out is None else out
 
+    if layout is fields is dtype is overflow is missing is None and _are_few_long_rows(data, out):
+        convert(data.T, device=device, out=out.T, stream=stream, threads=threads)
+        return out
+
     rule = None if layout is None else layout_text(layout)
     with Work(stream, threads) as work:
         chosen = parse_choice(fields, dtype, overflow, missing)
@@ -116,77 +128,6 @@ def convert(
             source, target = selected_pair(source, target)
         transfer(source, target, work, call)
         return out
-
-
-def _check_parts(parts: list[Table], work: Work) -> None:
-    def names_of(part: Table) -> set[str]:
-        return {*(part.record.names if part.record else ()), *(f"{n} (list)" for n in part.lists)}
-
-    first = parts[0]
-    names, words = names_of(first), first.vocabularies or {}
-    for number, part in enumerate(parts[1:], 1):
-        is_alike = part.record is first.record and part.lists.keys() == first.lists.keys()
-        if not is_alike and (others := sorted(names ^ names_of(part))):
-            raise ValueError(
-                f"parts 0 and {number} differ in the fields {listed(others)}; choose those that "
-                "all have with fields="
-            )
-        if first.record is not None:
-            check_match(part, first, work)
-        own_words = part.vocabularies or {}
-        for name in words.keys() | own_words.keys():
-            if not np.array_equal(words.get(name, ()), own_words.get(name, ())):
-                raise ValueError(
-                    f"the codes of {name!r} stand for other values in part {number} than in part "
-                    "0; join the tables first, and then take their codes"
-                )
-
-
-def concat(
-    parts: Iterable[Any],
-    layout: str | None = None,
-    *,
-    device: Any = None,
-    fields: Fields | None = None,
-    dtype: Any = None,
-    overflow: str | None = None,
-    missing: Any = None,
-    stream: Any = None,
-    threads: int = 0,
-) -> Any:
-    """The records of all parts, one after another, as Records; or of Ragged parts, as a Ragged.
-
-    A part is whatever `convert` takes, in any layout and on either device. All have the same
-    fields, in any order. The first gives the default layout and device, the name and the metadata.
-
-    >>> interlane.concat([{"x": [1, 2]}, np.array([(3,)], [("x", "i8")])])["x"]
-    array([1, 2, 3])
-    """
-    if type(parts) is not list and recognize(parts) not in (None, Kind.SEQUENCE):
-        raise TypeError(f"concat() takes a list of parts, not {kind_of(parts)}")
-    given = tuple(parts)
-    call = "concat", given, None, None, layout, device, fields, dtype, overflow, missing
-    if (stored := _core.repeat(call, stream, threads)) is not None:
-        return repeated(stored, given[0])
-
-    if not given:
-        raise ValueError("concat() needs at least one part")
-    rule = None if layout is None else layout_text(layout)
-    with Work(stream, threads) as work:
-        chosen = parse_choice(fields, dtype, overflow, missing)
-        tables = [describe(part, chosen, work) for part in given]
-        _check_parts(tables, work)
-        first, gpu = tables[0], work.target(device, tables[0].gpu)
-        made = make_records(sum(table.count for table in tables), gpu, None, first)
-        if first.record is not None:
-            arranged = first.record.arranged(rule or first.record.layout_like(first.layout))
-            joined = replace(first, views=[view for table in tables for view in table.views])
-            made._stored = new_copy(joined, arranged, gpu, work, call)
-        for table in tables:
-            cast_lists(table, chosen, work)
-        for name in first.lists:
-            made._lists[name] = concat_lists(name, [t.lists[name] for t in tables], gpu, work)
-    return made[made.keys()[0]] if recognize(given[0]) is Kind.RAGGED else made
 
 
 def zeros(

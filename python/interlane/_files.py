@@ -27,3 +27,12 @@ def warn_of(notes: Sequence[str]) -> None:
 
 def option_index(option: str, name: str | None) -> int | None:
     return None if name is None else choice(option, name, _core.file_choices[option])
+
+
+def missing_file(encoded: bytes) -> OSError | None:
+    """Python's own error for a path that leads nowhere, such as FileNotFoundError."""
+    try:
+        os.stat(os.fsdecode(encoded))
+    except OSError as fault:
+        return fault
+    return None

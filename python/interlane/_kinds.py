@@ -115,6 +115,8 @@ def recognize(data: Any) -> Kind | None:
         return Kind.COLUMNS
     if type(data) is list or type(data) is tuple:
         return Kind.SEQUENCE
+    if isinstance(own := getattr(type(data), "_kind", None), Kind):
+        return own
     if isinstance(data, np.ndarray):
         return Kind.COLUMNS if computes_its_fields(data) and data.ndim == 1 else Kind.ARRAY
     if type(data).__module__ == "pyarrow.lib" and _exports_arrow(data):  # For speed only.
@@ -123,8 +125,6 @@ def recognize(data: Any) -> Kind | None:
         return Kind.ARRAY
     if is_xarray(data):  # Its export to Arrow is a table of every cell.
         return Kind.ARRAY
-    if isinstance(own := getattr(type(data), "_kind", None), Kind):
-        return own
     if isinstance(data, str | bytes | type):
         return None
     if is_sparse(data):

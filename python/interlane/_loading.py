@@ -10,7 +10,7 @@ from ._borrow import Memory, dense_strides
 from ._changes import flag
 from ._errors import FileError
 from ._fields import Choice, Fields, parse_choice, selection_of, takes_all
-from ._files import FORM, Path, encoded_path, option_index, warn_of
+from ._files import FORM, Path, encoded_path, missing_file, option_index, warn_of
 from ._packing import Origin, Packed
 from ._record_type import (
     Dtype,
@@ -24,10 +24,11 @@ from ._work import Work
 
 
 def _open(path: Path, format: str | None, work: Work, raw: RecordType | None = None) -> _core.File:
-    os.stat(os.fsdecode(encoded := encoded_path(path)))  # For Python's own FileNotFoundError.
-    return _core.File(
-        encoded, raw.declared if raw else None, option_index("format", format), work.threads
-    )
+    encoded, index = encoded_path(path), option_index("format", format)
+    try:
+        return _core.File(encoded, raw.declared if raw else None, index, work.threads)
+    except ValueError as fault:
+        raise missing_file(encoded) or fault from None
 
 
 def _type_of(
@@ -174,7 +175,7 @@ def load(
     """
     chosen = parse_choice(fields, dtype, overflow)
     maps = flag("mmap", mmap)
-    if maps and str(device) != "cpu":
+    if maps and device is not None and str(device) != "cpu":
         raise ValueError(
             f"a file is mapped on the CPU, not on {device}; gather() and batches() take a device"
         )

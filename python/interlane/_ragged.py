@@ -107,6 +107,14 @@ class Ragged:
     def __repr__(self) -> str:
         return f"<interlane.Ragged: {len(self):,} lists, {len(self.values):,} values>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Of a slice, only the values that it shows."""
+        state = dict(vars(self))
+        if type(self.offsets) is type(self.values) is np.ndarray:
+            first, last = self.offsets[0], self.offsets[-1]
+            state |= {"offsets": self.offsets - first, "values": self.values[first:last]}
+        return state
+
     def to_padded(
         self,
         width: int | None = None,

@@ -22,7 +22,7 @@ from ._placement import Part, Places
 from ._ragged import Ragged, borrow_list, lend_list, trusted
 from ._record_type import PLAIN_FIELD, Dtype, RecordType, detached, is_foreign, type_of_schema
 from ._sparse import matrix_of
-from ._table import List, Table, new_copy, table_of_numpy, table_of_stored
+from ._table import List, Table, in_one_view, new_copy, table_of_numpy, table_of_stored
 from ._work import Call, Work
 
 
@@ -252,6 +252,8 @@ class Records:
                [4, 0, 0, 0]])
         """
         stored, part = self._part_to_write(name)
+        if not stored.is_whole:
+            self._leaves()  # It says why a slice or a mapped file has no tiles.
         tiled = part.shared(stored, in_tiles=True)
         if tiled is None or not can_lend(tiled):
             raise ValueError(
@@ -433,7 +435,7 @@ class Records:
         """Arrow's data never changes, so it gets a copy, or memory that the records will leave."""
         stored = self._fixed if self._freeze() else None
         with Work() as work:
-            table = table_of_stored(stored) if stored else self._table(work)
+            table = table_of_stored(stored) if stored else in_one_view(self._table(work), work)
             table.metadata = self.metadata
             return write(view_for_arrow(table, work), stored and stored.block, work.start())
 

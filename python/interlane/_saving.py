@@ -1,14 +1,15 @@
 """Writing files."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from . import _core
 from ._arguments import choice, kind_of, layout_text, listed, text, whole_number
+from ._cache import cached
 from ._errors import warn
 from ._fields import Choice, Fields, parse_choice, takes_all
-from ._files import FORM, Path, encoded_path, option_index, warn_of
+from ._files import FORM, Path, encoded_path, missing_file, option_index, warn_of
 from ._kinds import is_mapping
 from ._lists import view_of_table
 from ._packing import Packed, in_rising_order, warn_of_vocabularies
@@ -43,7 +44,9 @@ def _output(
         choice("symmetry", symmetry, _core.file_choices["symmetry"]),
         None if index_base is None else whole_number("index_base", index_base, 0, 1),
     )
-    os.stat(os.fsdecode(os.path.dirname(encoded) or b"."))  # For Python's own FileNotFoundError.
+    folder = encoded[: encoded.rfind(b"/")] if b"/" in encoded[1:] else b"."
+    if not os.access(folder, os.F_OK) and (fault := missing_file(folder)):
+        raise fault
     return output
 
 
@@ -66,13 +69,15 @@ def _table_to_save(
     return table.selected(split) if ones else table, selection
 
 
-def _titles(held: Dtype, path: str) -> Iterator[tuple[str, str]]:
-    """By path. On the way it warns of the dtype's metadata that no schema holds."""
+def _titles(
+    held: Dtype, path: str, note: Callable[[str], None] = warn
+) -> Iterator[tuple[str, str]]:
+    """By path. On the way it tells `note` of the dtype's metadata that no schema holds."""
     element = split_array(held)[0]
     if is_leaf(element):
         if element.metadata and (lost := element.metadata.keys() - {*LABELS, "type"}):
             keys = listed(sorted(map(str, lost)))
-            warn(f"field {path!r} is saved without its dtype's metadata {keys}")
+            note(f"field {path!r} is saved without its dtype's metadata {keys}")
         return
     fields: Any = element.fields
     for name in element.names or ():
@@ -80,7 +85,15 @@ def _titles(held: Dtype, path: str) -> Iterator[tuple[str, str]]:
         member, _, *title = fields[name]
         if title and isinstance(title[0], str):
             yield inner, title[0]
-        yield from _titles(member, inner)
+        yield from _titles(member, inner, note)
+
+
+@cached(lambda _, record: record.footprint)
+def _numpy_form(record: RecordType) -> tuple[dict[str, str], list[str]]:
+    """The metadata for what a schema does not say of its dtype, and notes on what is lost."""
+    notes: list[str] = []
+    titles = dict(_titles(record.dtype, "", notes.append))
+    return _core.numpy_metadata(record.declared, record.plain, titles), notes
 
 
 def _metadata_to_save(
@@ -94,8 +107,9 @@ def _metadata_to_save(
     kept.pop(FORM, None)
     if record is None:
         return kept
-    titles = dict(_titles(record.dtype, ""))
-    return kept | _core.numpy_metadata(record.declared, record.plain, titles)
+    form, notes = _numpy_form(record)
+    warn_of(notes)
+    return kept | form
 
 
 def _write(
