@@ -17,6 +17,7 @@ nanobind_add_module(interlane_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   core/batches.cpp
   core/dlpack.cpp
   core/files.cpp
+  core/foreign_arrays.cpp
   core/in_place.cpp
   core/jobs.cpp
   core/memory.cpp

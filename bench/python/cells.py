@@ -18,7 +18,7 @@ RECORDS = {
     "wide": np.dtype([(f"f{i}", "f4") for i in range(59)]),
     "images": np.dtype([("label", "i8"), ("img", "u1", (64, 64, 3))]),
 }
-_LEAST_SECONDS = 0.002
+_LEAST_SECONDS = 0.004
 
 
 @dataclass
@@ -113,6 +113,10 @@ def _check(cell: Cell) -> None:
 
 
 def _sample(cell: Cell, call: Call, repeats: int, wait: Call) -> float:
+    # The threads of the call before may still be spinning, and its data fill the cache.
+    if cell.prepare is tuple and wait is not tuple:
+        for _ in range(repeats):
+            call()
     cell.prepare()
     wait()
     start = time.perf_counter()

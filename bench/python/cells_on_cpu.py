@@ -55,7 +55,21 @@ def _converting(data: Data) -> Iterator[Cell]:
         il.convert_in_place(records, "columns")
         return records.to_dict()
 
-    idiom = {"by field": lambda: split(join(columns, np.empty(count, dtype)))}
+    raw = np.concatenate([column.view(np.uint8).ravel() for column in columns.values()])
+    starts = np.cumsum([0, *(column.nbytes for column in columns.values())])
+    as_columns = {
+        name: np.ndarray(column.shape, column.dtype, raw, start)
+        for (name, column), start in zip(columns.items(), starts, strict=False)
+    }
+
+    def within_raw() -> Columns:
+        join({name: column.copy() for name, column in as_columns.items()}, raw.view(dtype))
+        old = raw.copy().view(dtype)
+        for name, column in as_columns.items():
+            column[...] = old[name]
+        return as_columns
+
+    idiom = {"a copy, and back by field": within_raw}
     yield Cell(
         "convert_in_place, twice",
         there_and_back,

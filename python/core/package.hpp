@@ -8,16 +8,26 @@ namespace interlane::python {
 
 struct package_parts {
   nb::handle records_type;
-  nb::handle stream_handle;    ///< Gives the cudaStream_t of any library's stream.
-  nb::handle current_streams;  ///< Gives those of the libraries in use, for a GPU.
-  nb::handle structs_in;       ///< Gives each struct in a dtype, with its names.
-  nb::handle exporters;        ///< By the type of another library's arrays: see _libraries.py.
-  nb::handle constant_types;   ///< A set of types whose objects never change.
-  nb::handle selection_key;    ///< The metadata in which loading notes its selection.
+  nb::handle stream_handle;  ///< Gives the cudaStream_t of any library's stream.
+  nb::handle structs_in;     ///< Gives each struct in a dtype, with its names.
+  // These are as in _libraries.py.
+  nb::handle current_streams;
+  nb::handle torch_stream;
+  nb::handle cupy_stream;
+  nb::handle count_writes;
+  nb::handle tensor_types;
+  nb::handle cupy_types;
+  nb::handle constant_types;
+  nb::handle selection_key;  ///< The metadata in which loading notes its selection.
 };
 
 /// Its objects are never released.
 inline package_parts package;
+
+/// Whether one of the package's sets has the exact type of an object.
+inline bool has_type_of(nb::handle types, nb::handle object) {
+  return PySet_Contains(types.ptr(), object.type().ptr()) == 1;
+}
 
 /// A string to look up attributes with. It is never released.
 inline nb::handle interned(const char* name) { return PyUnicode_InternFromString(name); }

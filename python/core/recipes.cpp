@@ -190,9 +190,10 @@ void bind_recipes(nb::module_& module) {
   module.def("forget_recipes", forget_recipes);
   module.def("connect", [](nb::handle parts) {
     const auto part = [&](const char* name) { return nb::getattr(parts, name).release(); };
-    package = {part("records_type"), part("stream_handle"), part("current_streams"),
-               part("structs_in"),   part("exporters"),     part("constant_types"),
-               part("selection_key")};
+    package = {part("records_type"),    part("stream_handle"), part("structs_in"),
+               part("current_streams"), part("torch_stream"),  part("cupy_stream"),
+               part("count_writes"),    part("tensor_types"),  part("cupy_types"),
+               part("constant_types"),  part("selection_key")};
   });
 }
 

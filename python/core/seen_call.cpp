@@ -1,7 +1,9 @@
 #include "seen_call.hpp"
 
+#include <algorithm>
 #include <bit>
 
+#include "foreign_arrays.hpp"
 #include "ndarrays.hpp"
 #include "package.hpp"
 
@@ -20,7 +22,18 @@ constexpr std::size_t others = 6;
 }  // namespace at
 
 /// What comes next in a key. Whatever follows a tag has a size that the key tells.
-enum class tag : char { none, text, integer, real, identity, pairs, ndarray, foreign, records };
+enum class tag : char {
+  none,
+  text,
+  integer,
+  real,
+  identity,
+  pairs,
+  ndarray,
+  tensor,
+  cupy,
+  records
+};
 
 void operator+=(std::string& key, tag next) { key += static_cast<char>(next); }
 
@@ -44,11 +57,11 @@ seen_call::seen_call(const nb::tuple& call) {
 
 void seen_call::lend_to(ordered_work& work) const {
   for (const nb::handle used : blocks_) work.use(used);
-  for (const auto& [gpu, stream] : streams_) {
+  for (const auto& [gpu, stream_of] : libraries_) {
     work.use_gpu(gpu);
-    work.follow(stream);
+    work.follow(nb::cast<std::uintptr_t>(nb::handle(stream_of)(gpu)));
   }
-  for (const nb::object& tell : on_written_) work.on_written.append(tell);
+  for (const nb::handle tensor : written_tensors_) work.written_tensors.append(tensor);
 }
 
 bool seen_call::add_all(const nb::tuple& call) {
@@ -126,7 +139,7 @@ bool seen_call::add_option(nb::handle value, int depth) {
     return true;
   }
   if (PyBool_Check(given) || is_static_type(given) || is_dtype(value) ||
-      PySet_Contains(package.constant_types.ptr(), value.type().ptr()) == 1) {
+      has_type_of(package.constant_types, value)) {
     owners_.push_back(nb::borrow(value));
     add_identity(value);
     return true;
@@ -149,7 +162,7 @@ bool seen_call::add_option(nb::handle value, int depth) {
 bool seen_call::add_device(nb::handle value) {
   if (value.is_none()) return add_option(value);
   // PyTorch makes a new device object for each `tensor.device`.
-  const bool is_constant = PySet_Contains(package.constant_types.ptr(), value.type().ptr()) == 1;
+  const bool is_constant = has_type_of(package.constant_types, value);
   const nb::object text = is_constant ? nb::str(value) : nb::borrow(value);
   if (!add_text(text)) return false;
   if (PyUnicode_CompareWithASCIIString(text.ptr(), "cuda") != 0) return true;
@@ -223,34 +236,28 @@ bool seen_call::add_array(nb::handle array, bool is_written, seen_operand& opera
   key += tag::ndarray;
   add_identity(parts->dtype);
   return add_axes(parts->data, static_cast<std::ptrdiff_t>(parts->item_size), parts->shape,
-                  parts->strides, 1, operand);
+                  parts->strides, operand);
 }
 
 bool seen_call::add_foreign_array(nb::handle array, bool is_written, seen_operand& operand) {
-  const nb::handle exporter = PyDict_GetItem(package.exporters.ptr(), array.type().ptr());
-  if (!exporter.is_valid()) return false;
-  const nb::object exported = exporter(array, is_written);
-  nb::ndarray<nb::ro> tensor;
-  if (exported.is_none() || !nb::try_cast(exported[0], tensor, false)) return false;
-  const bool is_on_gpu = tensor.device_type() == nb::device::cuda::value;
-  if (!is_on_gpu && tensor.device_type() != nb::device::cpu::value) return false;
-  tensors_.push_back(tensor);
-  if (const nb::object tell = exported[2]; !tell.is_none()) on_written_.push_back(tell);
-  if (is_on_gpu) streams_.emplace_back(tensor.device_id(), nb::cast<std::uintptr_t>(exported[1]));
-  key += tag::foreign;
-  add_identity(array.type());
-  add_number(std::bit_cast<std::int32_t>(tensor.dtype()));
-  add_number(is_on_gpu ? tensor.device_id() : no_gpu);
-  const auto size = static_cast<std::ptrdiff_t>(tensor.itemsize());
-  return add_axes(static_cast<std::byte*>(const_cast<void*>(tensor.data())), size,
-                  {tensor.shape_ptr(), tensor.ndim()}, {tensor.stride_ptr(), tensor.ndim()}, size,
-                  operand);
+  const std::optional<foreign_array> found = foreign_array_of(array, is_written);
+  if (!found) return false;
+  owners_.push_back(nb::borrow(array));
+  owners_.push_back(found->dtype);
+  if (is_written && found->is_tensor) written_tensors_.push_back(array);
+  const std::pair library(found->gpu, found->stream_of.ptr());
+  if (found->gpu != no_gpu && std::ranges::count(libraries_, library) == 0)
+    libraries_.push_back(library);
+  key += found->is_tensor ? tag::tensor : tag::cupy;
+  add_identity(found->dtype);
+  add_number(found->gpu);
+  return add_axes(found->data, found->item_size, std::span(found->shape).first(found->axes),
+                  std::span(found->strides).first(found->axes), operand);
 }
 
 bool seen_call::add_axes(std::byte* data, std::ptrdiff_t item_size,
                          std::span<const std::ptrdiff_t> shape,
-                         std::span<const std::ptrdiff_t> strides, std::ptrdiff_t unit,
-                         seen_operand& operand) {
+                         std::span<const std::ptrdiff_t> strides, seen_operand& operand) {
   if (data == nullptr || shape.empty() || shape[0] == 0) return false;
   const auto count = static_cast<std::size_t>(shape[0]);
   if (operand.array_count++ > 0 && count != operand.count) return false;
@@ -263,7 +270,7 @@ bool seen_call::add_axes(std::byte* data, std::ptrdiff_t item_size,
     if (axis > 0) add_number(shape[axis]);
     if (axis > 0) record_bytes *= shape[axis];
     add_number(strides[axis]);
-    (strides[axis] < 0 ? made.low : made.high) += (shape[axis] - 1) * strides[axis] * unit;
+    (strides[axis] < 0 ? made.low : made.high) += (shape[axis] - 1) * strides[axis];
   }
   arrays.push_back(made);
   // Otherwise a view might join arrays that do not overlap, and a later call's lie apart.

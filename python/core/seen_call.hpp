@@ -3,8 +3,6 @@
 // Recognises the common arguments of a call without running Python code. Two calls with one key
 // differ only in where their arrays lie, and in how many records those have.
 
-#include <nanobind/ndarray.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -71,16 +69,15 @@ class seen_call {
   bool add_array(nb::handle array, bool is_written, seen_operand& operand);
   bool add_foreign_array(nb::handle array, bool is_written, seen_operand& operand);
   bool add_axes(std::byte* data, std::ptrdiff_t item_size, std::span<const std::ptrdiff_t> shape,
-                std::span<const std::ptrdiff_t> strides, std::ptrdiff_t unit,
-                seen_operand& operand);
+                std::span<const std::ptrdiff_t> strides, seen_operand& operand);
 
   bool selects_ = false;
   bool joins_ = false;
   std::vector<nb::object> owners_;
-  std::vector<nb::ndarray<nb::ro>> tensors_;
   std::vector<nb::handle> blocks_;
-  std::vector<nb::object> on_written_;
-  std::vector<std::pair<int, std::uintptr_t>> streams_;  ///< Each with its GPU.
+  std::vector<nb::handle> written_tensors_;
+  /// Each GPU, with a function that gives the stream of a library that has an array there.
+  std::vector<std::pair<int, PyObject*>> libraries_;
   bool is_recognised_;
 };
 

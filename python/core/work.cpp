@@ -126,14 +126,11 @@ void ordered_work::end_on_gpu() {
 
 void ordered_work::finish(bool was_refused) {
   end_on_gpu();
-  if (was_refused) return;
-  const auto tell_all = [&] {
-    for (const nb::handle tell : on_written) tell();
-  };
+  if (was_refused || written_tensors.empty()) return;
   try {
-    tell_all();
+    package.count_writes(written_tensors);
   } catch (const nb::python_error&) {
-    tell_all();  // They are Python code, in which Ctrl-C may have come.
+    package.count_writes(written_tensors);  // It is Python code, in which Ctrl-C may have come.
     throw;
   }
 }
@@ -148,7 +145,7 @@ void bind_work(nb::module_& module) {
       .def_rw("is_repeatable", &ordered_work::is_repeatable)
       .def_rw("waits", &ordered_work::waits)
       .def_ro("held", &ordered_work::held)
-      .def_ro("on_written", &ordered_work::on_written)
+      .def_ro("written_tensors", &ordered_work::written_tensors)
       .def("give_stream", &ordered_work::give_stream)
       .def("use_gpu", &ordered_work::use_gpu)
       .def("follow", &ordered_work::follow, nb::arg().none())

@@ -20,8 +20,8 @@ class ordered_work : public work {
   bool waits = false;
   /// What must live until finish().
   nb::list held;
-  /// Functions to call at least once at the end, unless the call was refused and so wrote nothing.
-  nb::list on_written;
+  /// PyTorch is told of these at the end, unless the call was refused and so wrote nothing.
+  nb::list written_tensors;
 
   /// Without this the call runs on the current stream of its first array's library.
   void give_stream(std::uintptr_t given);

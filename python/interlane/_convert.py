@@ -8,7 +8,7 @@ from . import _core
 from ._arguments import CPU, device_name, layout_text, whole_number
 from ._describe import describe, describe_output
 from ._fields import Fields, parse_choice
-from ._libraries import exporters
+from ._libraries import tensor_types
 from ._lists import cast_lists
 from ._record_type import given_type
 from ._records import Records, own, repeated
@@ -20,7 +20,7 @@ _Out = TypeVar("_Out")
 
 def _are_few_long_rows(data: Any, out: Any) -> bool:
     """Of a transposition. Its columns make better records, since each leaf has a cost."""
-    if type(data) is not type(out) or not (type(data) is np.ndarray or type(data) in exporters):
+    if type(data) is not type(out) or not (type(data) is np.ndarray or type(data) in tensor_types):
         return False
     if data.ndim != 2 or data.shape != out.shape or data.dtype != out.dtype:
         return False

@@ -98,7 +98,7 @@ class Arrangement:
 
 class Work:
     held: Final[list[object]]
-    on_written: Final[list[Callable[[], object]]]
+    written_tensors: Final[list[object]]
     gpu: Final[int]
     stream: Final[int]
     threads: int

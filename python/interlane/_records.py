@@ -238,7 +238,7 @@ class Records:
             if (capsules := stored.capsules(items, stream)) is None:
                 columns = interlane.convert(self, "columns", fields=[*items])
                 capsules = {name: columns[name] for name in items}
-            tensors = {name: torch.from_dlpack(held) for name, held in capsules.items()}
+            tensors = dict(zip(capsules, map(torch.from_dlpack, capsules.values()), strict=True))
         for name, held in self._lists.items():
             lent = lend_list(held)
             tensors[name] = trusted(torch.from_dlpack(lent.offsets), torch.from_dlpack(lent.values))

@@ -23,7 +23,11 @@ def connect() -> None:
         stream_handle=stream_handle,
         current_streams=_libraries.current_streams,
         structs_in=structs_in,
-        exporters=_libraries.exporters,
+        torch_stream=_libraries.torch_stream,
+        cupy_stream=_libraries.cupy_stream,
+        count_writes=_libraries.count_writes,
+        tensor_types=_libraries.tensor_types,
+        cupy_types=_libraries.cupy_types,
         constant_types=_libraries.constant_types,
         selection_key=SELECTION,
     )

@@ -8,7 +8,7 @@ import numpy as np
 from ._arguments import kind_of
 from ._errors import warn
 from ._kinds import is_xarray
-from ._libraries import is_instance, version_counter
+from ._libraries import is_instance
 from ._meaning import ZONE, with_meaning
 from ._work import Work
 
@@ -172,6 +172,6 @@ def plain_tensor(tensor: Any, label: str, writing: bool, work: Work) -> Any:
             f"{label} requires grad, and autograd cannot follow a write to it; write under "
             "torch.no_grad(), or into its detach()"
         )
-    if writing and (count_write := version_counter(tensor)):
-        work.on_written.append(count_write)
+    if writing:
+        work.written_tensors.append(tensor)
     return tensor.detach() if tensor.requires_grad else tensor

@@ -3,17 +3,31 @@
 #include <algorithm>
 #include <cstring>
 #include <utility>
+#include <vector>
 
 #include "algorithm/block_conversion.hpp"
 #include "base/fail.hpp"
 #include "device/cuda.hpp"
 #include "device/sharing.hpp"
 #include "interlane/algorithm/typed_in_place.hpp"
+#include "interlane/base/interruption.hpp"
 #include "interlane/base/trace.hpp"
+#include "interlane/device/scratch.hpp"
 
 namespace interlane {
 namespace detail {
 namespace {
+
+// A block of this size is converted from a copy, which takes less time than planning its pages.
+constexpr std::size_t most_copied_bytes = std::size_t{4} << 20;
+
+dynamic_view view_of_first(const shared_geometry& shape, std::byte* block, std::size_t capacity,
+                           std::size_t count) {
+  std::vector<std::byte*> bases;
+  for (const std::size_t offset : shape->block_offsets(capacity)) bases.push_back(block + offset);
+  bases.pop_back();  // The block's end.
+  return view_access::make(shape, std::move(bases), count);
+}
 
 /// The records start their block, which is laid out for `from_capacity` and then for `to_capacity`.
 void convert_block(const dynamic_view& all, std::size_t from_capacity, const shared_geometry& to,
@@ -22,6 +36,14 @@ void convert_block(const dynamic_view& all, std::size_t from_capacity, const sha
   const shared_geometry& from = view_access::shape(all);
   if (all.empty() || (*from == *to && from_capacity == to_capacity)) return;
   std::byte* block = view_access::records_of(all).bases[0];
+  if (all.device() == device::cpu && from->block_bytes(from_capacity) <= most_copied_bytes) {
+    const std::size_t size = from->block_bytes(from_capacity);
+    const std::shared_ptr<std::byte> copy = borrow_memory(size, device::cpu, nullptr);
+    std::memcpy(copy.get(), block, size);
+    const interruption_scope must_finish(nullptr);
+    return convert(view_of_first(from, copy.get(), from_capacity, all.size()),
+                   view_of_first(to, block, to_capacity, all.size()), options);
+  }
   const routing routes = find_routes(from, to);
   const std::size_t bytes = all.size() * routes.record_bytes;
   const view_place place =

@@ -2,6 +2,7 @@
 
 // Keys, indices and masks, as the loops and kernels see them.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -28,6 +29,11 @@ struct number_list {
     return data + static_cast<std::ptrdiff_t>(i) * stride;
   }
 
+  /// What the bits of integers from 0 up to `limit` are below. A negative one's never are.
+  std::uint64_t unsigned_limit(std::uint64_t limit) const {
+    return code.sign == 0 ? limit : std::min(limit, code.sign);
+  }
+
   number_list slice(std::size_t first, std::size_t length) const {
     return {address(first), stride, length, size, code};
   }
@@ -41,6 +47,16 @@ struct key_range {
   std::uint64_t least = UINT64_MAX;
   std::uint64_t greatest = 0;
   bool loses_bits = false;  ///< Whether one of them would not decode as it was: -0, or a NaN.
+
+  void include(const key_range& other) {
+    *this = {std::min(least, other.least), std::max(greatest, other.greatest),
+             loses_bits || other.loses_bits};
+  }
+
+  /// For integers: whether they are all from 0 up to `limit`.
+  bool is_below(std::size_t limit, const key_code& code) const {
+    return least >= code.encode(0) && greatest - code.encode(0) < limit;
+  }
 };
 
 struct index_list {

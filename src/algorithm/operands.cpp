@@ -310,12 +310,27 @@ std::vector<std::uint64_t> held_numbers::bits_on_host() const {
   return bits;
 }
 
-key_range held_numbers::require_below(std::size_t limit, const char* counted) const {
+void held_numbers::require_below(std::size_t limit, const char* counted) const {
+  if (list_.count == 0) return;
+  // The GPU would have to be waited for. Pinned memory may still be written by its stream.
+  if (on_.where == device::cuda && given_.device() == device::cpu &&
+      !locate_records(given_, role_.many).is_shared) {
+    const auto on_host = make_cpu_processor(on_.options);
+    return held_numbers(given_, {role_.one, role_.many}, *on_host).require_below(limit, counted);
+  }
+  if (!on_.all_below(list_, limit)) refuse_outside(limit, counted);
+}
+
+key_range held_numbers::range_below(std::size_t limit, const char* counted) const {
   if (list_.count == 0) return {};
   const key_range range = on_.range_of(list_);
+  if (!range.is_below(limit, list_.code)) refuse_outside(limit, counted);
+  return range;
+}
+
+void held_numbers::refuse_outside(std::size_t limit, const char* counted) const {
   const std::uint64_t zero = list_.code.encode(0);
   const auto is_outside = [&](std::uint64_t code) { return code < zero || code - zero >= limit; };
-  if (!is_outside(range.least) && !is_outside(range.greatest)) return range;
   std::size_t position = 0;
   std::uint64_t code = 0;
   for (const std::uint64_t bits : bits_on_host()) {
@@ -327,8 +342,9 @@ key_range held_numbers::require_below(std::size_t limit, const char* counted) co
        code < zero ? zero - code : code - zero, position, limit, counted);
 }
 
-void held_numbers::require_distinct(std::size_t limit) const {
-  if (list_.count == 0 || !on_.has_repeats(list_, limit)) return;
+void held_numbers::require_distinct(std::size_t limit, const char* counted) const {
+  if (list_.count == 0 || on_.all_distinct(list_, limit)) return;
+  require_below(limit, counted);
   const std::vector<std::uint64_t> all = bits_on_host();
   std::vector<bool> seen(limit);
   std::size_t again = 0;

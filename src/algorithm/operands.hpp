@@ -113,8 +113,10 @@ class held_numbers {
   void require_count(std::size_t count, const char* counted) const;
 
   /// Throws unless each is at least 0 and below `limit`, which is a count of `counted`.
-  key_range require_below(std::size_t limit, const char* counted) const;
-  void require_distinct(std::size_t limit) const;
+  void require_below(std::size_t limit, const char* counted) const;
+  /// The same, and returns their range.
+  key_range range_below(std::size_t limit, const char* counted) const;
+  void require_distinct(std::size_t limit, const char* counted) const;
 
   /// Gives the caller's view what was written to list(). The role must say so. It allocates
   /// nothing on the GPU and pins nothing, so it may follow the move of the records.
@@ -122,6 +124,7 @@ class held_numbers {
 
  private:
   void prepare_way_back();
+  [[noreturn]] void refuse_outside(std::size_t limit, const char* counted) const;
 
   dynamic_view given_;
   number_role role_;

@@ -34,7 +34,14 @@ class processor {
   virtual ~processor() = default;
 
   virtual key_range range_of(const number_list& keys) const = 0;
-  virtual bool has_repeats(const number_list& indices, std::size_t limit) const = 0;
+  /// Whether the integers are all from 0 up to `limit`.
+  virtual bool all_below(const number_list& indices, std::size_t limit) const {
+    return range_of(indices).is_below(limit, indices.code);
+  }
+  /// The same, and whether no two are equal.
+  virtual bool all_distinct(const number_list& indices, std::size_t limit) const = 0;
+  /// Whether a sample of many indices mostly leaps from one to the next.
+  virtual bool are_scattered(const number_list& indices) const = 0;
 
   /// The indices of the numbers that are not zero, or else of those that are.
   virtual index_list select(const number_list& mask, bool marked) const = 0;

@@ -1,8 +1,10 @@
 #include "interlane/algorithm/reorder.hpp"
 
 #include <cstdint>
+#include <new>
 #include <optional>
 
+#include "algorithm/cpu/move.hpp"
 #include "algorithm/indexed_move.hpp"
 #include "algorithm/operands.hpp"
 #include "base/fail.hpp"
@@ -21,11 +23,54 @@ constexpr number_role offset_role{"offset", "offsets", false, false, true};
 /// The GPU keeps 32 bits of each sorted key.
 constexpr std::size_t most_bins = std::size_t{1} << 32;
 
+/// In columns too large for the cache, each value of a random record is a miss of its own. If a
+/// good part of the records is wanted, it is faster to make them rows first.
+bool gains_from_rows(const dynamic_view& columns, const dynamic_view& other,
+                     const number_list& indices, const processor& on) {
+  constexpr std::size_t least_records = std::size_t{1} << 19;
+  constexpr std::size_t least_columns = 3;
+  constexpr std::size_t most_value_bytes = 16;
+  // A GPU's cache has to hold all columns at once, and a CPU's only one.
+  constexpr std::size_t least_gpu_bytes = std::size_t{48} << 20;
+  const bool is_large = on.where == device::cpu
+                            ? columns.size() >= least_records
+                            : columns.size() * columns.schema().value_bytes() >= least_gpu_bytes;
+  if (!is_large || indices.count < columns.size() / 4 || columns.changes_values() ||
+      other.changes_values() || columns.schema().value_bytes() != other.schema().value_bytes())
+    return false;
+  const geometry& shape = *view_access::shape(columns);
+  const std::size_t places = shape.width > 1 ? shape.runs.size() : shape.groups.size();
+  return places >= least_columns && columns.schema().value_bytes() <= places * most_value_bytes &&
+         on.are_scattered(indices);
+}
+
+/// Nothing if memory is short.
+std::optional<held_records> try_borrow_rows(const dynamic_view& all, const processor& on) {
+  try {
+    return borrow_rows(row_geometry(all), all.size(), on);
+  } catch (const std::bad_alloc&) {
+    return std::nullopt;
+  } catch (const device_error&) {
+    return std::nullopt;
+  }
+}
+
+/// Moving each long record once takes half the time of a copy and a gather, which many threads make
+/// up for.
+bool gains_from_cycles(view_list all, const processor& on) {
+  constexpr std::size_t least_run_bytes = 1024;
+  if (on.where != device::cpu || all.size() > 1) return false;
+  const std::size_t bytes = all[0].schema().value_bytes();
+  return bytes >= least_run_bytes * view_access::shape(all[0])->runs.size() &&
+         threads_for(all[0].size() * bytes, on.options.threads) <= 2;
+}
+
 /// The keys may be a field of the records. They are then written twice, with the same values.
 void apply_order(const ordering& order, const key_range& range, const held_numbers& keys,
                  bool sorts_keys, view_list all, const processor& on) {
   if (range.least == range.greatest || order.was_sorted) return;
-  const zipped_move rows(all, all, on);
+  std::optional<zipped_move> rows;
+  if (!gains_from_cycles(all, on)) rows.emplace(all, all, on);
   const bool decodes = order.digits.data != nullptr && !range.loses_bits;
   std::optional<held_records> old_keys;
   std::optional<indexed_move> key_move;
@@ -34,7 +79,12 @@ void apply_order(const ordering& order, const key_range& range, const held_numbe
     key_move.emplace(old_keys->view, order.indices, keys.view(), on);
   }
   // Once the records move, nothing may fail for lack of memory.
-  rows.run(order.indices, all, in_order, all[0].size());
+  if (rows) {
+    rows->run(order.indices, all, in_order, all[0].size());
+  } else {
+    cpu::permute_in_cycles(routes_between(all[0], all[0]), view_access::records_of(all[0]),
+                           order.indices);
+  }
   if (key_move) key_move->run(keys.view(), in_order, all[0].size(), true);
   if (sorts_keys && decodes) on.decode(order, range, keys.list());
   if (sorts_keys) keys.write_back();
@@ -56,7 +106,12 @@ void gather_zipped(view_list from, const dynamic_view& indices, view_list to,
   const held_numbers held(indices, index_role, *on, find_overlap(indices, to));
   held.require_count(to[0].size(), "records in the destination");
   held.require_below(from[0].size(), "records in the source");
-  zipped_move(from, to, *on).run(held.list(), to, in_order, to[0].size());
+  std::optional<held_records> rows;
+  if (from.size() == 1 && gains_from_rows(from[0], to[0], held.list(), *on))
+    rows = try_borrow_rows(from[0], *on);
+  if (rows) convert(from[0], rows->view, options);
+  zipped_move(rows ? view_list(&rows->view, 1) : from, to, *on)
+      .run(held.list(), to, in_order, to[0].size());
   for (const dynamic_view& one : to) clear_unused_lanes(one, options.stream);
 }
 
@@ -67,8 +122,15 @@ void scatter_zipped(view_list from, const dynamic_view& indices, view_list to,
   check_one_count(to);
   const held_numbers held(indices, index_role, *on, find_overlap(indices, to));
   held.require_count(from[0].size(), "records in the source");
-  held.require_below(to[0].size(), "records in the destination");
-  held.require_distinct(to[0].size());
+  held.require_distinct(to[0].size(), "records in the destination");
+  // As in a gather, but only if every record is written.
+  if (from.size() == 1 && from[0].size() == to[0].size() && on->where == device::cuda &&
+      gains_from_rows(to[0], from[0], held.list(), *on)) {
+    if (const auto rows = try_borrow_rows(to[0], *on)) {
+      zipped_move(from, {}, *on).run(in_order, {&rows->view, 1}, held.list(), from[0].size());
+      return convert(rows->view, to[0], options);
+    }
+  }
   zipped_move(from, to, *on).run(in_order, to, held.list(), from[0].size());
 }
 
@@ -101,7 +163,7 @@ void bin_zipped(const dynamic_view& keys, view_list all, const dynamic_view& off
     fail("offsets of type {} are too narrow for {} records; use wider ones, of 32 or 64 bits",
          to_string(offsets.schema().leaves()[0].type), records.size());
   }
-  const key_range range = held.require_below(offsets.size() - 1, "bins");
+  const key_range range = held.range_below(offsets.size() - 1, "bins");
   const ordering order = records.empty() ? ordering() : on->sort(held.list(), range);
   if (!records.empty()) apply_order(order, range, held, keys.writable(), all, *on);
   on->find_offsets(order, range.least - held.list().code.encode(0), list);

@@ -123,7 +123,7 @@ const converter& plan_state::by_index() const {
 
 const staged_plan& plan_state::through_chunk(changes_at where) const {
   return (where == changes_at::in ? changing_in_ : changing_out_).get([&] {
-    return staged_plan(by_index().routes(), where);
+    return staged_plan(steps_.routes(), where);
   });
 }
 

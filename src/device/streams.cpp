@@ -37,7 +37,7 @@ void follow_all_work(cuda_stream stream) {
   check_cuda(cudaStreamWaitEvent(stream, reached.get()), "order two CUDA streams");
 }
 
-stream_point::stream_point(cuda_stream stream) {
+stream_point::stream_point(cuda_stream stream) : is_on_default_stream_(stream == nullptr) {
   const detail::resource_home home;
   gpu_ = home.gpu();
   event_.reset(detail::make_event().release(),
@@ -46,6 +46,8 @@ stream_point::stream_point(cuda_stream stream) {
 }
 
 void stream_point::precede(cuda_stream later) const {
+  // Any other handle may belong to a new stream by now.
+  if (is_on_default_stream_ && later == nullptr && !detail::has_several_gpus()) return;
   if (event_) check_cuda(cudaStreamWaitEvent(later, event_.get()), "order two CUDA streams");
 }
 

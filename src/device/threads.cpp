@@ -22,7 +22,7 @@ namespace detail {
 namespace {
 
 // Waking a thread takes about as long as converting this much.
-constexpr std::size_t least_bytes_per_thread = std::size_t{512} << 10;
+constexpr std::size_t least_bytes_per_thread = std::size_t{1} << 20;
 
 /// Its workers stand in for a job's caller: they move to the caller's cores, and compute with the
 /// caller's floating-point settings.

@@ -29,6 +29,8 @@ namespace interlane {
 namespace detail {
 
 constexpr std::size_t round_bytes = std::size_t{64} << 20;
+// A smaller table is there before a thread would have started.
+constexpr std::size_t least_bytes_ahead = std::size_t{1} << 20;
 // Each batch is an allocation, so with more of them the first would keep its caller waiting.
 constexpr std::size_t most_round_batches = 128;
 
@@ -175,7 +177,8 @@ class round_reader {
 class batch_state {
  public:
   batch_state(batch_origin from, const table_info& wanted, std::size_t count, device where)
-      : rounds_(std::move(from), wanted, count, where), reads_ahead_(where == device::cuda) {
+      : rounds_(std::move(from), wanted, count, where),
+        reads_ahead_(where == device::cuda && wanted.data_bytes() >= least_bytes_ahead) {
     read_ahead();
   }
   batch_state(const batch_state&) = delete;

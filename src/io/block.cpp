@@ -8,7 +8,8 @@
 #include <cstring>
 #include <utility>
 
-#include "device/host_memory.hpp"
+#include "container/block_to_fill.hpp"
+#include "convert/plan_state.hpp"
 #include "interlane/layout/formula.hpp"
 #include "io/padding.hpp"
 #include "record/pieces.hpp"
@@ -42,6 +43,9 @@ constexpr buffer_limits table_buffer{batch_bytes, std::size_t{112} << 20};
 /// One thread reads and converts a part, so its buffer should stay in that core's own cache.
 constexpr buffer_limits part_buffer{std::size_t{256} << 10, large_buffer_bytes};
 
+/// Each upload takes several of CUDA's calls, for which the threads queue.
+constexpr buffer_limits uploaded_part_buffer{std::size_t{3} << 19, large_buffer_bytes / 2};
+
 /// The bytes of one tile of every group.
 std::size_t tile_bytes(const geometry& shape) {
   std::size_t bytes = 0;
@@ -69,7 +73,7 @@ class block_buffer {
         shape_(by_leaf_ ? arrange(block_.shape->record, "soa") : block_.shape),
         first_(first - first % shape_->width),
         capacity_(buffer_capacity(*shape_, block_.count - first_, limits)),
-        memory_(allocate_host(shape_->block_bytes(capacity_), shape_->block_alignment())),
+        memory_(host_block_to_fill(*shape_, capacity_)),
         view_(view_access::make_block(shape_, memory_.get(), capacity_)) {
     if (!by_leaf_) return;
     leaf_places_.resize(shape_->groups.size());
@@ -82,6 +86,7 @@ class block_buffer {
   /// The number in the block of the record after the present ones.
   std::size_t end() const { return first_ + size_; }
   std::size_t size() const { return size_; }
+  const dynamic_view& view() const { return view_; }
   /// `first` is a record's number in the block.
   dynamic_view slice(std::size_t first, std::size_t count) const {
     return view_.slice(first - first_, count);
@@ -118,6 +123,24 @@ class block_buffer {
   dynamic_view view_;
   std::size_t size_ = 0;
 };
+
+/// The plan between the buffer and other memory, if it is one plain copy for each group.
+shared_plan plain_plan(const dynamic_view& from, const dynamic_view& to) {
+  if (from.device() != device::cpu || to.device() != device::cpu) return nullptr;
+  shared_plan planned = kept_plan(from, to);
+  const routing& routes = planned->in_order().routes();
+  const auto is_one_copy = [&](const route& path) { return is_contiguous(routes, path); };
+  return !routes.changes_values && std::ranges::all_of(routes.routes, is_one_copy) ? planned
+                                                                                   : nullptr;
+}
+
+std::span<std::byte> bytes_at(const dynamic_view& all, const leaf_place& place, std::size_t size) {
+  return {view_access::stored_records(all).tile(place.group, 0) + place.offset, size * all.size()};
+}
+
+std::size_t offset_of_record(const file_block& block, std::size_t group, std::size_t record) {
+  return block.starts[group] + record * block.shape->groups[group].tile_stride;
+}
 
 std::vector<bool> needed_groups(const geometry& shape, const schema& wanted) {
   const bool needs_all = shape.groups.size() == 1 || wanted == shape.record;
@@ -156,13 +179,31 @@ class block_reader final : public table_reader {
     return {count, buffer_.slice(std::exchange(next_, next_ + count), count)};
   }
 
+  std::size_t read_as_it_is(const dynamic_view& room) override {
+    if (buffer_.block().shape->width > 1) return 0;
+    const shared_plan planned = plain_plan(buffer_.view(), room);
+    if (!planned) return 0;
+    const std::size_t direct_bytes = std::max(batch_bytes / 4, needed_.size() * least_piece_bytes);
+    const std::size_t most = batch_capacity(room.schema().size(), room.size(), direct_bytes);
+    const dynamic_view some = room.slice(0, most);
+    for (const route& path : planned->in_order().routes().routes) {
+      file_.read_unchecked(offset_of_record(buffer_.block(), path.from.group, next_),
+                           bytes_at(some, path.to, path.size));
+    }
+    file_.check_unchanged();
+    next_ += most;
+    return most;
+  }
+
   void skip(std::size_t count) override { next_ += count; }
 
-  std::unique_ptr<table_reader> part(std::size_t first, std::size_t count) const override {
+  std::unique_ptr<table_reader> part(std::size_t first, std::size_t count,
+                                     device target) const override {
     file_block block = buffer_.block();
     block.count = first_ + first + count;
-    return std::make_unique<block_reader>(file_, std::move(block), wanted_, first_ + first,
-                                          part_buffer);
+    return std::make_unique<block_reader>(
+        file_, std::move(block), wanted_, first_ + first,
+        target == device::cpu ? part_buffer : uploaded_part_buffer);
   }
 
  private:
@@ -200,6 +241,20 @@ class block_writer final : public table_writer {
     for (std::size_t group = 0; group < groups.size(); ++group)
       file_.write(buffer_.file_offset(group), buffer_.bytes(group));
     buffer_.move_to(next_);
+  }
+
+  bool write_as_it_is(const batch& read) override {
+    // The buffer would be written over this later, unless this takes the place of all of it.
+    if (buffer_.block().shape->width > 1 || read.count != buffer_.size() || !padding_.empty())
+      return false;
+    const shared_plan planned = plain_plan(*read.records, buffer_.view());
+    if (!planned) return false;
+    for (const route& path : planned->in_order().routes().routes) {
+      file_.write(offset_of_record(buffer_.block(), path.to.group, next_),
+                  bytes_at(*read.records, path.from, path.size));
+    }
+    buffer_.move_to(next_ += read.count);
+    return true;
   }
 
  private:

@@ -20,6 +20,8 @@
 namespace interlane::detail {
 namespace {
 
+constexpr std::size_t least_reserved_bytes = std::size_t{64} << 10;
+
 /// The names that a signal handler can remove. One writer may have several drafts at once.
 std::array<std::atomic<const char*>, 16> hidden_drafts = {};
 
@@ -137,6 +139,9 @@ void output_file::read(std::size_t offset, std::span<std::byte> bytes) const {
 std::size_t output_file::extend(std::size_t bytes) {
   const std::size_t start = std::exchange(size_, checked_add(size_, bytes));
   if (ftruncate(descriptor_.get(), static_cast<off_t>(size_)) != 0) fail_to("write");
+  // Blocks that are reserved at once are quicker to fill. If they cannot be, a write will say why.
+  if (bytes >= least_reserved_bytes)
+    fallocate(descriptor_.get(), 0, static_cast<off_t>(start), static_cast<off_t>(bytes));
   return start;
 }
 

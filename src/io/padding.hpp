@@ -15,6 +15,8 @@ class tile_padding {
   /// The bytes of a tile that its first `lanes` records do not use. It borrows the geometry.
   tile_padding(const geometry& shape, std::size_t lanes);
 
+  bool empty() const { return gaps_.empty() && padded_runs_.empty(); }
+
   /// `groups` has the address of each group's tile 0.
   void clear(std::span<std::byte* const> groups, std::size_t first_tile, std::size_t tiles) const;
 

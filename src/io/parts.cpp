@@ -106,14 +106,18 @@ class some_rows final : public derived_source {
   class range_reader final : public table_reader {
    public:
     range_reader(std::unique_ptr<table_reader> whole, std::size_t first, std::size_t count)
-        : whole_(std::move(whole)), own_(whole_->part(first, count)), first_(first) {
+        : whole_(std::move(whole)), own_(whole_->part(first, count, device::cpu)), first_(first) {
       if (!own_) whole_->skip(first);
     }
 
     batch next(std::size_t most) override { return (own_ ? own_ : whole_)->next(most); }
+    std::size_t read_as_it_is(const dynamic_view& room) override {
+      return (own_ ? own_ : whole_)->read_as_it_is(room);
+    }
     void skip(std::size_t count) override { (own_ ? own_ : whole_)->skip(count); }
-    std::unique_ptr<table_reader> part(std::size_t first, std::size_t count) const override {
-      return whole_->part(first_ + first, count);
+    std::unique_ptr<table_reader> part(std::size_t first, std::size_t count,
+                                       device target) const override {
+      return whole_->part(first_ + first, count, target);
     }
 
    private:

@@ -50,8 +50,9 @@ class selecting_reader final : public table_reader {
     return read;
   }
 
-  std::unique_ptr<table_reader> part(std::size_t first, std::size_t count) const override {
-    std::unique_ptr<table_reader> stored = stored_->part(first, count);
+  std::unique_ptr<table_reader> part(std::size_t first, std::size_t count,
+                                     device target) const override {
+    std::unique_ptr<table_reader> stored = stored_->part(first, count, target);
     return stored ? selecting_records(std::move(stored), chosen_, stream_) : nullptr;
   }
 

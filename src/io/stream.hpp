@@ -60,6 +60,10 @@ class table_reader {
   /// At least one record and at most `most`, which is no more than remain.
   virtual batch next(std::size_t most) = 0;
 
+  /// Reads the next records straight into the start of `room`, if they lie there as they do in the
+  /// file. Returns how many it read, or 0 if next() must.
+  virtual std::size_t read_as_it_is(const dynamic_view& /*room*/) { return 0; }
+
   /// Passes over records, no more than remain.
   virtual void skip(std::size_t count) {
     while (count > 0) count -= next(count).count;
@@ -67,7 +71,8 @@ class table_reader {
 
   /// Another reader, of these records alone, which may run on another thread. Null for a table with
   /// lists, and unless the reader can start there.
-  virtual std::unique_ptr<table_reader> part(std::size_t /*first*/, std::size_t /*count*/) const {
+  virtual std::unique_ptr<table_reader> part(std::size_t /*first*/, std::size_t /*count*/,
+                                             device /*target*/) const {
     return nullptr;
   }
 };
@@ -81,6 +86,10 @@ class table_writer {
 
   /// Accepts the records that were put at the start of room(), and takes their lists from `read`.
   virtual void commit(const batch& read) = 0;
+
+  /// In place of commit(), writes a batch straight from its memory if it lies there as it will in
+  /// the file. Says whether it did.
+  virtual bool write_as_it_is(const batch& /*read*/) { return false; }
 };
 
 class source {

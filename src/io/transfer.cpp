@@ -16,8 +16,8 @@ bool read_in_parts(const table_reader& reader, std::size_t start,
                    std::span<const dynamic_view> rooms, const convert_options& options) {
   const dynamic_view& room = rooms[0];
   const std::size_t count = (rooms.size() - 1) * room.size() + rooms.back().size();
-  // Each has a buffer of up to 32 MiB.
-  constexpr unsigned most_threads = 8;
+  // Their buffers take up to 256 MiB in all.
+  const unsigned most_threads = room.device() == device::cuda ? 16 : 8;
   // Whole tiles of the usual widths, and whole cache lines of any column, unless records are large.
   const std::size_t unit = std::bit_floor(batch_capacity(room.schema().size(), 1024));
   const std::size_t bytes = count * room.schema().size();
@@ -26,7 +26,7 @@ bool read_in_parts(const table_reader& reader, std::size_t start,
   const std::size_t each = round_up(divide_up<std::size_t>(count, threads), unit);
   std::vector<std::unique_ptr<table_reader>> parts;
   for (std::size_t first = 0; first < count; first += each) {
-    parts.push_back(reader.part(start + first, std::min(each, count - first)));
+    parts.push_back(reader.part(start + first, std::min(each, count - first), room.device()));
     if (!parts.back()) return false;
   }
   const int gpu = room.device() == device::cuda ? current_gpu() : -1;
@@ -40,12 +40,17 @@ bool read_in_parts(const table_reader& reader, std::size_t start,
     const std::size_t end = std::min((index + 1) * each, count);
     batch_plan steps({.threads = 1, .stream = options.stream, .whole_count = count});
     for (std::size_t first = index * each; first < end && !abandoned && index < faulty_part;) {
+      poll_interruption();
       counting_from(first, [&] {
         const std::size_t inside = first % room.size();
-        const dynamic_view from =
-            *parts[index]->next(std::min(end - first, room.size() - inside)).records;
-        steps.run(from, rooms[first / room.size()].slice(inside, from.size()));
-        first += from.size();
+        const dynamic_view to =
+            rooms[first / room.size()].slice(inside, std::min(end - first, room.size() - inside));
+        std::size_t taken = parts[index]->read_as_it_is(to);
+        if (taken == 0) {
+          const dynamic_view from = *parts[index]->next(to.size()).records;
+          steps.run(from, to.slice(0, taken = from.size()));
+        }
+        first += taken;
       });
     }
   };
@@ -97,10 +102,15 @@ void move_records(table_reader& from, table_writer& to, std::size_t count, batch
     const std::optional<dynamic_view> room = to.room();
     std::size_t taken = 0;
     counting_from(count - left, [&] {
-      const batch read = from.next(room ? std::min(left, room->size()) : left);
+      const std::size_t most = room ? std::min(left, room->size()) : left;
+      const bool may_skip_plan = room && steps.is_direct();
+      if (may_skip_plan && (taken = from.read_as_it_is(room->slice(0, most))) != 0)
+        return to.commit({taken});
+      const batch read = from.next(most);
+      taken = read.count;
+      if (may_skip_plan && to.write_as_it_is(read)) return;
       if (room) steps.run(*read.records, room->slice(0, read.count));
       to.commit(read);
-      taken = read.count;
     });
     left -= taken;
     if (moved) moved(taken);

@@ -48,6 +48,8 @@ class batch_plan {
 
   void run(const dynamic_view& from, const dynamic_view& to);
 
+  bool is_direct() const { return through_ == device::cpu; }
+
  private:
   convert_options options_;
   device through_;

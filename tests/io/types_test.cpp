@@ -247,7 +247,7 @@ TEST(table_reader, starts_at_any_record) {
   save(folder / "b.safetensors", *data.tables[0].records, {.layout = "aosoa:8"});
   const detail::input_file file((folder / "b.safetensors").string());
   const auto source = detail::inspect_source(file, {});
-  const auto part = source->read(source->contents().tables.at(0))->part(11, 7);
+  const auto part = source->read(source->contents().tables.at(0))->part(11, 7, device::cpu);
   const detail::batch read = part->next(7);
   ASSERT_EQ(read.count, 7U);
   EXPECT_EQ(*static_cast<const std::uint8_t*>(read.records->address("a", 6)), 18);

@@ -40,6 +40,7 @@ class stream_point {
  private:
   std::shared_ptr<CUevent_st> event_;
   int gpu_ = any_gpu;
+  bool is_on_default_stream_ = false;
 };
 
 }  // namespace interlane

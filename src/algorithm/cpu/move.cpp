@@ -5,6 +5,7 @@
 #include <cstring>
 #include <new>
 #include <utility>
+#include <vector>
 
 #include "interlane/algorithm/arguments.hpp"
 
@@ -22,6 +23,11 @@ constexpr std::size_t least_engine_values = 1024;
 constexpr std::size_t least_batch_records = 8;
 // A buffer of rows stays in the second-level cache.
 constexpr std::size_t chunk_bytes = std::size_t{256} << 10;
+// The indices of a piece stay in the first-level cache while it goes through every column.
+constexpr std::size_t column_piece_records = 2048;
+constexpr std::size_t column_turn_pieces = 64;
+// Longer values gain from being fetched ahead.
+constexpr std::size_t most_column_bytes = 32;
 // The processor's own prefetcher follows a longer record.
 constexpr std::size_t most_prefetched_bytes = 512;
 
@@ -72,14 +78,15 @@ class batch_places {
 };
 
 /// Values of `Word` bytes, or with `Twice` of up to twice that, as two words that may overlap.
-template <std::size_t Word, bool Twice, class To>
-void move_values(const value_places from, const To to, std::size_t count, std::size_t size) {
+template <std::size_t Word, bool Twice, class From, class To>
+void move_values(const From from, const To to, std::size_t count, std::size_t size) {
   const std::size_t second = size - Word;
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < count; ++i) {
     std::byte words[2][Word];
-    std::memcpy(words[0], from(i), Word);
-    if constexpr (Twice) std::memcpy(words[1], from(i) + second, Word);
+    const std::byte* source = from(i);
+    std::memcpy(words[0], source, Word);
+    if constexpr (Twice) std::memcpy(words[1], source + second, Word);
     std::byte* target = to(i);
     std::memcpy(target, words[0], Word);
     if constexpr (Twice) std::memcpy(target + second, words[1], Word);
@@ -87,16 +94,53 @@ void move_values(const value_places from, const To to, std::size_t count, std::s
 }
 
 /// `to(i)` is called once for each value, in order.
-template <class To>
-void move_route(const value_places& from, const To& to, std::size_t count, std::size_t size) {
+template <class From, class To>
+void move_route(const From& from, const To& to, std::size_t count, std::size_t size) {
   if (size == 4) return move_values<4, false>(from, to, count, size);
   if (size == 8) return move_values<8, false>(from, to, count, size);
   if (size == 1) return move_values<1, false>(from, to, count, size);
   if (size < 4) return move_values<2, true>(from, to, count, size);
   if (size < 8) return move_values<4, true>(from, to, count, size);
-  if (size <= 16) return move_values<8, true>(from, to, count, size);
+  if (size == 16) return move_values<16, false>(from, to, count, size);
+  if (size < 16) return move_values<8, true>(from, to, count, size);
   if (size <= 32) return move_values<16, true>(from, to, count, size);
   for (std::size_t i = 0; i < count; ++i) std::memmove(to(i), from(i), size);
+}
+
+/// One route of untiled records, by the indices of one side where they lie.
+template <class Index, std::ptrdiff_t IndexStride>
+void move_column(const route& path, const records& from, const records& to,
+                 const number_list& indices, bool gathers) {
+  const auto places = [&](const records& side, const leaf_place& place, auto record) {
+    return [record, base = side.tile(place.group, 0) + place.offset,
+            stride = side.shape->groups[place.group].tile_stride](std::size_t i) {
+      return base + static_cast<std::ptrdiff_t>(record(i)) * stride;
+    };
+  };
+  const auto listed = [data = indices.data](std::size_t i) {
+    Index index = 0;
+    std::memcpy(&index, data + i * IndexStride, sizeof index);
+    return index;
+  };
+  const auto same = [](std::size_t i) { return i; };
+  if (gathers) {
+    move_route(places(from, path.from, listed), places(to, path.to, same), indices.count,
+               path.size);
+  } else {
+    move_route(places(from, path.from, same), places(to, path.to, listed), indices.count,
+               path.size);
+  }
+}
+
+/// Null unless the indices are an array, or those of a sort, which lie beside their digits.
+auto* column_mover_for(const number_list& indices) {
+  const auto are = [&](std::size_t size, std::ptrdiff_t stride) {
+    return indices.size == size && indices.stride == stride;
+  };
+  return are(8, 8)   ? move_column<std::uint64_t, 8>
+         : are(4, 4) ? move_column<std::uint32_t, 4>
+         : are(4, 8) ? move_column<std::uint32_t, 8>
+                     : nullptr;
 }
 
 bool is_rows(const geometry& shape) { return shape.width == 1 && shape.groups.size() == 1; }
@@ -148,6 +192,72 @@ void move_batch(const routing& routes, const records& from, const number_batch& 
   }
 }
 
+bool are_scattered(const number_list& indices) {
+  constexpr std::size_t samples = 32;
+  constexpr std::uint64_t near_records = 64;
+  std::size_t far = 0;
+  number_batch pair;
+  for (std::size_t k = 0; k < samples && indices.count > 1; ++k) {
+    read_numbers(indices, (indices.count - 2) * k / samples, 2, pair);
+    far += pair[1] - pair[0] + near_records > 2 * near_records ? 1 : 0;
+  }
+  return far > samples / 2;
+}
+
+bool move_columns(const routing& routes, const records& from, const number_list& from_indices,
+                  const records& to, const number_list& to_indices, std::size_t count,
+                  unsigned threads) {
+  const bool gathers = from_indices.data != nullptr;
+  const number_list& indices = gathers ? from_indices : to_indices;
+  const auto is_short_column = [&](const route& path) {
+    return path.size <= most_column_bytes && is_contiguous(routes, path);
+  };
+  auto* const move = column_mover_for(indices);
+  if (gathers == (to_indices.data != nullptr) || move == nullptr ||
+      !std::ranges::all_of(routes.routes, is_short_column))
+    return false;
+  const std::size_t columns = routes.routes.size();
+  const std::size_t pieces = divide_up(count, column_piece_records);
+  const bool by_column = pieces > 1 && columns > 1 && are_scattered(indices);
+  // Threads that scatter into one column would take its cache lines from each other.
+  const std::size_t turn = by_column && !gathers && columns >= threads ? pieces
+                           : by_column ? std::min(pieces, column_turn_pieces)
+                                       : std::max(columns, column_turn_pieces);
+  run_chunks(threads, pieces * columns, turn, [&](std::size_t task, std::size_t tasks) {
+    for (const std::size_t end = task + tasks; task < end; ++task) {
+      const route& path = routes.routes[by_column ? task / pieces : task % columns];
+      const std::size_t first = (by_column ? task % pieces : task / columns) * column_piece_records;
+      const number_list some = indices.slice(first, std::min(column_piece_records, count - first));
+      move(path, gathers ? from : from.from(first), gathers ? to.from(first) : to, some, gathers);
+    }
+  });
+  return true;
+}
+
+void permute_in_cycles(const routing& routes, const records& all, const number_list& order) {
+  std::vector<bool> is_placed(order.count);
+  std::vector<std::byte> held(routes.record_bytes);
+  number_batch read;
+  const auto each_route = [&](const auto& step) {
+    std::byte* spare = held.data();
+    for (const route& path : routes.routes) {
+      step([&](std::size_t i) { return value_at(all, path.from, path.size, i); }, spare, path.size);
+      spare += path.size;
+    }
+  };
+  for (std::size_t start = 0; start < order.count; ++start) {
+    for (std::size_t hole = start; !is_placed[hole]; hole = read[0]) {
+      is_placed[hole] = true;
+      read_numbers(order, hole, 1, read);
+      if (read[0] == hole) break;
+      each_route([&](const auto& of, std::byte* spare, std::size_t size) {
+        if (hole == start) std::memcpy(spare, of(start), size);
+        std::memcpy(of(hole), read[0] == start ? spare : of(read[0]), size);
+      });
+    }
+  }
+}
+
 void append_to_bins(std::byte* rows, std::size_t row_bytes, const number_batch& bins,
                     std::size_t count, std::byte** bin_ends) {
   // Prefetch each bin ahead of its end, since a store that misses holds up all later stores.
@@ -158,8 +268,8 @@ void append_to_bins(std::byte* rows, std::size_t row_bytes, const number_batch& 
       prefetch<cache_level::first>(ahead + at);
     return std::exchange(bin_ends[bin[i]], bin_ends[bin[i]] + row_bytes);
   };
-  move_route({rows, counting_up.data(), static_cast<std::ptrdiff_t>(row_bytes)}, take_end, count,
-             row_bytes);
+  move_route(value_places{rows, counting_up.data(), static_cast<std::ptrdiff_t>(row_bytes)},
+             take_end, count, row_bytes);
 }
 
 std::size_t batch_records(const routing& routes) {

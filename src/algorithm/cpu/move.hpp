@@ -23,6 +23,19 @@ void move_batch(const routing& routes, const records& from, const number_batch& 
                 const records& to, const number_batch& targets, std::size_t count,
                 lookahead& ahead);
 
+/// Whether a sample of the indices mostly leaps from one to the next.
+bool are_scattered(const number_list& indices);
+
+/// As processor::move(), if each route is a column of short values on both sides. Scattered indices
+/// go through one whole column after another, which then stays in the cache. Otherwise it does
+/// nothing, and returns false.
+bool move_columns(const routing& routes, const records& from, const number_list& from_indices,
+                  const records& to, const number_list& to_indices, std::size_t count,
+                  unsigned threads);
+
+/// `all[i] = all[order[i]]` for a permutation, which moves each record once. It allocates first.
+void permute_in_cycles(const routing& routes, const records& all, const number_list& order);
+
 /// Copies row `i` to `bin_ends[bins[i]]`, and advances that pointer past it. A bin may end at or
 /// before the row that is being read, which compacts the rows in place.
 void append_to_bins(std::byte* rows, std::size_t row_bytes, const number_batch& bins,

@@ -1,6 +1,6 @@
 #pragma once
 
-// Loops over numbers take them a batch at a time, widened to 64 bits. Only these two functions then
+// Loops over numbers take them a batch at a time, widened to 64 bits. Only the functions here then
 // depend on their type.
 
 #include <algorithm>
@@ -31,6 +31,20 @@ void read_numbers(const number_list& numbers, std::size_t first, std::size_t cou
                   number_batch& bits);
 void write_numbers(const number_list& numbers, std::size_t first, std::size_t count,
                    const number_batch& bits);
+
+/// Whether they are all below `limit`, which is at most 2^63. They are read without their sign.
+bool are_below(const number_list& numbers, std::size_t first, std::size_t count,
+               std::uint64_t limit);
+
+key_range range_of_numbers(const number_list& numbers, std::size_t first, std::size_t count);
+
+/// How many numbers of a mask are not zero.
+std::size_t count_marks(const number_list& mask, std::size_t first, std::size_t count);
+
+/// Lists the indices of the numbers that are not zero, or else of those that are, from
+/// `chosen[next]` on. It may also write up to `chosen[end]`. Returns the new `next`.
+std::size_t list_marks(const number_list& mask, std::size_t first, std::size_t count, bool marked,
+                       const number_list& chosen, std::size_t next, std::size_t end);
 
 /// Calls `visit(first, count, bits)` for the batches of a range.
 template <class Visit>

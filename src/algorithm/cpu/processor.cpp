@@ -1,5 +1,6 @@
 #include "algorithm/processor.hpp"
 
+#include <atomic>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -17,29 +18,6 @@ constexpr std::size_t chunks_per_turn = 2;
 // A lone thread takes turns only so that it can be interrupted between them.
 constexpr std::size_t chunks_per_lone_turn = 16;
 
-/// Replaces a batch of a mask by the indices that it selects, and returns their count.
-std::size_t select_in_batch(std::size_t first, std::size_t count, number_batch& bits, bool marked) {
-  std::size_t chosen = 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    const bool wanted = (bits[i] != 0) == marked;
-    bits[chosen] = first + i;
-    chosen += wanted ? 1 : 0;
-  }
-  return chosen;
-}
-
-void widen_range(key_range& range, const key_code code, std::size_t count,
-                 const number_batch& bits) {
-  auto [least, greatest, loses_bits] = range;
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::uint64_t encoded = code.encode(bits[i]);
-    least = std::min(least, encoded);
-    greatest = std::max(greatest, encoded);
-    loses_bits |= code.decode(encoded) != bits[i];
-  }
-  range = {least, greatest, loses_bits};
-}
-
 class thread_processor final : public processor {
  public:
   explicit thread_processor(const convert_options& chosen) : processor(device::cpu, chosen) {}
@@ -48,21 +26,28 @@ class thread_processor final : public processor {
     const shares parts(keys.count, options.threads);
     std::vector<key_range> ranges(parts.threads);
     parts.run_in_pieces([&](unsigned share, std::size_t first, std::size_t count) {
-      key_range mine = ranges[share];
-      for_each_batch(keys, first, count, [&](std::size_t, std::size_t size, number_batch& bits) {
-        widen_range(mine, keys.code, size, bits);
-      });
-      ranges[share] = mine;
+      ranges[share].include(range_of_numbers(keys, first, count));
     });
     key_range all;
-    for (const key_range& part : ranges) {
-      all = {std::min(all.least, part.least), std::max(all.greatest, part.greatest),
-             all.loses_bits || part.loses_bits};
-    }
+    for (const key_range& part : ranges) all.include(part);
     return all;
   }
 
-  bool has_repeats(const number_list& indices, std::size_t limit) const override {
+  bool all_below(const number_list& indices, std::size_t limit) const override {
+    std::atomic<bool> fit = true;
+    shares(indices.count, options.threads)
+        .run_in_pieces([&](unsigned, std::size_t first, std::size_t count) {
+          if (!are_below(indices, first, count, indices.unsigned_limit(limit))) fit = false;
+        });
+    return fit;
+  }
+
+  bool are_scattered(const number_list& indices) const override {
+    return cpu::are_scattered(indices);
+  }
+
+  bool all_distinct(const number_list& indices, std::size_t limit) const override {
+    if (!all_below(indices, limit)) return false;
     std::vector<std::uint64_t> seen(limit / 64 + 1);
     std::uint64_t repeats = 0;
     const auto note = [&](std::size_t, std::size_t size, number_batch& bits) {
@@ -75,31 +60,26 @@ class thread_processor final : public processor {
     shares(indices.count, 1).run_in_pieces([&](unsigned, std::size_t first, std::size_t count) {
       for_each_batch(indices, first, count, note);
     });
-    return repeats != 0;
+    return repeats == 0;
   }
 
   index_list select(const number_list& mask, bool marked) const override {
     const shares parts(mask.count, options.threads);
     std::vector<std::size_t> starts(parts.threads + 1);
-    index_list chosen;
-    // The first pass only counts.
-    const auto pass = [&](unsigned share, std::size_t first, std::size_t count) {
-      const bool writes = chosen.memory != nullptr;
-      std::size_t& reached = starts[writes ? share : share + 1];
-      std::size_t next = reached;
-      for_each_batch(mask, first, count, [&](std::size_t at, std::size_t size, number_batch& bits) {
-        const std::size_t found = select_in_batch(at, size, bits, marked);
-        if (writes) write_numbers(chosen.indices, next, found, bits);
-        next += found;
-      });
-      reached = next;
-    };
-    parts.run_in_pieces(pass);
+    parts.run_in_pieces([&](unsigned share, std::size_t first, std::size_t count) {
+      const std::size_t marks = count_marks(mask, first, count);
+      starts[share + 1] += marked ? marks : count - marks;
+    });
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
     const std::size_t size = mask.count <= UINT32_MAX ? 4 : 8;
+    index_list chosen;
     chosen.memory = borrow_memory(starts.back() * size, where, nullptr);
     chosen.indices = {chosen.memory.get(), static_cast<std::ptrdiff_t>(size), starts.back(), size};
-    parts.run_in_pieces(pass);
+    std::vector<std::size_t> reached = starts;
+    parts.run_in_pieces([&](unsigned share, std::size_t first, std::size_t count) {
+      reached[share] =
+          list_marks(mask, first, count, marked, chosen.indices, reached[share], starts[share + 1]);
+    });
     return chosen;
   }
 
@@ -141,8 +121,13 @@ class thread_processor final : public processor {
   void move(const converter& planned, const records& from, const number_list& from_indices,
             const records& to, const number_list& to_indices, std::size_t count) const override {
     const routing& routes = planned.routes();
+    // A value takes at least as long as a conversion takes for this many bytes.
+    constexpr std::size_t least_value_bytes = 16;
+    const std::size_t effort =
+        std::max(routes.record_bytes, least_value_bytes * routes.routes.size());
+    const unsigned threads = threads_for(count * effort, options.threads);
+    if (move_columns(routes, from, from_indices, to, to_indices, count, threads)) return;
     const mover steps(planned, from_indices, to_indices, count);
-    const unsigned threads = threads_for(count * routes.record_bytes, options.threads);
     const std::size_t turn = threads == 1 ? chunks_per_lone_turn : chunks_per_turn;
     run_chunks(threads, count, turn * chunk_records(routes),
                [&](std::size_t first, std::size_t size) { steps.run(from, to, first, size); });

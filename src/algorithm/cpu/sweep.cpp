@@ -152,8 +152,7 @@ std::size_t sweep_marked(const dynamic_view& all, const number_list& mask) {
 }
 
 std::optional<std::vector<std::size_t>> count_bins(const number_list& bins, std::size_t limit) {
-  // Negative numbers, which are read without their sign, fall outside too.
-  const std::size_t outside = bins.code.sign == 0 ? limit : std::min(limit, bins.code.sign);
+  const std::size_t outside = bins.unsigned_limit(limit);
   // Each bin has several counters. Neighbouring records mostly share a bin, and increments of a
   // single counter would wait for each other.
   constexpr std::size_t ways = 8;

@@ -14,7 +14,7 @@ namespace interlane::detail::cuda {
 // On numbers, as in `processor`.
 
 key_range find_range(const number_list& keys, cuda_stream stream);
-bool find_repeats(const number_list& indices, std::size_t limit, cuda_stream stream);
+bool are_distinct_below(const number_list& indices, std::size_t limit, cuda_stream stream);
 ordering sort_keys(const number_list& keys, const key_range& range, cuda_stream stream);
 void decode_keys(const number_list& digits, std::uint64_t least, const number_list& keys,
                  cuda_stream stream);

@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <bit>
 #include <cub/device/device_radix_sort.cuh>
+#include <span>
 #include <string>
 
 #include "algorithm/cuda/kernels.hpp"
 #include "algorithm/cuda/numbers.cuh"
+#include "convert/cuda/channel.hpp"
 #include "device/cuda_runtime.hpp"
 #include "device/sharing.hpp"
 #include "interlane/algorithm/warp_sums.cuh"
@@ -49,8 +51,12 @@ struct range_totals {
   unsigned long long loses_bits;
 };
 
+/// Each block gives totals of its own.
 __global__ void __launch_bounds__(number_threads)
-    range_kernel(const number_list keys, range_totals* totals) {
+    range_kernel(const number_list keys, range_totals* of_blocks) {
+  __shared__ range_totals totals;
+  if (threadIdx.x == 0) totals = {};
+  __syncthreads();
   range_totals mine{};
   for_my_numbers(
       keys.count, [&](std::size_t i) { return read_number(keys, i); },
@@ -62,23 +68,27 @@ __global__ void __launch_bounds__(number_threads)
       });
   const auto raise = [](unsigned long long* total, unsigned long long value) {
     value = warp_most(value);
-    // Most warps have nothing to add, and need not queue for the atomic.
-    if (threadIdx.x % warp_lanes == 0 && value > __ldcg(total)) atomicMax(total, value);
+    if (threadIdx.x % warp_lanes == 0) atomicMax(total, value);
   };
-  raise(&totals->inverted_least, mine.inverted_least);
-  raise(&totals->greatest, mine.greatest);
-  raise(&totals->loses_bits, mine.loses_bits);
+  raise(&totals.inverted_least, mine.inverted_least);
+  raise(&totals.greatest, mine.greatest);
+  raise(&totals.loses_bits, mine.loses_bits);
+  __syncthreads();
+  if (threadIdx.x == 0) of_blocks[blockIdx.x] = totals;
 }
 
-/// `words` is a flag for the answer, and then a bit for each index.
+/// `words` has a bit for each index.
 __global__ void __launch_bounds__(number_threads)
-    repeats_kernel(const number_list indices, unsigned* words) {
+    repeats_kernel(const number_list indices, std::uint64_t limit, unsigned* words,
+                   unsigned* found) {
+  bool is_faulty = false;
   for_my_numbers(
       indices.count, [&](std::size_t i) { return read_number(indices, i); },
       [&](std::size_t, std::uint64_t index) {
         const unsigned bit = 1U << index % 32;
-        if ((atomicOr(words + 1 + index / 32, bit) & bit) != 0) words[0] = 1;
+        is_faulty |= index >= limit || (atomicOr(words + index / 32, bit) & bit) != 0;
       });
+  if (__syncthreads_or(is_faulty ? 1 : 0) != 0 && threadIdx.x == 0) *found = 1;
 }
 
 __global__ void __launch_bounds__(number_threads)
@@ -135,26 +145,29 @@ std::size_t blocks_for(const number_list& numbers) {
 }  // namespace
 
 key_range find_range(const number_list& keys, cuda_stream stream) {
-  // Enough to fill the GPU, and few enough that their atomics cost nothing.
-  constexpr std::size_t most_blocks = 2048;
-  range_totals totals{};
-  const std::shared_ptr<std::byte> memory = borrow_gpu_memory(sizeof totals, stream);
-  clear_on_gpu(memory.get(), sizeof totals, stream);
-  start_on_numbers(range_kernel, std::min(most_blocks, blocks_for(keys)), stream, keys,
-                   reinterpret_cast<range_totals*>(memory.get()));
-  copy_and_wait(&totals, memory.get(), sizeof totals, stream);
-  return {~totals.inverted_least, totals.greatest, totals.loses_bits != 0};
+  constexpr std::size_t most_blocks = 1024;  // Enough to fill the GPU.
+  static_assert(most_blocks * sizeof(range_totals) <= pinned_answer::size);
+  const pinned_answer answer;
+  const std::span of_blocks(answer.as<range_totals>(), std::min(most_blocks, blocks_for(keys)));
+  start_on_numbers(range_kernel, of_blocks.size(), stream, keys, of_blocks.data());
+  synchronize(stream);
+  key_range all;
+  for (const range_totals& part : of_blocks)
+    all.include({~part.inverted_least, part.greatest, part.loses_bits != 0});
+  return all;
 }
 
-bool find_repeats(const number_list& indices, std::size_t limit, cuda_stream stream) {
-  const std::size_t bytes = (limit / 32 + 2) * sizeof(unsigned);
+bool are_distinct_below(const number_list& indices, std::size_t limit, cuda_stream stream) {
+  const std::size_t bytes = (limit / 32 + 1) * sizeof(unsigned);
   const std::shared_ptr<std::byte> memory = borrow_gpu_memory(bytes, stream);
   clear_on_gpu(memory.get(), bytes, stream);
+  const pinned_answer answer;
+  auto* found = answer.as<unsigned>();
+  *found = 0;
   start_on_numbers(repeats_kernel, blocks_for(indices), stream, indices,
-                   reinterpret_cast<unsigned*>(memory.get()));
-  unsigned found = 0;
-  copy_and_wait(&found, memory.get(), sizeof found, stream);
-  return found != 0;
+                   indices.unsigned_limit(limit), reinterpret_cast<unsigned*>(memory.get()), found);
+  synchronize(stream);
+  return *found == 0;
 }
 
 ordering sort_keys(const number_list& keys, const key_range& range, cuda_stream stream) {

@@ -1,9 +1,10 @@
-#include <algorithm>
-
 #include "algorithm/processor.hpp"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
+#include "algorithm/cpu/move.hpp"
 #include "algorithm/cuda/kernels.hpp"
 #include "algorithm/cuda/strips.hpp"
 #include "algorithm/operands.hpp"
@@ -88,8 +89,18 @@ class stream_processor final : public processor {
     return find_range(keys, options.stream);
   }
 
-  bool has_repeats(const number_list& indices, std::size_t limit) const override {
-    return find_repeats(indices, limit, options.stream);
+  bool all_distinct(const number_list& indices, std::size_t limit) const override {
+    return are_distinct_below(indices, limit, options.stream);
+  }
+
+  bool are_scattered(const number_list& indices) const override {
+    std::array<std::uint64_t, 64> middle{};
+    if (indices.stride != static_cast<std::ptrdiff_t>(indices.size)) return false;
+    number_list sample =
+        indices.slice(indices.count / 2, std::min(middle.size(), indices.count / 2));
+    copy_and_wait(middle.data(), sample.data, sample.count * sample.size, options.stream);
+    sample.data = reinterpret_cast<std::byte*>(middle.data());
+    return cpu::are_scattered(sample);
   }
 
   index_list select(const number_list& mask, bool marked) const override {

@@ -41,6 +41,7 @@ void drop_channels(unsigned long long context, std::size_t allowed_bytes) {
   while (dropped != nullptr) {
     const std::unique_ptr<channel> unwanted(std::exchange(dropped, dropped->next));
     cudaStreamSynchronize(unwanted->stream.get());
+    for (const channel::slot& slot : unwanted->slots) cudaEventSynchronize(slot.idle.get());
   }
 }
 
@@ -73,6 +74,11 @@ channel_lease lease_channel(std::size_t bytes) {
     slot = {allocate_pinned(bytes), allocate_cuda(bytes, 1), make_event()};
   }
   return channel_lease(made.release());
+}
+
+pinned_answer::pinned_answer() : own_(lease_channel(size)) {
+  // The other slot is the one that an upload has used last.
+  check_cuda(cudaEventSynchronize(own_->slots[1].idle.get()), "move a chunk to the GPU");
 }
 
 void channel_returner::operator()(channel* used) const noexcept {

@@ -10,6 +10,7 @@
 #include "convert/cuda/kernels.hpp"
 #include "device/threads.hpp"
 #include "interlane/base/arithmetic.hpp"
+#include "interlane/device/streams.hpp"
 
 namespace interlane::detail::cuda {
 namespace {
@@ -19,6 +20,9 @@ constexpr std::size_t least_chunk_bytes = std::size_t{256} << 10;
 // transfer, when the CPU and the bus do not overlap.
 constexpr std::size_t largest_chunk_bytes = std::size_t{2} << 20;
 constexpr unsigned most_transfer_threads = 16;
+constexpr unsigned early_threads = 4;
+// Beyond this the DMA's higher speed makes up for its call.
+constexpr std::size_t most_direct_bytes = std::size_t{5} << 19;
 
 /// Whether the host's records can cross the bus as they are, with at most a quarter of the bytes
 /// unwanted. The GPU then changes any values.
@@ -84,6 +88,8 @@ struct transfer::call {
   std::size_t chunk_records;
   cpu::stores kind;
   u32* misfit;
+  /// For a short transfer, the caller's stream. Its kernels use the pinned chunks themselves.
+  optional_stream direct;
   std::atomic<bool> all_fit = true;
   std::atomic<std::size_t> taken = 0;
 
@@ -125,34 +131,42 @@ void transfer::move_on_host(call& work, const records& from, const records& to,
 }
 
 void transfer::upload(call& work, channel& own) const {
-  stream_launcher kernels(own.stream.get());
-  std::size_t turn = 0;
+  cudaStream_t stream = work.direct.value_or(own.stream.get());
+  stream_launcher kernels(stream);
   for (call::chunk part = work.take(); part.count > 0; part = work.take()) {
-    const channel::slot& slot = own.slots[turn++ % 2];
+    std::swap(own.slots[0], own.slots[1]);  // Also from one call to the next.
+    const channel::slot& slot = own.slots[0];
     wait_until_idle(slot);
     const chunk_groups pinned(work.shape, part.offsets, slot.pinned.get());
     move_on_host(work, work.from.from(part.first), pinned, part.count);
-    check_cuda(cudaMemcpyAsync(slot.on_device.get(), slot.pinned.get(), part.offsets.back(),
-                               cudaMemcpyHostToDevice, own.stream.get()),
-               "copy to the GPU");
-    on_device_.run(kernels, chunk_groups(work.shape, part.offsets, slot.on_device.get()),
-                   work.to.from(part.first), part.count, work.misfit);
-    mark_idle(slot, own.stream.get());
+    std::byte* sent = work.direct ? slot.pinned.get() : slot.on_device.get();
+    if (!work.direct) {
+      check_cuda(cudaMemcpyAsync(sent, slot.pinned.get(), part.offsets.back(),
+                                 cudaMemcpyHostToDevice, stream),
+                 "copy to the GPU");
+    }
+    on_device_.run(kernels, chunk_groups(work.shape, part.offsets, sent), work.to.from(part.first),
+                   part.count, work.misfit);
+    mark_idle(slot, stream);
   }
 }
 
 void transfer::download(call& work, channel& own) const {
-  stream_launcher kernels(own.stream.get());
+  cudaStream_t stream = work.direct.value_or(own.stream.get());
+  stream_launcher kernels(stream);
   const auto request = [&](const channel::slot& slot) {
     call::chunk part = work.take();
     if (part.count == 0) return part;
+    make_wait(stream, slot.idle.get());  // An upload on another stream may still use it.
+    std::byte* sent = work.direct ? slot.pinned.get() : slot.on_device.get();
     on_device_.run(kernels, work.from.from(part.first),
-                   chunk_groups(work.shape, part.offsets, slot.on_device.get()), part.count,
-                   work.misfit);
-    check_cuda(cudaMemcpyAsync(slot.pinned.get(), slot.on_device.get(), part.offsets.back(),
-                               cudaMemcpyDeviceToHost, own.stream.get()),
-               "copy from the GPU");
-    mark_idle(slot, own.stream.get());
+                   chunk_groups(work.shape, part.offsets, sent), part.count, work.misfit);
+    if (!work.direct) {
+      check_cuda(cudaMemcpyAsync(slot.pinned.get(), sent, part.offsets.back(),
+                                 cudaMemcpyDeviceToHost, stream),
+                 "copy from the GPU");
+    }
+    mark_idle(slot, stream);
     return part;
   };
   call::chunk part = request(own.slots[0]);
@@ -173,17 +187,29 @@ bool transfer::run(const records& from, const records& to, std::size_t count,
   }
 
   const std::size_t bytes = count * chunk_record_bytes_;
-  unsigned threads = std::min(threads_for(bytes, options.threads), most_transfer_threads);
-  // Each thread needs several chunks, or its copying and the GPU's work cannot overlap.
+  // The CPU's copy is most of a short transfer, so a few threads join in early.
+  const unsigned few = std::min(threads_for(early_threads * bytes, options.threads), early_threads);
+  unsigned threads = std::clamp(threads_for(bytes, options.threads), few, most_transfer_threads);
+  // That handle means another stream to each thread.
+  const bool is_direct =
+      bytes <= most_direct_bytes && (threads == 1 || options.stream != cudaStreamPerThread);
+  // Threads queue for CUDA's calls, so each takes one chunk unless it has megabytes to move.
   const std::size_t chunk_bytes =
-      std::clamp(bytes / (4 * threads), least_chunk_bytes, largest_chunk_bytes);
+      std::clamp(bytes / threads, least_chunk_bytes, largest_chunk_bytes);
   // A chunk is whole tiles, and if they fit also whole slices, which keep its columns aligned for
   // the kernel.
-  const std::size_t fitting = chunk_bytes * 15 / 16 / chunk_record_bytes_;
+  const std::size_t fitting =
+      std::min(chunk_bytes * 17 / 16, largest_chunk_bytes * 15 / 16) / chunk_record_bytes_;
   const std::size_t slices = std::lcm<std::size_t>(chunk_shape_->width, slice_records);
   const std::size_t unit = fitting >= slices ? slices : chunk_shape_->width;
-  call work{*chunk_shape_,          from,  to, count, std::max(unit, fitting / unit * unit),
-            cpu::stores_for(bytes), misfit};
+  call work{*chunk_shape_,
+            from,
+            to,
+            count,
+            std::max(unit, fitting / unit * unit),
+            cpu::stores_for(bytes),
+            misfit,
+            is_direct ? optional_stream(options.stream) : std::nullopt};
 
   const std::size_t buffer_bytes =
       std::max(largest_chunk_bytes, chunk_shape_->block_bytes(work.chunk_records));
@@ -193,16 +219,15 @@ bool transfer::run(const records& from, const records& to, std::size_t count,
   channels.reserve(threads);
   for (unsigned i = 0; i < threads; ++i) channels.push_back(lease_channel(buffer_bytes));
 
-  const owned_event begun = make_event();
-  check_cuda(cudaEventRecord(begun.get(), options.stream), "record a CUDA event");
+  const stream_point begun = is_direct ? stream_point() : stream_point(options.stream);
   const int device = current_gpu();
   run_parallel(threads, [&](unsigned thread) {
     const gpu_scope scope(device);
     channel& own = *channels[thread];
-    make_wait(own.stream.get(), begun.get());
+    begun.precede(own.stream.get());
     way_ == direction::upload ? upload(work, own) : download(work, own);
   });
-  if (way_ == direction::download) return work.all_fit;
+  if (way_ == direction::download || is_direct) return work.all_fit;
   for (const channel_lease& own : channels) {
     for (const channel::slot& slot : own->slots) make_wait(options.stream, slot.idle.get());
   }

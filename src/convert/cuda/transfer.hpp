@@ -8,7 +8,8 @@
 // A download runs the other way. The chunks keep the host's layout where they can, so that the CPU,
 // which is the slower party, does a plain copy and the GPU changes the layout. Otherwise they are
 // those of a staging (convert/staging.hpp). Values are narrowed before they cross, and widened
-// after.
+// after. A short transfer is mostly latency, so its kernels reach the pinned chunks without the
+// DMA, on the caller's own stream.
 
 #include <cstddef>
 #include <optional>
