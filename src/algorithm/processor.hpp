@@ -46,6 +46,11 @@ class processor {
   /// The indices of the numbers that are not zero, or else of those that are.
   virtual index_list select(const number_list& mask, bool marked) const = 0;
 
+  /// The order of keys that never fall or always fall, without digits, if that is quick to see.
+  virtual std::optional<ordering> obvious_order(const number_list& /*keys*/) const {
+    return std::nullopt;
+  }
+
   virtual ordering sort(const number_list& keys, const key_range& range) const = 0;
 
   /// Writes the sorted keys, from their digits.

@@ -141,6 +141,8 @@ void sort_zipped(const dynamic_view& keys, view_list records, const convert_opti
   held.require_count(records[0].size(), "records");
   if (records[0].empty()) return;
   if (keys.writable()) check_writable(keys, "keys");
+  if (const std::optional<ordering> order = on->obvious_order(held.list()))
+    return apply_order(*order, {}, held, keys.writable(), records, *on);
   const key_range range = on->range_of(held.list());
   apply_order(on->sort(held.list(), range), range, held, keys.writable(), records, *on);
 }

@@ -27,6 +27,15 @@ class ply_binary_encoder {
       : out_(file), encoding_(header.encoding) {}
 
   void write(const ply_property& /*first*/, std::span<const std::byte> values) {
+    // A face's corners are too short for a call of memcpy, so they go as two words that overlap.
+    constexpr std::size_t word = 8;
+    if (const std::size_t size = values.size(); size >= word && size <= 2 * word) {
+      char* bytes = out_.reserve(size);
+      out_.advance(size);
+      std::memcpy(bytes, values.data(), word);
+      std::memcpy(bytes + size - word, values.data() + size - word, word);
+      return;
+    }
     while (!values.empty()) {
       const std::size_t bytes = std::min(values.size(), cursor_bytes);
       std::memcpy(out_.reserve(bytes), values.data(), bytes);
@@ -38,9 +47,13 @@ class ply_binary_encoder {
   void write_length(const ply_property& list, std::size_t length) {
     const std::size_t size = traits_of(*list.length_type).size;
     char* bytes = out_.reserve(size);
+    out_.advance(size);
+    if (size == 1) {
+      *bytes = static_cast<char>(length);
+      return;
+    }
     for (std::size_t i = 0; i < size; ++i)
       bytes[i] = static_cast<char>(length >> ply_length_shift(encoding_, size, i));
-    out_.advance(size);
   }
 
   void end_record() {}

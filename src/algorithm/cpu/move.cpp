@@ -23,9 +23,10 @@ constexpr std::size_t least_engine_values = 1024;
 constexpr std::size_t least_batch_records = 8;
 // A buffer of rows stays in the second-level cache.
 constexpr std::size_t chunk_bytes = std::size_t{256} << 10;
-// The indices of a piece stay in the first-level cache while it goes through every column.
-constexpr std::size_t column_piece_records = 2048;
-constexpr std::size_t column_turn_pieces = 64;
+// The indices of a piece stay in the second-level cache while it goes through every column. It is
+// long enough for the processor to prefetch each.
+constexpr std::size_t column_piece_records = 16384;
+constexpr std::size_t column_turn_pieces = 8;
 // Longer values gain from being fetched ahead.
 constexpr std::size_t most_column_bytes = 32;
 // The processor's own prefetcher follows a longer record.

@@ -83,6 +83,10 @@ class thread_processor final : public processor {
     return chosen;
   }
 
+  std::optional<ordering> obvious_order(const number_list& keys) const override {
+    return order_of_trend(keys);
+  }
+
   ordering sort(const number_list& keys, const key_range& range) const override {
     return sort_keys(keys, range, options.threads);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <functional>
+#include <numeric>
 #include <span>
 #include <utility>
 #include <vector>
@@ -102,6 +103,29 @@ ordering sort_items(const number_list& keys, const key_range& range, unsigned th
 }
 
 }  // namespace
+
+std::optional<ordering> order_of_trend(const number_list& keys) {
+  std::size_t falls = 0;
+  number_batch bits;
+  for (std::size_t first = 0; first + 1 < keys.count; first += batch_numbers - 1) {
+    if (first % shares::piece < batch_numbers) poll_interruption();
+    const std::size_t count = std::min(batch_numbers, keys.count - first);
+    read_numbers(keys, first, count, bits);
+    const key_code code = keys.code;
+    std::uint64_t last = code.encode(bits[0]);
+    for (std::size_t i = 1; i < count; ++i) {
+      const std::uint64_t next = code.encode(bits[i]);
+      falls += next < std::exchange(last, next) ? 1 : 0;
+    }
+    if (falls != 0 && falls != first + count - 1) return std::nullopt;
+  }
+  if (falls == 0) return ordering{{}, {}, true};
+  std::shared_ptr<std::byte> memory =
+      borrow_memory(keys.count * sizeof(std::uint64_t), device::cpu, nullptr);
+  const std::span indices(reinterpret_cast<std::uint64_t*>(memory.get()), keys.count);
+  std::iota(indices.rbegin(), indices.rend(), std::uint64_t{0});
+  return ordering{{number_list::of(indices.data(), keys.count), std::move(memory)}, {}};
+}
 
 ordering sort_keys(const number_list& keys, const key_range& range, unsigned thread_limit) {
   return std::max<std::uint64_t>(keys.count, range.greatest - range.least) <= UINT32_MAX
