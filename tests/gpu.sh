@@ -140,10 +140,11 @@ run_python() {
     return
   fi
   "$python" -m pytest -q -rs -p no:cacheprovider \
-    tests/python/test_{gpu,algorithms,tensors,several_gpus}.py
+    tests/python/test_{gpu,algorithms,tensors,several_gpus,repeated_streams}.py
   "$python" -m pytest -q -rs -p no:cacheprovider -k cuda \
-    tests/python/test_{casts,changes,changing_files,matrix,nulls_and_codes}.py
-  "$python" bench/python/speed.py upload transpose frames
+    tests/python
+  "$python" bench/python/idioms.py cuda
+  "$python" bench/python/speed.py transpose frames
   "$python" bench/python/changes.py narrow
 }
 

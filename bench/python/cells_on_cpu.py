@@ -354,7 +354,7 @@ def _awkward_cells(folder: Path) -> Iterator[Cell]:
     days = np.arange(10).astype("M8[D]")
     tables = {f"t{i}": {"day": days + i} for i in range(4000)}
     il.save_tables(folder / "days.safetensors", tables)
-    np.savez(folder / "days.npz", **{name: held["day"] for name, held in tables.items()})  # type: ignore[arg-type]
+    np.savez(folder / "days.npz", **{name: held["day"] for name, held in tables.items()})
     yield Cell(
         "load_tables of 4,000 with dates",
         lambda: il.load_tables(folder / "days.safetensors"),

@@ -1,4 +1,4 @@
-"""The Python package beside the idioms that it replaces, in turns and with results checked."""
+"""The Python package on large data, mostly beside a plain copy. idioms.py has every function."""
 
 import argparse
 import statistics
@@ -66,46 +66,6 @@ def medians(
 def check(ours: Any, theirs: Any) -> None:
     if not np.array_equal(ours.view(f"u{ours.itemsize}"), theirs.view(f"u{theirs.itemsize}")):
         raise SystemExit("the results differ")
-
-
-def columns(name: str, rounds: int) -> float:
-    array = random_records(name, 256_000_000)
-    names = fields_of(array)
-    ours = interlane.zeros(array.dtype, len(array))
-    theirs = {field: np.empty(len(array), array.dtype[field]) for field in names}
-
-    def by_field() -> None:
-        for field in names:
-            theirs[field][:] = array[field]
-
-    calls = [lambda: interlane.convert(array, out=ours, threads=1), by_field]
-    medians(calls, 1)
-    for field in names:
-        check(ours[field], theirs[field])
-    fast, slow = medians(calls, rounds)
-    print(f"{name:9} interlane {fast * 1e3:6.1f}  NumPy {slow * 1e3:7.1f} ms  {slow / fast:5.1f}x")
-    return slow / fast
-
-
-def run_columns(rounds: int) -> None:
-    """A 256 MB structured array to columns that exist, on one thread."""
-    print(
-        f"geometric mean {statistics.geometric_mean(columns(name, rounds) for name in SUITE):.1f}x"
-    )
-
-
-def run_call(rounds: int) -> None:
-    """One call on 100 records of 7 fields, with the allocation of its result."""
-    array = random_records("particle", 2828)[:100]
-    names = fields_of(array)
-    calls: list[Call] = [
-        lambda: interlane.convert(array, "soa"),
-        lambda: {n: array[n].copy() for n in names},
-    ]
-    for field in names:
-        check(calls[0]()[field], calls[1]()[field])
-    ours, theirs = medians(calls, 10 * rounds, 2000)
-    print(f"interlane {ours * 1e6:.2f}  NumPy {theirs * 1e6:.2f} us  {ours / theirs:.2f}x the time")
 
 
 def ply(name: str, path: Path, rounds: int) -> None:
@@ -255,35 +215,6 @@ def run_frames(rounds: int) -> None:
         print(f"cuda   skipped: {interlane.cuda_unavailable_reason()}")
 
 
-def upload(name: str, rounds: int) -> None:
-    import torch
-
-    array = random_records(name, 512 << 20)
-
-    def with_interlane() -> dict[str, Any]:
-        records = interlane.convert(array, "soa", device="cuda")
-        return {field: torch.from_dlpack(records[field]) for field in records}
-
-    def by_field() -> dict[str, Any]:
-        return {
-            n: torch.from_numpy(np.ascontiguousarray(array[n])).cuda() for n in fields_of(array)
-        }
-
-    for ours, theirs in zip(with_interlane().values(), by_field().values(), strict=True):
-        if not torch.equal(ours.view(torch.uint8), theirs.view(torch.uint8)):
-            raise SystemExit("the results differ")
-    fast, slow = medians([with_interlane, by_field], rounds, wait=torch.cuda.synchronize)
-    print(
-        f"{name:9} interlane {fast * 1e3:6.1f}  PyTorch {slow * 1e3:6.0f} ms  {slow / fast:5.1f}x"
-    )
-
-
-def run_upload(rounds: int) -> None:
-    """A 512 MiB structured array to a PyTorch tensor on the GPU for each field."""
-    for name in "xyzrgb", "splat":
-        upload(name, rounds)
-
-
 def transpose(name: str, to_columns: bool, rounds: int) -> None:
     import cupy
     import torch
@@ -345,15 +276,12 @@ def run_transpose(rounds: int) -> None:
 
 def main() -> None:
     parts = {
-        "columns": run_columns,
-        "call": run_call,
         "ply": run_ply,
         "frames": run_frames,
-        "upload": run_upload,
         "transpose": run_transpose,
     }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=parts, help="the last two need a GPU")
+    parser.add_argument("parts", nargs="+", choices=parts, help="the last needs a GPU")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     for part in arguments.parts:
