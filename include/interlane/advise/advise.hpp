@@ -17,6 +17,7 @@
 
 namespace interlane {
 
+/// Options of advise() for a record and its kernels.
 struct advise_options {
   gpu_model gpu = gpu_model::h100();
   /// The layout that the records have now. It is ranked too, and conversions start from it.
@@ -51,6 +52,7 @@ struct update_advice {
   std::string reason = {};  ///< One sentence.
 };
 
+/// What advise() returns: the layouts, ranked by their predicted times.
 struct advice {
   /// The fastest prediction first. `aos`, `soa` and `aosoa:32` are always there.
   std::vector<layout_advice> layouts;
@@ -80,6 +82,7 @@ struct advice {
   std::string html() const;
 };
 
+/// Prints the ranking as a table.
 std::ostream& operator<<(std::ostream& out, const advice& ranked);
 
 /// Ranks the plain layouts, and groups of the fields that are used together. It needs no GPU unless

@@ -10,12 +10,14 @@
 
 namespace interlane {
 
+/// How record_from_header() compiles the file.
 struct header_options {
   std::vector<std::string> include_folders = {};
   std::vector<std::string> macros = {};  ///< `NAME` or `NAME=VALUE`.
   bool host_only = false;                ///< Read it as a host compiler does, and not as nvcc.
 };
 
+/// What record_from_header() found.
 struct header_record {
   schema record;
   /// The lines like `INTERLANE_RECORD(vec3, x, y, z);` that the header lacks, and with which

@@ -28,11 +28,13 @@ double wall_stopwatch(const std::function<void()>& call, std::size_t repeats);
 /// if CUDA cannot be used.
 stopwatch gpu_stopwatch(cuda_stream stream = nullptr);
 
+/// One piece of work for time_in_turns().
 struct contender {
   std::function<void()> call;
   std::function<void()> prepare = {};  ///< Runs before each sample, off the clock.
 };
 
+/// Options of time_in_turns().
 struct timing_options {
   stopwatch clock = wall_stopwatch;
   /// How many samples each contender gives.

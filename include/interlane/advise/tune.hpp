@@ -18,6 +18,7 @@
 
 namespace interlane {
 
+/// Options of tune().
 struct tune_options {
   /// As for for_each.
   unsigned threads = 1;
@@ -26,6 +27,7 @@ struct tune_options {
   unsigned rounds = 9;
 };
 
+/// The function's measured time in one layout.
 struct tuned_layout {
   interlane::layout layout;
   timing measured;
@@ -33,6 +35,7 @@ struct tuned_layout {
   bool ties_with_best = false;
 };
 
+/// What tune() returns: the layouts, ranked by their measured times.
 struct tuning {
   std::vector<tuned_layout> layouts;  ///< The fastest first.
 
@@ -42,6 +45,7 @@ struct tuning {
   std::string text() const;
 };
 
+/// Prints `ranking.text()`.
 std::ostream& operator<<(std::ostream& out, const tuning& ranking);
 
 namespace detail {

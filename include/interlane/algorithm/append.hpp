@@ -44,6 +44,7 @@ class appender {
   unsigned long long* counter_;  // The type that atomicAdd takes.
 };
 
+/// How many new records were added, and how many were not.
 struct [[nodiscard]] append_result {
   std::size_t appended;
   std::size_t dropped;  ///< For lack of capacity.

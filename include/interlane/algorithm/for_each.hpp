@@ -10,6 +10,7 @@
 
 namespace interlane {
 
+/// Options of for_each() and of the algorithms on structs, such as update().
 struct for_each_options {
   /// How many CPU threads to use, the caller's included, or 0 for every core.
   unsigned threads = 1;

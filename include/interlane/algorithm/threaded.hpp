@@ -49,6 +49,7 @@ void update(Records&& records, Function function, const for_each_options& option
   }
 }
 
+/// Gives record `i` the value `function(i)`, on `options.threads` threads.
 template <detail::offered_to_host Records, class Function>
 void generate(Records&& records, Function function, const for_each_options& options) {
   if (options.threads == 1) return interlane::generate(records, std::move(function));
@@ -62,6 +63,7 @@ void generate(Records&& records, Function function, const for_each_options& opti
   }
 }
 
+/// Gives each record of `to` the function's value for the same record of `from`, on threads.
 template <class From, class To, class Function>
   requires detail::offered_to_host<From, To>
 void transform(From&& from, To&& to, Function function, const for_each_options& options) {
@@ -105,6 +107,7 @@ template <detail::offered_to_host Records, class Value, class Reduce, class Func
   return init;
 }
 
+/// Calls `function(i)` for each index from `first` up to `last`, on `options.threads` threads.
 template <class Function>
 void parallel_for(std::size_t first, std::size_t last, Function function,
                   const for_each_options& options) {

@@ -20,6 +20,7 @@ std::size_t copy_marked(const dynamic_view& from, const dynamic_view& to, const 
                         bool marked = true);
 }
 
+/// `to[i] = from[indices[i]]`.
 template <detail::any_records From, detail::any_numbers Indices, detail::any_records To>
   requires(!detail::all_dynamic<From, Indices, To>)
 void gather(From&& from, const Indices& indices, To&& to, const convert_options& options = {}) {
@@ -32,6 +33,7 @@ void gather(From&& from, const Indices& indices, To&& to, const convert_options&
       detail::numbers_beside(indices, from, to));
 }
 
+/// `to[indices[i]] = from[i]`. No index may come twice.
 template <detail::any_records From, detail::any_numbers Indices, detail::any_records To>
   requires(!detail::all_dynamic<From, Indices, To>)
 void scatter(From&& from, const Indices& indices, To&& to, const convert_options& options = {}) {
@@ -44,6 +46,7 @@ void scatter(From&& from, const Indices& indices, To&& to, const convert_options
       detail::numbers_beside(indices, from, to));
 }
 
+/// Sorts the records where they are by ascending key, keeping equal ones in order.
 template <class Keys, detail::any_records Records>
   requires(!detail::all_dynamic<Keys, Records>)
 void sort_by_key(Keys&& keys, Records&& records, const convert_options& options = {}) {
@@ -55,6 +58,7 @@ void sort_by_key(Keys&& keys, Records&& records, const convert_options& options 
   detail::in_order_of(options, work, records, detail::numbers_beside(keys, records));
 }
 
+/// Sorts by integer keys below `bins`, and returns `bins + 1` offsets: where each bin starts.
 template <class Keys, detail::any_records Records>
   requires(!detail::all_dynamic<Keys, Records>)
 std::vector<std::size_t> bin_by_key(Keys&& keys, Records&& records, std::size_t bins,
@@ -117,6 +121,7 @@ std::size_t copy_if(From&& from, To&& to, Mask&& mask, const convert_options& op
   return count;
 }
 
+/// Moves the records that are not marked to the front, in order, and returns their number.
 template <detail::any_records Records, class Mask>
   requires(!detail::all_dynamic<Records, Mask>)
 [[nodiscard]] std::size_t remove_if(Records&& records, Mask&& mask,

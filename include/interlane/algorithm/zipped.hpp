@@ -217,6 +217,7 @@ void gather(const zipped<From...>& from, const Indices& indices, const zipped<To
   });
 }
 
+/// `to[indices[i]] = from[i]` for each pair of containers.
 template <class... From, detail::any_numbers Indices, class... To>
 void scatter(const zipped<From...>& from, const Indices& indices, const zipped<To...>& to,
              const convert_options& options = {}) {
@@ -226,12 +227,14 @@ void scatter(const zipped<From...>& from, const Indices& indices, const zipped<T
   });
 }
 
+/// Sorts every container by the same keys, keeping equal ones in order.
 template <class Keys, class... Records>
 void sort_by_key(Keys&& keys, const zipped<Records...>& records,
                  const convert_options& options = {}) {
   detail::reorder_zip<detail::as_sort_key>(keys, records, options, detail::sort_zipped);
 }
 
+/// Sorts every container by integer keys below `bins`, and returns `bins + 1` offsets.
 template <class Keys, class... Records>
 std::vector<std::size_t> bin_by_key(Keys&& keys, const zipped<Records...>& records,
                                     std::size_t bins, const convert_options& options = {}) {
@@ -291,6 +294,7 @@ std::size_t copy_if(const zipped<From...>& from, const zipped<To...>& to, Mask&&
   return count;
 }
 
+/// Moves the unmarked records of every container to its front, and returns their number.
 template <class... Records, class Mask>
 [[nodiscard]] std::size_t remove_if(const zipped<Records...>& records, Mask&& mask,
                                     const convert_options& options = {}) {

@@ -39,6 +39,7 @@ class arrow_handle {
   Struct held_ = {};
 };
 
+/// Options of from_arrow().
 struct arrow_options {
   /// The columns that it leaves out are not looked at, and so may be of any type. With
   /// `missing` a column may have nulls. With `codes` a dictionary column gives `i32` codes, which

@@ -1,5 +1,6 @@
 #pragma once
 
+/// Marks a function for both the CPU and the GPU. It is empty for a compiler without GPU code.
 #if defined(__CUDACC__) || defined(__HIPCC__)
 #define INTERLANE_HOST_DEVICE __attribute__((host)) __attribute__((device))
 #else

@@ -12,6 +12,7 @@ enum class unfinished_output {
   discarded,  ///< It is also checked while it writes, and may leave its destination half written.
 };
 
+/// While it lives, long calls on this thread can be stopped by a check that throws.
 class interruption_scope {
  public:
   /// Calls on this thread run `check` while the scope lives. It runs often, so it should be quick.

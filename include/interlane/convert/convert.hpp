@@ -16,6 +16,7 @@ namespace detail {
 class plan_state;
 }
 
+/// Options of convert(), and of the algorithms that move records.
 struct convert_options {
   /// The most CPU threads to use, the caller's included. With 0 the size of the data decides.
   unsigned threads = 0;

@@ -16,6 +16,7 @@
 
 namespace interlane {
 
+/// What a file says of one table: its name, its number of records, its fields and its lists.
 struct table_info {
   std::string name;
   std::size_t count = 0;
@@ -32,12 +33,14 @@ struct table_info {
   std::size_t data_bytes() const;
 };
 
+/// One tensor of a `.safetensors` file.
 struct tensor_info {
   std::string name;
   std::string dtype;  ///< As the file spells it.
   std::vector<std::size_t> shape;
 };
 
+/// A description of a file: its format, its tables and its metadata.
 struct file_contents {
   std::string path;
   file_format format = {};

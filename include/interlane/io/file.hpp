@@ -21,6 +21,7 @@
 
 namespace interlane {
 
+/// Options of load().
 struct load_options {
   /// Without one, the records keep the layout that they have in the file.
   std::optional<interlane::layout> layout = {};
@@ -38,12 +39,14 @@ struct load_options {
   std::optional<file_format> format = {};
 };
 
+/// Options of load_packed().
 struct load_packed_options {
   /// Needed only if several tables are packed.
   std::string table = {};
   interlane::device device = interlane::device::cpu;
 };
 
+/// How a file is written.
 struct save_options {
   /// Only `.safetensors` holds a layout other than `aos`. Without one, records keep their own
   /// there, and memory described field by field becomes `columns`.

@@ -23,11 +23,14 @@
 namespace interlane {
 
 #define INTERLANE_ENUMERATOR(name) name,
+/// The formats that the library reads and writes.
 enum class file_format { INTERLANE_FILE_FORMATS(INTERLANE_ENUMERATOR) };
 #undef INTERLANE_ENUMERATOR
 
+/// How a PLY stores its numbers.
 enum class ply_encoding { ascii, binary_little_endian, binary_big_endian };
 
+/// The symmetry that a Matrix Market file declares. With any but `general` it stores one half.
 enum class matrix_symmetry { general, symmetric, skew_symmetric, hermitian };
 
 /// Every value of each, for a program that offers the choice.

@@ -28,6 +28,7 @@ struct reader_access;
 struct reader_state;
 }  // namespace detail
 
+/// How a file is opened for reading.
 struct open_options {
   /// What a file of raw bytes holds, one record after another.
   std::optional<schema> record = {};
@@ -40,6 +41,7 @@ struct open_options {
   bool hold_sparse_rows = false;
 };
 
+/// The layout and the device of the records that are read.
 struct read_options {
   /// Without one, the records keep the layout that they have in the file.
   std::optional<interlane::layout> layout = {};

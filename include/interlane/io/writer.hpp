@@ -65,6 +65,7 @@ class writer {
 file_contents convert_file(const reader& from, const std::filesystem::path& to,
                            const save_options& options = {}, device through = device::cpu);
 
+/// Options of pack_file().
 struct pack_file_options {
   pack_options packing = {};
   /// Where the records are packed. The file is the same.

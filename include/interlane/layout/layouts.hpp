@@ -29,6 +29,7 @@ struct group {};
 template <std::size_t Width, class... Groups>
 struct tiled_groups {};
 
+/// The listed groups and one for the remaining fields, each an array of small structs.
 template <class... Groups>
 using groups = tiled_groups<1, Groups...>;
 

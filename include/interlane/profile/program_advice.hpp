@@ -20,6 +20,7 @@ struct named_record {
   header_record found;
 };
 
+/// Options of advise() for a trace.
 struct trace_options {
   gpu_model gpu = gpu_model::h100();
   /// They name the arrays that have their type or their size, before the trace's own do.
@@ -38,6 +39,7 @@ struct array_use {
   std::vector<std::string> lines = {};  ///< Like `fluid.cu:128`, if it was built with -lineinfo.
 };
 
+/// One of a program's arrays of structs: how the kernels use it, and which layout it should have.
 struct array_advice {
   /// Its fields are named by their offsets, like `at_12`, unless `has_names`.
   schema record;
@@ -58,6 +60,7 @@ struct array_advice {
   std::vector<layout_advice> layouts = {};
 };
 
+/// One of a program's kernels: its measured time, and its predicted time with the advised layouts.
 struct kernel_advice {
   std::string name;       ///< Without its parameters.
   std::string signature;  ///< With them.
@@ -70,6 +73,7 @@ struct kernel_advice {
   std::optional<double> through_update_us = {};
 };
 
+/// What advise() returns for a trace.
 struct program_advice {
   std::string program;
   std::string gpu;  ///< That it ran on.
@@ -92,6 +96,7 @@ struct program_advice {
   std::string html() const;
 };
 
+/// Prints the advice as `interlane profile` does.
 std::ostream& operator<<(std::ostream& out, const program_advice& given);
 
 /// It needs no GPU. Throws argument_error for a struct's name that no type can have.

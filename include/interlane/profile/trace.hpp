@@ -65,6 +65,7 @@ class trace {
   std::shared_ptr<const detail::trace_data> data_;
 };
 
+/// Options of trace_program().
 struct run_options {
   /// Sends the program's standard output to standard error, and so keeps it apart from the
   /// caller's.
@@ -73,6 +74,7 @@ struct run_options {
   std::function<void(std::string_view)> on_second_run = {};
 };
 
+/// What trace_program() returns.
 struct traced_run {
   interlane::trace trace;
   /// Of the first run. For a program that a signal ended it is 128 plus its number, as in a shell.

@@ -22,6 +22,7 @@ struct packed_state;
 /// The sort_window that sorts all records together.
 inline constexpr std::size_t sort_all = SIZE_MAX;
 
+/// Options of pack().
 struct pack_options {
   /// Records in a tile: 32 or 64 for GPUs, 8 or 16 for CPUs.
   std::size_t lanes = 32;
@@ -34,6 +35,7 @@ struct pack_options {
   cuda_stream stream = nullptr;
 };
 
+/// Options of unpack().
 struct unpack_options {
   /// As in convert_options.
   unsigned threads = 0;

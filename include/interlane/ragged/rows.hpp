@@ -33,6 +33,7 @@ table gather(const table_view& rows, const dynamic_view& indices, const layout& 
 list_field concat(std::span<const csr_list> batches, device where = device::cpu,
                   const convert_options& options = {});
 
+/// How lists are padded to one width.
 struct pad_options {
   /// Whether a longer list loses its end. Otherwise it throws argument_error.
   bool truncate = false;
@@ -41,6 +42,7 @@ struct pad_options {
   cuda_stream stream = nullptr;
 };
 
+/// The lists of all records, padded to one width.
 struct padded_list {
   std::size_t width;
   dynamic_vector values;   ///< `width` items for each record.

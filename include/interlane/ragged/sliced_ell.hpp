@@ -19,6 +19,7 @@ struct sliced_ell {
   dynamic_vector values;   ///< Of their own type if it is a float, and otherwise `f64`.
 };
 
+/// Which lists to_sliced_ell() takes as the matrix.
 struct sliced_ell_options {
   std::string indices = "indices";  ///< The list of column indices.
   std::string values = "values";    ///< A list of the same lengths. If empty, every value is 1.

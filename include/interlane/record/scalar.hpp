@@ -12,6 +12,7 @@ namespace interlane {
 /// What a leaf's bits are. `bytes` is opaque: any size, moved whole.
 enum class scalar { i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64, boolean, bytes };
 
+/// The kind of number that a scalar type holds, whatever its size.
 enum class scalar_family { signed_integer, unsigned_integer, floating, boolean, opaque };
 
 /// A name is empty where that format has no such type.
@@ -45,6 +46,7 @@ inline constexpr scalar_traits scalar_table[] = {
     {scalar::bytes, scalar_family::opaque, 1, 0, "bytes", "", "", "", ""},
 };
 
+/// The row of `scalar_table` for this type.
 constexpr const scalar_traits& traits_of(scalar kind) {
   return scalar_table[static_cast<std::size_t>(kind)];
 }

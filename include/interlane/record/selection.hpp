@@ -30,6 +30,7 @@ struct field_pair {
   friend bool operator==(const field_pair&, const field_pair&) = default;
 };
 
+/// Pairs of an old and a new name.
 using field_map = std::vector<field_pair>;
 
 /// One entry of a selection, which its text writes as `names=sources`.

@@ -7,8 +7,10 @@
 
 namespace interlane {
 
+/// PyFR's back ends, each of which packs a matrix in its own way.
 enum class pyfr_backend { cuda, hip, openmp };
 
+/// The settings of PyFR that decide how it packs a matrix.
 struct pyfr_options {
   pyfr_backend backend = pyfr_backend::cuda;
   /// For `hip`: the device's wavefront. PyFR before 2.0 always took 32.

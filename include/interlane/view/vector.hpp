@@ -403,6 +403,7 @@ class vector {
 
 // NOLINTEND(performance-unnecessary-value-param)
 
+/// Calls the function for each record, as for the vector's view.
 template <class T, class Layout, class Allocator, class Function>
 void for_each(vector<T, Layout, Allocator>& records, Function function) {
   interlane::for_each(records.view(), std::move(function));
