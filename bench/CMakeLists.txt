@@ -1,6 +1,6 @@
 # The measurements behind `interlane bench`. A program links the library after it: `interlane`, or
 # `interlane_internal` if it calls private functions.
-add_library(interlane_bench STATIC check.cpp cpu.cpp measure.cpp plain_loop.cpp)
+add_library(interlane_bench STATIC check.cpp copies.cpp cpu.cpp generated.cpp measure.cpp plain_loop.cpp)
 interlane_configure(interlane_bench)
 target_include_directories(interlane_bench PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(interlane_bench PUBLIC interlane_core PRIVATE fmt::fmt)

@@ -3,6 +3,7 @@
 // Times conversions beside a plain copy of the same bytes, and beside what people write instead.
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -57,6 +58,9 @@ struct benchmark {
 
 /// abc, xyzrgb, particle, mixed, lidar, pair6, wide16 and splat.
 std::vector<subject> suite_subjects();
+
+/// Twelve records of 5 bytes to a kilobyte, packed or aligned, of mixed types and arrays.
+std::vector<subject> generated_subjects(std::uint32_t seed);
 
 /// The suite's five, the first from `aos`. A record of too many leaves for `soa` goes between `aos`
 /// and its default layout instead.

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cstring>
 
 #include "interlane/convert/simd.hpp"
@@ -20,12 +19,7 @@ cell measure_on_cpu(const subject& each, const conversion& way, const settings& 
   const plan planned(from, to);
 
   const unsigned threads = threads_for(bytes, asked.threads);
-  const std::size_t share = share_of(bytes, threads, page_bytes);
-  const std::function<void(unsigned)> copy_part = [&](unsigned i) {
-    const std::size_t first = std::min(bytes, i * share);
-    std::memcpy(target + first, source + first, std::min(share, bytes - first));
-  };
-  const action copy = [&] { run_parallel(threads, copy_part); };
+  const action copy = fastest_copy(target, source, bytes, threads);
   const action ours = [&] { planned.run(from, to, {.threads = asked.threads}); };
   const action loop = plain_loop(from, to, simd_target(), threads);
 
@@ -43,7 +37,7 @@ cell measure_on_cpu(const subject& each, const conversion& way, const settings& 
 
 benchmark on_cpu(const settings& asked) {
   return {fmt::format("{}, {}, {}", processor_name(), simd_target(), asked.describe_threads()),
-          {"memcpy", "interlane", "plain loop"},
+          {"fastest copy", "interlane", "plain loop"},
           [asked](const auto& report) {
             const std::size_t bytes = buffer_bytes(asked);
             dynamic_vector source = make_buffer(bytes);

@@ -34,6 +34,10 @@ using action = std::function<void()>;
 std::vector<std::optional<double>> median_seconds(const std::vector<action>& actions,
                                                   const stopwatch& clock = wall_stopwatch);
 
+/// On the host: whichever of memcpy, memcpy in pieces that fit the cache, and a copy with streaming
+/// stores is the fastest between these buffers. Finding out overwrites `to`.
+action fastest_copy(std::byte* to, const std::byte* from, std::size_t bytes, unsigned threads = 1);
+
 /// The size of a buffer that holds any of the subjects in any of the layouts.
 std::size_t buffer_bytes(const settings& asked);
 

@@ -74,6 +74,7 @@ bench::settings settings_for(const bench_arguments& arguments, std::vector<std::
     for (const std::string& text : arguments.records) asked.subjects.push_back(subject_named(text));
   });
   if (!arguments.path.empty()) asked.subjects = subjects_in_file(arguments, asked.bytes, notes);
+  if (arguments.seed) asked.subjects = bench::generated_subjects(*arguments.seed);
   if (asked.subjects.empty()) asked.subjects = bench::suite_subjects();
   for (bench::subject& each : asked.subjects) {
     each.conversions = named ? std::vector{*named} : bench::usual_conversions(each.record);

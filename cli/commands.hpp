@@ -103,6 +103,7 @@ struct bench_arguments {
   std::string simd;
   std::size_t size = 0;
   std::size_t count = 0;
+  std::optional<std::uint32_t> seed;
   std::optional<unsigned> threads;
   bool transfer = false;
   bool json = false;

@@ -100,8 +100,8 @@ Examples:
   interlane unpack mesh.safetensors mesh.ply)";
 
 constexpr const char* bench_footer = R"(
-Without FILE or --record it runs the suite: abc, xyzrgb, particle, mixed, lidar, pair6, wide16 and
-splat, between aos, soa and aosoa:32. The data is random, and every result is checked.
+Without FILE, --record or --seed it runs the suite: abc, xyzrgb, particle, mixed, lidar, pair6,
+wide16 and splat, between aos, soa and aosoa:32. The data is random, and every result is checked.
 
 Examples:
   interlane bench
@@ -246,8 +246,13 @@ void add_bench(CLI::App& app) {
   CLI::Option* file = add_text_option(command, "FILE", arguments->path, " ",
                                       "Time the records and counts of this file's tables");
   add_format_option(command, arguments->format)->needs(file);
-  add_text_option(command, "--record", arguments->records, "TEXT",
-                  "Time this record, or this one of the suite; may be repeated");
+  CLI::Option* record =
+      add_text_option(command, "--record", arguments->records, "TEXT",
+                      "Time this record, or this one of the suite; may be repeated");
+  command.add_option("--seed", arguments->seed, "Time twelve records that this number generates")
+      ->transform(in_digits)
+      ->excludes(file, record)
+      ->option_text("N");
   CLI::Option* from =
       add_text_option(command, "--from", arguments->from, "LAYOUT", "Time just this conversion");
   CLI::Option* to = add_text_option(command, "--to", arguments->to, "LAYOUT", "Goes with --from");

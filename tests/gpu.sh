@@ -111,6 +111,7 @@ bench_other_records() {
 
 run_bench() {
   bench --device cuda
+  bench --device cuda --seed 1
   bench --device cuda --count 10000
   bench_other_records --device cuda
   bench --transfer
@@ -157,10 +158,12 @@ run_bench_cpu() {
     fi
     bench --simd $simd
     bench --simd $simd --size 128kB
+    bench --simd $simd --seed 1
+    bench --simd $simd --seed 1 --size 128kB
     bench_other_records --simd $simd
   done
   # glibc would otherwise copy each thread's share through the cache, and lose for that alone.
-  GLIBC_TUNABLES=glibc.cpu.x86_non_temporal_threshold=0x100000 bench --threads 0
+  bench --threads 0
   step "typed access"
   "$build/access_bench"
   step "algorithms on structs"

@@ -1,11 +1,14 @@
-// algorithm_bench [sort|in-place]   times them on 256 MB and one core; by default both
+// algorithm_bench [sort|in-place|everyday]   times them on one core; by default all
 
 #include <algorithm>
 #include <exception>
+#include <numeric>
+#include <random>
 #include <string_view>
 
 #include "algorithm/subjects.hpp"
 #include "interlane/algorithm/typed.hpp"
+#include "interlane/core.hpp"
 
 namespace interlane::bench {
 namespace {
@@ -43,6 +46,66 @@ void time_sort(const workspace& space, const char* name) {
   std::printf("\n");
 }
 
+/// What a simulation does at each step, beside the same on a std::vector.
+template <class Layout>
+void time_everyday_calls(std::size_t count, const char* name) {
+  using record = floats<7>;
+  std::mt19937 random(1);
+  std::vector<record> original(count);
+  for (record& each : original)
+    std::ranges::generate(each.f, [&] { return static_cast<float>(random() % 100); });
+  std::vector<std::uint32_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::shuffle(order, random);
+  const auto is_dead = [](const auto& each) { return each.f[0] == 0; };
+
+  // A short call is timed on many containers in a row, since each erases only once.
+  const std::size_t copies = std::max<std::size_t>(1, 20'000 / count);
+  std::vector<std::vector<record>> structs(copies);
+  std::vector<vector<record, Layout>> ours(copies, vector<record, Layout>(count));
+  const action restore = [&] {
+    for (auto& one : structs) one = original;
+    for (auto& one : ours) one.resize(count), convert(original, one, {.threads = 1});
+  };
+  const auto require_equal = [&](const auto& made, const auto& wanted, const char* contender) {
+    std::vector<record> read(made.size());
+    convert(made, read);
+    if (read.size() != wanted.size()) throw error(std::string(contender) + " gave another count");
+    require_same(read.data(), wanted.data(), read.size() * sizeof(record), contender);
+  };
+  const action erase = [&] {
+    for (auto& one : ours) erase_if(one, is_dead, {.threads = 1});
+  };
+  const action erase_structs = [&] {
+    for (auto& one : structs) std::erase_if(one, is_dead);
+  };
+  const auto erasing = median_seconds({erase, erase_structs}, restoring(restore, wall_stopwatch));
+  restore(), erase(), erase_structs();
+  require_equal(ours[0], structs[0], "erase_if");
+
+  restore();
+  vector<record, Layout> taken(count);
+  const auto gathering = median_seconds({[&] { gather(ours[0], order, taken, {.threads = 1}); },
+                                         [&] {
+                                           for (std::size_t i = 0; i < count; ++i)
+                                             structs[0][i] = original[order[i]];
+                                         }});
+  require_equal(taken, structs[0], "gather");
+  const double each = 1e6 / static_cast<double>(copies);
+  std::printf("%-6s %9zu %12.2f %12.2f %12.2f %12.2f\n", name, count, *erasing[0] * each,
+              *erasing[1] * each, *gathering[0] * 1e6, *gathering[1] * 1e6);
+}
+
+void run_everyday_calls() {
+  std::printf("\nerasing 1%% and shuffling, in us\n%-6s %9s %12s %12s %12s %12s\n", "layout",
+              "records", "erase_if", "std", "gather", "a loop");
+  for (const std::size_t count : {100, 50'000, 2'000'000}) {
+    time_everyday_calls<aos>(count, "aos");
+    time_everyday_calls<soa>(count, "soa");
+    time_everyday_calls<aosoa<16>>(count, "aosoa");
+  }
+}
+
 void run_on_cpu(bool sorts, bool converts) {
   constexpr std::size_t bytes = 256'000'000;
   const auto allocate = [] { return make_buffer(with_margin(bytes)); };
@@ -75,11 +138,12 @@ void run_on_cpu(bool sorts, bool converts) {
 
 int main(int argc, char** argv) try {
   const std::string_view part = argc == 2 ? argv[1] : "";
-  if (argc > 1 && part != "sort" && part != "in-place") {
-    std::fprintf(stderr, "usage: algorithm_bench [sort|in-place]\n");
+  if (argc > 1 && part != "sort" && part != "in-place" && part != "everyday") {
+    std::fprintf(stderr, "usage: algorithm_bench [sort|in-place|everyday]\n");
     return 2;
   }
-  interlane::bench::run_on_cpu(part != "in-place", part != "sort");
+  if (part != "everyday") interlane::bench::run_on_cpu(part != "in-place", part != "sort");
+  if (part.empty() || part == "everyday") interlane::bench::run_everyday_calls();
   return 0;
 } catch (const std::exception& fault) {
   std::fprintf(stderr, "%s\n", fault.what());

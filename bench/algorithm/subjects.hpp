@@ -73,7 +73,9 @@ inline void time_in_place(const workspace& space) {
       const layout from = pair.first;
       const layout to = pair.second;
       const std::size_t bytes = count * each.record.size();
-      const action copy = [&] { space.copy(space.other, space.work, bytes); };
+      const action copy = space.where == device::cpu
+                              ? fastest_copy(space.other, space.work, bytes)
+                              : [&] { space.copy(space.other, space.work, bytes); };
       const action work = [&] {
         convert_in_place(each.record, from, to, {space.work, with_margin(space.bytes)}, count,
                          space.where, {.threads = 1});

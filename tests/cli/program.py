@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import numpy.typing as npt
+import pytest
 from safetensors import safe_open
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -20,6 +21,13 @@ Array = npt.NDArray[Any]
 def attempt(*arguments: object, **options: Any) -> subprocess.CompletedProcess[str]:
     command = [str(PROGRAM), *map(str, arguments)]
     return subprocess.run(command, capture_output=True, encoding="utf-8", **options)
+
+
+def skip_without_gpu(message: str) -> None:
+    """Only where the program says that there is none. Any other failure of CUDA is a fault."""
+    absent = "no NVIDIA driver is installed", "no CUDA-capable device", "has no CUDA support"
+    if any(reason in message for reason in absent):
+        pytest.skip(message.strip())
 
 
 def run(*arguments: object) -> subprocess.CompletedProcess[str]:

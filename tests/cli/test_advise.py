@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from program import PROGRAM, ROOT, attempt, convert, refusal, run, save_npy, write
+from program import PROGRAM, ROOT, attempt, convert, refusal, run, save_npy, skip_without_gpu, write
 
 PATTERNS = ROOT.parent / "shared" / "golden" / "h100_patterns.tsv"
 SIX = ["--record", "f:f64[6]", "--count", "2e7", "--kernel", "write=all"]
@@ -45,12 +45,6 @@ def advise(*arguments):
 
 def times(advice, key="predicted_us"):
     return {entry["layout"]: entry[key] for entry in advice["layouts"]}
-
-
-def skip_without_gpu():
-    result = attempt("advise", "--record=x:u8", "--count=1", "--kernel=read=x", "--measure")
-    if "CUDA" in result.stderr:
-        pytest.skip(result.stderr)
 
 
 def test_text_and_json_say_the_same():
@@ -208,7 +202,8 @@ def test_without_a_gpu_nothing_is_measured_or_saved(settings_folder):
 
 
 def test_calibrating_and_measuring_on_the_gpu(settings_folder, tmp_path):
-    skip_without_gpu()
+    probe = attempt("advise", "--record=x:u8", "--count=1", "--kernel=read=x", "--measure")
+    skip_without_gpu(probe.stderr)
     saved = advise("--calibrate")
     assert saved["model"] == json.loads((settings_folder / "gpu.json").read_text())
     assert saved["model"].keys() == MODEL.keys()

@@ -27,7 +27,7 @@ def test_the_suite_has_every_cell_and_sums_them_up() -> None:
         assert cell["count"] % 32 != 0
         assert abs(cell["bytes"] - 20_000) <= SUITE[cell["record"]]
         for name in ("interlane", "plain loop"):
-            expected = cell["seconds"]["memcpy"] / cell["seconds"][name]
+            expected = cell["seconds"][report["baseline"]] / cell["seconds"][name]
             assert cell["fraction"][name] == pytest.approx(expected, rel=1e-4)
     ours = [cell["fraction"]["interlane"] for cell in cells]
     mean = math.exp(np.mean(np.log(ours)))
@@ -100,3 +100,15 @@ def test_a_file_without_records_is_refused(tmp_path: Path) -> None:
 )
 def test_wrong_usage(arguments: list[str], cause: str) -> None:
     assert cause in refusal("bench", *arguments, status=2)
+
+
+def test_a_seed_generates_its_own_records_each_time() -> None:
+    def sizes(seed: int) -> dict[str, int]:
+        cells = bench("--seed", seed, "--count", 33, *ONE_WAY)["cells"]
+        return {cell["record"]: cell["bytes"] // 33 for cell in cells}
+
+    first = sizes(1)
+    assert len(first) == 12 and first == sizes(1) != sizes(2)
+    assert 5 <= min(first.values()) <= 16 and max(first.values()) >= 600
+    assert {text.startswith("packed") for text in first} == {False, True}
+    assert "--seed" in refusal("bench", "--seed", 1, "--record", "abc", status=2)

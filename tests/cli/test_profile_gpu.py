@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from program import PROGRAM, attempt, refusal
+from program import PROGRAM, attempt, refusal, skip_without_gpu
 from traced import CHECKS
 
 SUBJECTS = PROGRAM.with_name("profile_subjects")
@@ -20,8 +20,11 @@ SUBJECTS = PROGRAM.with_name("profile_subjects")
 def can_profile():
     if not SUBJECTS.exists():
         pytest.skip("this build has no programs for a GPU")
-    if "never started CUDA" not in (message := attempt("profile", "--", "true").stderr):
+    message = attempt("profile", "--", "true").stderr
+    skip_without_gpu(message)
+    if "libsanitizer-public" in message or "libcupti" in message or "built without" in message:
         pytest.skip(message)
+    assert "never started CUDA" in message
 
 
 @pytest.mark.parametrize("name", CHECKS)

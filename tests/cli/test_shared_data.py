@@ -5,7 +5,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from program import LAYOUTS, ROOT, Array, attempt, convert, info, leaf_bits, leaves, tiles, write
+from program import (
+    LAYOUTS,
+    ROOT,
+    Array,
+    attempt,
+    convert,
+    info,
+    leaf_bits,
+    leaves,
+    skip_without_gpu,
+    tiles,
+    write,
+)
 from safetensors.numpy import load_file
 
 DATA = Path(os.environ.get("INTERLANE_DATA", ROOT.parent / "shared" / "data"))
@@ -18,9 +30,7 @@ PLY_TYPES |= {"float": "f4", "double": "f8"}
 def device(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> str:
     # A missing GPU is reported before a missing input.
     absent = tmp_path_factory.mktemp("probe") / "absent.npy"
-    message = attempt("convert", absent, absent, "--device", request.param).stderr
-    if request.param == "cuda" and absent.name not in message:
-        pytest.skip(message.strip())
+    skip_without_gpu(attempt("convert", absent, absent, "--device", request.param).stderr)
     return str(request.param)
 
 
