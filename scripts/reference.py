@@ -290,8 +290,9 @@ def cpp_page(missing: list[str]) -> Iterator[str]:
     headers = sorted(path for path in INCLUDE.rglob("*") if path.suffix in (".hpp", ".cuh"))
     cursors = list(declarations(parse(headers)))
     yield "# C++ reference\n"
-    yield "`./dev format` writes this page from the comments in the headers. Every name is in the"
-    yield "namespace `interlane`, and `interlane/cuda.hpp` includes all but MPI and HIP."
+    yield "`./dev format` writes this page from [the headers' comments](../include/interlane)."
+    yield "Every name is in the namespace `interlane`. Include one of the headers in the first"
+    yield "section, since the paths of the others may change."
     yield "A `…` stands for a private type. Constraints, `noexcept` and attributes are left out.\n"
     yield contents(list(CPP_TOPICS.values()))
     topics: dict[str, list[str]] = {folder: [] for folder in CPP_TOPICS}
@@ -302,7 +303,7 @@ def cpp_page(missing: list[str]) -> Iterator[str]:
         missing += [f"{name}: {e.signatures[0]}" for e in entries if not e.comment]
         lines = topics[str(name.parent)]
         if entries or header.parent == INCLUDE:
-            lines += [f"\n### [{name}](../include/interlane/{name})\n"]
+            lines += [f"\n### {name}\n"]
             if opening := re.match(r"#pragma once\n\n((//.*\n)+)\n", header.read_text()):
                 paragraphs = re.sub(r"(?m)^// ?", "", opening[1]).split("\n\n")
                 lines += [f"{prose(text)}\n" for text in paragraphs if not DIAGRAM.search(text)]
