@@ -1,6 +1,7 @@
 // Changes of value against the slow loop: on every SIMD target of this machine, and the GPU's
 // kernel in the emulator.
 
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -90,6 +91,54 @@ TEST_P(changing_target, scales_every_byte) {
     for (const int i : bytes) {
       const volatile double product = scale * (round % 2 == 0 || i < 128 ? i : i - 256);
       ASSERT_EQ(results[i], static_cast<float>(product + offset)) << fields.text() << " of " << i;
+    }
+  }
+}
+
+// A power of two scales in f32, where the products may overflow or be subnormal.
+TEST_P(changing_target, scales_by_powers_of_two_as_in_doubles) {
+  std::vector<std::uint32_t> words(std::size_t{1} << 16);
+  for (std::uint32_t i = 0; i < words.size(); ++i) words[i] = i << 16 | (i * 40503 & 0xFFFF);
+  for (const char* record : {"v:i8", "v:u16", "v:i16", "v:f16", "v:bf16", "v:f32"}) {
+    const dynamic_view source(record, "aos", words.data(),
+                              4 * words.size() / schema(record).size());
+    dynamic_vector doubles("v:f64", "aos", source.size());
+    for (const double scale : {0.5, -4.0, 0x1p-15, 0x1p-60, 0x1p60}) {
+      convert(source.select(fmt::format("v:f64(scale={})", scale)), doubles);
+      for (const std::string type : {"i8", "u8", "i16", "u16", "i32", "f16", "bf16", "f32"}) {
+        dynamic_vector right("v:" + type, "aos", source.size());
+        dynamic_vector got = right;
+        convert(doubles.view().select(fmt::format("v:{}(overflow=clamp)", type)), right);
+        convert(source.select(fmt::format("v:{}(scale={} overflow=clamp)", type, scale)), got);
+        ASSERT_EQ(std::memcmp(got.data(), right.data(), got.size_bytes()), 0)
+            << record << " times " << scale << " to " << type;
+      }
+    }
+  }
+}
+
+// Records of one type are changed as one array, before or after their transposition.
+TEST_P(changing_target, changes_uniform_groups) {
+  constexpr std::size_t count = 20'011;
+  for (const auto& [from, to] :
+       {std::pair{"aos", "soa"}, {"soa", "aos"}, {"columns", "aosoa:32"}, {"aosoa:8", "columns"}}) {
+    for (const char* fields :
+         {":i8(overflow=clamp)", ":i64", "b:i64, a:i64", "a:u8(overflow=clamp), b"}) {
+      random_engine random(1);
+      const host_copy source(block_side(random, schema("a:i16[7] b:i16[3]"), from, count));
+      const dynamic_view changing = source.view().select(fields);
+      dynamic_vector unchanged(source.view().schema(), "soa", count);
+      dynamic_vector changed(changing.schema(), "soa", count);
+      dynamic_vector right(changing.schema(), to, count);
+      convert(source.view(), unchanged);
+      convert(unchanged.view().select(fields), changed);
+      convert(changed, right);
+      for (const auto kind : {detail::cpu::stores::cached, detail::cpu::stores::streamed}) {
+        dynamic_vector got(changing.schema(), to, count);
+        ASSERT_TRUE(changer_on_cpu(kind)(changing, got));
+        ASSERT_EQ(std::memcmp(got.data(), right.data(), got.size_bytes()), 0)
+            << from << " to " << to << " by " << fields;
+      }
     }
   }
 }

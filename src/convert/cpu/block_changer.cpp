@@ -5,6 +5,7 @@
 #include <cstring>
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "convert/cpu/streaming.hpp"
 #include "convert/staging.hpp"
@@ -28,6 +29,10 @@ leaf_place place_in(const route& path, role part) {
   return part == as_source ? path.from : part == as_nulls ? path.change.mask : path.to;
 }
 
+const geometry& side_of(const routing& routes, role part) {
+  return part == as_target ? *routes.to : *routes.from;
+}
+
 /// Of each record. It is 0 where a route has no such part.
 std::size_t bytes_in(const route& path, role part) {
   return part == as_source  ? path.source_size()
@@ -41,6 +46,33 @@ value_change change_of(const route& path) {
   if (change.is_none())
     change.from_size = change.to_size = static_cast<std::uint8_t>(std::gcd(path.size, 8));
   return change;
+}
+
+/// The groups on one side that are changed whole: each is filled by routes with one change, which
+/// are narrower on the other side and lie in lanes there. Their routes are in the group's order.
+std::map<std::size_t, std::vector<route>> uniform_groups(const routing& routes, role part) {
+  const role other = part == as_source ? as_target : as_source;
+  const geometry& shape = side_of(routes, part);
+  if (shape.width > 1) return {};
+  std::map<std::size_t, std::vector<route>> groups;
+  for (const route& path : routes.routes) {
+    if (bytes_in(path, part) > 0) groups[place_in(path, part).group].push_back(path);
+  }
+  for (auto group = groups.begin(); group != groups.end();) {
+    std::vector<route>& members = group->second;
+    std::ranges::sort(members, {}, [&](const route& path) { return place_in(path, part); });
+    std::size_t end = 0;
+    const auto continues = [&](const route& path) {
+      const std::size_t start = std::exchange(end, end + bytes_in(path, part));
+      return place_in(path, part).offset == start && path.change.can_join() &&
+             path.change == members[0].change && bytes_in(path, other) < bytes_in(path, part) &&
+             in_lanes(side_of(routes, other), place_in(path, other), bytes_in(path, other));
+    };
+    const bool is_uniform = members.size() > 1 && std::ranges::all_of(members, continues) &&
+                            std::cmp_equal(end, shape.groups[group->first].tile_stride);
+    group = is_uniform ? std::next(group) : groups.erase(group);
+  }
+  return groups;
 }
 
 /// Puts bits, which `from` has in their places, into each record's number.
@@ -66,15 +98,12 @@ void merge_bits(const route& path, const std::byte* from, const records& to, std
 }  // namespace
 
 block_plan::block_plan(const routing& routes, block_kind kind) {
-  const auto side_of = [&](role part) -> const geometry& {
-    return part == as_target ? *routes.to : *routes.from;
-  };
   column_maker read(routes.from->record);
   column_maker written(routes.to->record);
   std::vector<route> inward;
   std::vector<route> outward;
   const auto add_column = [&](const route& path, role part) {
-    const geometry& shape = side_of(part);
+    const geometry& shape = side_of(routes, part);
     const leaf_place place = place_in(path, part);
     const std::size_t size = bytes_in(path, part);
     const bool has_packets = shape.width == 1
@@ -87,7 +116,29 @@ block_plan::block_plan(const routing& routes, block_kind kind) {
                ? outward.emplace_back(route{written.add(size), place, size}).from.group
                : inward.emplace_back(route{place, read.add(size), size}).to.group;
   };
+  const auto add_group = [&](const std::vector<route>& members, role part) {
+    route& joined = paths.emplace_back(members[0]);
+    for (std::size_t i = 1; i < members.size(); ++i) joined.size += members[i].size;
+    const role other = part == as_source ? as_target : as_source;
+    leaf_place place = (other == as_target ? written : read).add(bytes_in(joined, other));
+    columns.push_back({no_column, no_column, no_column});
+    columns.back()[other] = place.group;
+    for (const route& path : members) {
+      const std::size_t size = bytes_in(path, other);
+      other == as_target ? outward.push_back({place, path.to, size})
+                         : inward.push_back({path.from, place, size});
+      place.offset += size;
+    }
+  };
+  const auto sources = uniform_groups(routes, as_source);
+  const auto targets = uniform_groups(routes, as_target);
+  for (const auto& [group, members] : sources) add_group(members, as_source);
+  for (const auto& [group, members] : targets) add_group(members, as_target);
   for (const route& path : routes.routes) {
+    if ((!path.change.is_constant() && sources.contains(path.from.group)) ||
+        targets.contains(path.to.group))
+      continue;
+    paths.push_back(path);
     columns.push_back(
         {add_column(path, as_source), add_column(path, as_nulls), add_column(path, as_target)});
   }
@@ -115,11 +166,11 @@ block_plan::block_plan(const routing& routes, block_kind kind) {
 
   using job_key = std::tuple<change_steps, std::array<std::uint64_t, 3>, decltype(job::advances)>;
   std::map<job_key, std::size_t> known;
-  for (std::size_t i = 0; i < routes.routes.size(); ++i) {
-    const route& path = routes.routes[i];
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    const route& path = paths[i];
     job next{change_of(path), {}, {}};
     for (const role part : roles) {
-      const geometry& shape = side_of(part);
+      const geometry& shape = side_of(routes, part);
       if (columns[i][part] != no_column || bytes_in(path, part) == 0) continue;
       next.advances[part] =
           shape.groups[place_in(path, part).group].tile_stride * (length / shape.width);
@@ -159,9 +210,9 @@ block_changer::block_changer(const routing& routes, const block_plan& plan, std:
   place_columns([&, next = memory_.get()](std::byte*& base, std::size_t size) mutable {
     base = std::exchange(next, next + size);
   });
-  for (std::size_t i = 0; i < routes.routes.size(); ++i) {
+  for (std::size_t i = 0; i < plan.paths.size(); ++i) {
     const auto [read, nulls, written] = plan.columns[i];
-    if (routes.routes[i].change.is_none() && std::max(read, written) != block_plan::no_column)
+    if (plan.paths[i].change.is_none() && std::max(read, written) != block_plan::no_column)
       written_[written] = read_[read];
   }
 }
@@ -169,7 +220,7 @@ block_changer::block_changer(const routing& routes, const block_plan& plan, std:
 /// Where the block that starts `side` has a route's number. It is null if there is none.
 std::byte* block_changer::address(std::size_t route, role part, const records& side,
                                   std::size_t number) const {
-  const detail::route& path = routes_.routes[route];
+  const detail::route& path = plan_.paths[route];
   const std::size_t size = bytes_in(path, part);
   if (size == 0 || side.bases == nullptr) return nullptr;
   const std::size_t column = plan_.columns[route][part];
@@ -183,7 +234,7 @@ bool block_changer::put_bits(const records& from, const records& to, std::size_t
   for (std::size_t job = 0; job < jobs_.size(); ++job) {
     if (!plan_.jobs[job].change.puts_bits()) continue;
     for (const std::size_t i : plan_.jobs[job].routes) {
-      const route& path = routes_.routes[i];
+      const route& path = plan_.paths[i];
       all_fit &= jobs_[job].change.run({address(i, as_source, from), address(i, as_nulls, from)},
                                        bits_, count);
       const auto merge = path.size == 1   ? merge_bits<std::uint8_t>
@@ -206,7 +257,7 @@ bool block_changer::run(const records& from, const records& to, std::size_t coun
     for (const std::size_t i : plan_.jobs[job].routes) {
       all_fit &= jobs_[job].change.run({address(i, as_source, from), address(i, as_nulls, from)},
                                        address(i, as_target, to),
-                                       count * (routes_.routes[i].size / change.to_size));
+                                       count * (plan_.paths[i].size / change.to_size));
     }
   }
   if (const auto& writer = plan_.writer; writer && to.bases)
@@ -222,7 +273,7 @@ void block_changer::list_packets(role part, std::size_t which, const records& si
     packets.clear();
     if (change.puts_bits() || address(routes[0], part, side) == nullptr) continue;
     for (const std::size_t i : routes) {
-      const std::size_t numbers = plan_.length * (routes_.routes[i].size / change.to_size);
+      const std::size_t numbers = plan_.length * (plan_.paths[i].size / change.to_size);
       for (std::size_t next = 0; next < numbers; next += packet_numbers)
         packets.push_back(address_of(address(i, part, side, next)));
     }
@@ -253,12 +304,13 @@ void block_changer::bind_target(std::size_t which, const records& to) {
 }
 
 bool block_changer::run(std::size_t from, std::size_t which, std::size_t to, pacer& pace) {
-  const auto move = [&](const bound_side& side, std::size_t index, const std::byte* lookahead) {
+  // A mover looks ahead only within its own block, since the pacer asks for the next one's lines.
+  const auto move = [&](const bound_side& side, std::size_t index) {
     const block part{static_cast<std::ptrdiff_t>(index * side.shape.runs), side.shape.runs,
                      side.shape.length};
-    side.calls->run(part, address_of(lookahead), pace);
+    side.calls->run(part, address_of(side.first.tile(0, index * plan_.length)), pace);
   };
-  if (source_.calls) move(source_, from, source_.first.tile(0, (from + 1) * plan_.length));
+  if (source_.calls) move(source_, from);
   bool all_fit = true;
   for (std::size_t job = 0; job < jobs_.size(); ++job) {
     const auto& [change, packets] = jobs_[job];
@@ -269,8 +321,10 @@ bool block_changer::run(std::size_t from, std::size_t which, std::size_t to, pac
     };
     const std::size_t count =
         std::max(packets[as_source].size(), packets[as_target + which].size());
-    for (std::size_t done = 0; done < count; done += stretch_packets) {
-      const std::size_t now = std::min(stretch_packets, count - done);
+    std::size_t most = stretch_packets;
+    while (most > 1 && most * change.packet_cost() > pace.step_bytes()) most /= 2;
+    for (std::size_t done = 0; done < count; done += most) {
+      const std::size_t now = std::min(most, count - done);
       all_fit &= change.run(stretch_of(as_source, as_source, from, done),
                             stretch_of(as_nulls, as_nulls, from, done),
                             stretch_of(as_target, as_target + which, to, done), now);
@@ -278,7 +332,7 @@ bool block_changer::run(std::size_t from, std::size_t which, std::size_t to, pac
     }
   }
   const bound_side& target = targets_[which];
-  if (target.calls) move(target, to, bits_);
+  if (target.calls) move(target, to);
   if (!routes_.puts_bits) return all_fit;
   return put_bits(source_.first.from(from * plan_.length), target.first.from(to * plan_.length),
                   plan_.length) &&

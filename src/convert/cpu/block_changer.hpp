@@ -8,6 +8,9 @@
 // The reader and the writer are ordinary engines. A route skips either where that side is a column
 // already, or in a *whole* block also where its tiles hold whole packets. There all routes with one
 // change are a *job*, which takes one call.
+//
+// A *uniform group* is records of one type that all change alike, such as n x 7 doubles to halves.
+// It is changed as one array, so that only its narrower side is transposed.
 
 #include <array>
 #include <cstddef>
@@ -46,6 +49,7 @@ struct block_plan {
 
   static constexpr std::size_t no_column = SIZE_MAX;
 
+  std::vector<route> paths;  ///< The routes, with those of each uniform group joined.
   std::vector<std::array<std::size_t, 3>> columns;  ///< By route, then by role.
   std::optional<column_side> reader;
   std::optional<column_side> writer;

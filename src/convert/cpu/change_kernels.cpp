@@ -33,12 +33,15 @@ namespace {
 template <class To, class From>
 constexpr void add_pair(change_kernel_set& made, size_t from, size_t to) {
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
-  if constexpr (!wide_integer<From> && (std::is_floating_point_v<To> || narrow_float<To>)) {
+  if constexpr (std::is_floating_point_v<To> || narrow_float<To>) {
     made.scale.all[from][to] = scale_vectors<To, From>;
-    if constexpr (sizeof(From) == 1 && sizeof(To) < 8)
-      made.scale_roughly.all[from][to] = scale_roughly<To, From>;
   }
-  constexpr bool has_vectors = is_cast_in_vectors<To, From>;
+  if constexpr (sizeof(From) == 1 && (std::is_same_v<To, float> || narrow_float<To>))
+    made.scale_in_float_pairs.all[from][to] = scale_float_pairs<To, From>;
+  if constexpr (digits_of<From> <= digits_of<float> && !std::is_same_v<To, bool> &&
+                digits_of<To> <= digits_of<i32>)
+    made.scale_in_floats.all[from][to] = scale_floats<To, From>;
+  constexpr bool has_vectors = is_cast_in_vectors<To, From>();
   if constexpr (has_vectors && !std::is_same_v<To, From>)
     made.cast.all[from][to] = cast_vectors<To, From>;
 #else

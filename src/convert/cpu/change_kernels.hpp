@@ -43,8 +43,9 @@ struct kernels_by_types {
 struct change_kernel_set {
   kernels_by_types cast;   ///< The third type is i32 or f32, which rounds no more.
   kernels_by_types scale;  ///< The third type is f64.
-  /// For bytes. It computes in f32, so its results must be compared with the right ones.
-  kernels_by_types scale_roughly;
+  // These two compute in f32, and so are right only for some factors and offsets.
+  kernels_by_types scale_in_floats;
+  kernels_by_types scale_in_float_pairs;  ///< For bytes. It is slower, but more often right.
   change_kernel unscale;
   // The rest are by the logarithm of the number's size.
   std::array<change_kernel, 4> copy;

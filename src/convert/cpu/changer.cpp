@@ -18,7 +18,6 @@ constexpr std::size_t changed_chunk_bytes = std::size_t{4} << 20;
 constexpr std::size_t least_whole_blocks = 8;
 // An image has this much of each of the destination's groups, since DRAM is slow at shorter bursts.
 constexpr std::size_t image_group_bytes = 1024;
-constexpr std::size_t least_image_bytes = std::size_t{8} << 10;
 
 /// Whether each route is taken alone: as one array, or as one in each record.
 bool goes_by_arrays(const routing& routes) {
@@ -146,8 +145,8 @@ class changer::worker {
   }
 
   std::size_t blocks_in_image(const block_plan& plan) const {
-    const std::size_t bytes = std::clamp(routes_.to->groups.size() * image_group_bytes,
-                                         least_image_bytes, largest_block_bytes);
+    const std::size_t bytes =
+        std::min(routes_.to->groups.size() * image_group_bytes, largest_block_bytes);
     return divide_up(bytes, plan.length * routes_.record_bytes);
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <numeric>
 
@@ -26,6 +27,17 @@ constexpr auto array_offsets = [] {
 
 packet_list array_at(const std::byte* first, std::size_t size) {
   return {address_of(first), first ? array_offsets[std::countr_zero(size)].data() : nullptr};
+}
+
+/// Whether scaling in f32 gives what f64 does, for numbers that an f32 holds. A power of two, as in
+/// fixed-point data, changes only the exponent. A product beyond the normal floats is then rounded
+/// twice, which shows only in a bf16.
+bool scales_exactly(const value_change& change, scalar from, scalar to) {
+  constexpr int most_exponent = 64;  // Keeps the factor, and its product with an integer, normal.
+  int exponent = 0;
+  return change.scaling == scaling::forwards && std::bit_cast<double>(change.offset) == 0 &&
+         std::abs(std::frexp(std::bit_cast<double>(change.scale), &exponent)) == 0.5 &&
+         std::abs(exponent) <= most_exponent && (to != scalar::bf16 || !is_float(from));
 }
 
 }  // namespace
@@ -53,19 +65,25 @@ column_change::column_change(const value_change& change, const kernel_set& kerne
     type = change.bit_count < 32 && change.from_size == 4 ? scalar::i32
                                                           : unsigned_scalar(change.from_size);
   }
-  if (change.scaling != scaling::none) {
+  bool is_wide = std::max(from_log, to_log) > 2;
+  if (scales_exactly(change, type, result) && loops.scale_in_floats(type, result)) {
+    add(loops.scale_in_floats(type, result));
+    type = result;
+  } else if (change.scaling != scaling::none) {
     const bool forwards = change.scaling == scaling::forwards;
     const scalar loaded = forwards && loops.scale(type, scalar::f64) ? type : scalar::f64;
     add_cast(loops, type, loaded);
     type = forwards && loops.scale(loaded, result) ? result : scalar::f64;
     add(forwards ? loops.scale(loaded, type) : loops.unscale);
-    if (forwards && length_ == 1) prefer(loops.scale_roughly(loaded, type));
+    const bool is_in_floats = forwards && length_ == 1 && change.from_size == 1 &&
+                              (prefer(loops.scale_in_floats(loaded, type)) ||
+                               prefer(loops.scale_in_float_pairs(loaded, type)));
+    is_wide = !is_in_floats;
   }
   add_cast(loops, type, result);
   if (change.puts_bits()) add(loops.place_bits[to_log]);
   if (change.reverses_result) add(loops.reverse[to_log]);
   if (length_ == 0) add(loops.copy[to_log]);
-  const bool is_wide = change.scaling != scaling::none || std::max(from_log, to_log) > 2;
   packet_cost_ = packet_numbers * length_ * (is_wide ? sizeof(double) : sizeof(float));
 }
 
@@ -78,8 +96,8 @@ void column_change::add_cast(const change_kernel_set& loops, scalar from, scalar
 }
 
 /// Replaces the first kernel, which takes bytes, if the other gives the same for each of the 256.
-void column_change::prefer(change_kernel quicker) {
-  if (quicker == nullptr) return;
+bool column_change::prefer(change_kernel quicker) {
+  if (quicker == nullptr) return false;
   std::array<std::uint8_t, 256> inputs;
   std::iota(inputs.begin(), inputs.end(), 0);
   const auto results_of = [&](change_kernel kernel) {
@@ -88,10 +106,12 @@ void column_change::prefer(change_kernel quicker) {
            array_at(results.data(), sizeof(float)), inputs.size() / packet_numbers, change_);
     return results;
   };
-  if (results_of(quicker) == results_of(chain_[0])) chain_[0] = quicker;
+  if (results_of(quicker) != results_of(chain_[0])) return false;
+  chain_[0] = quicker;
+  return true;
 }
 
-bool column_change::run_chain(packet_list from, packet_list to, std::size_t count) const {
+bool column_change::run_through_scratch(packet_list from, packet_list to, std::size_t count) const {
   alignas(line_bytes) std::byte between[2][stretch_numbers * sizeof(double)];
   bool all_fit = true;
   for (std::size_t i = 0; i < length_; ++i) {
@@ -100,13 +120,12 @@ bool column_change::run_chain(packet_list from, packet_list to, std::size_t coun
     all_fit &= chain_[i](from, out, count, change_);
     from = out;
   }
-  return all_fit || !is_checked_;
+  return all_fit;
 }
 
-bool column_change::run(packet_list from, packet_list nulls, packet_list to,
-                        std::size_t count) const {
+bool column_change::run_with_nulls(packet_list from, packet_list nulls, packet_list to,
+                                   std::size_t count) const {
   bool all_fit = run_chain(from, to, count);
-  if (fill_nulls_ == nullptr) return all_fit;
   if (!all_fit) {
     // What lies under a null need not fit.
     all_fit = true;

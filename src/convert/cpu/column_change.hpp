@@ -26,7 +26,10 @@ class column_change {
   column_change(const value_change& change, const kernel_set& kernels);
 
   /// Changes one stretch of packets. Without offsets in `to`, it keeps no result.
-  bool run(packet_list from, packet_list nulls, packet_list to, std::size_t count) const;
+  bool run(packet_list from, packet_list nulls, packet_list to, std::size_t count) const {
+    if (fill_nulls_ != nullptr) return run_with_nulls(from, nulls, to, count);
+    return run_chain(from, to, count);
+  }
 
   /// How long a packet takes, as bytes that the cache could move meanwhile.
   std::size_t packet_cost() const { return packet_cost_; }
@@ -41,8 +44,14 @@ class column_change {
  private:
   void add(change_kernel next) { chain_.at(length_++) = next; }
   void add_cast(const change_kernel_set& loops, scalar from, scalar to);
-  void prefer(change_kernel quicker);
-  bool run_chain(packet_list from, packet_list to, std::size_t count) const;
+  bool prefer(change_kernel quicker);
+  bool run_chain(packet_list from, packet_list to, std::size_t count) const {
+    const bool all_fit = length_ == 1 && to.offsets ? chain_[0](from, to, count, change_)
+                                                    : run_through_scratch(from, to, count);
+    return all_fit || !is_checked_;
+  }
+  bool run_through_scratch(packet_list from, packet_list to, std::size_t count) const;
+  bool run_with_nulls(packet_list from, packet_list nulls, packet_list to, std::size_t count) const;
   bool run_some(number_column from, std::byte* to, std::size_t count) const;
 
   value_change change_;

@@ -5,6 +5,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace interlane::detail::cpu::HWY_NAMESPACE {
 
+namespace hn = hwy::HWY_NAMESPACE;
 using std::byte;
 using std::size_t;
 
@@ -92,8 +93,16 @@ bool reverse_packets(packet_list from, packet_list to, size_t count,
 template <class Word>
 struct word_loops {
   static bool copy(packet_list from, packet_list to, size_t count, const value_change& /*change*/) {
-    return change_each<Word>(from, to, count,
-                             [](Word value, Word& /*misfit*/) HWY_ATTR { return value; });
+    // A compiler turns a plain loop into a call of memmove() for each packet.
+    const hn::CappedTag<std::uint8_t, packet_numbers * sizeof(Word)> d;
+    for (size_t packet = 0; packet < count; ++packet) {
+      const auto* in = reinterpret_cast<const std::uint8_t*>(from[packet]);
+      auto* out = reinterpret_cast<std::uint8_t*>(to[packet]);
+#pragma GCC unroll 8
+      for (size_t i = 0; i < packet_numbers * sizeof(Word); i += hn::MaxLanes(d))
+        hn::StoreU(hn::LoadU(d, in + i), d, out + i);
+    }
+    return true;
   }
 
   static bool take_bits(packet_list from, packet_list to, size_t count,

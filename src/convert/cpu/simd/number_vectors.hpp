@@ -1,172 +1,345 @@
-// Changes to and from numbers of 1 and 2 bytes, written in vectors for x86. They give what
-// convert_number() does, but a compiler needs two to four times the instructions for that, and does
-// not use those for f16. Each loads a vector of i32, f32 or f64, and stores it as the result's
-// type.
+// Changes written in vectors for x86. They give what convert_number() does, but a compiler needs
+// several times the instructions for that, and has none for f16 or, before AVX-512, for 64-bit
+// integers. Numbers are loaded as a *wide* type, and narrowed two vectors at a time, so that every
+// instruction works on full vectors:
+//
+//   f64, i64   [a b] [c d] [e f] [g h]
+//   f32, i32   [a b c d]   [e f g h]
+//   narrower   [a b c d e f g h]
 //
 // change_kernels.cpp includes this once for each SIMD target.
 
 HWY_BEFORE_NAMESPACE();
 namespace interlane::detail::cpu::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
+using i16 = std::int16_t;
+using i32 = std::int32_t;
+using i64 = std::int64_t;
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
 
 template <class T>
-concept small_integer = std::is_integral_v<T> && sizeof(T) <= 2;
+inline constexpr size_t lanes_of = HWY_MAX_BYTES / sizeof(T);
+template <class T, size_t Lanes = lanes_of<T>>
+using tag = hn::CappedTag<T, Lanes>;
+template <class T, size_t Lanes = lanes_of<T>>
+using vector = hn::Vec<tag<T, Lanes>>;
 
-/// Goes through the numbers of some packets, `Lanes` at a time.
-template <size_t Lanes>
-class number_vectors {
-  template <class T>
-  using tag = hn::CappedTag<T, Lanes>;
-  template <class T>
-  using vector = hn::Vec<tag<T>>;
-  using i32 = std::int32_t;
+template <class T>
+HWY_INLINE vector<T> all(T value) {
+  return hn::Set(tag<T>(), value);
+}
 
+template <class T, class Vector>
+HWY_INLINE vector<T> bits_as(Vector numbers) {
+  return hn::BitCast(tag<T>(), numbers);
+}
+
+/// Adding this to a number of far smaller magnitude rounds it to an integer, which the low bits of
+/// the sum then hold.
+template <class Float>
+inline constexpr auto rounder = static_cast<Float>(i64{3} << (digits_of<Float> - 2));
+
+/// A u32 is clamped to the range of an i32, unless `Wide` holds it.
+template <class Wide, class From, size_t Lanes = lanes_of<Wide>>
+HWY_INLINE vector<Wide, Lanes> load_as(const byte* at) {
+  const tag<Wide, Lanes> d;
+  if constexpr (std::is_same_v<From, Wide>) {
+    const hn::Repartition<std::uint8_t, tag<Wide, Lanes>> bytes;
+    return hn::BitCast(d, hn::LoadU(bytes, reinterpret_cast<const std::uint8_t*>(at)));
+  } else if constexpr (std::is_same_v<From, u32> && std::is_same_v<Wide, double>) {
+    const auto sum = hn::Or(bits_as<double>(load_as<u64, u32>(at)), all(0x1p52));
+    return hn::Sub(sum, all(0x1p52));
+  } else if constexpr (sizeof(From) == 8) {
+    return hn::ConvertTo(d, load_as<From, From>(at));
+  } else if constexpr (std::is_same_v<Wide, double> || std::is_same_v<Wide, i64>) {
+    using narrower = std::conditional_t<std::is_integral_v<From>, i32, float>;
+    return hn::PromoteTo(d, load_as<narrower, From, Lanes>(at));
+  } else if constexpr (std::is_same_v<From, f16>) {
+    return hn::PromoteTo(d, load_as<hwy::float16_t, hwy::float16_t, Lanes>(at));
+  } else if constexpr (std::is_same_v<From, bf16>) {
+    return hn::BitCast(d, hn::ShiftLeft<16>(load_as<i32, std::uint16_t, Lanes>(at)));
+  } else if constexpr (std::is_same_v<Wide, float>) {
+    return hn::ConvertTo(d, load_as<i32, From, Lanes>(at));
+  } else if constexpr (std::is_same_v<From, bool>) {
+    return hn::Min(load_as<i32, std::uint8_t, Lanes>(at), hn::Set(d, 1));
+  } else if constexpr (std::is_same_v<From, u32> && std::is_same_v<Wide, i32>) {
+    return bits_as<i32>(hn::Min(load_as<u32, u32>(at), all<u32>(greatest_of<i32>)));
+  } else {
+    return hn::PromoteTo(d, load_as<From, From, Lanes>(at));
+  }
+}
+
+template <class Vector>
+HWY_INLINE void store_bits(Vector numbers, byte* at) {
+  const hn::Repartition<std::uint8_t, hn::DFromV<Vector>> bytes;
+  hn::StoreU(hn::BitCast(bytes, numbers), bytes, reinterpret_cast<std::uint8_t*>(at));
+}
+
+/// Saturates.
+HWY_INLINE vector<i16> pack(vector<i32> first, vector<i32> second) {
+  // The instruction takes turns between its inputs, 8 bytes at a time.
+  static constexpr auto order = [] {
+    std::array<i64, lanes_of<i64>> made{};
+    for (size_t i = 0; i < made.size(); ++i)
+      made[i] = static_cast<i64>(2 * i % made.size() + 2 * i / made.size());
+    return made;
+  }();
+  const auto mixed = bits_as<u64>(hn::ReorderDemote2To(tag<i16>(), first, second));
+  return bits_as<i16>(hn::TableLookupLanes(mixed, hn::SetTableIndices(tag<u64>(), order.data())));
+}
+
+/// Stores wide numbers as `To`, and notes whether they fit. It relies on x86's maximum, which gives
+/// its second operand if the first is a NaN.
+template <class To, bool HasNans>
+class number_writer {
  public:
-  template <class Wide, class From>
-  static HWY_INLINE vector<Wide> load(const byte* at) {
-    if constexpr (std::is_same_v<From, Wide>) {
-      const hn::Repartition<std::uint8_t, tag<Wide>> bytes;
-      return hn::BitCast(tag<Wide>(), hn::LoadU(bytes, reinterpret_cast<const std::uint8_t*>(at)));
-    } else if constexpr (std::is_same_v<Wide, double>) {
-      using narrower = std::conditional_t<std::is_integral_v<From>, i32, float>;
-      return hn::PromoteTo(tag<double>(), load<narrower, From>(at));
-    } else if constexpr (std::is_same_v<From, f16>) {
-      return hn::PromoteTo(tag<float>(), load<hwy::float16_t, hwy::float16_t>(at));
-    } else if constexpr (std::is_same_v<From, bf16>) {
-      return hn::BitCast(tag<float>(), hn::ShiftLeft<16>(load<i32, std::uint16_t>(at)));
-    } else if constexpr (std::is_same_v<Wide, float>) {
-      return hn::ConvertTo(tag<float>(), load<i32, From>(at));
-    } else if constexpr (std::is_same_v<From, bool>) {
-      return hn::Min(load<i32, std::uint8_t>(at), all<i32>(1));
+  static constexpr size_t step = 2 * lanes_of<i32>;
+
+  HWY_INLINE number_writer() : misfits_(all<i32>(0)) {}
+
+  HWY_INLINE bool all_fit() const { return hn::AllTrue(tag<i32>(), hn::Eq(misfits_, all<i32>(0))); }
+
+  /// Stores `step` numbers. `wide(i)` gives a vector of them from the i-th on.
+  template <class Wide, class Source>
+  HWY_INLINE void write(const Source& wide, byte* at) {
+    constexpr size_t lanes = lanes_of<Wide>;
+    if constexpr (sizeof(To) == 8) {
+#pragma GCC unroll 4
+      for (size_t i = 0; i < step; i += lanes) store_bits(to_8_bytes(wide(i)), at + 8 * i);
+    } else if constexpr (sizeof(Wide) == 8) {
+      store(narrow(wide(0), wide(lanes)), narrow(wide(2 * lanes), wide(3 * lanes)), at);
     } else {
-      return hn::PromoteTo(tag<i32>(), load<From, From>(at));
+      store(wide(0), wide(lanes), at);
     }
-  }
-
-  template <class T>
-  static HWY_INLINE vector<T> all(T value) {
-    return hn::Set(tag<T>(), value);
-  }
-
-  /// Stores `compute(numbers)` for each vector of `Wide` numbers. Returns whether all fit.
-  template <class To, class Wide, class From, class Compute>
-  static HWY_INLINE bool change(packet_list from, packet_list to, size_t count,
-                                const Compute& compute) {
-    number_vectors state;
-    state.misfits_ = all<i32>(0);
-    for (size_t packet = 0; packet < count; ++packet) {
-      const byte* in = from[packet];
-      byte* out = to[packet];
-#pragma GCC unroll 8
-      for (size_t i = 0; i < packet_numbers; i += Lanes)
-        state.store<To>(compute(load<Wide, From>(in + i * sizeof(From))), out + i * sizeof(To));
-    }
-    return hn::AllTrue(tag<i32>(), hn::Eq(state.misfits_, all<i32>(0)));
   }
 
  private:
-  template <class T, class Vector>
-  static HWY_INLINE void store_bits(Vector numbers, byte* at) {
-    const hn::Repartition<std::uint8_t, tag<T>> bytes;
-    hn::StoreU(hn::BitCast(bytes, numbers), bytes, reinterpret_cast<std::uint8_t*>(at));
+  template <class Vector>
+  HWY_INLINE void note(Vector nonzero_for_misfits) {
+    misfits_ = hn::Or(misfits_, bits_as<i32>(nonzero_for_misfits));
   }
 
-  template <class To>
-  HWY_INLINE void store(vector<i32> numbers, byte* at) {
-    if constexpr (std::is_same_v<To, i32>) {
-      store_bits<i32>(numbers, at);
-    } else {
-      const auto from_least = hn::Sub(numbers, all<i32>(least_of<To>));
-      misfits_ = hn::Or(misfits_, hn::AndNot(all<i32>(low_bits(8 * sizeof(To))), from_least));
-      // Highway 1.0.3 does not saturate 32,768 and more as a u8.
-      if constexpr (std::is_same_v<To, std::uint8_t>) numbers = hn::Min(numbers, all<i32>(255));
-      store_bits<To>(hn::DemoteTo(tag<To>(), numbers), at);
-    }
+  template <class Vector>
+  static HWY_INLINE Vector zero_for_nan(Vector floats, Vector results) {
+    // Clamping has made it the least integer.
+    return std::is_signed_v<To> ? hn::IfThenElseZero(hn::Eq(floats, floats), results) : results;
   }
 
-  template <class To>
-  HWY_INLINE void store(vector<float> numbers, byte* at) {
-    const auto bits_of = [](vector<float> floats)
-                             HWY_ATTR { return hn::BitCast(tag<i32>(), floats); };
-    if constexpr (std::is_same_v<To, float>) {
-      store_bits<float>(numbers, at);
-    } else if constexpr (std::is_same_v<To, f16>) {
-      store_bits<std::uint16_t>(hn::DemoteTo(tag<hwy::float16_t>(), numbers), at);
-    } else if constexpr (std::is_same_v<To, bf16>) {
-      const auto is_odd = hn::And(hn::ShiftRight<16>(bits_of(numbers)), all<i32>(1));
-      const auto rounded = hn::Add(hn::Add(bits_of(numbers), all<i32>(0x7FFF)), is_odd);
-      const auto result = hn::IfThenElse(hn::RebindMask(tag<i32>(), hn::Eq(numbers, numbers)),
-                                         hn::ShiftRight<16>(rounded), all<i32>(narrow_nan));
-      store_bits<std::int16_t>(hn::DemoteTo(tag<std::int16_t>(), result), at);
-    } else {
-      // Floats near this one are 1 apart, so adding it rounds. Those far from it give an integer
-      // that is out of range, which the clamp before keeps from wrapping.
-      const auto shift = all<float>(0x1.8p23F);
-      const auto is_number = hn::Eq(numbers, numbers);
-      const auto near = hn::Clamp(numbers, all<float>(-0x1p20F), all<float>(0x1p20F));
-      const auto whole = hn::Sub(bits_of(hn::Add(near, shift)), bits_of(shift));
-      const auto keeps = hn::RebindMask(tag<i32>(), is_number);
-      misfits_ = hn::IfThenElse(keeps, misfits_, all<i32>(1));
-      store<To>(hn::IfThenElseZero(keeps, whole), at);
-    }
-  }
+  HWY_INLINE vector<i64> to_8_bytes(vector<i64> numbers) { return numbers; }
 
-  template <class To>
-  HWY_INLINE void store(vector<double> numbers, byte* at) {
+  HWY_INLINE auto to_8_bytes(vector<double> numbers) {
     if constexpr (std::is_same_v<To, double>) {
-      store_bits<double>(numbers, at);
-    } else if constexpr (std::is_same_v<To, float>) {
-      store<float>(hn::DemoteTo(tag<float>(), numbers), at);
+      return numbers;
     } else {
-      // Cutting the fraction to a few more bits than the result has, and setting the last if that
-      // lost anything, gives a float that rounds as the double does.
-      const auto lost = all<std::uint64_t>(low_bits(digits_of<double> - digits_of<To> - 3));
-      const auto bits = hn::BitCast(tag<std::uint64_t>(), numbers);
-      const auto odd = hn::AndNot(lost, hn::Or(bits, hn::Add(hn::And(bits, lost), lost)));
-      store<To>(hn::DemoteTo(tag<float>(), hn::BitCast(tag<double>(), odd)), at);
+      const tag<double> d;
+      const auto least = all(static_cast<double>(least_of<To>));
+      const auto beyond = all(static_cast<double>(greatest_of<To>));
+      const auto too_high = hn::VecFromMask(d, hn::Ge(numbers, beyond));
+      note(too_high);
+      note(hn::VecFromMask(d, hn::Not(hn::Ge(numbers, hn::Sub(least, all(0.5))))));
+      const auto clamped = zero_for_nan(numbers, hn::Min(hn::Max(numbers, least), beyond));
+      // Rounds to a multiple of 2^32, and then the rest to an integer.
+      const auto high_rounder = all(0x1p32 * rounder<double>);
+      const auto high = hn::Add(clamped, high_rounder);
+      const auto low = hn::Add(hn::Sub(clamped, hn::Sub(high, high_rounder)), all(rounder<double>));
+      const auto rest = hn::Sub(bits_as<i64>(low), bits_as<i64>(all(rounder<double>)));
+      // The mask's -1 turns `beyond` into the greatest integer.
+      return hn::Add(hn::Add(hn::ShiftLeft<32>(bits_as<i64>(high)), rest), bits_as<i64>(too_high));
+    }
+  }
+
+  HWY_INLINE vector<i32> narrow(vector<i64> first, vector<i64> second) {
+    const tag<i32> d;
+    const auto low = hn::ConcatEven(d, bits_as<i32>(second), bits_as<i32>(first));
+    const auto high = hn::ConcatOdd(d, bits_as<i32>(second), bits_as<i32>(first));
+    constexpr bool is_unsigned = std::is_same_v<To, u32>;
+    const auto fitting = is_unsigned ? hn::Zero(d) : hn::ShiftRight<31>(low);
+    const auto limit = hn::Xor(hn::ShiftRight<31>(high), all(is_unsigned ? -1 : greatest_of<i32>));
+    note(hn::Xor(high, fitting));
+    return hn::IfThenElse(hn::Eq(high, fitting), low, limit);
+  }
+
+  HWY_INLINE auto narrow(vector<double> first, vector<double> second) {
+    if constexpr (std::is_integral_v<To>) {
+      const auto rounded = [&](vector<double> numbers) HWY_ATTR {
+        const auto sum = hn::Add(numbers, all(rounder<double>));
+        const auto clamped = hn::Min(hn::Max(sum, all(rounder<double> + least_of<To>)),
+                                     all(rounder<double> + greatest_of<To>));
+        note(hn::Xor(sum, clamped));
+        return bits_as<i32>(zero_for_nan(numbers, clamped));
+      };
+      return hn::ConcatEven(tag<i32>(), rounded(second), rounded(first));
+    } else {
+      const auto demoted = [](vector<double> numbers) HWY_ATTR {
+        if constexpr (narrow_float<To>) {
+          // Cutting the fraction to a few more bits than the result has, and setting the last if
+          // that lost anything, gives a float that rounds as the double does.
+          const auto lost = all<u64>(low_bits(digits_of<double> - digits_of<To> - 3));
+          const auto bits = bits_as<u64>(numbers);
+          numbers =
+              bits_as<double>(hn::AndNot(lost, hn::Or(bits, hn::Add(hn::And(bits, lost), lost))));
+        }
+        return hn::DemoteTo(tag<float, lanes_of<double>>(), numbers);
+      };
+      return hn::Combine(tag<float>(), demoted(second), demoted(first));
+    }
+  }
+
+  HWY_INLINE void store(vector<i32> first, vector<i32> second, byte* at) {
+    if constexpr (sizeof(To) == 4) {
+      store_bits(first, at);
+      store_bits(second, at + HWY_MAX_BYTES);
+    } else {
+      const auto least = all<i32>(least_of<To>);
+      note(hn::AndNot(all<i32>(low_bits(8 * sizeof(To))),
+                      hn::Or(hn::Sub(first, least), hn::Sub(second, least))));
+      if constexpr (std::is_same_v<To, std::uint16_t>) {
+        store_bits(hn::DemoteTo(tag<To, step / 2>(), first), at);
+        store_bits(hn::DemoteTo(tag<To, step / 2>(), second), at + step);
+      } else if constexpr (std::is_same_v<To, i16>) {
+        store_bits(pack(first, second), at);
+      } else {
+        store_bits(hn::DemoteTo(tag<To, step>(), pack(first, second)), at);
+      }
+    }
+  }
+
+  HWY_INLINE void store(vector<float> first, vector<float> second, byte* at) {
+    if constexpr (std::is_same_v<To, float>) {
+      store_bits(first, at);
+      store_bits(second, at + HWY_MAX_BYTES);
+    } else if constexpr (std::is_same_v<To, f16>) {
+      store_bits(hn::DemoteTo(tag<hwy::float16_t, step / 2>(), first), at);
+      store_bits(hn::DemoteTo(tag<hwy::float16_t, step / 2>(), second), at + step);
+    } else if constexpr (std::is_same_v<To, bf16>) {
+      const auto rounded = [](vector<float> numbers) HWY_ATTR {
+        const auto bits = bits_as<i32>(numbers);
+        const auto is_odd = hn::And(hn::ShiftRight<16>(bits), all(1));
+        const auto sum = hn::Add(hn::Add(bits, all(0x7FFF)), is_odd);
+        if constexpr (!HasNans) return hn::ShiftRight<16>(sum);
+        return hn::IfThenElse(hn::RebindMask(tag<i32>(), hn::Eq(numbers, numbers)),
+                              hn::ShiftRight<16>(sum), all<i32>(narrow_nan));
+      };
+      store_bits(pack(rounded(first), rounded(second)), at);
+    } else if constexpr (sizeof(To) == 4) {
+      const auto rounded = [&](vector<float> numbers) HWY_ATTR {
+        const auto fits = hn::And(hn::Ge(numbers, all(-0x1p31F)), hn::Lt(numbers, all(0x1p31F)));
+        note(hn::VecFromMask(tag<float>(), hn::Not(fits)));
+        return hn::NearestInt(zero_for_nan(numbers, numbers));
+      };
+      store(rounded(first), rounded(second), at);
+    } else {
+      // A large float gives an integer that is out of range. The maximum keeps it from wrapping.
+      const auto rounded = [&](vector<float> numbers) HWY_ATTR {
+        const auto sum = hn::Add(hn::Max(numbers, all(-0x1p20F)), all(rounder<float>));
+        const auto whole = hn::Sub(bits_as<i32>(sum), bits_as<i32>(all(rounder<float>)));
+        if (std::is_signed_v<To>)
+          note(hn::VecFromMask(tag<float>(), hn::Not(hn::Eq(numbers, numbers))));
+        return bits_as<i32>(zero_for_nan(numbers, bits_as<float>(whole)));
+      };
+      store(rounded(first), rounded(second), at);
     }
   }
 
   vector<i32> misfits_;
 };
 
-template <class Wide>
-using vectors_of = number_vectors<HWY_MAX_BYTES / sizeof(Wide)>;
+/// Stores `compute(numbers)` for each vector of `Wide` numbers.
+template <class To, class Wide, class From, bool HasNans = true, class Compute>
+HWY_INLINE bool change_vectors(packet_list from, packet_list to, size_t count,
+                               const value_change& change, const Compute& compute) {
+  const auto run = [&]() HWY_ATTR __attribute__((always_inline)) {
+    number_writer<To, HasNans> writer;
+    for (size_t packet = 0; packet < count; ++packet) {
+      const byte* in = from[packet];
+      byte* out = to[packet];
+#pragma GCC unroll 2
+      for (size_t first = 0; first < packet_numbers; first += writer.step) {
+        const auto wide = [&](size_t i) HWY_ATTR {
+          return compute(load_as<Wide, From>(in + (first + i) * sizeof(From)));
+        };
+        writer.template write<Wide>(wide, out + first * sizeof(To));
+      }
+    }
+    return writer.all_fit();
+  };
+  if (!std::is_integral_v<To> || !change.clamps) return run();
+  run();  // This copy of the loop has no checks, since nothing uses their result.
+  return true;
+}
+
+/// The rest are as quick in plain loops, or rare.
+template <class To, class From>
+constexpr bool is_cast_in_vectors() {
+  if (std::is_same_v<To, bool>) return false;
+  if (!std::is_integral_v<From> || !std::is_integral_v<To>)
+    return !std::is_same_v<From, u32> || !std::is_same_v<To, float>;
+  if (sizeof(From) < 4) return std::is_signed_v<To> || sizeof(To) < 4;
+  return sizeof(To) < sizeof(From) && !std::is_same_v<From, u64>;
+}
+
+/// The narrowest type in which a cast rounds only once.
+template <class To, class From>
+constexpr auto wide_number() {
+  constexpr bool has_8_bytes = sizeof(To) == 8 || sizeof(From) == 8;
+  if constexpr (std::is_integral_v<From> && std::is_integral_v<To>) {
+    return std::conditional_t<has_8_bytes, i64, i32>();
+  } else {
+    // An integer that a float must round is infinite as an f16 either way, but not as a bf16.
+    constexpr bool rounds_twice = std::is_same_v<To, bf16> && digits_of<From> > digits_of<float>;
+    return std::conditional_t<has_8_bytes || rounds_twice || std::is_same_v<To, u32>, double,
+                              float>();
+  }
+}
+
+/// odd_double() for a vector.
+template <class Integer>
+HWY_INLINE vector<double> odd_doubles(vector<Integer> numbers) {
+  const auto low = all<Integer>(0x7FF);
+  const auto sticky = hn::AndNot(low, hn::Or(numbers, hn::Add(hn::And(numbers, low), low)));
+  constexpr u64 half_range = std::is_signed_v<Integer> ? u64{1} << 53 : 0;
+  const auto excess = hn::ShiftRight<std::is_signed_v<Integer> ? 54 : 53>(
+      hn::Add(bits_as<u64>(numbers), all(half_range)));
+  const auto is_exact = hn::Eq(bits_as<Integer>(excess), all<Integer>(0));
+  return hn::ConvertTo(tag<double>(), hn::IfThenElse(is_exact, numbers, sticky));
+}
 
 template <class To, class From>
-concept is_cast_in_vectors =
-    !wide_integer<From> && !std::is_same_v<To, bool> &&
-    (sizeof(To) <= 2 || (sizeof(From) <= 2 && std::is_floating_point_v<To>) ||
-     (small_integer<From> && std::is_same_v<To, std::int32_t>));
-
-template <class To, class From>
-bool cast_vectors(packet_list from, packet_list to, size_t count, const value_change& /*change*/) {
-  // An i32 that a float must round is infinite as an f16 either way, but not as a bf16.
-  constexpr bool needs_double = sizeof(To) == 8 || sizeof(From) == 8 ||
-                                (std::is_same_v<From, std::int32_t> && std::is_same_v<To, bf16>);
-  using wide = std::conditional_t<
-      needs_double, double,
-      std::conditional_t<std::is_integral_v<From> && std::is_integral_v<To>, std::int32_t, float>>;
-  return vectors_of<wide>::template change<To, wide, From>(
-      from, to, count, [](auto numbers) HWY_ATTR { return numbers; });
+bool cast_vectors(packet_list from, packet_list to, size_t count, const value_change& change) {
+  if constexpr (digits_of<From> > digits_of<double> &&
+                (std::is_same_v<To, float> || std::is_same_v<To, bf16>)) {
+    return change_vectors<To, From, From, false>(
+        from, to, count, change, [](auto numbers) HWY_ATTR { return odd_doubles<From>(numbers); });
+  } else {
+    return change_vectors<To, decltype(wide_number<To, From>()), From, !std::is_integral_v<From>>(
+        from, to, count, change, [](auto numbers) HWY_ATTR { return numbers; });
+  }
 }
 
 template <class To, class From>
 bool scale_vectors(packet_list from, packet_list to, size_t count, const value_change& change) {
-  using doubles = vectors_of<double>;
-  const auto factor = doubles::all(std::bit_cast<double>(change.scale));
-  const auto offset = doubles::all(std::bit_cast<double>(change.offset));
-  return doubles::change<To, double, From>(from, to, count, [=](auto numbers) HWY_ATTR {
+  const auto factor = all(std::bit_cast<double>(change.scale));
+  const auto offset = all(std::bit_cast<double>(change.offset));
+  return change_vectors<To, double, From>(from, to, count, change, [=](auto numbers) HWY_ATTR {
     return hn::Add(hn::Mul(numbers, factor), offset);
+  });
+}
+
+/// Rounds once, from the factor and the offset as floats.
+template <class To, class From>
+bool scale_floats(packet_list from, packet_list to, size_t count, const value_change& change) {
+  const auto factor = all(static_cast<float>(std::bit_cast<double>(change.scale)));
+  const auto offset = all(static_cast<float>(std::bit_cast<double>(change.offset)));
+  return change_vectors<To, float, From>(from, to, count, change, [=](auto numbers) HWY_ATTR {
+    return hn::MulAdd(numbers, factor, offset);
   });
 }
 
 /// The factor and the offset each have a high part, so short that a float holds their result
 /// exactly, and a small rest.
 template <class To, class From>
-bool scale_roughly(packet_list from, packet_list to, size_t count, const value_change& change) {
-  using floats = vectors_of<float>;
+bool scale_float_pairs(packet_list from, packet_list to, size_t count, const value_change& change) {
   const auto factor = std::bit_cast<double>(change.scale);
   const auto offset = std::bit_cast<double>(change.offset);
   const double shift = (256 * std::abs(factor) + std::abs(offset)) * 0x1p30;
@@ -176,9 +349,9 @@ bool scale_roughly(packet_list from, packet_list to, size_t count, const value_c
   };
   const auto factors = parts(factor);
   const auto offsets = parts(offset);
-  return floats::change<To, float, From>(from, to, count, [=](auto numbers) HWY_ATTR {
-    return hn::Add(hn::MulAdd(numbers, floats::all(factors[0]), floats::all(offsets[0])),
-                   hn::MulAdd(numbers, floats::all(factors[1]), floats::all(offsets[1])));
+  return change_vectors<To, float, From>(from, to, count, change, [=](auto numbers) HWY_ATTR {
+    return hn::Add(hn::MulAdd(numbers, all(factors[0]), all(offsets[0])),
+                   hn::MulAdd(numbers, all(factors[1]), all(offsets[1])));
   });
 }
 
