@@ -33,12 +33,22 @@ action streamed(std::byte* to, const std::byte* from, std::size_t bytes, unsigne
 
 }  // namespace
 
-action fastest_copy(std::byte* to, const std::byte* from, std::size_t bytes, unsigned threads) {
-  const std::vector<action> copies = {in_pieces(to, from, bytes, threads, bytes),
-                                      in_pieces(to, from, bytes, threads, cached_piece_bytes),
-                                      streamed(to, from, bytes, threads)};
-  const auto seconds = median_seconds(copies);
-  return copies[std::ranges::min_element(seconds) - seconds.begin()];
+std::vector<action> host_copies(std::byte* to, const std::byte* from, std::size_t bytes,
+                                unsigned threads) {
+  return {in_pieces(to, from, bytes, threads, bytes),
+          in_pieces(to, from, bytes, threads, cached_piece_bytes),
+          streamed(to, from, bytes, threads)};
+}
+
+std::vector<std::optional<double>> beside_fastest(std::vector<action> copies,
+                                                  const std::vector<action>& actions,
+                                                  const stopwatch& clock) {
+  const auto count = std::ssize(copies);
+  copies.insert(copies.end(), actions.begin(), actions.end());
+  std::vector<std::optional<double>> seconds = median_seconds(copies, clock);
+  seconds[0] = *std::min_element(seconds.begin(), seconds.begin() + count);
+  seconds.erase(seconds.begin() + 1, seconds.begin() + count);
+  return seconds;
 }
 
 }  // namespace interlane::bench

@@ -19,7 +19,6 @@ cell measure_on_cpu(const subject& each, const conversion& way, const settings& 
   const plan planned(from, to);
 
   const unsigned threads = threads_for(bytes, asked.threads);
-  const action copy = fastest_copy(target, source, bytes, threads);
   const action ours = [&] { planned.run(from, to, {.threads = asked.threads}); };
   const action loop = plain_loop(from, to, simd_target(), threads);
 
@@ -29,8 +28,9 @@ cell measure_on_cpu(const subject& each, const conversion& way, const settings& 
     work();
     check_equal(from, to, name);
   }
-  return {each.name, way.from.text(), way.to.text(),
-          count,     bytes,           median_seconds({copy, ours, loop})};
+  return {each.name,     way.from.text(),
+          way.to.text(), count,
+          bytes,         beside_fastest(host_copies(target, source, bytes, threads), {ours, loop})};
 }
 
 }  // namespace

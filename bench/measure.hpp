@@ -34,9 +34,15 @@ using action = std::function<void()>;
 std::vector<std::optional<double>> median_seconds(const std::vector<action>& actions,
                                                   const stopwatch& clock = wall_stopwatch);
 
-/// On the host: whichever of memcpy, memcpy in pieces that fit the cache, and a copy with streaming
-/// stores is the fastest between these buffers. Finding out overwrites `to`.
-action fastest_copy(std::byte* to, const std::byte* from, std::size_t bytes, unsigned threads = 1);
+/// memcpy, memcpy in pieces that fit the cache, and a copy with streaming stores. Which is the
+/// fastest depends on the machine and the size.
+std::vector<action> host_copies(std::byte* to, const std::byte* from, std::size_t bytes,
+                                unsigned threads = 1);
+
+/// As median_seconds(), with the time of the fastest of the copies before those of the actions.
+std::vector<std::optional<double>> beside_fastest(std::vector<action> copies,
+                                                  const std::vector<action>& actions,
+                                                  const stopwatch& clock = wall_stopwatch);
 
 /// The size of a buffer that holds any of the subjects in any of the layouts.
 std::size_t buffer_bytes(const settings& asked);

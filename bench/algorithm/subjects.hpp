@@ -73,9 +73,7 @@ inline void time_in_place(const workspace& space) {
       const layout from = pair.first;
       const layout to = pair.second;
       const std::size_t bytes = count * each.record.size();
-      const action copy = space.where == device::cpu
-                              ? fastest_copy(space.other, space.work, bytes)
-                              : [&] { space.copy(space.other, space.work, bytes); };
+      const action copy = [&] { space.copy(space.other, space.work, bytes); };
       const action work = [&] {
         convert_in_place(each.record, from, to, {space.work, with_margin(space.bytes)}, count,
                          space.where, {.threads = 1});
@@ -87,7 +85,10 @@ inline void time_in_place(const workspace& space) {
               space.view(space.other, each.record, "aos", count));
       space.copy(space.work, space.original, bytes);
       space.compare(bytes, "convert_in_place");
-      const auto seconds = median_seconds({copy, work}, space.time);
+      const auto seconds =
+          beside_fastest(space.where == device::cpu ? host_copies(space.other, space.work, bytes)
+                                                    : std::vector{copy},
+                         {work}, space.time);
       std::printf(" %12.2f", *seconds[0] / *seconds[1]);
     }
     std::printf("\n");

@@ -21,9 +21,10 @@ void bench_on_cpu(const row_set* set) {
   dynamic_vector from = make_buffer(bytes);
   dynamic_vector to = make_buffer(bytes);
   fill_randomly(from.data(), bytes);
-  const auto seconds = median_seconds(
-      {fastest_copy(to.data(), from.data(), bytes), [&] { packed.assign(source, {.threads = 1}); },
-       [&] { pack(source, {.threads = 1}); }, [&] { packed.assign(source); }});
+  const auto seconds =
+      beside_fastest(host_copies(to.data(), from.data(), bytes),
+                     {[&] { packed.assign(source, {.threads = 1}); },
+                      [&] { pack(source, {.threads = 1}); }, [&] { packed.assign(source); }});
   check_packed(packed, set->rows);
   fmt::print(line, packed.sort_window(), whole_size_ratio(packed, *set),
              2e-9 * static_cast<double>(bytes) / *seconds[0], *seconds[0] / *seconds[1],
