@@ -18,9 +18,10 @@ namespace {
 // Of the source and the destination together. With the columns, this about fills a first-level
 // cache.
 constexpr std::size_t changed_block_bytes = std::size_t{16} << 10;
-// A block with fewer records would not repay the calls for each job. With more, a step would leave
-// the memory idle for too long.
+// A block with fewer records would not repay its calls, of which a mix of changes has more. With
+// more records, a step would leave the memory idle for too long.
 constexpr std::size_t least_changed_records = 64;
+constexpr std::size_t least_mixed_records = 128;
 constexpr std::size_t most_changed_records = 256;
 
 constexpr std::array roles = {as_source, as_nulls, as_target};
@@ -155,9 +156,11 @@ block_plan::block_plan(const routing& routes, block_kind kind) {
     most = std::min(most, writer->mover.most_bound_records());
   }
 
-  length = std::min(
-      std::clamp(changed_block_bytes / record_bytes, least_changed_records, most_changed_records),
-      most);
+  const bool is_mixed =
+      std::ranges::any_of(paths, [&](const route& path) { return path.change != paths[0].change; });
+  const std::size_t least = is_mixed ? least_mixed_records : least_changed_records;
+  length =
+      std::min(std::clamp(changed_block_bytes / record_bytes, least, most_changed_records), most);
   if (kind == block_kind::whole) {
     const std::size_t unit =
         std::lcm(std::lcm(whole_line_records(*routes.to), routes.from->width), packet_numbers);

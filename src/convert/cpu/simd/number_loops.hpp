@@ -94,13 +94,17 @@ template <class Word>
 struct word_loops {
   static bool copy(packet_list from, packet_list to, size_t count, const value_change& /*change*/) {
     // A compiler turns a plain loop into a call of memmove() for each packet.
-    const hn::CappedTag<std::uint8_t, packet_numbers * sizeof(Word)> d;
+    [[maybe_unused]] const hn::CappedTag<std::uint8_t, packet_numbers * sizeof(Word)> d;
     for (size_t packet = 0; packet < count; ++packet) {
       const auto* in = reinterpret_cast<const std::uint8_t*>(from[packet]);
       auto* out = reinterpret_cast<std::uint8_t*>(to[packet]);
+      if constexpr (HWY_TARGET == HWY_SCALAR) {
+        std::memcpy(out, in, packet_numbers * sizeof(Word));
+      } else {
 #pragma GCC unroll 8
-      for (size_t i = 0; i < packet_numbers * sizeof(Word); i += hn::MaxLanes(d))
-        hn::StoreU(hn::LoadU(d, in + i), d, out + i);
+        for (size_t i = 0; i < packet_numbers * sizeof(Word); i += hn::MaxLanes(d))
+          hn::StoreU(hn::LoadU(d, in + i), d, out + i);
+      }
     }
     return true;
   }
