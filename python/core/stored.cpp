@@ -140,6 +140,38 @@ nb::object capsules_of(const stored_records& stored, const nb::dict& items, std:
   return made;
 }
 
+nb::object dict_of(nb::handle like, nb::handle name) {
+  nb::dict made;
+  if (like.is_none()) return made;
+  const nb::object held = nb::getattr(like, name);
+  if (!held.is_none() && PyDict_Update(made.ptr(), held.ptr()) != 0) throw nb::python_error();
+  return made;
+}
+
+nb::object make_records(std::size_t count, int gpu, nb::handle stored, nb::handle like) {
+  static const std::array names = {interned("_count"),      interned("_gpu"), interned("_lists"),
+                                   interned("_places"),     interned("name"), interned("metadata"),
+                                   interned("vocabularies")};
+  const auto& [its_count, its_gpu, lists, places, name, metadata, vocabularies] = names;
+  auto* type = reinterpret_cast<PyTypeObject*>(package.records_type.ptr());
+  nb::object made = nb::steal(PyType_GenericAlloc(type, 0));
+  if (!made.is_valid()) throw nb::python_error();
+  nb::setattr(made, its_count, nb::int_(count));
+  nb::setattr(made, its_gpu, nb::int_(gpu));
+  nb::setattr(made, stored_attribute(), stored);
+  nb::setattr(made, lists, nb::dict());
+  nb::setattr(made, places, nb::none());
+  nb::setattr(made, name, like.is_none() ? nb::str("") : nb::getattr(like, name));
+  nb::setattr(made, metadata, dict_of(like, metadata));
+  nb::setattr(made, vocabularies, dict_of(like, vocabularies));
+  return made;
+}
+
+nb::object repeated(nb::handle stored, nb::handle data) {
+  return make_records(0, nb::cast<const stored_records&>(stored).held().gpu, stored,
+                      data.type().is(package.records_type) ? data : nb::none());
+}
+
 stored_records showing(const stored_records& stored, const dynamic_view& view) {
   return {stored.record, stored.arranged, stored.memory, view};
 }
@@ -166,6 +198,9 @@ nb::object stored_without_lists(nb::handle records) {
 }
 
 void bind_stored(nb::module_& module) {
+  using nb::arg;
+  module.def("make_records", make_records, arg(), arg(), arg().none(), arg().none());
+  module.def("repeated", repeated, arg(), arg().none());
   using stored = const stored_records&;
   nb::class_<stored_records>(module, "Stored")
       .def_static("whole", stored_records::whole)

@@ -9,11 +9,11 @@ from ._arguments import kind_of, layout_text, whole_number
 from ._array import AnyArray, lend_rows
 from ._borrow import borrow
 from ._columns import check_aligned
-from ._core import Job, Kind
+from ._core import Job, Kind, make_records, repeated
 from ._describe import describe, describe_output
 from ._fields import as_value
 from ._record_type import RecordType, is_bfloat16, plain_type
-from ._records import Records, make_records, repeated
+from ._records import Records
 from ._table import Table, check_match, in_one_view, new_copy, table_of_rows
 from ._work import Work
 

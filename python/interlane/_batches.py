@@ -102,7 +102,7 @@ def batches(
     """One pass over a file or over data, `count` records at a time. The last batch may have fewer.
 
     Each batch owns its memory, is in place when it is given, and stays valid while it is held.
-    Batches for a GPU are uploaded ahead, up to 64 MiB or one batch, while the last is used.
+    Batches for a GPU are uploaded ahead, up to 256 MiB or one batch, while the last is used.
 
     Args:
         source: A path, as for `load`; or whatever `convert` takes, which must not change meanwhile.

@@ -9,12 +9,12 @@ import numpy as np
 from . import _core
 from ._arguments import kind_of, layout_text, listed
 from ._columns import SCALING
+from ._core import make_records, repeated
 from ._describe import describe
 from ._errors import RangeError
 from ._fields import Choice, Fields, parse_choice
 from ._kinds import Kind, recognize
 from ._lists import cast_lists, concat_lists
-from ._records import make_records, repeated
 from ._sparse import COLUMNS_KEY
 from ._table import Table, check_match, new_copy
 from ._work import Work

@@ -6,12 +6,13 @@ import numpy as np
 
 from . import _core
 from ._arguments import CPU, device_name, layout_text, whole_number
+from ._core import repeated
 from ._describe import describe, describe_output
 from ._fields import Fields, parse_choice
 from ._libraries import tensor_types
 from ._lists import cast_lists
 from ._record_type import given_type
-from ._records import Records, own, repeated
+from ._records import Records, own
 from ._table import new_zeros, selected_pair, transfer
 from ._work import Work
 

@@ -7,6 +7,8 @@ from typing import Any, Final, TypeAlias
 from typing_extensions import Self
 
 from ._record_type import RecordType
+from ._records import Records
+from ._table import Table
 
 _Field: TypeAlias = tuple[str, tuple[str, int, dict[str, str]] | Schema, Sequence[int], int]
 _Entry: TypeAlias = tuple[tuple[str, ...], tuple[str, ...], bool, bool, Change | None]
@@ -310,6 +312,14 @@ def run(
     /,
 ) -> Any: ...
 def repeat(call: tuple[Any, ...], stream: object, threads: object, /) -> Any: ...
+def make_records(
+    count: int, gpu: int, stored: Stored | None, like: Table | Records | None, /
+) -> Records:
+    """They have no lists yet, and the name, the metadata and the vocabularies of `like`."""
+
+def repeated(stored: Stored, data: object, /) -> Records:
+    """Records of what `repeat` gave."""
+
 def forget_recipes() -> None: ...
 def connect(parts: object, /) -> None: ...
 def batches_of(

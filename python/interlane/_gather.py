@@ -9,14 +9,14 @@ from . import _core
 from ._algorithms import numbers_of, without_lists
 from ._arguments import CPU, device_name, layout_text
 from ._array import lend_rows
-from ._core import Job, Kind
+from ._core import Job, Kind, make_records, repeated
 from ._describe import describe, describe_output
 from ._errors import RangeError
 from ._fields import Choice, Fields, as_value, parse_choice
 from ._lists import cast_lists, copy_list, gather_list
 from ._ragged import LIST_FIELD, Ragged, borrow_list, lend_list, trusted
 from ._record_type import PLAIN_FIELD, plain_type
-from ._records import Records, make_records, repeated
+from ._records import Records
 from ._table import List, Table, check_match, in_few_runs, selected_pair, table_of_numpy
 from ._work import Work
 

@@ -8,6 +8,7 @@ from . import _core
 from ._arguments import CPU, kind_of, layout_text, text
 from ._borrow import Memory, dense_strides
 from ._changes import flag
+from ._core import make_records
 from ._errors import FileError
 from ._fields import Choice, Fields, parse_choice, selection_of, takes_all
 from ._files import FORM, Path, encoded_path, missing_file, option_index, warn_of
@@ -18,7 +19,7 @@ from ._record_type import (
     given_type,
     type_of_schema,
 )
-from ._records import Records, adopt, make_records
+from ._records import Records, adopt
 from ._table import List
 from ._work import Work
 
@@ -113,7 +114,7 @@ class Source:
                 f"mapped records keep the file's layout, which is {stored_as}; leave layout out, "
                 "and give it to gather() or convert()"
             )
-        made = make_records(count, CPU, None)
+        made = make_records(count, CPU, None, None)
         made.name, made.metadata = name, metadata
         if view is not None:
             record = self.record_type(view.schema.native(), metadata)

@@ -12,7 +12,7 @@ from ._arguments import CPU, device_name, kind_of, listed
 from ._array import AnyArray, can_lend, lend
 from ._arrow import view_for_arrow
 from ._assignment import assign, assign_plainly
-from ._core import Stored
+from ._core import Stored, make_records
 from ._errors import warn
 from ._fields import find
 from ._indexing import is_mask, range_of
@@ -447,29 +447,6 @@ def read_only(label: str) -> ValueError:
     )
 
 
-def make_records(
-    count: int, gpu: int, stored: Stored | None, like: Table | Records | None = None
-) -> Records:
-    """They have no lists yet, and the name, the metadata and the vocabularies of `like`."""
-    made = object.__new__(Records)
-    made._count = count
-    made._gpu = gpu
-    made._stored = stored
-    made._lists = {}
-    made._places = None
-    if like is None:
-        made.name, made.metadata, made.vocabularies = "", {}, {}
-    else:
-        made.name, made.metadata = like.name, {**like.metadata}
-        made.vocabularies = {**like.vocabularies} if like.vocabularies else {}
-    return made
-
-
-def repeated(stored: Stored, data: Any) -> Records:
-    """The result of `_core.repeat`."""
-    return make_records(0, stored.gpu, stored, data if type(data) is Records else None)
-
-
 def own(
     source: Table, layout: str | None, gpu: int, work: Work, call: Call | None = None
 ) -> Records:
@@ -492,7 +469,7 @@ def adopt(
 ) -> Records:
     """Takes over a table that the library made. `record` and `items` may say more than it knows."""
     count, held, lists = given
-    made = make_records(count, gpu, None)
+    made = make_records(count, gpu, None, None)
     made.name, made.metadata = name, dict(metadata)
     if held is not None:
         schema, layout, block = held

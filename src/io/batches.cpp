@@ -28,7 +28,10 @@
 namespace interlane {
 namespace detail {
 
-constexpr std::size_t round_bytes = std::size_t{64} << 20;
+// The first batch should come soon, but starting and ending a round takes as long as uploading
+// 40 MB. So each round is twice as large as the one before.
+constexpr std::size_t first_round_bytes = std::size_t{16} << 20;
+constexpr std::size_t largest_round_bytes = std::size_t{256} << 20;
 // A smaller table is there before a thread would have started.
 constexpr std::size_t least_bytes_ahead = std::size_t{1} << 20;
 // Each batch is an allocation, so with more of them the first would keep its caller waiting.
@@ -122,6 +125,8 @@ class round_reader {
   std::size_t round_size() const {
     if (where_ == device::cpu) return batch_size_;
     const std::size_t record_bytes = rows_.data_bytes() / rows_.count + 1;
+    const std::size_t round_bytes =
+        std::min(first_round_bytes + done_ * record_bytes, largest_round_bytes);
     return batch_size_ *
            std::clamp<std::size_t>(round_bytes / record_bytes / batch_size_, 1, most_round_batches);
   }

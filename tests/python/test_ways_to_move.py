@@ -62,8 +62,9 @@ def test_any_byte_but_zero_marks_a_record(share, count):
     assert np.array_equal(records["id"], np.flatnonzero(marks == 0))
 
 
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("layout", ["aos", "columns"])
-@pytest.mark.parametrize("width", [1, 3000])
+@pytest.mark.parametrize("width", [1, 3000, 3001])
 @pytest.mark.parametrize(
     "keys",
     [
@@ -76,10 +77,10 @@ def test_any_byte_but_zero_marks_a_record(share, count):
         np.random.default_rng(1).integers(0, 50, 600),
     ],
 )
-def test_sorting_is_stable_for_any_trend_and_any_size_of_record(layout, width, keys):
+def test_sorting_is_stable_for_any_trend_and_any_size_of_record(device, layout, width, keys):
     rows = np.arange(len(keys) * width, dtype="u4").reshape(-1, width)
-    records = interlane.convert({"key": keys, "row": rows}, layout)
+    records = interlane.convert({"key": keys, "row": rows}, layout, device=device)
     interlane.sort_by_key("key", records, threads=1)
     order = keys.argsort(kind="stable")
     assert np.array_equal(records["row"], rows[order])
-    assert records["key"].tobytes() == keys[order].tobytes()
+    assert np.asarray(records["key"]).tobytes() == keys[order].tobytes()

@@ -49,7 +49,8 @@ struct read_options {
 };
 
 /// One pass over a table. Each batch owns its memory, and stays valid while it is held. Batches for
-/// a GPU are read ahead, up to 64 MiB or one batch at a time, by a thread with a stream of its own.
+/// a GPU are read ahead, up to 256 MiB or one batch at a time, by a thread with a stream of its
+/// own.
 class batch_reader {
  public:
   /// Nothing after the last batch, and after a call that threw.

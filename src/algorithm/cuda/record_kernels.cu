@@ -81,6 +81,32 @@ __global__ void __launch_bounds__(span_warps* warp_lanes)
   }
 }
 
+constexpr unsigned aligned_words_per_lane = 4;
+constexpr unsigned aligned_share_words = warp_lanes * aligned_words_per_lane;
+
+/// The same where both sides are whole aligned words of 16 bytes.
+__global__ void __launch_bounds__(span_warps* warp_lanes)
+    move_aligned_spans_kernel(const __grid_constant__ indexed_span work) {
+  const auto words = static_cast<unsigned>(work.bytes / sizeof(uint4));
+  const unsigned shares = divide_up(words, aligned_share_words);
+  const std::size_t warp = std::size_t{blockIdx.x} * span_warps + threadIdx.x / warp_lanes;
+  const std::size_t i = warp / shares;
+  if (i >= work.count) return;
+  const auto* from = reinterpret_cast<const uint4*>(span_address(work.from, i, work.bytes));
+  auto* to = reinterpret_cast<uint4*>(span_address(work.to, i, work.bytes));
+  const unsigned first =
+      static_cast<unsigned>(warp % shares) * aligned_share_words + threadIdx.x % warp_lanes;
+  uint4 values[aligned_words_per_lane];
+#pragma unroll
+  for (unsigned turn = 0; turn < aligned_words_per_lane; ++turn) {
+    if (const unsigned at = first + turn * warp_lanes; at < words) values[turn] = from[at];
+  }
+#pragma unroll
+  for (unsigned turn = 0; turn < aligned_words_per_lane; ++turn) {
+    if (const unsigned at = first + turn * warp_lanes; at < words) to[at] = values[turn];
+  }
+}
+
 struct keeps_by_mask {
   number_list mask;
   bool marked;
@@ -173,15 +199,25 @@ void launch_move(const indexed_move& work, cuda_stream stream) {
              "launch a move of records");
 }
 
-void load_span_kernel() { load_kernel(move_spans_kernel); }
+void load_span_kernel() {
+  load_kernel(move_spans_kernel);
+  load_kernel(move_aligned_spans_kernel);
+}
 
 void launch_span_move(const indexed_span& work, cuda_stream stream) {
   void* arguments[] = {const_cast<indexed_span*>(&work)};
+  const auto bits_of = [](const span_side& side) {
+    return reinterpret_cast<std::uintptr_t>(side.base) | side.tile_stride;
+  };
+  const bool is_aligned = (bits_of(work.from) | bits_of(work.to) | work.bytes) % sizeof(uint4) == 0;
+  const std::size_t shares =
+      is_aligned ? divide_up<std::size_t>(work.bytes / sizeof(uint4), aligned_share_words)
+                 : shares_of(work.bytes);
   const auto blocks =
-      static_cast<unsigned>(divide_up<std::size_t>(work.count * shares_of(work.bytes), span_warps));
-  check_cuda(
-      cudaLaunchKernel(move_spans_kernel, blocks, span_warps * warp_lanes, arguments, 0, stream),
-      "launch a move of records");
+      static_cast<unsigned>(divide_up<std::size_t>(work.count * shares, span_warps));
+  check_cuda(cudaLaunchKernel(is_aligned ? move_aligned_spans_kernel : move_spans_kernel, blocks,
+                              span_warps * warp_lanes, arguments, 0, stream),
+             "launch a move of records");
 }
 
 void launch_masked(const compaction& work, const strip_launch& shape, const number_list& mask,

@@ -20,7 +20,6 @@ constexpr std::size_t least_chunk_bytes = std::size_t{256} << 10;
 // transfer, when the CPU and the bus do not overlap.
 constexpr std::size_t largest_chunk_bytes = std::size_t{2} << 20;
 constexpr unsigned most_transfer_threads = 16;
-constexpr unsigned early_threads = 4;
 // Beyond this the DMA's higher speed makes up for its call.
 constexpr std::size_t most_direct_bytes = std::size_t{5} << 19;
 
@@ -187,15 +186,14 @@ bool transfer::run(const records& from, const records& to, std::size_t count,
   }
 
   const std::size_t bytes = count * chunk_record_bytes_;
-  // The CPU's copy is most of a short transfer, so a few threads join in early.
-  const unsigned few = std::min(threads_for(early_threads * bytes, options.threads), early_threads);
-  unsigned threads = std::clamp(threads_for(bytes, options.threads), few, most_transfer_threads);
+  unsigned threads = std::min(threads_for(bytes, options.threads), most_transfer_threads);
   // That handle means another stream to each thread.
   const bool is_direct =
       bytes <= most_direct_bytes && (threads == 1 || options.stream != cudaStreamPerThread);
-  // Threads queue for CUDA's calls, so each takes one chunk unless it has megabytes to move.
+  // Threads queue for CUDA's calls, so each takes one chunk unless it has megabytes to move. A
+  // lone thread takes two, and copies the second while the first travels.
   const std::size_t chunk_bytes =
-      std::clamp(bytes / threads, least_chunk_bytes, largest_chunk_bytes);
+      std::clamp(bytes / std::max(threads, 2U), least_chunk_bytes, largest_chunk_bytes);
   // A chunk is whole tiles, and if they fit also whole slices, which keep its columns aligned for
   // the kernel.
   const std::size_t fitting =
