@@ -49,7 +49,7 @@ std::optional<ndarray_parts> bare_ndarray(nb::handle object) {
                        static_cast<std::size_t>(PyArray_ITEMSIZE(array)),
                        {PyArray_DIMS(array), axes},
                        {PyArray_STRIDES(array), axes},
-                       PyArray_ISWRITEABLE(array)};
+                       PyArray_ISWRITEABLE(array) != 0};
 }
 
 nb::object make_ndarray(const ndarray_parts& parts, nb::handle owner) {

@@ -118,8 +118,9 @@ void remember(const job& what, const job_views& views, int gpu, const nb::tuple&
   std::size_t bytes = recipe_bytes + seen.key.size();
   const auto learn = [&](const dynamic_view& view, const std::optional<seen_operand>& operand) {
     auto learned = operand ? learned_view::of(view, *operand, seen.arrays) : std::nullopt;
-    if (learned) bytes += made->views.emplace_back(*std::move(learned)).size_bytes();
-    return learned.has_value();
+    if (!learned) return false;
+    bytes += made->views.emplace_back(*std::move(learned)).size_bytes();
+    return true;
   };
   for (std::size_t k = 0; k < views.sources.size(); ++k) {
     if (!learn(views.sources[k], seen.sources[k])) return;

@@ -85,8 +85,12 @@ bool seen_call::add_all(const nb::tuple& call) {
     if (!source) return false;
     sources.push_back(*source);
   }
-  if (written.is_none()) key += tag::none;
-  if (!written.is_none() && !(out = add_operand(written, true))) return false;
+  if (written.is_none()) {
+    key += tag::none;
+  } else {
+    out = add_operand(written, true);
+    if (!out) return false;
+  }
   if (read.is_none()) return true;
   if (names_field) {
     numbers = sources.empty() ? out : sources[0];

@@ -180,7 +180,7 @@ stored_records showing(const stored_records& stored, const dynamic_view& view) {
 
 stored_records stored_records::whole(nb::object record, nb::object arranged, nb::object memory,
                                      std::size_t count) {
-  block& held = nb::cast<block&>(memory);
+  auto& held = nb::cast<block&>(memory);
   const dynamic_view view =
       nb::cast<const arrangement&>(arranged).view(held.data(), count, held.device());
   return {std::move(record), std::move(arranged), std::move(memory), view, true};

@@ -48,7 +48,8 @@ bool read_in_parts(const table_reader& reader, std::size_t start,
         std::size_t taken = parts[index]->read_as_it_is(to);
         if (taken == 0) {
           const dynamic_view from = *parts[index]->next(to.size()).records;
-          steps.run(from, to.slice(0, taken = from.size()));
+          taken = from.size();
+          steps.run(from, to.slice(0, taken));
         }
         first += taken;
       });
@@ -104,8 +105,8 @@ void move_records(table_reader& from, table_writer& to, std::size_t count, batch
     counting_from(count - left, [&] {
       const std::size_t most = room ? std::min(left, room->size()) : left;
       const bool may_skip_plan = room && steps.is_direct();
-      if (may_skip_plan && (taken = from.read_as_it_is(room->slice(0, most))) != 0)
-        return to.commit({taken});
+      if (may_skip_plan) taken = from.read_as_it_is(room->slice(0, most));
+      if (taken != 0) return to.commit({taken});
       const batch read = from.next(most);
       taken = read.count;
       if (may_skip_plan && to.write_as_it_is(read)) return;

@@ -23,7 +23,7 @@ departure::departure(const dynamic_view& all, const char* counted, const dynamic
   } else if (all.empty()) {
     staying_.emplace();
   } else {
-    pack_by_sorting(all, ranks_.require_below(rank_count, "ranks"));
+    pack_by_sorting(all, ranks_.range_below(rank_count, "ranks"));
     return;
   }
   rows_ = borrow_rows(row_geometry(all.schema()), offsets_.back(), on);
