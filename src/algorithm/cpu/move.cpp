@@ -237,7 +237,9 @@ bool move_columns(const routing& routes, const records& from, const number_list&
 
 void permute_in_cycles(const routing& routes, const records& all, const number_list& order) {
   std::vector<bool> is_placed(order.count);
-  std::vector<std::byte> held(routes.record_bytes);
+  std::size_t bytes = 0;  // With any padding that the routes carry, unlike `record_bytes`.
+  for (const route& path : routes.routes) bytes += path.size;
+  std::vector<std::byte> held(bytes);
   number_batch read;
   const auto each_route = [&](const auto& step) {
     std::byte* spare = held.data();
