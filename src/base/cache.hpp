@@ -1,6 +1,8 @@
 #pragma once
 
-// The CPU's cache lines and pages, and how to ask for a line before it is needed.
+// The CPU's caches, lines and pages, and how to ask for a line before it is needed.
+
+#include <unistd.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -16,6 +18,26 @@ namespace cpu {
 inline constexpr std::size_t line_bytes = 64;
 /// The smallest that a system has.
 inline constexpr std::size_t page_bytes = 4096;
+
+/// The bytes of one core's caches for data. The defaults serve where the system does not tell.
+struct cache_sizes {
+  std::size_t first = std::size_t{32} << 10;
+  std::size_t second = std::size_t{1} << 20;
+};
+
+inline const cache_sizes& processor_caches() {
+  static const cache_sizes caches = [] {
+    cache_sizes found;
+#ifdef _SC_LEVEL1_DCACHE_SIZE
+    const long first = sysconf(_SC_LEVEL1_DCACHE_SIZE);
+    const long second = sysconf(_SC_LEVEL2_CACHE_SIZE);
+    if (first > 0 && second > first)
+      found = {static_cast<std::size_t>(first), static_cast<std::size_t>(second)};
+#endif
+    return found;
+  }();
+  return caches;
+}
 
 /// The values are the compiler's degrees of locality.
 enum class cache_level : std::uint8_t {

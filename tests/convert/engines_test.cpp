@@ -25,12 +25,14 @@ std::string fault_of(const scenario& task, const Engine& engine) {
   return from.bytes() == task.from.bytes ? task.fault_in(to.bytes()) : "the source changed";
 }
 
-/// Streams with every processor's tuning, whichever processor this is.
+/// Streams in the blocks for small caches and for large ones, whichever this processor has.
 std::string fault_on_cpu(const scenario& task, detail::cpu::stores kind) {
-  for (const auto& tuning : {detail::cpu::usual_tuning, detail::cpu::zen3_tuning}) {
+  for (const detail::cpu::cache_sizes caches :
+       {detail::cpu::cache_sizes{32 << 10, 256 << 10}, {64 << 10, 2 << 20}}) {
     std::string fault =
         fault_of(task, [&](const detail::routing& routes, const records& from, const records& to) {
-          detail::cpu::engine(routes, tuning).run_serial(from, to, task.count, kind);
+          detail::cpu::engine(routes, detail::cpu::block_sizes(caches))
+              .run_serial(from, to, task.count, kind);
         });
     if (!fault.empty() || kind == detail::cpu::stores::cached) return fault;
   }

@@ -132,8 +132,7 @@ class changer::worker {
         written += to.shape->group_bytes(group, plan.length);
       stream_blocks(active_kernels(), each * plan.length, (blocks - 1) / each,
                     from.from(head + plan.length), to.from(head + plan.length), prefetched,
-                    processor_tuning(),
-                    [&](std::size_t n, const records& image, memory_work& work) {
+                    block_sizes(), [&](std::size_t n, const records& image, memory_work& work) {
                       if (n == 0) pace.start(work, read, written);
                       if (n < 2) whole.bind_target(n, image);
                       run_blocks(n % 2, each);

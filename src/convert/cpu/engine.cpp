@@ -15,14 +15,12 @@
 namespace interlane::detail::cpu {
 namespace {
 
-// Both sides of a block, and the records of the next, fit the first-level cache.
-constexpr std::size_t segment_block_bytes = std::size_t{6} << 10;
-// So do the two images of a streamed block.
-constexpr std::size_t streamed_block_bytes = std::size_t{4} << 10;
-// Plain copies use no line twice, so their block need not fit the first-level cache.
-constexpr std::size_t copy_block_bytes = std::size_t{32} << 10;
-// Fewer records would not repay a kernel's set-up.
+// A block has a multiple of this many records, which fill the vectors of any step.
 constexpr std::size_t least_block_records = 32;
+// A kernel's set-up takes as long as 32 records do, so a block outgrows the first-level cache
+// rather than have fewer than this. The steps go through the records in order, and soon finish each
+// line.
+constexpr std::size_t usual_block_records = 128;
 // Leaves of 1 or 2 bytes take more calls that each move less, so a block grows with their number.
 constexpr std::size_t block_bytes_for_small_route = 1024;
 // Smaller output is not streamed, since its next reader may well find it in the last-level cache.
@@ -60,10 +58,17 @@ std::size_t small_routes(const routing& routes) {
                                [](const route& path) { return path.size < scratch_word_bytes; });
 }
 
+/// How many records a step can pass before it evicts the lines that the next step needs. Records
+/// whose size is a multiple of a power of two fall into only some of the cache's sets.
+std::size_t records_in_cache(const operand& rows, const block_sizes& sizes) {
+  const auto pitch = std::gcd(std::max<std::size_t>(rows.tile_stride, 1), page_bytes);
+  return sizes.first_level_bytes / 2 / std::max(pitch, line_bytes);
+}
+
 /// A streamed block is whole tiles on both sides and whole lines in each group of the destination.
 /// Returns 0 if there is no such block.
 std::size_t streamed_block_for(const routing& routes, std::size_t record_bytes, bool copies_lanes,
-                               std::size_t most, const stream_tuning& tuning) {
+                               std::size_t most, const block_sizes& sizes) {
   const geometry& from = *routes.from;
   const geometry& to = *routes.to;
   if (from.width > 1 && to.width > 1 && from.width != to.width) return 0;
@@ -72,16 +77,18 @@ std::size_t streamed_block_for(const routing& routes, std::size_t record_bytes, 
   // With columns, moving several consecutive lines of each matters more than fitting the block into
   // the first-level cache.
   const bool spills = copies_lanes || from.groups.size() > 1 || to.groups.size() > 1;
-  const std::size_t for_routes =
-      std::min(small_routes(routes) * block_bytes_for_small_route,
-               spills ? tuning.column_block_bytes : tuning.tile_block_bytes);
+  const std::size_t for_routes = std::min(small_routes(routes) * block_bytes_for_small_route,
+                                          spills ? sizes.column_bytes : sizes.tile_bytes);
+  // With the next block and two images, long records would outgrow the second-level cache.
+  const std::size_t for_calls =
+      std::clamp(sizes.first_level_bytes, usual_block_records / 2 * record_bytes,
+                 usual_block_records * record_bytes);
   const std::size_t bytes =
-      std::max(for_routes, std::clamp(2 * least_block_records * record_bytes, streamed_block_bytes,
-                                      largest_block_bytes));
+      std::max({for_routes, std::min(for_calls, largest_block_bytes), sizes.streamed_bytes});
   const std::size_t vector_unit = std::lcm(unit, least_block_records);
   // Shorten the block so that no store crosses a page, unless it would then be too short for whole
   // vectors, which costs more than those stores do.
-  if (const std::size_t unsplit = unsplit_records(to, tuning); unsplit >= vector_unit)
+  if (const std::size_t unsplit = unsplit_records(to); unsplit >= vector_unit)
     most = std::min(most, unsplit);
   const std::size_t any = block_of(bytes, record_bytes, unit, most);
   const std::size_t whole_vectors = block_of(bytes, record_bytes, vector_unit, most);
@@ -130,9 +137,9 @@ std::size_t records_to_common_tile(const records& from, const records& to) {
   return SIZE_MAX;
 }
 
-engine::engine(routing routes, const stream_tuning& tuning)
+engine::engine(routing routes, const block_sizes& sizes)
     : routes_(std::move(routes)),
-      tuning_(tuning),
+      sizes_(sizes),
       program_(compile(routes_)),
       prefetched_groups_(dense_groups(routes_)),
       is_plain_copy_(std::all_of(routes_.routes.begin(), routes_.routes.end(),
@@ -145,17 +152,14 @@ engine::engine(routing routes, const stream_tuning& tuning)
   const std::size_t record_bytes = footprint(routes_, prefetched_groups_);
   const bool copies_lanes =
       program_.fast.segments.empty() && std::max(routes_.from->width, routes_.to->width) > 1;
-  // Every step costs a call, and one for leaves of 1 or 2 bytes moves half as much or less. Longer
-  // blocks make up for that.
   const std::size_t for_calls =
-      small_routes(routes_) == 0
-          ? 0
-          : std::min(4 * least_block_records * record_bytes, largest_block_bytes);
-  cached_block_ =
-      block_of(std::max(for_calls, copies_lanes ? copy_block_bytes : segment_block_bytes),
-               record_bytes, least_block_records, program_.most_records);
+      std::min(usual_block_records, records_in_cache(widest_, sizes)) * record_bytes;
+  // Plain copies use no line twice, so their block need not fit the first-level cache.
+  const std::size_t for_cache = copies_lanes ? sizes.first_level_bytes : sizes.cached_bytes;
+  cached_block_ = block_of(std::max(std::min(for_calls, largest_block_bytes), for_cache),
+                           record_bytes, least_block_records, program_.most_records);
   streamed_block_ =
-      streamed_block_for(routes_, record_bytes, copies_lanes, program_.most_records, tuning);
+      streamed_block_for(routes_, record_bytes, copies_lanes, program_.most_records, sizes);
   period_ = merges_pay(routes_, program_.fast) ? merge_period(routes_) : 0;
   if (cached_block_ != 0) return;
   if (record_bytes > routes_.routes.size() * line_bytes) {
@@ -174,13 +178,18 @@ void engine::run_cached(const kernel_set& kernels, const records& from, const re
   scratch_columns scratch;
   call_list calls(kernels, scratch);
   memory_work work;
+  // The next block's records would push this one's out of the cache.
+  if (cached_block_ * widest_.tile_stride > sizes_.first_level_bytes / 2) work.prefetch_step = 0;
   const auto steps_for = [&](std::size_t length) {
     return exact ? &program_.exact : &steps(kernels, length);
   };
   for (std::size_t done = 0; done < count;) {
     const records source = from.from(done);
     const records target = to.from(done);
-    const block full = next_block(source, target, std::min(count - done, cached_block_));
+    // A short last block would take as many calls as a whole one.
+    const std::size_t rest = count - done;
+    const bool is_last = rest < std::min(cached_block_ * 3 / 2, program_.most_records);
+    const block full = next_block(source, target, is_last ? rest : std::min(rest, cached_block_));
     const step_list* bound = steps_for(full.length);
     calls.bind(*bound, full.length, source, target);
 
@@ -223,7 +232,7 @@ std::size_t engine::run_merges(const kernel_set& kernels, const records& from, c
   const std::size_t period_bytes = period_ * routes_.record_bytes;
   const std::size_t unit =
       std::lcm(merged_runs * period_, whole_line_records(*routes_.to)) / period_;
-  block part{0, round_up(divide_up(streamed_block_bytes, period_bytes), unit), period_};
+  block part{0, round_up(divide_up(sizes_.streamed_bytes, period_bytes), unit), period_};
 
   if (kind == stores::streamed && part.runs * period_bytes <= largest_merged_block_bytes &&
       done + period_ + 2 * part.size() <= count) {
@@ -231,7 +240,7 @@ std::size_t engine::run_merges(const kernel_set& kernels, const records& from, c
     run_cached(kernels, from, to, done, false);
     const std::size_t blocks = (count - done) / part.size();
     stream_blocks(*planned.kernels, planned.steps, part, blocks, from.from(done), to.from(done),
-                  prefetched_groups_, tuning_);
+                  prefetched_groups_, sizes_);
     return done + blocks * part.size();
   }
   run_cached(kernels, from, to, done, false);
@@ -282,7 +291,7 @@ void engine::run_kernels(const records& from, const records& to, std::size_t cou
       const std::size_t blocks = (safe - head) / streamed_block_;
       run_cached(kernels, from, to, head, false);
       stream_blocks(kernels, steps(kernels, shape.length), shape, blocks, from.from(head),
-                    to.from(head), prefetched_groups_, tuning_);
+                    to.from(head), prefetched_groups_, sizes_);
       done = head + blocks * streamed_block_;
     }
   }

@@ -45,7 +45,7 @@ std::size_t records_to_common_tile(const records& from, const records& to);
 /// instead.
 class engine {
  public:
-  explicit engine(routing routes, const stream_tuning& tuning = processor_tuning());
+  explicit engine(routing routes, const block_sizes& sizes = block_sizes());
 
   /// Chooses the threads, up to `thread_limit`, and the kind of stores from the size of the data,
   /// or of the `whole_count` records that it is a part of.
@@ -77,7 +77,7 @@ class engine {
   const step_list& steps(const kernel_set& kernels, std::size_t run_length) const;
 
   routing routes_;
-  stream_tuning tuning_;
+  block_sizes sizes_;
   program program_;
   /// The untiled group with the longest records, which run_cached() prefetches a block ahead.
   operand widest_ = {};

@@ -49,6 +49,7 @@ HWY_NOINLINE HWY_FLATTEN void segment_loop(const segment_shape& shape, const cur
   Memory memory(work);
   const auto mask = hn::LoadDup128(d, shape.mask.data());
   const auto whole = static_cast<ptrdiff_t>((part.length * 4 >> shape.fold) / Bytes * Bytes);
+  const bool has_rest = part.length * 4 % (Bytes << shape.fold) != 0;
   row_walk rows(part.start_of(cursors[0]), shape.record_stride << shape.fold);
   byte* columns[segment_words] = {};
   for (int slot = 0; slot < Kind::slots; ++slot) columns[slot] = part.start_of(cursors[1 + slot]);
@@ -59,7 +60,7 @@ HWY_NOINLINE HWY_FLATTEN void segment_loop(const segment_shape& shape, const cur
       Kind::step(d, mask, rows, columns, offset);
       for (size_t i = 0; i < Bytes / segment_bytes; ++i) memory.take_line();
     } while (HWY_LIKELY((offset += width) != whole));
-    if (HWY_UNLIKELY(part.length * 4 % (Bytes << shape.fold) != 0)) {
+    if (HWY_UNLIKELY(has_rest)) {
       // The last step ends with the run, and so repeats some records of the one before.
       const auto last = static_cast<ptrdiff_t>(part.length * 4 >> shape.fold) - width;
       rows.skip((last - offset) * (1 << shape.fold) / 4 * shape.record_stride);

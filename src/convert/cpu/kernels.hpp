@@ -34,14 +34,18 @@ struct line_queue {
 };
 
 /// Prefetches and streamed writes for other blocks, which a kernel issues while it converts this
-/// one. A core can have only a few misses in flight, so the kernel takes one line from each queue
-/// for each line that it converts. Issued in bursts, they would leave the memory idle in between.
+/// one. A core can have only a few misses in flight, so the kernel takes a *turn* for each line's
+/// worth of rows that it converts: one prefetch and one write. Issued in bursts, they would leave
+/// the memory idle in between.
 struct memory_work {
   bool streams = false;
   line_queue prefetches = {};
   line_queue writes = {};
   /// Without streaming there are no queues, and the lines from here on are prefetched.
   std::uintptr_t lookahead = 0;
+  /// How far a turn moves the prefetches on. Where rows overlap, a block has more turns than lines.
+  /// A line is then asked for more than once, which costs less than a branch to skip turns would.
+  std::size_t prefetch_step = line_bytes;
 };
 
 /// The address of one of a step's operands.

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "interlane/base/arithmetic.hpp"
@@ -42,8 +43,7 @@ std::size_t unsplit_start(std::size_t stride, std::size_t block) {
 /// before the image, with the last bytes of the previous block.
 class block_images {
  public:
-  block_images(const records& to, std::size_t block, const stream_tuning& tuning)
-      : shape_(to.shape) {
+  block_images(const records& to, std::size_t block) : shape_(to.shape) {
     const std::size_t groups = to.bases ? to.shape->groups.size() : 0;
     // A spare line before each group holds those bytes of the previous block, and one after it
     // absorbs stores that pass the last record.
@@ -51,7 +51,7 @@ class block_images {
     for (std::size_t group = 0; group < groups; ++group) {
       bytes += to.shape->group_bytes(group, block) + 2 * line_bytes;
     }
-    const bool unsplit = block <= unsplit_records(*shape_, tuning);
+    const bool unsplit = block <= unsplit_records(*shape_);
     memory_.resize(2 * (bytes + (unsplit ? page_bytes : 0)) + line_bytes);
     std::byte* next = memory_.data() + bytes_to_line(memory_.data());
     for (std::size_t image = 0; image < 2; ++image) {
@@ -114,11 +114,10 @@ class source_lines {
     // DRAM is slow at short bursts from more streams than a processor's own prefetcher follows.
     constexpr std::size_t most_followed_streams = 24;
     constexpr std::size_t least_burst_bytes = 2048;
+    for (const std::size_t group : groups) block_bytes_ += from.shape->group_bytes(group, block);
     if (groups.size() > most_followed_streams) {
-      std::size_t bytes = 0;
-      for (const std::size_t group : groups) bytes += from.shape->group_bytes(group, block);
       blocks_ = std::max<std::size_t>(
-          1, std::min(least_burst_bytes * groups.size(), most_stretch_bytes) / bytes);
+          1, std::min(least_burst_bytes * groups.size(), most_stretch_bytes) / block_bytes_);
     }
     for (const std::size_t group : groups) {
       const std::size_t bytes = from.shape->group_bytes(group, block * blocks_);
@@ -128,6 +127,7 @@ class source_lines {
     spans_.push_back(no_lines);
   }
 
+  std::size_t block_bytes() const { return block_bytes_; }
   std::size_t stretch_blocks() const { return blocks_; }
 
   const line_span* next_stretch() {
@@ -137,9 +137,22 @@ class source_lines {
   }
 
  private:
+  std::size_t block_bytes_ = 0;
   std::size_t blocks_ = 1;
   std::vector<line_span> spans_;  ///< Their distance is that to the next stretch.
 };
+
+/// Converts the first block, and finds how far each turn must move the prefetches for those of a
+/// block to last to its end. Idle prefetches that move on by a byte count the turns.
+void convert_first(block_converter convert, const records& image, std::size_t prefetched_bytes,
+                   memory_work& work) {
+  const std::uintptr_t start = address_of(&no_lines);
+  const line_queue queue = std::exchange(work.prefetches, {&no_lines, {start, UINTPTR_MAX}});
+  work.prefetch_step = 1;
+  convert(0, image, work);
+  const std::size_t turns = std::exchange(work.prefetches, queue).current.from - start;
+  work.prefetch_step = std::min(line_bytes, prefetched_bytes / (turns + 1) + 1);
+}
 
 }  // namespace
 
@@ -165,8 +178,8 @@ std::size_t whole_line_records(const geometry& shape) {
   return shape.width * tiles;
 }
 
-std::size_t unsplit_records(const geometry& to, const stream_tuning& tuning) {
-  if (!tuning.split_stores_stall || to.width > 1 || to.groups.size() > 1) return 0;
+std::size_t unsplit_records(const geometry& to) {
+  if (to.width > 1 || to.groups.size() > 1) return 0;
   const auto stride = static_cast<std::size_t>(to.groups[0].tile_stride);
   if (stride % segment_bytes == 0) return 0;
   // The segment of a short record spills into the next, so no page may end between them.
@@ -176,10 +189,10 @@ std::size_t unsplit_records(const geometry& to, const stream_tuning& tuning) {
 
 void stream_blocks(const kernel_set& kernels, const step_list& steps, block shape,
                    std::size_t blocks, const records& from, const records& to,
-                   std::span<const std::size_t> prefetched_groups, const stream_tuning& tuning) {
+                   std::span<const std::size_t> prefetched_groups, const block_sizes& sizes) {
   scratch_columns scratch;
   std::array<call_list, 2> calls = {call_list(kernels, scratch), call_list(kernels, scratch)};
-  stream_blocks(kernels, shape.size(), blocks, from, to, prefetched_groups, tuning,
+  stream_blocks(kernels, shape.size(), blocks, from, to, prefetched_groups, sizes,
                 [&](std::size_t n, const records& image, memory_work& work) {
                   if (n < 2) calls[n].bind(steps, shape.length, from, image, owner::target);
                   calls[n % 2].run(shape, work);
@@ -189,10 +202,10 @@ void stream_blocks(const kernel_set& kernels, const step_list& steps, block shap
 
 void stream_blocks(const kernel_set& kernels, std::size_t block_records, std::size_t blocks,
                    const records& from, const records& to,
-                   std::span<const std::size_t> prefetched_groups, const stream_tuning& tuning,
+                   std::span<const std::size_t> prefetched_groups, const block_sizes& sizes,
                    block_converter convert) {
-  block_images images(to, block_records, tuning);
-  source_lines ahead(from, prefetched_groups, block_records, tuning.stretch_bytes);
+  block_images images(to, block_records);
+  source_lines ahead(from, prefetched_groups, block_records, sizes.stretch_bytes);
   memory_work work{true, {&no_lines}, {&no_lines}};
   std::size_t left_in_stretch = 0;
   for (std::size_t n = 0; n < blocks; ++n) {
@@ -200,7 +213,8 @@ void stream_blocks(const kernel_set& kernels, std::size_t block_records, std::si
       left_in_stretch = ahead.stretch_blocks();
       if (n + left_in_stretch < blocks) work.prefetches.next = ahead.next_stretch();
     }
-    convert(n, images.image(n % 2), work);
+    n == 0 ? convert_first(convert, images.image(0), ahead.block_bytes(), work)
+           : convert(n, images.image(n % 2), work);
     kernels.drain(work, --left_in_stretch == 0);
     if (n > 0) images.recycle((n - 1) % 2);
     work.writes.next = images.lines(n % 2);

@@ -25,22 +25,23 @@ std::vector<std::size_t> dense_groups(const routing& routes);
 std::size_t whole_line_records(const geometry& shape);
 
 /// The most records in a block whose image can be placed so that no segment's store crosses a page
-/// boundary. It is 0 if such split stores do not stall this processor, and if the record's size is
-/// a multiple of a segment's, since the stores are then mostly aligned.
-std::size_t unsplit_records(const geometry& to, const stream_tuning& tuning);
+/// boundary. Such a store is slow on any processor, and on some it waits for every streamed store
+/// before it. It is 0 if the record's size is a multiple of a segment's, since the stores are then
+/// mostly aligned.
+std::size_t unsplit_records(const geometry& to);
 
 /// Converts `blocks` blocks of one shape. In each group of the destination a block must be whole
 /// tiles and whole lines, and the line before the first block must be converted already.
 void stream_blocks(const kernel_set& kernels, const step_list& steps, block shape,
                    std::size_t blocks, const records& from, const records& to,
-                   std::span<const std::size_t> prefetched_groups, const stream_tuning& tuning);
+                   std::span<const std::size_t> prefetched_groups, const block_sizes& sizes);
 
 /// The same with the caller's own code, which converts block `n` into an image while it takes lines
 /// from the work. A destination without bases has images without any, so this only prefetches.
 using block_converter = function_ref<void(std::size_t n, const records& image, memory_work&)>;
 void stream_blocks(const kernel_set& kernels, std::size_t block_records, std::size_t blocks,
                    const records& from, const records& to,
-                   std::span<const std::size_t> prefetched_groups, const stream_tuning& tuning,
+                   std::span<const std::size_t> prefetched_groups, const block_sizes& sizes,
                    block_converter convert);
 
 /// A memcpy with non-temporal stores.

@@ -61,29 +61,30 @@ class busy_memory {
   busy_memory& operator=(const busy_memory&) = delete;
 
   HWY_INLINE void take_line() {
-    prefetch_line();
+    prefetch_line(home_.prefetch_step);
     write_line();
   }
 
   HWY_INLINE void take_lines(size_t count) {
     const size_t bytes = count * line_bytes;
-    if (prefetch_end_ - prefetch_ < bytes || end_ - from_ < bytes) {
+    if (prefetch_ + bytes > prefetch_end_ || end_ - from_ < bytes) {
       for (size_t i = 0; i < count; ++i) take_line();
       return;
     }
+    const size_t step = home_.prefetch_step;
 #pragma GCC unroll 8
     for (size_t at = 0; at < bytes; at += line_bytes) {
-      prefetch(prefetch_ + at);
+      prefetch(prefetch_);
+      prefetch_ += step;
       stream_line(reinterpret_cast<byte*>(from_ + distance_ + at),
                   reinterpret_cast<const byte*>(from_ + at));
     }
-    prefetch_ += bytes;
     from_ += bytes;
   }
 
   /// These two return whether their queue had a line.
-  HWY_INLINE bool prefetch_line() {
-    if (HWY_UNLIKELY(prefetch_ == prefetch_end_)) {
+  HWY_INLINE bool prefetch_line(size_t step = line_bytes) {
+    if (HWY_UNLIKELY(prefetch_ >= prefetch_end_)) {
       const line_span& span = *home_.prefetches.next;
       if (span.from == span.end) return false;
       ++home_.prefetches.next;
@@ -91,7 +92,7 @@ class busy_memory {
       prefetch_end_ = span.end;
     }
     prefetch(prefetch_);
-    prefetch_ += line_bytes;
+    prefetch_ += step;
     return true;
   }
 
@@ -131,7 +132,7 @@ class cached_memory {
 
   HWY_INLINE void take_line() {
     prefetch<cache_level::first>(next_);
-    next_ += line_bytes;
+    next_ += home_.prefetch_step;
   }
 
  private:

@@ -73,18 +73,26 @@ class row_walk {
   ptrdiff_t three_;
 };
 
-/// Loads the next `Rows` rows into the first 16-byte block of the vectors, as many more into the
+/// Loads a row into each 16-byte half.
+template <class D>
+HWY_INLINE hn::Vec<D> load_halves([[maybe_unused]] D d, const byte* lower, const byte* upper) {
+  const bytes_tag<segment_bytes> half;
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+  // Combine() first clears the upper half, for which GCC spends an instruction.
+  return {_mm256_set_m128i(load(half, upper).raw, load(half, lower).raw)};
+#else
+  return hn::Combine(d, load(half, upper), load(half, lower));
+#endif
+}
+
+/// Loads the next four rows into the first 16-byte block of the vectors, as many more into the
 /// second, and so on.
-template <class D, size_t Rows>
-HWY_INLINE void load_rows(D d, row_walk& rows, hn::Vec<D> (&v)[Rows]) {
+template <class D>
+HWY_INLINE void load_rows(D d, row_walk& rows, hn::Vec<D> (&v)[4]) {
   if constexpr (hn::MaxLanes(D()) == segment_bytes) {
-#pragma GCC unroll 4
-    for (size_t first = 0; first < Rows; first += 4) {
-      const auto at = rows.take_four();
-      for (int i = 0; i < 4; ++i) v[first + i] = load(d, at[i]);
-    }
+    const auto at = rows.take_four();
+    for (int i = 0; i < 4; ++i) v[i] = load(d, at[i]);
   } else if constexpr (hn::MaxLanes(D()) == 4 * segment_bytes) {
-    static_assert(Rows == 4);
     // A masked broadcast from memory needs no shuffle port.
     const hn::Repartition<std::uint32_t, D> words;
     static constexpr std::uint8_t blocks[4][8] = {{}, {0xF0, 0}, {0, 0x0F}, {0, 0xF0}};
@@ -98,13 +106,9 @@ HWY_INLINE void load_rows(D d, row_walk& rows, hn::Vec<D> (&v)[Rows]) {
       }
     }
   } else {
-    const hn::Half<D> half;
-    hn::Vec<decltype(half)> lower[Rows];
-    hn::Vec<decltype(half)> upper[Rows];
-    load_rows(half, rows, lower);
-    load_rows(half, rows, upper);
-#pragma GCC unroll 16
-    for (size_t i = 0; i < Rows; ++i) v[i] = hn::Combine(d, upper[i], lower[i]);
+    const auto lower = rows.take_four();
+    const auto upper = rows.take_four();
+    for (int i = 0; i < 4; ++i) v[i] = load_halves(d, lower[i], upper[i]);
   }
 }
 
@@ -194,6 +198,24 @@ HWY_INLINE void scatter_step(D d, hn::Vec<D> mask, row_walk& rows,
   store_rows(d, rows, v);
 }
 
+/// For two wide slots that lie in order, in vectors of two blocks. Rows 0 and 2 share a vector, as
+/// do 1 and 3, so that nothing has to cross between the blocks.
+template <bool Gather, class D>
+HWY_INLINE void wide_step(D d, row_walk& rows, byte* const (&columns)[segment_words],
+                          ptrdiff_t offset) {
+  const auto at = rows.take_four();
+  hn::Vec<D> v[2];
+  for (int i = 0; i < 2; ++i)
+    v[i] = Gather ? load_halves(d, at[i], at[i + 2]) : load(d, columns[i] + offset);
+  zip<std::uint64_t>(d, v[0], v[1]);
+  if constexpr (Gather) {
+    for (int i = 0; i < 2; ++i) store(v[i], d, columns[i] + offset);
+  } else {
+    for (int i = 0; i < 2; ++i) store(block_of<0>(d, v[i]), hn::Half<D>(), at[i]);
+    for (int i = 0; i < 2; ++i) store(block_of<1>(d, v[i]), hn::Half<D>(), at[i + 2]);
+  }
+}
+
 template <bool Gather, int Wide, int Narrow, bool Shuffle>
 struct segment {
   using for_short_runs = segment<Gather, Wide, Narrow, true>;  ///< One variant less to compile.
@@ -205,7 +227,10 @@ struct segment {
   template <class D>
   static HWY_INLINE void step(D d, hn::Vec<D> mask, row_walk& rows,
                               byte* const (&columns)[segment_words], ptrdiff_t word_offset) {
-    if constexpr (Gather) {
+    if constexpr (Wide == 2 && !Shuffle && hn::MaxLanes(D()) == 2 * segment_bytes) {
+      wide_step<Gather>(d, rows, columns, 2 * word_offset);
+      wide_step<Gather>(d, rows, columns, 2 * word_offset + 2 * segment_bytes);
+    } else if constexpr (Gather) {
       gather_step<Wide, Narrow, Shuffle>(d, mask, rows, columns, word_offset);
     } else {
       scatter_step<Wide, Narrow, Shuffle>(d, mask, rows, columns, word_offset);

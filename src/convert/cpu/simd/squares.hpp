@@ -42,14 +42,12 @@ HWY_INLINE void square_step(D d, const shuffle_mask& order, byte* records, ptrdi
   if constexpr (Gather) {
     row_walk later_rows(records + ptrdiff_t{side} * stride, stride);
     auto read = [&](hn::Vec<D>(&four)[4]) HWY_ATTR {
-      const bytes_tag<segment_bytes> block;
       const auto at = rows.take_four();
       if constexpr (hn::MaxLanes(D()) == segment_bytes) {
-        for (size_t i = 0; i < 4; ++i) four[i] = load(block, at[i]);
+        for (size_t i = 0; i < 4; ++i) four[i] = load(d, at[i]);
       } else {
         const auto later = later_rows.take_four();
-        for (size_t i = 0; i < 4; ++i)
-          four[i] = hn::Combine(d, load(block, later[i]), load(block, at[i]));
+        for (size_t i = 0; i < 4; ++i) four[i] = load_halves(d, at[i], later[i]);
       }
       if constexpr (!Full) {
         for (auto& row : four) row = hn::TableLookupBytes(row, hn::LoadDup128(d, order.data()));
