@@ -57,7 +57,6 @@ void time_everyday_calls(std::size_t count, const char* name) {
   std::vector<std::uint32_t> order(count);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::shuffle(order, random);
-  const auto is_dead = [](const auto& each) { return each.f[0] == 0; };
 
   // A short call is timed on many containers in a row, since each erases only once.
   const std::size_t copies = std::max<std::size_t>(1, 20'000 / count);
@@ -67,21 +66,22 @@ void time_everyday_calls(std::size_t count, const char* name) {
     for (auto& one : structs) one = original;
     for (auto& one : ours) one.resize(count), convert(original, one, {.threads = 1});
   };
-  const auto require_equal = [&](const auto& made, const auto& wanted, const char* contender) {
-    std::vector<record> read(made.size());
-    convert(made, read);
-    if (read.size() != wanted.size()) throw error(std::string(contender) + " gave another count");
-    require_same(read.data(), wanted.data(), read.size() * sizeof(record), contender);
+  const auto time_erasing = [&](const auto& is_dead) {
+    const action erase = [&] {
+      for (auto& one : ours) erase_if(one, is_dead, {.threads = 1});
+    };
+    const action erase_structs = [&] {
+      for (auto& one : structs) std::erase_if(one, is_dead);
+    };
+    const auto seconds = median_seconds({erase, erase_structs}, restoring(restore, wall_stopwatch));
+    restore(), erase(), erase_structs();
+    require_equal(ours[0], structs[0], "erase_if");
+    for (const auto& all : seconds)
+      std::printf(" %10.2f", *all * 1e6 / static_cast<double>(copies));
   };
-  const action erase = [&] {
-    for (auto& one : ours) erase_if(one, is_dead, {.threads = 1});
-  };
-  const action erase_structs = [&] {
-    for (auto& one : structs) std::erase_if(one, is_dead);
-  };
-  const auto erasing = median_seconds({erase, erase_structs}, restoring(restore, wall_stopwatch));
-  restore(), erase(), erase_structs();
-  require_equal(ours[0], structs[0], "erase_if");
+  std::printf("%-6s %9zu", name, count);
+  time_erasing([](const auto& each) { return each.f[0] == 0; });
+  time_erasing([](const auto& each) { return each.f[0] < 50; });
 
   restore();
   vector<record, Layout> taken(count);
@@ -91,14 +91,12 @@ void time_everyday_calls(std::size_t count, const char* name) {
                                              structs[0][i] = original[order[i]];
                                          }});
   require_equal(taken, structs[0], "gather");
-  const double each = 1e6 / static_cast<double>(copies);
-  std::printf("%-6s %9zu %12.2f %12.2f %12.2f %12.2f\n", name, count, *erasing[0] * each,
-              *erasing[1] * each, *gathering[0] * 1e6, *gathering[1] * 1e6);
+  std::printf(" %10.2f %10.2f\n", *gathering[0] * 1e6, *gathering[1] * 1e6);
 }
 
 void run_everyday_calls() {
-  std::printf("\nerasing 1%% and shuffling, in us\n%-6s %9s %12s %12s %12s %12s\n", "layout",
-              "records", "erase_if", "std", "gather", "a loop");
+  std::printf("\nerase_if and a shuffling gather, in us\n%-6s %9s %10s %10s %10s %10s %10s %10s\n",
+              "layout", "records", "erase 1%", "std", "erase half", "std", "gather", "a loop");
   for (const std::size_t count : {100, 50'000, 2'000'000}) {
     time_everyday_calls<aos>(count, "aos");
     time_everyday_calls<soa>(count, "soa");

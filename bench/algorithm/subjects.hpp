@@ -41,6 +41,14 @@ inline void require_same(const void* a, const void* b, std::size_t bytes, const 
   if (std::memcmp(a, b, bytes) != 0) throw error(std::string(contender) + " gave a wrong result");
 }
 
+template <class Made, class Record>
+void require_equal(const Made& made, const std::vector<Record>& wanted, const char* contender) {
+  std::vector<Record> read(made.size());
+  convert(made, read);
+  if (read.size() != wanted.size()) throw error(std::string(contender) + " gave another count");
+  require_same(read.data(), wanted.data(), read.size() * sizeof(Record), contender);
+}
+
 /// Room for any layout of records of this size.
 inline std::size_t with_margin(std::size_t bytes) { return bytes + (std::size_t{1} << 20); }
 

@@ -1,5 +1,6 @@
 #include "interlane/algorithm/compact.hpp"
 
+#include "ragged/cpu/kernels.hpp"
 #include "support/errors.hpp"
 #include "support/samples.hpp"
 
@@ -91,6 +92,34 @@ TEST_P(compacting, takes_a_field_as_the_mask) {
     after.resize(kept);
     EXPECT_EQ(after, expected);
   }
+}
+
+TEST(removing, closes_few_gaps_in_rows_of_any_length) {
+  detail::with_each_simd_target([] {
+    std::mt19937_64 random(1);
+    for (const layout rule : {"soa", "aosoa:16", "aosoa:48", "groups:b@32"}) {
+      for (const std::size_t count : {17, 100, 700, 3000}) {
+        SCOPED_TRACE(rule.text() + " " + std::to_string(count));
+        const sample all(random, "a:u8 b:f32[3] c:u16 d:f64 e:bytes3", rule, count + 9,
+                         device::cpu);
+        const std::size_t first = random() % 10;
+        std::vector<std::uint8_t> mask(count);
+        for (std::size_t gaps = 1 + count / 40; gaps > 0; gaps /= 2) {
+          // Clusters, so that runs are empty, short and long.
+          const std::size_t start = random() % count;
+          for (std::size_t k = 0; k < gaps; ++k)
+            mask[(start + random() % (3 * gaps)) % count] = 128;
+        }
+        record_values expected = all.values();
+        std::size_t kept = 0;
+        for (std::size_t i = 0; i < count; ++i) {
+          if (mask[i] == 0) expected[first + kept++] = expected[first + i];
+        }
+        ASSERT_EQ(remove_if(all.view().slice(first, count), numbers_in(mask)), kept);
+        ASSERT_TRUE(all.values() == expected);
+      }
+    }
+  });
 }
 
 TEST(removing, reads_a_mask_that_overlaps_the_records_before_any_moves) {

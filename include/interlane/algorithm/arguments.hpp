@@ -133,6 +133,25 @@ struct as_sort_key {
   }
 };
 
+template <class Reader>
+concept tiled_view = (Reader::tile_width > 1);
+
+/// The loop over a whole tile's lanes is vectorised, as one over indices would not be.
+template <class As, class Function, class View>
+void evaluate_tiles(Function& function, const View records, typename As::type* __restrict out) {
+  for (std::size_t index = 0; index < records.tile_count(); ++index) {
+    const auto tile = records.tile(index);
+    if (tile.size() == View::tile_width) {
+      for (std::size_t lane = 0; lane < View::tile_width; ++lane)
+        out[lane] = As::from(function(tile[lane]));
+    } else {
+      for (std::size_t i = 0; i < tile.size(); ++i)
+        out[i] = As::from(function(tile[tile.first_lane() + i]));
+    }
+    out += tile.size();
+  }
+}
+
 /// Calls `use(view)` with what `function(readers[i]...)` gives for each of `count` records. A
 /// reader is a read-only view, or a pointer.
 template <class As, bool OnGpu, class Function, class Use, class... Readers>
@@ -149,7 +168,11 @@ auto with_results(Function& given, std::size_t count, const convert_options& opt
   } else {
     const auto evaluate = [&](std::size_t first, std::size_t end) {
       [&](std::decay_t<Function> function, number* __restrict out, const Readers... local) {
-        for (std::size_t i = first; i < end; ++i) out[i] = As::from(function(local[i]...));
+        if constexpr (sizeof...(Readers) == 1 && (tiled_view<Readers> && ...)) {
+          evaluate_tiles<As>(function, local.slice(first, end - first)..., out + first);
+        } else {
+          for (std::size_t i = first; i < end; ++i) out[i] = As::from(function(local[i]...));
+        }
       }(given, results, readers...);
     };
     options.threads > 1 ? in_slices(count, 1, options.threads, evaluate) : evaluate(0, count);

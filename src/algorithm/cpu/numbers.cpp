@@ -37,9 +37,6 @@ void for_each_number(const number_list& numbers, std::size_t first, std::size_t 
 
 constexpr std::size_t word_marks = sizeof(std::uint64_t);
 
-/// Masks are mostly bools, which are taken a word at a time.
-bool is_bytes(const number_list& mask) { return mask.size == 1 && mask.stride == 1; }
-
 /// Bit `k` says whether byte `k` is not zero.
 unsigned marks_in_word(const std::byte* bytes) {
   constexpr std::uint64_t low_bits = 0x7f7f7f7f7f7f7f7f;
@@ -109,11 +106,14 @@ std::size_t count_marks(const number_list& mask, std::size_t first, std::size_t 
   std::size_t marks = 0;
   // A counter of one byte lets the loop take 16 marks at a time.
   constexpr std::size_t step = 240;
-  for (; is_bytes(mask) && count >= step; first += step, count -= step) {
-    std::uint8_t some = 0;
-    for (std::size_t i = 0; i < step; ++i)
-      some = static_cast<std::uint8_t>(some + (mask.data[first + i] != std::byte{0} ? 1 : 0));
-    marks += some;
+  if (is_bytes(mask)) {
+    for (const std::size_t end = first + count; first < end; first += step) {
+      std::uint8_t some = 0;
+      for (std::size_t i = first, last = std::min(first + step, end); i < last; ++i)
+        some = static_cast<std::uint8_t>(some + (mask.data[i] != std::byte{0} ? 1 : 0));
+      marks += some;
+    }
+    return marks;
   }
   for_each_batch(mask, first, count, [&](std::size_t, std::size_t size, const number_batch& bits) {
     for (std::size_t i = 0; i < size; ++i) marks += bits[i] != 0 ? 1 : 0;

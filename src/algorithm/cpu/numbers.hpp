@@ -38,6 +38,9 @@ bool are_below(const number_list& numbers, std::size_t first, std::size_t count,
 
 key_range range_of_numbers(const number_list& numbers, std::size_t first, std::size_t count);
 
+/// Masks are mostly bools, which are taken many at a time.
+inline bool is_bytes(const number_list& mask) { return mask.size == 1 && mask.stride == 1; }
+
 /// How many numbers of a mask are not zero.
 std::size_t count_marks(const number_list& mask, std::size_t first, std::size_t count);
 

@@ -1,9 +1,9 @@
 #include "algorithm/cpu/sweep.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
+#include "algorithm/cpu/gaps.hpp"
 #include "algorithm/cpu/move.hpp"
 #include "algorithm/operands.hpp"
 
@@ -140,29 +140,6 @@ std::size_t sweep(const dynamic_view& all, const number_list& numbers, std::uint
     kept += std::exchange(waiting, 0);
   }
   return kept;
-}
-
-/// If few records leave and each route is a column, the runs between them move as plain bytes.
-std::optional<std::size_t> close_gaps(const dynamic_view& all, const number_list& mask) {
-  constexpr std::size_t least_mean_run = 16;
-  const shared_plan planned = kept_plan(all, all);
-  const routing& routes = planned->by_index().routes();
-  const auto is_column = [&](const route& path) { return is_contiguous(routes, path); };
-  if (mask.count > UINT32_MAX || !std::ranges::all_of(routes.routes, is_column))
-    return std::nullopt;
-  const std::size_t marks = count_marks(mask, 0, mask.count);
-  if (marks > mask.count / least_mean_run) return std::nullopt;
-  std::vector<std::uint32_t> gaps(marks + 1, static_cast<std::uint32_t>(mask.count));
-  list_marks(mask, 0, mask.count, true, number_list::of(gaps.data(), marks), 0, marks);
-  const records side = view_access::records_of(all);
-  for (const route& path : routes.routes) {
-    std::byte* column = side.tile(path.to.group, 0) + path.to.offset;
-    for (std::size_t k = 0; k < marks; ++k) {
-      std::memmove(column + (gaps[k] - k) * path.size, column + (gaps[k] + 1) * path.size,
-                   (gaps[k + 1] - gaps[k] - 1) * path.size);
-    }
-  }
-  return mask.count - marks;
 }
 
 }  // namespace
