@@ -46,7 +46,7 @@ class processor {
   /// The indices of the numbers that are not zero, or else of those that are.
   virtual index_list select(const number_list& mask, bool marked) const = 0;
 
-  /// The order of keys that never fall or always fall, without digits, if that is quick to see.
+  /// The order of keys that never fall or never rise, without digits, if that is quick to see.
   virtual std::optional<ordering> obvious_order(const number_list& /*keys*/) const {
     return std::nullopt;
   }

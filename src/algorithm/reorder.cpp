@@ -155,7 +155,7 @@ void bin_zipped(const dynamic_view& keys, view_list all, const dynamic_view& off
   if (offsets.empty()) fail("there are no offsets; give one more than there are bins");
   check_bins(offsets.size() - 1);
   const auto on = processor_for_zip(all, options);
-  const held_numbers held(keys, bin_role, *on);
+  const held_numbers held(keys, bin_role, *on, &offsets);
   const held_numbers starts(offsets, offset_role, *on);
   held.require_count(records.size(), "records");
   if (keys.writable()) check_writable(keys, "keys");
@@ -166,9 +166,13 @@ void bin_zipped(const dynamic_view& keys, view_list all, const dynamic_view& off
          to_string(offsets.schema().leaves()[0].type), records.size());
   }
   const key_range range = held.range_below(offsets.size() - 1, "bins");
-  const ordering order = records.empty() ? ordering() : on->sort(held.list(), range);
-  if (!records.empty()) apply_order(order, range, held, keys.writable(), all, *on);
-  on->find_offsets(order, range.least - held.list().code.encode(0), list);
+  if (const auto obvious = on->obvious_order(held.list()); obvious && obvious->was_sorted) {
+    on->find_offsets({{}, held.list()}, 0, list);  // The keys serve as their own digits.
+  } else {
+    const ordering order = records.empty() ? ordering() : on->sort(held.list(), range);
+    if (!records.empty()) apply_order(order, range, held, keys.writable(), all, *on);
+    on->find_offsets(order, range.least - held.list().code.encode(0), list);
+  }
   starts.write_back();
 }
 

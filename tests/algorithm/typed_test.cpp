@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory_resource>
+#include <numeric>
 
 #include "interlane/algorithm/append.hpp"
 #include "interlane/algorithm/typed_in_place.hpp"
@@ -53,6 +54,42 @@ TEST(typed_algorithms, take_arrays_and_functions) {
   EXPECT_EQ(keys, (std::vector<float>{-1, 2}));
   EXPECT_EQ(remove_if(two, std::array{true, false}), 1U);
   EXPECT_EQ(two[0], expected[7]);
+}
+
+TEST(typed_algorithms, give_a_function_each_record_of_a_slice_of_tiles) {
+  const auto is_third = [](auto r) { return r.twice % 3 == 0; };
+  for (const unsigned threads : {1, 2}) {
+    pair_list expected = numbered_pairs(1000);
+    vector<pair_record, aosoa<8>> records(expected.begin(), expected.end());
+    const std::size_t kept =
+        remove_if(records.view().slice(3, 990), is_third, {.threads = threads});
+    const auto end = std::remove_if(expected.begin() + 3, expected.begin() + 993, is_third);
+    EXPECT_EQ(listed(records.view().slice(0, 3 + kept)), pair_list(expected.begin(), end));
+  }
+}
+
+TEST(typed_algorithms, sort_and_bin_keys_that_never_rise_or_never_fall) {
+  const pair_list pairs = numbered_pairs(1000);
+  for (const int equal_keys : {1, 7, 300}) {
+    for (const bool falls : {false, true}) {
+      std::vector<int> keys(pairs.size());
+      for (int i = 0; i < 1000; ++i) keys[i] = (falls ? 999 - i : i) / equal_keys;
+      std::vector<std::size_t> order(keys.size());
+      std::iota(order.begin(), order.end(), 0);
+      std::ranges::stable_sort(order, {}, [&](std::size_t i) { return keys[i]; });
+      pair_list expected;
+      for (const std::size_t i : order) expected.push_back(pairs[i]);
+
+      pair_list sorted = pairs;
+      sort_by_key(std::as_const(keys), sorted);
+      EXPECT_EQ(sorted, expected);
+      pair_list binned = pairs;
+      const std::vector<std::size_t> starts = bin_by_key(keys, binned, 1000);
+      EXPECT_EQ(binned, expected);
+      for (int bin = 0; bin <= 1000; ++bin)
+        ASSERT_EQ(starts[bin], std::min(bin * equal_keys, 1000));
+    }
+  }
 }
 
 TEST(typed_algorithms, sort_by_a_misaligned_leaf) {

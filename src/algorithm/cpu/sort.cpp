@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <functional>
 #include <numeric>
 #include <span>
 #include <utility>
@@ -48,17 +47,6 @@ void sort_pass(const sort_item<Word>* from, sort_item<Word>* to, unsigned shift,
       });
 }
 
-/// Sorts items whose digits never rise, and keeps equal ones in order.
-template <class Item>
-void reverse_runs(std::span<Item> items) {
-  std::ranges::reverse(items);
-  for (auto run = items.begin(); run != items.end();) {
-    const auto end = std::find_if(run, items.end(),
-                                  [&](const Item& next) { return next.digits != run->digits; });
-    std::reverse(std::exchange(run, end), end);
-  }
-}
-
 template <class Word>
 ordering sort_items(const number_list& keys, const key_range& range, unsigned thread_limit) {
   using item = sort_item<Word>;
@@ -80,13 +68,7 @@ ordering sort_items(const number_list& keys, const key_range& range, unsigned th
     for_each_batch(keys, first, count, make_items);
   });
 
-  // Keys in no order end both of these searches at once.
-  const std::span all(items_in(sorted), keys.count);
-  const bool rises = std::ranges::is_sorted(all, {}, &item::digits);
-  const bool falls = !rises && std::ranges::is_sorted(all, std::greater(), &item::digits);
-  if (falls) reverse_runs(all);
-  const auto bits =
-      static_cast<unsigned>(rises || falls ? 0 : std::bit_width(range.greatest - range.least));
+  const auto bits = static_cast<unsigned>(std::bit_width(range.greatest - range.least));
   // Counting into more buckets than there are keys would take longer than another pass.
   const auto pass_bits = std::clamp(static_cast<unsigned>(std::bit_width(keys.count)) + 1,
                                     least_pass_bits, most_pass_bits);
@@ -98,33 +80,59 @@ ordering sort_items(const number_list& keys, const key_range& range, unsigned th
   }
   item* first = items_in(sorted);
   return {{number_list::of(&first->index, keys.count, 2), std::move(sorted)},
-          number_list::of(&first->digits, keys.count, 2),
-          rises};
+          number_list::of(&first->digits, keys.count, 2)};
+}
+
+/// Calls `visit(i, previous, code)` with the codes of each key and of the one before it, for as
+/// long as `goes_on()`, which is asked once for a batch.
+template <class Visit, class GoesOn>
+void for_each_step(const number_list& keys, const Visit& visit, const GoesOn& goes_on) {
+  number_batch bits;
+  const key_code code = keys.code;
+  for (std::size_t first = 0; first + 1 < keys.count && goes_on(); first += batch_numbers - 1) {
+    if (first % shares::piece < batch_numbers) poll_interruption();
+    const std::size_t count = std::min(batch_numbers, keys.count - first);
+    read_numbers(keys, first, count, bits);
+    std::uint64_t last = code.encode(bits[0]);
+    for (std::size_t i = 1; i < count; ++i) {
+      const std::uint64_t next = code.encode(bits[i]);
+      visit(first + i, std::exchange(last, next), next);
+    }
+  }
+}
+
+/// The order of keys that never rise, in which equal ones keep theirs.
+ordering reversed_order(const number_list& keys, bool has_ties) {
+  std::shared_ptr<std::byte> memory =
+      borrow_memory(keys.count * sizeof(std::uint64_t), device::cpu, nullptr);
+  const std::span indices(reinterpret_cast<std::uint64_t*>(memory.get()), keys.count);
+  std::iota(indices.rbegin(), indices.rend(), std::uint64_t{0});
+  if (has_ties) {
+    auto run = indices.rbegin();
+    const auto end_run = [&](std::size_t i, std::uint64_t previous, std::uint64_t code) {
+      if (code == previous) return;
+      std::reverse(run, indices.rbegin() + i);
+      run = indices.rbegin() + i;
+    };
+    for_each_step(keys, end_run, [] { return true; });
+    std::reverse(run, indices.rend());
+  }
+  return {{number_list::of(indices.data(), keys.count), std::move(memory)}, {}};
 }
 
 }  // namespace
 
 std::optional<ordering> order_of_trend(const number_list& keys) {
   std::size_t falls = 0;
-  number_batch bits;
-  for (std::size_t first = 0; first + 1 < keys.count; first += batch_numbers - 1) {
-    if (first % shares::piece < batch_numbers) poll_interruption();
-    const std::size_t count = std::min(batch_numbers, keys.count - first);
-    read_numbers(keys, first, count, bits);
-    const key_code code = keys.code;
-    std::uint64_t last = code.encode(bits[0]);
-    for (std::size_t i = 1; i < count; ++i) {
-      const std::uint64_t next = code.encode(bits[i]);
-      falls += next < std::exchange(last, next) ? 1 : 0;
-    }
-    if (falls != 0 && falls != first + count - 1) return std::nullopt;
-  }
+  std::size_t rises = 0;
+  const auto tally = [&](std::size_t /*i*/, std::uint64_t previous, std::uint64_t code) {
+    falls += code < previous ? 1 : 0;
+    rises += code > previous ? 1 : 0;
+  };
+  for_each_step(keys, tally, [&] { return falls == 0 || rises == 0; });
   if (falls == 0) return ordering{{}, {}, true};
-  std::shared_ptr<std::byte> memory =
-      borrow_memory(keys.count * sizeof(std::uint64_t), device::cpu, nullptr);
-  const std::span indices(reinterpret_cast<std::uint64_t*>(memory.get()), keys.count);
-  std::iota(indices.rbegin(), indices.rend(), std::uint64_t{0});
-  return ordering{{number_list::of(indices.data(), keys.count), std::move(memory)}, {}};
+  if (rises == 0) return reversed_order(keys, falls + 1 < keys.count);
+  return std::nullopt;
 }
 
 ordering sort_keys(const number_list& keys, const key_range& range, unsigned thread_limit) {
