@@ -72,7 +72,8 @@ void gather(std::span<const dynamic_view> batches, const dynamic_view& indices,
   into_rows.keeps_destination = false;
   for (std::size_t batch = 0, first = 0; batch < batches.size(); first = ends[batch++]) {
     const std::size_t count = ends[batch] - first;
-    if (count == 0 && batch > 0) continue;
+    // A batch of other fields is checked even if it gives no rows.
+    if (count == 0 && batch > 0 && batches[batch].schema() == record) continue;
     try {
       gather(batches[batch], numbers(in_batch.data() + first, count), rows.view.slice(first, count),
              into_rows);

@@ -125,6 +125,7 @@ TEST_P(several_batches, refuse_bad_indices_and_write_nothing) {
   EXPECT_EQ(gathering({part, part}, std::vector{0.0, 1.0}),
             "the indices must be integers, not f64");
   EXPECT_THAT(gathering({part, other}, std::vector{0, 2}), HasSubstr(R"("b")"));
+  EXPECT_THAT(gathering({part, other}, std::vector{0, 1}), HasSubstr(R"("b")"));
   EXPECT_THAT(gathering({}, std::vector{0, 1}), HasSubstr("no batches"));
   EXPECT_TRUE(to.is_unchanged());
 }
