@@ -1,5 +1,6 @@
-"""Measures how the command's processor time and peak memory grow with its input.
+"""Measures the command's time and peak memory, and how they grow with its input.
 
+`speed` times each command on 100 records and on a large file, beside `cp` and an empty process.
 `growth` runs each command on each kind of file at two sizes, a factor of ten apart. `large`
 converts one binary PLY to soa and back, and needs three times its size on the disk.
 """
@@ -8,16 +9,18 @@ import argparse
 import filecmp
 import json
 import random
+import shutil
+import statistics
 import struct
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 ROUNDS = 3
+SHORT_ROUNDS = 21
 BLOCK = 1000
 
 VERTEX = {"x": "float", "y": "float", "z": "float", "r": "uchar", "g": "uchar", "b": "uchar"}
@@ -28,6 +31,7 @@ Pieces = Iterator[bytes]
 
 @dataclass
 class Cost:
+    seconds: float
     cpu_seconds: float
     peak_bytes: int
 
@@ -35,18 +39,19 @@ class Cost:
 def measure(*command: object) -> Cost:
     """From a small process, since a child's peak starts at the size of its parent."""
     script = (
-        "import os, sys;"
+        "import os, sys, time;"
         "quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)];"
+        "start = time.perf_counter();"
         "child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet);"
         "_, status, used = os.wait4(child, 0);"
-        "print(status, used.ru_utime + used.ru_stime, used.ru_maxrss)"
+        "print(status, time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss)"
     )
     words = [str(word) for word in command]
     result = subprocess.run([sys.executable, "-S", "-c", script, *words], capture_output=True)
     if not result.stdout.startswith(b"0 "):
         raise SystemExit(f"{' '.join(words)[:200]} failed: {result.stderr.decode()}")
-    _, seconds, kibibytes = result.stdout.split()
-    return Cost(float(seconds), int(kibibytes) * 1024)
+    _, seconds, cpu_seconds, kibibytes = result.stdout.split()
+    return Cost(float(seconds), float(cpu_seconds), int(kibibytes) * 1024)
 
 
 def ply_header(encoding: str, lines: list[str]) -> bytes:
@@ -71,8 +76,9 @@ def cloud(count: int) -> Pieces:
 def mesh(count: int, text: bool) -> Pieces:
     faces = [f"element face {count}", "property list uchar int corners"]
     yield ply_header("ascii" if text else "binary_little_endian", vertex_lines(count) + faces)
-    points = [(i / 8, i / 4, -i / 2, i % 256, 7, 9) for i in range(BLOCK)]
-    corners = [(3 + i % 3, *range(i, i + 3 + i % 3)) for i in range(BLOCK)]
+    block_rows = range(min(BLOCK, count))
+    points = [(i / 8, i / 4, -i / 2, i % 256, 7, 9) for i in block_rows]
+    corners = [(3 + i % 3, *range(i, i + 3 + i % 3)) for i in block_rows]
     if text:
         blocks = [
             "".join(" ".join(map(str, row)) + "\n" for row in rows).encode()
@@ -84,7 +90,7 @@ def mesh(count: int, text: bool) -> Pieces:
             b"".join(struct.pack(f"<B{row[0]}i", *row) for row in corners),
         ]
     for block in blocks:
-        yield from [block] * (count // BLOCK)
+        yield from [block] * (count // len(block_rows))
 
 
 def npy(count: int, fields: int) -> Pieces:
@@ -106,8 +112,9 @@ def tensors(count: int, fields: int) -> Pieces:
 
 
 def libsvm(rows: int) -> Pieces:
-    lines = [" ".join(["1", *(f"{7 * j}:{j}.25" for j in range(i % 20))]) for i in range(BLOCK)]
-    yield from ["\n".join([*lines, ""]).encode()] * (rows // BLOCK)
+    block_rows = range(min(BLOCK, rows))
+    lines = [" ".join(["1", *(f"{7 * j}:{j}.25" for j in range(i % 20))]) for i in block_rows]
+    yield from ["\n".join([*lines, ""]).encode()] * (rows // len(lines))
 
 
 def mtx(rows: int, by_columns: bool) -> Pieces:
@@ -153,6 +160,13 @@ INPUTS = [
     Input("tables.ply", 400, lambda n: wide_ply(n, 8, 1), True),
     Input("lists.ply", 100, lambda n: wide_ply(1, 1, n, 20_000), True),
 ]
+TIMED_INPUTS = ["cloud.ply", "binary-mesh.ply", "text-mesh.ply", "records.npy", "rows.libsvm"]
+
+
+def chosen_inputs(names: list[str]) -> list[Input]:
+    if unknown := set(names) - {given.name for given in INPUTS}:
+        raise SystemExit(f"no input is called {', '.join(sorted(unknown))}")
+    return [given for given in INPUTS if not names or given.name in names]
 
 
 def generate(path: Path, pieces: Pieces) -> Path:
@@ -188,9 +202,7 @@ def costs(program: Path, given: Input, size: int) -> tuple[int, dict[str, Cost]]
 
 
 def growth(program: Path, names: list[str]) -> None:
-    for given in INPUTS:
-        if names and given.name not in names:
-            continue
+    for given in chosen_inputs(names):
         few_bytes, few = costs(program, given, given.size)
         many_bytes, many = costs(program, given, 10 * given.size)
         print(f"{given.name}: {few_bytes / 1e6:.1f} MB, then {many_bytes / 1e6:.1f} MB")
@@ -203,6 +215,39 @@ def growth(program: Path, names: list[str]) -> None:
                 f"{small.peak_bytes / 1e6:9.0f}{large.peak_bytes / 1e6:6.0f} MB {larger:5.1f}x",
                 flush=True,
             )
+
+
+def median_milliseconds(runs: dict[str, list[object]], rounds: int) -> dict[str, float]:
+    """They take turns. Each writes a new file, so that none pays for deleting the last one."""
+    times: dict[str, list[float]] = {name: [] for name in runs}
+    for _ in range(rounds):
+        for name, words in runs.items():
+            paths = [word for word in words[1:] if isinstance(word, Path)]
+            for target in paths[1:]:
+                target.unlink(missing_ok=True)
+            times[name].append(1e3 * measure(*words).seconds)
+    return {name: statistics.median(taken) for name, taken in times.items()}
+
+
+def speed(program: Path, names: list[str]) -> None:
+    starts: dict[str, list[object]] = {
+        "an empty process": [shutil.which("true")],
+        "interlane --version": [program, "--version"],
+    }
+    for name, taken in median_milliseconds(starts, SHORT_ROUNDS).items():
+        print(f"{name}: {taken:.1f} ms")
+    for given in chosen_inputs(names or TIMED_INPUTS):
+        for size, rounds in (100, SHORT_ROUNDS), (10 * given.size, ROUNDS):
+            with tempfile.TemporaryDirectory() as folder:
+                source = generate(Path(folder, given.name), given.content(size))
+                runs: dict[str, list[object]] = {
+                    "cp": [shutil.which("cp"), "--reflink=never", source, source.with_stem("copy")]
+                }
+                for name, words in commands(source, given.has_lists).items():
+                    runs[name] = [program, *words]
+                print(f"{given.name}: size {size:,}, {source.stat().st_size / 1e6:.3f} MB")
+                for name, taken in median_milliseconds(runs, rounds).items():
+                    print(f"  {name:16}{taken:9.1f} ms", flush=True)
 
 
 def check_column(source: Path, soa: Path, count: int) -> None:
@@ -224,10 +269,9 @@ def large(program: Path, gigabytes: float) -> None:
         source = generate(Path(folder, "cloud.ply"), cloud(count))
         steps = commands(source, has_lists=False)
         for name in "convert to soa", "convert back":
-            start = time.perf_counter()
             cost = measure(program, *steps[name])
             print(
-                f"{name}: {time.perf_counter() - start:.1f} s, {cost.cpu_seconds:.1f} s of "
+                f"{name}: {cost.seconds:.1f} s, {cost.cpu_seconds:.1f} s of "
                 f"processor time, {cost.peak_bytes / 1e6:.0f} MB at the peak",
                 flush=True,
             )
@@ -241,10 +285,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the interlane command")
     tasks = parser.add_subparsers(dest="task", required=True)
-    tasks.add_parser("growth").add_argument("names", nargs="*", help="only these inputs")
+    for task in "speed", "growth":
+        tasks.add_parser(task).add_argument("names", nargs="*", help="only these inputs")
     tasks.add_parser("large").add_argument("gigabytes", type=float, nargs="?", default=10)
     arguments = parser.parse_args()
-    if arguments.task == "growth":
+    if arguments.task == "speed":
+        speed(arguments.program, arguments.names)
+    elif arguments.task == "growth":
         growth(arguments.program, arguments.names)
     else:
         large(arguments.program, arguments.gigabytes)

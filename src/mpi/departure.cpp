@@ -26,7 +26,7 @@ departure::departure(const dynamic_view& all, const char* counted, const dynamic
     pack_by_sorting(all, ranks_.range_below(rank_count, "ranks"));
     return;
   }
-  rows_ = borrow_rows(row_geometry(all.schema()), offsets_.back(), on);
+  rows_ = borrow_rows(row_geometry(all), offsets_.back(), on);
 }
 
 void departure::pack_by_sorting(const dynamic_view& all, const key_range& range) {
@@ -41,7 +41,7 @@ void departure::pack_by_sorting(const dynamic_view& all, const key_range& range)
   const std::size_t after = all.size() - before - staying;
   for (std::size_t rank = home_.value_or(0) + 1; rank < offsets_.size(); ++rank)
     offsets_[rank] -= staying;
-  rows_ = borrow_rows(row_geometry(all.schema()), before + after, on_);
+  rows_ = borrow_rows(row_geometry(all), before + after, on_);
   gather_unchecked(all, order.indices.slice(0, before), rows_->view, on_);
   gather_unchecked(all, order.indices.slice(before + staying, after),
                    rows_->view.slice(before, after), on_);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <exception>
-#include <optional>
 
 #include "device/cuda.hpp"
 #include "interlane/base/arithmetic.hpp"
@@ -73,11 +72,7 @@ void exchange::run(const std::function<dynamic_view()>& prepare) {
     return view_access::records_of(rows).tile(0, i);
   };
   dynamic_view target = rows_;
-  std::optional<plan> unpack;
-  attempt([&] {
-    target = prepare();
-    unpack.emplace(rows_, target);
-  });
+  attempt([&] { target = prepare(); });
   finish_on_gpu();
   const bool lands_directly =
       !failure && !staging_ && *view_access::shape(target) == *view_access::shape(rows_);
@@ -112,8 +107,8 @@ void exchange::run(const std::function<dynamic_view()>& prepare) {
     if (!lands_directly) {
       attempt([&] {
         for (const stream& part : receives_) {
-          unpack->run(inbox_.view.slice(part.slot, piece_of(part)),
-                      target.slice(part.first + done, piece_of(part)), on_.options);
+          convert(inbox_.view.slice(part.slot, piece_of(part)),
+                  target.slice(part.first + done, piece_of(part)), on_.options);
         }
       });
       finish_on_gpu();
@@ -125,7 +120,8 @@ void exchange::run(const std::function<dynamic_view()>& prepare) {
   // A rank that failed has sent rows that it never packed, so no other may take them for records.
   team_.together([&] {
     if (failure) std::rethrow_exception(failure);
-    unpack->run(own_rows_, target.slice(own_first_, own_rows_.size()), on_.options);
+    if (!own_rows_.empty())
+      convert(own_rows_, target.slice(own_first_, own_rows_.size()), on_.options);
   });
 }
 

@@ -83,7 +83,7 @@ void mpi::halo::refresh(const dynamic_view& records, const std::vector<std::stri
     if (chosen.changes_values()) refuse_changing_view();
     on = processor_for(chosen, options);
     const held_numbers indices(state_->indices_for(*on), ghost_index_role, *on);
-    rows = borrow_rows(row_geometry(chosen.schema()), indices.list().count, *on);
+    rows = borrow_rows(row_geometry(chosen), indices.list().count, *on);
     gather_unchecked(chosen, indices.list(), rows->view, *on);
     messages.emplace(all, rows->view, state_->parts, *on);
     return chosen.schema().text();
