@@ -7,6 +7,7 @@ import numpy as np
 from . import _core
 from ._arguments import kind_of, layout_text, whole_number
 from ._array import AnyArray, lend_rows
+from ._arrow_sharing import leave_arrow
 from ._borrow import borrow
 from ._columns import check_aligned
 from ._core import Job, Kind, make_records, repeated
@@ -206,7 +207,7 @@ def convert_in_place(
     if records._fixed is None:
         return
     wanted = records._fixed.record.arranged(rule)
-    records._leave_arrow()
+    leave_arrow(records)
     with Work(stream, threads) as work:
         work.use_gpu(records._gpu)
         _core.change_layout(records, wanted, work)

@@ -4,15 +4,13 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
-
 from . import _core
 from ._arguments import CPU, layout_text, whole_number
 from ._describe import describe
 from ._errors import RangeError
 from ._fields import Choice, Fields, parse_choice
 from ._files import warn_of
-from ._lists import cast_lists, view_of_table
+from ._lists import cast_lists, item_types, view_of_table
 from ._loading import Source, range_of_rows
 from ._records import Records, adopt
 from ._table import Table
@@ -39,10 +37,7 @@ def _with_cast_lists(batches: Iterator[Records], choice: Choice, first: int) -> 
     for batch in batches:
         with Work() as work:
             table = batch._table(work)
-            try:
-                cast_lists(table, choice, work)
-            except RangeError as fault:
-                raise fault._at(first + fault.record) from None
+            cast_lists(table, choice, work, first)
         batch._lists, first = table.lists, first + len(batch)
         yield batch
 
@@ -51,10 +46,10 @@ def _of_file(source: Source, count: int, rule: str | None, work: Work) -> Iterat
     name, _, schema, _, metadata, notes = source.file.outline()
     warn_of(notes)
     record = source.record_type(schema.native(), metadata) if schema else None
-    gpu, item_types = work.gpu, source.item_types
+    gpu, items_of = work.gpu, source.item_types
     return _each(
         source.file.batches(count, rule, work),
-        lambda table: adopt(table, record, gpu, name, metadata, item_types(table[2])),
+        lambda table: adopt(table, record, gpu, name, metadata, items_of(table[2])),
     )
 
 
@@ -63,10 +58,7 @@ def _of_table(
 ) -> Iterator[Records]:
     record, name, metadata = source.record, source.name, dict(source.metadata)
     vocabularies = dict(source.vocabularies or {})
-    items = {
-        label: np.dtype((held.values.dtype.newbyteorder("="), held.values.shape[1:]))
-        for label, held in source.lists.items()
-    }
+    items = item_types(source)
 
     def make(table: "_core._OwnedTable") -> Records:
         made = adopt(table, record, gpu, name, metadata, items)

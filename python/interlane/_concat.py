@@ -11,8 +11,7 @@ from ._arguments import kind_of, layout_text, listed
 from ._columns import SCALING
 from ._core import make_records, repeated
 from ._describe import describe
-from ._errors import RangeError
-from ._fields import Choice, Fields, parse_choice
+from ._fields import Fields, parse_choice
 from ._kinds import Kind, recognize
 from ._lists import cast_lists, concat_lists
 from ._sparse import COLUMNS_KEY
@@ -50,16 +49,6 @@ def _check_part(part: Table, first: Table, number: int, work: Work) -> None:
                 f"the codes of {name!r} stand for other values in part {number} than in part 0; "
                 "join the tables first, and then take their codes"
             )
-
-
-def _cast_all_lists(parts: list[Table], choice: Choice | None, work: Work) -> None:
-    first = 0
-    for part in parts:
-        try:
-            cast_lists(part, choice, work)
-        except RangeError as fault:
-            raise fault._at(first + fault.record) from None
-        first += part.count
 
 
 def concat(
@@ -106,7 +95,10 @@ def concat(
         widths = [table.metadata.get(COLUMNS_KEY, "") for table in tables]
         if declared := [int(width) for width in widths if width.isdecimal()]:
             made.metadata[COLUMNS_KEY] = str(max(declared))
-        _cast_all_lists(tables, chosen, work)
+        start = 0
+        for table in tables:
+            cast_lists(table, chosen, work, start)
+            start += table.count
         for name in first.lists:
             made._lists[name] = concat_lists(name, [t.lists[name] for t in tables], gpu, work)
     return made[made.keys()[0]] if recognize(given[0]) is Kind.RAGGED else made

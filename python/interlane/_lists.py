@@ -69,6 +69,7 @@ def concat_lists(name: str, parts: Sequence[List], gpu: int, work: Work) -> List
 
 
 def copy_list(name: str, held: List, gpu: int, work: Work) -> List:
+    """For millions of short lists, this is three times as fast as `concat_lists` of one part."""
     starts, values = from_zero(name, held, work)
     offsets = dense_copy(of_numpy(starts), gpu, work)
     return List(offsets, dense_copy(values, gpu, work), held.was_short)
@@ -114,8 +115,11 @@ def _changed_values(values: Memory, name: str, choice: Choice, work: Work) -> Me
     return of_block(block, values.shape, table.record.fields[name][0].newbyteorder("="))
 
 
-def cast_lists(table: Table, choice: Choice | None, work: Work) -> None:
-    """Gives the lists of a selected table the call's dtype, where their values are of its kind."""
+def cast_lists(table: Table, choice: Choice | None, work: Work, first: int = 0) -> None:
+    """Gives the lists of a selected table the call's dtype, where their values are of its kind.
+
+    An error counts the table's records from `first`.
+    """
     if choice is None or not table.lists:
         return
     names = (*(table.record.names if table.record else ()), *table.lists)
@@ -130,10 +134,19 @@ def cast_lists(table: Table, choice: Choice | None, work: Work) -> None:
         try:
             changed = _changed_values(values, name, defaults, work)
         except RangeError as fault:  # It counts the values.
-            raise fault._at(int(np.searchsorted(starts, fault.record, "right")) - 1) from None
+            record = int(np.searchsorted(starts, fault.record, "right")) - 1
+            raise fault._at(first + record) from None
         if changed is not values:
             offsets = dense_copy(of_numpy(starts), held.offsets.gpu, work)
             table.lists[name] = List(offsets, changed, held.was_short)
+
+
+def item_types(table: Table) -> dict[str, Dtype]:
+    """For each list, the type of an item in the library's copy of it."""
+    return {
+        name: np.dtype((held.values.dtype.newbyteorder("="), held.values.shape[1:]))
+        for name, held in table.lists.items()
+    }
 
 
 def _type_of_items(array: Memory) -> RecordType:

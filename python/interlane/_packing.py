@@ -15,7 +15,7 @@ from ._describe import describe
 from ._errors import warn
 from ._fields import Fields, parse_choice, takes_all
 from ._kinds import Kind, recognize
-from ._lists import cast_lists, view_of_table
+from ._lists import cast_lists, item_types, view_of_table
 from ._ragged import LIST_FIELD, holds_objects, join_rows
 from ._record_type import Dtype, RecordType
 from ._records import Records, adopt
@@ -180,12 +180,11 @@ def pack(
         table = in_one_view(describe(data, chosen, work, rows_are_lists=True), work)
         cast_lists(table, chosen, work)
         warn_of_vocabularies(table, "packed")
-        items = {}
+        items = item_types(table)
         for name, held in table.lists.items():
             if held.offsets.gpu != held.values.gpu:
                 moved = dense_copy(held.offsets, held.values.gpu, work)
                 table.lists[name] = replace(held, offsets=moved)
-            items[name] = np.dtype((held.values.dtype.newbyteorder("="), held.values.shape[1:]))
         gpu = work.target(device, table.gpu)
         packed = _core.pack(view_of_table(table, work), lanes, window, work.start())
         if gpu != table.gpu:

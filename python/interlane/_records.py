@@ -1,28 +1,26 @@
 """Records that interlane owns."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, overload
 
 import numpy as np
 
-import interlane
-
 from . import _core
 from ._arguments import CPU, device_name, kind_of, listed
 from ._array import AnyArray, can_lend, lend
-from ._arrow import view_for_arrow
+from ._arrow_sharing import leave_arrow, to_arrow
 from ._assignment import assign, assign_plainly
 from ._core import Stored, make_records
 from ._errors import warn
 from ._fields import find
-from ._indexing import is_mask, range_of
-from ._libraries import torch_stream
-from ._lists import copy_list, list_rows, of_blocks, on_host, use_list
+from ._indexing import put_rows, slice_rows, take_rows
+from ._lists import copy_list, of_blocks, on_host, use_list
 from ._placement import Part, Places
-from ._ragged import Ragged, borrow_list, lend_list, trusted
-from ._record_type import PLAIN_FIELD, Dtype, RecordType, detached, is_foreign, type_of_schema
+from ._ragged import Ragged, borrow_list, lend_list
+from ._record_type import PLAIN_FIELD, Dtype, RecordType, detached, type_of_schema
 from ._sparse import matrix_of
-from ._table import List, Table, in_one_view, new_copy, table_of_numpy, table_of_stored
+from ._table import List, Table, new_copy, table_of_numpy, table_of_stored
+from ._torch import tensors_of
 from ._work import Call, Work
 
 
@@ -178,7 +176,7 @@ class Records:
         (array([1, 2]), array([4, 0]), array([3, 4]))
         """
         if not isinstance(key, str):
-            return self._slice(key) if type(key) is slice else self._take(key)
+            return slice_rows(self, key) if type(key) is slice else take_rows(self, key)
         if (stored := self._fixed) and (array := stored.field(key)) is not None:
             return array
         del stored  # It would count as sharing the block.
@@ -198,7 +196,7 @@ class Records:
         ValueError, and nothing is written.
         """
         if not isinstance(key, str):
-            return self._put(key, values)
+            return put_rows(self, key, values)
         if (stored := self._fixed) and not stored.is_writable:
             raise read_only("the records")
         if stored and (field := stored.field(key)) is not None and assign_plainly(field, values):
@@ -220,29 +218,7 @@ class Records:
         The tensors share the records' memory if strides describe them all, as they do in "columns"
         and "soa". Otherwise they are those of a copy in "columns".
         """
-        import torch
-
-        self._leave_arrow()
-        tensors = {}
-        if stored := self._fixed:
-            items, stream = stored.record.dlpack_items, 0
-            if len(items) < len(stored.record.names):
-                name = next(name for name in stored.record.names if name not in items)
-                raise TypeError(
-                    f"PyTorch has no type for field {name!r}; choose others, or a struct's leaves, "
-                    "with convert(records, fields=[...])"
-                )
-            if self._gpu != CPU:
-                torch.cuda.init()
-                stream = torch_stream(self._gpu)
-            if (capsules := stored.capsules(items, stream)) is None:
-                columns = interlane.convert(self, "columns", fields=[*items])
-                capsules = {name: columns[name] for name in items}
-            tensors = dict(zip(capsules, map(torch.from_dlpack, capsules.values()), strict=True))
-        for name, held in self._lists.items():
-            lent = lend_list(held)
-            tensors[name] = trusted(torch.from_dlpack(lent.offsets), torch.from_dlpack(lent.values))
-        return tensors
+        return tensors_of(self)
 
     def tiles(self, name: str) -> AnyArray:
         """A field in tiles, without a copy: `tiles(name)[t, lane]` is of record `t * K + lane`.
@@ -281,10 +257,10 @@ class Records:
         return matrix_of(self._lists, self.metadata)
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[Any, Any]:
-        return self._to_arrow(_core.write_arrow_array)
+        return to_arrow(self, _core.write_arrow_array)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> Any:
-        return self._to_arrow(_core.write_arrow_stream)[0]
+        return to_arrow(self, _core.write_arrow_stream)[0]
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Plain structs, since the distance between columns may change from release to release.
@@ -316,62 +292,11 @@ class Records:
         """First it leaves to Arrow any memory that Arrow shares."""
         if not isinstance(name, str):
             raise TypeError(f"a field's name is a string, not {kind_of(name)}")
-        self._leave_arrow()
+        leave_arrow(self)
         if (stored := self._fixed) is None:
             find(None, name, self._lists)
         assert stored is not None
         return stored, self._places_in(stored).part(name, self._lists)
-
-    def _slice(self, key: slice) -> "Records":
-        first, last, step = key.indices(len(self))
-        if step != 1:
-            made = self._take(range_of(first, last, step))
-            made._stored = made._stored and made._stored.read_only()
-            made._lists = {
-                n: list_rows(held, 0, len(made), False) for n, held in made._lists.items()
-            }
-            return made
-        count = max(last - first, 0)
-        self._leave_arrow()
-        stored = self._fixed
-        made = make_records(count, self._gpu, stored and stored.slice(first, count), self)
-        for name, held in self._lists.items():
-            made._lists[name] = list_rows(held, first, count)
-        return made
-
-    def _take(self, key: Any) -> "Records":
-        key = _core.integers_of(key)
-        if not is_mask(key):
-            return interlane.gather(self, key)
-        if self._lists:
-            return interlane.gather(self, interlane.copy_if(np.arange(len(self)), key)[PLAIN_FIELD])
-        return interlane.copy_if(self, key)
-
-    def _put(self, key: Any, values: Any) -> None:
-        if type(key) is slice:
-            first, last, step = key.indices(len(self))
-            if step == 1:
-                interlane.convert(values, out=self._slice(key))
-                return
-            key = range_of(first, last, step)
-        elif is_mask(key := _core.integers_of(key)):
-            key = interlane.copy_if(np.arange(len(self)), key)[PLAIN_FIELD]
-        interlane.scatter(values, key, self)
-
-    def _leave_arrow(self) -> None:
-        if not (self._fixed and self._fixed.block.frozen):
-            return
-        is_in_use = _core.is_shared(self)
-        stored = self._fixed
-        block = stored.block
-        # Whoever has read `pointer` counts on the records to stay where they are.
-        if not is_in_use or block.lent:
-            block.frozen = False
-            return
-        with Work() as work:
-            copy = new_copy(table_of_stored(stored), stored.arranged, CPU, work)
-        if self._fixed is stored and block.frozen:  # Another thread may have been faster.
-            self._stored = copy
 
     def _places_in(self, stored: Stored) -> Places:
         known = self._places
@@ -388,7 +313,7 @@ class Records:
 
     def _table(self, work: Work, writing: bool = False) -> Table:
         if writing:
-            self._leave_arrow()
+            leave_arrow(self)
         if (stored := self._fixed) is None:
             table = Table(self._count, work.use_gpu(self._gpu), None, [], layout="aos")
         else:
@@ -412,32 +337,6 @@ class Records:
                     )
                 made = new_copy(source, source.record.arranged("aos", True), CPU, work, call)
         return np.ndarray(made.count, detached(made.record.dtype), made.block)
-
-    def _freeze(self) -> bool:
-        """Lets Arrow share the memory, if it can share every column and nobody else can write."""
-        is_in_use = _core.is_shared(self)
-        stored = self._fixed
-        if stored is None or self._lists or self._gpu != CPU:
-            return False
-        block, has_tiles = stored.block, stored.arranged.width > 1
-        if block.lent or (is_in_use and not block.frozen) or has_tiles or not stored.is_whole:
-            return False
-        for name in stored.record.names:
-            part = self._places_in(stored).part(name, ())
-            is_number = part.element.kind in "iuf" and not is_foreign(part.element)
-            shared = is_number and part.shared(stored)
-            if not (shared and shared.is_dense):
-                return False
-        block.frozen = True
-        return True
-
-    def _to_arrow(self, write: Callable[..., tuple[Any, ...]]) -> tuple[Any, ...]:
-        """Arrow's data never changes, so it gets a copy, or memory that the records will leave."""
-        stored = self._fixed if self._freeze() else None
-        with Work() as work:
-            table = table_of_stored(stored) if stored else in_one_view(self._table(work), work)
-            table.metadata = self.metadata
-            return write(view_for_arrow(table, work), stored and stored.block, work.start())
 
 
 def read_only(label: str) -> ValueError:
