@@ -17,7 +17,7 @@ endif()
 function(interlane_add_mpi_test name ranks target)
   if(NOT INTERLANE_HAS_MPI OR NOT MPIEXEC_EXECUTABLE)
     add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: this build has no MPI")
-    set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
+    set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "^skipped")
     return()
   endif()
   add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/mpi/run.sh ${ranks}

@@ -15,6 +15,8 @@ ROOT = Path(__file__).resolve().parent.parent
 CLANG_TIDY = Path(sys.executable).parent / "clang-tidy"
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 INCLUDE_FOLDERS = [ROOT / "include", ROOT / "src", ROOT / "tests", ROOT / "bench", ROOT]
+# For files that no build compiles as C++.
+OWN_FLAGS = ['-DINTERLANE_SHARED_FOLDER=""', *(f"-I{folder}" for folder in INCLUDE_FOLDERS)]
 
 
 @dataclass
@@ -81,7 +83,7 @@ def cuda_units(files: set[Path], folder: Path, system: list[str]) -> list[Unit]:
         f"-isystem{folder}",
         "-includeintrinsics.h",
     ]
-    flags += [f"-I{at}" for at in INCLUDE_FOLDERS] + system
+    flags += OWN_FLAGS + system
     joined: dict[Path, list[Path]] = {}
     for file in sorted(file for file in files if file.suffix == ".cu"):
         joined.setdefault(file if "int main(" in file.read_text() else file.parent, []).append(file)
@@ -111,7 +113,7 @@ def without_mpi(files: set[Path]) -> set[Path]:
 
 def leftover_units(units: list[Unit], files: set[Path], has_cuda: bool) -> list[Unit]:
     """What no build compiles as C++: outside projects, and headers that nothing includes."""
-    flags = ["-std=c++20", "-D__HIP_PLATFORM_AMD__", *(f"-I{folder}" for folder in INCLUDE_FOLDERS)]
+    flags = ["-std=c++20", "-D__HIP_PLATFORM_AMD__", *OWN_FLAGS]
     flags += system_flags(units)
     leftovers = []
     for file in sorted(files - reached_from([f for unit in units for f in unit.files], files)):

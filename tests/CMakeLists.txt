@@ -2,6 +2,9 @@ include(GoogleTest)
 
 include_directories(${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
 
+# Real files, and recorded results, which some tests look for beside the checkout.
+add_compile_definitions(INTERLANE_SHARED_FOLDER="${PROJECT_SOURCE_DIR}/../shared")
+
 # A GoogleTest program, which may call the library's private functions. With AS_USER it links the
 # library as users do, and then has a CUDA runtime of its own beside a shared library's.
 function(interlane_add_test name)
@@ -47,7 +50,6 @@ if(INTERLANE_BUILD_HEADER_TESTS)
     convert/typed_test.cpp)
   # With assertions, and unoptimised: it is all templates, which would take minutes at -O1.
   target_compile_options(container_tests PRIVATE -UNDEBUG -O0 -Wno-psabi)
-  target_compile_definitions(container_tests PRIVATE INTERLANE_SHARED_FOLDER="${PROJECT_SOURCE_DIR}/../shared")
   # Unaligned references are among what they test.
   if(INTERLANE_SANITIZE MATCHES "undefined")
     target_compile_options(container_tests PRIVATE -fsanitize=alignment)

@@ -14,7 +14,7 @@ build=$(realpath "${INTERLANE_BUILD_PREFIX:-build}")
 shopt -s nullglob
 sparse_files=("${INTERLANE_DATA:-../shared/data}"/*.{libsvm,mtx})
 
-step() { printf '\n== %s (%d s)\n' "$*" "$SECONDS"; }
+source tests/steps.sh
 
 bench() {
   step "interlane bench $*"
@@ -26,7 +26,7 @@ on_ranks() {
   if [[ -x $build/$2 ]]; then
     tests/mpi/run.sh "$1" "$build/$2" "${@:3}"
   else
-    echo "skipped: $2, since this build has no MPI"
+    leave_out "$2 on $1 ranks: this build has no MPI"
   fi
 }
 
@@ -58,9 +58,10 @@ run_tests() {
     "${PYTHON:-python3}" scripts/bank_conflicts.py "$build"
     step "NVTX ranges"
     [[ $(ncu --nvtx --nvtx-include 'interlane@convert/' --launch-count 1 --section LaunchStats \
-      "$build/1_to_the_gpu_and_back") == *convert_tiles* ]]
+      "$build/1_to_the_gpu_and_back") == *convert_tiles* ]] ||
+      die "Nsight Compute found no kernel in the range of convert"
   else
-    echo "skipped, since ncu is not on the PATH"
+    leave_out "bank conflicts and NVTX ranges: ncu is not on the PATH"
   fi
 }
 
@@ -134,10 +135,13 @@ run_bench() {
 run_advice() { tests/advise/gpu.sh; }
 
 run_python() {
-  local python=${PYTHON:-python3}
+  local python=${PYTHON:-python3} absent
   step "the Python package"
-  if ! "$python" -c 'import cupy, torch' 2>/dev/null; then
-    echo "skipped, since $python lacks PyTorch or CuPy"
+  # One that is installed but broken must fail below.
+  absent=$("$python" -c 'from importlib.util import find_spec
+print(*(name for name in ("cupy", "torch") if not find_spec(name)))')
+  if [[ $absent ]]; then
+    leave_out "the Python package: $python lacks $absent"
     return
   fi
   "$python" -m pytest -q -rs -p no:cacheprovider \
@@ -150,10 +154,11 @@ run_python() {
 }
 
 run_bench_cpu() {
-  local simd
+  local simd message
   for simd in avx512 avx2; do
-    if ! "$build/interlane" bench --simd $simd --record abc --count 1 &>/dev/null; then
-      step "$simd: skipped, since this processor lacks it"
+    if ! message=$("$build/interlane" bench --simd $simd --record abc --count 1 2>&1); then
+      [[ $message == *"this processor has no SIMD target"* ]] || die "$message"
+      leave_out "the benchmarks for $simd: this processor lacks it"
       continue
     fi
     bench --simd $simd
@@ -162,7 +167,6 @@ run_bench_cpu() {
     bench --simd $simd --seed 1 --size 128kB
     bench_other_records --simd $simd
   done
-  # glibc would otherwise copy each thread's share through the cache, and lose for that alone.
   bench --threads 0
   step "typed access"
   "$build/access_bench"
@@ -186,10 +190,7 @@ run_bench_cpu() {
 for part in "$@"; do
   case $part in
     tests | files | sanitizer | bench | advice | python | bench-cpu) "run_${part/-/_}" ;;
-    *)
-      echo "gpu.sh: no part is called $part; see the top of this file" >&2
-      exit 2
-      ;;
+    *) die "no part is called $part; see the top of this file" ;;
   esac
 done
-step "all passed"
+finish

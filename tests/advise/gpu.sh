@@ -3,7 +3,7 @@
 #
 #   tests/advise/gpu.sh [tests] [sanitizer] [counters] [study] [profile] [profile-study]
 #
-# Without arguments it runs them all.
+# Without arguments it runs all but the last, which measures and passes no verdict.
 #
 # INTERLANE_BUILD_PREFIX (default: build) holds the programs, and PYTHON (default: python3) must have
 # pytest, NumPy and safetensors. The study calibrates this GPU, and keeps its times in
@@ -14,7 +14,7 @@ build=$(realpath "${INTERLANE_BUILD_PREFIX:-build}")
 python=${PYTHON:-python3}
 export INTERLANE=$build/interlane
 
-step() { printf '\n== %s (%d s)\n' "$*" "$SECONDS"; }
+source tests/steps.sh
 
 run_tests() {
   step "advise and tune"
@@ -34,7 +34,7 @@ run_counters() {
   if command -v ncu >/dev/null; then
     "$python" tests/advise/check_counters.py
   else
-    echo "skipped, since ncu is not on the PATH"
+    leave_out "explain against the counters: ncu is not on the PATH"
   fi
 }
 
@@ -62,13 +62,11 @@ run_profile_study() {
 # Without this, every test would skip itself and the run would look clean.
 "$INTERLANE" advise --gpu h100 --record x:f32 --count 1 --kernel read=x --measure >/dev/null
 
-(($#)) || set -- tests sanitizer counters study profile profile-study
+(($#)) || set -- tests sanitizer counters study profile
 for part in "$@"; do
   case $part in
     tests | sanitizer | counters | study | profile | profile-study) "run_${part/-/_}" ;;
-    *)
-      echo "gpu.sh: no part is called $part; see the top of this file" >&2
-      exit 2
-      ;;
+    *) die "no part is called $part; see the top of this file" ;;
   esac
 done
+finish

@@ -19,8 +19,10 @@ class header : public testing::Test {
                                   "header_records::" + type,
                                   {{INTERLANE_SOURCE_FOLDER "/include"}, macros});
     } catch (const error& fault) {
-      if (!std::string_view(fault.what()).starts_with("this build of interlane cannot")) throw;
-      GTEST_SKIP() << fault.what();
+      if (!std::string_view(fault.what())
+               .starts_with("this build of interlane cannot read headers"))
+        throw;
+      GTEST_SKIP() << "this build has no libclang";
     }
   }
 

@@ -10,7 +10,8 @@ TEST(nvrtc, compiles_every_kind_of_access_without_a_gpu) {
   try {
     compile_cuda("", 75);
   } catch (const device_error& fault) {
-    if (std::string_view(fault.what()).starts_with("cannot load")) GTEST_SKIP() << fault.what();
+    if (testing::Value(fault.what(), testing::ContainsRegex("No such file.*needs NVRTC")))
+      GTEST_SKIP() << "NVRTC is not installed";
   }
   const schema record("a:u8 b:u16 c:f32 d:f64 e:bytes16(align=16)");
   const trial trials[] = {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,12 @@ def skip_without_gpu(message: str) -> None:
     absent = "no NVIDIA driver is installed", "no CUDA-capable device", "has no CUDA support"
     if any(reason in message for reason in absent):
         pytest.skip(message.strip())
+
+
+def skip_without_libclang(message: str) -> None:
+    """Only where the build or the machine lacks it. Any other failure of libclang is a fault."""
+    if re.search(r"cannot read headers; install libclang|No such file.*needs libclang", message):
+        pytest.skip("libclang is not installed")
 
 
 def run(*arguments: object) -> subprocess.CompletedProcess[str]:

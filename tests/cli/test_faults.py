@@ -1,5 +1,6 @@
 """Every writer leaves the old file or the whole new one, and nothing else, whatever stops it."""
 
+import errno
 import itertools
 import os
 import re
@@ -120,7 +121,9 @@ def test_a_limit_on_file_size(command: str) -> None:
 def test_a_kill(command: str) -> None:
     try:
         os.close(os.open(".", os.O_TMPFILE | os.O_WRONLY))
-    except OSError:
+    except OSError as fault:
+        if fault.errno != errno.EOPNOTSUPP:
+            raise
         pytest.skip("the file system has no unnamed files")
     found = []
     for _, result, state in faults(command, signal=signal.SIGKILL):

@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from program import ROOT, attempt, refusal, run, write
+from program import ROOT, attempt, refusal, run, skip_without_libclang, write
 
 COMPILER = os.environ.get("CXX", "c++")
 HEADER = """
@@ -61,8 +61,7 @@ def header(tmp_path_factory):
     (folder / "sim.hpp").write_text(HEADER)
     arguments = ["--header", folder / "sim.hpp", "-I", folder / "lib"]
     probe = attempt("explain", *arguments, "--type", "sim::Base")
-    if "libclang" in probe.stderr:
-        pytest.skip(probe.stderr)
+    skip_without_libclang(probe.stderr)
     return arguments
 
 

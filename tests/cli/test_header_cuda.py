@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from program import PROGRAM, attempt, info, refusal, run, write
+from program import PROGRAM, attempt, info, refusal, run, skip_without_libclang, write
 
 NVCC = shutil.which("nvcc")
 needs_nvcc = pytest.mark.skipif(NVCC is None, reason="nvcc is not installed")
@@ -58,8 +58,7 @@ inline __host__ __device__ float lerp(float a, float b, float t) {{ return a + t
 def libclang(tmp_path_factory):
     empty = write(tmp_path_factory.mktemp("probe") / "empty.h", b"")
     probe = attempt("explain", "--header", empty, "--host", "--type", "int")
-    if "libclang" in probe.stderr:
-        pytest.skip(probe.stderr)
+    skip_without_libclang(probe.stderr)
 
 
 def asking(tmp_path, text, name="P"):

@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from program import ROOT, attempt, refusal, run
+from program import ROOT, attempt, refusal, run, skip_without_libclang
 from test_page import NAME, TAGS, Page
 from traced import CHECKS, shapes, uses
 
@@ -64,8 +64,7 @@ def test_a_header_names_the_fields(tmp_path, saved):
     header.write_text("struct body { float at[3], speed[3], mass; }; struct other { char c[5]; };")
     path = saved(stored("managed") | {"types": []})
     options = ["--host", "--header", header, "--type"]
-    if "install libclang" in attempt("advise", "--trace", path, *options, "body").stderr:
-        pytest.skip("libclang is not installed")
+    skip_without_libclang(attempt("advise", "--trace", path, *options, "body").stderr)
     advice = advice_on(path, *options, "body")
     assert uses(advice)["move"][:2] == (["at[0]", "speed[0]"], ["at[0]"])
     assert advice["arrays"][0]["code"][0] == "INTERLANE_RECORD(body, at, speed, mass);"

@@ -22,8 +22,8 @@ def can_profile():
         pytest.skip("this build has no programs for a GPU")
     message = attempt("profile", "--", "true").stderr
     skip_without_gpu(message)
-    if "libsanitizer-public" in message or "libcupti" in message or "built without" in message:
-        pytest.skip(message)
+    if "profiling needs NVIDIA's" in message or "was built without the headers of" in message:
+        pytest.skip(message.strip())
     assert "never started CUDA" in message
 
 

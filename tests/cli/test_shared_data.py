@@ -25,6 +25,8 @@ FILES = sorted([*DATA.glob("*.ply"), *DATA.glob("*.npy")])
 PLY_TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"}
 PLY_TYPES |= {"float": "f4", "double": "f8"}
 
+pytestmark = pytest.mark.skipif(not FILES, reason="the real files are not here")
+
 
 @pytest.fixture(scope="module", params=["cpu", "cuda"])
 def device(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> str:

@@ -19,11 +19,10 @@ def run(*command: str | Path, folder: Path) -> None:
 def options_for(compiler: str, library: str, settings: str) -> list[str | Path]:
     if not shutil.which(compiler):
         pytest.skip(f"{compiler} is not installed")
-    probe = f"#if !__has_include(<{HEADERS[library]}>)\n#error\n#endif\n"
-    found = subprocess.run(
-        ["g++", *FLAGS, "-E", "-xc++", "-"], input=probe, capture_output=True, text=True
-    )
-    if found.returncode != 0:
+    probe = f"#if !__has_include(<{HEADERS[library]}>)\nabsent\n#endif\n"
+    if "absent" in subprocess.check_output(
+        ["g++", *FLAGS, "-E", "-P", "-xc++", "-"], input=probe, text=True
+    ):
         pytest.skip(f"{HEADERS[library]} is not installed")
     defines = [f"-D{name}" for name in (f"WITH_{library}", *settings.split())]
     return [*FLAGS, *defines, HERE / "other_libraries.cpp"]

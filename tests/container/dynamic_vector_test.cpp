@@ -117,11 +117,13 @@ TEST(dynamic_vector, refuses_a_count_that_overflows) {
               testing::HasSubstr("more than 2^63 bytes"));
 }
 
+// The other tests skip with "there is no GPU", which would hide one that CUDA cannot use.
 TEST(dynamic_vector, says_what_is_missing_without_a_gpu) {
   if (cuda_available()) GTEST_SKIP() << "this machine has a GPU";
   EXPECT_THAT(
       message_of<device_error>([] { return dynamic_vector("x:f32", "soa", 1, device::cuda); }),
-      testing::HasSubstr("CUDA"));
+      testing::ContainsRegex(
+          "no NVIDIA driver is installed|no CUDA-capable device|has no CUDA support"));
 }
 
 }  // namespace

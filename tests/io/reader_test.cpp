@@ -221,7 +221,9 @@ TEST(reader, reads_only_the_rows_and_columns_that_it_needs) {
   };
   const reader leaves(folder / "soa.safetensors");
   const reader fields(folder / "columns.safetensors");
-  if (!bytes_for([&] { return leaves; })) GTEST_SKIP() << "/proc/self/io does not count reads";
+  if (!bytes_read_by([&] { std::ifstream(folder / "soa.safetensors").get(); }))
+    GTEST_SKIP() << "/proc/self/io does not count reads";
+  ASSERT_GE(bytes_for([&] { return leaves; }), 40 * count);
   constexpr std::size_t slack = 4096;
   EXPECT_LT(bytes_for([&] { return leaves.select("v=(a,m[1])"); }), 12 * count + slack);
   EXPECT_LT(bytes_for([&] { return fields.select("v=(a,b)"); }), 8 * count + slack);

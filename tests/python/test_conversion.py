@@ -258,8 +258,10 @@ def test_too_many_records_are_refused():
 def test_without_a_gpu_the_error_says_what_is_missing():
     if interlane.cuda_available():
         pytest.skip("this machine has a GPU")
+    # The other tests skip with "there is no GPU", which would hide one that CUDA cannot use.
+    absent = "no NVIDIA driver is installed|no CUDA-capable device|has no CUDA support"
     for device in "cuda", "cuda:0":
-        with pytest.raises(interlane.DeviceError, match="CUDA"):
+        with pytest.raises(interlane.DeviceError, match=absent):
             interlane.convert(POINTS, "soa", device=device)
 
 

@@ -153,7 +153,7 @@ inline void expect_close(const std::vector<double>& found, const std::vector<dou
 /// The LIBSVM and Matrix Market files in INTERLANE_DATA, or beside the checkout.
 inline std::vector<std::filesystem::path> real_sparse_files() {
   const char* chosen = std::getenv("INTERLANE_DATA");
-  const auto beside = std::filesystem::path(__FILE__).parent_path() / "../../../shared/data";
+  const char* beside = INTERLANE_SHARED_FOLDER "/data";
   std::vector<std::filesystem::path> files;
   std::error_code absent;
   for (const auto& entry : std::filesystem::directory_iterator(chosen ? chosen : beside, absent)) {
