@@ -91,6 +91,7 @@ target_sources(interlane PRIVATE
   convert/cpu/kernels.cpp
   convert/cpu/merging.cpp
   convert/cpu/panels.cpp
+  convert/cpu/prefetch_plan.cpp
   convert/cpu/program.cpp
   convert/cpu/retiling.cpp
   convert/cpu/streaming.cpp

@@ -3,8 +3,11 @@
 
 #include <gtest/gtest.h>
 
+#include <set>
+
 #include "convert/cpu/engine.hpp"
 #include "convert/cpu/merging.hpp"
+#include "convert/cpu/prefetch_plan.hpp"
 #include "convert/cuda/engine.hpp"
 #include "convert/emulator.hpp"
 #include "support/scenario.hpp"
@@ -156,6 +159,32 @@ TEST_P(simd_target, converts_records_of_whole_kilobytes_through_panels) {
 
 INSTANTIATE_TEST_SUITE_P(cpu, simd_target, testing::ValuesIn(detail::cpu::supported_kernels()),
                          [](const auto& target) { return std::string(target.param->name); });
+
+TEST(prefetch_plan, asks_for_each_line_of_the_next_round_and_no_other) {
+  using detail::cpu::line_bytes;
+  using detail::cpu::moving_line;
+  for (const std::size_t count : {2, 9, 24, 25, 70}) {
+    std::vector<moving_line> streams;
+    for (std::size_t i = 0; i < count; ++i) streams.push_back({i << 20, line_bytes << i % 4});
+    for (const std::size_t turns : {0, 1000}) {
+      detail::cpu::prefetch_plan plan(streams, turns);
+      for (const std::size_t round : {1, 2}) {
+        std::set<std::uintptr_t> wanted;
+        for (const auto& [first, step] : streams) {
+          for (std::size_t at = 0; at < step; at += line_bytes)
+            wanted.insert(first + round * step + at);
+        }
+        detail::cpu::prefetch_queue queue;
+        plan.start_round(queue);
+        const std::span lines(queue.next, queue.list_end);
+        std::set<std::uintptr_t> asked;
+        for (const moving_line& line : lines) asked.insert(line.in_round(queue.round));
+        EXPECT_EQ(asked, wanted);
+        EXPECT_EQ(lines.size(), std::max(turns, wanted.size()));
+      }
+    }
+  }
+}
 
 TEST(emulated_gpu, converts_random_records) {
   for (std::uint64_t seed = 0; seed < random_rounds(600); ++seed) {

@@ -15,9 +15,6 @@
 namespace interlane::detail::cpu {
 namespace {
 
-// Of the source and the destination together. With the columns, this about fills a first-level
-// cache.
-constexpr std::size_t changed_block_bytes = std::size_t{16} << 10;
 // A block with fewer records would not repay its calls, of which a mix of changes has more. With
 // more records, a step would leave the memory idle for too long.
 constexpr std::size_t least_changed_records = 64;
@@ -159,8 +156,10 @@ block_plan::block_plan(const routing& routes, block_kind kind) {
   const bool is_mixed =
       std::ranges::any_of(paths, [&](const route& path) { return path.change != paths[0].change; });
   const std::size_t least = is_mixed ? least_mixed_records : least_changed_records;
-  length =
-      std::min(std::clamp(changed_block_bytes / record_bytes, least, most_changed_records), most);
+  // The rest of the first-level cache is for the columns, the next block and the other image.
+  length = std::min(
+      std::clamp(block_sizes().first_level_bytes / 3 / record_bytes, least, most_changed_records),
+      most);
   if (kind == block_kind::whole) {
     const std::size_t unit =
         std::lcm(std::lcm(whole_line_records(*routes.to), routes.from->width), packet_numbers);
@@ -311,7 +310,8 @@ bool block_changer::run(std::size_t from, std::size_t which, std::size_t to, pac
   const auto move = [&](const bound_side& side, std::size_t index) {
     const block part{static_cast<std::ptrdiff_t>(index * side.shape.runs), side.shape.runs,
                      side.shape.length};
-    side.calls->run(part, address_of(side.first.tile(0, index * plan_.length)), pace);
+    movers_work_.lookahead = address_of(side.first.tile(0, index * plan_.length));
+    side.calls->run(part, movers_work_, pace);
   };
   if (source_.calls) move(source_, from);
   bool all_fit = true;

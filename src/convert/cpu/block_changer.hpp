@@ -102,6 +102,8 @@ class block_changer {
   std::byte* bits_ = nullptr;
   std::vector<job_state> jobs_;
   std::unique_ptr<scratch_columns> scratch_;
+  /// Kept, since clearing one takes a string instruction, which waits for every streamed store.
+  memory_work movers_work_;
   bound_side source_;
   std::array<bound_side, 2> targets_;
 };

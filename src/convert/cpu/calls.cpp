@@ -54,8 +54,9 @@ void run_step(const kernel_set& kernels, const segment_step& step, const cursor*
       copy_shape rows{step.bytes, step.shape.record_stride, panel_bytes};
       if (!step.gather) std::swap(rows.from_step, rows.to_step);
       // The panel's segment steps already do the prefetching and streaming for these bytes.
-      memory_work none;
-      return kernels.copy({&rows, 1}, cursors, part, none);
+      const bool streams = std::exchange(work.streams, false);
+      kernels.copy({&rows, 1}, cursors, part, work);
+      work.streams = streams;
     }
   }
 }
@@ -104,8 +105,7 @@ void call_list::run(const block& part, memory_work& work) const {
   if (!steps_->merges.parts.empty()) kernels_.merge(steps_->merges, next, part, work);
 }
 
-void call_list::run(const block& part, std::uintptr_t lookahead, pacer& pace) const {
-  memory_work work{.lookahead = lookahead};
+void call_list::run(const block& part, memory_work& work, pacer& pace) const {
   const cursor* next = cursors_.data();
   for (const segment_step& step : steps_->segments) {
     run_step(kernels_, step, next, part, work);

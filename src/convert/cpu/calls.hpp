@@ -35,8 +35,8 @@ class call_list {
   /// If the steps include segments, a run may be shorter than the pitch only in a block of one run.
   void run(const block& part, memory_work& work) const;
 
-  /// The same without merges. It tells `pace` of each step, instead of sharing the work with it.
-  void run(const block& part, std::uintptr_t lookahead, pacer& pace) const;
+  /// The same without merges. It tells `pace` of each step, so `work` has no queues.
+  void run(const block& part, memory_work& work, pacer& pace) const;
 
  private:
   const kernel_set& kernels_;

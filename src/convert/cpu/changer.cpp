@@ -17,7 +17,7 @@ constexpr std::size_t changed_chunk_bytes = std::size_t{4} << 20;
 // Preparing for whole blocks takes about as long as they save in this many.
 constexpr std::size_t least_whole_blocks = 8;
 // An image has this much of each of the destination's groups, since DRAM is slow at shorter bursts.
-constexpr std::size_t image_group_bytes = 1024;
+constexpr std::size_t image_group_bytes = 256;
 
 /// Whether each route is taken alone: as one array, or as one in each record.
 bool goes_by_arrays(const routing& routes) {

@@ -185,12 +185,12 @@ bool column_change::stream(const std::byte* from, std::byte* to, std::size_t cou
   // While one image is filled, the other is streamed.
   alignas(line_bytes) std::byte images[2][burst_bytes];
   const std::size_t most = std::min(stretch_numbers, burst_bytes / std::max(from_size, to_size));
-  const line_span no_more{};
-  memory_work work{true, {&no_more}, {&no_more}};
+  memory_work work{.streams = true};
   std::size_t done = head;
   for (std::size_t turn = 0; done + most <= count; done += most, turn ^= 1) {
     const std::uintptr_t ahead = address_of(from + done * from_size) + prefetch_distance;
-    work.prefetches.current = {ahead, ahead + most * from_size};
+    work.prefetches.from = ahead;
+    work.prefetches.end = ahead + most * from_size;
     kernels_->drain(work, true);
     all_fit &= run_chain(array_at(from + done * from_size, from_size),
                          array_at(images[turn], to_size), most / packet_numbers);

@@ -179,7 +179,7 @@ void engine::run_cached(const kernel_set& kernels, const records& from, const re
   call_list calls(kernels, scratch);
   memory_work work;
   // The next block's records would push this one's out of the cache.
-  if (cached_block_ * widest_.tile_stride > sizes_.first_level_bytes / 2) work.prefetch_step = 0;
+  if (cached_block_ * widest_.tile_stride > sizes_.first_level_bytes / 2) work.lookahead_step = 0;
   const auto steps_for = [&](std::size_t length) {
     return exact ? &program_.exact : &steps(kernels, length);
   };

@@ -58,7 +58,7 @@ HWY_NOINLINE HWY_FLATTEN void segment_loop(const segment_shape& shape, const cur
     ptrdiff_t offset = 0;
     do {
       Kind::step(d, mask, rows, columns, offset);
-      for (size_t i = 0; i < Bytes / segment_bytes; ++i) memory.take_line();
+      memory.template take_turns<Bytes / segment_bytes>();
     } while (HWY_LIKELY((offset += width) != whole));
     if (HWY_UNLIKELY(has_rest)) {
       // The last step ends with the run, and so repeats some records of the one before.

@@ -19,18 +19,45 @@ inline constexpr std::size_t segment_words = 4;
 inline constexpr std::uint8_t zero_byte = 0x80;
 using shuffle_mask = std::array<std::uint8_t, segment_bytes>;
 
-/// Whole cache lines from `from` to `end`: to prefetch, or to copy with non-temporal stores to the
-/// address `distance` further on.
+/// Whole cache lines from `from` to `end`, to copy with non-temporal stores to the address
+/// `distance` further on.
 struct line_span {
   std::uintptr_t from = 0;
   std::uintptr_t end = 0;
   std::uintptr_t distance = 0;
 };
 
+inline constexpr line_span no_lines{};
+
 /// A list of spans that is consumed a line at a time. It ends with an empty span.
-struct line_queue {
-  const line_span* next = nullptr;
+struct write_queue {
+  const line_span* next = &no_lines;
   line_span current = {};
+};
+
+/// The most turns (see below) that a kernel takes at once.
+inline constexpr std::size_t most_turns = 8;
+/// Between the steps of a block, the queues are taken in *batches* of so many lines.
+inline constexpr std::size_t batch_lines = 4;
+
+/// A line to prefetch, whose address moves on in each round.
+struct moving_line {
+  std::uintptr_t address;
+  std::uintptr_t step;
+
+  [[gnu::always_inline]] std::uintptr_t in_round(std::size_t round) const {
+    return address + round * step;
+  }
+};
+
+/// Lines to prefetch: a range of addresses, or a list that prefetch_plan.hpp makes.
+struct prefetch_queue {
+  std::uintptr_t from = 0;
+  std::uintptr_t end = 0;
+  std::size_t stride = line_bytes;
+  const moving_line* next = nullptr;
+  const moving_line* list_end = nullptr;  ///< `most_turns` spare lines follow.
+  std::size_t round = 0;
 };
 
 /// Prefetches and streamed writes for other blocks, which a kernel issues while it converts this
@@ -39,13 +66,12 @@ struct line_queue {
 /// the memory idle in between.
 struct memory_work {
   bool streams = false;
-  line_queue prefetches = {};
-  line_queue writes = {};
+  prefetch_queue prefetches = {};
+  write_queue writes = {};
+  std::size_t idle_turns = 0;  ///< How many found no line to prefetch.
   /// Without streaming there are no queues, and the lines from here on are prefetched.
   std::uintptr_t lookahead = 0;
-  /// How far a turn moves the prefetches on. Where rows overlap, a block has more turns than lines.
-  /// A line is then asked for more than once, which costs less than a branch to skip turns would.
-  std::size_t prefetch_step = line_bytes;
+  std::size_t lookahead_step = line_bytes;  ///< For each turn. With 0, the prefetches stand still.
 };
 
 /// The address of one of a step's operands.
@@ -126,7 +152,7 @@ struct kernel_set {
   void (*copy)(std::span<const copy_shape>, const cursor*, const block&, memory_work&);
   /// Reverses the bytes of each number of `size` bytes. `to` may be `from`.
   void (*reverse)(const std::byte* from, std::byte* to, std::size_t bytes, std::size_t size);
-  /// Takes so many lines from each queue.
+  /// Takes so many batches from each queue.
   void (*advance)(memory_work&, std::size_t prefetches, std::size_t writes);
   /// Empties the queue of writes, and on request that of prefetches.
   void (*drain)(memory_work&, bool prefetches_too);

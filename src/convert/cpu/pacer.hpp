@@ -36,13 +36,14 @@ class pacer {
     prefetches_ += bytes * prefetch_rate_;
     writes_ += bytes * write_rate_;
     if (prefetches_ + writes_ < least_burst_lines * one) return;
-    kernels_.advance(*work_, prefetches_ / one, writes_ / one);
-    prefetches_ %= one;
-    writes_ %= one;
+    kernels_.advance(*work_, prefetches_ / batch, writes_ / batch);
+    prefetches_ %= batch;
+    writes_ %= batch;
   }
 
  private:
   static constexpr std::size_t one = std::size_t{1} << 24;  ///< A line, in the members below.
+  static constexpr std::size_t batch = batch_lines * one;
   // A short burst does not repay its call. A long one has more misses than a core can keep in
   // flight, so the arithmetic behind it waits.
   static constexpr std::size_t least_burst_lines = 16;

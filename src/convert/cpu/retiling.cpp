@@ -1,11 +1,10 @@
 #include "convert/cpu/retiling.hpp"
 
 #include <algorithm>
-#include <cstdint>
 #include <numeric>
 #include <vector>
 
-#include "interlane/base/arithmetic.hpp"
+#include "convert/cpu/prefetch_plan.hpp"
 
 namespace interlane::detail::cpu {
 namespace {
@@ -13,9 +12,21 @@ namespace {
 // Fewer periods at a time would not repay binding the steps to a piece's addresses.
 constexpr std::size_t least_periods = 16;
 
-line_span lines_of(const records& side, std::size_t group, std::size_t count) {
-  const auto first = reinterpret_cast<std::uintptr_t>(side.tile(group, 0));
-  return {first, first + round_up(side.shape->group_bytes(group, count), line_bytes)};
+/// Of both sides, since the processor's own prefetcher cannot follow the pieces.
+prefetch_plan plan_prefetches(const records& from, const records& to, std::size_t count,
+                              std::size_t round, std::span<const std::size_t> source_groups) {
+  // Fewer rounds would not repay the plan, and a longer one would leave the cache before its use.
+  constexpr std::size_t least_rounds = 16;
+  constexpr std::size_t longest_round_bytes = std::size_t{8} << 20;
+  if (count < least_rounds * round) return {};
+  std::vector<moving_line> streams = streams_of(from, source_groups, round);
+  for (std::size_t group = 0; group < to.shape->groups.size(); ++group) {
+    if (to.shape->groups[group].owned)
+      streams.push_back({address_of(to.tile(group, 0)), to.shape->group_bytes(group, round)});
+  }
+  std::size_t bytes = 0;
+  for (const moving_line& stream : streams) bytes += stream.step;
+  return bytes <= longest_round_bytes ? prefetch_plan(std::move(streams), 0) : prefetch_plan();
 }
 
 }  // namespace
@@ -33,22 +44,12 @@ std::size_t retile(const kernel_set& kernels, const step_list& copies, const rec
   const std::size_t periods = std::max(least_periods, block_records / period);
   scratch_columns scratch;
   call_list calls(kernels, scratch);
-  std::vector<line_span> ahead;
-  const line_span no_writes;
+  prefetch_plan ahead = plan_prefetches(from, to, count, periods * period, prefetched_groups);
+  memory_work work{.streams = true};
   std::size_t done = 0;
   while (const std::size_t runs = std::min(periods, (count - done) / period)) {
-    // The processor's own prefetcher cannot follow the pieces.
     const std::size_t next = done + runs * period;
-    ahead.clear();
-    if (const std::size_t soon = std::min(runs * period, count - next)) {
-      for (const std::size_t group : prefetched_groups)
-        ahead.push_back(lines_of(from.from(next), group, soon));
-      for (std::size_t group = 0; group < to.shape->groups.size(); ++group) {
-        if (to.shape->groups[group].owned) ahead.push_back(lines_of(to.from(next), group, soon));
-      }
-    }
-    ahead.emplace_back();
-    memory_work work{true, {ahead.data()}, {&no_writes}};
+    if (next + period <= count) ahead.start_round(work.prefetches);
     for (std::size_t at = done, end = done + period; at < end;) {
       const records source = from.from(at);
       const records target = to.from(at);

@@ -5,17 +5,15 @@
 #include <cstdint>
 #include <cstring>
 #include <numeric>
-#include <utility>
 #include <vector>
 
+#include "convert/cpu/prefetch_plan.hpp"
 #include "interlane/base/arithmetic.hpp"
 
 namespace interlane::detail::cpu {
 namespace {
 
-constexpr line_span no_lines{};
-
-line_span lines_at(const std::byte* from, std::size_t bytes, const std::byte* to = nullptr) {
+line_span lines_at(const std::byte* from, std::size_t bytes, const std::byte* to) {
   return {address_of(from), address_of(from) + bytes, address_of(to) - address_of(from)};
 }
 
@@ -105,53 +103,16 @@ class block_images {
   std::vector<std::size_t> misaligned_;
 };
 
-/// The source's lines to prefetch. They come a stretch at a time, which is one block, or several if
-/// the source has many columns.
-class source_lines {
- public:
-  source_lines(const records& from, std::span<const std::size_t> groups, std::size_t block,
-               std::size_t most_stretch_bytes) {
-    // DRAM is slow at short bursts from more streams than a processor's own prefetcher follows.
-    constexpr std::size_t most_followed_streams = 24;
-    constexpr std::size_t least_burst_bytes = 2048;
-    for (const std::size_t group : groups) block_bytes_ += from.shape->group_bytes(group, block);
-    if (groups.size() > most_followed_streams) {
-      blocks_ = std::max<std::size_t>(
-          1, std::min(least_burst_bytes * groups.size(), most_stretch_bytes) / block_bytes_);
-    }
-    for (const std::size_t group : groups) {
-      const std::size_t bytes = from.shape->group_bytes(group, block * blocks_);
-      spans_.push_back(lines_at(from.tile(group, 0), round_up(bytes, line_bytes)));
-      spans_.back().distance = bytes;
-    }
-    spans_.push_back(no_lines);
-  }
-
-  std::size_t block_bytes() const { return block_bytes_; }
-  std::size_t stretch_blocks() const { return blocks_; }
-
-  const line_span* next_stretch() {
-    for (line_span& span : spans_)
-      span = {span.from + span.distance, span.end + span.distance, span.distance};
-    return spans_.data();
-  }
-
- private:
-  std::size_t block_bytes_ = 0;
-  std::size_t blocks_ = 1;
-  std::vector<line_span> spans_;  ///< Their distance is that to the next stretch.
-};
-
-/// Converts the first block, and finds how far each turn must move the prefetches for those of a
-/// block to last to its end. Idle prefetches that move on by a byte count the turns.
-void convert_first(block_converter convert, const records& image, std::size_t prefetched_bytes,
-                   memory_work& work) {
-  const std::uintptr_t start = address_of(&no_lines);
-  const line_queue queue = std::exchange(work.prefetches, {&no_lines, {start, UINTPTR_MAX}});
-  work.prefetch_step = 1;
-  convert(0, image, work);
-  const std::size_t turns = std::exchange(work.prefetches, queue).current.from - start;
-  work.prefetch_step = std::min(line_bytes, prefetched_bytes / (turns + 1) + 1);
+/// The source is prefetched a *stretch* at a time. That is one block, or several if it has more
+/// columns than the processor follows, since DRAM is slow at short bursts from those.
+std::size_t blocks_in_stretch(const geometry& from, std::span<const std::size_t> groups,
+                              std::size_t block, const block_sizes& sizes) {
+  constexpr std::size_t least_burst_bytes = 2048;
+  if (groups.size() <= most_followed_streams) return 1;
+  std::size_t bytes = 0;
+  for (const std::size_t group : groups) bytes += from.group_bytes(group, block);
+  return std::max<std::size_t>(
+      1, std::min(least_burst_bytes * groups.size(), sizes.stretch_bytes) / bytes);
 }
 
 }  // namespace
@@ -205,17 +166,21 @@ void stream_blocks(const kernel_set& kernels, std::size_t block_records, std::si
                    std::span<const std::size_t> prefetched_groups, const block_sizes& sizes,
                    block_converter convert) {
   block_images images(to, block_records);
-  source_lines ahead(from, prefetched_groups, block_records, sizes.stretch_bytes);
-  memory_work work{true, {&no_lines}, {&no_lines}};
-  std::size_t left_in_stretch = 0;
-  for (std::size_t n = 0; n < blocks; ++n) {
-    if (left_in_stretch == 0) {
-      left_in_stretch = ahead.stretch_blocks();
-      if (n + left_in_stretch < blocks) work.prefetches.next = ahead.next_stretch();
+  const std::size_t stretch =
+      blocks_in_stretch(*from.shape, prefetched_groups, block_records, sizes);
+  prefetch_plan ahead;
+  memory_work work{.streams = true};
+  for (std::size_t n = 0, stretch_end = 0; n < blocks; ++n) {
+    convert(n, images.image(n % 2), work);
+    // Only the first block can tell how many turns its kernels take.
+    if (n == 0)
+      ahead = {streams_of(from.from(block_records), prefetched_groups, stretch * block_records),
+               stretch * work.idle_turns};
+    kernels.drain(work, n == stretch_end);
+    if (n == stretch_end) {
+      stretch_end += stretch;
+      if (stretch_end + 1 < blocks) ahead.start_round(work.prefetches);
     }
-    n == 0 ? convert_first(convert, images.image(0), ahead.block_bytes(), work)
-           : convert(n, images.image(n % 2), work);
-    kernels.drain(work, --left_in_stretch == 0);
     if (n > 0) images.recycle((n - 1) % 2);
     work.writes.next = images.lines(n % 2);
   }
@@ -230,10 +195,9 @@ void stream_bytes(const kernel_set& kernels, std::byte* to, const std::byte* fro
   const std::size_t head = std::min(bytes, bytes_to_line(to));
   const std::size_t tail = head + (bytes - head) / line_bytes * line_bytes;
   const std::size_t ahead = std::min<std::size_t>(tail - head, 2048);
-  const std::array<line_span, 2> prefetches = {lines_at(from + head + ahead, tail - head - ahead),
-                                               no_lines};
-  const std::array<line_span, 2> writes = {lines_at(from + head, tail - head, to + head), no_lines};
-  memory_work work{true, {prefetches.data()}, {writes.data()}};
+  memory_work work{true,
+                   {address_of(from + head + ahead), address_of(from + tail)},
+                   {.current = lines_at(from + head, tail - head, to + head)}};
   std::memcpy(to, from, head);
   kernels.drain(work, false);
   std::memcpy(to + tail, from + tail, bytes - tail);

@@ -44,7 +44,7 @@ HWY_INLINE void copy_short(const copy_call& call, Memory& memory) {
   size_t left = call.count;
   for (; left >= together; left -= together) {
     for (size_t i = 0; i < together; ++i) copy_next();
-    for (size_t done = 0; done < Unit * Moves; done += line_bytes) memory.take_line();
+    memory.template take_turns<divide_up(Unit * Moves, line_bytes)>();
   }
   for (; left > 0; --left) copy_next();
 }
@@ -57,10 +57,10 @@ HWY_INLINE void copy_long(const copy_call& call, Memory& memory) {
     const byte* from = call.from + i * call.from_step;
     for (size_t at = 0; at < last; at += line_bytes) {
       copy_fixed<line_bytes>(to + at, from + at);
-      memory.take_line();
+      memory.template take_turns<1>();
     }
     copy_fixed<line_bytes>(to + last, from + last);
-    memory.take_line();
+    memory.template take_turns<1>();
   }
 }
 

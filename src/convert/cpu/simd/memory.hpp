@@ -23,7 +23,9 @@ HWY_INLINE void store(hn::Vec<D> value, D d, byte* to) {
   hn::StoreU(value, d, reinterpret_cast<std::uint8_t*>(to));
 }
 
-HWY_INLINE void stream_line(byte* to, const byte* from) {
+HWY_INLINE void stream_line(std::uintptr_t line, std::uintptr_t distance) {
+  const auto* from = reinterpret_cast<const byte*>(line);
+  auto* to = reinterpret_cast<byte*>(line + distance);
 #if HWY_TARGET == HWY_SCALAR
   std::memcpy(to, from, line_bytes);
 #else
@@ -43,15 +45,13 @@ class busy_memory {
  public:
   HWY_INLINE explicit busy_memory(memory_work& work)
       : home_(work),
-        prefetch_(work.prefetches.current.from),
-        prefetch_end_(work.prefetches.current.end),
+        prefetch_(work.prefetches.from),
         from_(work.writes.current.from),
         end_(work.writes.current.end),
         distance_(work.writes.current.distance) {}
 
   HWY_INLINE ~busy_memory() {
-    home_.prefetches.current.from = prefetch_;
-    home_.prefetches.current.end = prefetch_end_;
+    home_.prefetches.from = prefetch_;
     home_.writes.current.from = from_;
     home_.writes.current.end = end_;
     home_.writes.current.distance = distance_;
@@ -60,39 +60,39 @@ class busy_memory {
   busy_memory(const busy_memory&) = delete;
   busy_memory& operator=(const busy_memory&) = delete;
 
-  HWY_INLINE void take_line() {
-    prefetch_line(home_.prefetch_step);
-    write_line();
+  template <size_t Turns>
+  HWY_INLINE void take_turns() {
+    static_assert(Turns <= most_turns);
+    if (HWY_UNLIKELY(!prefetch_lines<Turns>())) home_.idle_turns += Turns;
+    write_lines<Turns>();
   }
 
-  HWY_INLINE void take_lines(size_t count) {
-    const size_t bytes = count * line_bytes;
-    if (prefetch_ + bytes > prefetch_end_ || end_ - from_ < bytes) {
-      for (size_t i = 0; i < count; ++i) take_line();
-      return;
-    }
-    const size_t step = home_.prefetch_step;
+  template <size_t Lines>
+  HWY_INLINE void write_lines() {
+    if (Lines > 2 && end_ - from_ >= Lines * line_bytes) {
 #pragma GCC unroll 8
-    for (size_t at = 0; at < bytes; at += line_bytes) {
-      prefetch(prefetch_);
-      prefetch_ += step;
-      stream_line(reinterpret_cast<byte*>(from_ + distance_ + at),
-                  reinterpret_cast<const byte*>(from_ + at));
+      for (size_t i = 0; i < Lines; ++i) write_next();
+    } else {
+      for (size_t i = 0; i < Lines; ++i) write_line();
     }
-    from_ += bytes;
   }
 
   /// These two return whether their queue had a line.
-  HWY_INLINE bool prefetch_line(size_t step = line_bytes) {
-    if (HWY_UNLIKELY(prefetch_ >= prefetch_end_)) {
-      const line_span& span = *home_.prefetches.next;
-      if (span.from == span.end) return false;
-      ++home_.prefetches.next;
-      prefetch_ = span.from;
-      prefetch_end_ = span.end;
+  template <size_t Turns>
+  HWY_INLINE bool prefetch_lines() {
+    prefetch_queue& queue = home_.prefetches;
+    if (prefetch_ < queue.end) {
+      const size_t stride = queue.stride;
+#pragma GCC unroll 8
+      for (size_t i = 0; i < Turns; ++i, prefetch_ += stride) prefetch(prefetch_);
+      return true;
     }
-    prefetch(prefetch_);
-    prefetch_ += step;
+    const moving_line* lines = queue.next;
+    if (HWY_UNLIKELY(lines >= queue.list_end)) return false;
+    const size_t round = queue.round;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < Turns; ++i) prefetch(lines[i].in_round(round));
+    queue.next = lines + Turns;
     return true;
   }
 
@@ -105,15 +105,18 @@ class busy_memory {
       end_ = span.end;
       distance_ = span.distance;
     }
-    stream_line(reinterpret_cast<byte*>(from_ + distance_), reinterpret_cast<const byte*>(from_));
-    from_ += line_bytes;
+    write_next();
     return true;
   }
 
  private:
+  HWY_INLINE void write_next() {
+    stream_line(from_, distance_);
+    from_ += line_bytes;
+  }
+
   memory_work& home_;
   std::uintptr_t prefetch_;
-  std::uintptr_t prefetch_end_;
   std::uintptr_t from_;
   std::uintptr_t end_;
   std::uintptr_t distance_;
@@ -130,9 +133,10 @@ class cached_memory {
   cached_memory(const cached_memory&) = delete;
   cached_memory& operator=(const cached_memory&) = delete;
 
-  HWY_INLINE void take_line() {
-    prefetch<cache_level::first>(next_);
-    next_ += home_.prefetch_step;
+  template <size_t Turns>
+  HWY_INLINE void take_turns() {
+    for (size_t i = 0; i < Turns; ++i) prefetch<cache_level::first>(next_ + i * line_bytes);
+    next_ += Turns * home_.lookahead_step;
   }
 
  private:
@@ -142,19 +146,20 @@ class cached_memory {
 
 struct idle_memory {
   HWY_INLINE explicit idle_memory(memory_work& /*none*/) {}
-  HWY_INLINE void take_line() {}
+  template <size_t Turns>
+  HWY_INLINE void take_turns() {}
 };
 
-inline void advance(memory_work& work, size_t prefetches, size_t writes) {
+HWY_FLATTEN inline void advance(memory_work& work, size_t prefetches, size_t writes) {
   busy_memory memory(work);
-  for (size_t i = 0; i < prefetches; ++i) memory.prefetch_line();
-  for (size_t i = 0; i < writes; ++i) memory.write_line();
+  for (size_t i = 0; i < prefetches; ++i) memory.prefetch_lines<batch_lines>();
+  for (size_t i = 0; i < writes; ++i) memory.write_lines<batch_lines>();
 }
 
-inline void drain(memory_work& work, bool prefetches_too) {
+HWY_FLATTEN inline void drain(memory_work& work, bool prefetches_too) {
   busy_memory memory(work);
-  while (memory.write_line()) memory.prefetch_line();
-  while (prefetches_too && memory.prefetch_line()) {
+  while (memory.write_line()) memory.prefetch_lines<1>();
+  while (prefetches_too && memory.prefetch_lines<1>()) {
   }
 }
 

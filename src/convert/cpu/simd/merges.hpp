@@ -72,7 +72,7 @@ HWY_NOINLINE HWY_FLATTEN void merge_with(const merge_table& table, const cursor*
   for (ptrdiff_t run = 0;; run = std::min<ptrdiff_t>(run + merged_runs, last)) {
     for (const merge_part* next = table.parts.data(); next != end;) {
       next = merge_step<Places>(d, next, masks, cursors, first_run, run);
-      for (size_t i = 0; i < merged_runs * merged_bytes / line_bytes; ++i) memory.take_line();
+      memory.template take_turns<merged_runs * merged_bytes / line_bytes>();
     }
     if (run == last) return;
   }

@@ -102,7 +102,7 @@ HWY_NOINLINE HWY_FLATTEN void square_loop(const segment_shape& shape, const curs
       const ptrdiff_t record = (offset << fold) / ptrdiff_t{sizeof(Leaf)};
       square_step<Gather, Leaf, Full>(d, shape.mask, records + record * stride, stride << fold,
                                       columns, slots, moved + offset);
-      if (streams) memory.take_lines(divide_up(slots * Bytes, line_bytes));
+      if (streams) memory.take_turns<side * Bytes / line_bytes>();
       if (offset == last) break;
     }
     if (--runs == 0) return;
