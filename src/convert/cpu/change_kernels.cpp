@@ -47,15 +47,20 @@ constexpr void add_pair(change_kernel_set& made, size_t from, size_t to) {
 #else
   constexpr bool has_vectors = false;
 #endif
-  // Types of 1 and 2 bytes only widen, which halves the number of loops. Wide integers narrow by
-  // way of a third type too, where that cannot round twice.
+  // Types of 1 and 2 bytes only widen, except among integers, which halves the number of loops.
+  // Wide integers narrow by way of a third type too, where that cannot round twice.
   constexpr bool is_narrowed = sizeof(To) <= 2 && !std::is_same_v<To, bool>;
-  constexpr bool has_loop = sizeof(From) < 4
-                                ? std::is_same_v<To, float> ||
-                                      (std::is_same_v<To, std::int32_t> && std::is_integral_v<From>)
-                                : !is_narrowed || std::is_same_v<To, bf16> || !wide_integer<From>;
-  if constexpr (has_loop && !has_vectors && !std::is_same_v<To, From>)
-    made.cast.all[from][to] = cast_plainly<To, From>;
+  constexpr bool has_loop =
+      sizeof(From) < 4 ? std::is_same_v<To, float> || (short_integer<To> && short_integer<From>) ||
+                             (std::is_same_v<To, std::int32_t> && std::is_integral_v<From>)
+                       : !is_narrowed || std::is_same_v<To, bf16> || !wide_integer<From>;
+  if constexpr (has_loop && !has_vectors && !std::is_same_v<To, From>) {
+    if constexpr (integer<To> && integer<From>) {
+      made.cast.all[from][to] = cast_integers<To, From>;
+    } else {
+      made.cast.all[from][to] = cast_plainly<To, From>;
+    }
+  }
 }
 
 constexpr change_kernel_set make_kernels() {

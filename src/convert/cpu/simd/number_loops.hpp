@@ -9,6 +9,12 @@ namespace hn = hwy::HWY_NAMESPACE;
 using std::byte;
 using std::size_t;
 
+template <class Number>
+concept integer = std::is_integral_v<Number> && !std::is_same_v<Number, bool>;
+
+template <class Number>
+concept short_integer = integer<Number> && (sizeof(Number) <= 2);
+
 /// One with values that an i32 lacks.
 template <class Number>
 concept wide_integer = std::is_integral_v<Number> && (digits_of<Number> > 31);
@@ -41,16 +47,15 @@ HWY_INLINE void put_number(byte* array, size_t i, Number value) {
 /// Stores `change(number, misfit)` for each number, and returns whether no call set `misfit`.
 template <class From, class Change>
 HWY_INLINE bool change_each(packet_list from, packet_list to, size_t count, const Change& change) {
-  // One for each place in a packet, since a single one would be reduced after every packet.
-  same_size<From> misfits[packet_numbers] = {};
+  // It is reduced after every packet. An array of them would be cleared with a string instruction,
+  // which waits for every streamed store.
+  same_size<From> misfit = 0;
   const auto change_packet = [&](const byte* HWY_RESTRICT in, byte* HWY_RESTRICT out) HWY_ATTR {
     for (size_t i = 0; i < packet_numbers; ++i)
-      put_number(out, i, change(number_at<From>(in, i), misfits[i]));
+      put_number(out, i, change(number_at<From>(in, i), misfit));
   };
   for (size_t packet = 0; packet < count; ++packet) change_packet(from[packet], to[packet]);
-  same_size<From> any = 0;
-  for (const auto misfit : misfits) any |= misfit;
-  return any == 0;
+  return misfit == 0;
 }
 
 template <class To, class From>
@@ -67,6 +72,22 @@ bool cast_plainly(packet_list from, packet_list to, size_t count, const value_ch
       return convert_number<To>(value);
     }
   });
+}
+
+/// Clamps in the source's own type, of which a vector holds the most.
+template <integer To, integer From>
+bool cast_integers(packet_list from, packet_list to, size_t count, const value_change& change) {
+  const auto clamp = [](From value, same_size<From>& misfit) HWY_ATTR {
+    constexpr auto least = convert_number<From>(least_of<To>);
+    constexpr auto greatest = convert_number<From>(greatest_of<To>);
+    const From high_enough = value < least ? least : value;
+    const From clamped = high_enough > greatest ? greatest : high_enough;
+    misfit |= static_cast<same_size<From>>(value ^ clamped);
+    return static_cast<To>(clamped);
+  };
+  if (!change.clamps) return change_each<From>(from, to, count, clamp);
+  change_each<From>(from, to, count, clamp);  // Without the checks, whose result nothing uses.
+  return true;
 }
 
 template <scaling Way>
@@ -112,10 +133,15 @@ struct word_loops {
   static bool take_bits(packet_list from, packet_list to, size_t count,
                         const value_change& change) {
     const unsigned first = change.first_bit % (8 * sizeof(Word));
-    const auto mask = static_cast<Word>(low_bits(change.bit_count));
-    return change_each<Word>(from, to, count, [=](Word value, Word& /*misfit*/) HWY_ATTR {
-      return static_cast<Word>(static_cast<Word>(value >> first) & mask);
-    });
+    // Several numbers share a shift, since vectors have none for bytes. The mask drops what each
+    // gets from its neighbour.
+    const std::uint64_t mask = UINT64_MAX / low_bits(8 * sizeof(Word)) * low_bits(change.bit_count);
+    const auto take_packet = [=](const byte* HWY_RESTRICT in, byte* HWY_RESTRICT out) HWY_ATTR {
+      for (size_t i = 0; i < packet_numbers * sizeof(Word) / sizeof mask; ++i)
+        put_number(out, i, number_at<std::uint64_t>(in, i) >> first & mask);
+    };
+    for (size_t packet = 0; packet < count; ++packet) take_packet(from[packet], to[packet]);
+    return true;
   }
 
   static bool place_bits(packet_list from, packet_list to, size_t count,

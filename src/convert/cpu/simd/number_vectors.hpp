@@ -76,25 +76,63 @@ HWY_INLINE void store_bits(Vector numbers, byte* at) {
   hn::StoreU(hn::BitCast(bytes, numbers), bytes, reinterpret_cast<std::uint8_t*>(at));
 }
 
-/// Saturates.
-HWY_INLINE vector<i16> pack(vector<i32> first, vector<i32> second) {
-  // The instruction takes turns between its inputs, 8 bytes at a time.
-  static constexpr auto order = [] {
-    std::array<i64, lanes_of<i64>> made{};
-    for (size_t i = 0; i < made.size(); ++i)
-      made[i] = static_cast<i64>(2 * i % made.size() + 2 * i / made.size());
-    return made;
-  }();
-  const auto mixed = bits_as<u64>(hn::ReorderDemote2To(tag<i16>(), first, second));
-  return bits_as<i16>(hn::TableLookupLanes(mixed, hn::SetTableIndices(tag<u64>(), order.data())));
+// For the instructions that Highway lacks, or surrounds with others that are not needed here.
+#undef INTERLANE_X86
+#if HWY_TARGET == HWY_AVX3
+#define INTERLANE_X86(name) _mm512_##name
+#else
+#define INTERLANE_X86(name) _mm256_##name
+#endif
+
+/// A NaN, or a number out of range, gives the least integer.
+HWY_INLINE vector<i32> nearest_integers(vector<float> numbers) {
+  return {INTERLANE_X86(cvtps_epi32)(numbers.raw)};
 }
 
-/// Stores wide numbers as `To`, and notes whether they fit. It relies on x86's maximum, which gives
-/// its second operand if the first is a NaN.
+/// Halves the size of signed numbers, and saturates. The result takes turns between the inputs, 8
+/// bytes at a time.
+template <class To, class Vector>
+HWY_INLINE vector<To> pack_mixed(Vector first, Vector second) {
+  if constexpr (sizeof(To) == 2) {
+    return {std::is_signed_v<To> ? INTERLANE_X86(packs_epi32)(first.raw, second.raw)
+                                 : INTERLANE_X86(packus_epi32)(first.raw, second.raw)};
+  } else {
+    return {std::is_signed_v<To> ? INTERLANE_X86(packs_epi16)(first.raw, second.raw)
+                                 : INTERLANE_X86(packus_epi16)(first.raw, second.raw)};
+  }
+}
+
+/// The same in order.
+template <class To>
+HWY_INLINE vector<To> pack(vector<i32> first, vector<i32> second) {
+  const auto mixed = pack_mixed<To>(first, second).raw;
+#if HWY_TARGET == HWY_AVX3
+  return {_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), mixed)};
+#else
+  return {_mm256_permute4x64_epi64(mixed, _MM_SHUFFLE(3, 1, 2, 0))};
+#endif
+}
+
+/// A packet's numbers as bytes. `words(i)` gives a vector of them from the i-th on.
+template <class To, class Source>
+HWY_INLINE auto pack_bytes(const Source& words) {
+#if HWY_TARGET == HWY_AVX3
+  return hn::DemoteTo(tag<To, packet_numbers>(), pack<i16>(words(0), words(16)));
+#else
+  // Moves between the halves of a vector are slow, so one at the end serves both rounds.
+  static constexpr i32 order[] = {0, 4, 1, 5, 2, 6, 3, 7};
+  const auto mixed =
+      pack_mixed<To>(pack_mixed<i16>(words(0), words(8)), pack_mixed<i16>(words(16), words(24)));
+  return hn::TableLookupLanes(bits_as<i32>(mixed), hn::SetTableIndices(tag<i32>(), order));
+#endif
+}
+
+/// Stores wide numbers as `To`, and notes whether they fit. It relies on x86's minimum and maximum,
+/// which give their second operand if the first is a NaN.
 template <class To, bool HasNans>
 class number_writer {
  public:
-  static constexpr size_t step = 2 * lanes_of<i32>;
+  static constexpr size_t step = sizeof(To) == 1 ? packet_numbers : 2 * lanes_of<i32>;
 
   HWY_INLINE number_writer() : misfits_(all<i32>(0)) {}
 
@@ -107,10 +145,19 @@ class number_writer {
     if constexpr (sizeof(To) == 8) {
 #pragma GCC unroll 4
       for (size_t i = 0; i < step; i += lanes) store_bits(to_8_bytes(wide(i)), at + 8 * i);
-    } else if constexpr (sizeof(Wide) == 8) {
-      store(narrow(wide(0), wide(lanes)), narrow(wide(2 * lanes), wide(3 * lanes)), at);
     } else {
-      store(wide(0), wide(lanes), at);
+      const auto words = [&](size_t i) HWY_ATTR {
+        if constexpr (sizeof(Wide) == 8) {
+          return narrow(wide(i), wide(i + lanes));
+        } else {
+          return to_words(wide(i));
+        }
+      };
+      if constexpr (sizeof(To) == 1) {
+        store_bits(pack_bytes<To>([&](size_t i) HWY_ATTR { return checked(words(i)); }), at);
+      } else {
+        store(words(0), words(lanes_of<i32>), at);
+      }
     }
   }
 
@@ -123,7 +170,8 @@ class number_writer {
   template <class Vector>
   static HWY_INLINE Vector zero_for_nan(Vector floats, Vector results) {
     // Clamping has made it the least integer.
-    return std::is_signed_v<To> ? hn::IfThenElseZero(hn::Eq(floats, floats), results) : results;
+    return HasNans && std::is_signed_v<To> ? hn::IfThenElseZero(hn::Eq(floats, floats), results)
+                                           : results;
   }
 
   HWY_INLINE vector<i64> to_8_bytes(vector<i64> numbers) { return numbers; }
@@ -186,22 +234,37 @@ class number_writer {
     }
   }
 
+  HWY_INLINE vector<i32> to_words(vector<i32> numbers) { return numbers; }
+
+  HWY_INLINE auto to_words(vector<float> numbers) {
+    if constexpr (!std::is_integral_v<To>) {
+      return numbers;
+    } else if constexpr (sizeof(To) == 4) {
+      const auto too_high = hn::VecFromMask(tag<float>(), hn::Ge(numbers, all(0x1p31F)));
+      note(too_high);
+      note(hn::VecFromMask(tag<float>(), hn::Not(hn::Ge(numbers, all(-0x1p31F)))));
+      // The mask turns the least integer into the greatest.
+      return hn::Xor(nearest_integers(zero_for_nan(numbers, numbers)), bits_as<i32>(too_high));
+    } else {
+      if (HasNans && std::is_signed_v<To>)
+        note(hn::VecFromMask(tag<float>(), hn::Not(hn::Eq(numbers, numbers))));
+      // The minimum keeps a large number positive, and still out of range.
+      return nearest_integers(zero_for_nan(numbers, hn::Min(all(0x1p20F), numbers)));
+    }
+  }
+
+  /// For a `To` of 1 or 2 bytes.
+  HWY_INLINE vector<i32> checked(vector<i32> numbers) {
+    note(hn::AndNot(all<i32>(low_bits(8 * sizeof(To))), hn::Sub(numbers, all<i32>(least_of<To>))));
+    return numbers;
+  }
+
   HWY_INLINE void store(vector<i32> first, vector<i32> second, byte* at) {
     if constexpr (sizeof(To) == 4) {
       store_bits(first, at);
       store_bits(second, at + HWY_MAX_BYTES);
     } else {
-      const auto least = all<i32>(least_of<To>);
-      note(hn::AndNot(all<i32>(low_bits(8 * sizeof(To))),
-                      hn::Or(hn::Sub(first, least), hn::Sub(second, least))));
-      if constexpr (std::is_same_v<To, std::uint16_t>) {
-        store_bits(hn::DemoteTo(tag<To, step / 2>(), first), at);
-        store_bits(hn::DemoteTo(tag<To, step / 2>(), second), at + step);
-      } else if constexpr (std::is_same_v<To, i16>) {
-        store_bits(pack(first, second), at);
-      } else {
-        store_bits(hn::DemoteTo(tag<To, step>(), pack(first, second)), at);
-      }
+      store_bits(pack<To>(checked(first), checked(second)), at);
     }
   }
 
@@ -212,7 +275,7 @@ class number_writer {
     } else if constexpr (std::is_same_v<To, f16>) {
       store_bits(hn::DemoteTo(tag<hwy::float16_t, step / 2>(), first), at);
       store_bits(hn::DemoteTo(tag<hwy::float16_t, step / 2>(), second), at + step);
-    } else if constexpr (std::is_same_v<To, bf16>) {
+    } else {
       const auto rounded = [](vector<float> numbers) HWY_ATTR {
         const auto bits = bits_as<i32>(numbers);
         const auto is_odd = hn::And(hn::ShiftRight<16>(bits), all(1));
@@ -221,24 +284,7 @@ class number_writer {
         return hn::IfThenElse(hn::RebindMask(tag<i32>(), hn::Eq(numbers, numbers)),
                               hn::ShiftRight<16>(sum), all<i32>(narrow_nan));
       };
-      store_bits(pack(rounded(first), rounded(second)), at);
-    } else if constexpr (sizeof(To) == 4) {
-      const auto rounded = [&](vector<float> numbers) HWY_ATTR {
-        const auto fits = hn::And(hn::Ge(numbers, all(-0x1p31F)), hn::Lt(numbers, all(0x1p31F)));
-        note(hn::VecFromMask(tag<float>(), hn::Not(fits)));
-        return hn::NearestInt(zero_for_nan(numbers, numbers));
-      };
-      store(rounded(first), rounded(second), at);
-    } else {
-      // A large float gives an integer that is out of range. The maximum keeps it from wrapping.
-      const auto rounded = [&](vector<float> numbers) HWY_ATTR {
-        const auto sum = hn::Add(hn::Max(numbers, all(-0x1p20F)), all(rounder<float>));
-        const auto whole = hn::Sub(bits_as<i32>(sum), bits_as<i32>(all(rounder<float>)));
-        if (std::is_signed_v<To>)
-          note(hn::VecFromMask(tag<float>(), hn::Not(hn::Eq(numbers, numbers))));
-        return bits_as<i32>(zero_for_nan(numbers, bits_as<float>(whole)));
-      };
-      store(rounded(first), rounded(second), at);
+      store_bits(pack<i16>(rounded(first), rounded(second)), at);
     }
   }
 
@@ -275,6 +321,7 @@ constexpr bool is_cast_in_vectors() {
   if (std::is_same_v<To, bool>) return false;
   if (!std::is_integral_v<From> || !std::is_integral_v<To>)
     return !std::is_same_v<From, u32> || !std::is_same_v<To, float>;
+  if (short_integer<From> && short_integer<To>) return false;
   if (sizeof(From) < 4) return std::is_signed_v<To> || sizeof(To) < 4;
   return sizeof(To) < sizeof(From) && !std::is_same_v<From, u64>;
 }
@@ -326,14 +373,14 @@ bool scale_vectors(packet_list from, packet_list to, size_t count, const value_c
   });
 }
 
-/// Rounds once, from the factor and the offset as floats.
+/// Rounds once, from the factor and the offset as floats. They must be finite.
 template <class To, class From>
 bool scale_floats(packet_list from, packet_list to, size_t count, const value_change& change) {
   const auto factor = all(static_cast<float>(std::bit_cast<double>(change.scale)));
   const auto offset = all(static_cast<float>(std::bit_cast<double>(change.offset)));
-  return change_vectors<To, float, From>(from, to, count, change, [=](auto numbers) HWY_ATTR {
-    return hn::MulAdd(numbers, factor, offset);
-  });
+  return change_vectors<To, float, From, !std::is_integral_v<From>>(
+      from, to, count, change,
+      [=](auto numbers) HWY_ATTR { return hn::MulAdd(numbers, factor, offset); });
 }
 
 /// The factor and the offset each have a high part, so short that a float holds their result
