@@ -2,14 +2,15 @@
 
 import argparse
 import re
+import resource
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 MOST_INSTRUCTIONS = 1.05
+MOST_COMPILE_TIME = 4
 PROGRAM = """
 struct particle { float x, y, z, mass; };
 %s
@@ -43,15 +44,20 @@ def instruction_counts(bench: Path, folder: Path) -> list[tuple[str, int, int]]:
     return [(name, total(4 * i + 2), total(4 * i + 4)) for i, name in enumerate(names)]
 
 
+def children_seconds() -> float:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
 def compile_seconds(programs: list[str], folder: Path) -> list[float]:
-    """The best of five for each program, taking turns."""
+    """The least processor time of three for each program, taking turns."""
     command = ["g++", "-std=c++20", "-O2", f"-I{ROOT / 'include'}", "-xc++", "-c", "-"]
     best = [float("inf")] * len(programs)
-    for _ in range(5):
+    for _ in range(3):
         for i, program in enumerate(programs):
-            start = time.perf_counter()
+            start = children_seconds()
             subprocess.run([*command, "-o", folder / "a.o"], input=program, text=True, check=True)
-            best[i] = min(best[i], time.perf_counter() - start)
+            best[i] = min(best[i], children_seconds() - start)
     return best
 
 
@@ -67,10 +73,14 @@ def main() -> int:
         kernel, layout = name.split("\t")
         print(f"{kernel:<16}{layout:<18}{by_hand:>10}{by_us / by_hand:>8.3f}")
     print(f"\ncompiling: std::vector {standard:.2f} s, ours {ours:.2f} s, {ours / standard:.1f}x")
-    if all(by_us <= MOST_INSTRUCTIONS * by_hand for _, by_us, by_hand in counts):
-        return 0
-    print(f"for_each must take at most {MOST_INSTRUCTIONS} times the instructions", file=sys.stderr)
-    return 1
+    faults = []
+    if not counts or any(by_us > MOST_INSTRUCTIONS * by_hand for _, by_us, by_hand in counts):
+        faults.append(f"for_each must take at most {MOST_INSTRUCTIONS} times the instructions")
+    if ours > MOST_COMPILE_TIME * standard:
+        faults.append(f"the core must take at most {MOST_COMPILE_TIME} times as long to compile")
+    for fault in faults:
+        print(fault, file=sys.stderr)
+    return 1 if faults else 0
 
 
 if __name__ == "__main__":
