@@ -38,5 +38,7 @@ if(INTERLANE_HAS_COLLECTOR)
 endif()
 
 file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+# Only this file has the folders, which differ in a wheel. ccache then finds the others' object.
+set_source_files_properties(tools.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 configure_file(found.hpp.in found/profile/found.hpp)
 target_include_directories(interlane_profile PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/found)
