@@ -15,6 +15,7 @@
 
 #include "interlane/algorithm/for_each_cuda.cuh"
 #include "interlane/algorithm/strips.cuh"
+#include "interlane/device/prefetch.hpp"
 
 namespace interlane::detail {
 
@@ -39,6 +40,21 @@ __device__ inline std::uint64_t look_back(volatile std::uint64_t* progress, std:
   before = warp_sum(before);
   if (lane == 0) progress[blockIdx.x] = (before + kept) << progress_shift | counts_all_so_far;
   return before;
+}
+
+/// A block that waits in its look-back has no loads in flight. These keep the memory busy, and the
+/// later block gets its records so soon that those after it hardly wait.
+__device__ inline void prefetch_block(const compaction& work, std::uint64_t first) {
+  if (threadIdx.x >= work.group_count || first + work.rows.count > work.count) return;
+  const group_tiles& group = work.groups[threadIdx.x];
+  const auto tile_of = [&](std::uint64_t record) {
+    return group.address +
+           ((work.records.first + record) >> work.records.width_shift) * group.tile_stride;
+  };
+  const std::uint64_t begin = round_up(tile_of(first), prefetch_alignment);
+  const std::uint64_t end =
+      tile_of(first + work.rows.count) / prefetch_alignment * prefetch_alignment;
+  if (begin < end) prefetch_run(begin, static_cast<std::uint32_t>(end - begin));
 }
 
 // Six blocks fill an H100's shared memory, and leave 40 registers a thread. Turing has room for
@@ -72,6 +88,7 @@ __global__ void __launch_bounds__(strip_threads, resident_compactions)
         work.records, work.rows, count, [&](unsigned i) { return first + i; },
         [](unsigned i) { return i; });
   }
+  prefetch_block(work, first + work.prefetch_records);
   bool marks[most_rows_per_thread];
 #pragma unroll
   for (unsigned turn = 0; turn < most_rows_per_thread; ++turn) {

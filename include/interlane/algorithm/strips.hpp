@@ -70,6 +70,12 @@ inline constexpr unsigned progress_shift = 2;
 inline constexpr std::uint64_t counts_own = 1;
 inline constexpr std::uint64_t counts_all_so_far = 2;
 
+/// The tiles of one group.
+struct group_tiles {
+  std::uint64_t address;  ///< Of the first tile.
+  std::uint64_t tile_stride;
+};
+
 /// The work of compact_kernel.
 struct compaction {
   std::uint64_t count;
@@ -78,6 +84,9 @@ struct compaction {
   const char* dense;        ///< If not null, the records are here, laid out as the rows are.
   strip_rows rows;
   strip_side records;
+  std::uint64_t prefetch_records;  ///< How far ahead of its own a block asks for a block's worth.
+  std::uint32_t group_count;       ///< Of those that are prefetched.
+  group_tiles groups[most_strips];
 };
 
 struct strip_launch {

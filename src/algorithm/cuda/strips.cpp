@@ -16,6 +16,9 @@ constexpr std::size_t widest_word = 4;
 constexpr std::size_t most_strip_columns = 16;
 constexpr std::size_t most_pass_bytes = 384;
 constexpr std::size_t move_block_bytes = std::size_t{16} << 10;
+// A compaction prefetches this share of the second-level cache ahead. On an H100, half as much
+// gains two thirds as much, and four times as much is evicted before its use.
+constexpr std::size_t prefetched_cache_share = 8;
 
 /// Part of a route, and its place in a row.
 struct piece {
@@ -131,11 +134,21 @@ bool describe_side(std::span<const piece> row, const records& all, leaf_place ro
 /// Whether three wide blocks fit a multiprocessor. With fewer, the memory would idle while blocks
 /// wait in their look-back.
 bool has_room_for_wide_blocks() {
-  int bytes = 0;
-  check_cuda(
-      cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor, current_gpu()),
-      "describe the GPU");
+  const int bytes = gpu_attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor);
   return static_cast<unsigned>(bytes) > 3 * wide_block_bytes;
+}
+
+/// Lists the groups of which the compaction reads most.
+void describe_prefetches(const routing& routes, const records& all, compaction& work) {
+  if (!std::has_single_bit(all.shape->width)) return;
+  const std::size_t distance = gpu_attribute(cudaDevAttrL2CacheSize) / prefetched_cache_share;
+  work.prefetch_records = round_up<std::size_t>(distance / routes.record_bytes, work.rows.count);
+  for (std::size_t i = 0; i < all.shape->groups.size() && work.group_count < most_strips; ++i) {
+    const group_geometry& group = all.shape->groups[i];
+    const auto stride = static_cast<std::size_t>(group.tile_stride);
+    if (group.tile_stride > 0 && 2 * group.leaf_bytes >= stride)
+      work.groups[work.group_count++] = {reinterpret_cast<std::uintptr_t>(all.bases[i]), stride};
+  }
 }
 
 }  // namespace
@@ -168,6 +181,7 @@ bool describe_whole(const routing& routes, const records& all, compaction& work)
   work.rows = rows_of(dense ? path.size : pitch_of(row), compaction_block_bytes);
   if (work.rows.count < strip_threads && routes.routes.size() > 1 && has_room_for_wide_blocks())
     work.rows = rows_of(work.rows.pitch, wide_block_bytes);
+  describe_prefetches(routes, all, work);
   return true;
 }
 
