@@ -163,8 +163,8 @@ TEST(changing_kernel, changes_random_records) {
 
 TEST(changing_kernel, packs_the_jobs_of_a_large_conversion) {
   const selection fields(
-      "a:f32(scale=3), b:i16, c:u8(bits=(1,4)), d:f64(offset=(1,2)), e:u16(missing=7)");
-  const schema record("packed a:u8 b:i8 c:u8 d:u8[2]");
+      "a:f32(scale=3), b:i16, c:u8(bits=(1,4)), d:f64(offset=(1,2)), e:u16(missing=7), same");
+  const schema record("packed a:u8 b:i8 c:u8 d:u8[2] same:u16");
   constexpr std::size_t count = 1536 * 2048 + 77;
   for (const auto& [from, to] : {std::pair{"soa", "aos"}, {"aos", "aosoa:8"}}) {
     random_engine random(1);
@@ -178,6 +178,7 @@ TEST(changing_kernel, packs_the_jobs_of_a_large_conversion) {
              detail::view_access::records_of(result), count, nullptr);
     convert(changing, right);
     EXPECT_GE(gpu.counts().launches, 2);
+    EXPECT_GT(gpu.counts().prefetched_bytes, count * record.size() * 9 / 10);
     EXPECT_EQ(std::memcmp(result.data(), right.data(), right.size_bytes()), 0) << from;
   }
 }

@@ -17,6 +17,7 @@ class emulator final : public detail::cuda::launcher {
     std::size_t shared_requests = 0;
     std::size_t bank_conflicts = 0;  ///< Passes beyond those that the requests need.
     std::size_t global_bytes = 0;
+    std::size_t prefetched_bytes = 0;
     std::size_t global_accesses = 0;
   };
 

@@ -209,6 +209,16 @@ TEST(emulated_gpu, converts_in_blocks_of_many_slices) {
   }
 }
 
+TEST(emulated_gpu, packs_the_jobs_of_a_large_conversion) {
+  constexpr std::size_t count = 1536 * 2048 + 77;
+  for (const auto& [from, to] : {std::pair{"aosoa:32", "aos"}, {"soa", "aosoa:256"}}) {
+    emulator gpu;
+    ASSERT_EQ(fault_in_emulator(simple_scenario("packed a:u8 b:f16 c:f64", from, to, count), gpu),
+              "");
+    EXPECT_EQ(gpu.counts().launches, 2) << to;
+  }
+}
+
 TEST(emulated_gpu, has_no_bank_conflict_at_any_record_size) {
   std::vector<std::string> records = {"t:f64 p:f32[4] id:u16 a:u8 b:u8 n:i32", "f:f64[6]",
                                       "f:f32[62]", "f:f32[64]"};

@@ -40,12 +40,15 @@ class number_end {
 
   INTERLANE_KERNEL_PART number_end(const side& tiles, const batch_end& common, access kind,
                                    u32 lane_step, u32 block_first, u32 record, u32 record_gap)
-      : common_(common),
-        kind_(kind),
-        record_step_(tiles.width.value == 1 ? static_cast<u32>(common.stride) * record_gap
-                                            : lane_step),
-        offset_(position(tiles, is_staged() ? record : block_first + record)
-                    .offset(common.stride, lane_step)) {}
+      : common_(common), kind_(kind), record_step_(static_cast<u32>(common.stride) * record_gap) {
+    if (!is_staged()) record += block_first;
+    if (tiles.width.value == 1) {
+      offset_ = record * common.stride;
+    } else {
+      record_step_ = lane_step;
+      offset_ = position(tiles, record).offset(common.stride, lane_step);
+    }
+  }
 
   template <class Memory>
   INTERLANE_KERNEL_PART void load(Memory& memory, numbers& held, const move* moves,
@@ -219,9 +222,10 @@ INTERLANE_KERNEL_PART void run_changes(Memory& memory, const thread_context& sel
 template <class Memory>
 INTERLANE_KERNEL_PART void run_changing_job(Memory& memory, const thread_context& self,
                                             const job& task, u32 first) {
-  run_lanes(self, task, first, [&]<bool Vectors>(std::bool_constant<Vectors>, u32 record) {
-    task.size == 8 ? run_changes<u64, Vectors ? vector_records(8) : 1>(memory, self, task, record)
-                   : run_changes<u32, Vectors ? vector_records(4) : 1>(memory, self, task, record);
+  run_lanes<true>(self, task, first, [&]<bool Vectors>(std::bool_constant<Vectors>, u32 record) {
+    task.size == (8 | job::changes_values)
+        ? run_changes<u64, Vectors ? vector_records(8) : 1>(memory, self, task, record)
+        : run_changes<u32, Vectors ? vector_records(4) : 1>(memory, self, task, record);
   });
 }
 

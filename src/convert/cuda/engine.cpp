@@ -25,7 +25,9 @@ constexpr std::size_t most_small_changing_bytes = std::size_t{25} << 10;
 // Packing and spreading need a second launch for the last records.
 constexpr std::size_t least_split_blocks = 2 * least_blocks;
 // A packed table lists up to four times the jobs.
-constexpr std::size_t most_packed_moves = 56;
+constexpr std::size_t most_packed_changes = 56;
+// The moves that a packed table lists if none changes values. They then fit the constant cache.
+constexpr std::size_t most_listed_moves = 96;
 
 /// Doubles the granule while a block stays small and there are enough blocks to fill the GPU.
 u32 choose_block_records(const routing& routes, std::span<const pass_plan> passes,
@@ -57,17 +59,23 @@ block_shape choose_blocks(const routing& routes, std::span<const pass_plan> pass
   const u32 records = choose_block_records(routes, passes, granule, count);
   const pass_plan& first = passes[0];
   const std::size_t bytes = records * first.record_bytes;
+  const bool may_split = std::has_single_bit(records) && count >= least_split_blocks * records;
+  const u32 slices = may_split && passes.size() == 1 ? records / slice_records : 1;
   if (!routes.changes_values) {
     const bool small = bytes <= most_bytes_per_thread * most_threads / 2;
-    return {records, (small ? most_threads / 2 : most_threads) / warp_lanes};
+    const auto listings = static_cast<u32>(std::bit_floor(most_listed_moves / first.moves.size()));
+    return {records, (small ? most_threads / 2 : most_threads) / warp_lanes,
+            std::max(std::min(slices, listings), 1U)};
   }
   const bool small =
       std::max(bytes, first.shared_bytes(routes, records)) <= most_small_changing_bytes;
-  const bool may_split = std::has_single_bit(records) && count >= least_split_blocks * records;
-  const auto has_room = [](const batch_plan& kind) { return (kind.moves + 3) % moves_at_once < 2; };
+  const auto has_room = [](const batch_plan& kind) {
+    return !kind.change || (kind.moves + 3) % moves_at_once < 2;
+  };
+  const bool packs =
+      first.moves.size() <= most_packed_changes && std::ranges::any_of(first.batches, has_room);
   return {records, (small ? most_changing_threads / 2 : most_changing_threads) / warp_lanes,
-          may_split && passes.size() == 1 && first.moves.size() <= most_packed_moves &&
-              std::ranges::any_of(first.batches, has_room),
+          packs ? std::clamp(slices, 1U, moves_at_once) : 1,
           may_split && routes.from->width == 1 && routes.to->width == 1 &&
               has_misaligned_column(routes, to)};
 }
@@ -79,9 +87,9 @@ void launch_passes(launcher& kernels, const routing& routes, std::span<const pas
   const std::size_t most = most_launch_items / passes.size() / shape.records * shape.records;
   for (std::size_t first = 0; first < count;) {
     auto now = static_cast<u32>(std::min(most, count - first));
-    shape.is_packed &= now >= shape.records;
+    if (now < shape.records) shape.joined_slices = 1;
     shape.may_spread &= now >= shape.records;
-    if (shape.is_packed || shape.may_spread) now -= now % shape.records;
+    if (shape.joined_slices > 1 || shape.may_spread) now -= now % shape.records;
     const launch_side source(from.from(first), now);
     const launch_side target(to.from(first), now);
     const table_builder built(passes, source, target, now, shape, misfit);

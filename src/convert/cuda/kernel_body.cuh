@@ -5,6 +5,7 @@
 #include "convert/cuda/early_launch.cuh"
 #include "convert/cuda/phases.hpp"
 #include "device/cuda_runtime.hpp"
+#include "interlane/device/prefetch.hpp"
 
 namespace interlane::detail::cuda {
 
@@ -39,6 +40,7 @@ struct gpu_memory {
     return items + (LongTable ? 0 : threadIdx.y);
   }
 
+  __device__ void prefetch_global(u64 address, u32 bytes) const { prefetch_run(address, bytes); }
   template <class T>
   __device__ T load_global(u64 address) const {
     return same_bits<T>(__ldg(reinterpret_cast<const built_in<sizeof(T)>*>(address)));
@@ -76,6 +78,7 @@ __device__ __forceinline__ void run_phases(const sized_table<Bytes>& work) {
                       blockDim.x / warp_lanes);
   gpu_memory<Bytes == largest_table_bytes> memory;
   await_earlier_kernels();
+  if constexpr (Changes) prefetch_phase(memory, self, blockIdx.x);
   if (self.part.loads + self.part.clears != 0) {
     load_phase(memory, self);
     __syncthreads();

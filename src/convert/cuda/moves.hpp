@@ -194,27 +194,30 @@ INTERLANE_KERNEL_PART void run_moves_of_any_size(Memory& memory, const thread_co
 /// Calls `run` with whether the lane takes a vector of records, and with the first of them. `first`
 /// is the warp's first record in the block. The vector code for all atom sizes is kept
 /// contiguous, apart from the scalar code, so that its parts do not compete for the same sets of
-/// the instruction cache.
-template <class Run>
+/// the instruction cache. Each kernel takes the two in the order in which nvcc 13.0 does not spill.
+template <bool Changes, class Run>
 INTERLANE_KERNEL_PART void run_lanes(const thread_context& self, const job& task, u32 first,
                                      const Run& run) {
   const u32 records = task.lane_records;
-  if (records != 1) {
+  const auto run_vector = [&] {
     const u32 record = first + self.lane * records;
-    if (record + records <= self.count) run(std::true_type(), record);
-    // If the block ends within this warp's records, those after the last whole vector go one to a
-    // lane.
-    if (self.count - first >= warp_lanes * records) return;
-    first = self.count & ~(records - 1);
+    if (records != 1 && record + records <= self.count) run(std::true_type(), record);
+  };
+  if (!Changes) run_vector();
+  // If the block ends within this warp's records, those after the last whole vector go one to a
+  // lane.
+  if (records == 1 || self.count - first < warp_lanes * records) {
+    const u32 single = (records == 1 ? first : self.count & ~(records - 1)) + self.lane;
+    if (single < self.count) run(std::false_type(), single);
+    if (records == 1) return;
   }
-  const u32 single = first + self.lane;
-  if (single < self.count) run(std::false_type(), single);
+  if (Changes) run_vector();
 }
 
-template <class Memory>
+template <bool Changes, class Memory>
 INTERLANE_KERNEL_PART void run_job(Memory& memory, const thread_context& self, const job& task,
                                    u32 first) {
-  run_lanes(self, task, first, [&]<bool Vectors>(std::bool_constant<Vectors>, u32 record) {
+  run_lanes<Changes>(self, task, first, [&]<bool Vectors>(std::bool_constant<Vectors>, u32 record) {
     run_moves_of_any_size<Vectors>(memory, self, task, record);
   });
 }

@@ -55,6 +55,17 @@ INTERLANE_KERNEL_PART u64 reversed(u64 word) {
   return u64{reversed(static_cast<u32>(word))} << 32 | reversed(static_cast<u32>(word >> 32));
 }
 
+/// The signed number in the lowest `bits`.
+INTERLANE_KERNEL_PART std::int32_t sign_extended(u32 word, u32 bits) {
+#ifdef __CUDA_ARCH__
+  std::int32_t value = 0;
+  asm("szext.clamp.s32 %0, %1, %2;" : "=r"(value) : "r"(word), "r"(bits));
+  return value;
+#else
+  return static_cast<std::int32_t>(word << (32 - bits)) >> (32 - bits);
+#endif
+}
+
 /// With each operation rounded, where the compiler would fuse them.
 INTERLANE_KERNEL_PART double scaled(double value, const move_operands& by) {
   const auto scale = __builtin_bit_cast(double, by.scale);
@@ -118,12 +129,15 @@ class number_changer {
     if (sizeof(Word) == 8 && steps_.has(step::from_f32)) return widen_float<float>(held);
     if (steps_.has(step::from_bool)) return held.replace([](Word word) { return Word{word != 0}; });
     if (!steps_.has(step::widens)) return;
-    const u32 up = batch_.bits_above;
-    const u32 down = up + batch_.bits_below;
-    if (steps_.has(step::from_unsigned_bits))
+    if (steps_.has(step::from_unsigned_bits)) {
+      const u32 up = batch_.bits_above;
+      const u32 down = up + batch_.bits_below;
       return held.replace([&](Word word) { return word << up >> down; });
-    held.replace(
-        [&](Word word) { return static_cast<Word>(static_cast<signed_word>(word << up) >> down); });
+    }
+    const u32 bits = 8 * steps_.from_size();
+    held.replace([&](Word word) {
+      return static_cast<Word>(signed_word{sign_extended(static_cast<u32>(word), bits)});
+    });
   }
 
   /// Calls `use` with a function that gives each widened number in its own type.
@@ -169,10 +183,10 @@ class number_changer {
 
   template <class To, class Numbers, class NumberAt>
   INTERLANE_KERNEL_PART void convert_to(Numbers& held, const NumberAt& number_at) {
+    if (steps_.has(step::checks))
+      held.for_each([&](u32 move, u32 i) { all_fit_ &= number_fits<To>(number_at(move, i)); });
     held.for_each([&](u32 move, u32 i) {
-      const auto value = number_at(move, i);
-      all_fit_ &= number_fits<To>(value);
-      held.at[move][i] = word_of<Word>(convert_number<To>(value));
+      held.at[move][i] = word_of<Word>(convert_number<To>(number_at(move, i)));
     });
   }
 
@@ -192,12 +206,15 @@ class number_changer {
     const auto least = static_cast<signed_word>(batch_.least);
     const auto greatest = static_cast<signed_word>(batch_.greatest);
     const u32 shift = batch_.first_bit_put;
-    held.replace([&](Word word) {
+    const auto nearest = [&](Word word) {
       const auto value = static_cast<signed_word>(word);
       const signed_word low = value < least ? least : value;
-      const signed_word nearest = low > greatest ? greatest : low;
-      all_fit_ &= nearest == value;
-      return static_cast<Word>(nearest) << shift;
+      return static_cast<Word>(low > greatest ? greatest : low);
+    };
+    if (shift == 0 && !steps_.has(step::checks)) return held.replace(nearest);
+    held.replace([&](Word word) {
+      all_fit_ &= nearest(word) == word;
+      return nearest(word) << shift;
     });
   }
 

@@ -16,6 +16,17 @@
 
 namespace interlane::detail::cuda {
 
+/// A kernel that changes values first asks the cache for the source of a later block.
+template <class Memory>
+INTERLANE_KERNEL_PART void prefetch_phase(Memory& memory, const thread_context& self, u32 block) {
+  if (self.first >= self.work.prefetching_records || self.lane != 0) return;
+  const auto* runs = self.work.array_at<prefetch>(self.part.prefetches_at);
+  const u64 earlier = self.work.passes.divide(block);
+  INTERLANE_NO_UNROLL
+  for (u32 i = self.warp; i < self.part.prefetches; i += self.warps)
+    memory.prefetch_global(runs[i].address + earlier * runs[i].bytes, runs[i].bytes);
+}
+
 template <class Memory>
 INTERLANE_KERNEL_PART void load_phase(Memory& memory, thread_context& self) {
   const auto* stages = self.work.array_at<stage>(self.part.stages_at);
@@ -32,12 +43,11 @@ INTERLANE_KERNEL_PART void move_phase(Memory& memory, thread_context& self) {
   for (u32 turn = self.warp; turn < self.part.jobs << shift; turn += self.warps) {
     const job& task = self.work.array_at<job>(self.part.jobs_at)[turn >> shift];
     const u32 first =
-        (turn & ((1U << shift) - 1)) * (Changes ? self.work.slice_size : slice_records) +
-        task.first_warpful * warp_lanes;
-    if constexpr (Changes) {
+        (turn & ((1U << shift) - 1)) * self.work.slice_size + task.first_warpful * warp_lanes;
+    if (Changes && task.size >= job::changes_values) {
       run_changing_job(memory, self, task, first);
     } else {
-      run_job(memory, self, task, first);
+      run_job<Changes>(memory, self, task, first);
     }
   }
 }

@@ -13,7 +13,7 @@ namespace interlane::detail::cuda {
 namespace {
 
 constexpr std::size_t most_pass_moves = 288;
-constexpr std::size_t most_pass_changes = 104;
+constexpr std::size_t most_pass_changes = 96;
 constexpr std::size_t most_pass_stages = 64;
 // Excerpts this wide still fit shared memory. Fewer and wider ones are better, since each may end
 // inside a sector, which two passes then touch.
@@ -35,9 +35,10 @@ constexpr std::size_t pass_table_bytes(std::size_t stages, std::size_t batches, 
 static_assert(table_overhead + pass_table_bytes(most_pass_stages, most_pass_moves, most_pass_moves,
                                                 most_pass_moves, false) <=
               largest_table_bytes);
-static_assert(table_overhead + pass_table_bytes(most_pass_stages, most_pass_changes,
-                                                most_pass_changes* moves_at_once, most_pass_changes,
-                                                true) <=
+static_assert(table_overhead +
+                  pass_table_bytes(most_pass_stages, most_pass_changes,
+                                   most_pass_changes* moves_at_once, most_pass_changes, true) +
+                  most_pass_changes * sizeof(prefetch) <=
               largest_table_bytes);
 
 struct atom_end {
@@ -94,6 +95,24 @@ struct group_use {
   std::size_t bytes = 0;
   bool all_columns = true;
 };
+
+/// Where the next leaf or the next record starts. An excerpt that stopped short of that would leave
+/// a sector partly written, which the cache must then complete from DRAM.
+std::size_t end_of_padding(const geometry& shape, std::size_t group, std::size_t offset) {
+  auto end = static_cast<std::size_t>(std::max<std::ptrdiff_t>(shape.groups[group].tile_stride, 0));
+  for (const leaf_run& run : shape.runs) {
+    if (run.place.group == group && run.place.offset + run.size > offset)
+      end = std::min(end, run.place.offset);
+  }
+  return std::max(end, offset);
+}
+
+/// Whether a block computes for so long that its loads alone do not keep the memory busy. Other
+/// passes lose up to a tenth of their speed by prefetching.
+bool leaves_memory_idle(const pass_plan& part) {
+  return part.changes_values &&
+         (part.batches.size() > 1 || part.record_bytes <= 2 * part.moves.size());
+}
 
 class scheduler {
  public:
@@ -159,6 +178,7 @@ class scheduler {
       const bool fitted = choose_stages(atoms, part);
       if (fitted || bytes <= least_split_bytes) {
         add_moves(atoms, part);
+        if (!leaves_memory_idle(part)) part.prefetched.clear();
         return result_.passes.push_back(std::move(part));
       }
     }
@@ -200,7 +220,12 @@ class scheduler {
                std::max(use.end, end.place.offset + end.size), use.bytes + end.size * shape.width,
                use.all_columns && is_column(shape, end)};
       }
-      for (const auto& [group, use] : uses) {
+      for (auto& [group, use] : uses) {
+        const std::ptrdiff_t stride = shape.groups[group].tile_stride;
+        if (source && stride > 0 && 2 * use.bytes >= static_cast<std::size_t>(stride))
+          part.prefetched.push_back(group);
+        if (!source && shape.width == 1 && shape.groups[group].owned && !use.all_columns)
+          use.end = end_of_padding(shape, group, use.end);
         const auto wanted = shape.width == 1 ? record_stage(shape.groups[group], group, use, source)
                                              : tile_stage(shape.groups[group], group, use, source);
         if (!wanted) continue;
@@ -314,10 +339,11 @@ class scheduler {
       // have in flight, and other warps take the rest. Smaller atoms are bound by instruction
       // count, so they share one job's set-up.
       const bool waits = steps.from_size >= 4 && std::get<0>(from_way) == unstaged;
-      batch_plan& made = part.batches.emplace_back(
-          batch_plan{part.moves.size(), moves.size(), waits ? load_depth(quad_bytes) : moves.size(),
-                     std::get<2>(to_way), size, vectors});
-      if (part.changes_values) {
+      batch_plan& made = part.batches.emplace_back(batch_plan{
+          part.moves.size(), moves.size(), waits ? load_depth(quad_bytes) : most_pass_moves,
+          std::get<2>(to_way), size, vectors});
+      // The moves that change nothing run the plain code, which is shorter.
+      if (!value_change{steps}.is_none() || steps.from_size == 0 || results_ == output::dropped) {
         made.most_job_moves = moves_at_once;
         made.size = word_bytes(steps);
         made.change = batch_of({steps});
@@ -347,7 +373,8 @@ std::size_t pass_plan::table_bytes() const {
     jobs += divide_up(kind.moves, kind.most_job_moves);
     listed += kind.listed_moves();
   }
-  return pass_table_bytes(stages.size(), batches.size(), listed, jobs, changes_values);
+  return pass_table_bytes(stages.size(), batches.size(), listed, jobs, changes_values) +
+         prefetched.size() * sizeof(prefetch);
 }
 
 std::size_t pass_plan::shared_bytes(const routing& routes, std::size_t block_records) const {

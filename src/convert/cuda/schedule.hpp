@@ -60,7 +60,7 @@ struct batch_plan {
   u16 lane_step;
   u8 size;
   bool vectors;  ///< Whether the geometries allow them; the addresses may not.
-  /// Only in a pass that changes values, where it also has each atom's sizes.
+  /// Only if its moves change values. It then also has each atom's sizes.
   std::optional<changing_batch> change = {};
 
   /// A batch that changes values lists its last move again to fill its last job.
@@ -73,6 +73,7 @@ struct batch_plan {
 struct pass_plan {
   std::vector<stage_plan> stages;  ///< The source's, then the destination's.
   std::size_t loads = 0;
+  std::vector<std::size_t> prefetched;  ///< Source groups.
   std::vector<batch_plan> batches;
   std::vector<move_plan> moves;
   std::size_t record_bytes = 0;  ///< Each atom counts on the side where it is larger.

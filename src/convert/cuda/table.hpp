@@ -158,7 +158,7 @@ struct number_steps {
   INTERLANE_HOST_DEVICE u32 to_size() const { return bits >> 4 & 0xF; }
 };
 
-/// The batch of a kernel that changes values.
+/// The batch of moves that change values.
 struct changing_batch : batch {
   number_steps steps;
   u16 source_lane_step;
@@ -186,12 +186,14 @@ INTERLANE_HOST_DEVICE inline const move_operands* operands_of(const move* moves,
 
 /// Moves of one batch, which run the same code, for the records that one warp takes at once.
 struct alignas(4) job {
+  static constexpr u8 changes_values = 16;
+
   u16 batch_at;  ///< Like `moves_at`, an offset from the start of the table.
   u16 moves_at;
   u16 moves;
   u16 lane_step;     ///< From lane to lane in a tile.
   u8 first_warpful;  ///< Its first record in a slice, over 32.
-  u8 size;           ///< Where values change, that of a word.
+  u8 size;           ///< Of an atom, or else that of a word plus `changes_values`.
   u8 lane_records;   ///< Above 1, a lane takes neighbouring records in one global access.
   access from : 4;
   access to : 4;
@@ -219,6 +221,13 @@ struct stage {
   }
 };
 
+/// The bytes of a source group that the first block prefetches for a later one. Each further block
+/// takes as many, from where those end.
+struct prefetch {
+  u64 address;
+  u32 bytes;
+};
+
 /// The part of each record that one block converts. A record too wide for shared memory has
 /// several.
 struct pass {
@@ -228,14 +237,17 @@ struct pass {
   u32 clears;  ///< `stores` if any of them has padding, or else 0.
   u32 jobs_at;
   u32 jobs;  ///< Each runs on every slice.
+  u16 prefetches_at;
+  u16 prefetches;
 };
 
-/// Followed by the passes, stages, batches, moves and jobs.
+/// Followed by the passes, stages, prefetches, batches, moves and jobs.
 struct alignas(16) table {
   u32 count;
   u32 block_records;
-  u16 slice_shift;  ///< A block has at most 2^slice_shift slices.
-  u16 slice_size;   ///< slice_records, unless the table is packed (table_builder.hpp).
+  u32 prefetching_records;  ///< The blocks of later records have nothing left to prefetch.
+  u16 slice_shift;          ///< A block has at most 2^slice_shift slices.
+  u16 slice_size;           ///< slice_records, unless the table is packed (table_builder.hpp).
   divisor passes;
   side from;
   side to;
@@ -275,7 +287,7 @@ struct launch_shape {
   u32 blocks;
   u32 threads;
   u32 shared_bytes;
-  bool changes_values = false;  ///< Whether the table has changing batches.
+  bool changes_values = false;  ///< Whether the table may have changing batches.
 };
 
 /// Runs kernels: on a stream, or in the tests' emulator.

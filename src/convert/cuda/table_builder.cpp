@@ -7,6 +7,10 @@
 namespace interlane::detail::cuda {
 namespace {
 
+// Enough for the time that DRAM takes to answer. On an H100, five times as much costs some passes a
+// tenth of their speed.
+constexpr std::size_t prefetch_lead_bytes = std::size_t{768} << 10;
+
 bool has_operands(const changing_batch& common) {
   return common.steps.has(number_steps::scales | number_steps::unscales);
 }
@@ -37,25 +41,37 @@ table_builder::table_builder(std::span<const pass_plan> passes, const launch_sid
                              const u32* misfit)
     : from_(from), to_(to), blocks_(blocks) {
   std::size_t stages = 0;
+  std::size_t prefetches = 0;
+  std::size_t prefetched_bytes = 0;
   std::size_t batch_bytes = 0;
   std::size_t moves = 0;
   for (const pass_plan& part : passes) {
     stages += part.stages.size();
-    batch_bytes +=
-        part.batches.size() * (part.changes_values ? sizeof(changing_batch) : sizeof(batch));
-    for (const batch_plan& kind : part.batches)
-      moves += kind.listed_moves() * (kind.change && has_operands(*kind.change) ? 2 : 1);
+    prefetches += part.prefetched.size();
+    for (const std::size_t group : part.prefetched) prefetched_bytes += prefetch_bytes(group);
+    for (const batch_plan& kind : part.batches) {
+      batch_bytes += kind.change ? sizeof(changing_batch) : sizeof(batch);
+      moves += kind.change ? kind.listed_moves() * (has_operands(*kind.change) ? 2 : 1)
+                           : kind.moves * blocks.joined_slices;
+    }
   }
+  if (prefetched_bytes != 0)
+    prefetch_lead_ = static_cast<u32>(divide_up(prefetch_lead_bytes, prefetched_bytes));
+  // The last tile of a group may be shorter than its stride, so its block is not prefetched.
+  const std::size_t last_records = std::size_t{prefetch_lead_ + 2} * blocks.records;
+  if (count <= last_records) prefetch_lead_ = 0;
+  if (prefetch_lead_ == 0) prefetches = 0;
   next_stage_ =
       static_cast<u32>(round_up(sizeof(table) + passes.size() * sizeof(pass), alignof(stage)));
-  next_batch_ = static_cast<u32>(next_stage_ + stages * sizeof(stage));
+  next_prefetch_ = static_cast<u32>(next_stage_ + stages * sizeof(stage));
+  next_batch_ = static_cast<u32>(next_prefetch_ + prefetches * sizeof(prefetch));
   next_move_ = static_cast<u32>(next_batch_ + batch_bytes);
   next_job_ = static_cast<u32>(next_move_ + moves * sizeof(move));
-  const u32 slice_size =
-      blocks.is_packed ? std::min(blocks.records, moves_at_once * slice_records) : slice_records;
+  const u32 slice_size = blocks.joined_slices * slice_records;
   const u32 slices = divide_up(blocks.records, slice_size);
   head_ = new (buffer_) table{count,
                               blocks.records,
+                              prefetch_lead_ == 0 ? 0 : static_cast<u32>(count - last_records),
                               static_cast<u16>(std::bit_width(slices - 1)),
                               static_cast<u16>(slice_size),
                               divisor::of(static_cast<u32>(passes.size())),
@@ -65,9 +81,29 @@ table_builder::table_builder(std::span<const pass_plan> passes, const launch_sid
   for (const pass_plan& part : passes) add_pass(part);
 }
 
+u32 table_builder::prefetch_bytes(std::size_t group) const {
+  const u64 bytes = blocks_.records / from_.width() * from_.global({group, 0}).stride;
+  return blocks_.records % from_.width() == 0 && bytes % quad_bytes == 0 ? static_cast<u32>(bytes)
+                                                                         : 0;
+}
+
 void table_builder::add_pass(const pass_plan& part) {
   const auto loads = static_cast<u32>(part.loads);
-  pass made{next_stage_, loads, static_cast<u32>(part.stages.size()) - loads, 0, next_job_, 0};
+  pass made{next_stage_,
+            loads,
+            static_cast<u32>(part.stages.size()) - loads,
+            0,
+            next_job_,
+            0,
+            static_cast<u16>(next_prefetch_),
+            0};
+  for (const std::size_t group : part.prefetched) {
+    const u32 bytes = prefetch_bytes(group);
+    if (prefetch_lead_ == 0 || bytes == 0) continue;
+    const u64 start = from_.global({group, 0}).address + u64{prefetch_lead_} * bytes;
+    append(next_prefetch_, prefetch{start / quad_bytes * quad_bytes, bytes});
+    ++made.prefetches;
+  }
   u32 offset = 0;
   for (std::size_t i = 0; i < part.stages.size(); ++i) {
     const stage_plan& plan = part.stages[i];
@@ -130,17 +166,26 @@ void table_builder::add_batch(const pass_plan& part, const stage* stages, const 
   const auto batch_at = static_cast<u16>(next_batch_);
   append(next_batch_, batch{from.common, to.common});
 
+  const bool joins = slice_records % from_.width() == 0 && slice_records % to_.width() == 0;
+  const u32 slices = joins ? blocks_.joined_slices : 1;
+  const std::size_t listed = kind.moves * slices;
+  for (std::size_t i = kind.moves; i < listed; ++i) {
+    const move& before = head_->array_at<move>(moves_at)[i - kind.moves];
+    append(next_move_, further_on(before, {from.common, to.common}, slice_records));
+  }
+
   // Long jobs cost least, but every warp wants its share of the pass.
-  const std::size_t tasks = (part.moves.size() * 4 / lane_records) << head_->slice_shift;
+  const std::size_t tasks = (part.moves.size() * blocks_.joined_slices * 4 / lane_records)
+                            << head_->slice_shift;
   const std::size_t jobs = divide_up(
-      kind.moves, std::min(divide_up<std::size_t>(tasks, blocks_.warps), kind.most_job_moves));
+      listed, std::min(divide_up<std::size_t>(tasks, blocks_.warps), kind.most_job_moves));
   for (std::size_t i = 0; i < jobs; ++i) {
-    const std::size_t begin = kind.moves * i / jobs;
-    const std::size_t end = kind.moves * (i + 1) / jobs;
+    const std::size_t begin = listed * i / jobs;
+    const std::size_t end = listed * (i + 1) / jobs;
     add_job(job{batch_at, static_cast<u16>(moves_at + begin * sizeof(move)),
                 static_cast<u16>(end - begin), kind.lane_step, 0, kind.size,
                 static_cast<u8>(lane_records), source, to.kind(kind.size, vectors)},
-            warp_lanes * lane_records);
+            warp_lanes * lane_records, head_->slice_size / slices);
   }
 }
 
@@ -181,35 +226,37 @@ void table_builder::add_changing_batch(const pass_plan& part, const stage* stage
              static_cast<u16>(std::min<std::size_t>(moves_at_once, kind.moves - begin)),
              kind.lane_step,
              0,
-             kind.size,
+             static_cast<u8>(kind.size | job::changes_values),
              static_cast<u8>(vectors ? lane_records : 1),
              source,
              target};
     const u32 spread = pack_job(task, common);
     task.moves *= static_cast<u16>(spread);
-    add_job(task, spread * warp_lanes * task.lane_records);
+    add_job(task, spread * warp_lanes * task.lane_records, head_->slice_size);
   }
 }
 
 u32 table_builder::pack_job(const job& task, const changing_batch& common) {
   const u32 records = warp_lanes * task.lane_records;
-  if (!blocks_.is_packed || records % from_.width() != 0 || records % to_.width() != 0) return 1;
+  if (blocks_.joined_slices == 1 || records % from_.width() != 0 || records % to_.width() != 0)
+    return 1;
   const u32 spread = std::min(moves_at_once / task.moves, head_->slice_size / records);
-  const i64 from_step =
-      task.from == access::none ? 0 : common.from.stride * (records / from_.width());
-  const i64 to_step = common.to.stride * (records / to_.width());
   auto* moves = reinterpret_cast<move*>(buffer_ + task.moves_at);
   auto* operands = const_cast<move_operands*>(operands_of(moves, common));
   for (u32 i = task.moves; i < spread * task.moves; ++i) {
-    const move& before = moves[i - task.moves];
-    moves[i] = {before.from + from_step, before.to + to_step};
+    moves[i] = further_on(moves[i - task.moves], common, records);
     if (has_operands(common)) operands[i] = operands[i - task.moves];
   }
   return spread;
 }
 
-void table_builder::add_job(job task, u32 records) {
-  for (u32 first = 0; first < head_->slice_size; first += records) {
+move table_builder::further_on(const move& ends, const batch& common, u32 records) const {
+  return {ends.from + common.from.stride * (records / from_.width()),
+          ends.to + common.to.stride * (records / to_.width())};
+}
+
+void table_builder::add_job(job task, u32 records, u32 end) {
+  for (u32 first = 0; first < end; first += records) {
     task.first_warpful = static_cast<u8>(first / warp_lanes);
     append(next_job_, task);
   }

@@ -12,9 +12,9 @@ namespace interlane::detail::cuda {
 struct block_shape {
   u32 records;
   u32 warps;
-  /// Whether a job that changes values, and has room for more moves, takes its one or two moves
-  /// for further records instead. Slices are then longer, and every block must be full.
-  bool is_packed = false;
+  /// Above 1 the table is packed: it lists moves again for later records, so that one job's set-up
+  /// serves up to this many slices. Every block must then be full.
+  u32 joined_slices = 1;
   /// Whether a job may have access::global_spread. That too needs full blocks, and no tiles.
   bool may_spread = false;
 };
@@ -34,6 +34,8 @@ class table_builder {
 
   template <class T>
   const T& append(u32& next, const T& value);
+  /// The bytes that a block reads of a source group, or 0 if those cannot be prefetched.
+  u32 prefetch_bytes(std::size_t group) const;
   void add_pass(const pass_plan& part);
   void add_batch(const pass_plan& part, const stage* stages, const batch_plan& kind);
 
@@ -43,16 +45,20 @@ class table_builder {
                                               const batch_plan& kind);
   /// Returns over how many times a warp's records it has spread a job's moves.
   u32 pack_job(const job& task, const changing_batch& common);
-  /// Lists a job for each of a slice's stretches of `records`.
-  void add_job(job task, u32 records);
+  /// The same move for a later record, which is whole tiles away. A constant's stride is 0.
+  move further_on(const move& ends, const batch& common, u32 records) const;
+  /// Lists a job for each stretch of `records` before `end`.
+  void add_job(job task, u32 records, u32 end);
 
   const launch_side& from_;
   const launch_side& to_;
   block_shape blocks_;
   table* head_;
   u32 shared_bytes_ = 0;
+  u32 prefetch_lead_ = 0;  ///< In blocks. With 0, nothing is prefetched.
   u32 next_pass_ = sizeof(table);
   u32 next_stage_;
+  u32 next_prefetch_;
   u32 next_batch_;
   u32 next_move_;
   u32 next_job_;

@@ -1,8 +1,9 @@
 #pragma once
 
 // What the parts of the kernel share. All of it is plain C++ over a `Memory` class, so the tests
-// also run it on the CPU. That class has load_global, store_global, load_shared and store_shared,
-// and `in_bulk`, which gives the pointer through which to read the table's batches and moves.
+// also run it on the CPU. That class has load_global, store_global, load_shared, store_shared,
+// prefetch_global and `in_bulk`, which gives the pointer through which to read the table's batches
+// and moves.
 
 #include <type_traits>
 
