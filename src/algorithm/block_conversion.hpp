@@ -9,6 +9,8 @@
 //   paging   With more groups, that place may hold records that are still unread. The bytes go to
 //            any page that is free, and a second pass sorts the pages (page_plan.hpp).
 //
+// Between one group and several, a GPU mostly does without the bounce buffer (slot_plan.hpp).
+//
 // The block is the memory that holds the records before and after. A page is a power-of-two piece
 // of it, unrelated to the system's pages. A block_worker does the copying, on the CPU or a GPU.
 
@@ -17,6 +19,7 @@
 
 #include "algorithm/block_worker.hpp"
 #include "algorithm/page_plan.hpp"
+#include "algorithm/slot_plan.hpp"
 
 namespace interlane::detail {
 
@@ -32,11 +35,15 @@ class block_conversion {
   /// All that run() borrows, its tables included.
   std::size_t scratch_bytes() const;
 
+  bool uses_slots() const { return slots_.has_value(); }
+
   void run(std::byte* block, device where, cuda_stream stream) const;
 
  private:
   void slide(std::byte* block, std::byte* bounce) const;
   void go_by_pages(std::byte* block, std::byte* scratch, device where, cuda_stream stream) const;
+  void go_by_slots(std::byte* block, std::byte* scratch, device where, cuda_stream stream) const;
+  bool joins() const { return to_.shape.groups.size() == 1; }
   std::size_t data_bytes() const;
   std::size_t table_bytes() const;
 
@@ -45,7 +52,9 @@ class block_conversion {
   std::size_t count_;
   const block_worker& worker_;
   page_sizes sizes_ = {};
-  std::optional<page_plan> pages_;  ///< Nothing if the records can slide.
+  // With neither, the records slide.
+  std::optional<page_plan> pages_;
+  std::optional<slot_plan> slots_;
 };
 
 }  // namespace interlane::detail

@@ -12,11 +12,11 @@ namespace {
 // Each cut costs the copy of a page.
 constexpr std::size_t least_chain_pages = 32;
 
-/// The length at which chains are cut. Each cut saves a page in the bounce buffer, and a chain of n
+/// The length at which chains are cut. Each cut saves a page, and a chain of n
 /// pages has fewer than 2n / length cuts, so at this length all the saved pages fit.
-std::size_t longest_chain(std::size_t pages, std::size_t bounce_pages) {
+std::size_t longest_chain(std::size_t pages, std::size_t saving_pages) {
   return std::max(least_chain_pages,
-                  bounce_pages == 0 ? pages : divide_up(2 * pages, bounce_pages));
+                  saving_pages == 0 ? pages : divide_up(2 * pages, saving_pages));
 }
 
 void reserve_chains(page_chains& chains, std::size_t written_pages) {
@@ -32,18 +32,18 @@ void add_chain(page_chains& chains, std::span<const std::uint32_t> written, std:
 
 }  // namespace
 
-chain_tracer::chain_tracer(const page_plan& plan, std::size_t bounce_pages)
-    : longest_(longest_chain(plan.block_pages, bounce_pages)),
-      pending_(plan.block_pages + plan.spare_pages, no_page),
+chain_tracer::chain_tracer(std::vector<std::uint32_t> sources, std::size_t moved,
+                           std::size_t saving_pages)
+    : longest_(longest_chain(moved, saving_pages)),
+      pending_(std::move(sources)),
       is_full_(pending_.size()) {
-  std::copy(plan.built_in.begin(), plan.built_in.end(), pending_.begin());
-  path_.reserve(plan.block_pages);
-  reserve_chains(saves, bounce_pages);
-  reserve_chains(moves, plan.block_pages);
+  path_.reserve(moved);
+  reserve_chains(saves, saving_pages);
+  reserve_chains(moves, moved);
 }
 
-std::size_t chain_tracer::most_words(const page_plan& plan, std::size_t bounce_pages) {
-  return 3 * (plan.block_pages + bounce_pages) + 2;
+std::size_t chain_tracer::most_words(std::size_t moved, std::size_t saving_pages) {
+  return 3 * (moved + saving_pages) + 2;
 }
 
 void chain_tracer::trace() {

@@ -17,18 +17,20 @@ struct page_chains {
   std::size_t size() const { return starts.size() - 1; }
 };
 
-/// Pass 2 of a page_plan: its permutation, cut into chains that are short enough to share out.
-/// Only the constructor allocates, so the tracing can wait until a GPU is busy with pass 1.
+/// Pass 2 of a conversion in place: its permutation, cut into chains that are short enough to share
+/// out. Only the constructor allocates, so the tracing can wait until a GPU is busy with pass 1.
 class chain_tracer {
  public:
-  chain_tracer(const page_plan& plan, std::size_t bounce_pages);
+  /// `sources` has for each page the one whose bytes it gets, or no_page, and `moved` of them have
+  /// one. After these pages come `saving_pages` that it may overwrite.
+  chain_tracer(std::vector<std::uint32_t> sources, std::size_t moved, std::size_t saving_pages);
 
   /// The most numbers that the two lists hold together.
-  static std::size_t most_words(const page_plan& plan, std::size_t bounce_pages);
+  static std::size_t most_words(std::size_t moved, std::size_t saving_pages);
 
   void trace();
 
-  /// These run first. Each cuts a long chain, by saving one of its pages in the bounce buffer.
+  /// These run first. Each cuts a long chain, by saving one of its pages.
   page_chains saves;
   page_chains moves;
 

@@ -13,6 +13,7 @@
 // A page that is partly read is not yet free, and one that is partly written is already taken.
 // Pass 1 therefore runs a few pages short, and scratch memory supplies those as spare pages.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -42,6 +43,13 @@ struct page_sizes {
 struct page_plan {
   page_plan(const block_side& from, const block_side& to, std::size_t count,
             const page_sizes& sizes);
+
+  /// For each page, the one whose bytes pass 2 gives it, or no_page.
+  std::vector<std::uint32_t> sources() const {
+    std::vector<std::uint32_t> all(block_pages + spare_pages, no_page);
+    std::ranges::copy(built_in, all.begin());
+    return all;
+  }
 
   std::size_t block_pages;
   std::size_t spare_pages = 1;

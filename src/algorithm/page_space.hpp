@@ -24,13 +24,13 @@ struct paged_group {
 struct page_space {
   std::byte* block;
   std::byte* spare;
-  const std::byte* bounce;
-  const std::uint32_t* built_in;
-  const paged_group* groups;
-  std::size_t group_count;
+  const std::byte* bounce = nullptr;
+  const std::uint32_t* built_in = nullptr;
+  const paged_group* groups = nullptr;
+  std::size_t group_count = 0;
   std::size_t block_pages;
   std::size_t page_bytes;
-  unsigned page_shift;
+  unsigned page_shift;  ///< From a page's number to its offset. Slots are longer than that step.
   bool aligned;  ///< Whether every page, and every step's part of a group, starts on 16 bytes.
 
   INTERLANE_HOST_DEVICE std::byte* page(std::size_t number) const {

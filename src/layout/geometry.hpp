@@ -82,6 +82,13 @@ struct geometry {
     }
   }
 
+  /// Of a tile of each group, together.
+  std::size_t tile_bytes() const {
+    std::size_t bytes = 0;
+    for (const group_geometry& group : groups) bytes += group.tile_stride;
+    return bytes;
+  }
+
   /// The bytes of the whole tiles that hold `count` records of a group.
   std::size_t group_bytes(std::size_t group, std::size_t count) const;
 

@@ -88,6 +88,25 @@ TEST_P(in_place, converts_in_a_few_steps) {
   }
 }
 
+TEST_P(in_place, converts_between_one_group_and_several_in_slots) {
+  for (const schema record :
+       {"a:f32 b:f32[2]", "a:u8 b:f64 c:u16", "packed a:u16[2] b:f64 c:u8[3]"}) {
+    for (const auto& [whole, split] : {std::pair{"aos", "soa"}, {"aosoa:4", "columns"}}) {
+      const std::size_t count = 20'000 + random() % 3000;
+      SCOPED_TRACE(record.text() + " " + whole + " " + std::to_string(count));
+      const guarded_block block(random, room_for(record, whole, split, count), random() % 2, where);
+      const record_values before = block.values(record, whole, count);
+      for (const auto& [from, to] : {std::pair{whole, split}, {split, whole}}) {
+        with_conversion(record, from, to, count, 90'000, 1, [&](const auto& work) {
+          EXPECT_TRUE(work.uses_slots());
+          work.run(block.span().data(), where, nullptr);
+        });
+        ASSERT_TRUE(block.values(record, to, count) == before);
+      }
+    }
+  }
+}
+
 TEST_P(in_place, borrows_no_more_than_it_may) {
   for (const schema record : {"a:u8 b:f64 c:u16", "a:f32[62]", "a:bool[1003] b:f32[92]"}) {
     for (const std::size_t bytes : {20'000'000UL, 800'000'000UL, 3'000'000'000UL}) {
