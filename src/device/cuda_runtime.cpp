@@ -41,6 +41,8 @@ void resource_home::release(function_ref<void()> release) const noexcept {
 
 void stream_ordered_deleter::operator()(std::byte* /*start*/) const noexcept {
   home.release([this] {
+    // cudaDeviceReset() has ended the stream and all work, but has left the block in its pool.
+    if (context != 0 && context != current_context()) return void(cudaFreeAsync(block, nullptr));
     if (is_lendable) last_use.is_set() ? last_use.precede(stream) : follow_all_work(stream);
     cudaFreeAsync(block, stream);
   });

@@ -54,6 +54,8 @@ struct stream_ordered_deleter {
   /// the work of all streams.
   bool is_lendable = false;
   stream_point last_use = {};
+  /// Unless 0, the current_context() that `stream` ends with.
+  unsigned long long context = 0;
 
   void operator()(std::byte* /*start*/) const noexcept;
 };

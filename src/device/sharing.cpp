@@ -80,8 +80,7 @@ lending_pool current_pool() {
 }
 
 /// Frees what was allocated on a stream that may be gone by then.
-cudaStream_t freeing_stream() {
-  const unsigned long long context = current_context();
+cudaStream_t freeing_stream(unsigned long long context) {
   const std::scoped_lock lock(lending_pools().mutex);
   cudaStream_t& kept = lending_pools().freeing_streams[context];
   if (kept == nullptr) kept = make_stream().release();
@@ -99,14 +98,15 @@ std::shared_ptr<std::byte> allocate_lendable(std::size_t bytes, std::size_t alig
   if (lender.pool == nullptr || bytes == 0)
     return allocate_on_stream(bytes, alignment, std::nullopt);
   // Memory that is freed on the stream of the next allocation can serve it at once.
-  cudaStream_t frees = stream == nullptr ? stream : freeing_stream();
+  const unsigned long long context = stream == nullptr ? 0 : current_context();
+  cudaStream_t frees = stream == nullptr ? stream : freeing_stream(context);
   const auto allocate = [&](void** made) {
     return cudaMallocFromPoolAsync(made, checked_add(bytes, alignment), lender.pool, stream);
   };
   void* block = allocate_or_throw(allocate, "allocate", bytes, "on the GPU");
   const auto start = round_up<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(block), alignment);
   return {reinterpret_cast<std::byte*>(start),
-          stream_ordered_deleter{frees, block, lender.home, true}};
+          stream_ordered_deleter{frees, block, lender.home, true, {}, context}};
 }
 
 std::shared_ptr<CUstream_st> make_side_stream() {

@@ -34,8 +34,8 @@ class gpu_packer {
   void run() {
     const length_survey lengths = survey();
     packed_.window = choose_window(options_.sort_window, job_.count, job_.shape.lanes, lengths);
-    packed_.allocate_tables();
-    // Freeing a block that is too small waits for the kernels that use it.
+    packed_.allocate_tables(job_.stream);
+    // A block that is too small is freed after the kernels that use it.
     const cuda::workspace work = [&](std::size_t bytes) { return scratch(2, bytes); };
     std::size_t falling = 1;
     if (packed_.window > 1) {
@@ -54,14 +54,14 @@ class gpu_packer {
     std::size_t bytes = 0;
     copy_and_wait(&bytes, sections + packed_.section_count(), sizeof bytes, job_.stream);
     std::byte* prepared = cuda::prepare_interleave(bytes, work);
-    packed_.tiles.resize(bytes, device::cuda);
+    packed_.tiles.resize(bytes, device::cuda, job_.stream);
     cuda::launch_interleave(job_, to_index, sections, prepared, {packed_.tiles.data(), bytes});
     synchronize(job_.stream);
   }
 
  private:
   std::byte* scratch(std::size_t number, std::size_t bytes) {
-    packed_.scratch[number].resize(bytes, device::cuda);
+    packed_.scratch[number].resize(bytes, device::cuda, job_.stream);
     return packed_.scratch[number].data();
   }
 

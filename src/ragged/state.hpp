@@ -18,8 +18,9 @@ namespace interlane::detail {
 /// Memory on the host or the GPU that is kept while it is large enough.
 class reusable_block {
  public:
-  /// What it held is lost, and what it holds is not initialised.
-  void resize(std::size_t bytes, device where);
+  /// What it held is lost, and what it holds is not initialised. A GPU's is for work on `stream`
+  /// and after it.
+  void resize(std::size_t bytes, device where, cuda_stream stream = nullptr);
 
   /// The same memory, of size 0 until it is resized.
   reusable_block emptied() const {
@@ -71,7 +72,7 @@ struct packed_state {
   std::size_t section_count() const { return shape.tiles_for(count) * shape.sections(); }
 
   /// Sizes the sections and the permutation, once the window is known.
-  void allocate_tables();
+  void allocate_tables(cuda_stream stream = nullptr);
 
   packed_parts parts() const;
 

@@ -35,6 +35,22 @@ TEST_F(device_reset, leaves_the_library_usable) {
   release_memory();
 }
 
+TEST_F(device_reset, may_come_before_the_end_of_packed_records_and_buffers) {
+  for (const bool names_a_stream : {false, true}) {
+    cudaStream_t stream = nullptr;
+    if (names_a_stream)
+      ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
+    {
+      const dynamic_vector ages("age:i32", "aos", 100, device::cuda);
+      const dynamic_packed packed = pack(csr_view{.records = ages.view()}, {.stream = stream});
+      const buffer bytes(100, device::cuda, stream);
+      ASSERT_EQ(cudaDeviceReset(), cudaSuccess);
+    }
+    EXPECT_EQ(cudaDeviceSynchronize(), cudaSuccess);
+    EXPECT_EQ(cudaGetLastError(), cudaSuccess);
+  }
+}
+
 TEST_F(device_reset, keeps_an_older_vector_from_freeing_a_newer_one) {
   ASSERT_EQ(cudaDeviceReset(), cudaSuccess);  // So that both blocks are a context's first.
   std::optional<dynamic_vector> older(std::in_place, "x:f32", "aos", 100, device::cuda);
