@@ -11,6 +11,7 @@
 #include "interlane/algorithm/structs_cuda.cuh"
 #include "interlane/algorithm/typed_cuda.cuh"
 #include "interlane/algorithm/warp.cuh"
+#include "interlane/ragged/for_each_cuda.cuh"
 #include "interlane/ragged/reduce_cuda.cuh"
 #include "interlane/ragged/stage.cuh"
 #endif

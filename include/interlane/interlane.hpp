@@ -40,6 +40,7 @@
 #include "interlane/io/writing_back.hpp"
 #include "interlane/layout/layout.hpp"
 #include "interlane/profile/program_advice.hpp"
+#include "interlane/ragged/for_each.hpp"
 #include "interlane/ragged/packed_vector.hpp"
 #include "interlane/ragged/reduce.hpp"
 #include "interlane/ragged/rows.hpp"

@@ -9,6 +9,7 @@
 #include "base/scanner.hpp"
 #include "device/cuda.hpp"
 #include "device/host_memory.hpp"
+#include "device/sharing.hpp"
 #include "record/rules.hpp"
 
 namespace interlane::detail {
@@ -24,13 +25,28 @@ schema place_in_lane(const schema& record) {
   return schema(std::move(fields), {.packed = true, .size = end});
 }
 
+/// A tile is tall if its warp would still run when the other tiles are done.
+std::size_t tall_tile_bytes(const packed_state& state) {
+  // A warp takes up to 50 us over this many rows.
+  constexpr std::size_t least_rows = 256;
+  // As many as a large GPU runs at once.
+  constexpr std::size_t running_warps = 8192;
+  if (state.shape.lanes != warp_lanes || state.count == 0) return 0;
+  const std::size_t most_tiles = std::max(state.shape.tiles_for(state.count) / 2, running_warps);
+  const std::size_t bytes =
+      std::max(least_rows * state.shape.row_bytes(), state.tiles.size() / most_tiles);
+  std::size_t most_rows = 0;
+  for (const list_info& list : state.lists) most_rows += list_words(list.longest, list.type.size);
+  return most_rows * state.shape.row_bytes() > bytes ? bytes : 0;
+}
+
 }  // namespace
 
-void reusable_block::resize(std::size_t bytes, device where) {
+void reusable_block::resize(std::size_t bytes, device where, cuda_stream stream) {
   const int gpu = where == device::cuda ? current_gpu() : any_gpu;
   if (bytes > capacity_ || gpu != gpu_) {
     *this = {};
-    memory_ = where == device::cuda ? allocate_on_stream(bytes, tile_alignment, std::nullopt)
+    memory_ = where == device::cuda ? allocate_lendable(bytes, tile_alignment, stream)
                                     : allocate_host(bytes, tile_alignment);
     capacity_ = bytes;
     gpu_ = gpu;
@@ -64,10 +80,10 @@ void packed_state::describe(const std::optional<schema>& fields, std::vector<lis
   where = place;
 }
 
-void packed_state::allocate_tables() {
-  sections.resize((section_count() + 1) * sizeof(std::int64_t), where);
-  to_index.resize(window == 1 ? 0 : count * sizeof(std::int32_t), where);
-  to_slot.resize(to_index.size(), where);
+void packed_state::allocate_tables(cuda_stream stream) {
+  sections.resize((section_count() + 1) * sizeof(std::int64_t), where, stream);
+  to_index.resize(window == 1 ? 0 : count * sizeof(std::int32_t), where, stream);
+  to_slot.resize(to_index.size(), where, stream);
 }
 
 packed_parts packed_state::parts() const {
@@ -83,6 +99,7 @@ packed_parts packed_state::parts() const {
           .sections_per_tile = static_cast<std::uint32_t>(shape.sections()),
           .first_length_row = static_cast<std::uint32_t>(shape.field_rows()),
           .longest_list = static_cast<std::uint32_t>(longest),
+          .tall_tile_bytes = static_cast<std::int64_t>(tall_tile_bytes(*this)),
           .where = where};
 }
 

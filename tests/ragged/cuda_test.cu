@@ -22,6 +22,21 @@ struct weigh_small {
   }
 };
 
+/// Adds, so that a record which is visited twice gets a wrong sum.
+struct add_up_row {
+  __device__ void operator()(const packed_reference<mixed_row>& row) const {
+    std::uint64_t sum = 0;
+    for (std::size_t j = 0; j < row.small.size(); ++j) sum += weigh_small()(row, j);
+    if (with_wide) {
+      for (const std::uint64_t item : row.wide) sum += item;
+    }
+    sums[row.index()] += sum;
+  }
+
+  std::uint64_t* sums;
+  bool with_wide;
+};
+
 /// Each block goes round twice, to use its buffer again. Odd bytes of the buffer misalign it.
 __global__ void sum_staged(packed_view<mixed_row> rows, std::size_t bytes, std::uint64_t* sums,
                            unsigned* staged_count) {
@@ -242,6 +257,27 @@ TEST_F(packed_on_gpu, is_reduced_whatever_its_lengths) {
                                                       weigh_small());
               }),
               HasSubstr("on the host"));
+}
+
+TEST_F(packed_on_gpu, is_visited_once_whatever_its_lengths) {
+  for (const auto& [count, with_long_ones] :
+       {std::pair{1, false}, {1003, false}, {45, true}, {1003, true}, {4001, true}}) {
+    const std::vector<mixed_row> rows = mixed_rows(count, with_long_ones);
+    for (const pack_options options : {pack_options{8, 1}, {32, 1}, {32, 0}, {64, 100}}) {
+      const auto packed = pack(rows, options).to(device::cuda);
+      for (const bool with_wide : {false, true}) {
+        dynamic_vector sums("sum:u64", "aos", rows.size(), device::cuda);
+        for_each(on_gpu, packed.view(), add_up_row{data_of<std::uint64_t>(sums), with_wide});
+        ASSERT_EQ(items_in<std::uint64_t>(sums), expected_sums(rows, with_wide))
+            << count << " records in " << options.lanes << " lanes";
+      }
+    }
+  }
+  const auto on_host = pack(mixed_rows(1, false));
+  EXPECT_THAT(message_of([&] { for_each(on_gpu, on_host.view(), add_up_row()); }),
+              HasSubstr("on the host"));
+  EXPECT_THAT(message_of([&] { for_each(on_host.to(device::cuda).view(), [](const auto&) {}); }),
+              HasSubstr("on the GPU"));
 }
 
 TEST_F(packed_on_gpu, is_staged_as_far_as_it_fits) {

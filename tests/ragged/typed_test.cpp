@@ -152,6 +152,21 @@ TEST_F(samples, are_reduced_to_their_own_places) {
   }
 }
 
+TEST_F(samples, are_each_visited_once) {
+  std::vector<std::size_t> expected;
+  for (const sample& one : all) expected.push_back(1 + one.features.size());
+  const auto packed = pack(all, {.lanes = 8, .sort_window = sort_all});
+  for (const unsigned threads : {1, 2}) {
+    std::vector<std::size_t> found(all.size());
+    for_each(packed.view(), [&](const auto& s) { found[s.index()] += 1 + s.features.size(); },
+             {.threads = threads});
+    EXPECT_EQ(found, expected);
+  }
+  std::vector<std::size_t> order;
+  for_each(packed.view(), [&](auto& s) { order.push_back(s.index()); });
+  EXPECT_EQ(order, packed.permutation());
+}
+
 std::vector<everything> all_kinds(int padding) {
   std::vector<everything> all(40);
   for (std::uint8_t i = 0; i < 40; ++i) {

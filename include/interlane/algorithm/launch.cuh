@@ -35,3 +35,11 @@ inline void finish_if_shared(const void* memory, cuda_stream stream, const char*
 }
 
 }  // namespace interlane::detail
+
+namespace interlane {
+
+/// The first argument of a call that launches a kernel, where no other argument's type says so.
+struct on_gpu_t {};
+inline constexpr on_gpu_t on_gpu;
+
+}  // namespace interlane

@@ -98,10 +98,6 @@ template <class Records, class Value, class Reduce, class Function>
   return start;
 }
 
-/// The first argument of a parallel_for that launches a kernel.
-struct on_gpu_t {};
-inline constexpr on_gpu_t on_gpu;
-
 /// Calls `function(i)` in a thread for each index from `first` up to `last`, on the stream's GPU or
 /// else the current one. It only launches, since it cannot know what memory the function uses.
 template <class Function>

@@ -29,12 +29,35 @@ INTERLANE_HOST_DEVICE constexpr std::size_t lane_unit(std::size_t size) {
   return size % 4 == 0 ? 4 : size % 2 == 0 ? 2 : 1;
 }
 
+/// Where a GPU thread tells another which row it has reached (for_each_cuda.cuh). `is_wanted` is a
+/// constant once inlined, so other code pays nothing for this.
+struct progress_word {
+  bool is_wanted = false;
+  std::uint32_t address = 0;  ///< In shared memory.
+};
+
 /// Where a run of values starts in a lane.
 struct lane_place {
   const packed_word* words;  ///< The lane's word in the first row.
   std::uint32_t lanes;
   std::uint32_t byte;  ///< From there, along the lane.
+  progress_word progress = {};
 };
+
+/// Returns `word`. Passing it through the statement lets the compiler move or drop the two
+/// together, as it would the load alone.
+INTERLANE_DETAIL_INLINE packed_word report_progress([[maybe_unused]] const lane_place& at,
+                                                    [[maybe_unused]] std::size_t row,
+                                                    packed_word word) {
+#ifdef __CUDA_ARCH__
+  if (at.progress.is_wanted) {
+    asm("st.relaxed.cta.shared.u32 [%1], %2;"
+        : "+r"(word)
+        : "r"(at.progress.address), "r"(static_cast<std::uint32_t>(row)));
+  }
+#endif
+  return word;
+}
 
 /// Whole words are loaded even for a byte, so that an unrolled loop loads each of them once.
 template <class Value>
@@ -48,8 +71,16 @@ INTERLANE_DETAIL_INLINE Value read_lane(const lane_place& at, std::size_t j) {
   INTERLANE_DETAIL_UNROLL
   for (std::size_t k = 0; k < units; ++k) {
     const std::size_t position = at.byte / unit + j * units + k;
-    const packed_word word = at.words[position / per_word * at.lanes];
-    pieces[k] = static_cast<piece>(word >> (position % per_word * unit * 8));
+    // nvcc sees that four bytes share a word from this difference, but not from a quotient.
+    const std::size_t skew = position & (per_word - 1);
+    packed_word word = *reinterpret_cast<const packed_word*>(
+        reinterpret_cast<const std::byte*>(at.words) + (position - skew) * unit * at.lanes);
+#ifdef __CUDA_ARCH__
+    // Or else it would narrow the load to each byte again.
+    if constexpr (per_word > 1) asm("" : "+r"(word));
+#endif
+    if (skew == 0) word = report_progress(at, position / per_word, word);
+    pieces[k] = static_cast<piece>(word >> (skew * unit * 8));
   }
   value_room<Value> room;
   __builtin_memcpy(room.bytes, pieces, sizeof(Value));

@@ -27,6 +27,8 @@ struct packed_parts {
   std::uint32_t sections_per_tile = 1;
   std::uint32_t first_length_row = 0;
   std::uint32_t longest_list = 0;
+  /// for_each() on a GPU starts the tiles whose lists take more bytes first. 0 if there are none.
+  std::int64_t tall_tile_bytes = 0;
   device where = device::cpu;
 
   INTERLANE_HOST_DEVICE std::size_t tile_count() const { return (count + lanes - 1) >> lane_bits; }
@@ -47,10 +49,14 @@ struct member_places {
   std::uint32_t of[fields_of<T>::count];
 };
 
+/// Later lists share the words of these.
+inline constexpr std::uint32_t followed_lists = 8;
+
 /// The bytes of tiles from `skipped` on, in the packed array or in a copy.
 struct tile_memory {
   const std::byte* data;
   std::int64_t skipped;
+  progress_word progress = {};  ///< For the first list. Each further list's is a row on.
 };
 
 template <class Field>
@@ -77,8 +83,10 @@ struct lane_access {
       const std::uint32_t place = at.places.of[field_number<T, Offset>];
       const std::uint32_t lanes = at.parts.lanes;
       if constexpr (list_member<field>) {
+        progress_word progress = at.memory.progress;
+        progress.address += place % followed_lists * lanes * std::uint32_t{sizeof(packed_word)};
         return packed_list<item_of<field>>(
-            {at.section(1 + place), lanes, 0},
+            {at.section(1 + place), lanes, 0, progress},
             at.section(0)[(at.parts.first_length_row + place) * lanes]);
       } else {
         return lane_value<field>({at.section(0), lanes, place}, 0);
