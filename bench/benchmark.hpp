@@ -2,6 +2,7 @@
 
 // Times conversions beside a plain copy of the same bytes, and beside what people write instead.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -16,6 +17,12 @@ namespace interlane::bench {
 struct conversion {
   layout from;
   layout to;
+
+  /// The length of a copy that reads and writes as much. Columns lack the padding of structs.
+  std::size_t copied_bytes(const schema& record, std::size_t count) const {
+    return std::min(count * record.size(),
+                    (from.size_bytes(record, count) + to.size_bytes(record, count)) / 2);
+  }
 };
 
 struct subject {

@@ -13,7 +13,7 @@ namespace {
 cell measure_on_cpu(const subject& each, const conversion& way, const settings& asked,
                     std::byte* source, std::byte* target) {
   const std::size_t count = asked.count_for(each);
-  const std::size_t bytes = count * each.record.size();
+  const std::size_t bytes = way.copied_bytes(each.record, count);
   const dynamic_view from = view_of(each.record, way.from, source, count);
   const dynamic_view to = view_of(each.record, way.to, target, count);
   const plan planned(from, to);

@@ -18,16 +18,11 @@ class gpu_bench {
   cell measure(const subject& each, const conversion& way) {
     cudaStream_t stream = stream_.get();
     const std::size_t count = asked_.count_for(each);
-    const std::size_t bytes = count * each.record.size();
+    const std::size_t bytes = way.copied_bytes(each.record, count);
     const dynamic_view from = view_of(each.record, way.from, source_.data(), count, device::cuda);
     const dynamic_view to = view_of(each.record, way.to, target_.data(), count, device::cuda);
     const plan planned(from, to);
 
-    const action copy = [&] {
-      check_cuda(
-          cudaMemcpyAsync(target_.data(), source_.data(), bytes, cudaMemcpyDeviceToDevice, stream),
-          "copy on the GPU");
-    };
     const action ours = [&] { planned.run(from, to, {.stream = stream}); };
     const action naive = thread_per_record(from, to, stream);
     // geam multiplies by one, which changes the bits of a NaN, so its result is not checked.
@@ -39,13 +34,14 @@ class gpu_bench {
       work();
       check_equal_on_gpu(from, to, name, stream);
     }
-    return {each.name,
-            way.from.text(),
-            way.to.text(),
-            count,
-            bytes,
-            median_seconds({copy, ours, naive, cublas_geam(from, to, stream)},
-                           busy_gpu_stopwatch(stream))};
+    return {
+        each.name,
+        way.from.text(),
+        way.to.text(),
+        count,
+        bytes,
+        beside_fastest(gpu_copies(target_.data(), source_.data(), bytes, stream),
+                       {ours, naive, cublas_geam(from, to, stream)}, busy_gpu_stopwatch(stream))};
   }
 
  private:
@@ -66,7 +62,7 @@ std::string gpu_name() {
 
 benchmark on_gpu(const settings& asked) {
   return {gpu_name(),
-          {"cudaMemcpyAsync", "interlane", "thread a record", "cuBLAS geam"},
+          {"fastest copy", "interlane", "thread a record", "cuBLAS geam"},
           [asked](const auto& report) {
             gpu_bench bench(asked);
             for (const subject& each : asked.subjects) {

@@ -16,6 +16,15 @@ __device__ std::size_t item_index() {
   return std::size_t{blockIdx.x} * block_threads + threadIdx.x;
 }
 
+/// Like the library's kernels, it may start while the one before it still runs.
+__global__ void copy_words(uint4* to, const uint4* from, std::size_t words) {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+  if (const std::size_t i = item_index(); i < words) to[i] = from[i];
+}
+
 /// A member of a packed struct is read and written in the widest pieces that are always aligned.
 template <class Record, std::size_t Leaf, fixed_layout Layout>
 struct member {
@@ -92,6 +101,28 @@ __global__ void compare(compared_bytes bytes, std::size_t total, int* differs) {
 
 action thread_per_record(const dynamic_view& from, const dynamic_view& to, cuda_stream stream) {
   return if_in_suite(from, to, launcher_maker{from, to, stream});
+}
+
+std::vector<action> gpu_copies(std::byte* to, const std::byte* from, std::size_t bytes,
+                               cuda_stream stream) {
+  cudaFuncAttributes code{};
+  check_cuda(cudaFuncGetAttributes(&code, copy_words), "load a kernel");
+  const action by_kernel = [=, is_early = code.ptxVersion >= 90] {
+    cudaLaunchAttribute early{};
+    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    early.val.programmaticStreamSerializationAllowed = 1;
+    const std::size_t words = bytes / sizeof(uint4);
+    const cudaLaunchConfig_t launch{blocks_for(words + 1), block_threads, 0, stream, &early,
+                                    is_early ? 1U : 0U};
+    check_cuda(cudaLaunchKernelEx(&launch, copy_words, reinterpret_cast<uint4*>(to),
+                                  reinterpret_cast<const uint4*>(from), words),
+               "copy on the GPU");
+  };
+  return {[=] {
+            check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream),
+                       "copy on the GPU");
+          },
+          by_kernel};
 }
 
 void fill_randomly_on_gpu(std::byte* data, std::size_t bytes, cuda_stream stream) {

@@ -8,6 +8,7 @@
 #include "cuda_support.hpp"
 #include "device/cuda_runtime.hpp"
 #include "gpu_kernels.hpp"
+#include "interlane/ragged/for_each_cuda.cuh"
 #include "interlane/ragged/reduce_cuda.cuh"
 #include "interlane/ragged/stage.cuh"
 #include "ragged/row_set.hpp"
@@ -53,13 +54,26 @@ __global__ void warp_a_record(back_to_back<First, Second> rows, Second* sums) {
   if (threadIdx.x % 32 == 0) sums[i] = sum;
 }
 
-template <class First, class Second>
-__global__ void plain_slot_loop(packed_view<two_lists<First, Second>> rows, Second* sums) {
-  if (global_thread() >= rows.size()) return;
-  const auto row = rows.slot(global_thread());
-  Second sum = 0;
-  for (unsigned j = 0; j < row.second.size(); ++j) sum += row.first[j] + row.second[j];
-  sums[row.index()] = sum;
+/// If it may stop early, the loop has only one row's loads in flight. No item is `wanted`.
+template <class Sum, bool Stops = false>
+struct sum_both_lists {
+  template <class Row>
+  __device__ void operator()(const Row& row) const {
+    Sum sum = 0;
+    for (unsigned j = 0; j < row.second.size(); ++j) {
+      sum += row.first[j] + row.second[j];
+      if (Stops && static_cast<int>(row.first[j]) == wanted) break;
+    }
+    sums[row.index()] = sum;
+  }
+
+  Sum* sums;
+  int wanted = -1000;
+};
+
+template <class Row, class Function>
+__global__ void plain_slot_loop(packed_view<Row> rows, Function function) {
+  if (global_thread() < rows.size()) function(rows.slot(global_thread()));
 }
 
 struct add_both_lists {
@@ -163,8 +177,11 @@ void time_sums_and_packing(const row_set& set) {
   std::vector<action> actions = {
       [&] { thread_a_record<<<blocks, sum_threads>>>(plain, out); },
       [&] { warp_a_record<<<32 * blocks, sum_threads>>>(plain, out); },
-      [&] { plain_slot_loop<<<blocks, sum_threads>>>(view, out); },
-      [&] { reduce_each_on_gpu<&row::second>(view, out, 0, add_both_lists()); }};
+      [&] { plain_slot_loop<<<blocks, sum_threads>>>(view, sum_both_lists<Second>{out}); },
+      [&] { for_each(interlane::on_gpu, view, sum_both_lists<Second>{out}); },
+      [&] { reduce_each_on_gpu<&row::second>(view, out, 0, add_both_lists()); },
+      [&] { plain_slot_loop<<<blocks, sum_threads>>>(view, sum_both_lists<Second, true>{out}); },
+      [&] { for_each(interlane::on_gpu, view, sum_both_lists<Second, true>{out}); }};
   const auto* first = items_of<First>(set.first().values);
   const auto* second = items_of<Second>(set.second().values);
   for (const action& work : actions)
@@ -178,22 +195,20 @@ void time_sums_and_packing(const row_set& set) {
   dynamic_packed again;
   actions.emplace_back([&] { again.assign(source); });
   actions.emplace_back([&] { pack(source); });
-  actions.emplace_back([&] {
-    check_cuda(cudaMemcpyAsync(to.get(), from.get(), bytes, cudaMemcpyDeviceToDevice),
-               "copy on the GPU");
-  });
-  const auto seconds = median_seconds(actions, busy_gpu_stopwatch(nullptr));
+  const auto seconds = beside_fastest(gpu_copies(to.get(), from.get(), bytes, nullptr), actions,
+                                      busy_gpu_stopwatch(nullptr));
   check_packed(again, set.rows);
 
   // A copy reads and writes its bytes. A sum only reads, and only its items count.
-  const double copy = *seconds.back();
+  const double copy = *seconds[0];
   const double bandwidth = 2 * static_cast<double>(bytes) / copy;
   const auto share = [&](int i) {
-    return static_cast<double>(set.item_bytes()) / *seconds[i] / bandwidth;
+    return static_cast<double>(set.item_bytes()) / *seconds[1 + i] / bandwidth;
   };
-  std::printf("%8zu%7.3f%7.0f%8.2f%7.2f%11.2f%13.2f%7.2f%12.2f\n", packed.sort_window(),
-              whole_size_ratio(packed, set), bandwidth / 1e9, share(0), share(1), share(2),
-              share(3), copy / *seconds[4], copy / *seconds[5]);
+  std::printf("%8zu%7.3f%7.0f%8.2f%7.2f%11.2f%10.2f%13.2f%12.2f%10.2f%7.2f%12.2f\n",
+              packed.sort_window(), whole_size_ratio(packed, set), bandwidth / 1e9, share(0),
+              share(1), share(2), share(3), share(4), share(5), share(6), copy / *seconds[8],
+              copy / *seconds[9]);
 }
 
 template <class Item>
@@ -232,8 +247,9 @@ void launch_staged(const row_set& set) {
 
 void bench_on_gpu(const row_set* set) {
   if (!set) {
-    std::printf("%8s%7s%7s%8s%7s%11s%13s%7s%12s\n", "window", "size", "copy", "thread", "warp",
-                "slot loop", "reduce_each", "pack", "new memory");
+    std::printf("%8s%7s%7s%8s%7s%11s%10s%13s%12s%10s%7s%12s\n", "window", "size", "copy", "thread",
+                "warp", "slot loop", "for_each", "reduce_each", "with break", "for_each", "pack",
+                "new memory");
   } else if (set->generated) {
     time_sums_and_packing<char, std::uint32_t>(*set);
   } else {
