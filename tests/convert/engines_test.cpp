@@ -164,8 +164,8 @@ TEST(prefetch_plan, asks_for_each_line_of_the_next_round_and_no_other) {
   using detail::cpu::line_bytes;
   using detail::cpu::moving_line;
   for (const std::size_t count : {2, 9, 24, 25, 70}) {
-    std::vector<moving_line> streams;
-    for (std::size_t i = 0; i < count; ++i) streams.push_back({i << 20, line_bytes << i % 4});
+    std::vector<moving_line> streams(count);
+    for (std::size_t i = 0; i < count; ++i) streams[i] = {i << 20, line_bytes << i % 4};
     for (const std::size_t turns : {0, 1000}) {
       detail::cpu::prefetch_plan plan(streams, turns);
       for (const std::size_t round : {1, 2}) {

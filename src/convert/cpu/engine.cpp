@@ -60,9 +60,13 @@ std::size_t small_routes(const routing& routes) {
 
 /// How many records a step can pass before it evicts the lines that the next step needs. Records
 /// whose size is a multiple of a power of two fall into only some of the cache's sets.
-std::size_t records_in_cache(const operand& rows, const block_sizes& sizes) {
-  const auto pitch = std::gcd(std::max<std::size_t>(rows.tile_stride, 1), page_bytes);
-  return sizes.first_level_bytes / 2 / std::max(pitch, line_bytes);
+std::size_t records_in_cache(const step_list& steps, const block_sizes& sizes) {
+  std::size_t pitch = line_bytes;
+  for (const segment_step& step : steps.segments) {
+    if (step.kind != step_kind::panel)
+      pitch = std::max(pitch, std::gcd<std::size_t>(step.shape.record_stride, page_bytes));
+  }
+  return sizes.first_level_bytes / 2 / pitch;
 }
 
 /// A streamed block is whole tiles on both sides and whole lines in each group of the destination.
@@ -153,7 +157,7 @@ engine::engine(routing routes, const block_sizes& sizes)
   const bool copies_lanes =
       program_.fast.segments.empty() && std::max(routes_.from->width, routes_.to->width) > 1;
   const std::size_t for_calls =
-      std::min(usual_block_records, records_in_cache(widest_, sizes)) * record_bytes;
+      std::min(usual_block_records, records_in_cache(program_.fast, sizes)) * record_bytes;
   // Plain copies use no line twice, so their block need not fit the first-level cache.
   const std::size_t for_cache = copies_lanes ? sizes.first_level_bytes : sizes.cached_bytes;
   cached_block_ = block_of(std::max(std::min(for_calls, largest_block_bytes), for_cache),
