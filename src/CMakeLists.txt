@@ -115,9 +115,7 @@ target_sources(interlane PRIVATE
   container/block_to_fill.cpp
   container/buffer.cpp
   container/device_vector.cpp
-  container/dynamic_vector.cpp
-  algorithm/cpu/gap_kernels.cpp
-  algorithm/cpu/gaps.cpp)
+  container/dynamic_vector.cpp)
 
 # See busy_memory in convert/cpu/simd/memory.hpp.
 set(kernel_options -fno-tree-vectorize -fno-tree-slp-vectorize)

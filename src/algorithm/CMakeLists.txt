@@ -13,6 +13,8 @@ target_sources(interlane PRIVATE
   slot_plan.cpp
   staged_update.cpp
   cpu/block_worker.cpp
+  cpu/gap_kernels.cpp
+  cpu/gaps.cpp
   cpu/move.cpp
   cpu/numbers.cpp
   cpu/processor.cpp
