@@ -9,7 +9,8 @@
 //   paging   With more groups, that place may hold records that are still unread. The bytes go to
 //            any page that is free, and a second pass sorts the pages (page_plan.hpp).
 //
-// Between one group and several, a GPU mostly does without the bounce buffer (slot_plan.hpp).
+// A GPU, or dozens of threads, would need a bounce buffer too large for a cache. Between one group
+// and several they mostly do without it (slot_plan.hpp).
 //
 // The block is the memory that holds the records before and after. A page is a power-of-two piece
 // of it, unrelated to the system's pages. A block_worker does the copying, on the CPU or a GPU.

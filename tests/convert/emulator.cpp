@@ -41,7 +41,6 @@ class emulated_memory {
   }
   /// Reading both ends lets the sanitizers see a run that leaves its array.
   void prefetch_global(u64 address, u32 bytes) {
-    require((address | bytes) % quad_bytes == 0 && bytes != 0, "misaligned prefetch");
     counts_.prefetched_bytes += bytes;
     for (const u64 at : {address, address + bytes - 1}) *reinterpret_cast<const volatile char*>(at);
   }
@@ -138,7 +137,7 @@ void emulator::launch(const detail::cuda::table& work, std::size_t bytes,
     threads.reserve(shape.threads);
     for (u32 i = 0; i < shape.threads; ++i)
       threads.emplace_back(work, block, i / warp_lanes, i % warp_lanes, warps);
-    for (const thread_context& thread : threads) prefetch_phase(memory, thread, block);
+    for (u32 i = 0; i < shape.threads; i += warp_lanes) prefetch_phase(memory, threads[i], block);
     const auto moves = shape.changes_values ? move_phase<true, emulated_memory>
                                             : move_phase<false, emulated_memory>;
     for (const auto phase : {load_phase<emulated_memory>, moves, store_phase<emulated_memory>}) {

@@ -219,6 +219,15 @@ TEST(emulated_gpu, packs_the_jobs_of_a_large_conversion) {
   }
 }
 
+TEST(emulated_gpu, writes_only_the_padding_that_completes_a_sector) {
+  for (const auto& [record, written] :
+       {std::pair{"a:f32[10] align=256", 64}, {"a:f32[130] align=256", 544}}) {
+    emulator gpu;
+    ASSERT_EQ(fault_in_emulator(simple_scenario(record, "soa", "aos", 256), gpu), "");
+    EXPECT_EQ(gpu.counts().global_bytes, 256 * (schema(record).value_bytes() + written)) << record;
+  }
+}
+
 TEST(emulated_gpu, has_no_bank_conflict_at_any_record_size) {
   std::vector<std::string> records = {"t:f64 p:f32[4] id:u16 a:u8 b:u8 n:i32", "f:f64[6]",
                                       "f:f32[62]", "f:f32[64]"};

@@ -45,16 +45,15 @@ __device__ inline std::uint64_t look_back(volatile std::uint64_t* progress, std:
 /// A block that waits in its look-back has no loads in flight. These keep the memory busy, and the
 /// later block gets its records so soon that those after it hardly wait.
 __device__ inline void prefetch_block(const compaction& work, std::uint64_t first) {
-  if (threadIdx.x >= work.group_count || first + work.rows.count > work.count) return;
-  const group_tiles& group = work.groups[threadIdx.x];
-  const auto tile_of = [&](std::uint64_t record) {
-    return group.address +
-           ((work.records.first + record) >> work.records.width_shift) * group.tile_stride;
-  };
-  const std::uint64_t begin = round_up(tile_of(first), prefetch_alignment);
-  const std::uint64_t end =
-      tile_of(first + work.rows.count) / prefetch_alignment * prefetch_alignment;
-  if (begin < end) prefetch_run(begin, static_cast<std::uint32_t>(end - begin));
+  // The last tile may be shorter than its stride.
+  if (first + work.rows.count + work.records.width > work.count) return;
+  const std::uint64_t tile = (work.records.first + first) >> work.records.width_shift;
+  const std::uint32_t tiles = work.rows.count >> work.records.width_shift;
+#pragma unroll 1
+  for (unsigned i = threadIdx.x / warp_lanes; i < work.group_count; i += strip_warps) {
+    const auto [address, stride] = work.groups[i];
+    prefetch_run(address + tile * stride, static_cast<std::uint32_t>(tiles * stride));
+  }
 }
 
 // Six blocks fill an H100's shared memory, and leave 40 registers a thread. Turing has room for

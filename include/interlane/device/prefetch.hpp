@@ -1,19 +1,26 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+
+#include "interlane/device/cuda.hpp"
 
 namespace interlane::detail {
 
-inline constexpr std::uint64_t prefetch_alignment = 16;
+/// Whether a kernel that reads so many bytes of each tile gains from prefetching whole tiles.
+constexpr bool is_worth_prefetching(std::size_t bytes, std::ptrdiff_t tile_stride) {
+  return tile_stride > 0 && 2 * bytes >= static_cast<std::size_t>(tile_stride);
+}
 
 #ifdef __CUDACC__
-/// Has the second-level cache load some bytes, from sm_90 on. Both numbers are multiples of
-/// `prefetch_alignment`.
-__device__ inline void prefetch_run([[maybe_unused]] std::uint64_t address,
-                                    [[maybe_unused]] std::uint32_t bytes) {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(address), "r"(bytes));
-#endif
+/// A whole warp calls this, and so has the second-level cache load some bytes.
+__device__ inline void prefetch_run(std::uint64_t address, std::uint32_t bytes) {
+  // What DRAM gives at once.
+  constexpr std::uint32_t burst_bytes = 64;
+#pragma unroll 1
+  for (std::uint32_t at = threadIdx.x % warp_lanes * burst_bytes; at < bytes;
+       at += warp_lanes * burst_bytes)
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address + at));
 }
 #endif
 

@@ -27,14 +27,17 @@ inline constexpr unsigned scouted_warps = 3;
 inline constexpr unsigned scouted_threads = scouted_warps * warp_lanes;
 inline constexpr unsigned packed_threads = scouted_threads + warp_lanes;
 inline constexpr unsigned scout_lead_rows = 48;
+/// In flight at once. Each takes a word of 32 sectors.
+inline constexpr unsigned scout_loads = 32;
 inline constexpr unsigned scout_pause_nanoseconds = 100;
 inline constexpr unsigned warp_row_bytes = warp_lanes * sizeof(packed_word);
+inline constexpr unsigned scout_load_rows = warp_lanes * sector_bytes / warp_row_bytes;
 
 static_assert(scouted_warps * followed_lists <= warp_lanes);
 
 /// Each word has one writer, and is read by an atomic operation.
 struct scout_board {
-  uint4 sinks[warp_lanes];  ///< Where the scout's loads land. Nobody reads them.
+  unsigned sinks[scout_loads][warp_lanes];  ///< Where the scout's loads land. Nobody reads them.
   unsigned rows_reached[scouted_warps * followed_lists][warp_lanes];
   unsigned finished_warps;
 };
@@ -49,13 +52,19 @@ __device__ inline bool in_tall_tile(const packed_parts& parts, std::size_t slot)
 /// A prefetch would reach only the second-level cache, and a load into a register would have to be
 /// waited for. Before sm_80 there is no other kind.
 __device__ inline void load_into_cache([[maybe_unused]] const std::byte* from,
-                                       [[maybe_unused]] uint4& sink) {
+                                       [[maybe_unused]] unsigned& sink) {
 #if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.ca.shared.global [%0], [%1], 16;" ::"r"(
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(
                    static_cast<std::uint32_t>(__cvta_generic_to_shared(&sink))),
                "l"(from));
 #else
   asm volatile("prefetch.global.L2 [%0];" ::"l"(from));
+#endif
+}
+
+__device__ inline void await_loads() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;");
 #endif
 }
 
@@ -73,6 +82,7 @@ __device__ inline void scout(const packed_parts& parts, std::size_t first_slot,
     rows = static_cast<unsigned>((list[1] - list[0]) / warp_row_bytes);
   }
   unsigned fetched = 0;
+  unsigned loads = 0;
   for (unsigned open = 0; (open = __ballot_sync(whole_warp, fetched < rows)) != 0;) {
     for (; open != 0; open &= open - 1) {
       const int owner = __ffs(static_cast<int>(open)) - 1;
@@ -81,21 +91,24 @@ __device__ inline void scout(const packed_parts& parts, std::size_t first_slot,
       // A list that the function has not begun may be one that it never reads. A row past its end
       // is that of a later list which shares the word.
       if (reached == 0 || reached >= all) continue;
-      const unsigned first = max(reached, __shfl_sync(whole_warp, fetched, owner));
-      const unsigned end = reached + min(scout_lead_rows, all - reached);
+      unsigned row = max(reached, __shfl_sync(whole_warp, fetched, owner));
       const std::byte* list = parts.tiles + __shfl_sync(whole_warp, start, owner);
-      for (std::size_t at = std::size_t{first} * warp_row_bytes + lane * sizeof(uint4);
-           at < std::size_t{end} * warp_row_bytes; at += sizeof board.sinks)
-        load_into_cache(list + at, board.sinks[lane]);
-      if (lane == static_cast<unsigned>(owner)) fetched = max(first, end);
+      const unsigned end = reached + min(scout_lead_rows, all - reached);
+      for (; row < end; row += min(scout_load_rows, all - row)) {
+        if (lane * sector_bytes / warp_row_bytes < all - row) {
+          load_into_cache(list + std::size_t{row} * warp_row_bytes + lane * sector_bytes,
+                          board.sinks[loads][lane]);
+        }
+        loads = (loads + 1) % scout_loads;
+        if (loads == 0) await_loads();
+      }
+      if (lane == static_cast<unsigned>(owner)) fetched = row;
     }
     if (__any_sync(whole_warp, lane == 0 && atomicMax(&board.finished_warps, 0) == scouted_warps))
       break;
     __nanosleep(scout_pause_nanoseconds);
   }
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_all;");
-#endif
+  await_loads();
 }
 
 template <class T, class Function>
@@ -144,7 +157,8 @@ __global__ void __launch_bounds__(packed_threads, 1)
 
 /// Launches a kernel that calls `function(reference)` in a thread for each packed record on the
 /// GPU. Long records start first, and their lists are fetched ahead of the function's loops. It
-/// only launches, since it cannot know what memory the function uses.
+/// only launches, since it cannot know what memory the function uses. A reference and its lists are
+/// valid only during the call.
 template <class T, class Function>
 void for_each(on_gpu_t /*where*/, packed_view<T> records, Function function,
               const for_each_options& options = {}) {

@@ -76,18 +76,19 @@ class thread_worker final : public block_worker {
   }
 
   void move_pages(const page_space& space, const chain_list& chains) const override {
-    run_chunks(threads_, chains.count, 1, [&](std::size_t chain, std::size_t) {
-      const std::uint32_t* first = chains.pages + chains.starts[chain];
-      const std::uint32_t* last = chains.pages + chains.starts[chain + 1] - 1;
+    // A slot is longer than a page, and its pieces move independently.
+    const std::size_t pieces = divide_up(space.page_bytes, host_page_bytes);
+    run_chunks(threads_, chains.count * pieces, 1, [&](std::size_t task, std::size_t) {
+      const std::uint32_t* page = chains.pages + chains.starts[task / pieces];
+      const std::uint32_t* last = chains.pages + chains.starts[task / pieces + 1] - 1;
+      const std::size_t at = task % pieces * host_page_bytes;
+      const std::size_t bytes = std::min(host_page_bytes, space.page_bytes - at);
       std::byte held[host_page_bytes];
-      const bool is_cycle = *first == *last;
-      for (std::size_t at = 0; at < space.page_bytes; at += sizeof held) {
-        const std::size_t bytes = std::min(sizeof held, space.page_bytes - at);
-        if (is_cycle) std::memcpy(held, space.page(*first) + at, bytes);
-        for (const std::uint32_t* page = first; page != last; ++page) {
-          const std::byte* next = is_cycle && page + 1 == last ? held : space.page(page[1]) + at;
-          std::memcpy(space.page(*page) + at, next, bytes);
-        }
+      const bool is_cycle = *page == *last;
+      if (is_cycle) std::memcpy(held, space.page(*page) + at, bytes);
+      for (; page != last; ++page) {
+        const std::byte* next = is_cycle && page + 1 == last ? held : space.page(page[1]) + at;
+        std::memcpy(space.page(*page) + at, next, bytes);
       }
     });
   }

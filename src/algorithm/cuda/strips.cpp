@@ -7,6 +7,7 @@
 
 #include "device/cuda_runtime.hpp"
 #include "interlane/base/arithmetic.hpp"
+#include "interlane/device/prefetch.hpp"
 
 namespace interlane::detail::cuda {
 namespace {
@@ -146,7 +147,7 @@ void describe_prefetches(const routing& routes, const records& all, compaction& 
   for (std::size_t i = 0; i < all.shape->groups.size() && work.group_count < most_strips; ++i) {
     const group_geometry& group = all.shape->groups[i];
     const auto stride = static_cast<std::size_t>(group.tile_stride);
-    if (group.tile_stride > 0 && 2 * group.leaf_bytes >= stride)
+    if (is_worth_prefetching(group.leaf_bytes, group.tile_stride))
       work.groups[work.group_count++] = {reinterpret_cast<std::uintptr_t>(all.bases[i]), stride};
   }
 }

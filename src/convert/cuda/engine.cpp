@@ -28,6 +28,13 @@ constexpr std::size_t least_split_blocks = 2 * least_blocks;
 constexpr std::size_t most_packed_changes = 56;
 // The moves that a packed table lists if none changes values. They then fit the constant cache.
 constexpr std::size_t most_listed_moves = 96;
+static_assert(std::bit_floor(most_listed_moves) * slice_records / warp_lanes - 1 <= UINT8_MAX,
+              "job::first_warpful must reach the end of the longest slice");
+// At worst each move is a batch, and each listing of it a job for every quarter of a slice.
+static_assert(std::max(most_packed_changes* moves_at_once, most_listed_moves) *
+                      (2 * sizeof(move) + 4 * sizeof(job)) +
+                  most_packed_changes * (sizeof(changing_batch) + 2 * sizeof(stage)) <=
+              largest_table_bytes);
 
 /// Doubles the granule while a block stays small and there are enough blocks to fill the GPU.
 u32 choose_block_records(const routing& routes, std::span<const pass_plan> passes,

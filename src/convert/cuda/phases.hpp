@@ -19,7 +19,7 @@ namespace interlane::detail::cuda {
 /// A kernel that changes values first asks the cache for the source of a later block.
 template <class Memory>
 INTERLANE_KERNEL_PART void prefetch_phase(Memory& memory, const thread_context& self, u32 block) {
-  if (self.first >= self.work.prefetching_records || self.lane != 0) return;
+  if (self.first >= self.work.prefetching_records) return;
   const auto* runs = self.work.array_at<prefetch>(self.part.prefetches_at);
   const u64 earlier = self.work.passes.divide(block);
   INTERLANE_NO_UNROLL

@@ -5,9 +5,11 @@
 #include <numeric>
 #include <span>
 #include <tuple>
+#include <utility>
 
 #include "convert/cuda/number_steps.hpp"
 #include "interlane/base/arithmetic.hpp"
+#include "interlane/device/prefetch.hpp"
 
 namespace interlane::detail::cuda {
 namespace {
@@ -96,15 +98,27 @@ struct group_use {
   bool all_columns = true;
 };
 
-/// Where the next leaf or the next record starts. An excerpt that stopped short of that would leave
-/// a sector partly written, which the cache must then complete from DRAM.
-std::size_t end_of_padding(const geometry& shape, std::size_t group, std::size_t offset) {
-  auto end = static_cast<std::size_t>(std::max<std::ptrdiff_t>(shape.groups[group].tile_stride, 0));
+/// For the end of each leaf that padding follows, how far an excerpt that ends there goes on. It
+/// would otherwise leave a sector partly written, which the cache must then complete from DRAM.
+std::map<leaf_place, std::size_t> ends_of_padding(const geometry& shape) {
+  std::map<leaf_place, std::size_t> sizes;
   for (const leaf_run& run : shape.runs) {
-    if (run.place.group == group && run.place.offset + run.size > offset)
-      end = std::min(end, run.place.offset);
+    const group_geometry& group = shape.groups[run.place.group];
+    if (shape.width == 1 && group.owned && std::cmp_less(group.leaf_bytes, group.tile_stride))
+      sizes[run.place] = run.size;
   }
-  return std::max(end, offset);
+  std::map<leaf_place, std::size_t> ends;
+  for (const auto& [place, size] : sizes) {
+    const auto stride = static_cast<std::size_t>(shape.groups[place.group].tile_stride);
+    const auto next = sizes.upper_bound(place);
+    const bool is_last = next == sizes.end() || next->first.group != place.group;
+    const std::size_t end = place.offset + size;
+    const std::size_t sector_end = stride % sector_bytes == 0
+                                       ? round_up<std::size_t>(end, sector_bytes)
+                                       : end + sector_bytes - 1;
+    ends[{place.group, end}] = std::min(sector_end, is_last ? stride : next->first.offset);
+  }
+  return ends;
 }
 
 /// Whether a block computes for so long that its loads alone do not keep the memory busy. Other
@@ -119,6 +133,7 @@ class scheduler {
   scheduler(const routing& routes, bool stage_tiles, output results)
       : routes_(routes),
         results_(results),
+        padding_ends_(ends_of_padding(*routes.to)),
         most_moves_(routes.changes_values ? most_pass_changes : most_pass_moves) {
     if (!stage_tiles) return;
     // The destination gains more from a stage, so it chooses the granule first.
@@ -221,11 +236,11 @@ class scheduler {
                use.all_columns && is_column(shape, end)};
       }
       for (auto& [group, use] : uses) {
-        const std::ptrdiff_t stride = shape.groups[group].tile_stride;
-        if (source && stride > 0 && 2 * use.bytes >= static_cast<std::size_t>(stride))
+        if (source && is_worth_prefetching(use.bytes, shape.groups[group].tile_stride))
           part.prefetched.push_back(group);
-        if (!source && shape.width == 1 && shape.groups[group].owned && !use.all_columns)
-          use.end = end_of_padding(shape, group, use.end);
+        if (const auto end = padding_ends_.find({group, use.end});
+            !source && end != padding_ends_.end())
+          use.end = end->second;
         const auto wanted = shape.width == 1 ? record_stage(shape.groups[group], group, use, source)
                                              : tile_stage(shape.groups[group], group, use, source);
         if (!wanted) continue;
@@ -355,6 +370,7 @@ class scheduler {
 
   const routing& routes_;
   output results_;
+  std::map<leaf_place, std::size_t> padding_ends_;
   std::size_t most_moves_;
   bool follows_source_ = false;
   schedule result_;

@@ -80,7 +80,7 @@ struct pass_plan {
   bool changes_values = false;
   output results = output::stored;
 
-  /// The most bytes that it adds to a table, at any alignment.
+  /// The most bytes that it adds to a table that is not packed, at any alignment.
   std::size_t table_bytes() const;
   std::size_t shared_bytes(const routing& routes, std::size_t block_records) const;
 };

@@ -82,9 +82,8 @@ table_builder::table_builder(std::span<const pass_plan> passes, const launch_sid
 }
 
 u32 table_builder::prefetch_bytes(std::size_t group) const {
-  const u64 bytes = blocks_.records / from_.width() * from_.global({group, 0}).stride;
-  return blocks_.records % from_.width() == 0 && bytes % quad_bytes == 0 ? static_cast<u32>(bytes)
-                                                                         : 0;
+  if (blocks_.records % from_.width() != 0) return 0;
+  return static_cast<u32>(blocks_.records / from_.width() * from_.global({group, 0}).stride);
 }
 
 void table_builder::add_pass(const pass_plan& part) {
@@ -101,7 +100,7 @@ void table_builder::add_pass(const pass_plan& part) {
     const u32 bytes = prefetch_bytes(group);
     if (prefetch_lead_ == 0 || bytes == 0) continue;
     const u64 start = from_.global({group, 0}).address + u64{prefetch_lead_} * bytes;
-    append(next_prefetch_, prefetch{start / quad_bytes * quad_bytes, bytes});
+    append(next_prefetch_, prefetch{start, bytes});
     ++made.prefetches;
   }
   u32 offset = 0;
