@@ -155,8 +155,10 @@ bool change_on_gpu(const dynamic_view& from, const dynamic_view& to) {
     std::vector<std::byte*> bases;
     std::vector<std::shared_ptr<std::byte>> blocks;
     for (std::size_t i = 0; i < all.shape->groups.size(); ++i) {
-      const std::size_t size =
-          all.tile(i, view.size() - 1) + all.shape->groups[i].end - all.bases[i];
+      const detail::group_geometry& group = all.shape->groups[i];
+      // The padding of a group that is owned may be written, that of its last tile too.
+      const std::size_t last = group.owned ? group.tile_stride : group.end;
+      const std::size_t size = all.tile(i, view.size() - 1) + last - all.bases[i];
       bases.push_back(blocks.emplace_back(detail::allocate_cuda(size, 1)).get());
       detail::copy_and_wait(bases[i], all.bases[i], size, nullptr);
     }
