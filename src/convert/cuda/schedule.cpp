@@ -174,12 +174,18 @@ class scheduler {
     // Records on the other side stay aligned in multiples of 16.
     const std::size_t unit = std::lcm(std::lcm<std::size_t>(tiles * shape.width, quad_bytes),
                                       result_.stages_target_tiles ? result_.granule : 1);
-    const auto granule = round_up<std::size_t>(slice_records * 3 / 4, unit);
-    if (granule > most_shared_bytes ||
-        granule * (routes_.source_bytes + routes_.record_bytes) > most_shared_bytes * 7 / 8)
-      return false;
-    result_.granule = granule;
-    return true;
+    // Whole slices are better, since their table can be packed.
+    for (const std::size_t least :
+         {slice_records % unit == 0 ? slice_records : slice_records * 3 / 4,
+          slice_records * 3 / 4}) {
+      const auto granule = round_up<std::size_t>(least, unit);
+      if (granule > most_shared_bytes ||
+          granule * (routes_.source_bytes + routes_.record_bytes) > most_shared_bytes * 7 / 8)
+        continue;
+      result_.granule = granule;
+      return true;
+    }
+    return false;
   }
 
   void add_passes(std::span<const atom> atoms) {
