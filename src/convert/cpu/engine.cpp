@@ -156,8 +156,13 @@ engine::engine(routing routes, const block_sizes& sizes)
   const std::size_t record_bytes = footprint(routes_, prefetched_groups_);
   const bool copies_lanes =
       program_.fast.segments.empty() && std::max(routes_.from->width, routes_.to->width) > 1;
+  // Steps that store into records wait for each line that was not prefetched, which costs more than
+  // their calls unless the leaves are small.
+  const bool fills_records = routes_.to->groups.size() == 1 && routes_.to->width == 1;
   const std::size_t for_calls =
-      std::min(usual_block_records, records_in_cache(program_.fast, sizes)) * record_bytes;
+      fills_records && small_routes(routes_) == 0
+          ? 0
+          : std::min(usual_block_records, records_in_cache(program_.fast, sizes)) * record_bytes;
   // Plain copies use no line twice, so their block need not fit the first-level cache.
   const std::size_t for_cache = copies_lanes ? sizes.first_level_bytes : sizes.cached_bytes;
   cached_block_ = block_of(std::max(std::min(for_calls, largest_block_bytes), for_cache),

@@ -19,7 +19,8 @@ struct block_sizes {
         cached_bytes(caches.first * 3 / 16),
         streamed_bytes(caches.first / 8),
         tile_bytes(caches.first / 2),
-        column_bytes(std::min(caches.second / 2, largest_block_bytes)),
+        column_bytes(caches.second < 4 * largest_block_bytes ? 2 * largest_block_bytes
+                                                             : largest_block_bytes),
         stretch_bytes(caches.second / 8) {}
 
   std::size_t first_level_bytes;
@@ -28,7 +29,8 @@ struct block_sizes {
   /// So do the two images of a streamed one.
   std::size_t streamed_bytes;
   /// The limits on a streamed block that is lengthened for leaves of 1 or 2 bytes: the first for a
-  /// transposition with one group on each side, the second for any other conversion.
+  /// transposition with one group on each side, the second for any other conversion. Its images
+  /// outgrow a small second-level cache in any case, and longer runs are then worth more.
   std::size_t tile_bytes;
   std::size_t column_bytes;
   /// The most bytes that are prefetched at a time from a source with many columns.
