@@ -94,9 +94,10 @@ void slot_plan::place_steps(std::size_t step_bytes_read) {
                 static_cast<std::uint32_t>(first));
       if (found == runs.end()) {
         spare_slots_ += wanted;
-      } else if ((found->first += wanted) == found->end) {
-        runs.erase(found);
+        continue;
       }
+      found->first += wanted;
+      if (found->first == found->end) runs.erase(found);
     }
     for (; freed < block_slots(); ++freed) {
       if (freed == own_slot(steps_, freed_groups)) ++freed_groups;

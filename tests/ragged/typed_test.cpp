@@ -153,8 +153,8 @@ TEST_F(samples, are_reduced_to_their_own_places) {
 }
 
 TEST_F(samples, are_each_visited_once) {
-  std::vector<std::size_t> expected;
-  for (const sample& one : all) expected.push_back(1 + one.features.size());
+  std::vector<std::size_t> expected(all.size());
+  for (std::size_t i = 0; i < all.size(); ++i) expected[i] = 1 + all[i].features.size();
   const auto packed = pack(all, {.lanes = 8, .sort_window = sort_all});
   for (const unsigned threads : {1, 2}) {
     std::vector<std::size_t> found(all.size());
