@@ -39,7 +39,8 @@ def test_another_record_has_no_plain_loop() -> None:
     arguments = ["--record", "a:u8 b:f64", "--count", 100, "--from", "aosoa:7", "--to", "columns"]
     report = bench(*arguments, "--simd", "scalar")
     (cell,) = report["cells"]
-    assert (cell["from"], cell["to"], cell["bytes"]) == ("aosoa:7", "columns", 1600)
+    # 15 tiles of 64 bytes, and columns of 128 and 800. Neither side has the structs' padding.
+    assert (cell["from"], cell["to"], cell["bytes"]) == ("aosoa:7", "columns", (960 + 928) // 2)
     assert cell["seconds"]["plain loop"] is None
     assert report["worst"]["plain loop"] is None
     assert "scalar, 1 thread" in report["hardware"]
