@@ -45,7 +45,7 @@ def test_another_record_has_no_plain_loop() -> None:
     assert report["worst"]["plain loop"] is None
     assert "scalar, 1 thread" in report["hardware"]
     row = run("bench", *arguments).stdout.splitlines()[4].split()
-    assert row[:6] == ["a:u8", "b:f64", "aosoa:7", "columns", "1.6", "kB"]
+    assert row[:6] == ["a:u8", "b:f64", "aosoa:7", "columns", "944", "bytes"]
     assert row[-1] == "-"
 
 
