@@ -90,10 +90,8 @@ __device__ void reduce_long_slots(const Job& job, std::size_t first, Result* sum
     const std::uint32_t theirs = __shfl_sync(~0U, length, other);
     longer += theirs > length || (theirs == length && other < lane) ? 1 : 0;
   }
-  // With warp_most(), nvcc 13 gives the kernel fewer registers, and long lists take 15% longer.
-  std::uint32_t cut = across_warp(longer >= few_lanes ? length : 0,
-                                  [](std::uint32_t a, std::uint32_t b) { return max(a, b); });
-  cut = max(cut, long_list_items) / reduce_batch * reduce_batch;
+  const std::uint32_t cut = max(warp_most(longer >= few_lanes ? length : 0), long_list_items) /
+                            reduce_batch * reduce_batch;
   const bool outlier = length > cut && length - cut > long_list_items;
   unsigned outliers = __ballot_sync(~0U, outlier);
 
@@ -140,8 +138,10 @@ __device__ void reduce_long_tiles(const Job& job, unsigned blocks) {
   }
 }
 
+// Without the second bound, nvcc saves registers by waiting for some of a batch's loads before it
+// starts the others. A batch of larger terms may need all the registers there are.
 template <class Result, class Job>
-__global__ void __launch_bounds__(reduce_threads)
+__global__ void __launch_bounds__(reduce_threads, sizeof(Result) <= 8 ? 4 : 1)
     reduce_each_kernel(const __grid_constant__ Job job, unsigned long_blocks) {
   if (blockIdx.x < long_blocks) return reduce_long_tiles<Result>(job, long_blocks);
   const std::size_t slot = std::size_t{blockIdx.x - long_blocks} * reduce_threads + threadIdx.x;
