@@ -10,6 +10,7 @@ target_sources(interlane PRIVATE
   operands.cpp
   page_plan.cpp
   reorder.cpp
+  slot_conversion.cpp
   slot_plan.cpp
   staged_update.cpp
   cpu/block_worker.cpp

@@ -2,21 +2,18 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <numeric>
 #include <utility>
 #include <vector>
 
-#include "algorithm/chain_tracer.hpp"
-#include "device/cuda.hpp"
+#include "algorithm/page_sorter.hpp"
+#include "algorithm/slot_conversion.hpp"
 #include "interlane/algorithm/arguments.hpp"
 
 namespace interlane::detail {
 namespace {
 
 constexpr std::size_t least_page_bytes = 256;
-// This many tiles of any size are whole 16-byte words, the widest that a GPU moves.
-constexpr std::size_t aligning_tiles = 16;
 // An estimate for the plan's arrays: those that making it needs, and their copies on the GPU.
 constexpr std::size_t table_bytes_per_page = 32;
 // The share of the scratch memory that is left for the tables of slots.
@@ -28,38 +25,6 @@ std::size_t records_in_bounce_buffer(const geometry& shape, std::size_t bytes, s
   const std::size_t fitting = (bytes - std::min(bytes, stagger)) / shape.tile_bytes() * shape.width;
   const std::size_t aligned = std::lcm(unit, aligning_tiles * shape.width);
   return fitting >= aligned ? fitting / aligned * aligned : std::max(unit, fitting / unit * unit);
-}
-
-std::vector<std::byte*> bases_in(std::byte* block, const std::vector<std::size_t>& offsets) {
-  std::vector<std::byte*> bases(offsets.size() - 1);
-  for (std::size_t i = 0; i < bases.size(); ++i) bases[i] = block + offsets[i];
-  return bases;
-}
-
-/// Gives a worker's processor the tables of the passes.
-struct table_sharer {
-  std::byte* free_table;
-  device where;
-  cuda_stream stream;
-
-  template <class Item>
-  const Item* share(const std::vector<Item>& items) {
-    if (where == device::cpu || items.empty()) return items.data();
-    const std::size_t bytes = items.size() * sizeof(Item);
-    upload_bytes(free_table, items.data(), bytes, stream);
-    return reinterpret_cast<const Item*>(std::exchange(free_table, free_table + bytes));
-  }
-
-  chain_list share(const page_chains& list) {
-    return {share(list.pages), share(list.starts), list.size()};
-  }
-};
-
-void sort_pages(const block_worker& worker, const page_space& space, const chain_tracer& chains,
-                table_sharer& tables) {
-  for (const chain_list& list : {tables.share(chains.saves), tables.share(chains.moves)}) {
-    if (list.count != 0) worker.move_pages(space, list);
-  }
 }
 
 }  // namespace
@@ -91,8 +56,9 @@ block_conversion::block_conversion(block_side from, block_side to, std::size_t c
   const std::size_t room = std::min(allowance, worker.best_bounce_bytes());
   if (room >= std::min(allowance, least_scratch_bytes) && to_.offsets.back() > room &&
       (from_.shape.groups.size() == 1) != (to_.shape.groups.size() == 1)) {
-    slots_ = slot_plan::within(room - room / slot_table_share, joins() ? to_ : from_,
-                               joins() ? from_ : to_, count);
+    const bool joins = to_.shape.groups.size() == 1;
+    slots_ = slot_plan::within(room - room / slot_table_share, joins ? to_ : from_,
+                               joins ? from_ : to_, count);
     if (slots_ && scratch_bytes() <= allowance) return;
     slots_.reset();
   }
@@ -140,8 +106,10 @@ std::size_t block_conversion::scratch_bytes() const { return data_bytes() + tabl
 void block_conversion::run(std::byte* block, device where, cuda_stream stream) const {
   const std::shared_ptr<std::byte> scratch =
       borrow_memory(where == device::cuda ? scratch_bytes() : data_bytes(), where, stream);
-  if (slots_) return go_by_slots(block, scratch.get(), where, stream);
-  pages_ ? go_by_pages(block, scratch.get(), where, stream) : slide(block, scratch.get());
+  page_sorter sorter(worker_, scratch.get() + data_bytes(), where, stream);
+  if (slots_)
+    return convert_by_slots(*slots_, from_, to_, count_, block, scratch.get(), worker_, sorter);
+  pages_ ? go_by_pages(block, scratch.get(), where, sorter) : slide(block, scratch.get());
 }
 
 /// For one group on each side, or for a single step. Records that grow are taken from the back, so
@@ -180,7 +148,7 @@ void block_conversion::slide(std::byte* block, std::byte* bounce) const {
 }
 
 void block_conversion::go_by_pages(std::byte* block, std::byte* scratch, device where,
-                                   cuda_stream stream) const {
+                                   page_sorter& sorter) const {
   const geometry& shape = to_.shape;
   const std::vector<std::size_t> bounce_offsets = shape.block_offsets(sizes_.step_records);
   std::byte* bounce = scratch + pages_->spare_pages * sizes_.page_bytes;
@@ -195,14 +163,13 @@ void block_conversion::go_by_pages(std::byte* block, std::byte* scratch, device 
   }
   chain_tracer chains(pages_->sources(), pages_->block_pages, sizes_.bounce_pages());
 
-  table_sharer tables{scratch + data_bytes(), where, stream};
-  const paged_group* shared_groups = tables.share(groups);
+  const paged_group* shared_groups = sorter.share(groups);
   const std::size_t step_tiles = sizes_.step_records / shape.width;
   const page_space space{
       .block = block,
       .spare = scratch,
       .bounce = bounce,
-      .built_in = tables.share(pages_->built_in),
+      .built_in = sorter.share(pages_->built_in),
       .groups = shared_groups,
       .group_count = groups.size(),
       .block_pages = pages_->block_pages,
@@ -218,66 +185,10 @@ void block_conversion::go_by_pages(std::byte* block, std::byte* scratch, device 
                         {from.from(count), std::min(count, count_ - first - count)});
   }
   chains.trace();
-  sort_pages(worker_, space, chains, tables);
+  sorter.sort(space, chains);
   const std::size_t paged = pages_->block_pages * sizes_.page_bytes;
   if (to_.offsets.back() > paged)
     worker_.copy(block + paged, scratch, to_.offsets.back() - paged, {});
-}
-
-void block_conversion::go_by_slots(std::byte* block, std::byte* scratch, device where,
-                                   cuda_stream stream) const {
-  const slot_plan& slots = *slots_;
-  const block_side& whole = joins() ? to_ : from_;
-  const block_side& split = joins() ? from_ : to_;
-  // Pass 2 knows a slot by its offset, in units of the groups' alignment.
-  const page_space space{.block = block,
-                         .spare = scratch,
-                         .block_pages = divide_up(split.offsets.back(), group_alignment),
-                         .page_bytes = slots.slot_bytes(),
-                         .page_shift = static_cast<unsigned>(std::countr_zero(group_alignment)),
-                         .aligned = reinterpret_cast<std::uintptr_t>(block) % aligning_tiles == 0};
-  const std::vector<std::uint32_t> pages = slots.places(space.block_pages);
-  const auto page_of = [&](std::uint32_t slot) { return pages[slot]; };
-  chain_tracer chains(slots.sources(joins()), slots.block_slots(), slots.saving_slots());
-  const auto sort_slots = [&] {
-    chains.trace();
-    for (page_chains* list : {&chains.saves, &chains.moves})
-      std::ranges::transform(list->pages, list->pages.begin(), page_of);
-    table_sharer tables{scratch + data_bytes(), where, stream};
-    sort_pages(worker_, space, chains, tables);
-  };
-
-  const std::vector<std::byte*> own_places = bases_in(block, split.offsets);
-  std::vector<std::byte*> places(own_places.size());
-  const auto convert = [&](const records& joined, const records& apart, std::size_t count) {
-    joins() ? worker_.convert(apart, joined, count) : worker_.convert(joined, apart, count);
-  };
-  const auto convert_step = [&](std::size_t step) {
-    for (std::size_t i = 0; i < places.size(); ++i)
-      places[i] = space.page(page_of(slots.slot_of(step, i)));
-    convert({&whole.shape, &block, step * slots.step_records()}, {&split.shape, places.data(), 0},
-            slots.step_records());
-  };
-  const std::size_t stepped = slots.steps() * slots.step_records();
-  const std::size_t tail_bytes = whole.shape.group_bytes(0, count_ - stepped);
-  std::byte* tail = block + whole.shape.group_bytes(0, stepped);
-  std::byte* held = scratch + slots.tail_offset();
-  const auto convert_tail = [&] {
-    if (tail_bytes == 0) return;
-    if (!joins()) worker_.copy(held, tail, tail_bytes, {});
-    convert({&whole.shape, &held, 0}, {&split.shape, own_places.data(), stepped}, count_ - stepped);
-    if (joins()) worker_.copy(tail, held, tail_bytes, {});
-  };
-
-  if (joins()) {
-    sort_slots();
-    convert_tail();
-    for (std::size_t step = slots.steps(); step-- > 0;) convert_step(step);
-  } else {
-    for (std::size_t step = 0; step < slots.steps(); ++step) convert_step(step);
-    convert_tail();
-    sort_slots();
-  }
 }
 
 }  // namespace interlane::detail

@@ -24,6 +24,8 @@
 
 namespace interlane::detail {
 
+class page_sorter;
+
 /// What a conversion in place may borrow for records of this size.
 std::size_t scratch_allowance(std::size_t bytes);
 
@@ -42,9 +44,7 @@ class block_conversion {
 
  private:
   void slide(std::byte* block, std::byte* bounce) const;
-  void go_by_pages(std::byte* block, std::byte* scratch, device where, cuda_stream stream) const;
-  void go_by_slots(std::byte* block, std::byte* scratch, device where, cuda_stream stream) const;
-  bool joins() const { return to_.shape.groups.size() == 1; }
+  void go_by_pages(std::byte* block, std::byte* scratch, device where, page_sorter& sorter) const;
   std::size_t data_bytes() const;
   std::size_t table_bytes() const;
 

@@ -30,6 +30,13 @@ struct block_side {
   std::vector<std::size_t> offsets;  ///< As block_offsets() gives them.
 };
 
+/// Where each group starts. `offsets` are as block_offsets() gives them.
+inline std::vector<std::byte*> bases_in(std::byte* block, const std::vector<std::size_t>& offsets) {
+  std::vector<std::byte*> bases(offsets.size() - 1);
+  for (std::size_t i = 0; i < bases.size(); ++i) bases[i] = block + offsets[i];
+  return bases;
+}
+
 struct page_sizes {
   std::size_t page_bytes;    ///< A power of two.
   std::size_t step_records;  ///< Whole tiles of the destination.

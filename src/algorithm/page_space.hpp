@@ -9,6 +9,8 @@
 
 namespace interlane::detail {
 
+/// This many tiles of any size are whole 16-byte words, the widest that a GPU moves.
+inline constexpr std::size_t aligning_tiles = 16;
 /// What a block of GPU threads copies from the bounce buffer.
 inline constexpr std::size_t page_piece_bytes = std::size_t{16} << 10;
 
