@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "interlane/device/prefetch.hpp"
 #include "ragged/kernels.hpp"
 
 namespace interlane::detail::cuda {
@@ -96,12 +97,6 @@ __device__ __forceinline__ void start_copy(unsigned to, const std::uint32_t* fro
 #endif
 }
 
-__device__ __forceinline__ void finish_copies() {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
-}
-
 /// The word at `skipped` bytes into `low`, with zeros after its first `left` bytes.
 __device__ __forceinline__ std::uint32_t cut_word(std::uint32_t low, std::uint32_t high,
                                                   unsigned skipped, int left) {
@@ -150,7 +145,7 @@ __device__ __forceinline__ void move_patch(const lane_bytes& part, const lane_ou
   }
   start_copy(base + thread * pitch + 4 * patch_rows, own.words + patch_rows,
              own.count > patch_rows);
-  finish_copies();
+  await_copies();
   const std::uint32_t* words = memory.words[thread];
   __syncwarp();
   if (__all_sync(~0U, skipped == 0 && size == 4 * patch_rows)) {

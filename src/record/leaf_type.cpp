@@ -168,7 +168,8 @@ std::string to_string(const leaf_type& type) {
   if (type.alignment != type.number_size()) settings = fmt::format(" align={}", type.alignment);
   for (const auto& [key, value] : type.labels)
     settings += ' ' + key + '=' + detail::quote_if_needed(value);
-  std::string text = (type.order == std::endian::big ? ">" : "") + detail::type_word(type);
+  std::string text =
+      fmt::format("{}{}", type.order == std::endian::big ? ">" : "", detail::type_word(type));
   return settings.empty() ? text : text + '(' + settings.substr(1) + ')';
 }
 

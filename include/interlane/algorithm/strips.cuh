@@ -14,6 +14,7 @@
 
 #include "interlane/algorithm/strips.hpp"
 #include "interlane/algorithm/warp_transpose.cuh"
+#include "interlane/device/prefetch.hpp"
 
 namespace interlane::detail {
 
@@ -41,9 +42,7 @@ __device__ void load_word(std::uint32_t row, std::uint64_t address) {
 
 /// Waits until the whole block has loaded its rows.
 __device__ inline void await_rows() {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
+  await_copies();
   __syncthreads();
 }
 

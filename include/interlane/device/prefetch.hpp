@@ -22,6 +22,13 @@ __device__ inline void prefetch_run(std::uint64_t address, std::uint32_t bytes) 
        at += warp_lanes * burst_bytes)
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address + at));
 }
+
+/// Waits for this thread's asynchronous copies to shared memory, which exist from sm_80 on.
+__device__ __forceinline__ void await_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
 #endif
 
 }  // namespace interlane::detail

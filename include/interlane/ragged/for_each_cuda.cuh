@@ -18,6 +18,7 @@
 #include "interlane/algorithm/for_each_cuda.cuh"
 #include "interlane/algorithm/warp_sums.cuh"
 #include "interlane/base/arithmetic.hpp"
+#include "interlane/device/prefetch.hpp"
 #include "interlane/ragged/for_each.hpp"
 
 namespace interlane {
@@ -62,12 +63,6 @@ __device__ inline void load_into_cache([[maybe_unused]] const std::byte* from,
 #endif
 }
 
-__device__ inline void await_loads() {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_all;");
-#endif
-}
-
 /// Each lane looks after one list of one warp's tile, and the whole warp loads for it.
 __device__ inline void scout(const packed_parts& parts, std::size_t first_slot,
                              scout_board& board) {
@@ -100,7 +95,7 @@ __device__ inline void scout(const packed_parts& parts, std::size_t first_slot,
                           board.sinks[loads][lane]);
         }
         loads = (loads + 1) % scout_loads;
-        if (loads == 0) await_loads();
+        if (loads == 0) await_copies();
       }
       if (lane == static_cast<unsigned>(owner)) fetched = row;
     }
@@ -108,7 +103,7 @@ __device__ inline void scout(const packed_parts& parts, std::size_t first_slot,
       break;
     __nanosleep(scout_pause_nanoseconds);
   }
-  await_loads();
+  await_copies();
 }
 
 template <class T, class Function>

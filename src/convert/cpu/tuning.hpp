@@ -2,7 +2,6 @@
 
 // The sizes of blocks, which follow from those of the caches.
 
-#include <algorithm>
 #include <cstddef>
 
 #include "base/cache.hpp"

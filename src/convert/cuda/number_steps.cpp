@@ -15,11 +15,10 @@ u32 widening(const value_change& change, unsigned word_bits, changing_batch& mad
   const bool is_signed = !takes_bits && range_of_type(change.from).least < 0;
   const unsigned bits = takes_bits ? change.bit_count : 8 * change.from_size;
   if (bits == word_bits) return is_signed ? step::is_signed_word : step::is_unsigned_word;
-  made.bits_below = takes_bits ? change.first_bit : 0;
-  made.bits_above = static_cast<u8>(word_bits - bits - made.bits_below);
-  return step::is_signed_word | (is_signed    ? u32{step::from_signed_bits}
-                                 : takes_bits ? u32{step::from_unsigned_bits}
-                                              : 0);
+  if (!takes_bits) return step::is_signed_word | (is_signed ? u32{step::from_signed_bits} : 0);
+  made.bits_below = change.first_bit;
+  made.bits_above = static_cast<u8>(word_bits - bits - change.first_bit);
+  return step::is_signed_word | step::from_unsigned_bits;
 }
 
 /// Sets the range of an integer result, and returns the steps that make the result.
