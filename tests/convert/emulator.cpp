@@ -136,7 +136,7 @@ void emulator::launch(const detail::cuda::table& work, std::size_t bytes,
     std::vector<thread_context> threads;
     threads.reserve(shape.threads);
     for (u32 i = 0; i < shape.threads; ++i)
-      threads.emplace_back(work, block, i / warp_lanes, i % warp_lanes, warps);
+      threads.emplace_back(work, block, i / warp_lanes, i % warp_lanes);
     for (u32 i = 0; i < shape.threads; i += warp_lanes) prefetch_phase(memory, threads[i], block);
     const auto moves = shape.changes_values ? move_phase<true, emulated_memory>
                                             : move_phase<false, emulated_memory>;

@@ -243,6 +243,24 @@ TEST(emulated_gpu, has_no_bank_conflict_at_any_record_size) {
   }
 }
 
+TEST(emulated_gpu, has_few_bank_conflicts_in_narrow_tiles) {
+  for (const char* record : {"f:f32[7]", "f:f32[16]", "f:f64[6]", "b:u8[23]", "h:u16[10]"}) {
+    for (const char* tiles : {"aosoa:2", "aosoa:4", "aosoa:8", "aosoa:16"}) {
+      emulator gpu(true);
+      ASSERT_EQ(fault_in_emulator(simple_scenario(record, "soa", tiles, 256), gpu), "");
+      ASSERT_EQ(fault_in_emulator(simple_scenario(record, tiles, "soa", 256), gpu), "");
+      EXPECT_LE(gpu.counts().bank_conflicts, gpu.counts().shared_requests) << record << tiles;
+    }
+  }
+}
+
+TEST(emulated_gpu, moves_the_bytes_of_narrow_tiles_a_word_at_a_time) {
+  emulator gpu(true);
+  ASSERT_EQ(fault_in_emulator(simple_scenario("b:u8[16]", "aosoa:4", "aosoa:8", 128), gpu), "");
+  // On each side, a request for every leaf, and four for the quads of the stage.
+  EXPECT_EQ(gpu.counts().shared_requests, 2 * (16 + 4));
+}
+
 TEST(emulated_gpu, moves_floats_sixteen_bytes_at_a_time_in_one_launch) {
   for (const char* from : {"aos", "soa", "aosoa:32"}) {
     for (const char* to : {"aos", "soa", "aosoa:32"}) {

@@ -74,8 +74,7 @@ template <bool Changes, std::size_t Bytes>
 __device__ __forceinline__ void run_phases(const sized_table<Bytes>& work) {
   // Reading it from lane 0 tells the compiler that the warp's lanes agree on it.
   const u32 warp = __shfl_sync(~0U, threadIdx.x / warp_lanes, 0);
-  thread_context self(work.head, blockIdx.x, warp, threadIdx.x % warp_lanes,
-                      blockDim.x / warp_lanes);
+  thread_context self(work.head, blockIdx.x, warp, threadIdx.x % warp_lanes);
   gpu_memory<Bytes == largest_table_bytes> memory;
   await_earlier_kernels();
   if constexpr (Changes) prefetch_phase(memory, self, blockIdx.x);

@@ -50,6 +50,7 @@ class lane_end {
                     .offset(common.stride, lane_step)) {}
 
   INTERLANE_KERNEL_PART bool is_staged() const { return kind_ >= access::staged; }
+  INTERLANE_KERNEL_PART bool is_staged_by_atom() const { return kind_ == access::staged; }
 
   template <class Memory>
   INTERLANE_KERNEL_PART bits load_global(Memory& memory, u64 at) const {
@@ -73,12 +74,18 @@ class lane_end {
     if constexpr (Records == 1 && Size > 1) {
       if (!is_staged()) return load_misaligned<Size>(memory, at + offset_);
     }
+    if constexpr (Records > 1 && Size < 4) {
+      if (kind_ == access::staged_by_word) return gather_words(memory, at);
+    }
     return Size == 1 || kind_ == access::staged ? gather<true>(memory, at)
                                                 : gather<false>(memory, at);
   }
 
   template <class Memory>
   INTERLANE_KERNEL_PART void store(Memory& memory, u64 at, const bits& value) const {
+    if constexpr (Records > 1 && Size < 4) {
+      if (kind_ == access::staged_by_word) return scatter_words(memory, at, value);
+    }
     if (is_staged()) {
       return Size == 1 || kind_ == access::staged ? scatter<true>(memory, at, value)
                                                   : scatter<false>(memory, at, value);
@@ -111,6 +118,22 @@ class lane_end {
       store_staged<Size, Aligned>(memory, order_, in_stage(at, i), vector::get(value, i));
   }
 
+  template <class Memory>
+  INTERLANE_KERNEL_PART bits gather_words(Memory& memory, u64 at) const {
+    bits value{};
+    INTERLANE_UNROLL
+    for (u32 i = 0; i < Size; ++i)
+      value.at[i] = load_staged<4, true>(memory, order_, in_stage(at, 0) + 4 * i);
+    return value;
+  }
+
+  template <class Memory>
+  INTERLANE_KERNEL_PART void scatter_words(Memory& memory, u64 at, const bits& value) const {
+    INTERLANE_UNROLL
+    for (u32 i = 0; i < Size; ++i)
+      store_staged<4, true>(memory, order_, in_stage(at, 0) + 4 * i, value.at[i]);
+  }
+
   access kind_;
   swizzle order_;
   u32 record_step_;  ///< In a stage.
@@ -136,7 +159,7 @@ INTERLANE_KERNEL_PART void move_from_global(Memory& memory, const lane_end<Size,
   }
   // Only 1-byte atoms on their way into a stage get an unrolled loop. Their stores do too little
   // work to hide the overhead of the loop below.
-  if (Size == 1 && Records > 1 && to.is_staged()) {
+  if (Size == 1 && Records > 1 && to.is_staged_by_atom()) {
     INTERLANE_UNROLL
     for (u32 i = 0; i < Depth; ++i) {
       if (i < count) to.store(memory, moves[i].to, values[i]);
@@ -163,6 +186,14 @@ INTERLANE_KERNEL_PART void run_moves(Memory& memory, const thread_context& self,
   const end from(self.work.from, common.from, task.from, task.lane_step, self.first, record);
   const end to(self.work.to, common.to, task.to, task.lane_step, self.first, record);
   const u32 count = task.moves;
+  // For 1-byte atoms on their way out of a stage, the tests of the loop below would be a third of
+  // its instructions.
+  if (Size == 1 && Records > 1 && from.is_staged_by_atom() && !to.is_staged()) {
+    INTERLANE_NO_UNROLL
+    for (u32 i = 0; i < count; ++i)
+      to.store(memory, moves[i].to, from.load_in_pieces(memory, moves[i].from));
+    return;
+  }
   if (task.from >= access::global_misaligned) {
     INTERLANE_NO_UNROLL
     for (u32 i = 0; i < count; ++i)

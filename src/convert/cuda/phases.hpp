@@ -55,6 +55,7 @@ INTERLANE_KERNEL_PART void move_phase(Memory& memory, thread_context& self) {
 template <class Memory>
 INTERLANE_KERNEL_PART void store_phase(Memory& memory, thread_context& self) {
   const auto* stages = self.work.array_at<stage>(self.part.stages_at) + self.part.loads;
+  self.jobs_assigned = 0;  // Kept through the moves, it would take a register that they need.
   INTERLANE_NO_UNROLL
   for (u32 i = 0; i < self.part.stores; ++i) store_stage(memory, self, stages[i]);
 }

@@ -174,18 +174,16 @@ class scheduler {
     // Records on the other side stay aligned in multiples of 16.
     const std::size_t unit = std::lcm(std::lcm<std::size_t>(tiles * shape.width, quad_bytes),
                                       result_.stages_target_tiles ? result_.granule : 1);
+    const auto fits = [&](std::size_t granule) {
+      return granule <= most_shared_bytes &&
+             granule * (routes_.source_bytes + routes_.record_bytes) <= most_shared_bytes * 7 / 8;
+    };
     // Whole slices are better, since their table can be packed.
-    for (const std::size_t least :
-         {slice_records % unit == 0 ? slice_records : slice_records * 3 / 4,
-          slice_records * 3 / 4}) {
-      const auto granule = round_up<std::size_t>(least, unit);
-      if (granule > most_shared_bytes ||
-          granule * (routes_.source_bytes + routes_.record_bytes) > most_shared_bytes * 7 / 8)
-        continue;
-      result_.granule = granule;
-      return true;
-    }
-    return false;
+    const std::size_t granule = slice_records % unit == 0 && fits(slice_records)
+                                    ? slice_records
+                                    : round_up<std::size_t>(slice_records * 3 / 4, unit);
+    if (fits(granule)) result_.granule = granule;
+    return fits(granule);
   }
 
   void add_passes(std::span<const atom> atoms) {
@@ -199,7 +197,7 @@ class scheduler {
       const bool fitted = choose_stages(atoms, part);
       if (fitted || bytes <= least_split_bytes) {
         add_moves(atoms, part);
-        if (!leaves_memory_idle(part)) part.prefetched.clear();
+        if (leaves_memory_idle(part)) part.prefetched = dense_sources(atoms);
         return result_.passes.push_back(std::move(part));
       }
     }
@@ -227,23 +225,34 @@ class scheduler {
     return found == near.end() ? cut : cut + (found - near.begin());
   }
 
+  std::map<std::size_t, group_use> uses_of(std::span<const atom> atoms, bool source) const {
+    const geometry& shape = source ? *routes_.from : *routes_.to;
+    std::map<std::size_t, group_use> uses;
+    for (const atom& piece : atoms) {
+      const atom_end& end = source ? piece.from : piece.to;
+      if (end.size == 0 || (!source && results_ == output::dropped)) continue;
+      group_use& use = uses[end.place.group];
+      use = {std::min(use.begin, end.place.offset), std::max(use.end, end.place.offset + end.size),
+             use.bytes + end.size * shape.width, use.all_columns && is_column(shape, end)};
+    }
+    return uses;
+  }
+
+  std::vector<std::size_t> dense_sources(std::span<const atom> atoms) const {
+    std::vector<std::size_t> groups;
+    for (const auto& [group, use] : uses_of(atoms, true)) {
+      if (is_worth_prefetching(use.bytes, routes_.from->groups[group].tile_stride))
+        groups.push_back(group);
+    }
+    return groups;
+  }
+
   /// Returns whether every group that wants a stage got one.
   bool choose_stages(std::span<const atom> atoms, pass_plan& part) const {
     bool fitted = true;
     for (const bool source : {true, false}) {
       const geometry& shape = source ? *routes_.from : *routes_.to;
-      std::map<std::size_t, group_use> uses;
-      for (const atom& piece : atoms) {
-        const atom_end& end = source ? piece.from : piece.to;
-        if (end.size == 0 || (!source && results_ == output::dropped)) continue;
-        group_use& use = uses[end.place.group];
-        use = {std::min(use.begin, end.place.offset),
-               std::max(use.end, end.place.offset + end.size), use.bytes + end.size * shape.width,
-               use.all_columns && is_column(shape, end)};
-      }
-      for (auto& [group, use] : uses) {
-        if (source && is_worth_prefetching(use.bytes, shape.groups[group].tile_stride))
-          part.prefetched.push_back(group);
+      for (auto& [group, use] : uses_of(atoms, source)) {
         if (const auto end = padding_ends_.find({group, use.end});
             !source && end != padding_ends_.end())
           use.end = end->second;
@@ -283,7 +292,10 @@ class scheduler {
     const bool pays = source ? 2 * use.bytes >= stride && stride <= most_shared_bytes
                              : use.bytes == shape.leaf_bytes;
     if (!admitted || !shape.owned || !pays) return std::nullopt;
-    return whole_tiles(shape, group, use, 0, 4);
+    // In narrow tiles, a warp's lanes lie mostly whole tiles apart.
+    const std::size_t width = (source ? routes_.from : routes_.to)->width;
+    const bool is_narrow = width < warp_lanes && width % 2 == 0 && stride % 4 == 0 && stride != 0;
+    return whole_tiles(shape, group, use, 0, is_narrow ? stride / 4 : 4);
   }
 
   static std::optional<stage_plan> record_stage(const group_geometry& shape, std::size_t group,

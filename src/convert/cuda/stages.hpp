@@ -2,7 +2,7 @@
 
 // Copies between global memory and a stage, 16 bytes a lane and 512 contiguous bytes a warp.
 
-#include "convert/cuda/thread.hpp"
+#include "convert/cuda/atoms.hpp"
 
 namespace interlane::detail::cuda {
 
@@ -15,6 +15,59 @@ struct byte_place {
     return {global + bytes, shared + bytes};
   }
 };
+
+/// A lane locates one access, and repeats it so many times, each `repeat_step` runs or quads
+/// further on. Runs that far apart have the same offset in a sector.
+inline constexpr u32 repeats = load_depth(quad_bytes);
+inline constexpr u32 repeat_step = sector_bytes;
+static_assert(repeat_step == warp_lanes);
+
+/// Of the runs or quads that lanes locate, the `index`-th.
+INTERLANE_KERNEL_PART u32 located(u32 index) {
+  return index % repeat_step + index / repeat_step * repeat_step * repeats;
+}
+
+/// How many of `count` runs or quads are located.
+INTERLANE_KERNEL_PART u32 located_among(u32 count) {
+  const u32 rest = count % (repeat_step * repeats);
+  return (count - rest) / repeats + (rest < repeat_step ? rest : repeat_step);
+}
+
+/// A lane's first access, and the step to each further one.
+struct repeated_place {
+  byte_place first;
+  i64 global_step;
+  u32 shared_step;
+  int left;  ///< The runs or quads from the first on.
+
+  INTERLANE_KERNEL_PART bool has(u32 i) const { return static_cast<int>(i * repeat_step) < left; }
+  INTERLANE_KERNEL_PART byte_place at(u32 i) const {
+    return {first.global + i * global_step, first.shared + i * shared_step};
+  }
+};
+
+/// Whole quads in one run.
+struct plain_quads {
+  byte_place start;
+  u32 quads;
+
+  INTERLANE_KERNEL_PART u32 items() const { return located_among(quads); }
+  INTERLANE_KERNEL_PART byte_place at(u32 index) const {
+    return {start.global + u64{index} * quad_bytes, start.shared + index * quad_bytes};
+  }
+  INTERLANE_KERNEL_PART repeated_place locate(u32 item) const {
+    constexpr u32 step = repeat_step * quad_bytes;
+    return {at(located(item)), step, step, static_cast<int>(quads - located(item))};
+  }
+};
+
+/// The stage of an inner block, if it has `plain_quads`.
+INTERLANE_KERNEL_PART plain_quads inner_quads(const stage& copy, const side& tiles,
+                                              const thread_context& self) {
+  const u32 lead = copy.offset % quad_bytes;
+  return {{copy.address - lead + tiles.width.divide(self.first) * copy.stride, copy.offset - lead},
+          copy.plain_quads};
+}
 
 /// The contiguous runs of bytes that one block stages: an excerpt of each record, or else all of
 /// its tiles as a single run.
@@ -35,18 +88,24 @@ struct stage_runs {
   INTERLANE_KERNEL_PART byte_place start(u32 run) const {
     return {origin + run * copy.stride, copy.offset + run * copy.pitch};
   }
+
+  /// The start of the `index`-th run that is located.
+  INTERLANE_KERNEL_PART repeated_place locate(u32 index) const {
+    return {start(located(index)), repeat_step * copy.stride, repeat_step * copy.pitch,
+            static_cast<int>(count - located(index))};
+  }
+
+  /// The same for the run that has quad `item`, which is `within` bytes after its first quad.
+  INTERLANE_KERNEL_PART repeated_place locate_quad(u32 item, u32& within) const {
+    const u32 index = copy.quads_per_excerpt.divide(item);
+    within = (item - index * copy.quads_per_excerpt.value) * quad_bytes;
+    return locate(index);
+  }
 };
 
-/// The quads that the runs touch, for a load.
+/// The quads that the runs touch, for a load. Without excerpts, nothing repeats.
 struct touched_quads {
   const stage_runs& runs;
-  u32 quads;
-
-  INTERLANE_KERNEL_PART explicit touched_quads(const stage_runs& all)
-      : runs(all),
-        quads(runs.copy.excerpt_bytes != 0
-                  ? runs.count * runs.copy.quads_per_excerpt.value
-                  : (runs.copy.offset % quad_bytes + runs.bytes + quad_bytes - 1) / quad_bytes) {}
 
   /// Whether every quad lies in the buffer, even one that a run only begins or ends in.
   INTERLANE_KERNEL_PART bool is_readable() const {
@@ -55,50 +114,19 @@ struct touched_quads {
                               (end + quad_bytes - 1) / quad_bytes * quad_bytes);
   }
 
-  /// Returns whether quad `index` holds anything.
-  INTERLANE_KERNEL_PART bool locate(u32 index, byte_place& place) const {
-    const u32 run = runs.copy.quads_per_excerpt.divide(index);
-    const byte_place start = runs.start(run);
-    const auto at = static_cast<int>(
-        (index - run * runs.copy.quads_per_excerpt.value) * quad_bytes - start.shared % quad_bytes);
-    place = start + at;
-    return index < quads && at < static_cast<int>(runs.bytes);
+  INTERLANE_KERNEL_PART u32 items() const {
+    return runs.copy.excerpt_bytes != 0
+               ? located_among(runs.count) * runs.copy.quads_per_excerpt.value
+               : (runs.copy.offset % quad_bytes + runs.bytes + quad_bytes - 1) / quad_bytes;
   }
-};
 
-/// The quads of the sectors that lie wholly in a run, for a store.
-struct sector_quads {
-  const stage_runs& runs;
-  u32 quads;
-
-  INTERLANE_KERNEL_PART explicit sector_quads(const stage_runs& all)
-      : runs(all), quads(runs.count * whole_sector_quads(runs.bytes)) {}
-
-  INTERLANE_KERNEL_PART bool locate(u32 index, byte_place& place) const {
-    const u32 run = runs.copy.quads_per_excerpt.divide(index);
-    const byte_place start = runs.start(run);
-    const u32 within = (index - run * runs.copy.quads_per_excerpt.value) * quad_bytes;
-    const u32 skipped = -static_cast<u32>(start.global) % sector_bytes;
-    place = start + static_cast<int>(skipped + within);
-    return skipped + (within | (sector_bytes - 1)) < runs.bytes;
-  }
-};
-
-/// The quads of a stage that an inner block copies in one run.
-struct plain_quads {
-  byte_place start;
-  u32 quads;
-
-  INTERLANE_KERNEL_PART plain_quads(const stage& copy, const side& tiles,
-                                    const thread_context& self)
-      : start{
-            copy.address - copy.offset % quad_bytes + tiles.width.divide(self.first) * copy.stride,
-            copy.offset - copy.offset % quad_bytes},
-        quads(copy.plain_quads) {}
-
-  INTERLANE_KERNEL_PART bool locate(u32 index, byte_place& place) const {
-    place = {start.global + u64{index} * quad_bytes, start.shared + index * quad_bytes};
-    return index < quads;
+  INTERLANE_KERNEL_PART repeated_place locate(u32 item) const {
+    u32 within = 0;
+    repeated_place place = runs.locate_quad(item, within);
+    const auto at = static_cast<int>(within - place.first.shared % quad_bytes);
+    place.first = place.first + at;
+    if (at >= static_cast<int>(runs.bytes)) place.left = 0;
+    return place;
   }
 };
 
@@ -124,21 +152,18 @@ INTERLANE_KERNEL_PART quad staged_quad(Memory& memory, swizzle order, u32 addres
 template <class Memory, class Walk>
 INTERLANE_KERNEL_PART void load_quads(Memory& memory, thread_context& self, swizzle order,
                                       const Walk& walk) {
-  constexpr u32 depth = load_depth(quad_bytes);
-  const u32 jobs = (walk.quads + depth * warp_lanes - 1) / (depth * warp_lanes);
+  const u32 jobs = (walk.items() + warp_lanes - 1) / warp_lanes;
   INTERLANE_NO_UNROLL
   for (u32 turn = self.assign_jobs(jobs); turn < jobs; turn += self.warps) {
-    quad values[depth];
-    byte_place places[depth];
-    bool used[depth];
+    const repeated_place place = walk.locate(turn * warp_lanes + self.lane);
+    quad values[repeats];
     INTERLANE_UNROLL
-    for (u32 i = 0; i < depth; ++i) {
-      used[i] = walk.locate((turn * depth + i) * warp_lanes + self.lane, places[i]);
-      if (used[i]) values[i] = memory.template load_global<quad>(places[i].global);
+    for (u32 i = 0; i < repeats; ++i) {
+      if (place.has(i)) values[i] = memory.template load_global<quad>(place.at(i).global);
     }
     INTERLANE_UNROLL
-    for (u32 i = 0; i < depth; ++i) {
-      if (used[i]) stage_quad(memory, order, places[i].shared, values[i]);
+    for (u32 i = 0; i < repeats; ++i) {
+      if (place.has(i)) stage_quad(memory, order, place.at(i).shared, values[i]);
     }
   }
 }
@@ -161,33 +186,57 @@ INTERLANE_KERNEL_PART quad load_edge(Memory& memory, const stage& copy, u64 glob
   return value;
 }
 
+/// For a block at an end of the buffer.
 template <class Memory>
-INTERLANE_KERNEL_PART void load_stage(Memory& memory, thread_context& self, const stage& copy) {
-  const swizzle order = copy.order;
-  if (self.is_inner() && copy.plain_quads != 0)
-    return load_quads(memory, self, order, plain_quads(copy, self.work.from, self));
-  const stage_runs runs(copy, self.work.from, self);
-  const touched_quads walk(runs);
-  if (walk.is_readable()) return load_quads(memory, self, order, walk);
+INTERLANE_KERNEL_PART void load_with_care(Memory& memory, thread_context& self, swizzle order,
+                                          const touched_quads& walk) {
+  const stage& copy = walk.runs.copy;
+  const u32 items = walk.items();
   INTERLANE_NO_UNROLL
-  for (u32 index = self.assign_lanes(walk.quads); index < walk.quads; index += self.threads()) {
-    byte_place place;
-    if (!walk.locate(index, place)) continue;
-    stage_quad(memory, order, place.shared,
-               copy.may_read(place.global, place.global + quad_bytes)
-                   ? memory.template load_global<quad>(place.global)
-                   : load_edge(memory, copy, place.global));
+  for (u32 item = self.assign_lanes(items); item < items; item += self.threads()) {
+    const repeated_place place = walk.locate(item);
+    INTERLANE_NO_UNROLL
+    for (u32 i = 0; i < repeats && place.has(i); ++i) {
+      const auto [global, shared] = place.at(i);
+      stage_quad(memory, order, shared,
+                 copy.may_read(global, global + quad_bytes)
+                     ? memory.template load_global<quad>(global)
+                     : load_edge(memory, copy, global));
+    }
   }
 }
 
-template <class Memory, class Walk>
-INTERLANE_KERNEL_PART void store_quads(Memory& memory, thread_context& self, swizzle order,
-                                       const Walk& walk) {
+template <class Memory>
+INTERLANE_KERNEL_PART void load_stage(Memory& memory, thread_context& self, const stage& copy) {
+  const swizzle order = copy.order;
+  plain_quads whole = inner_quads(copy, self.work.from, self);
+  if (!self.is_inner() || copy.plain_quads == 0) {
+    const stage_runs runs(copy, self.work.from, self);
+    const touched_quads walk{runs};
+    if (!walk.is_readable()) return load_with_care(memory, self, order, walk);
+    if (copy.excerpt_bytes != 0) return load_quads(memory, self, order, walk);
+    whole.quads = walk.items();
+  }
+  load_quads(memory, self, order, whole);
+}
+
+/// Writes the sectors that lie wholly in a run.
+template <class Memory>
+INTERLANE_KERNEL_PART void store_sectors(Memory& memory, thread_context& self, swizzle order,
+                                         const stage_runs& runs) {
+  const u32 items = located_among(runs.count) * whole_sector_quads(runs.bytes);
   INTERLANE_NO_UNROLL
-  for (u32 index = self.assign_lanes(walk.quads); index < walk.quads; index += self.threads()) {
-    byte_place place;
-    if (walk.locate(index, place))
-      memory.store_global(place.global, staged_quad(memory, order, place.shared));
+  for (u32 item = self.assign_lanes(items); item < items; item += self.threads()) {
+    u32 within = 0;
+    repeated_place place = runs.locate_quad(item, within);
+    const u32 skipped = -static_cast<u32>(place.first.global) % sector_bytes;
+    if (skipped + (within | (sector_bytes - 1)) >= runs.bytes) continue;
+    place.first = place.first + static_cast<int>(skipped + within);
+    INTERLANE_UNROLL
+    for (u32 i = 0; i < repeats; ++i) {
+      if (!place.has(i)) break;
+      memory.store_global(place.at(i).global, staged_quad(memory, order, place.at(i).shared));
+    }
   }
 }
 
@@ -199,34 +248,42 @@ INTERLANE_KERNEL_PART void store_edges(Memory& memory, thread_context& self, swi
                                        const stage_runs& runs) {
   constexpr u32 run_lanes = sector_bytes / Size;
   const u32 in_sector = self.lane % run_lanes * Size;
-  const u32 step = self.threads() / run_lanes;
-  u32 run = self.assign_lanes(runs.count * run_lanes) / run_lanes;
-  byte_place start = runs.start(run);
+  const u32 items = located_among(runs.count) * run_lanes;
   INTERLANE_NO_UNROLL
-  for (; run < runs.count; run += step) {
-    const u32 lead = start.global % sector_bytes;
+  for (u32 item = self.assign_lanes(items); item < items; item += self.threads()) {
+    const repeated_place start = runs.locate(item / run_lanes);
+    const u32 lead = start.first.global % sector_bytes;
     const u32 last = (lead + runs.bytes) / sector_bytes * sector_bytes;
     // An offset before the run wraps around to a huge one, and so fails the test against the run's
     // length.
     const auto store = [&](bool wanted, u32 at) {
-      const u32 shared = (start.shared + at) ^ order.key(start.shared + at);
-      if (wanted && at < runs.bytes)
-        memory.store_global(start.global + at,
-                            memory.template load_shared<unsigned_of<Size>>(shared));
+      if (!wanted || at >= runs.bytes) return;
+      repeated_place place = start;
+      place.first = {start.first.global + at, start.first.shared + at};
+      INTERLANE_UNROLL
+      for (u32 i = 0; i < repeats; ++i) {
+        const auto [global, shared] = place.at(i);
+        if (place.has(i))
+          memory.store_global(global, load_staged<Size, true>(memory, order, shared));
+      }
     };
     store(lead != 0 && last != 0, in_sector - lead);
     store(true, last + in_sector - lead);
-    start = {start.global + step * runs.copy.stride, start.shared + step * runs.copy.pitch};
   }
 }
 
 template <class Memory>
 INTERLANE_KERNEL_PART void store_stage(Memory& memory, thread_context& self, const stage& copy) {
   const swizzle order = copy.order;
-  if (self.is_inner() && copy.plain_quads != 0)
-    return store_quads(memory, self, order, plain_quads(copy, self.work.to, self));
+  if (self.is_inner() && copy.plain_quads != 0) {
+    const plain_quads walk = inner_quads(copy, self.work.to, self);
+    INTERLANE_NO_UNROLL
+    for (u32 index = self.assign_lanes(walk.quads); index < walk.quads; index += self.threads())
+      memory.store_global(walk.at(index).global, staged_quad(memory, order, walk.at(index).shared));
+    return;
+  }
   const stage_runs runs(copy, self.work.to, self);
-  store_quads(memory, self, order, sector_quads(runs));
+  store_sectors(memory, self, order, runs);
   const u64 alignment = runs.origin | runs.bytes | (runs.count > 1 ? copy.stride : 0);
   if (alignment % 4 != 0) return store_edges<1>(memory, self, order, runs);
   if (alignment % sector_bytes != 0) store_edges<4>(memory, self, order, runs);

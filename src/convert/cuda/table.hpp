@@ -101,6 +101,7 @@ enum class access : u8 {
   none,    ///< The source of a constant, or the destination of a check.
   staged,
   staged_misaligned,
+  staged_by_word,  ///< In a tile, where the small atoms of four records are whole words.
 };
 
 /// What the moves of a batch have in common at one end.
@@ -251,6 +252,8 @@ struct alignas(16) table {
   divisor passes;
   side from;
   side to;
+  /// In a block; a power of two. nvcc would spill blockDim, but reads a parameter again.
+  u32 warps;
   u64 misfit;  ///< Unless 0, the address of a u32 that becomes 1 if a value does not fit.
 
   template <class T>

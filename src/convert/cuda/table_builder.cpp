@@ -22,7 +22,8 @@ struct table_builder::end_survey {
   batch_end common{};
   bool staged = false;
   u64 alignment = 0;
-  u64 vector_alignment = 0;
+  u64 vector_alignment = 0;  ///< In global memory.
+  u64 stage_alignment = 0;   ///< Of the first lane of each tile.
 
   access kind(u32 size, bool vectors) const {
     if (staged)
@@ -77,6 +78,7 @@ table_builder::table_builder(std::span<const pass_plan> passes, const launch_sid
                               divisor::of(static_cast<u32>(passes.size())),
                               from.tiles(),
                               to.tiles(),
+                              blocks.warps,
                               reinterpret_cast<std::uintptr_t>(misfit)};
   for (const pass_plan& part : passes) add_pass(part);
 }
@@ -130,6 +132,7 @@ std::pair<table_builder::end_survey, table_builder::end_survey> table_builder::a
       const stage& copy = stages[end.stage];
       at = {copy.offset + end.place.offset - part.stages[end.stage].begin, copy.pitch};
       found.common.order = copy.order;
+      found.stage_alignment |= at.address | at.stride;
     } else {
       at = owner.global(end.place);
       found.vector_alignment |= owner.vector_alignment(at);
@@ -159,8 +162,12 @@ void table_builder::add_batch(const pass_plan& part, const stage* stages, const 
   const bool by_word = kind.size == 4 && from_.width() == 1 && from.vector_alignment % 4 == 0;
   const bool vectors =
       kind.vectors && (whole_vectors || by_word) && to.vector_alignment % vector_bytes == 0;
-  const access source =
-      vectors && !whole_vectors ? access::global_by_word : from.kind(kind.size, vectors);
+  const auto access_to = [&](const launch_side& owner, const end_survey& end) {
+    const bool has_words = end.staged && vectors && owner.width() > 1 && kind.size < 4 &&
+                           kind.lane_step == kind.size && end.stage_alignment % 4 == 0;
+    return has_words ? access::staged_by_word : end.kind(kind.size, vectors);
+  };
+  const access source = vectors && !whole_vectors ? access::global_by_word : access_to(from_, from);
   const u32 lane_records = vectors ? vector_records(kind.size) : 1;
   const auto batch_at = static_cast<u16>(next_batch_);
   append(next_batch_, batch{from.common, to.common});
@@ -183,7 +190,7 @@ void table_builder::add_batch(const pass_plan& part, const stage* stages, const 
     const std::size_t end = listed * (i + 1) / jobs;
     add_job(job{batch_at, static_cast<u16>(moves_at + begin * sizeof(move)),
                 static_cast<u16>(end - begin), kind.lane_step, 0, kind.size,
-                static_cast<u8>(lane_records), source, to.kind(kind.size, vectors)},
+                static_cast<u8>(lane_records), source, access_to(to_, to)},
             warp_lanes * lane_records, head_->slice_size / slices);
   }
 }

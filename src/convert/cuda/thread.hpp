@@ -41,11 +41,11 @@ struct thread_context {
   u32 count;
   u32 lane;
   u32 warp;
-  u32 warps;  ///< A power of two.
+  u32 warps;
   u32 jobs_assigned = 0;
 
   INTERLANE_KERNEL_PART thread_context(const table& whole, u32 block, u32 warp_index,
-                                       u32 lane_index, u32 block_warps)
+                                       u32 lane_index)
       : work(whole),
         part(whole.pass_array()[block - whole.passes.divide(block) * whole.passes.value]),
         first(whole.passes.divide(block) * whole.block_records),
@@ -53,7 +53,7 @@ struct thread_context {
                                                         : whole.block_records),
         lane(lane_index),
         warp(warp_index),
-        warps(block_warps) {}
+        warps(whole.warps) {}
 
   INTERLANE_KERNEL_PART u32 threads() const { return warps * warp_lanes; }
 
