@@ -58,6 +58,7 @@ add_library(interlane_io OBJECT
   text.cpp
   text_lines.cpp
   text_numbers.cpp
+  text_writer.cpp
   transfer.cpp
   user_text.cpp
   writer.cpp

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "io/formats.hpp"
 #include "io/libsvm.hpp"
@@ -11,16 +12,16 @@ namespace {
 
 class libsvm_output final : public sparse_sink {
  public:
-  libsvm_output(output_file& file, const contents& data, std::optional<unsigned> index_base)
+  libsvm_output(output_file& file, const contents& data, const save_options& options)
       : sparse_sink(data, "LIBSVM",
                     {"indices", "values", "label", "labels", "weight", "qid", "comment"}),
         file_(file),
-        out_(file),
+        out_(file, options.threads),
         comments_(kept_comments(data.metadata)),
         is_matrix_(data.metadata.contains(columns_key)),
         is_copy_(data.read_from_libsvm),
         declared_columns_(kept_columns(data.metadata)),
-        index_base_(index_base) {
+        index_base_(options.index_base) {
     if (type_of("labels") && type_of("label"))
       fail_with(R"(there is both "label" and "labels"; leave one out with )" +
                 hint(file_option::fields));
@@ -37,6 +38,7 @@ class libsvm_output final : public sparse_sink {
     const row_numbers comments(chunk, "comment");
     const std::size_t count = chunk.size();
     values.require_lengths_of(indices, first, count);
+    indices.read_indices(count, indices_);
     for (std::size_t i = 0; i < count; ++i) {
       record_ = first + i;
       write_comment_lines(record_);
@@ -51,7 +53,7 @@ class libsvm_output final : public sparse_sink {
       write_labels(labels, i);
       if (has_one(weights, i)) {
         out_.put(':');
-        out_.put(weights, weights.start(i));
+        put_number(out_, weights, weights.start(i));
       }
       if (has_one(qids, i)) write_qid(qids, qids.start(i));
       write_entries(indices, values, i);
@@ -119,7 +121,7 @@ class libsvm_output final : public sparse_sink {
     if (!labels) return out_.put('0');
     for (std::size_t j = labels.start(i); j < labels.start(i + 1); ++j) {
       if (j != labels.start(i)) out_.put(',');
-      out_.put(labels, j);
+      put_number(out_, labels, j);
       // `-0,5` would pass for a decimal comma.
       if (j + 1 < labels.start(i + 1) && labels.value(j) == 0 && std::signbit(labels.value(j)))
         out_.put(".0");
@@ -133,7 +135,7 @@ class libsvm_output final : public sparse_sink {
            record_, qid);
     }
     out_.put(qid < 0 ? " qid:-" : " qid:");
-    out_.put_index(static_cast<std::uint64_t>(std::fabs(qid)));
+    out_.put_number(static_cast<std::uint64_t>(std::fabs(qid)));
   }
 
   void write_index(std::uint64_t index) {
@@ -142,38 +144,29 @@ class libsvm_output final : public sparse_sink {
     least_index_ = std::min(least_index_, index);
     most_index_ = std::max(most_index_, index);
     out_.put(' ');
-    out_.put_index(index + base);
+    out_.put_number(index + base);
     out_.put(':');
   }
 
   void write_entries(const row_numbers& indices, const row_numbers& values, std::size_t i) {
     const std::size_t start = indices.start(i);
     const std::size_t end = indices.start(i + 1);
-    if (!is_copy_ && !rises(indices, start, end)) {
+    const auto row = std::span(indices_).subspan(start, end - start);
+    if (!is_copy_ && std::ranges::adjacent_find(row, std::greater_equal()) != row.end()) {
       if (is_matrix_) return write_sorted(indices, values, i);
       if (unordered_rows_++ == 0) first_unordered_ = record_;
     }
     for (std::size_t j = start; j < end; ++j) {
-      write_index(indices.index(j));
-      values ? out_.put(values, j) : out_.put('1');
+      write_index(indices_[j]);
+      values ? put_number(out_, values, j) : out_.put('1');
     }
-  }
-
-  static bool rises(const row_numbers& indices, std::size_t start, std::size_t end) {
-    std::uint64_t before = 0;
-    for (std::size_t j = start; j < end; ++j) {
-      const std::uint64_t index = indices.index(j);
-      if (j > start && index <= before) return false;
-      before = index;
-    }
-    return true;
   }
 
   /// A matrix is the same in any order, and LIBSVM and scikit-learn take only rising indices.
   void write_sorted(const row_numbers& indices, const row_numbers& values, std::size_t i) {
     sorted_.clear();
     for (std::size_t j = indices.start(i); j < indices.start(i + 1); ++j)
-      sorted_.emplace_back(indices.index(j), j);
+      sorted_.emplace_back(indices_[j], j);
     std::sort(sorted_.begin(), sorted_.end());
     for (auto entry = sorted_.begin(); entry != sorted_.end();) {
       const std::uint64_t index = entry->first;
@@ -184,9 +177,9 @@ class libsvm_output final : public sparse_sink {
       repeats_ += places_.size() - 1;
       write_index(index);
       if (!values) {
-        out_.put_index(places_.size());
+        out_.put_number(places_.size());
       } else {
-        places_.size() == 1 ? out_.put(values, places_[0]) : out_.put_sum(values, places_);
+        places_.size() == 1 ? put_number(out_, values, places_[0]) : put_sum(out_, values, places_);
       }
     }
   }
@@ -215,6 +208,7 @@ class libsvm_output final : public sparse_sink {
   std::size_t first_repeat_ = 0;
   std::size_t unordered_rows_ = 0;
   std::size_t first_unordered_ = 0;
+  std::vector<std::uint64_t> indices_;                         ///< The chunk's.
   std::vector<std::pair<std::uint64_t, std::size_t>> sorted_;  ///< A row's indices and places.
   std::vector<std::size_t> places_;                            ///< Of one index in the row.
 };
@@ -223,7 +217,7 @@ class libsvm_output final : public sparse_sink {
 
 std::unique_ptr<sink> libsvm_sink(output_file& file, const contents& data,
                                   const save_options& options) {
-  return std::make_unique<libsvm_output>(file, data, options.index_base);
+  return std::make_unique<libsvm_output>(file, data, options);
 }
 
 }  // namespace interlane::detail

@@ -76,14 +76,14 @@ void replace_start(output_file& file, std::size_t old_size, std::string_view tex
 
 class mtx_output final : public sparse_sink {
  public:
-  mtx_output(output_file& file, const contents& data, matrix_symmetry symmetry)
+  mtx_output(output_file& file, const contents& data, const save_options& options)
       : sparse_sink(data, "Matrix Market", {"indices", "values", "imaginary"}),
         file_(file),
-        out_(file),
-        halved_(symmetry != matrix_symmetry::general),
-        check_(symmetry),
+        out_(file, options.threads),
+        halved_(options.symmetry != matrix_symmetry::general),
+        check_(options.symmetry),
         header_{.field = field_of_values(),
-                .symmetry = symmetry,
+                .symmetry = options.symmetry,
                 .comments = kept_comments(data.metadata),
                 .rows = rows().count,
                 .columns = kept_columns(data.metadata),
@@ -101,18 +101,19 @@ class mtx_output final : public sparse_sink {
     const std::size_t count = chunk.size();
     values.require_lengths_of(indices, first, count);
     imaginary.require_lengths_of(indices, first, count);
+    indices.read_indices(count, indices_);
     for (std::size_t i = 0, row = first; i < count; ++i, ++row) {
       for (std::size_t j = indices.start(i); j < indices.start(i + 1); ++j) {
-        const std::uint64_t column = indices.index(j);
+        const std::uint64_t column = indices_[j];
         if (column >= header_.columns) widen_to(column);
         if (halved_) {
           check_.add(row, column, values ? values.value(j) : 0, imaginary ? imaginary.value(j) : 0);
           if (column > row) continue;
           ++header_.entries;
         }
-        out_.put_index(row + 1);
+        out_.put_number(row + 1);
         out_.put(' ');
-        out_.put_index(column + 1);
+        out_.put_number(column + 1);
         if (values) write_part(values, j);
         if (imaginary) write_part(imaginary, j);
         out_.put('\n');
@@ -174,7 +175,7 @@ class mtx_output final : public sparse_sink {
       header_.field = mtx_field::unsigned_integer;
     }
     out_.put(' ');
-    out_.put(part, j, /*as_real=*/header_.field == mtx_field::complex);
+    put_number(out_, part, j, /*as_real=*/header_.field == mtx_field::complex);
   }
 
   output_file& file_;
@@ -183,7 +184,8 @@ class mtx_output final : public sparse_sink {
   symmetry_check check_;
   mtx_header header_;
   std::optional<std::size_t> declared_columns_;
-  std::size_t header_bytes_ = 0;  ///< As first written.
+  std::vector<std::uint64_t> indices_;  ///< The chunk's.
+  std::size_t header_bytes_ = 0;        ///< As first written.
 };
 
 bool is_mtx(const file_ends& file) {
@@ -193,7 +195,7 @@ bool is_mtx(const file_ends& file) {
 
 std::unique_ptr<sink> mtx_sink(output_file& file, const contents& data,
                                const save_options& options) {
-  return std::make_unique<mtx_output>(file, data, options.symmetry);
+  return std::make_unique<mtx_output>(file, data, options);
 }
 
 }  // namespace

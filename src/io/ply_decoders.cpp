@@ -105,7 +105,7 @@ bool ply_text_decoder::at_end() {
     const std::string_view ahead = in_.peek(2);
     if (ahead.empty()) return true;
     if (ends_ply_line(ahead[0])) {
-      line_ += ahead.starts_with("\r\n") ? 0 : 1;
+      line_ += ahead[0] == '\r' && ahead.size() > 1 && ahead[1] == '\n' ? 0 : 1;
     } else if (!is_ply_blank(ahead[0])) {
       return false;
     }

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 #include <limits>
 #include <numeric>
@@ -15,6 +14,7 @@
 #include "io/ply_header.hpp"
 #include "io/text.hpp"
 #include "io/text_numbers.hpp"
+#include "io/text_writer.hpp"
 #include "record/rules.hpp"
 
 namespace interlane::detail {
@@ -23,7 +23,7 @@ namespace {
 /// Values come in the file's byte order.
 class ply_binary_encoder {
  public:
-  ply_binary_encoder(output_file& file, const ply_header& header)
+  ply_binary_encoder(output_file& file, const ply_header& header, unsigned /*threads*/)
       : out_(file), encoding_(header.encoding) {}
 
   void write(const ply_property& /*first*/, std::span<const std::byte> values) {
@@ -66,8 +66,8 @@ class ply_binary_encoder {
 
 class ply_text_encoder {
  public:
-  ply_text_encoder(output_file& file, const ply_header& header)
-      : file_(file), out_(file), newline_(header.newline) {}
+  ply_text_encoder(output_file& file, const ply_header& header, unsigned threads)
+      : file_(file), out_(file, threads), newline_(header.newline) {}
 
   void write(const ply_property& first, std::span<const std::byte> values) {
     with_ply_type(first.type, [&](auto value) {
@@ -85,7 +85,7 @@ class ply_text_encoder {
   void write_length(const ply_property& /*list*/, std::size_t length) { write_number(length); }
 
   void end_record() {
-    out_.advance(newline_.copy(out_.reserve(newline_.size()), newline_.size()));
+    out_.put(newline_);
     inside_record_ = false;
   }
 
@@ -94,15 +94,12 @@ class ply_text_encoder {
  private:
   template <class Number>
   void write_number(Number value) {
-    constexpr std::size_t longest_number = 32;
-    char* start = out_.reserve(longest_number);
-    char* digits = start;
-    if (std::exchange(inside_record_, true)) *digits++ = ' ';
-    out_.advance(std::to_chars(digits, start + longest_number, value).ptr - start);
+    if (std::exchange(inside_record_, true)) out_.put(' ');
+    out_.put_number(value);
   }
 
   const output_file& file_;
-  write_cursor out_;
+  text_writer out_;
   std::string_view newline_;
   bool inside_record_ = false;
 };
@@ -150,8 +147,8 @@ template <class Encoder>
 class ply_writer final : public table_writer {
  public:
   ply_writer(output_file& file, const ply_header& header, const ply_element& element,
-             const table_info& table)
-      : out_(file, header), runs_(ply_runs(element)) {
+             const table_info& table, unsigned threads)
+      : out_(file, header, threads), runs_(ply_runs(element)) {
     if (const auto record = ply_record(element, header.encoding)) {
       records_.emplace(*record, "aos", batch_capacity(record->size(), element.count));
     }
@@ -271,10 +268,10 @@ ply_element element_for(const table_info& table, const ply_element& kept) {
 
 class ply_output final : public sink {
  public:
-  ply_output(output_file& file, const contents& data, std::optional<ply_encoding> encoding)
-      : file_(file), data_(data) {
+  ply_output(output_file& file, const contents& data, const save_options& options)
+      : file_(file), data_(data), threads_(options.threads) {
     const ply_header kept = kept_ply_header(data).value_or(ply_header{});
-    header_ = {.encoding = encoding.value_or(kept.encoding), .comments = kept.comments};
+    header_ = {.encoding = options.ply_encoding.value_or(kept.encoding), .comments = kept.comments};
     std::size_t properties = 0;
     for (const table_info& table : data.tables) {
       const ply_element fresh{table.name.empty() ? "vertex" : table.name};
@@ -305,10 +302,12 @@ class ply_output final : public sink {
     const ply_element& element = header_.elements[index];
     const table_info& table = data_.tables[index];
     if (header_.encoding == ply_encoding::ascii) {
-      return std::make_unique<ply_writer<ply_text_encoder>>(file_, header_, element, table);
+      return std::make_unique<ply_writer<ply_text_encoder>>(file_, header_, element, table,
+                                                            threads_);
     }
     if (!table.lists.empty()) {
-      return std::make_unique<ply_writer<ply_binary_encoder>>(file_, header_, element, table);
+      return std::make_unique<ply_writer<ply_binary_encoder>>(file_, header_, element, table,
+                                                              threads_);
     }
     const schema record = *ply_record(element, header_.encoding);
     const std::size_t start = file_.extend(checked_multiply(table.count, record.size()));
@@ -320,6 +319,7 @@ class ply_output final : public sink {
  private:
   output_file& file_;
   const contents& data_;
+  unsigned threads_;
   ply_header header_;
   std::string_view trailer_;
 };
@@ -331,7 +331,7 @@ bool is_ply(const file_ends& file) {
 
 std::unique_ptr<sink> ply_sink(output_file& file, const contents& data,
                                const save_options& options) {
-  return std::make_unique<ply_output>(file, data, options.ply_encoding);
+  return std::make_unique<ply_output>(file, data, options);
 }
 
 }  // namespace

@@ -145,6 +145,17 @@ row_numbers::row_numbers(const table& rows, const std::string& name) : name_(nam
 std::uint64_t row_numbers::index(std::size_t j) const { return index_at(at(j), type_, 0, name_); }
 long double row_numbers::value(std::size_t j) const { return number_at(at(j), type_, 0, name_); }
 
+void row_numbers::read_indices(std::size_t count, std::vector<std::uint64_t>& all) const {
+  all.resize(start(count));
+  if (all.empty()) return;
+  with_index_type(type_, name_, [&](auto value) {
+    for (std::size_t j = 0; j < all.size(); ++j) {
+      std::memcpy(&value, at(j), sizeof value);
+      all[j] = checked_index(value, name_);
+    }
+  });
+}
+
 void row_numbers::require_lengths_of(const row_numbers& other, std::size_t first,
                                      std::size_t count) const {
   for (std::size_t i = 0; present_ && i < count; ++i) {

@@ -1,7 +1,6 @@
 #include "io/sparse_sink.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <numeric>
@@ -14,8 +13,6 @@
 
 namespace interlane::detail {
 namespace {
-
-constexpr std::size_t most_number_bytes = 32;
 
 /// A chunk stays in the L2 cache between its copy and its printing.
 constexpr std::size_t chunk_rows = 16 << 10;
@@ -78,50 +75,42 @@ class chunking_writer final : public table_writer {
   std::size_t done_ = 0;
 };
 
-}  // namespace
-
-void text_writer::put(std::string_view text) {
-  for (const char c : text) put(c);
-}
-
-void text_writer::put_index(std::uint64_t index) {
-  char* room = out_.reserve(most_number_bytes);
-  out_.advance(std::to_chars(room, room + most_number_bytes, index).ptr - room);
-}
-
 template <class Number>
-void text_writer::put_number(Number value, const std::string& name, bool as_real) {
-  char* room = out_.reserve(most_number_bytes);
-  char* const end = room + most_number_bytes;
+void put_checked(text_writer& out, Number value, const std::string& name, bool as_real) {
   if constexpr (std::is_floating_point_v<Number>) {
     if (has_payload(value))
       fail("{} holds a NaN with a payload, which text cannot keep", excerpt(name));
     // The shortest form of 100000 is 1e+05, which a reader of integer labels would refuse.
-    if (std::fabs(value) < 1e15 && value == std::floor(value))
-      return out_.advance(std::to_chars(room, end, value, std::chars_format::fixed).ptr - room);
+    if (std::fabs(value) < 1e15) {
+      const auto whole = static_cast<std::int64_t>(value);
+      if (static_cast<Number>(whole) == value && (whole != 0 || !std::signbit(value)))
+        return out.put_number(whole);
+    }
   } else if (as_real) {
     require_real(value, name);
   }
-  out_.advance(std::to_chars(room, end, value).ptr - room);
+  out.put_number(value);
 }
 
-void text_writer::put(const row_numbers& list, std::size_t j, bool as_real) {
+}  // namespace
+
+void put_number(text_writer& out, const row_numbers& list, std::size_t j, bool as_real) {
   with_number_type(list.type(), list.name(), [&](auto value) {
     std::memcpy(&value, list.at(j), sizeof value);
-    put_number(value, list.name(), as_real);
+    put_checked(out, value, list.name(), as_real);
   });
 }
 
-void text_writer::put_sum(const row_numbers& list, std::span<const std::size_t> places) {
+void put_sum(text_writer& out, const row_numbers& list, std::span<const std::size_t> places) {
   const auto sum_from = [&](auto sum) {
     for (const std::size_t j : places) sum += static_cast<decltype(sum)>(list.value(j));
     return sum;
   };
-  if (list.type().kind == scalar::f32) return put_number(sum_from(0.0F), list.name(), true);
-  if (list.type().kind == scalar::f64) return put_number(sum_from(0.0), list.name(), true);
+  if (list.type().kind == scalar::f32) return put_checked(out, sum_from(0.0F), list.name(), true);
+  if (list.type().kind == scalar::f64) return put_checked(out, sum_from(0.0), list.name(), true);
   const long double exact = sum_from(0.0L);
   require_real(exact, list.name());
-  put_number(static_cast<double>(exact), list.name(), true);
+  put_checked(out, static_cast<double>(exact), list.name(), true);
 }
 
 sparse_sink::sparse_sink(const contents& data, std::string_view format,

@@ -9,37 +9,16 @@
 #include <span>
 #include <string_view>
 
-#include "io/cursor.hpp"
 #include "io/sparse_rows.hpp"
+#include "io/text_writer.hpp"
 
 namespace interlane::detail {
 
-class text_writer {
- public:
-  explicit text_writer(output_file& file) : out_(file) {}
+/// Writes number `j` of a list. With `as_real` it will be read as an `f64`, which must hold it.
+void put_number(text_writer& out, const row_numbers& list, std::size_t j, bool as_real = true);
 
-  void put(char c) {
-    *out_.reserve(1) = c;
-    out_.advance(1);
-  }
-  void put(std::string_view text);
-  void put_index(std::uint64_t index);
-
-  /// The shortest digits that read back to the same bits. With `as_real` they will be read as an
-  /// `f64`, which must hold the number.
-  void put(const row_numbers& list, std::size_t j, bool as_real = true);
-
-  /// Likewise the sum of the numbers at these places.
-  void put_sum(const row_numbers& list, std::span<const std::size_t> places);
-
-  void flush() { out_.flush(); }
-
- private:
-  template <class Number>
-  void put_number(Number value, const std::string& name, bool as_real);
-
-  write_cursor out_;
-};
+/// Likewise the sum of the numbers at these places.
+void put_sum(text_writer& out, const row_numbers& list, std::span<const std::size_t> places);
 
 /// Cuts the one table of sparse rows into chunks.
 class sparse_sink : public sink {

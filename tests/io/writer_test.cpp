@@ -203,6 +203,23 @@ TEST(convert_file, streams_a_part_and_reports_its_progress) {
               ElementsAre(1'199'998, 1'199'999));
 }
 
+TEST(save, prints_the_same_text_on_any_number_of_threads) {
+  const scratch_folder folder;
+  constexpr std::size_t count = 40'000;
+  std::vector<double> values(2 * count);
+  std::string expected;
+  for (std::size_t i = 0; i < count; ++i) {
+    values[2 * i] = static_cast<double>(i) + 0.25;
+    values[2 * i + 1] = -static_cast<double>(i) - 0.5;
+    expected += std::to_string(i) + ".25 -" + std::to_string(i) + ".5\n";
+  }
+  for (const unsigned threads : {1U, 3U}) {
+    save(folder / "a.ply", dynamic_view("x:f64 y:f64", "aos", values.data(), count),
+         {.ply_encoding = ply_encoding::ascii, .threads = threads});
+    EXPECT_TRUE(folder.read("a.ply").ends_with("end_header\n" + expected)) << threads;
+  }
+}
+
 TEST(convert_file, may_replace_its_input_unless_that_loses_a_table) {
   const scratch_folder folder;
   const auto path = folder.write("a.ply", mesh_text);
