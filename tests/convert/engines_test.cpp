@@ -117,6 +117,19 @@ TEST_P(simd_target, merges_narrow_and_odd_tiles) {
   }
 }
 
+TEST_P(simd_target, merges_once_several_short_calls_have_repaid_the_plan) {
+  const schema record = "a:u8 b:f64 c:u16";
+  const detail::cpu::engine kept(
+      detail::find_routes(detail::arrange(record, "aosoa:7"), detail::arrange(record, "aosoa:32")));
+  for (std::size_t count = 1700; count < 4000; count += 111) {
+    const scenario task = simple_scenario(record, "aosoa:7", "aosoa:32", count);
+    const auto run = [&](const detail::routing& /*same*/, const records& from, const records& to) {
+      kept.run_serial(from, to, count, detail::cpu::stores::cached);
+    };
+    ASSERT_EQ(fault_of(task, run), "") << count;
+  }
+}
+
 TEST_P(simd_target, sorts_every_kind_of_word_in_runs_of_any_length) {
   for (const char* word : {"a:u8", "a:u8[2]", "a:u8[3]", "a:u8[4]", "h:u16", "a:u8 h:u16",
                            "a:u8 h:u16 b:u8", "h:u16[2]"}) {

@@ -1,6 +1,7 @@
 #include "convert/cpu/engine.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <new>
 #include <numeric>
@@ -30,7 +31,8 @@ constexpr std::size_t least_streamed_part_bytes = std::size_t{256} << 10;
 // Merges are done with a line once they have passed it, so the images of their blocks may spill to
 // the last-level cache.
 constexpr std::size_t largest_merged_block_bytes = std::size_t{1536} << 10;
-// Planning the merges takes about as long as converting this many periods without them.
+// Planning the merges takes about as long as converting this many periods without them, in one call
+// or in several.
 constexpr std::size_t least_merged_periods = 64;
 constexpr std::size_t thread_chunk_bytes = std::size_t{4} << 20;
 // A lone thread has chunks only so that it can be interrupted between them.
@@ -233,7 +235,10 @@ block engine::bind(const kernel_set& kernels, call_list& calls, const records& f
 
 std::size_t engine::run_merges(const kernel_set& kernels, const records& from, const records& to,
                                std::size_t count, stores kind) const {
-  if (period_ == 0 || count < least_merged_periods * period_ || !kernels.has_segments) return 0;
+  if (period_ == 0 || count / period_ <= merged_runs || !kernels.has_segments) return 0;
+  if (const std::atomic_ref met(periods_met_);
+      met < least_merged_periods && (met += count / period_) < least_merged_periods)
+    return 0;
   std::size_t done = records_to_common_tile(from, to);
   if (done == SIZE_MAX) return 0;
   const merging& planned = merging_.get(

@@ -86,7 +86,9 @@ class engine {
   std::size_t cached_block_;
   std::size_t streamed_block_;  ///< 0 if the destination cannot be streamed.
   std::size_t period_;          ///< 0 if merges are impossible, or no faster.
-  lazy<merging> merging_;       ///< Planned on first use, which small conversions never reach.
+  /// Counted atomically, until the calls so far would have repaid `merging_`.
+  mutable std::size_t periods_met_ = 0;
+  lazy<merging> merging_;
 };
 
 }  // namespace interlane::detail::cpu
