@@ -138,8 +138,9 @@ void emulator::launch(const detail::cuda::table& work, std::size_t bytes,
     for (u32 i = 0; i < shape.threads; ++i)
       threads.emplace_back(work, block, i / warp_lanes, i % warp_lanes);
     for (u32 i = 0; i < shape.threads; i += warp_lanes) prefetch_phase(memory, threads[i], block);
-    const auto moves = shape.changes_values ? move_phase<true, emulated_memory>
-                                            : move_phase<false, emulated_memory>;
+    const auto moves = shape.jobs == extra::changes ? move_phase<extra::changes, emulated_memory>
+                       : shape.jobs == extra::teams ? move_phase<extra::teams, emulated_memory>
+                                                    : move_phase<extra::none, emulated_memory>;
     for (const auto phase : {load_phase<emulated_memory>, moves, store_phase<emulated_memory>}) {
       for (u32 warp = 0; warp < warps; ++warp) {
         std::array<std::vector<shared_access>, warp_lanes> lanes;

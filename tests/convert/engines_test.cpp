@@ -274,6 +274,23 @@ TEST(emulated_gpu, moves_the_bytes_of_narrow_tiles_a_word_at_a_time) {
   EXPECT_EQ(gpu.counts().shared_requests, 2 * (16 + 4));
 }
 
+TEST(emulated_gpu, writes_wide_records_whole_with_teams_of_lanes) {
+  for (const char* record :
+       {"f:f32[101]", "f:f32[251]", "f:f64[131]", "b:u8[401]", "h:u16[501]",
+        "packed m:{x:f32 k:u8 h:u16}[90]", "m:{d:f64 k:u8}[33] x:f32[7] h:u16[3] t:f64[2]"}) {
+    for (const char* from : {"soa", "aosoa:32", "aosoa:64"}) {
+      for (const std::size_t count : {1, 30, 131, 256}) {
+        emulator gpu;
+        ASSERT_EQ(fault_in_emulator(simple_scenario(record, from, "aos", count), gpu), "")
+            << record << from << count;
+      }
+    }
+  }
+  emulator gpu;
+  ASSERT_EQ(fault_in_emulator(simple_scenario("f:f32[101]", "soa", "aos", 256), gpu), "");
+  EXPECT_EQ(gpu.counts().global_accesses, 2 * 404 * 256 / 16);
+}
+
 TEST(emulated_gpu, moves_floats_sixteen_bytes_at_a_time_in_one_launch) {
   for (const char* from : {"aos", "soa", "aosoa:32"}) {
     for (const char* to : {"aos", "soa", "aosoa:32"}) {

@@ -12,7 +12,7 @@ constexpr int least_changing_blocks = 4;
 template <std::size_t Bytes>
 __global__ void __launch_bounds__(most_changing_threads, least_changing_blocks)
     change_tiles(const __grid_constant__ sized_table<Bytes> work) {
-  run_phases<true>(work);
+  run_phases<extra::changes>(work);
 }
 
 }  // namespace

@@ -222,11 +222,12 @@ INTERLANE_KERNEL_PART void run_changes(Memory& memory, const thread_context& sel
 template <class Memory>
 INTERLANE_KERNEL_PART void run_changing_job(Memory& memory, const thread_context& self,
                                             const job& task, u32 first) {
-  run_lanes<true>(self, task, first, [&]<bool Vectors>(std::bool_constant<Vectors>, u32 record) {
-    task.size == (8 | job::changes_values)
-        ? run_changes<u64, Vectors ? vector_records(8) : 1>(memory, self, task, record)
-        : run_changes<u32, Vectors ? vector_records(4) : 1>(memory, self, task, record);
-  });
+  run_lanes<extra::changes>(
+      self, task, first, [&]<bool Vectors>(std::bool_constant<Vectors>, u32 record) {
+        task.size == (8 | job::changes_values)
+            ? run_changes<u64, Vectors ? vector_records(8) : 1>(memory, self, task, record)
+            : run_changes<u32, Vectors ? vector_records(4) : 1>(memory, self, task, record);
+      });
 }
 
 }  // namespace interlane::detail::cuda

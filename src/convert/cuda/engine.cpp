@@ -92,6 +92,9 @@ void launch_passes(launcher& kernels, const routing& routes, std::span<const pas
                    const u32* misfit) {
   block_shape shape = choose_blocks(routes, passes, granule, to, count);
   const std::size_t most = most_launch_items / passes.size() / shape.records * shape.records;
+  const extra jobs = routes.changes_values                ? extra::changes
+                     : shape.records <= slice_records / 2 ? extra::teams
+                                                          : extra::none;
   for (std::size_t first = 0; first < count;) {
     auto now = static_cast<u32>(std::min(most, count - first));
     if (now < shape.records) shape.joined_slices = 1;
@@ -102,7 +105,7 @@ void launch_passes(launcher& kernels, const routing& routes, std::span<const pas
     const table_builder built(passes, source, target, now, shape, misfit);
     const auto blocks = static_cast<u32>(divide_up(now, shape.records) * passes.size());
     kernels.launch(built.head(), built.bytes(),
-                   {blocks, shape.warps * warp_lanes, built.shared_bytes(), routes.changes_values});
+                   {blocks, shape.warps * warp_lanes, built.shared_bytes(), jobs});
     first += now;
   }
 }

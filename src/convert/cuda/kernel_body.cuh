@@ -70,19 +70,19 @@ struct sized_table {
 inline constexpr std::size_t small_table_bytes = 1024;
 inline constexpr std::size_t medium_table_bytes = 3072;
 
-template <bool Changes, std::size_t Bytes>
+template <extra Extra, std::size_t Bytes>
 __device__ __forceinline__ void run_phases(const sized_table<Bytes>& work) {
   // Reading it from lane 0 tells the compiler that the warp's lanes agree on it.
   const u32 warp = __shfl_sync(~0U, threadIdx.x / warp_lanes, 0);
   thread_context self(work.head, blockIdx.x, warp, threadIdx.x % warp_lanes);
   gpu_memory<Bytes == largest_table_bytes> memory;
   await_earlier_kernels();
-  if constexpr (Changes) prefetch_phase(memory, self, blockIdx.x);
+  if constexpr (Extra == extra::changes) prefetch_phase(memory, self, blockIdx.x);
   if (self.part.loads + self.part.clears != 0) {
     load_phase(memory, self);
     __syncthreads();
   }
-  move_phase<Changes>(memory, self);
+  move_phase<Extra>(memory, self);
   if (self.part.stores == 0) return;
   __syncthreads();
   store_phase(memory, self);

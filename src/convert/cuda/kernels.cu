@@ -18,10 +18,10 @@ constexpr int least_resident_blocks = 3;
 [[maybe_unused]] constexpr int least_resident_blocks = 2;
 #endif
 
-template <std::size_t Bytes>
+template <std::size_t Bytes, extra Extra = extra::none>
 __global__ void __launch_bounds__(most_threads, least_resident_blocks)
     convert_tiles(const __grid_constant__ sized_table<Bytes> work) {
-  run_phases<false>(work);
+  run_phases<Extra>(work);
 }
 
 __global__ void __launch_bounds__(span_threads)
@@ -29,6 +29,14 @@ __global__ void __launch_bounds__(span_threads)
   gpu_memory<false> memory;
   await_earlier_kernels();
   copy_spans(memory, work, blockIdx.x, threadIdx.x);
+}
+
+template <extra Extra>
+void start_converting(const table& work, std::size_t bytes, const launch_shape& shape,
+                      cuda_stream stream) {
+  bytes <= medium_table_bytes
+      ? start_kernel(convert_tiles<medium_table_bytes, Extra>, &work, shape, stream)
+      : start_kernel(convert_tiles<largest_table_bytes, Extra>, &work, shape, stream);
 }
 
 }  // namespace
@@ -46,6 +54,8 @@ bool may_start_early() {
     load_kernel(convert_tiles<small_table_bytes>);
     load_kernel(convert_tiles<medium_table_bytes>);
     load_kernel(convert_tiles<largest_table_bytes>);
+    load_kernel(convert_tiles<medium_table_bytes, extra::teams>);
+    load_kernel(convert_tiles<largest_table_bytes, extra::teams>);
     check_cuda(cudaDriverGetVersion(&driver), "find the driver's version");
     answers[device] = code.ptxVersion >= 90 && std::min(driver, CUDART_VERSION) >= 12030 ? yes : no;
   }
@@ -53,12 +63,12 @@ bool may_start_early() {
 }
 
 void stream_launcher::launch(const table& work, std::size_t bytes, const launch_shape& shape) {
-  if (shape.changes_values) return start_changing_kernel(work, bytes, shape, stream_);
+  if (shape.jobs == extra::changes) return start_changing_kernel(work, bytes, shape, stream_);
+  if (shape.jobs == extra::teams)
+    return start_converting<extra::teams>(work, bytes, shape, stream_);
   if (bytes <= small_table_bytes)
     return start_kernel(convert_tiles<small_table_bytes>, &work, shape, stream_);
-  if (bytes <= medium_table_bytes)
-    return start_kernel(convert_tiles<medium_table_bytes>, &work, shape, stream_);
-  start_kernel(convert_tiles<largest_table_bytes>, &work, shape, stream_);
+  start_converting<extra::none>(work, bytes, shape, stream_);
 }
 
 void stream_launcher::copy(std::byte* to, const std::byte* from, std::size_t bytes) {

@@ -177,15 +177,17 @@ INTERLANE_KERNEL_PART void move_from_global(Memory& memory, const lane_end<Size,
 }
 
 /// Moves `Records` records of the block, from `record` on.
-template <u32 Size, u32 Records, class Memory>
+template <u32 Size, u32 Records, bool Teams, class Memory>
 INTERLANE_KERNEL_PART void run_moves(Memory& memory, const thread_context& self, const job& task,
                                      u32 record) {
   using end = lane_end<Size, Records>;
   const batch& common = *memory.in_bulk(self.work.array_at<batch>(task.batch_at));
-  const move* moves = memory.in_bulk(self.work.array_at<move>(task.moves_at));
+  const u32 team_shift = Teams ? task.team_shift : 0;
+  const u32 count = task.moves >> team_shift;
+  const move* moves = memory.in_bulk(self.work.array_at<move>(task.moves_at)) +
+                      (Teams ? (self.lane << team_shift) / warp_lanes * count : 0);
   const end from(self.work.from, common.from, task.from, task.lane_step, self.first, record);
   const end to(self.work.to, common.to, task.to, task.lane_step, self.first, record);
-  const u32 count = task.moves;
   // For 1-byte atoms on their way out of a stage, the tests of the loop below would be a third of
   // its instructions.
   if (Size == 1 && Records > 1 && from.is_staged_by_atom() && !to.is_staged()) {
@@ -208,17 +210,17 @@ INTERLANE_KERNEL_PART void run_moves(Memory& memory, const thread_context& self,
   }
 }
 
-template <bool Vectors, class Memory>
+template <bool Vectors, bool Teams, class Memory>
 INTERLANE_KERNEL_PART void run_moves_of_any_size(Memory& memory, const thread_context& self,
                                                  const job& task, u32 record) {
   if (task.size == 4) {
-    run_moves<4, Vectors ? vector_records(4) : 1>(memory, self, task, record);
+    run_moves<4, Vectors ? vector_records(4) : 1, Teams>(memory, self, task, record);
   } else if (task.size == 8) {
-    run_moves<8, Vectors ? vector_records(8) : 1>(memory, self, task, record);
+    run_moves<8, Vectors ? vector_records(8) : 1, Teams>(memory, self, task, record);
   } else if (task.size == 2) {
-    run_moves<2, Vectors ? vector_records(2) : 1>(memory, self, task, record);
+    run_moves<2, Vectors ? vector_records(2) : 1, Teams>(memory, self, task, record);
   } else {
-    run_moves<1, Vectors ? vector_records(1) : 1>(memory, self, task, record);
+    run_moves<1, Vectors ? vector_records(1) : 1, Teams>(memory, self, task, record);
   }
 }
 
@@ -226,15 +228,16 @@ INTERLANE_KERNEL_PART void run_moves_of_any_size(Memory& memory, const thread_co
 /// is the warp's first record in the block. The vector code for all atom sizes is kept
 /// contiguous, apart from the scalar code, so that its parts do not compete for the same sets of
 /// the instruction cache. Each kernel takes the two in the order in which nvcc 13.0 does not spill.
-template <bool Changes, class Run>
+template <extra Extra, class Run>
 INTERLANE_KERNEL_PART void run_lanes(const thread_context& self, const job& task, u32 first,
                                      const Run& run) {
   const u32 records = task.lane_records;
   const auto run_vector = [&] {
-    const u32 record = first + self.lane * records;
+    const u32 lane = self.lane & (warp_lanes - 1) >> (Extra == extra::teams ? task.team_shift : 0);
+    const u32 record = first + lane * records;
     if (records != 1 && record + records <= self.count) run(std::true_type(), record);
   };
-  if (!Changes) run_vector();
+  if (Extra != extra::changes) run_vector();
   // If the block ends within this warp's records, those after the last whole vector go one to a
   // lane.
   if (records == 1 || self.count - first < warp_lanes * records) {
@@ -242,14 +245,14 @@ INTERLANE_KERNEL_PART void run_lanes(const thread_context& self, const job& task
     if (single < self.count) run(std::false_type(), single);
     if (records == 1) return;
   }
-  if (Changes) run_vector();
+  if (Extra == extra::changes) run_vector();
 }
 
-template <bool Changes, class Memory>
+template <extra Extra, class Memory>
 INTERLANE_KERNEL_PART void run_job(Memory& memory, const thread_context& self, const job& task,
                                    u32 first) {
-  run_lanes<Changes>(self, task, first, [&]<bool Vectors>(std::bool_constant<Vectors>, u32 record) {
-    run_moves_of_any_size<Vectors>(memory, self, task, record);
+  run_lanes<Extra>(self, task, first, [&]<bool Vectors>(std::bool_constant<Vectors>, u32 record) {
+    run_moves_of_any_size<Vectors, Vectors && Extra == extra::teams>(memory, self, task, record);
   });
 }
 

@@ -36,7 +36,7 @@ INTERLANE_KERNEL_PART void load_phase(Memory& memory, thread_context& self) {
   for (u32 i = 0; i < self.part.clears; ++i) clear_stage(memory, self, stages[self.part.loads + i]);
 }
 
-template <bool Changes, class Memory>
+template <extra Extra, class Memory>
 INTERLANE_KERNEL_PART void move_phase(Memory& memory, thread_context& self) {
   const u32 shift = self.work.slice_shift;
   INTERLANE_NO_UNROLL
@@ -44,10 +44,10 @@ INTERLANE_KERNEL_PART void move_phase(Memory& memory, thread_context& self) {
     const job& task = self.work.array_at<job>(self.part.jobs_at)[turn >> shift];
     const u32 first =
         (turn & ((1U << shift) - 1)) * self.work.slice_size + task.first_warpful * warp_lanes;
-    if (Changes && task.size >= job::changes_values) {
+    if (Extra == extra::changes && task.size >= job::changes_values) {
       run_changing_job(memory, self, task, first);
     } else {
-      run_job<Changes>(memory, self, task, first);
+      run_job<Extra>(memory, self, task, first);
     }
   }
 }

@@ -15,8 +15,12 @@ namespace interlane::detail::cuda {
 namespace {
 
 constexpr std::size_t most_pass_moves = 288;
+// A record with more has mostly single bytes, whose columns would be read a sector at a time.
+constexpr std::size_t most_team_moves = 2 * most_pass_moves;
 constexpr std::size_t most_pass_changes = 96;
 constexpr std::size_t most_pass_stages = 64;
+// For each team of a job, which counts its moves in a byte.
+constexpr std::size_t most_small_job_moves = UINT8_MAX / (slice_records / warp_lanes);
 // Excerpts this wide still fit shared memory. Fewer and wider ones are better, since each may end
 // inside a sector, which two passes then touch.
 constexpr std::size_t excerpt_bytes_aim = 336;
@@ -128,13 +132,27 @@ bool leaves_memory_idle(const pass_plan& part) {
          (part.batches.size() > 1 || part.record_bytes <= 2 * part.moves.size());
 }
 
+/// Whether several passes write to one sector of the destination's records.
+bool shares_sectors(const schedule& plan, const geometry& to) {
+  return plan.passes.size() > 1 && std::ranges::any_of(plan.passes, [&](const pass_plan& part) {
+           return std::ranges::any_of(
+               std::span(part.stages).subspan(part.loads), [&](const stage_plan& copy) {
+                 return copy.excerpt_bytes != 0 &&
+                        (copy.begin | to.groups[copy.group].tile_stride) % sector_bytes != 0;
+               });
+         });
+}
+
 class scheduler {
  public:
-  scheduler(const routing& routes, bool stage_tiles, output results)
+  scheduler(const routing& routes, bool stage_tiles, output results, std::size_t granule)
       : routes_(routes),
         results_(results),
         padding_ends_(ends_of_padding(*routes.to)),
-        most_moves_(routes.changes_values ? most_pass_changes : most_pass_moves) {
+        most_moves_(routes.changes_values     ? most_pass_changes
+                    : granule < slice_records ? most_team_moves
+                                              : most_pass_moves) {
+    result_.granule = granule;
     if (!stage_tiles) return;
     // The destination gains more from a stage, so it chooses the granule first.
     result_.stages_target_tiles = admit_tiles(*routes.to);
@@ -373,7 +391,7 @@ class scheduler {
       // count, so they share one job's set-up.
       const bool waits = steps.from_size >= 4 && std::get<0>(from_way) == unstaged;
       batch_plan& made = part.batches.emplace_back(batch_plan{
-          part.moves.size(), moves.size(), waits ? load_depth(quad_bytes) : most_pass_moves,
+          part.moves.size(), moves.size(), waits ? load_depth(quad_bytes) : most_small_job_moves,
           std::get<2>(to_way), size, vectors});
       // The moves that change nothing run the plain code, which is shorter.
       if (!value_change{steps}.is_none() || steps.from_size == 0 || results_ == output::dropped) {
@@ -420,7 +438,17 @@ std::size_t pass_plan::shared_bytes(const routing& routes, std::size_t block_rec
 }
 
 schedule make_schedule(const routing& routes, bool stage_tiles, output results) {
-  return scheduler(routes, stage_tiles, results).build();
+  schedule made = scheduler(routes, stage_tiles, results, slice_records).build();
+  if (routes.changes_values || made.stages_source_tiles || !shares_sectors(made, *routes.to))
+    return made;
+  // The cache is slow to write part of a sector, so a block of fewer but whole records is better.
+  for (std::size_t granule = slice_records / 2; granule >= warp_lanes; granule /= 2) {
+    schedule whole = scheduler(routes, false, results, granule).build();
+    if (whole.passes.size() == 1 &&
+        table_overhead + whole.passes[0].table_bytes() <= largest_table_bytes)
+      return whole;
+  }
+  return made;
 }
 
 }  // namespace interlane::detail::cuda

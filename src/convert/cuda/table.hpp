@@ -191,8 +191,10 @@ struct alignas(4) job {
 
   u16 batch_at;  ///< Like `moves_at`, an offset from the start of the table.
   u16 moves_at;
-  u16 moves;
-  u16 lane_step;     ///< From lane to lane in a tile.
+  u16 lane_step;  ///< From lane to lane in a tile.
+  u8 moves;
+  /// If the block's vectors are too few for a warp, 2^team_shift teams of lanes share the moves.
+  u8 team_shift;
   u8 first_warpful;  ///< Its first record in a slice, over 32.
   u8 size;           ///< Of an atom, or else that of a word plus `changes_values`.
   u8 lane_records;   ///< Above 1, a lane takes neighbouring records in one global access.
@@ -286,11 +288,14 @@ struct span_copy {
 inline constexpr u32 span_threads = 256;
 inline constexpr u32 span_words_per_thread = 4;
 
+/// What a table's jobs may do beyond moving bytes. Each takes registers, and so has its own kernel.
+enum class extra : u8 { none, teams, changes };
+
 struct launch_shape {
   u32 blocks;
   u32 threads;
   u32 shared_bytes;
-  bool changes_values = false;  ///< Whether the table may have changing batches.
+  extra jobs = extra::none;
 };
 
 /// Runs kernels: on a stream, or in the tests' emulator.

@@ -1,6 +1,7 @@
 #include "convert/cuda/table_builder.hpp"
 
 #include <algorithm>
+#include <array>
 #include <new>
 #include <utility>
 
@@ -13,6 +14,16 @@ constexpr std::size_t prefetch_lead_bytes = std::size_t{768} << 10;
 
 bool has_operands(const changing_batch& common) {
   return common.steps.has(number_steps::scales | number_steps::unscales);
+}
+
+/// Orders the moves so that the teams take neighbours at the same time. Small atoms then share a
+/// word of the stage, and so do not conflict in its bank.
+void deal_out(std::span<move> moves, u32 teams) {
+  if (teams == 1) return;
+  std::array<move, UINT8_MAX> in_order;
+  std::ranges::copy(moves, in_order.begin());
+  for (std::size_t i = 0; i < moves.size(); ++i)
+    moves[i % teams * (moves.size() / teams) + i / teams] = in_order[i];
 }
 
 }  // namespace
@@ -180,19 +191,26 @@ void table_builder::add_batch(const pass_plan& part, const stage* stages, const 
     append(next_move_, further_on(before, {from.common, to.common}, slice_records));
   }
 
-  // Long jobs cost least, but every warp wants its share of the pass.
-  const std::size_t tasks = (part.moves.size() * blocks_.joined_slices * 4 / lane_records)
-                            << head_->slice_shift;
-  const std::size_t jobs = divide_up(
-      listed, std::min(divide_up<std::size_t>(tasks, blocks_.warps), kind.most_job_moves));
-  for (std::size_t i = 0; i < jobs; ++i) {
-    const std::size_t begin = listed * i / jobs;
-    const std::size_t end = listed * (i + 1) / jobs;
-    add_job(job{batch_at, static_cast<u16>(moves_at + begin * sizeof(move)),
-                static_cast<u16>(end - begin), kind.lane_step, 0, kind.size,
+  const u32 warp_records = warp_lanes * lane_records;
+  const auto add_moves_from = [&](std::size_t begin, std::size_t moves, u32 teams) {
+    deal_out({reinterpret_cast<move*>(buffer_ + moves_at) + begin, moves}, teams);
+    add_job(job{batch_at, static_cast<u16>(moves_at + begin * sizeof(move)), kind.lane_step,
+                static_cast<u8>(moves), static_cast<u8>(std::countr_zero(teams)), 0, kind.size,
                 static_cast<u8>(lane_records), source, access_to(to_, to)},
-            warp_lanes * lane_records, head_->slice_size / slices);
+            warp_records, std::min(head_->slice_size / slices, blocks_.records));
+  };
+  const u32 teams = std::bit_floor(std::max(1U, warp_records / blocks_.records));
+  const std::size_t turns = listed / teams;
+  // Long jobs cost least, but every warp wants its share of the pass.
+  const std::size_t tasks =
+      divide_up<std::size_t>(part.moves.size() * blocks_.records, warp_records);
+  const std::size_t jobs =
+      divide_up(turns, std::min(divide_up<std::size_t>(tasks, blocks_.warps), kind.most_job_moves));
+  for (std::size_t i = 0; i < jobs; ++i) {
+    const std::size_t begin = turns * i / jobs;
+    add_moves_from(begin * teams, (turns * (i + 1) / jobs - begin) * teams, teams);
   }
+  if (listed % teams != 0) add_moves_from(turns * teams, listed % teams, 1);
 }
 
 void table_builder::add_changing_batch(const pass_plan& part, const stage* stages,
@@ -229,15 +247,16 @@ void table_builder::add_changing_batch(const pass_plan& part, const stage* stage
   for (std::size_t begin = 0; begin < kind.moves; begin += moves_at_once) {
     job task{batch_at,
              static_cast<u16>(moves_at + begin * sizeof(move)),
-             static_cast<u16>(std::min<std::size_t>(moves_at_once, kind.moves - begin)),
              kind.lane_step,
+             static_cast<u8>(std::min<std::size_t>(moves_at_once, kind.moves - begin)),
+             0,
              0,
              static_cast<u8>(kind.size | job::changes_values),
              static_cast<u8>(vectors ? lane_records : 1),
              source,
              target};
     const u32 spread = pack_job(task, common);
-    task.moves *= static_cast<u16>(spread);
+    task.moves *= static_cast<u8>(spread);
     add_job(task, spread * warp_lanes * task.lane_records, head_->slice_size);
   }
 }
