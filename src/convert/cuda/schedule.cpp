@@ -132,15 +132,17 @@ bool leaves_memory_idle(const pass_plan& part) {
          (part.batches.size() > 1 || part.record_bytes <= 2 * part.moves.size());
 }
 
-/// Whether several passes write to one sector of the destination's records.
-bool shares_sectors(const schedule& plan, const geometry& to) {
-  return plan.passes.size() > 1 && std::ranges::any_of(plan.passes, [&](const pass_plan& part) {
-           return std::ranges::any_of(
-               std::span(part.stages).subspan(part.loads), [&](const stage_plan& copy) {
-                 return copy.excerpt_bytes != 0 &&
-                        (copy.begin | to.groups[copy.group].tile_stride) % sector_bytes != 0;
-               });
-         });
+/// Whether the records are cut into excerpts that end inside sectors.
+bool shares_sectors(const schedule& plan, const routing& routes) {
+  for (const pass_plan& part : plan.passes) {
+    for (std::size_t i = 0; i < part.stages.size(); ++i) {
+      const stage_plan& copy = part.stages[i];
+      const group_geometry& group = (i < part.loads ? routes.from : routes.to)->groups[copy.group];
+      if (copy.excerpt_bytes != 0 && (copy.begin | group.tile_stride) % sector_bytes != 0)
+        return true;
+    }
+  }
+  return false;
 }
 
 class scheduler {
@@ -439,9 +441,10 @@ std::size_t pass_plan::shared_bytes(const routing& routes, std::size_t block_rec
 
 schedule make_schedule(const routing& routes, bool stage_tiles, output results) {
   schedule made = scheduler(routes, stage_tiles, results, slice_records).build();
-  if (routes.changes_values || made.stages_source_tiles || !shares_sectors(made, *routes.to))
+  if (made.passes.size() < 2 || routes.changes_values || made.stages_source_tiles ||
+      made.stages_target_tiles || !shares_sectors(made, routes))
     return made;
-  // The cache is slow to write part of a sector, so a block of fewer but whole records is better.
+  // The cache is slow at parts of sectors, so a block of fewer but whole records is better.
   for (std::size_t granule = slice_records / 2; granule >= warp_lanes; granule /= 2) {
     schedule whole = scheduler(routes, false, results, granule).build();
     if (whole.passes.size() == 1 &&
