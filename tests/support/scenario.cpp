@@ -345,6 +345,8 @@ std::vector<scenario> notable_scenarios(std::size_t bytes) {
       "h:f16[11]",
       "packed a:f32 b:u8",
       "a:u8 b:f64 c:u16",
+      "f:f32[101]",
+      "packed m:{x:f32 k:u8 h:u16}[113]",
       "flags:bool[1003] f:f32[92]",
       "f:f32[1353]",
       "id:u32 image:bytes5000 tag:u8"};
