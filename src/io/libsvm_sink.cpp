@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <functional>
 
 #include "io/formats.hpp"
 #include "io/libsvm.hpp"
@@ -38,7 +37,6 @@ class libsvm_output final : public sparse_sink {
     const row_numbers comments(chunk, "comment");
     const std::size_t count = chunk.size();
     values.require_lengths_of(indices, first, count);
-    indices.read_indices(count, indices_);
     for (std::size_t i = 0; i < count; ++i) {
       record_ = first + i;
       write_comment_lines(record_);
@@ -151,22 +149,31 @@ class libsvm_output final : public sparse_sink {
   void write_entries(const row_numbers& indices, const row_numbers& values, std::size_t i) {
     const std::size_t start = indices.start(i);
     const std::size_t end = indices.start(i + 1);
-    const auto row = std::span(indices_).subspan(start, end - start);
-    if (!is_copy_ && std::ranges::adjacent_find(row, std::greater_equal()) != row.end()) {
+    if (!is_copy_ && !rises(indices, start, end)) {
       if (is_matrix_) return write_sorted(indices, values, i);
       if (unordered_rows_++ == 0) first_unordered_ = record_;
     }
     for (std::size_t j = start; j < end; ++j) {
-      write_index(indices_[j]);
+      write_index(indices.index(j));
       values ? put_number(out_, values, j) : out_.put('1');
     }
+  }
+
+  static bool rises(const row_numbers& indices, std::size_t start, std::size_t end) {
+    std::uint64_t before = 0;
+    for (std::size_t j = start; j < end; ++j) {
+      const std::uint64_t index = indices.index(j);
+      if (j > start && index <= before) return false;
+      before = index;
+    }
+    return true;
   }
 
   /// A matrix is the same in any order, and LIBSVM and scikit-learn take only rising indices.
   void write_sorted(const row_numbers& indices, const row_numbers& values, std::size_t i) {
     sorted_.clear();
     for (std::size_t j = indices.start(i); j < indices.start(i + 1); ++j)
-      sorted_.emplace_back(indices_[j], j);
+      sorted_.emplace_back(indices.index(j), j);
     std::sort(sorted_.begin(), sorted_.end());
     for (auto entry = sorted_.begin(); entry != sorted_.end();) {
       const std::uint64_t index = entry->first;
@@ -208,7 +215,6 @@ class libsvm_output final : public sparse_sink {
   std::size_t first_repeat_ = 0;
   std::size_t unordered_rows_ = 0;
   std::size_t first_unordered_ = 0;
-  std::vector<std::uint64_t> indices_;                         ///< The chunk's.
   std::vector<std::pair<std::uint64_t, std::size_t>> sorted_;  ///< A row's indices and places.
   std::vector<std::size_t> places_;                            ///< Of one index in the row.
 };

@@ -101,10 +101,9 @@ class mtx_output final : public sparse_sink {
     const std::size_t count = chunk.size();
     values.require_lengths_of(indices, first, count);
     imaginary.require_lengths_of(indices, first, count);
-    indices.read_indices(count, indices_);
     for (std::size_t i = 0, row = first; i < count; ++i, ++row) {
       for (std::size_t j = indices.start(i); j < indices.start(i + 1); ++j) {
-        const std::uint64_t column = indices_[j];
+        const std::uint64_t column = indices.index(j);
         if (column >= header_.columns) widen_to(column);
         if (halved_) {
           check_.add(row, column, values ? values.value(j) : 0, imaginary ? imaginary.value(j) : 0);
@@ -184,8 +183,7 @@ class mtx_output final : public sparse_sink {
   symmetry_check check_;
   mtx_header header_;
   std::optional<std::size_t> declared_columns_;
-  std::vector<std::uint64_t> indices_;  ///< The chunk's.
-  std::size_t header_bytes_ = 0;        ///< As first written.
+  std::size_t header_bytes_ = 0;  ///< As first written.
 };
 
 bool is_mtx(const file_ends& file) {

@@ -1,4 +1,4 @@
-// docs/file-formats.md specifies the JSON in which the metadata keeps a form.
+// docs/safetensors.md specifies the JSON in which the metadata keeps a form.
 
 #include "interlane/io/numpy_form.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The JSON at the head of a .safetensors file. docs/file-formats.md specifies our part of it, which
+// The JSON at the head of a .safetensors file. docs/safetensors.md specifies our part of it, which
 // every later release must go on reading. Failures are argument_error.
 
 #include <cstddef>

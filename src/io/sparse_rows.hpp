@@ -58,8 +58,6 @@ class row_numbers {
 
   std::uint64_t index(std::size_t j) const;
   long double value(std::size_t j) const;
-  /// Replaces `all` by the index() of every number of `count` records.
-  void read_indices(std::size_t count, std::vector<std::uint64_t>& all) const;
 
   /// Throws argument_error if it is present, and differs from `other` in any length. The message
   /// numbers the `count` records from `first`.

@@ -1,7 +1,7 @@
 #pragma once
 
 // A file has one set of metadata. What all its tables agree on is under plain keys, and the rest
-// under keys that name a table, as docs/file-formats.md specifies.
+// under keys that name a table, as docs/safetensors.md specifies.
 
 #include <array>
 #include <map>

@@ -39,6 +39,7 @@ class text_writer {
 
   /// The shortest digits that read back to the same bits, but for the payload of a NaN.
   template <std::floating_point Real>
+    requires(sizeof(Real) <= sizeof(double))
   void put_number(Real value) {
     if (holes_.size() == most_holes) flush();
     holes_.push_back({value, static_cast<std::uint32_t>(used_), std::same_as<Real, float>});

@@ -42,27 +42,16 @@ inline long double number_at(const std::byte* array, const leaf_type& type, std:
   });
 }
 
-/// As with_number_type(), but throws argument_error unless the type is an integer.
-template <class Use>
-auto with_index_type(const leaf_type& type, const std::string& name, const Use& use) {
-  if (!is_integer(type.kind))
-    fail("list {} is {}, and indices are integers", quote(name), to_string(type));
-  return with_number_type(type, name, use);
-}
-
-template <class Number>
-std::uint64_t checked_index(Number value, const std::string& name) {
-  if (value != 0 && !(value > 0))
-    fail("list {} has the index {}, which is negative", quote(name), +value);
-  return static_cast<std::uint64_t>(+value);
-}
-
 /// Throws argument_error unless number `i` is an integer from 0 up.
 inline std::uint64_t index_at(const std::byte* array, const leaf_type& type, std::size_t i,
                               const std::string& name) {
-  return with_index_type(type, name, [&](auto value) {
+  if (!is_integer(type.kind))
+    fail("list {} is {}, and indices are integers", quote(name), to_string(type));
+  return with_number_type(type, name, [&](auto value) {
     std::memcpy(&value, array + i * sizeof value, sizeof value);
-    return checked_index(value, name);
+    if (value != 0 && !(value > 0))
+      fail("list {} has the index {}, which is negative", quote(name), +value);
+    return static_cast<std::uint64_t>(+value);
   });
 }
 

@@ -235,6 +235,7 @@ block engine::bind(const kernel_set& kernels, call_list& calls, const records& f
 
 std::size_t engine::run_merges(const kernel_set& kernels, const records& from, const records& to,
                                std::size_t count, stores kind) const {
+  // The kernel needs `merged_runs` whole periods, after up to one before the common tile.
   if (period_ == 0 || count / period_ <= merged_runs || !kernels.has_segments) return 0;
   if (const std::atomic_ref met(periods_met_);
       met < least_merged_periods && (met += count / period_) < least_merged_periods)

@@ -1,6 +1,6 @@
 #pragma once
 
-// A block converts a few hundred records in three phases, with a barrier between them:
+// A block converts its records in three phases, with a barrier between them:
 //
 //   source records  --1-->  stage  --2-->  stage  --3-->  destination records
 //   source columns  -----------------2----------------->  destination columns
