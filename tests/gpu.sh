@@ -86,7 +86,8 @@ run_sanitizer() {
       --gtest_filter='gpu/*-*many_steps*'
     compute-sanitizer --tool "$tool" --error-exitcode 1 "$build/algorithm_device_tests" \
       --gtest_brief=1 --gtest_filter='-*huge_counts'
-    compute-sanitizer --tool "$tool" --error-exitcode 1 "$build/struct_device_tests" --gtest_brief=1
+    compute-sanitizer --tool "$tool" --error-exitcode 1 "$build/struct_device_tests" \
+      --gtest_brief=1 --gtest_filter='-*count_past_32_bits'
   done
   step "compute-sanitizer, on typed records"
   compute-sanitizer --report-api-errors no --error-exitcode 1 "$build/device_tests" --gtest_brief=1
