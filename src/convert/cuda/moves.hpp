@@ -35,7 +35,7 @@ struct atom_vector {
 
 /// Accesses a lane's records in the source or the destination of a job. Each function's `at` is the
 /// matching address of a move.
-template <u32 Size, u32 Records>
+template <u32 Size, u32 Records, extra Extra>
 class lane_end {
  public:
   using vector = atom_vector<Size, Records>;
@@ -74,7 +74,7 @@ class lane_end {
     if constexpr (Records == 1 && Size > 1) {
       if (!is_staged()) return load_misaligned<Size>(memory, at + offset_);
     }
-    if constexpr (Records > 1 && Size < 4) {
+    if constexpr (may_have_words) {
       if (kind_ == access::staged_by_word) return gather_words(memory, at);
     }
     return Size == 1 || kind_ == access::staged ? gather<true>(memory, at)
@@ -83,7 +83,7 @@ class lane_end {
 
   template <class Memory>
   INTERLANE_KERNEL_PART void store(Memory& memory, u64 at, const bits& value) const {
-    if constexpr (Records > 1 && Size < 4) {
+    if constexpr (may_have_words) {
       if (kind_ == access::staged_by_word) return scatter_words(memory, at, value);
     }
     if (is_staged()) {
@@ -98,6 +98,9 @@ class lane_end {
   }
 
  private:
+  // Any more code in the kernel that changes values slows its other jobs, by up to a tenth.
+  static constexpr bool may_have_words = Records > 1 && Size < 4 && Extra != extra::changes;
+
   INTERLANE_KERNEL_PART u32 in_stage(u64 at, u32 record) const {
     return static_cast<u32>(at + offset_) + record * record_step_;
   }
@@ -141,11 +144,12 @@ class lane_end {
 };
 
 /// Runs `count` moves from global memory, at most `Depth`, with all of their loads in flight.
-template <u32 Depth, u32 Size, u32 Records, class Memory>
-INTERLANE_KERNEL_PART void move_from_global(Memory& memory, const lane_end<Size, Records>& from,
-                                            const lane_end<Size, Records>& to, bool by_word,
+template <u32 Depth, u32 Size, u32 Records, extra Extra, class Memory>
+INTERLANE_KERNEL_PART void move_from_global(Memory& memory,
+                                            const lane_end<Size, Records, Extra>& from,
+                                            const lane_end<Size, Records, Extra>& to, bool by_word,
                                             const move* moves, u32 count) {
-  typename lane_end<Size, Records>::bits values[Depth] = {};
+  typename lane_end<Size, Records, Extra>::bits values[Depth] = {};
   if (Size == 4 && Records > 1 && by_word) {
     INTERLANE_UNROLL
     for (u32 i = 0; i < Depth; ++i) {
@@ -177,20 +181,22 @@ INTERLANE_KERNEL_PART void move_from_global(Memory& memory, const lane_end<Size,
 }
 
 /// Moves `Records` records of the block, from `record` on.
-template <u32 Size, u32 Records, bool Teams, class Memory>
+template <u32 Size, u32 Records, extra Extra, class Memory>
 INTERLANE_KERNEL_PART void run_moves(Memory& memory, const thread_context& self, const job& task,
                                      u32 record) {
-  using end = lane_end<Size, Records>;
+  using end = lane_end<Size, Records, Extra>;
   const batch& common = *memory.in_bulk(self.work.array_at<batch>(task.batch_at));
-  const u32 team_shift = Teams ? task.team_shift : 0;
+  constexpr bool has_teams = Records > 1 && Extra == extra::teams;
+  const u32 team_shift = has_teams ? task.team_shift : 0;
   const u32 count = task.moves >> team_shift;
   const move* moves = memory.in_bulk(self.work.array_at<move>(task.moves_at)) +
-                      (Teams ? (self.lane << team_shift) / warp_lanes * count : 0);
+                      (has_teams ? (self.lane << team_shift) / warp_lanes * count : 0);
   const end from(self.work.from, common.from, task.from, task.lane_step, self.first, record);
   const end to(self.work.to, common.to, task.to, task.lane_step, self.first, record);
   // For 1-byte atoms on their way out of a stage, the tests of the loop below would be a third of
   // its instructions.
-  if (Size == 1 && Records > 1 && from.is_staged_by_atom() && !to.is_staged()) {
+  if (Size == 1 && Records > 1 && Extra != extra::changes && from.is_staged_by_atom() &&
+      !to.is_staged()) {
     INTERLANE_NO_UNROLL
     for (u32 i = 0; i < count; ++i)
       to.store(memory, moves[i].to, from.load_in_pieces(memory, moves[i].from));
@@ -210,17 +216,17 @@ INTERLANE_KERNEL_PART void run_moves(Memory& memory, const thread_context& self,
   }
 }
 
-template <bool Vectors, bool Teams, class Memory>
+template <bool Vectors, extra Extra, class Memory>
 INTERLANE_KERNEL_PART void run_moves_of_any_size(Memory& memory, const thread_context& self,
                                                  const job& task, u32 record) {
   if (task.size == 4) {
-    run_moves<4, Vectors ? vector_records(4) : 1, Teams>(memory, self, task, record);
+    run_moves<4, Vectors ? vector_records(4) : 1, Extra>(memory, self, task, record);
   } else if (task.size == 8) {
-    run_moves<8, Vectors ? vector_records(8) : 1, Teams>(memory, self, task, record);
+    run_moves<8, Vectors ? vector_records(8) : 1, Extra>(memory, self, task, record);
   } else if (task.size == 2) {
-    run_moves<2, Vectors ? vector_records(2) : 1, Teams>(memory, self, task, record);
+    run_moves<2, Vectors ? vector_records(2) : 1, Extra>(memory, self, task, record);
   } else {
-    run_moves<1, Vectors ? vector_records(1) : 1, Teams>(memory, self, task, record);
+    run_moves<1, Vectors ? vector_records(1) : 1, Extra>(memory, self, task, record);
   }
 }
 
@@ -252,7 +258,7 @@ template <extra Extra, class Memory>
 INTERLANE_KERNEL_PART void run_job(Memory& memory, const thread_context& self, const job& task,
                                    u32 first) {
   run_lanes<Extra>(self, task, first, [&]<bool Vectors>(std::bool_constant<Vectors>, u32 record) {
-    run_moves_of_any_size<Vectors, Vectors && Extra == extra::teams>(memory, self, task, record);
+    run_moves_of_any_size<Vectors, Extra>(memory, self, task, record);
   });
 }
 

@@ -174,8 +174,9 @@ void table_builder::add_batch(const pass_plan& part, const stage* stages, const 
   const bool vectors =
       kind.vectors && (whole_vectors || by_word) && to.vector_alignment % vector_bytes == 0;
   const auto access_to = [&](const launch_side& owner, const end_survey& end) {
-    const bool has_words = end.staged && vectors && owner.width() > 1 && kind.size < 4 &&
-                           kind.lane_step == kind.size && end.stage_alignment % 4 == 0;
+    const bool has_words = !part.changes_values && end.staged && vectors && owner.width() > 1 &&
+                           kind.size < 4 && kind.lane_step == kind.size &&
+                           end.stage_alignment % 4 == 0;
     return has_words ? access::staged_by_word : end.kind(kind.size, vectors);
   };
   const access source = vectors && !whole_vectors ? access::global_by_word : access_to(from_, from);
