@@ -113,7 +113,7 @@ bench_other_records() {
 
 run_bench() {
   bench --device cuda
-  bench --device cuda --seed 1
+  bench --device cuda --seed 3
   bench --device cuda --count 10000
   bench_other_records --device cuda
   bench --transfer
@@ -164,8 +164,8 @@ run_bench_cpu() {
     fi
     bench --simd $simd
     bench --simd $simd --size 128kB
-    bench --simd $simd --seed 1
-    bench --simd $simd --seed 1 --size 128kB
+    bench --simd $simd --seed 3
+    bench --simd $simd --seed 3 --size 128kB
     bench_other_records --simd $simd
   done
   bench --threads 0
