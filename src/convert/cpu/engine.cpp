@@ -237,9 +237,9 @@ std::size_t engine::run_merges(const kernel_set& kernels, const records& from, c
                                std::size_t count, stores kind) const {
   // The kernel needs `merged_runs` whole periods, after up to one before the common tile.
   if (period_ == 0 || count / period_ <= merged_runs || !kernels.has_segments) return 0;
-  if (const std::atomic_ref met(periods_met_);
-      met < least_merged_periods && (met += count / period_) < least_merged_periods)
-    return 0;
+  const std::atomic_ref met(periods_met_);
+  if (met < least_merged_periods) met += count / period_;
+  if (met < least_merged_periods) return 0;
   std::size_t done = records_to_common_tile(from, to);
   if (done == SIZE_MAX) return 0;
   const merging& planned = merging_.get(

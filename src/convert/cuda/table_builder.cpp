@@ -203,8 +203,7 @@ void table_builder::add_batch(const pass_plan& part, const stage* stages, const 
   const u32 teams = std::bit_floor(std::max(1U, warp_records / blocks_.records));
   const std::size_t turns = listed / teams;
   // Long jobs cost least, but every warp wants its share of the pass.
-  const std::size_t tasks =
-      divide_up<std::size_t>(part.moves.size() * blocks_.records, warp_records);
+  const auto tasks = divide_up<std::size_t>(part.moves.size() * blocks_.records, warp_records);
   const std::size_t jobs =
       divide_up(turns, std::min(divide_up<std::size_t>(tasks, blocks_.warps), kind.most_job_moves));
   for (std::size_t i = 0; i < jobs; ++i) {
