@@ -5,6 +5,7 @@ project(interlane VERSION 0.1.0 LANGUAGES CXX
 include(GNUInstallDirs)
 include(cmake/options.cmake)
 include(cmake/cuda.cmake)
+include(cmake/nvcc_standard.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/mpi.cmake)
 include(cmake/collector.cmake)

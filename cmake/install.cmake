@@ -32,4 +32,5 @@ configure_package_config_file(cmake/interlane-config.cmake.in interlane-config.c
 write_basic_package_version_file(interlane-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES
   ${PROJECT_BINARY_DIR}/interlane-config.cmake ${PROJECT_BINARY_DIR}/interlane-config-version.cmake
+  ${PROJECT_SOURCE_DIR}/cmake/nvcc_standard.cmake
   DESTINATION ${package_folder})
