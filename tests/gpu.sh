@@ -75,10 +75,13 @@ run_files() {
 # purpose. racecheck 13.0 can also lose track of launches from several callers at once, and then
 # hangs.
 run_sanitizer() {
-  local tool filter='gpu.*-*huge_counts:*failed_allocation'
+  local tool filter='gpu.*-*huge_counts:*failed_allocation' struct_filter='*'
   for tool in memcheck racecheck; do
     step "compute-sanitizer --tool $tool"
-    if [[ $tool == racecheck ]]; then filter+=':*several_threads_at_once'; fi
+    if [[ $tool == racecheck ]]; then
+      filter+=':*several_threads_at_once'
+      struct_filter='-*count_past_32_bits'
+    fi
     INTERLANE_TEST_ROUNDS=${INTERLANE_TEST_ROUNDS:-200} compute-sanitizer --tool "$tool" \
       --error-exitcode 1 "$build/convert_tests" --gtest_brief=1 --gtest_filter="$filter"
     compute-sanitizer --tool "$tool" --error-exitcode 1 "$build/ragged_device_tests" --gtest_brief=1
@@ -87,7 +90,7 @@ run_sanitizer() {
     compute-sanitizer --tool "$tool" --error-exitcode 1 "$build/algorithm_device_tests" \
       --gtest_brief=1 --gtest_filter='-*huge_counts'
     compute-sanitizer --tool "$tool" --error-exitcode 1 "$build/struct_device_tests" \
-      --gtest_brief=1 --gtest_filter='-*count_past_32_bits'
+      --gtest_brief=1 --gtest_filter="$struct_filter"
   done
   step "compute-sanitizer, on typed records"
   compute-sanitizer --report-api-errors no --error-exitcode 1 "$build/device_tests" --gtest_brief=1
