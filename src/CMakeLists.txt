@@ -99,6 +99,7 @@ target_sources(interlane PRIVATE
   convert/cuda/engine.cpp
   convert/cuda/number_steps.cpp
   convert/cuda/schedule.cpp
+  convert/cuda/stage_choice.cpp
   convert/cuda/table_builder.cpp
   convert/concat.cpp
   convert/converter.cpp

@@ -56,9 +56,7 @@ block_conversion::block_conversion(block_side from, block_side to, std::size_t c
   const std::size_t room = std::min(allowance, worker.best_bounce_bytes());
   if (room >= std::min(allowance, least_scratch_bytes) && to_.offsets.back() > room &&
       (from_.shape.groups.size() == 1) != (to_.shape.groups.size() == 1)) {
-    const bool joins = to_.shape.groups.size() == 1;
-    slots_ = slot_plan::within(room - room / slot_table_share, joins ? to_ : from_,
-                               joins ? from_ : to_, count);
+    slots_ = slot_plan::within(room - room / slot_table_share, {from_, to_}, count);
     if (slots_ && scratch_bytes() <= allowance) return;
     slots_.reset();
   }
@@ -108,7 +106,7 @@ void block_conversion::run(std::byte* block, device where, cuda_stream stream) c
       borrow_memory(where == device::cuda ? scratch_bytes() : data_bytes(), where, stream);
   page_sorter sorter(worker_, scratch.get() + data_bytes(), where, stream);
   if (slots_)
-    return convert_by_slots(*slots_, from_, to_, count_, block, scratch.get(), worker_, sorter);
+    return convert_by_slots(*slots_, {from_, to_}, count_, block, scratch.get(), worker_, sorter);
   pages_ ? go_by_pages(block, scratch.get(), where, sorter) : slide(block, scratch.get());
 }
 

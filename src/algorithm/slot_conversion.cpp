@@ -10,12 +10,12 @@
 
 namespace interlane::detail {
 
-void convert_by_slots(const slot_plan& slots, const block_side& from, const block_side& to,
-                      std::size_t count, std::byte* block, std::byte* scratch,
-                      const block_worker& worker, page_sorter& sorter) {
-  const bool joins = to.shape.groups.size() == 1;
-  const block_side& whole = joins ? to : from;
-  const block_side& split = joins ? from : to;
+void convert_by_slots(const slot_plan& slots, const slot_sides& sides, std::size_t count,
+                      std::byte* block, std::byte* scratch, const block_worker& worker,
+                      page_sorter& sorter) {
+  const bool joins = sides.joins;
+  const block_side& whole = sides.whole;
+  const block_side& split = sides.split;
   // Pass 2 knows a slot by its offset, in units of the groups' alignment.
   const page_space space{.block = block,
                          .spare = scratch,

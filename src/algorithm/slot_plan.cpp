@@ -31,8 +31,10 @@ struct free_slots {
 
 }  // namespace
 
-std::optional<slot_plan> slot_plan::within(std::size_t room, const block_side& whole,
-                                           const block_side& split, std::size_t count) {
+std::optional<slot_plan> slot_plan::within(std::size_t room, const slot_sides& sides,
+                                           std::size_t count) {
+  const block_side& whole = sides.whole;
+  const block_side& split = sides.split;
   const std::size_t stride = slot_stride(split.shape);
   if (split.shape.tile_bytes() / stride > most_step_slots ||
       split.offsets.back() + room > group_alignment * UINT32_MAX)

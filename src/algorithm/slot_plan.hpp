@@ -22,12 +22,22 @@
 
 namespace interlane::detail {
 
+/// The side with one group and that with several.
+struct slot_sides {
+  slot_sides(const block_side& from, const block_side& to)
+      : joins(to.shape.groups.size() == 1), whole(joins ? to : from), split(joins ? from : to) {}
+
+  bool joins;  ///< Whether the conversion goes to the one group.
+  const block_side& whole;
+  const block_side& split;
+};
+
 /// Slots are numbered through the groups, and then through the spare ones.
 class slot_plan {
  public:
   /// Nothing if the slots would be too many, or would need more than `room` bytes of scratch.
-  static std::optional<slot_plan> within(std::size_t room, const block_side& whole,
-                                         const block_side& split, std::size_t count);
+  static std::optional<slot_plan> within(std::size_t room, const slot_sides& sides,
+                                         std::size_t count);
 
   std::size_t steps() const { return steps_; }
   std::size_t step_records() const { return step_records_; }

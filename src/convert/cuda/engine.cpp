@@ -92,9 +92,6 @@ void launch_passes(launcher& kernels, const routing& routes, std::span<const pas
                    const u32* misfit) {
   block_shape shape = choose_blocks(routes, passes, granule, to, count);
   const std::size_t most = most_launch_items / passes.size() / shape.records * shape.records;
-  const extra jobs = routes.changes_values                ? extra::changes
-                     : shape.records <= slice_records / 2 ? extra::teams
-                                                          : extra::none;
   for (std::size_t first = 0; first < count;) {
     auto now = static_cast<u32>(std::min(most, count - first));
     if (now < shape.records) shape.joined_slices = 1;
@@ -105,7 +102,7 @@ void launch_passes(launcher& kernels, const routing& routes, std::span<const pas
     const table_builder built(passes, source, target, now, shape, misfit);
     const auto blocks = static_cast<u32>(divide_up(now, shape.records) * passes.size());
     kernels.launch(built.head(), built.bytes(),
-                   {blocks, shape.warps * warp_lanes, built.shared_bytes(), jobs});
+                   {blocks, shape.warps * warp_lanes, built.shared_bytes(), built.needs()});
     first += now;
   }
 }
@@ -146,11 +143,9 @@ void launch_schedule(launcher& kernels, const routing& routes, const schedule& p
 }  // namespace
 
 engine::engine(routing routes, output results)
-    : routes_(std::move(routes)), any_range_(make_schedule(routes_, false, results)) {
-  if (routes_.from->width == 1 && routes_.to->width == 1) return;
-  schedule staged = make_schedule(routes_, true, results);
-  if (staged.stages_source_tiles || staged.stages_target_tiles) whole_tiles_ = std::move(staged);
-}
+    : routes_(std::move(routes)),
+      any_range_(make_schedule(routes_, results)),
+      whole_tiles_(schedule_with_tiles(routes_, results)) {}
 
 bool engine::works_in_place() const {
   const geometry& from = *routes_.from;

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <span>
 #include <tuple>
 #include <utility>
 
 #include "convert/cuda/number_steps.hpp"
+#include "convert/cuda/stage_choice.hpp"
 #include "interlane/base/arithmetic.hpp"
 #include "interlane/device/prefetch.hpp"
 
@@ -18,7 +18,6 @@ constexpr std::size_t most_pass_moves = 288;
 // A record with more has mostly single bytes, whose columns would be read a sector at a time.
 constexpr std::size_t most_team_moves = 2 * most_pass_moves;
 constexpr std::size_t most_pass_changes = 96;
-constexpr std::size_t most_pass_stages = 64;
 // For each team of a job, which counts its moves in a byte.
 constexpr std::size_t most_small_job_moves = UINT8_MAX / (slice_records / warp_lanes);
 // Excerpts this wide still fit shared memory. Fewer and wider ones are better, since each may end
@@ -61,8 +60,6 @@ struct atom {
   std::size_t size() const { return std::max(from.size, to.size); }
 };
 
-bool is_atom_size(std::size_t size) { return size <= 8 && std::has_single_bit(size); }
-
 /// Whether an atom's values lie side by side, as in a column.
 bool is_column(const geometry& shape, const atom_end& end) {
   return end.size == end.route_size && in_lanes(shape, end.place, end.size);
@@ -84,45 +81,6 @@ void cut_into_atoms(const route& path, std::vector<atom>& atoms) {
                      &change});
     done += size;
   }
-}
-
-/// `row_words` is the distance in words between the accesses of neighbouring lanes. A lane takes
-/// four records, so for untiled records it equals their pitch in bytes.
-swizzle swizzle_for(std::size_t row_words) {
-  const std::size_t shared_banks = std::gcd<std::size_t>(row_words, warp_lanes);
-  return {static_cast<u32>(divide_up<std::size_t>(1 << 27, row_words / shared_banks)),
-          static_cast<u32>((shared_banks - 1) * 4)};
-}
-
-/// What one pass moves of one group.
-struct group_use {
-  std::size_t begin = SIZE_MAX;
-  std::size_t end = 0;
-  std::size_t bytes = 0;
-  bool all_columns = true;
-};
-
-/// For the end of each leaf that padding follows, how far an excerpt that ends there goes on. It
-/// would otherwise leave a sector partly written, which the cache must then complete from DRAM.
-std::map<leaf_place, std::size_t> ends_of_padding(const geometry& shape) {
-  std::map<leaf_place, std::size_t> sizes;
-  for (const leaf_run& run : shape.runs) {
-    const group_geometry& group = shape.groups[run.place.group];
-    if (shape.width == 1 && group.owned && std::cmp_less(group.leaf_bytes, group.tile_stride))
-      sizes[run.place] = run.size;
-  }
-  std::map<leaf_place, std::size_t> ends;
-  for (const auto& [place, size] : sizes) {
-    const auto stride = static_cast<std::size_t>(shape.groups[place.group].tile_stride);
-    const auto next = sizes.upper_bound(place);
-    const bool is_last = next == sizes.end() || next->first.group != place.group;
-    const std::size_t end = place.offset + size;
-    const std::size_t sector_end = stride % sector_bytes == 0
-                                       ? round_up<std::size_t>(end, sector_bytes)
-                                       : end + sector_bytes - 1;
-    ends[{place.group, end}] = std::min(sector_end, is_last ? stride : next->first.offset);
-  }
-  return ends;
 }
 
 /// Whether a block computes for so long that its loads alone do not keep the memory busy. Other
@@ -147,19 +105,14 @@ bool shares_sectors(const schedule& plan, const routing& routes) {
 
 class scheduler {
  public:
-  scheduler(const routing& routes, bool stage_tiles, output results, std::size_t granule)
+  scheduler(const routing& routes, output results, const block_rules& blocks)
       : routes_(routes),
         results_(results),
-        padding_ends_(ends_of_padding(*routes.to)),
-        most_moves_(routes.changes_values     ? most_pass_changes
-                    : granule < slice_records ? most_team_moves
-                                              : most_pass_moves) {
-    result_.granule = granule;
-    if (!stage_tiles) return;
-    // The destination gains more from a stage, so it chooses the granule first.
-    result_.stages_target_tiles = admit_tiles(*routes.to);
-    result_.stages_source_tiles = admit_tiles(*routes.from);
-  }
+        stages_(routes, blocks),
+        most_moves_(routes.changes_values                 ? most_pass_changes
+                    : blocks.granule <= slice_records / 2 ? most_team_moves
+                                                          : most_pass_moves),
+        result_{blocks} {}
 
   schedule build() && {
     std::vector<atom> atoms;
@@ -181,31 +134,6 @@ class scheduler {
   }
 
  private:
-  /// Tiles are staged if their runs would not coalesce, and if a granule of them fits.
-  bool admit_tiles(const geometry& shape) {
-    const bool whole_atoms = std::all_of(routes_.routes.begin(), routes_.routes.end(),
-                                         [](const route& path) { return is_atom_size(path.size); });
-    if (shape.width == 1 || (shape.width >= warp_lanes && whole_atoms)) return false;
-    std::size_t tiles = 1;
-    for (const group_geometry& group : shape.groups) {
-      tiles = std::max<std::size_t>(
-          tiles, quad_bytes / std::gcd<std::size_t>(group.tile_stride, quad_bytes));
-    }
-    // Records on the other side stay aligned in multiples of 16.
-    const std::size_t unit = std::lcm(std::lcm<std::size_t>(tiles * shape.width, quad_bytes),
-                                      result_.stages_target_tiles ? result_.granule : 1);
-    const auto fits = [&](std::size_t granule) {
-      return granule <= most_shared_bytes &&
-             granule * (routes_.source_bytes + routes_.record_bytes) <= most_shared_bytes * 7 / 8;
-    };
-    // Whole slices are better, since their table can be packed.
-    const std::size_t granule = slice_records % unit == 0 && fits(slice_records)
-                                    ? slice_records
-                                    : round_up<std::size_t>(slice_records * 3 / 4, unit);
-    if (fits(granule)) result_.granule = granule;
-    return fits(granule);
-  }
-
   void add_passes(std::span<const atom> atoms) {
     std::size_t bytes = 0;
     for (const atom& piece : atoms) bytes += piece.size();
@@ -214,7 +142,7 @@ class scheduler {
       part.record_bytes = bytes;
       part.changes_values = routes_.changes_values;
       part.results = results_;
-      const bool fitted = choose_stages(atoms, part);
+      const bool fitted = stages_.choose(uses_of(atoms, true), uses_of(atoms, false), part);
       if (fitted || bytes <= least_split_bytes) {
         add_moves(atoms, part);
         if (leaves_memory_idle(part)) part.prefetched = dense_sources(atoms);
@@ -245,9 +173,9 @@ class scheduler {
     return found == near.end() ? cut : cut + (found - near.begin());
   }
 
-  std::map<std::size_t, group_use> uses_of(std::span<const atom> atoms, bool source) const {
+  group_uses uses_of(std::span<const atom> atoms, bool source) const {
     const geometry& shape = source ? *routes_.from : *routes_.to;
-    std::map<std::size_t, group_use> uses;
+    group_uses uses;
     for (const atom& piece : atoms) {
       const atom_end& end = source ? piece.from : piece.to;
       if (end.size == 0 || (!source && results_ == output::dropped)) continue;
@@ -265,87 +193,6 @@ class scheduler {
         groups.push_back(group);
     }
     return groups;
-  }
-
-  /// Returns whether every group that wants a stage got one.
-  bool choose_stages(std::span<const atom> atoms, pass_plan& part) const {
-    bool fitted = true;
-    for (const bool source : {true, false}) {
-      const geometry& shape = source ? *routes_.from : *routes_.to;
-      for (auto& [group, use] : uses_of(atoms, source)) {
-        if (const auto end = padding_ends_.find({group, use.end});
-            !source && end != padding_ends_.end())
-          use.end = end->second;
-        const auto wanted = shape.width == 1 ? record_stage(shape.groups[group], group, use, source)
-                                             : tile_stage(shape.groups[group], group, use, source);
-        if (!wanted) continue;
-        part.stages.push_back(*wanted);
-        part.loads += source ? 1 : 0;
-        if (part.stages.size() <= most_pass_stages &&
-            part.shared_bytes(routes_, result_.granule) <= most_shared_bytes) {
-          continue;
-        }
-        part.stages.pop_back();
-        part.loads -= source ? 1 : 0;
-        fitted = false;
-      }
-    }
-    return fitted;
-  }
-
-  static stage_plan whole_tiles(const group_geometry& shape, std::size_t group,
-                                const group_use& use, std::size_t begin, std::size_t row_words) {
-    const auto pitch = static_cast<u32>(shape.tile_stride);
-    return {group,
-            begin,
-            0,
-            pitch,
-            divisor::of(most_shared_bytes),
-            swizzle_for(row_words),
-            use.bytes < pitch};
-  }
-
-  std::optional<stage_plan> tile_stage(const group_geometry& shape, std::size_t group,
-                                       const group_use& use, bool source) const {
-    const bool admitted = source ? result_.stages_source_tiles : result_.stages_target_tiles;
-    const auto stride = static_cast<std::size_t>(shape.tile_stride);
-    const bool pays = source ? 2 * use.bytes >= stride && stride <= most_shared_bytes
-                             : use.bytes == shape.leaf_bytes;
-    if (!admitted || !shape.owned || !pays) return std::nullopt;
-    // In narrow tiles, a warp's lanes lie mostly whole tiles apart.
-    const std::size_t width = (source ? routes_.from : routes_.to)->width;
-    const bool is_narrow = width < warp_lanes && width % 2 == 0 && stride % 4 == 0 && stride != 0;
-    return whole_tiles(shape, group, use, 0, is_narrow ? stride / 4 : 4);
-  }
-
-  static std::optional<stage_plan> record_stage(const group_geometry& shape, std::size_t group,
-                                                const group_use& use, bool source) {
-    if (use.all_columns || shape.tile_stride <= 0) return std::nullopt;
-    const auto stride = static_cast<std::size_t>(shape.tile_stride);
-    const std::size_t range = use.end - use.begin;
-    if (shape.end - shape.begin > stride) return std::nullopt;  // A source's records may overlap.
-    // Memory comes in sectors, so the gaps in a short record are read whether staged or not.
-    const bool whole =
-        source ? stride <= std::max<std::size_t>(2 * sector_bytes,
-                                                 std::min(2 * use.bytes, range + sector_bytes))
-               : shape.owned && use.bytes == shape.leaf_bytes && stride <= range + 2 * sector_bytes;
-    if (whole) return whole_tiles(shape, group, use, shape.owned ? 0 : shape.begin, stride);
-
-    const bool may_write = source || shape.owned || use.bytes == range;
-    if (!may_write || range < sector_bytes || 2 * use.bytes < range) return std::nullopt;
-    // In shared memory, excerpts lie far enough apart to share no quad, and each has the same
-    // offset within a quad as it has in global memory.
-    const std::size_t least = range + quad_bytes - 1;
-    const auto pitch = static_cast<u32>(least + (stride - least) % quad_bytes);
-    const auto quads = source ? divide_up(static_cast<u32>(least), quad_bytes)
-                              : whole_sector_quads(static_cast<u32>(range));
-    return stage_plan{group,
-                      use.begin,
-                      static_cast<u32>(range),
-                      pitch,
-                      divisor::of(quads),
-                      swizzle_for(pitch),
-                      use.bytes < range};
   }
 
   void add_moves(std::span<const atom> atoms, pass_plan& part) const {
@@ -408,7 +255,7 @@ class scheduler {
 
   const routing& routes_;
   output results_;
-  std::map<leaf_place, std::size_t> padding_ends_;
+  stage_chooser stages_;
   std::size_t most_moves_;
   bool follows_source_ = false;
   schedule result_;
@@ -439,19 +286,23 @@ std::size_t pass_plan::shared_bytes(const routing& routes, std::size_t block_rec
   return bytes;
 }
 
-schedule make_schedule(const routing& routes, bool stage_tiles, output results) {
-  schedule made = scheduler(routes, stage_tiles, results, slice_records).build();
-  if (made.passes.size() < 2 || routes.changes_values || made.stages_source_tiles ||
-      made.stages_target_tiles || !shares_sectors(made, routes))
-    return made;
+schedule make_schedule(const routing& routes, output results) {
+  schedule made = scheduler(routes, results, {}).build();
+  if (made.passes.size() < 2 || routes.changes_values || !shares_sectors(made, routes)) return made;
   // The cache is slow at parts of sectors, so a block of fewer but whole records is better.
   for (std::size_t granule = slice_records / 2; granule >= warp_lanes; granule /= 2) {
-    schedule whole = scheduler(routes, false, results, granule).build();
+    schedule whole = scheduler(routes, results, {.granule = granule}).build();
     if (whole.passes.size() == 1 &&
         table_overhead + whole.passes[0].table_bytes() <= largest_table_bytes)
       return whole;
   }
   return made;
+}
+
+std::optional<schedule> schedule_with_tiles(const routing& routes, output results) {
+  const block_rules blocks = admit_tiles(routes);
+  if (!blocks.stages_source_tiles && !blocks.stages_target_tiles) return std::nullopt;
+  return scheduler(routes, results, blocks).build();
 }
 
 }  // namespace interlane::detail::cuda

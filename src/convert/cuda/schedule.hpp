@@ -4,6 +4,7 @@
 // carries, and which groups it stages.
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <optional>
 #include <vector>
@@ -19,6 +20,8 @@ inline constexpr std::size_t most_shared_bytes = 48 << 10;
 
 /// Longer routes have a plainer kernel, or else launches of their own (changer.hpp).
 inline constexpr std::size_t longest_cut_route = 256;
+
+inline bool is_atom_size(std::size_t size) { return size <= 8 && std::has_single_bit(size); }
 
 /// What becomes of the results. A check keeps none.
 enum class output { stored, dropped };
@@ -85,17 +88,24 @@ struct pass_plan {
   std::size_t shared_bytes(const routing& routes, std::size_t block_records) const;
 };
 
-struct schedule {
-  std::vector<pass_plan> passes;
-  std::vector<route> spans;  ///< Copied after the passes, which may write zeros over them.
+/// What every pass of a schedule takes as a block.
+struct block_rules {
   /// A block's records are a multiple of this, so that each stage is aligned alike in every block.
   std::size_t granule = slice_records;
   bool stages_source_tiles = false;
   bool stages_target_tiles = false;
 };
 
-/// With `stage_tiles`, groups of narrow tiles are staged too. A launch must then start at a tile
-/// boundary on each side whose tiles are staged, and end at one if that is the destination.
-schedule make_schedule(const routing& routes, bool stage_tiles, output results = output::stored);
+struct schedule : block_rules {
+  std::vector<pass_plan> passes = {};
+  std::vector<route> spans = {};  ///< Copied after the passes, which may write zeros over them.
+};
+
+/// For any range of records.
+schedule make_schedule(const routing& routes, output results);
+
+/// A schedule that also stages narrow tiles, if there are any that fit. A launch must start at a
+/// tile boundary on each side whose tiles are staged, and end at one if that is the destination.
+std::optional<schedule> schedule_with_tiles(const routing& routes, output results);
 
 }  // namespace interlane::detail::cuda

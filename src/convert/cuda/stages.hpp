@@ -2,6 +2,8 @@
 
 // Copies between global memory and a stage, 16 bytes a lane and 512 contiguous bytes a warp.
 
+#include <concepts>
+
 #include "convert/cuda/atoms.hpp"
 
 namespace interlane::detail::cuda {
@@ -11,8 +13,9 @@ struct byte_place {
   u64 global;
   u32 shared;
 
-  INTERLANE_KERNEL_PART byte_place operator+(int bytes) const {
-    return {global + bytes, shared + bytes};
+  template <std::integral Offset>
+  INTERLANE_KERNEL_PART byte_place operator+(Offset bytes) const {
+    return {global + bytes, static_cast<u32>(shared + bytes)};
   }
 };
 
@@ -52,18 +55,16 @@ struct plain_quads {
   u32 quads;
 
   INTERLANE_KERNEL_PART u32 items() const { return located_among(quads); }
-  INTERLANE_KERNEL_PART byte_place at(u32 index) const {
-    return {start.global + u64{index} * quad_bytes, start.shared + index * quad_bytes};
-  }
+  INTERLANE_KERNEL_PART byte_place at(u32 index) const { return start + u64{index} * quad_bytes; }
   INTERLANE_KERNEL_PART repeated_place locate(u32 item) const {
     constexpr u32 step = repeat_step * quad_bytes;
     return {at(located(item)), step, step, static_cast<int>(quads - located(item))};
   }
 };
 
-/// The stage of an inner block, if it has `plain_quads`.
-INTERLANE_KERNEL_PART plain_quads inner_quads(const stage& copy, const side& tiles,
-                                              const thread_context& self) {
+/// Starts at the quad that has the block's first staged byte. The count is that of an inner block.
+INTERLANE_KERNEL_PART plain_quads quads_of_block(const stage& copy, const side& tiles,
+                                                 const thread_context& self) {
   const u32 lead = copy.offset % quad_bytes;
   return {{copy.address - lead + tiles.width.divide(self.first) * copy.stride, copy.offset - lead},
           copy.plain_quads};
@@ -209,7 +210,7 @@ INTERLANE_KERNEL_PART void load_with_care(Memory& memory, thread_context& self, 
 template <class Memory>
 INTERLANE_KERNEL_PART void load_stage(Memory& memory, thread_context& self, const stage& copy) {
   const swizzle order = copy.order;
-  plain_quads whole = inner_quads(copy, self.work.from, self);
+  plain_quads whole = quads_of_block(copy, self.work.from, self);
   if (!self.is_inner() || copy.plain_quads == 0) {
     const stage_runs runs(copy, self.work.from, self);
     const touched_quads walk{runs};
@@ -259,7 +260,7 @@ INTERLANE_KERNEL_PART void store_edges(Memory& memory, thread_context& self, swi
     const auto store = [&](bool wanted, u32 at) {
       if (!wanted || at >= runs.bytes) return;
       repeated_place place = start;
-      place.first = {start.first.global + at, start.first.shared + at};
+      place.first = start.first + at;
       INTERLANE_UNROLL
       for (u32 i = 0; i < repeats; ++i) {
         const auto [global, shared] = place.at(i);
@@ -276,7 +277,7 @@ template <class Memory>
 INTERLANE_KERNEL_PART void store_stage(Memory& memory, thread_context& self, const stage& copy) {
   const swizzle order = copy.order;
   if (self.is_inner() && copy.plain_quads != 0) {
-    const plain_quads walk = inner_quads(copy, self.work.to, self);
+    const plain_quads walk = quads_of_block(copy, self.work.to, self);
     INTERLANE_NO_UNROLL
     for (u32 index = self.assign_lanes(walk.quads); index < walk.quads; index += self.threads())
       memory.store_global(walk.at(index).global, staged_quad(memory, order, walk.at(index).shared));

@@ -100,6 +100,7 @@ u32 table_builder::prefetch_bytes(std::size_t group) const {
 }
 
 void table_builder::add_pass(const pass_plan& part) {
+  if (part.changes_values) needs_ = extra::changes;
   const auto loads = static_cast<u32>(part.loads);
   pass made{next_stage_,
             loads,
@@ -200,7 +201,9 @@ void table_builder::add_batch(const pass_plan& part, const stage* stages, const 
                 static_cast<u8>(lane_records), source, access_to(to_, to)},
             warp_records, std::min(head_->slice_size / slices, blocks_.records));
   };
-  const u32 teams = std::bit_floor(std::max(1U, warp_records / blocks_.records));
+  const u32 teams =
+      part.changes_values ? 1 : std::bit_floor(std::max(1U, warp_records / blocks_.records));
+  if (teams > 1) needs_ = extra::teams;
   const std::size_t turns = listed / teams;
   // Long jobs cost least, but every warp wants its share of the pass.
   const auto tasks = divide_up<std::size_t>(part.moves.size() * blocks_.records, warp_records);

@@ -28,6 +28,7 @@ class table_builder {
   const table& head() const { return *head_; }
   std::size_t bytes() const { return next_job_; }
   u32 shared_bytes() const { return shared_bytes_; }
+  extra needs() const { return needs_; }
 
  private:
   struct end_survey;
@@ -55,6 +56,7 @@ class table_builder {
   block_shape blocks_;
   table* head_;
   u32 shared_bytes_ = 0;
+  extra needs_ = extra::none;
   u32 prefetch_lead_ = 0;  ///< In blocks. With 0, nothing is prefetched.
   u32 next_pass_ = sizeof(table);
   u32 next_stage_;
