@@ -34,6 +34,7 @@ add_library(interlane_io OBJECT
   pack_file.cpp
   padding.cpp
   parts.cpp
+  ply_body.cpp
   ply_decoders.cpp
   ply_header.cpp
   ply_sink.cpp

@@ -5,12 +5,13 @@
 namespace interlane::detail {
 
 void read_cursor::refill() {
-  if (end_ - next_ == remaining() && next_ <= buffer_.size()) return;
+  if (end_ - next_ == remaining() && next_ < buffer_.size()) return;
   start_ = offset();
   next_ = 0;
   end_ = std::min(cursor_bytes, remaining());
-  buffer_.resize(end_);
-  file_->read(start_, std::as_writable_bytes(std::span(buffer_)));
+  buffer_.resize(end_ + 1);
+  buffer_.back() = 0;
+  file_->read(start_, std::as_writable_bytes(std::span(buffer_).first(end_)));
 }
 
 void write_cursor::flush() {

@@ -22,7 +22,8 @@ class read_cursor {
   std::size_t offset() const { return start_ + next_; }
   std::size_t remaining() const { return file_->size() - offset(); }
 
-  /// The bytes ahead: at least `least` of them, unless the file ends first.
+  /// The bytes ahead: at least `least` of them, unless the file ends first. If there are any, a
+  /// zero byte follows them.
   std::string_view peek(std::size_t least) {
     if (end_ - next_ < least) refill();
     return {buffer_.data() + next_, end_ - next_};

@@ -56,8 +56,11 @@ void input_file::read_unchecked(std::size_t offset, std::span<std::byte> bytes) 
 void input_file::check_unchanged() const {
   struct stat now{};
   if (fstat(descriptor_.get(), &now) != 0) fail("cannot read it: {}", system_cause());
-  if (was_written(path_, status_, now))
-    fail("the file changed while it was being read; try again once its writer has finished");
+  if (was_written(path_, status_, now)) fail_as_changed();
+}
+
+void input_file::fail_as_changed() const {
+  fail("the file changed while it was being read; try again once its writer has finished");
 }
 
 std::shared_ptr<std::byte> input_file::map() const {

@@ -54,6 +54,8 @@ class input_file {
   [[noreturn]] void fail_with(const hinted_text& cause) const {
     detail::fail_with<file_error>(path_ + ": " + cause);
   }
+  /// Also for a second pass that finds other records than the first did.
+  [[noreturn]] void fail_as_changed() const;
 
  private:
   std::string path_;

@@ -249,7 +249,7 @@ class libsvm_joiner {
     const std::size_t pitch = records.schema().size();
     run_chunks(threads_, pieces_.size(), 1, [&](std::size_t i, std::size_t) {
       const list_piece<Item> piece = std::move(pieces_[i].*member);
-      if (piece.items.size() != pieces_[i].records) fail_as_changed(file_);
+      if (piece.items.size() != pieces_[i].records) file_.fail_as_changed();
       std::byte* const to = records.data() + starts_[i] * pitch;
       for (std::size_t j = 0; j < piece.items.size(); ++j)
         std::memcpy(to + j * pitch + offset, &piece.items[j], sizeof(Item));
@@ -305,7 +305,7 @@ std::unique_ptr<source> libsvm_in_steps(const input_file& file, unsigned threads
   first_pass.note_oddities();
   contents held = survey.finish(file);
   const chunk_supplier chunks = [&file, text = unread, shape = held.tables[0]]() mutable {
-    if (text.done()) fail_as_changed(file);
+    if (text.done()) file.fail_as_changed();
     return libsvm_joiner(file, text.step(parse_libsvm_piece<true>), text.threads()).join(shape);
   };
   return chunked_source(file, std::move(held), chunks);

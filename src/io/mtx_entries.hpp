@@ -81,7 +81,7 @@ class mtx_parser {
     try {
       return step();
     } catch (const mtx_misfit&) {
-      fail_as_changed(*file_);
+      file_->fail_as_changed();
     }
   }
 

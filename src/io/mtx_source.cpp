@@ -90,7 +90,7 @@ class row_band {
                    std::size_t row, Index column, const auto& part, std::size_t i, bool mirror) {
                  const std::size_t at = next[row]++;
                  if (at >= total) [[unlikely]]
-                   fail_as_changed(*file_);
+                   file_->fail_as_changed();
                  to_index[at] = column;
                  if (!to_value) return;
                  const std::uint64_t value = part.entries[i].value;
@@ -101,7 +101,7 @@ class row_band {
   }
 
   table finish() {
-    if (!std::is_sorted(cursors(), cursors() + count_)) fail_as_changed(*file_);
+    if (!std::is_sorted(cursors(), cursors() + count_)) file_->fail_as_changed();
     for (std::size_t k = 1; k < rows_.lists.size(); ++k)
       rows_.lists[k].offsets = rows_.lists[0].offsets;
     return std::move(rows_);
@@ -159,7 +159,7 @@ class ordered_chunks {
   table operator()() {
     // A row is complete once a later one has begun.
     while (complete_ <= next_) {
-      if (complete_ == header_.rows) fail_as_changed(file_);
+      if (complete_ == header_.rows) file_.fail_as_changed();
       for (mtx_piece<Index>& part : parser_.step_again()) {
         complete_ = std::max(complete_, part.most_row);
         held_.push_back(std::move(part));

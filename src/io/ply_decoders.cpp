@@ -7,8 +7,10 @@
 #include <cmath>
 #include <limits>
 #include <type_traits>
+#include <utility>
 
 #include "io/text.hpp"
+#include "io/text_digits.hpp"
 
 namespace interlane::detail {
 namespace {
@@ -19,18 +21,42 @@ constexpr std::size_t max_word_bytes = 2048;
 bool ends_ply_line(char c) { return c == '\n' || c == '\r'; }
 bool is_ply_blank(char c) { return static_cast<unsigned char>(c) <= ' ' && !ends_ply_line(c); }
 
-/// The bytes before the first space or control character. It looks at eight at a time, because a
-/// branch on each one is mispredicted at the end of nearly every number.
-std::size_t ply_word_size(std::string_view text) {
+/// The bytes before the first that is at most `last`. It looks at eight at a time, because a branch
+/// on each one is mispredicted at the end of nearly every number.
+std::size_t bytes_above(unsigned char last, std::string_view text) {
   constexpr std::uint64_t ones = 0x0101010101010101;
   std::size_t size = 0;
   for (std::uint64_t bytes = 0; size + sizeof bytes <= text.size(); size += sizeof bytes) {
     std::memcpy(&bytes, text.data() + size, sizeof bytes);
-    const std::uint64_t ends = (bytes - ones * '!') & ~bytes & ones * 0x80;
+    const std::uint64_t ends = (bytes - ones * (last + 1)) & ~bytes & ones * 0x80;
     if (ends != 0) return size + std::countr_zero(ends) / 8;
   }
-  while (size < text.size() && static_cast<unsigned char>(text[size]) > ' ') ++size;
+  while (size < text.size() && static_cast<unsigned char>(text[size]) > last) ++size;
   return size;
+}
+
+/// Reads a short number without an exponent, and returns its end. For any other word, it returns
+/// null.
+template <class Number>
+const char* read_plain_number(const char* at, Number& value) {
+  const char* after = nullptr;
+  if constexpr (std::is_integral_v<Number>) {
+    const bool negative = std::is_signed_v<Number> && *at == '-';
+    const char* const first = at + (negative ? 1 : 0);
+    std::uint64_t size = 0;
+    after = add_digits(first, size);
+    if (after == first || after - first > exact_digits || !std::in_range<Number>(size))
+      return nullptr;
+    value = static_cast<Number>(negative ? -size : size);
+  } else {
+    double wide = 0;
+    after = read_short_real(at, wide);
+    if (after == nullptr) return nullptr;
+    // Rounding twice is safe here. It takes 14 decimals for a number that is nearer to an odd float
+    // to become, in an f64, the point halfway to the next.
+    value = static_cast<Number>(wide);
+  }
+  return static_cast<unsigned char>(*after) <= ' ' ? after : nullptr;
 }
 
 const ply_property& property_at(const ply_run& run, std::size_t index) {
@@ -115,10 +141,10 @@ bool ply_text_decoder::at_end() {
 void ply_text_decoder::skip_line() {
   for (;;) {
     const std::string_view ahead = in_.peek(1);
-    const auto* end =
-        std::find_if(ahead.begin(), ahead.end(), [](char c) { return ends_ply_line(c); });
-    in_.skip(static_cast<std::size_t>(end - ahead.begin()));
-    if (end != ahead.end() || ahead.empty()) return;
+    const std::size_t size = bytes_above('\r', ahead);
+    in_.skip(size);
+    if (ahead.empty() || (size < ahead.size() && ends_ply_line(ahead[size]))) return;
+    if (size < ahead.size()) in_.skip(1);
   }
 }
 
@@ -128,7 +154,7 @@ inline std::string_view ply_text_decoder::word() {
     in_.skip(1);
     ahead = in_.peek(max_word_bytes);
   }
-  const std::size_t size = ply_word_size(ahead.substr(0, max_word_bytes));
+  const std::size_t size = bytes_above(' ', ahead.substr(0, max_word_bytes));
   if (size == max_word_bytes) fail<ply_fault>("{} is too long to be a number", excerpt(ahead));
   in_.skip(size);
   return ahead.substr(0, size);
@@ -158,12 +184,24 @@ Number ply_text_decoder::parse(std::string_view word, scalar type, const std::st
   }
 }
 
+template <class Number>
+inline Number ply_text_decoder::number(const ply_run& run, std::size_t index, scalar type) {
+  // A number that the bytes ahead cut off would be too long to be plain.
+  if (const std::string_view ahead = in_.peek(max_word_bytes); !ahead.empty()) {
+    Number value{};
+    if (const char* after = read_plain_number(ahead.data() + (ahead[0] == ' ' ? 1 : 0), value)) {
+      in_.skip(after - ahead.data());
+      return value;
+    }
+  }
+  return parse<Number>(word_for(run, index), type, property_at(run, index).name);
+}
+
 void ply_text_decoder::begin_record() {
   if (at_end()) throw ply_fault("the file ends before this record");
 }
 
 void ply_text_decoder::end_record() {
-  in_first_record_ = false;
   if (const std::string_view extra = word(); !extra.empty()) {
     fail<ply_fault>("{} follows the last value that the header declares", excerpt(extra));
   }
@@ -171,9 +209,8 @@ void ply_text_decoder::end_record() {
 
 std::size_t ply_text_decoder::length(const ply_run& list) {
   const scalar type = *list.first->length_type;
-  const std::string_view digits = word_for(list, 0);
   const auto value = with_ply_type(type, [&](auto zero) {
-    return static_cast<std::int64_t>(parse<decltype(zero)>(digits, type, list.first->name));
+    return static_cast<std::int64_t>(number<decltype(zero)>(list, 0, type));
   });
   return checked_length(list, value);
 }
@@ -181,7 +218,7 @@ std::size_t ply_text_decoder::length(const ply_run& list) {
 void ply_text_decoder::read(const ply_run& run, std::byte* values, std::size_t count) {
   with_ply_type(run.first->type, [&](auto value) {
     for (std::size_t i = 0; i < count; ++i) {
-      value = parse<decltype(value)>(word_for(run, i), run.first->type, property_at(run, i).name);
+      value = number<decltype(value)>(run, i, run.first->type);
       std::memcpy(values + i * sizeof value, &value, sizeof value);
     }
   });
@@ -190,8 +227,7 @@ void ply_text_decoder::read(const ply_run& run, std::byte* values, std::size_t c
 void ply_text_decoder::skip(const ply_run& run, std::size_t count) {
   for (std::size_t i = 0; i < count; ++i) {
     const std::string_view skipped = word_for(run, i);
-    // Otherwise `1,2,3` would be reported as a line with too few values.
-    if (in_first_record_ && has_foreign_separator(skipped))
+    if (checks_separators_ && has_foreign_separator(skipped))
       fail_number(skipped, property_at(run, i).name);
   }
 }

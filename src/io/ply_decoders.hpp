@@ -56,7 +56,7 @@ class ply_binary_decoder {
   }
 
  private:
-  void read_values(std::byte* values, std::size_t size, std::size_t count) {
+  [[gnu::always_inline]] void read_values(std::byte* values, std::size_t size, std::size_t count) {
     const std::string_view ahead = in_.peek(size * count);
     if (ahead.size() >= size * count) {
       std::memcpy(values, ahead.data(), size * count);
@@ -95,6 +95,8 @@ class ply_text_decoder {
   /// Passes over white space and control characters, and returns whether the file ends there.
   bool at_end();
   void skip_line();
+  /// Whether skip() refuses `1,2,3`, which would otherwise be reported as too few values.
+  void check_separators(bool checks) { checks_separators_ = checks; }
 
  private:
   /// Empty at the end of the line.
@@ -102,11 +104,13 @@ class ply_text_decoder {
   std::string_view word_for(const ply_run& run, std::size_t index);
   template <class Number>
   Number parse(std::string_view word, scalar type, const std::string& name);
+  template <class Number>
+  Number number(const ply_run& run, std::size_t index, scalar type);
 
   read_cursor in_;
   oddities noticed_;
   std::size_t line_;
-  bool in_first_record_ = true;
+  bool checks_separators_ = false;
 };
 
 }  // namespace interlane::detail

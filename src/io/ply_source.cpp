@@ -1,16 +1,11 @@
-// A table with lists, or in text, has no fixed stride. Opening the file walks such tables once, to
-// find where each starts and how many values its lists have. Reading walks them again.
+// Opens a PLY file: reads its header, finds its tables, and judges what follows the last.
 
 #include <algorithm>
-#include <type_traits>
 #include <utility>
 
-#include "convert/cpu/column_change.hpp"
-#include "device/host_memory.hpp"
-#include "interlane/container/dynamic_vector.hpp"
 #include "io/block.hpp"
 #include "io/formats.hpp"
-#include "io/ply_decoders.hpp"
+#include "io/ply_body.hpp"
 #include "io/text.hpp"
 #include "io/text_lines.hpp"
 
@@ -35,202 +30,9 @@ bool is_text_or_padding(std::string_view bytes) {
          });
 }
 
-struct ply_table {
-  const input_file& file;
-  const ply_element& element;
-  ply_encoding encoding;
-  ply_position start;
-
-  /// Runs `action`, and turns a decoder's fault into an error that gives the place.
-  template <class Decoder, class Action>
-  void locate_faults(const Decoder& in, const std::size_t& record, const Action& action) const {
-    try {
-      action();
-    } catch (const ply_fault& fault) {
-      file.fail("{}, in record {} of {} of table {}: {}", in.place(), record + 1, element.count,
-                excerpt(element.name), fault.what());
-    }
-  }
-};
-
-template <class Decoder>
-class ply_reader final : public table_reader {
- public:
-  ply_reader(const ply_table& table, const table_info& stored, const table_info& wanted)
-      : table_(table),
-        in_(table.file, table.start, table.encoding),
-        runs_(ply_runs(table.element)),
-        lists_(stored.lists.size()),
-        record_bytes_(stored.record ? stored.record->size() : 0),
-        batch_bytes_(batch_bytes_with(wanted.lists.size())),
-        capacity_(batch_capacity(record_bytes_ + lists_.size() * sizeof(std::size_t), stored.count,
-                                 batch_bytes_)) {
-    if (stored.record)
-      records_.emplace(*ply_record(table.element, table.encoding), "aos", capacity_);
-    // Each record writes to every list's lengths. As one block they get huge pages, and as an odd
-    // number of words apart they do not crowd a few sets of the cache.
-    const std::size_t pitch = capacity_ | 1;
-    lengths_ =
-        allocate_host(wanted.lists.size() * pitch * sizeof(std::size_t), alignof(std::size_t));
-    auto* lengths = reinterpret_cast<std::size_t*>(lengths_.get());
-    for (const list_info& list : wanted.lists) {
-      wanted_.push_back(&lists_[index_of(stored.lists, list.name)]);
-      wanted_.back()->lengths = std::exchange(lengths, lengths + pitch);
-    }
-  }
-
-  batch next(std::size_t most) override {
-    for (list_buffer& list : lists_) list.clear();
-    buffered_ = 0;
-    batch read;
-    table_.locate_faults(in_, done_, [&] {
-      for (; read.count < std::min(most, capacity_) && buffered_ < batch_bytes_; ++done_) {
-        read_record(read.count++);
-      }
-    });
-    note_oddities_at_end();
-    if (records_) read.records = records_->view().slice(0, read.count);
-    for (list_buffer* list : wanted_) {
-      if (list->used > 0) make_native(*list->run, {list->values.data(), list->used});
-      read.lists.push_back(
-          {{list->lengths, read.count}, [this, list](std::size_t n) { return take(*list, n); }});
-    }
-    return read;
-  }
-
- private:
-  struct list_buffer {
-    const ply_run* run = nullptr;
-    std::size_t* lengths = nullptr;  ///< Null unless the list is wanted.
-    std::vector<std::byte> values;
-    std::size_t used = 0;   ///< Bytes of `values`.
-    std::size_t taken = 0;  ///< Likewise.
-    /// The last record's values stay in the file if there are too many.
-    std::size_t postponed = 0;
-    ply_position postponed_at{};
-
-    void clear() {
-      // Lists that take turns at being long must not each keep a large buffer.
-      if (values.size() > 4 * used) values = std::vector<std::byte>();
-      used = taken = postponed = 0;
-    }
-  };
-
-  void read_record(std::size_t index) {
-    std::byte* record = records_ ? records_->data() + index * record_bytes_ : nullptr;
-    in_.begin_record();
-    for (const ply_run& run : runs_) {
-      if (run.first->length_type) {
-        read_list(run, lists_[run.place], index);
-      } else {
-        in_.read(run, record + run.place, run.count);
-      }
-    }
-    in_.end_record();
-  }
-
-  void read_list(const ply_run& run, list_buffer& list, std::size_t index) {
-    const std::size_t length = in_.length(run);
-    if (!list.lengths) return in_.skip(run, length);
-    list.run = &run;
-    list.lengths[index] = length;
-    if (length == 0) return;
-    const std::size_t most_buffered = batch_bytes_ + batch_bytes;
-    if (length > batch_bytes || buffered_ + length * run.size > most_buffered) {
-      list.postponed = length;
-      list.postponed_at = in_.position();
-      buffered_ = most_buffered;
-      return in_.skip(run, length);
-    }
-    const std::size_t bytes = length * run.size;
-    if (list.used + bytes > list.values.size()) list.values.resize(2 * (list.used + bytes));
-    in_.read(run, list.values.data() + list.used, length);
-    list.used += bytes;
-    buffered_ += bytes;
-  }
-
-  std::span<const std::byte> take(list_buffer& list, std::size_t most) {
-    const ply_run& run = *list.run;
-    most = std::min(most, batch_bytes);
-    if (list.taken < list.used) {
-      const std::size_t bytes = std::min(most * run.size, list.used - list.taken);
-      return std::span(list.values).subspan(std::exchange(list.taken, list.taken + bytes), bytes);
-    }
-    const std::size_t count = std::min({most, list.postponed, batch_bytes / run.size});
-    Decoder in(table_.file, list.postponed_at, table_.encoding);
-    piece_.resize(count * run.size);
-    table_.locate_faults(in, done_ - 1, [&] { in.read(run, piece_.data(), count); });
-    make_native(run, piece_);
-    list.postponed -= count;
-    list.postponed_at = in.position();
-    noticed_.merge(in.noticed(), 0);
-    note_oddities_at_end();
-    return piece_;
-  }
-
-  void make_native(const ply_run& list, std::span<std::byte> values) const {
-    cpu::reverse_numbers(ply_reversed_size(table_.encoding, list.size), values.data(),
-                         values.data(), values.size());
-  }
-
-  void note_oddities_at_end() {
-    const auto waits = [](const list_buffer& list) { return list.postponed > 0; };
-    if (done_ < table_.element.count || std::any_of(lists_.begin(), lists_.end(), waits)) return;
-    noticed_.merge(in_.noticed(), 0);
-    noticed_.note(table_.file, [](std::size_t line) { return line; });
-  }
-
-  ply_table table_;
-  Decoder in_;
-  std::vector<ply_run> runs_;
-  std::vector<list_buffer> lists_;
-  std::vector<list_buffer*> wanted_;
-  std::size_t record_bytes_;
-  std::size_t batch_bytes_;
-  std::size_t capacity_;
-  std::shared_ptr<std::byte> lengths_;
-  std::optional<dynamic_vector> records_;
-  std::vector<std::byte> piece_;  ///< Of a postponed list.
-  std::size_t buffered_ = 0;      ///< Bytes of values in this batch.
-  std::size_t done_ = 0;
-  oddities noticed_;
-};
-
-/// Counts the values of the table's lists, and returns where it ends.
-template <class Decoder>
-ply_position walk_table(const ply_table& table, std::vector<list_info>& lists) {
-  Decoder in(table.file, table.start, table.encoding);
-  const std::vector<ply_run> runs = ply_runs(table.element);
-  // Lines need only be counted, unless the file is too short to hold a digit for every value.
-  [[maybe_unused]] const bool plain_lines =
-      lists.empty() && table.element.count <= table.file.size() / table.element.properties.size();
-  std::size_t record = 0;
-  table.locate_faults(in, record, [&] {
-    for (; record < table.element.count; ++record) {
-      in.begin_record();
-      if constexpr (std::is_same_v<Decoder, ply_text_decoder>) {
-        // A wrong header shows in the first line, and a file cut short in the last.
-        if (plain_lines && record > 0 && record + 1 < table.element.count) {
-          in.skip_line();
-          continue;
-        }
-      }
-      for (const ply_run& run : runs) {
-        const std::size_t count = run.first->length_type ? in.length(run) : run.count;
-        in.skip(run, count);
-        if (!run.first->length_type) continue;
-        lists[run.place].values += count;
-        lists[run.place].longest = std::max(lists[run.place].longest, count);
-      }
-      in.end_record();
-    }
-  });
-  return in.position();
-}
-
 class ply_file final : public source {
  public:
-  explicit ply_file(const input_file& file) : file_(file) {
+  ply_file(const input_file& file, unsigned threads) : file_(file), threads_(threads) {
     const ply_position body = read_header();
     try {
       find_tables(body);
@@ -251,12 +53,10 @@ class ply_file final : public source {
   std::unique_ptr<table_reader> read(const table_info& wanted) const override {
     const std::size_t index = index_of(contents_.tables, wanted.name);
     const table_info& stored = contents_.tables[index];
-    const ply_table table{file_, header_.elements[index], header_.encoding, starts_[index]};
-    if (is_text()) return std::make_unique<ply_reader<ply_text_decoder>>(table, stored, wanted);
-    if (!stored.lists.empty()) {
-      return std::make_unique<ply_reader<ply_binary_decoder>>(table, stored, wanted);
-    }
-    return read_block(file_, block_of(index), *wanted.record);
+    if (!is_text() && stored.lists.empty())
+      return read_block(file_, block_of(index), *wanted.record);
+    return read_ply_table({file_, header_.elements[index], header_.encoding, starts_[index]},
+                          marks_[index], stored, wanted, threads_);
   }
 
   std::optional<csr_view> mapped(const std::string& table, std::byte* file) const override {
@@ -296,6 +96,7 @@ class ply_file final : public source {
     for (const ply_element& element : header_.elements) {
       table_info& table = contents_.tables.emplace_back(describe(element));
       starts_.push_back(position);
+      marks_.emplace_back();
       if (!table.empty()) position = pass_over({file_, element, header_.encoding, position}, table);
     }
     is_text() ? read_text_trailer(position) : read_binary_trailer(position.offset);
@@ -320,8 +121,11 @@ class ply_file final : public source {
     return table;
   }
 
-  ply_position pass_over(const ply_table& stored, table_info& table) const {
-    if (is_text()) return walk_table<ply_text_decoder>(stored, table.lists);
+  ply_position pass_over(const ply_table& stored, table_info& table) {
+    const auto walk = [&] {
+      return (marks_.back() = walk_ply_table(stored, table.lists)).back().at;
+    };
+    if (is_text()) return walk();
     std::size_t least = table.record ? table.record->size() : 0;
     for (const ply_property& property : stored.element.properties) {
       if (property.length_type) least += traits_of(*property.length_type).size;
@@ -335,7 +139,7 @@ class ply_file final : public source {
                      ? "the header"
                      : fmt::format("its start at byte {}", stored.start.offset));
     }
-    if (!table.lists.empty()) return walk_table<ply_binary_decoder>(stored, table.lists);
+    if (!table.lists.empty()) return walk();
     return {stored.start.offset + table.count * least, 0};
   }
 
@@ -366,7 +170,7 @@ class ply_file final : public source {
       one_more.count = 1;
       std::vector<list_info> lists = contents_.tables[i].lists;
       try {
-        walk_table<ply_text_decoder>({file_, one_more, header_.encoding, starts_[i + 1]}, lists);
+        walk_ply_table({file_, one_more, header_.encoding, starts_[i + 1]}, lists);
       } catch (const file_error&) {
         continue;
       }
@@ -412,15 +216,17 @@ class ply_file final : public source {
   }
 
   const input_file& file_;
+  unsigned threads_;
   ply_header header_;
   std::vector<ply_position> starts_;
+  std::vector<std::vector<ply_mark>> marks_;  ///< Of each table that was walked.
 };
 
 }  // namespace
 
-std::unique_ptr<source> ply_source(const input_file& file, const load_options& /*options*/,
+std::unique_ptr<source> ply_source(const input_file& file, const load_options& options,
                                    reading /*way*/) {
-  return std::make_unique<ply_file>(file);
+  return std::make_unique<ply_file>(file, options.threads);
 }
 
 }  // namespace interlane::detail

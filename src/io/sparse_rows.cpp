@@ -52,11 +52,11 @@ class chunk_reader final : public table_reader {
   /// A writer has room for exactly what the first pass counted. The file's times do not show every
   /// change since: not one made through a memory map.
   void count_chunk() {
-    if (chunk_.size() > left_.count) fail_as_changed(file_);
+    if (chunk_.size() > left_.count) file_.fail_as_changed();
     left_.count -= chunk_.size();
     for (list_info& list : left_.lists) {
       const std::size_t values = list_named(list.name).values.size();
-      if (left_.count == 0 ? values != list.values : values > list.values) fail_as_changed(file_);
+      if (left_.count == 0 ? values != list.values : values > list.values) file_.fail_as_changed();
       list.values -= values;
     }
   }
@@ -118,10 +118,6 @@ std::size_t kept_columns(const std::map<std::string, std::string>& metadata) {
 std::unique_ptr<source> chunked_source(const input_file& file, contents held,
                                        chunk_supplier chunks) {
   return std::make_unique<chunked_table>(file, std::move(held), std::move(chunks));
-}
-
-void fail_as_changed(const input_file& file) {
-  file.fail("the file changed while it was being read");
 }
 
 row_numbers::row_numbers(const table& rows, const std::string& name) : name_(name) {

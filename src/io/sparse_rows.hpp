@@ -38,9 +38,6 @@ using chunk_supplier = std::function<table()>;
 std::unique_ptr<source> chunked_source(const input_file& file, contents held,
                                        chunk_supplier chunks);
 
-/// For a second pass over the file that finds other rows than the first did.
-[[noreturn]] void fail_as_changed(const input_file& file);
-
 /// A list of numbers, or a field taken as a list of one number a record. It may be absent.
 class row_numbers {
  public:

@@ -3,7 +3,9 @@
 // Runs of decimal digits, which are most of what a text file's parser sees. The text must not end
 // in a digit.
 
+#include <array>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 
@@ -18,6 +20,27 @@ inline const char* add_digits(const char* at, std::uint64_t& value) {
 inline const char* after_digits(const char* at) {
   std::uint64_t unused = 0;
   return add_digits(at, unused);
+}
+
+/// An f64 holds every integer of this many digits.
+inline constexpr std::ptrdiff_t exact_digits = 15;
+
+/// Reads a number like `-0.25` and returns its end, or null if there is none or it is longer. Its
+/// digits and its power of ten are both exact in an f64, so one division rounds it correctly.
+inline const char* read_short_real(const char* at, double& value) {
+  static constexpr std::array<double, exact_digits + 1> powers_of_ten = {
+      1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  const bool negative = *at == '-';
+  const char* const first = at + (negative || *at == '+' ? 1 : 0);
+  std::uint64_t digits = 0;
+  const char* const point = add_digits(first, digits);
+  const char* const decimals = point + (*point == '.' ? 1 : 0);
+  const char* const after = add_digits(decimals, digits);
+  if (point == first || after - first > exact_digits) return nullptr;
+  const double size =
+      static_cast<double>(static_cast<std::int64_t>(digits)) / powers_of_ten[after - decimals];
+  value = negative ? -size : size;
+  return after;
 }
 
 /// As after_digits(), but faster on long runs: it tests eight bytes at a time.

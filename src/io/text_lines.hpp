@@ -3,7 +3,6 @@
 // Text files whose lines can be read in any order, and so by several threads.
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
 #include <cstddef>
@@ -123,27 +122,15 @@ class line_scanner {
   [[noreturn]] void fail(std::string cause) const;
 
  private:
-  /// An f64 holds every integer of this many digits.
-  static constexpr std::ptrdiff_t exact_digits = 15;
   /// One less than in `1.234567e+00`, the usual spelling with an exponent.
   static constexpr std::ptrdiff_t short_real_bytes = 11;
 
-  /// Reads a number like `-0.25`. Its digits and its power of ten are both exact in an f64, so one
-  /// division rounds it correctly.
   std::optional<double> short_real() {
-    static constexpr std::array<double, exact_digits + 1> powers_of_ten = {
-        1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-    const bool negative = *at_ == '-';
-    const char* const first = at_ + (negative || *at_ == '+' ? 1 : 0);
-    std::uint64_t digits = 0;
-    const char* const point = add_digits(first, digits);
-    const char* const decimals = point + (*point == '.' ? 1 : 0);
-    const char* const after = add_digits(decimals, digits);
-    if (point == first || after - first > exact_digits || !is_space(*after)) return std::nullopt;
+    double value = 0;
+    const char* const after = read_short_real(at_, value);
+    if (after == nullptr || !is_space(*after)) return std::nullopt;
     at_ = after;
-    const double size =
-        static_cast<double>(static_cast<std::int64_t>(digits)) / powers_of_ten[after - decimals];
-    return negative ? -size : size;
+    return value;
   }
 
   static bool is_space(char c) { return c == ' ' || c == '\n' || c == '\t' || c == '\r'; }
