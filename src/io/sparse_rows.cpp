@@ -139,16 +139,7 @@ row_numbers::row_numbers(const table& rows, const std::string& name) : name_(nam
   if (type_.kind == scalar::boolean) type_ = leaf_type::of(scalar::u8);
 }
 
-std::uint64_t row_numbers::index(std::size_t j) const {
-  // The usual types skip the checks, which would take longer than printing the index.
-  if ((type_.kind == scalar::u32 || type_.kind == scalar::i32) &&
-      type_.order == std::endian::native) {
-    std::int32_t value = 0;
-    std::memcpy(&value, at(j), sizeof value);
-    if (value >= 0) return static_cast<std::uint64_t>(value);
-  }
-  return index_at(at(j), type_, 0, name_);
-}
+std::uint64_t row_numbers::index(std::size_t j) const { return index_at(at(j), type_, 0, name_); }
 
 long double row_numbers::value(std::size_t j) const { return number_at(at(j), type_, 0, name_); }
 

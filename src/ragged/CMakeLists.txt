@@ -10,6 +10,7 @@ target_sources(interlane PRIVATE
   cpu/tiles.cpp
   csr.cpp
   dynamic_packed.cpp
+  numbers.cpp
   rows.cpp
   sliced_ell.cpp
   state.cpp

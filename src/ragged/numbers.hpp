@@ -3,19 +3,22 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <string>
 
-#include "base/fail.hpp"
-#include "base/scanner.hpp"
 #include "interlane/record/schema.hpp"
 #include "record/value_change.hpp"
 
 namespace interlane::detail {
 
+/// The messages are made out of line, since the functions below run for each number of a file.
+[[noreturn]] void fail_number_type(const leaf_type& type, const std::string& name);
+[[noreturn]] void fail_index_type(const leaf_type& type, const std::string& name);
+[[noreturn]] void fail_negative_index(std::int64_t index, const std::string& name);
+
 /// Calls `use(Number())` with the C++ type of an integer, `f32` or `f64`. `name` is for the error.
 template <class Use>
 auto with_number_type(const leaf_type& type, const std::string& name, const Use& use) {
-  if (type.order != std::endian::native)
-    fail("{} is {}, and must be in this machine's byte order", quote(name), to_string(type));
+  if (type.order != std::endian::native) fail_number_type(type, name);
   // NOLINTBEGIN(bugprone-branch-clone): the types differ
   switch (type.kind) {
     case scalar::i8: return use(std::int8_t());
@@ -28,7 +31,7 @@ auto with_number_type(const leaf_type& type, const std::string& name, const Use&
     case scalar::u64: return use(std::uint64_t());
     case scalar::f32: return use(float());
     case scalar::f64: return use(double());
-    default: fail("{} is {}, and must be an integer, f32 or f64", quote(name), to_string(type));
+    default: fail_number_type(type, name);
   }
   // NOLINTEND(bugprone-branch-clone)
 }
@@ -45,12 +48,10 @@ inline long double number_at(const std::byte* array, const leaf_type& type, std:
 /// Throws argument_error unless number `i` is an integer from 0 up.
 inline std::uint64_t index_at(const std::byte* array, const leaf_type& type, std::size_t i,
                               const std::string& name) {
-  if (!is_integer(type.kind))
-    fail("list {} is {}, and indices are integers", quote(name), to_string(type));
+  if (!is_integer(type.kind)) fail_index_type(type, name);
   return with_number_type(type, name, [&](auto value) {
     std::memcpy(&value, array + i * sizeof value, sizeof value);
-    if (value != 0 && !(value > 0))
-      fail("list {} has the index {}, which is negative", quote(name), +value);
+    if (value != 0 && !(value > 0)) fail_negative_index(static_cast<std::int64_t>(+value), name);
     return static_cast<std::uint64_t>(+value);
   });
 }
