@@ -84,7 +84,12 @@ class busy_memory {
     if (prefetch_ < queue.end) {
       const size_t stride = queue.stride;
 #pragma GCC unroll 8
-      for (size_t i = 0; i < Turns; ++i, prefetch_ += stride) prefetch(prefetch_);
+      for (size_t i = 0; i < Turns; ++i, prefetch_ += stride) {
+        prefetch(prefetch_);
+        // Zen 5, which has AVX-512, loses some of a fast kernel's prefetches, and the kernel then
+        // waits for DRAM. So each line is asked for twice, a page apart.
+        if constexpr (HWY_TARGET == HWY_AVX3) prefetch(prefetch_ + page_bytes);
+      }
       return true;
     }
     const moving_line* lines = queue.next;
