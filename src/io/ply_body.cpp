@@ -18,7 +18,7 @@ namespace {
 constexpr std::size_t ply_piece_bytes = cursor_bytes - cursor_bytes / 16;
 /// With hundreds of lists the pieces are longer, so that the marks stay a small part of the file.
 constexpr std::size_t piece_bytes_for_list = 1024;
-/// A batch has pieces for no more, and each thread's heap takes 64 MiB of address space.
+/// Each thread's heap takes 64 MiB of address space.
 constexpr unsigned most_ply_threads = 8;
 
 template <class Decoder>
@@ -56,13 +56,12 @@ class ply_reader final : public table_reader {
   batch next(std::size_t most) override {
     for (list_buffer& list : lists_) list.clear();
     const std::size_t first = done_;
-    std::size_t end = first + std::min(most, capacity_);
-    if (const auto marks = marks_in_batch(end); threads_ > 1 && marks.size() > 2) {
+    const std::size_t end = first + std::min(most, capacity_);
+    const auto next_mark = std::ranges::upper_bound(marks_, first, {}, &ply_mark::record);
+    if (const auto marks = marks_in_batch({next_mark - 1, marks_.end()}, end); marks.size() > 2) {
       read_pieces(marks);
-    } else {
-      // The next batch then starts at a mark.
-      if (threads_ > 1 && first < end) end = std::min(end, mark_at_or_before(first)[1].record);
-      read_in_order(end);
+    } else if (first < end) {
+      read_in_order(std::min(end, next_mark->record));
     }
     batch read{done_ - first};
     note_oddities_at_end();
@@ -73,13 +72,6 @@ class ply_reader final : public table_reader {
           {{list->lengths, read.count}, [this, list](std::size_t n) { return take(*list, n); }});
     }
     return read;
-  }
-
-  void skip(std::size_t count) override {
-    if (count == 0) return;
-    const std::size_t end = done_ + count;
-    if (const ply_mark& mark = *mark_at_or_before(end); mark.record > done_) go_to(mark);
-    table_reader::skip(end - done_);
   }
 
  private:
@@ -105,16 +97,6 @@ class ply_reader final : public table_reader {
       used = taken = postponed = 0;
     }
   };
-
-  auto mark_at_or_before(std::size_t record) const {
-    return std::ranges::upper_bound(marks_, record, {}, &ply_mark::record) - 1;
-  }
-
-  void go_to(const ply_mark& mark) {
-    noticed_.merge(in_.noticed(), 0);
-    in_ = Decoder(table_.file, mark.at, table_.encoding);
-    done_ = mark.record;
-  }
 
   /// `read_values(list, length)` reads or skips the values of each list that is wanted.
   template <class ReadValues>
@@ -160,15 +142,14 @@ class ply_reader final : public table_reader {
   }
 
   /// The marks around the whole pieces that fit a batch. There are none unless it starts at one.
-  std::span<const ply_mark> marks_in_batch(std::size_t end) const {
-    if (done_ == end) return {};
-    const auto first = mark_at_or_before(done_);
-    if (first->record != done_) return {};
-    return {first, std::find_if(first, marks_.end(), [&](const ply_mark& mark) {
-              std::size_t bytes = 0;
-              for (const list_buffer* list : wanted_) bytes += bytes_between(*list, *first, mark);
-              return mark.record > end || bytes > batch_bytes_;
-            })};
+  std::span<const ply_mark> marks_in_batch(std::span<const ply_mark> marks, std::size_t end) const {
+    if (marks[0].record != done_) return {};
+    const auto is_too_far = [&](const ply_mark& mark) {
+      std::size_t bytes = 0;
+      for (const list_buffer* list : wanted_) bytes += bytes_between(*list, marks[0], mark);
+      return mark.record > end || bytes > batch_bytes_;
+    };
+    return {marks.begin(), std::ranges::find_if(marks, is_too_far)};
   }
 
   static std::size_t bytes_between(const list_buffer& list, const ply_mark& from,
@@ -194,7 +175,9 @@ class ply_reader final : public table_reader {
       if (faults[i]) std::rethrow_exception(faults[i]);
       noticed_.merge(noticed[i], 0);
     }
-    go_to(marks.back());
+    noticed_.merge(in_.noticed(), 0);
+    in_ = Decoder(table_.file, marks.back().at, table_.encoding);
+    done_ = marks.back().record;
   }
 
   /// The batch starts at `origin`.

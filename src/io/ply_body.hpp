@@ -1,8 +1,9 @@
 #pragma once
 
 // A table with lists, or in text, has no fixed stride. Opening the file walks such a table once, to
-// find where it ends and how many values its lists have. The walk leaves marks, at which a reader
-// can start. The records between two marks are a piece, and threads read pieces side by side.
+// find where it ends and how many values its lists have. The walk leaves marks. The records between
+// two marks are a piece, and threads read pieces side by side. A slice still reads the pieces
+// before it, since the walk may have counted a broken line as two records.
 
 #include <cstddef>
 #include <memory>

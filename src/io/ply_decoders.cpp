@@ -52,8 +52,8 @@ const char* read_plain_number(const char* at, Number& value) {
     double wide = 0;
     after = read_short_real(at, wide);
     if (after == nullptr) return nullptr;
-    // Rounding twice is safe here. It takes 14 decimals for a number that is nearer to an odd float
-    // to become, in an f64, the point halfway to the next.
+    // Rounding to an f64 and then to an f32 can miss the nearest f32, but only with 14 decimals or
+    // more.
     value = static_cast<Number>(wide);
   }
   return static_cast<unsigned char>(*after) <= ' ' ? after : nullptr;

@@ -25,8 +25,9 @@ inline const char* after_digits(const char* at) {
 /// An f64 holds every integer of this many digits.
 inline constexpr std::ptrdiff_t exact_digits = 15;
 
-/// Reads a number like `-0.25` and returns its end, or null if there is none or it is longer. Its
-/// digits and its power of ten are both exact in an f64, so one division rounds it correctly.
+/// Reads a number like `-0.25`, of at most 14 digits and a point, and returns its end or else null.
+/// Its digits and its power of ten are both exact in an f64, so one division rounds it correctly.
+/// A reader of f32 relies on there being at most 13 decimals.
 inline const char* read_short_real(const char* at, double& value) {
   static constexpr std::array<double, exact_digits + 1> powers_of_ten = {
       1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};

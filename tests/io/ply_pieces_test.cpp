@@ -93,6 +93,18 @@ TEST(ply_pieces, name_the_first_fault_and_the_first_oddity) {
                   testing::HasSubstr("3 such numbers"))));
 }
 
+TEST(ply_pieces, refuse_a_slice_after_a_record_that_is_broken_over_two_lines) {
+  std::string text =
+      "ply\nformat ascii 1.0\nelement vertex 400000\nproperty int a\nproperty int b\nend_header\n";
+  // A later line has two records, so that the lines are as many as the header declares.
+  for (int i = 0; i < 400'000; ++i)
+    text += std::to_string(i) + (i == 10 ? "\n7" : " 7") + (i == 390'000 ? " " : "\n");
+  const test::scratch_folder folder;
+  const reader file(folder.write("a.ply", text), {.threads = 3});
+  EXPECT_THAT(test::message_of<file_error>([&] { file.slice(300'000, 2).read(); }),
+              testing::HasSubstr("in record 11 of"));
+}
+
 TEST(ply_pieces, refuse_lists_whose_lengths_changed_after_the_walk) {
   const test::scratch_folder folder;
   const std::string text = faces_text();

@@ -201,8 +201,7 @@ void table_builder::add_batch(const pass_plan& part, const stage* stages, const 
                 static_cast<u8>(lane_records), source, access_to(to_, to)},
             warp_records, std::min(head_->slice_size / slices, blocks_.records));
   };
-  const u32 teams =
-      part.changes_values ? 1 : std::bit_floor(std::max(1U, warp_records / blocks_.records));
+  const u32 teams = std::bit_floor(std::max(1U, warp_records / blocks_.records));
   if (teams > 1) needs_ = extra::teams;
   const std::size_t turns = listed / teams;
   // Long jobs cost least, but every warp wants its share of the pass.
