@@ -183,20 +183,24 @@ class ply_reader final : public table_reader {
   /// The batch starts at `origin`.
   oddities read_piece(const ply_mark& origin, const ply_mark& start, const ply_mark& end) {
     Decoder in(table_.file, start.at, table_.encoding);
-    ply_mark here = start;
-    const auto read_values = [&](list_buffer& list, std::size_t length) {
-      const ply_run& run = *list.run;
-      if (length > end.values[run.place] - here.values[run.place]) table_.file.fail_as_changed();
-      in.read(run, list.values.data() + bytes_between(list, origin, here), length);
-      here.values[run.place] += length;
-    };
-    table_.locate_faults(in, here.record, [&] {
-      for (; here.record < end.record; ++here.record)
-        read_record(in, here.record - origin.record, read_values);
-    });
-    for (const list_buffer* list : wanted_) {
-      if (bytes_between(*list, here, end) != 0) table_.file.fail_as_changed();
+    std::vector<std::span<std::byte>> rooms(lists_.size());
+    for (list_buffer* list : wanted_) {
+      rooms[list->run->place] =
+          std::span(list->values)
+              .subspan(bytes_between(*list, origin, start), bytes_between(*list, start, end));
     }
+    const auto read_values = [&](const list_buffer& list, std::size_t length) {
+      const ply_run& run = *list.run;
+      std::span<std::byte>& room = rooms[run.place];
+      if (length > room.size() || length * run.size > room.size()) table_.file.fail_as_changed();
+      in.read(run, room.data(), length);
+      room = room.subspan(length * run.size);
+    };
+    std::size_t record = start.record;
+    table_.locate_faults(in, record, [&] {
+      for (; record < end.record; ++record) read_record(in, record - origin.record, read_values);
+    });
+    if (!std::ranges::all_of(rooms, std::ranges::empty)) table_.file.fail_as_changed();
     return in.noticed();
   }
 
