@@ -187,14 +187,18 @@ Number ply_text_decoder::parse(std::string_view word, scalar type, const std::st
 template <class Number>
 inline Number ply_text_decoder::number(const ply_run& run, std::size_t index, scalar type) {
   // A number that the bytes ahead cut off would be too long to be plain.
-  if (const std::string_view ahead = in_.peek(max_word_bytes); !ahead.empty()) {
+  const std::string_view ahead = in_.peek(max_word_bytes);
+  if (!ahead.empty() && (std::is_integral_v<Number> || has_short_reals_)) {
     Number value{};
     if (const char* after = read_plain_number(ahead.data() + (ahead[0] == ' ' ? 1 : 0), value)) {
       in_.skip(after - ahead.data());
       return value;
     }
   }
-  return parse<Number>(word_for(run, index), type, property_at(run, index).name);
+  const std::string_view found = word_for(run, index);
+  if constexpr (!std::is_integral_v<Number>)
+    has_short_reals_ = std::ssize(found) <= short_real_bytes;
+  return parse<Number>(found, type, property_at(run, index).name);
 }
 
 void ply_text_decoder::begin_record() {

@@ -111,6 +111,7 @@ class ply_text_decoder {
   oddities noticed_;
   std::size_t line_;
   bool checks_separators_ = false;
+  bool has_short_reals_ = true;
 };
 
 }  // namespace interlane::detail

@@ -25,6 +25,10 @@ inline const char* after_digits(const char* at) {
 /// An f64 holds every integer of this many digits.
 inline constexpr std::ptrdiff_t exact_digits = 15;
 
+/// A file's numbers tend to be alike, so after a real longer than this, the next is not first tried
+/// as a short one. It is one less than in `1.234567e+00`, the usual spelling with an exponent.
+inline constexpr std::ptrdiff_t short_real_bytes = 11;
+
 /// Reads a number like `-0.25`, of at most 14 digits and a point, and returns its end or else null.
 /// Its digits and its power of ten are both exact in an f64, so one division rounds it correctly.
 /// A reader of f32 relies on there being at most 13 decimals.

@@ -68,7 +68,6 @@ class line_scanner {
   template <class Number>
   Number number(const char* role, std::string_view followers = {}) {
     if constexpr (std::is_floating_point_v<Number>) {
-      // A file's numbers tend to be alike, so a long one is not first tried as a short one.
       if (const auto value = has_short_reals_ ? short_real() : std::nullopt) return *value;
     }
     Number value{};
@@ -122,9 +121,6 @@ class line_scanner {
   [[noreturn]] void fail(std::string cause) const;
 
  private:
-  /// One less than in `1.234567e+00`, the usual spelling with an exponent.
-  static constexpr std::ptrdiff_t short_real_bytes = 11;
-
   std::optional<double> short_real() {
     double value = 0;
     const char* const after = read_short_real(at_, value);

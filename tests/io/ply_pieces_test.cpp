@@ -137,13 +137,14 @@ TEST(ply_text, has_the_nearest_float_beside_a_tie) {
     const std::string word = fmt::format("{:.{}f}", i % 2 == 0 ? halfway : -halfway, 12 + i % 3);
     std::from_chars(word.data(), word.data() + word.size(), expected.emplace_back());
     ties += std::fabs(std::stod(word)) == halfway ? 1 : 0;
-    body += word + "\n";
+    body += "0 " + word + "\n";  // After a short real, the next is tried as one.
   }
   ASSERT_GT(ties, 100);
   const test::scratch_folder folder;
-  const auto path = folder.write(
-      "a.ply",
-      "ply\nformat ascii 1.0\nelement vertex 20000\nproperty float x\nend_header\n" + body);
+  const auto path = folder.write("a.ply",
+                                 "ply\nformat ascii 1.0\nelement vertex 20000\nproperty float "
+                                 "w\nproperty float x\nend_header\n" +
+                                     body);
   EXPECT_EQ(test::leaf_values<float>(*load(path).tables[0].records, "x"), expected);
 }
 
